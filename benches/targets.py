@@ -1,0 +1,260 @@
+"""The headline targets, each beside its peers in this one run. Words as arguments pick rows.
+
+Every result is checked against its peer's before it is timed, and our validation is always on.
+"""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+import polars as pl
+import polars_ds as pds
+import rapidstats.metrics as rapid
+import scors
+from sklearn.base import clone
+from sklearn.datasets import load_breast_cancer
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import StratifiedKFold, cross_validate
+from sklearn.tree import DecisionTreeClassifier
+
+import evaluable as ev
+from timing import best_times, machine, shown
+
+FIVE = {
+    "accuracy": "accuracy",
+    "f1": "f1",
+    "roc_auc": "roc_auc",
+    "log_loss": "neg_log_loss",
+    "brier": "neg_brier_score",
+}
+ROWS = []
+
+
+def row(title):
+    return lambda function: ROWS.append((title, function))
+
+
+@cache
+def binary(rows):
+    rng = np.random.default_rng(0)
+    truth = (rng.random(rows) < 0.3).astype(np.int64)
+    return truth, 1 / (1 + np.exp(-(rng.normal(size=rows) + truth - 0.5)))
+
+
+def race(ours, peers, target, tolerance=1e-9, seconds=1.0):
+    if tolerance is not None:
+        for name, peer in peers.items():
+            np.testing.assert_allclose(ours(), peer(), rtol=tolerance, err_msg=name)
+    times = best_times({"ours": ours, **peers}, seconds)
+    peer = min(peers, key=times.get)
+    ratio = times[peer] / times["ours"]
+    return times["ours"], peer, times[peer], f"{ratio:.1f}x", f"{target}x", ratio >= target
+
+
+def rank_peers(name, rows, polars_ds):
+    truth, score = binary(rows)
+    flags, frame = truth.astype(bool), pl.DataFrame({"y": truth.astype(np.uint32), "s": score})
+    series = pl.Series(flags), frame["s"]
+    return {
+        "rapidstats": lambda: getattr(rapid, name)(*series),
+        "polars-ds": lambda: frame.select(polars_ds).item(),
+        "scors": lambda: getattr(scors, name)(flags, score),
+    }
+
+
+@row("Exact ROC AUC, 10M float64")
+def _():
+    peers = rank_peers("roc_auc", 10**7, pds.query_roc_auc("y", "s"))
+    return race(lambda: ev.metrics.roc_auc(*binary(10**7)), peers, 10)
+
+
+@row("Average precision, 10M")
+def _():
+    expression = pds.query_binary_metrics("y", "s").struct.field("avg_precision")
+    peers = rank_peers("average_precision", 10**7, expression)
+    return race(lambda: ev.metrics.average_precision(*binary(10**7)), peers, 8, tolerance=1e-6)
+
+
+@row("Log loss, 10M")
+def _():
+    truth, prob = binary(10**7)
+    frame = pl.DataFrame({"y": truth, "p": prob})
+    peer = {"polars-ds": lambda: frame.select(pds.query_log_loss("y", "p")).item()}
+    return race(lambda: ev.metrics.log_loss(truth, prob), peer, 15)
+
+
+@row("Confusion matrix, 10M int64")
+def _():
+    truth, prob = binary(10**7)
+    predicted = (prob > 0.5).astype(np.int64)
+
+    def peer():
+        found = rapid.confusion_matrix(truth, predicted)
+        return [[found.tn, found.fp], [found.fn, found.tp]]
+
+    return race(lambda: ev.metrics.confusion_matrix(truth, predicted), {"rapidstats": peer}, 8)
+
+
+@row("MSE, 10M")
+def _():
+    truth, response = np.random.default_rng(0).normal(size=(2, 10**7))
+    frame = pl.DataFrame({"y": truth, "p": response})
+    error = (pl.col("y") - pl.col("p")).pow(2).mean()
+    peers = {"polars": lambda: frame.select(error).item()}
+    return race(lambda: ev.metrics.mse(truth, response), peers, 3)
+
+
+@row("ROC AUC, 1,000 rows")
+def _():
+    truth, score = binary(1000)
+    flags = truth.astype(bool)
+    return race(
+        lambda: ev.metrics.roc_auc(flags, score), {"scors": lambda: scors.roc_auc(flags, score)}, 2
+    )
+
+
+@row("`update`, 32 rows, five binary metrics")
+def _():
+    import torch
+    from torcheval import metrics as te
+
+    truth, prob = (column.reshape(-1, 32) for column in binary(32_000))
+    batches = list(zip(truth, prob, strict=True))
+    tensors = [(torch.from_numpy(p), torch.from_numpy(y)) for y, p in batches]
+    ours = ev.Accumulator(["accuracy", "precision", "recall", "f1", "roc_auc"])
+    theirs = [
+        te.BinaryAccuracy(),
+        te.BinaryPrecision(),
+        te.BinaryRecall(),
+        te.BinaryF1Score(),
+        te.BinaryAUROC(),
+    ]
+
+    def stream():
+        ours.reset()
+        for y, p in batches:
+            ours.update(y, prob=p)
+
+    def peer():
+        for metric in theirs:
+            metric.reset()
+        with torch.inference_mode():
+            for p, y in tensors:
+                for metric in theirs:
+                    metric.update(p, y)
+
+    stream(), peer()
+    np.testing.assert_allclose(
+        list(ours.result().values()), [m.compute() for m in theirs], rtol=1e-6
+    )
+    mine, name, other, *verdict = race(stream, {"torcheval": peer}, 40, tolerance=None)
+    return mine / len(batches), name, other / len(batches), *verdict
+
+
+@row("`evaluate`, a step of 32 rows")
+def _():
+    truth, prob = binary(320_000)
+    features, weights, steps = np.column_stack([prob, prob]), np.array([0.5, 0.5]), 10_000
+    evaluator = ev.Evaluator(lambda batch: batch @ weights, output="prob")
+
+    def ours():
+        return evaluator.evaluate(features, truth, batch_size=32, metrics=list(FIVE))
+
+    def bare(model=evaluator.model):
+        for start in range(0, len(truth), 32):
+            model(features[start : start + 32]), truth[start : start + 32]
+
+    assert abs(ours()["accuracy"] - np.mean((prob > 0.5) == truth)) < 1e-12
+    mine, loop = (time / steps for time in best_times({"ours": ours, "bare": bare}).values())
+    return mine, "bare loop", loop, f"+{shown(mine - loop)}", "+3 us", mine - loop <= 3e-6
+
+
+@row("Stratified 10-fold, 1M rows, all index arrays")
+def _():
+    truth, features = binary(10**6)[0], np.empty((10**6, 1))
+    ours, theirs = (
+        ev.rsmp("cv", folds=10, seed=0),
+        StratifiedKFold(10, shuffle=True, random_state=0),
+    )
+
+    def balance(splitter):
+        return sorted(
+            (len(train), truth[test].sum()) for train, test in splitter.split(features, truth)
+        )
+
+    assert balance(ours) == balance(theirs)
+    peers = {
+        "scikit-learn": lambda: list(theirs.split(features, truth)),
+        "scikit-learn, unshuffled": lambda: list(StratifiedKFold(10).split(features, truth)),
+    }
+    return race(lambda: list(ours.split(features, truth)), peers, 3, tolerance=None)
+
+
+def cancer():
+    features, truth = load_breast_cancer(return_X_y=True)
+    resampling = ev.rsmp("repeated_cv", folds=10, repeats=10, seed=0)
+    return features, truth, resampling, list(resampling.split(features, truth))
+
+
+@row("`resample`, dummy, 100 iterations, five metrics")
+def _():
+    features, truth, resampling, folds = cancer()
+
+    def ours():
+        result = ev.resample(ev.Task(features, truth), DummyClassifier(), resampling)
+        return list(result.aggregate(list(FIVE)).values())
+
+    def peer(n_jobs):
+        found = cross_validate(
+            DummyClassifier(), features, truth, cv=folds, scoring=FIVE, n_jobs=n_jobs
+        )
+        return [abs(found[f"test_{name}"].mean()) for name in FIVE]
+
+    peers = {f"cross_validate, n_jobs={n}": lambda n=n: peer(n) for n in (1, 2)}
+    return race(ours, peers, 10, tolerance=1e-12, seconds=2)
+
+
+@row("The same with a tree, two threads")
+def _():
+    features, truth, resampling, folds = cancer()
+    tree = DecisionTreeClassifier(random_state=0)
+
+    def ours():
+        result = ev.resample(ev.Task(features, truth), tree, resampling, n_jobs=2)
+        return result.aggregate(list(FIVE))["accuracy"]
+
+    def fit_and_predict(fold):
+        return clone(tree).fit(features[fold[0]], truth[fold[0]]).predict(features[fold[1]])
+
+    def bare():
+        with ThreadPoolExecutor(2) as pool:
+            return list(pool.map(fit_and_predict, folds))
+
+    hits = [np.mean(found == truth[test]) for found, (_, test) in zip(bare(), folds, strict=True)]
+    assert abs(ours() - np.mean(hits)) < 1e-12
+    mine, pool = best_times({"ours": ours, "bare": bare}, seconds=4, rounds=8).values()
+    return mine, "bare two-thread pool", pool, f"{mine / pool - 1:+.1%}", "+5%", mine <= 1.05 * pool
+
+
+@row("`import evaluable`")
+def _():
+    def importing(name):
+        return lambda: subprocess.run([sys.executable, "-c", f"import {name}"], check=True)
+
+    mine, numpy = best_times({name: importing(name) for name in ("evaluable", "numpy")}, 2).values()
+    return mine, "`import numpy`", numpy, f"+{shown(mine - numpy)}", "+30 ms", mine - numpy <= 0.03
+
+
+if __name__ == "__main__":
+    print(f"{machine()}\n\n| Work | evaluable | Fastest peer | Its time | Result | Target |")
+    print("|---" * 6 + "|")
+    for title, measure in ROWS:
+        if not sys.argv[1:] or any(word in title for word in sys.argv[1:]):
+            mine, peer, other, result, target, met = measure()
+            verdict = target if met else f"{target}, MISSED"
+            print(
+                f"| {title} | {shown(mine)} | {peer} | {shown(other)} | {result} | {verdict} |",
+                flush=True,
+            )

@@ -1,0 +1,81 @@
+"""The free-form `state` of callbacks and learners."""
+
+import copy
+import pickle
+from collections.abc import Iterator, MutableMapping
+from typing import Any
+
+
+class State(MutableMapping[str, Any]):
+    """Values that are read and written as attributes or as items."""
+
+    def __init__(self, /, **values: Any) -> None:
+        vars(self).update(values)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"the state has no {name!r}; it holds {list(vars(self))}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self)[name] = value
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        vars(self)[name] = value
+
+    def __delitem__(self, name: str) -> None:
+        del vars(self)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(vars(self))
+
+    def __len__(self) -> int:
+        return len(vars(self))
+
+    def __repr__(self) -> str:
+        return f"State({vars(self)!r})"
+
+
+def copied(state: State) -> State:
+    """A deep copy, which shares only what cannot be copied, such as locks and open files."""
+    fresh = State()
+    for name, value in vars(state).items():
+        try:
+            fresh[name] = copy.deepcopy(value)
+        except (TypeError, RuntimeError, pickle.PicklingError):
+            fresh[name] = value
+    return fresh
+
+
+def differ(first: Any, second: Any, depth: int = 20) -> bool:
+    """Whether a deep copy has changed since it was made, as far as `depth` levels show."""
+    if first is second or depth == 0:
+        return False
+    if type(first) is not type(second):
+        return True
+    if hasattr(first, "_same_as"):
+        return not first._same_as(second)
+    if isinstance(first, dict):
+        return differ(list(first.items()), list(second.items()), depth - 1)
+    if isinstance(first, list | tuple):
+        pairs = zip(first, second, strict=False)
+        return len(first) != len(second) or any(differ(a, b, depth - 1) for a, b in pairs)
+    if isinstance(first, set):
+        return len(first) != len(second)
+    if hasattr(first, "equals"):
+        return not first.equals(second)
+    if hasattr(first, "tobytes") and not getattr(getattr(first, "dtype", None), "hasobject", False):
+        return bool(first.tobytes() != second.tobytes())
+    if isinstance(first, int | float | complex | str | bytes):
+        return repr(first) != repr(second)
+    try:
+        return differ(_parts(first), _parts(second), depth - 1)
+    except TypeError:
+        return False
+
+
+def _parts(value: Any) -> list[Any]:
+    """What `deepcopy` rebuilds an object from."""
+    parts = value.__reduce_ex__(4)[1:]
+    return [list(part) if isinstance(part, Iterator) else part for part in parts]

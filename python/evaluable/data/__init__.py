@@ -1,0 +1,1 @@
+"""Columns, tables and tasks: the one way in for users' data."""

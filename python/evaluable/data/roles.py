@@ -1,0 +1,110 @@
+"""The columns of a task that are not features: target, weights, groups and strata."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evaluable._core import Coded
+from evaluable.data.columns import Column, as_column
+
+# Whole numbers with up to this many distinct values are classes, unless a learner says otherwise.
+FEW_CLASSES = 20
+
+
+def _vector(values: Any, name: str) -> Column:
+    column = as_column(values, name)
+    shape = (column.codes if isinstance(column, Coded) else column).shape
+    if shape[1:] not in ((), (1,)):
+        raise ValueError(f"{name} must hold one value for each row, but its shape is {shape}")
+    return column[:, 0] if len(shape) == 2 else column
+
+
+def _refuse_first(bad: NDArray[np.bool_], name: str, problem: str) -> None:
+    if bad.any():
+        raise ValueError(f"{name}, row {bad.argmax()}: {problem}")
+
+
+def read_weights(values: Any) -> NDArray[np.float64]:
+    column = _vector(values, "weights")
+    if isinstance(column, Coded):
+        raise ValueError("weights must hold numbers, not text or categories")
+    weights = np.ascontiguousarray(column, np.float64)
+    _refuse_first(
+        ~(np.isfinite(weights) & (weights >= 0)), "weights", "expected a finite weight of 0 or more"
+    )
+    return weights
+
+
+def read_keys(values: Any, name: str) -> NDArray[np.int64]:
+    """Numbers that are equal where the values are, which may be of any type, dates included."""
+    try:
+        column = _vector(values, name)
+    except TypeError:
+        import pandas
+
+        codes = pandas.factorize(pandas.Series(np.asarray(values)))[0]
+        _refuse_first(codes < 0, name, "the value is missing")
+        return codes.astype(np.int64, copy=False)
+    if isinstance(column, Coded):
+        _refuse_first(column.codes < 0, name, "the value is missing")
+        return column.codes.astype(np.int64)
+    if column.dtype.kind == "f":
+        _refuse_first(np.isnan(column), name, "the value is missing")
+        # Adding zero turns -0.0 into 0.0, after which equal floats have equal bits.
+        return np.add(column, 0.0, dtype=np.float64).view(np.int64)
+    return np.ascontiguousarray(column, np.int64)
+
+
+def combine_keys(columns: list[NDArray[np.int64]]) -> NDArray[np.int64]:
+    """One key for each combination of values."""
+    combined = columns[0]
+    for column in columns[1:]:
+        left, right = (np.unique(keys, return_inverse=True)[1] for keys in (combined, column))
+        combined = left * (right.max(initial=0) + 1) + right
+    return combined
+
+
+class Target:
+    """What is to be predicted, for every row of the original data."""
+
+    def __init__(self, values: Any, name: str = "the target") -> None:
+        column = _vector(values, name)
+        self.name = name
+        self.values: NDArray[Any]
+        if isinstance(column, Coded):
+            _refuse_first(column.codes < 0, name, "the label is missing")
+            labels = column.labels
+            if len({type(label) for label in labels}) > 1:
+                raise ValueError(f"the labels of {name} mix text and numbers")
+            classes, renumbered = np.unique(np.array(labels), return_inverse=True)
+            self.coding = classes, renumbered.astype(np.int64)[column.codes]
+            self.values = classes[self.coding[1]]
+        else:
+            if column.dtype.kind == "f":
+                _refuse_first(~np.isfinite(column), name, "the value is missing or infinite")
+            self.values = np.ascontiguousarray(column)
+
+    @cached_property
+    def coding(self) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        """The sorted distinct values, and each row's position among them."""
+        values = self.values
+        if values.dtype.kind in "biu" and len(values) and 0 <= values.min() <= values.max() < 2**16:
+            small = values.astype(np.int64, copy=False)
+            present = np.bincount(small) > 0
+            return np.flatnonzero(present).astype(values.dtype), (np.cumsum(present) - 1)[small]
+        classes, codes = np.unique(values, return_inverse=True)
+        return classes, codes.astype(np.int64, copy=False)
+
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        return self.values.astype(np.float64, copy=False)
+
+    @cached_property
+    def evident_type(self) -> str | None:
+        """The only task type that fits, or `None` for whole numbers, which fit both."""
+        kind = self.values.dtype.kind
+        if kind == "f" and (self.values != np.floor(self.values)).any():
+            return "regr"
+        return None if kind in "iuf" else "classif"

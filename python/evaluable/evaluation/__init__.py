@@ -1,0 +1,1 @@
+"""`Evaluable` and `Evaluator`: a fitted model scored over batches."""

@@ -1,0 +1,1 @@
+"""Learners, and the one way to ask a fitted model for predictions."""

@@ -1,0 +1,59 @@
+"""Any fitted model as a function from features to named outputs."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from evaluable.models import outputs
+from evaluable.models.learner import Learner
+
+KINDS = ("response", "prob", "logits", "score")
+
+
+class Adapter:
+    """A fitted estimator, a trained `Learner` or a callable.
+
+    Attributes:
+        task_type: "classif" or "regr" for an estimator that says so, and otherwise `None`.
+        classes: A classifier's labels.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self.task_type: str | None = None
+        self.classes: list[Any] | None = None
+        if isinstance(model, Learner):
+            self.task_type, model = model._trained_as, model._require_model()
+        if any(kind.__module__ == "torch.nn.modules.module" for kind in type(model).__mro__):
+            raise TypeError(
+                "a torch Module is not accepted as it is; pass a function that calls it in eval "
+                "mode under torch.inference_mode()"
+            )
+        self.is_estimator = hasattr(model, "predict") and not isinstance(model, type)
+        if not self.is_estimator and (not callable(model) or isinstance(model, type)):
+            raise TypeError(f"the model must be a fitted estimator or a callable, not {model!r}")
+        self._model = model
+        if self.is_estimator:
+            known = getattr(model, "classes_", None)
+            self.task_type = self.task_type or outputs.task_type_of(model)
+            if known is not None and self.task_type != "regr":
+                self.task_type, self.classes = "classif", np.asarray(known).tolist()
+
+    def function(
+        self, wanted: Collection[str], classes: Iterable[Any] | None
+    ) -> Callable[..., Any]:
+        """Gives a dict of outputs, or one array. A classifier is asked only for those `wanted`."""
+        if self.classes is None:
+            return self._model.predict if self.is_estimator else self._model  # type: ignore[no-any-return]
+        model, columns = self._model, np.array(self.classes if classes is None else list(classes))
+        return lambda features: outputs.classifier_outputs(model, features, columns, wanted)
+
+
+def named_outputs(output: Any, bare_kind: str) -> dict[str, Any]:
+    """The outputs of one call by kind."""
+    if not isinstance(output, Mapping):
+        return {bare_kind: output}
+    named = {kind: output[kind] for kind in KINDS if output.get(kind) is not None}
+    if not named:
+        raise ValueError(f"the model's outputs {list(output)} include none of {list(KINDS)}")
+    return named

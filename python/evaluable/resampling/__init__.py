@@ -1,0 +1,1 @@
+"""`resample`: splits, callbacks, the run and its result."""

@@ -1,0 +1,45 @@
+//! The one place where the core's errors become exceptions.
+
+use evaluable_core::Error;
+use pyo3::exceptions::{PyRuntimeError, PyUserWarning, PyValueError};
+use pyo3::prelude::*;
+
+pyo3::create_exception!(
+    evaluable,
+    UndefinedMetricWarning,
+    PyUserWarning,
+    "A metric, or a part of it, has no value on these rows. The message says why."
+);
+
+/// An exception, which `?` also makes from an error of the core.
+pub struct Failure(pub PyErr);
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(match error {
+            Error::System(_) => PyRuntimeError::new_err(error.to_string()),
+            _ => PyValueError::new_err(error.to_string()),
+        })
+    }
+}
+
+impl From<PyErr> for Failure {
+    fn from(error: PyErr) -> Self {
+        Self(error)
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> Self {
+        failure.0
+    }
+}
+
+/// The same exception, with a note that its traceback shows.
+pub fn noted(py: Python<'_>, error: PyErr, note: String) -> Failure {
+    // An exception that refuses notes must still reach the caller.
+    let _ = error.value(py).call_method1("add_note", (note,));
+    Failure(error)
+}

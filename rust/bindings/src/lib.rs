@@ -1,0 +1,76 @@
+//! The extension module `evaluable._core`: it lends NumPy memory to the core, calls Python at each
+//! stage of the core's loops, and turns the core's errors into exceptions.
+
+mod accumulator;
+mod column;
+mod error;
+mod evaluation;
+mod featureless;
+mod labels;
+mod measure;
+mod resampling;
+mod splits;
+
+use pyo3::prelude::*;
+
+/// It takes memory from the system in huge pages, which spares long rankings most page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+mod _core {
+    use evaluable_core::numeric::simd::{self, Ceiling};
+    use evaluable_core::parallel;
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        accumulator::{Accumulator, score},
+        error::UndefinedMetricWarning,
+        evaluation::run_batches,
+        featureless::{center, class_shares, draw_classes},
+        labels::{Coded, code_objects, code_records},
+        measure::{Measure, catalogue},
+        resampling::run_iterations,
+        splits::Splits,
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        thread_count()?;
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+
+    #[pyfunction]
+    fn thread_count() -> crate::error::Result<usize> {
+        Ok(parallel::thread_count()?)
+    }
+
+    /// A seed that any library takes, for the stream numbered `stream` of `seed`.
+    #[pyfunction]
+    fn derive_seed(seed: u64, stream: u64) -> u64 {
+        evaluable_core::random::Random::new(seed, stream).bits() >> 33
+    }
+
+    #[pyfunction]
+    fn is_worker() -> bool {
+        parallel::is_worker()
+    }
+
+    /// Limits vectors to `bits`, so that tests can compare the versions of each kernel.
+    #[pyfunction]
+    fn limit_vector_width(bits: u32) {
+        simd::set_ceiling(match bits {
+            512.. => Ceiling::Avx512,
+            256.. => Ceiling::Avx2,
+            _ => Ceiling::Baseline,
+        });
+    }
+}
+
+/// Runs `work` on `cells` values, without the GIL unless handing it over would cost more.
+fn detached<T: Send>(py: Python<'_>, cells: usize, work: impl FnOnce() -> T + Send) -> T {
+    // Below every size at which the core waits for its pool.
+    const SHORT: usize = 4096;
+    if cells < SHORT { work() } else { py.detach(work) }
+}

@@ -1,0 +1,53 @@
+//! Borrowed columns of numbers and labels, and the coding of labels as class numbers.
+
+mod array;
+mod classes;
+mod factorize;
+mod label;
+
+pub use array::{Array, DType, Element};
+pub use classes::Classes;
+pub(crate) use classes::{Coder, Rule};
+pub use factorize::{Factorized, factorize, factorize_records};
+pub use label::Label;
+pub(crate) use label::list;
+
+/// One argument of a call.
+#[derive(Debug, Clone, Copy)]
+pub struct Column<'a> {
+    /// What the caller calls it, for error messages.
+    pub name: &'static str,
+    /// Its numbers, or its positions in `dictionary`.
+    pub array: Array<'a>,
+    /// The labels of a text or categorical column. A negative position is a missing label.
+    pub dictionary: Option<&'a [Label]>,
+}
+
+impl<'a> Column<'a> {
+    /// A column of plain numbers.
+    pub fn new(name: &'static str, array: Array<'a>) -> Self {
+        Self { name, array, dictionary: None }
+    }
+
+    pub(crate) fn refuse(&self, row: usize, problem: impl Into<String>) -> crate::Error {
+        crate::Error::Row { argument: self.name, row, problem: problem.into() }
+    }
+
+    /// The label in `row`, or why there is none.
+    pub(crate) fn label(&self, row: usize) -> crate::Result<Label> {
+        let missing = || self.refuse(row, "the label is missing");
+        match (self.array.whole_number(row), self.dictionary) {
+            (Ok(at), Some(labels)) => {
+                usize::try_from(at).ok().and_then(|at| labels.get(at)).cloned().ok_or_else(missing)
+            }
+            (Ok(value), None) => Ok(Label::Int(value)),
+            (Err(value), _) if value.is_nan() => Err(self.refuse(row, "the label is missing (NaN)")),
+            (Err(value), _) => Err(self.refuse(
+                row,
+                format!(
+                    "{value:?} is not a class label; pass probabilities as prob= and logits as logits="
+                ),
+            )),
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The core of `evaluable`: rows -> predictions -> mergeable state -> numbers.
+//!
+//! Nothing here knows Python. The bindings lend arrays as [`data::Array`] views and implement the
+//! traits of [`run`].
+
+pub mod data;
+mod error;
+pub mod featureless;
+pub mod metrics;
+pub mod numeric;
+pub mod parallel;
+pub mod random;
+pub mod run;
+pub mod split;
+
+pub use error::{Error, Result};

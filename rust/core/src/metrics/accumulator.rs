@@ -1,0 +1,180 @@
+//! Streaming metrics, and the one-call form on top of them.
+
+use std::collections::BTreeSet;
+
+use super::input::{Batch, Layout};
+use super::measure::Measure;
+use super::plan::Plan;
+use super::reading::Outcome;
+use crate::data::{Classes, Column, Label, Rule, list};
+use crate::{Error, Result};
+
+/// Adds up batches for several measures at once.
+#[derive(Clone)]
+pub struct Accumulator {
+    pub(super) measures: Vec<Measure>,
+    pub(super) declared: Classes,
+    /// Made for the first batch, which settles the kinds of prediction that the stream reads.
+    pub(super) plan: Option<Plan>,
+}
+
+impl Accumulator {
+    /// An accumulator with no rows.
+    pub fn new(measures: Vec<Measure>, classes: Classes) -> Result<Self> {
+        let mut ids = BTreeSet::new();
+        if measures.len() > 1
+            && let Some(repeated) = measures.iter().find(|measure| !ids.insert(measure.id()))
+        {
+            return Err(Error::Measure(format!(
+                "two metrics are both called '{}'; give one another id with msr(..., id=...)",
+                repeated.id()
+            )));
+        }
+        Ok(Self { measures, declared: classes, plan: None })
+    }
+
+    /// Its measures, in the order of [`Self::result`].
+    pub fn measures(&self) -> &[Measure] {
+        &self.measures
+    }
+
+    /// How many rows of positive weight it has seen.
+    pub fn rows(&self) -> u64 {
+        self.plan.as_ref().map_or(0, |plan| plan.rows)
+    }
+
+    /// How many values it has seen in its widest argument: a bound on the work of reading it.
+    pub fn cells(&self) -> usize {
+        let width = |plan: &Plan| {
+            plan.layout.predictions.into_iter().flatten().fold(plan.layout.truth, usize::max)
+        };
+        self.plan.as_ref().map_or(0, |plan| (plan.rows as usize).saturating_mul(width(plan)))
+    }
+
+    /// The classes declared or met so far.
+    pub fn classes(&self) -> &Classes {
+        self.plan.as_ref().map_or(&self.declared, |plan| &plan.classes)
+    }
+
+    /// Forgets all rows.
+    pub fn reset(&mut self) {
+        self.plan = None;
+    }
+
+    /// Adds a batch. On failure nothing changes.
+    pub fn update(&mut self, batch: &Batch) -> Result<()> {
+        let layout = batch.layout()?;
+        if batch.rows() == 0 {
+            return Ok(());
+        }
+        if let Some(plan) = self.plan.as_mut().filter(|plan| plan.layout == layout) {
+            return plan.update(&self.measures, batch);
+        }
+        let mut fresh = Plan::new(&self.measures, &self.declared, layout)?;
+        match &mut self.plan {
+            Some(plan) if plan.matches(&fresh) => plan.update(&self.measures, batch),
+            Some(plan) => Err(Error::Input(mismatch(&plan.layout, &layout, "this batch"))),
+            None => {
+                fresh.update(&self.measures, batch)?;
+                self.plan = (fresh.rows > 0).then_some(fresh);
+                Ok(())
+            }
+        }
+    }
+
+    /// Adds the rows of `other`. On failure nothing changes.
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        if self.measures != other.measures {
+            let ids = |of: &Self| list(of.measures.iter().map(Measure::id));
+            return Err(Error::Merge(format!(
+                "their metrics or parameters differ ({} against {})",
+                ids(self),
+                ids(&other)
+            )));
+        }
+        let (mine, theirs) = (&self.declared, &other.declared);
+        if mine.labels() != theirs.labels() || mine.stated_positive() != theirs.stated_positive() {
+            return Err(Error::Merge("they were given different classes= or positive=".into()));
+        }
+        match (&mut self.plan, other.plan) {
+            (_, None) => Ok(()),
+            (Some(plan), Some(other)) if plan.matches(&other) => {
+                let mark = plan.classes.mark();
+                plan.merge(&self.measures, vec![other]).inspect_err(|_| plan.classes.restore(mark))
+            }
+            (Some(plan), Some(other)) => {
+                Err(Error::Merge(mismatch(&plan.layout, &other.layout, "the other")))
+            }
+            (None, other) => {
+                self.plan = other;
+                Ok(())
+            }
+        }
+    }
+
+    /// The outcome of each measure over the rows so far.
+    pub fn result(&self) -> Result<Vec<Outcome>> {
+        let undefined =
+            || Outcome { value: f64::NAN.into(), undefined: Some("there are no rows".into()) };
+        match &self.plan {
+            Some(plan) => plan.read(&self.measures),
+            None => Ok(self.measures.iter().map(|_| undefined()).collect()),
+        }
+    }
+}
+
+fn mismatch(first: &Layout, later: &Layout, name: &str) -> String {
+    format!(
+        "{name} has {}, but the rows so far had {}; a stream keeps to one form of prediction",
+        later.describe(),
+        first.describe()
+    )
+}
+
+/// Scores one batch that holds all rows. Unlike a stream it sees every label, so the columns of a
+/// matrix may follow the sorted labels.
+pub fn score(measure: Measure, classes: Classes, batch: &Batch) -> Result<Outcome> {
+    let mut accumulator = Accumulator::new(vec![measure], classes)?;
+    if let Err(error) = accumulator.update(batch) {
+        let sorted = sorted_classes(&accumulator, batch).ok_or(error)?;
+        accumulator.declared = sorted?;
+        accumulator.update(batch)?;
+    }
+    Ok(accumulator.result()?.swap_remove(0))
+}
+
+/// The sorted labels of the truth, if they can name the columns of a matrix of predictions.
+fn sorted_classes(accumulator: &Accumulator, batch: &Batch) -> Option<Result<Classes>> {
+    let layout = batch.layout().ok()?;
+    let columns = layout.predictions[1..].iter().flatten().copied().max()?;
+    if accumulator.declared.rule() != Rule::Open || columns < 2 || layout.truth != 1 {
+        return None;
+    }
+    // Accuracy against itself meets the labels as any metric would, weights and all.
+    let mut finder =
+        Accumulator::new(vec![Measure::named("accuracy").ok()?], Classes::new(None, None).ok()?)
+            .ok()?;
+    let response = Some(Column { name: batch.truth.name, ..batch.truth });
+    if let Err(error) =
+        finder.update(&Batch { predictions: [response, None, None, None], ..*batch })
+    {
+        return Some(Err(error));
+    }
+    let mut labels = finder.classes().labels().to_vec();
+    labels.sort_unstable();
+    let is_column =
+        |label: &Label| matches!(label, Label::Int(i) if (0..columns as i128).contains(i));
+    if labels.iter().all(is_column) {
+        return None;
+    }
+    Some(match labels.len() == columns {
+        true => Classes::new(Some(labels), accumulator.declared.stated_positive().cloned()),
+        false => Err(Error::Classes(format!(
+            "the predictions have {columns} columns but {} holds {} classes ({}); pass classes= to \
+             say which class each column stands for",
+            batch.truth.name,
+            labels.len(),
+            list(&labels)
+        ))),
+    })
+}

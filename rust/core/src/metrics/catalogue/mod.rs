@@ -1,0 +1,71 @@
+//! Every metric's declaration, a file for each family.
+
+mod labels;
+mod parameters;
+mod probabilities;
+mod ranks;
+mod regression;
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+use super::declaration::Metric;
+use super::measure::Argument;
+use crate::{Error, Result};
+
+/// All metrics, family by family.
+pub fn all() -> impl Iterator<Item = &'static Metric> {
+    [labels::METRICS, probabilities::METRICS, ranks::METRICS, regression::METRICS]
+        .into_iter()
+        .flatten()
+}
+
+/// A name, its metric, and the parameters that the name sets.
+type Entry = (&'static str, &'static Metric, &'static [(&'static str, Argument)]);
+
+fn entries() -> impl Iterator<Item = Entry> {
+    all().flat_map(|metric| {
+        let aliases = metric.aliases.iter().map(move |alias| (alias.0, metric, alias.1));
+        std::iter::once((metric.name, metric, &[][..])).chain(aliases)
+    })
+}
+
+pub(super) fn find(key: &str) -> Result<Entry> {
+    static INDEX: LazyLock<HashMap<&str, Entry>> =
+        LazyLock::new(|| entries().map(|entry| (entry.0, entry)).collect());
+    INDEX
+        .get(key)
+        .copied()
+        .ok_or_else(|| Error::Measure(format!("unknown metric '{key}'{}", suggest(key))))
+}
+
+fn suggest(key: &str) -> String {
+    let key: String = key.chars().take(100).flat_map(char::to_lowercase).collect();
+    let key = key.trim_start_matches("neg_").trim_end_matches("_score");
+    let likeness = |name: &str| {
+        let contains = key.len() > 2 && name.contains(key);
+        strsim::normalized_damerau_levenshtein(key, name) + if contains { 0.4 } else { 0.0 }
+    };
+    let mut near: Vec<_> =
+        entries().map(|entry| (likeness(entry.0), entry.0)).filter(|near| near.0 > 0.5).collect();
+    near.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let names: Vec<_> = near.iter().take(3).map(|near| format!("'{}'", near.1)).collect();
+    if names.is_empty() { String::new() } else { format!("; did you mean {}?", names.join(" or ")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::metrics::Measure;
+
+    #[test]
+    fn every_name_is_unique_and_makes_a_measure() {
+        let mut seen = std::collections::BTreeSet::new();
+        for (name, metric, _) in entries() {
+            assert!(seen.insert(name), "{name} is declared twice");
+            assert!(!metric.about.is_empty() && !metric.reads.is_empty(), "{name}");
+            assert_eq!(Measure::named(name).unwrap().metric().name, metric.name);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What is said once about each metric. Functions, docs and law tests all follow from it.
+
+use super::measure::{Argument, Measure};
+use super::order::Piece;
+use super::reading::{Reading, Value};
+use super::states::Source;
+
+/// What a metric compares the truth with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Inputs {
+    /// Predicted classes, given or derived from probabilities or logits.
+    Labels,
+    /// Probabilities or logits.
+    Probabilities,
+    /// Anything that ranks.
+    Scores,
+    /// Predicted numbers.
+    Values,
+}
+
+/// Which way is better.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Direction {
+    Higher,
+    Lower,
+    Neither,
+}
+
+/// How a metric's state grows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Memory {
+    /// Not with the rows.
+    Fixed,
+    /// With every row.
+    Rows,
+}
+
+/// The values that a parameter takes.
+#[derive(Debug, Clone, Copy)]
+pub enum Choice {
+    /// One of these words, or `None` if "none" is among them.
+    Word(&'static [&'static str]),
+    /// A number that passes the test, which the text describes.
+    Number(fn(f64) -> bool, &'static str),
+    /// True or false.
+    Flag,
+}
+
+/// An option of a metric.
+#[derive(Debug)]
+pub struct Parameter {
+    /// Its keyword.
+    pub name: &'static str,
+    /// The values it takes, beside its default.
+    pub choice: Choice,
+    /// Its value when not given.
+    pub default: Argument,
+    /// One line for the docs.
+    pub about: &'static str,
+}
+
+/// Another name of a metric, which may set some of its parameters.
+#[derive(Debug)]
+pub struct Alias(pub &'static str, pub &'static [(&'static str, Argument)]);
+
+/// Appends what a ranking metric takes from one piece of the ordered scores.
+pub(crate) type Fold = fn(&Piece, &Measure, &mut Vec<f64>);
+
+/// A metric's declaration.
+#[derive(Debug)]
+pub struct Metric {
+    /// Its name, and that of its Python function.
+    pub name: &'static str,
+    /// What it measures, and when it is undefined.
+    pub about: &'static str,
+    /// Its other names.
+    pub aliases: &'static [Alias],
+    /// What it compares the truth with.
+    pub inputs: Inputs,
+    /// Its lowest and highest value.
+    pub range: (f64, f64),
+    /// Which way is better.
+    pub direction: Direction,
+    /// How its state grows.
+    pub memory: Memory,
+    /// The Python type of its result under default parameters.
+    pub returns: &'static str,
+    /// Its options.
+    pub parameters: &'static [&'static Parameter],
+    pub(crate) reads: &'static [Source],
+    pub(crate) fold: Option<Fold>,
+    pub(crate) formula: fn(&Reading) -> crate::Result<Value>,
+}
+
+impl Metric {
+    /// The usual score, for declarations to start from: higher is better, from 0 to 1.
+    pub(crate) const SCORE: Self = Self {
+        name: "",
+        about: "",
+        aliases: &[],
+        inputs: Inputs::Labels,
+        range: (0.0, 1.0),
+        direction: Direction::Higher,
+        memory: Memory::Fixed,
+        returns: "float",
+        parameters: &[],
+        reads: &[],
+        fold: None,
+        formula: |reading| Ok(reading.mean_loss()),
+    };
+
+    /// The usual loss: the mean of what it reads, where lower is better.
+    pub(crate) const LOSS: Self =
+        Self { range: (0.0, f64::INFINITY), direction: Direction::Lower, ..Self::SCORE };
+}

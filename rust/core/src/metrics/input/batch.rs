@@ -1,0 +1,146 @@
+//! The arguments of one update, and their shapes.
+
+use std::ops::BitOr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::Column;
+use crate::{Error, Result};
+
+/// What a prediction is. The caller says so; the range of its values never decides.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Labels or values.
+    Response,
+    /// Probabilities.
+    Prob,
+    /// Log-odds, or the input of a softmax.
+    Logits,
+    /// Anything that ranks.
+    Score,
+}
+
+impl Kind {
+    /// All kinds, in the order of [`Batch::predictions`].
+    pub const ALL: [Self; 4] = [Self::Response, Self::Prob, Self::Logits, Self::Score];
+
+    /// Its keyword in Python.
+    pub fn name(self) -> &'static str {
+        ["response", "prob", "logits", "score"][self as usize]
+    }
+}
+
+/// Rows to add to an accumulator. They pair by position.
+#[derive(Debug, Clone, Copy)]
+pub struct Batch<'a> {
+    /// The truth.
+    pub truth: Column<'a>,
+    /// The predictions of each [`Kind`].
+    pub predictions: [Option<Column<'a>>; 4],
+    /// The weight of each row.
+    pub weights: Option<Column<'a>>,
+}
+
+impl<'a> Batch<'a> {
+    /// An unweighted batch with one kind of prediction.
+    pub fn new(truth: Column<'a>, kind: Kind, prediction: Column<'a>) -> Self {
+        let predictions = Kind::ALL.map(|each| (each == kind).then_some(prediction));
+        Self { truth, predictions, weights: None }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.truth.array.rows()
+    }
+
+    /// The number of values in the widest argument.
+    pub fn cells(&self) -> usize {
+        let widths = self.predictions.iter().flatten().map(|column| column.array.columns());
+        self.rows().saturating_mul(widths.fold(self.truth.array.columns(), usize::max))
+    }
+
+    pub(crate) fn layout(&self) -> Result<Layout> {
+        let columns = self.predictions.iter().flatten().chain(&self.weights);
+        for column in columns.chain([&self.truth]) {
+            let (name, rows, width) = (column.name, column.array.rows(), column.array.columns());
+            if rows != self.rows() {
+                return Err(Error::Input(format!(
+                    "{name} has {rows} rows but {} has {}",
+                    self.truth.name,
+                    self.rows()
+                )));
+            }
+            if rows > 0 && !(1..=Layout::MAX_COLUMNS).contains(&width) {
+                return Err(Error::Input(format!(
+                    "{name} has {width} columns; it must have from 1 to {}",
+                    Layout::MAX_COLUMNS
+                )));
+            }
+        }
+        if let Some(weights) = self.weights.filter(|weights| weights.array.columns() != 1) {
+            return Err(Error::Input(format!(
+                "{} must hold one number for each row",
+                weights.name
+            )));
+        }
+        let predictions =
+            self.predictions.map(|column| column.map(|column| column.array.columns()));
+        Ok(Layout { truth: self.truth.array.columns(), predictions })
+    }
+}
+
+/// Which arguments a batch has, and the number of columns of each.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Layout {
+    pub truth: usize,
+    pub predictions: [Option<usize>; 4],
+}
+
+impl Layout {
+    /// Far above any vocabulary or label set, and low enough that a state for each column fits.
+    pub const MAX_COLUMNS: usize = 1 << 22;
+
+    /// The number of columns of a kind of prediction, or 0 if it is absent.
+    pub fn width(&self, kind: Kind) -> usize {
+        self.predictions[kind as usize].unwrap_or(0)
+    }
+
+    pub fn describe(&self) -> String {
+        let given = Kind::ALL.into_iter().filter(|&kind| self.width(kind) > 0);
+        let parts: Vec<_> = given
+            .map(|kind| match self.width(kind) {
+                1 => kind.name().into(),
+                width => format!("{} ({width} columns)", kind.name()),
+            })
+            .collect();
+        if parts.is_empty() { "no prediction".into() } else { parts.join(" and ") }
+    }
+}
+
+/// The parts of a block that some state reads. Only those are prepared and validated.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Wants(u16);
+
+impl Wants {
+    pub const TRUTH_CLASSES: Self = Self(1 << 4);
+    pub const TRUTH_VALUES: Self = Self(1 << 5);
+    pub const RESPONSE_CLASSES: Self = Self(1 << 6);
+    /// Each row of a `prob` matrix must sum to one.
+    pub const DISTRIBUTIONS: Self = Self(1 << 7);
+
+    pub const fn values(kind: Kind) -> Self {
+        Self(1 << kind as u16)
+    }
+
+    pub fn has(self, part: Self) -> bool {
+        self.0 & part.0 != 0
+    }
+}
+
+impl BitOr for Wants {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}

@@ -1,0 +1,135 @@
+//! A block of a matrix, laid out so that work on each row vectorises.
+
+use crate::numeric::elementary::{exp, larger, ln_1p, smaller};
+use crate::numeric::reduce;
+use crate::numeric::simd::{self, room, vectorized};
+
+/// Float64 values. A narrow matrix is stored by columns, so that each vector spans many rows; a
+/// wide one by rows, so that each vector spans many columns.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Grid<'a> {
+    pub values: &'a [f64],
+    pub rows: usize,
+    pub columns: usize,
+    /// The numbers `0.0, 1.0, ...` of the columns if it is stored by rows, and otherwise empty.
+    pub column_numbers: &'a [f64],
+}
+
+impl<'a> Grid<'a> {
+    fn by_rows(&self) -> bool {
+        !self.column_numbers.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize, column: usize) -> f64 {
+        self.values
+            [if self.by_rows() { row * self.columns + column } else { column * self.rows + row }]
+    }
+
+    /// A column of a grid that is stored by columns, as all are but wide class predictions.
+    #[inline(always)]
+    pub fn column(&self, column: usize) -> &'a [f64] {
+        debug_assert!(!self.by_rows());
+        &self.values[column * self.rows..][..self.rows]
+    }
+
+    /// A column of any grid, copied to `buffer` if need be.
+    pub fn gather<'b>(&self, column: usize, buffer: &'b mut Vec<f64>) -> &'b [f64]
+    where
+        'a: 'b,
+    {
+        if !self.by_rows() {
+            return self.column(column);
+        }
+        let out = room(buffer, self.rows);
+        out.iter_mut().enumerate().for_each(|(row, out)| *out = self.get(row, column));
+        out
+    }
+
+    /// `out[row]` is the value in the column `columns[row]`.
+    pub fn pick(&self, columns: &[u32], out: &mut [f64]) {
+        for (row, (out, &column)) in out.iter_mut().zip(columns).enumerate() {
+            *out = self.get(row, column as usize);
+        }
+    }
+
+    /// `out[row]` combines `term(value, column number, context[row])` over the row's values.
+    #[inline(always)]
+    pub fn reduce_rows<C: Copy>(
+        &self,
+        context: impl Fn(usize) -> C,
+        start: f64,
+        term: impl Fn(f64, f64, C) -> f64,
+        combine: impl Fn(f64, f64) -> f64,
+        out: &mut [f64],
+    ) {
+        let out = &mut out[..self.rows];
+        if self.by_rows() {
+            for (row, values) in self.values.chunks_exact(self.columns).enumerate() {
+                let (context, pairs) = (context(row), (values, self.column_numbers));
+                out[row] = reduce(
+                    pairs,
+                    start,
+                    #[inline(always)]
+                    |x, j| term(x, j, context),
+                    &combine,
+                );
+            }
+            return;
+        }
+        out.fill(start);
+        for column in 0..self.columns {
+            let values = self.column(column);
+            #[allow(clippy::needless_range_loop, reason = "one index lets bounds checks go")]
+            for row in 0..self.rows {
+                out[row] = combine(out[row], term(values[row], column as f64, context(row)));
+            }
+        }
+    }
+
+    pub fn row_sums(&self, out: &mut [f64]) {
+        vectorized!(self.reduce_rows(|_| (), 0.0, |x, _, ()| x, |a, b| a + b, out));
+    }
+
+    pub fn row_maxima(&self, out: &mut [f64]) {
+        vectorized!(self.reduce_rows(|_| (), f64::NEG_INFINITY, |x, _, ()| x, larger, out));
+    }
+
+    /// The largest value of each row, and the first column that holds it.
+    pub fn row_peaks(&self, maxima: &mut [f64], places: &mut [f64]) {
+        self.row_maxima(maxima);
+        vectorized!({
+            let maxima = &maxima[..self.rows];
+            let place = |x, column, top| if x == top { column } else { f64::INFINITY };
+            self.reduce_rows(|row| maxima[row], f64::INFINITY, place, smaller, places);
+        });
+    }
+
+    /// For each row, the sum of `exp(x - shifts[row])` over all columns but `skipped[row]`.
+    pub fn row_exponentials(&self, shifts: &[f64], skipped: &[f64], out: &mut [f64]) {
+        vectorized!({
+            let (shifts, skipped) = (&shifts[..self.rows], &skipped[..self.rows]);
+            self.reduce_rows(
+                |row| (shifts[row], skipped[row]),
+                0.0,
+                #[inline(always)]
+                |x, column, (shift, skip)| if column == skip { 0.0 } else { exp(x - shift) },
+                |a, b| a + b,
+                out,
+            );
+        });
+    }
+
+    /// The log of each row's softmax denominator is `maxima + excess`. Keeping them apart keeps
+    /// the small losses of confident rows accurate.
+    pub fn log_softmax_parts(&self, maxima: &mut [f64], excess: &mut [f64], spare: &mut [f64]) {
+        self.row_peaks(maxima, excess);
+        self.row_exponentials(maxima, excess, spare);
+        vectorized!(simd::map(
+            spare,
+            excess,
+            #[inline(always)]
+            |others| ln_1p(others)
+        ));
+    }
+}

@@ -1,0 +1,22 @@
+//! The metric engine.
+//!
+//! `input` reads a batch in validated, cache-sized blocks. `states` add blocks up and merge.
+//! The [`catalogue`] declares which states each metric reads, and its formula. An [`Accumulator`]
+//! joins the three, sharing a state among all the metrics that read it.
+
+mod accumulator;
+pub mod catalogue;
+mod declaration;
+mod input;
+mod measure;
+mod order;
+mod plan;
+mod reading;
+mod states;
+mod stored;
+
+pub use accumulator::{Accumulator, score};
+pub use declaration::{Alias, Choice, Direction, Inputs, Memory, Metric, Parameter};
+pub use input::{Batch, Kind};
+pub use measure::{Argument, Measure};
+pub use reading::{Outcome, Value};

@@ -1,0 +1,131 @@
+//! A score and its class in 64 bits.
+//!
+//! A float64 has no spare bit, so scores below zero are kept apart from the rest, which frees the
+//! sign bit. Within either half, keys rise as scores fall. -0.0 and 0.0 have one key.
+
+use crate::Result;
+use crate::metrics::states::{Stored, Words};
+
+/// Something to sort by a key below 2^63.
+pub(crate) trait Keyed: Copy + Default + Send + Sync + 'static {
+    fn key(self) -> u64;
+}
+
+/// A row of a ranking.
+pub(crate) trait Item: Keyed {
+    const WEIGHTED: bool;
+
+    fn new(tagged: Tagged, weight: f64) -> Self;
+    fn tagged(self) -> Tagged;
+    fn weight(self) -> f64;
+
+    #[inline(always)]
+    fn is_positive(self) -> bool {
+        self.tagged().0 & 1 == 1
+    }
+}
+
+/// The key, followed by one bit that is set for the positive class.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Tagged(u64);
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Weighted(Tagged, f64);
+
+impl Tagged {
+    #[inline(always)]
+    pub fn of(score: f64, positive: bool) -> Self {
+        let bits = if score < 0.0 { score.to_bits() } else { !score.to_bits() };
+        Self(bits << 1 | u64::from(positive))
+    }
+}
+
+/// The score that has `key` in its half.
+#[inline(always)]
+pub(crate) fn score(key: u64, below_zero: bool) -> f64 {
+    if below_zero { -f64::from_bits(key) } else { f64::from_bits(!key << 1 >> 1) }
+}
+
+impl Keyed for Tagged {
+    #[inline(always)]
+    fn key(self) -> u64 {
+        self.0 >> 1
+    }
+}
+
+impl Item for Tagged {
+    const WEIGHTED: bool = false;
+
+    #[inline(always)]
+    fn new(tagged: Tagged, _: f64) -> Self {
+        tagged
+    }
+    #[inline(always)]
+    fn tagged(self) -> Tagged {
+        self
+    }
+    #[inline(always)]
+    fn weight(self) -> f64 {
+        1.0
+    }
+}
+
+impl Keyed for Weighted {
+    #[inline(always)]
+    fn key(self) -> u64 {
+        self.0.key()
+    }
+}
+
+impl Item for Weighted {
+    const WEIGHTED: bool = true;
+
+    #[inline(always)]
+    fn new(tagged: Tagged, weight: f64) -> Self {
+        Self(tagged, weight)
+    }
+    #[inline(always)]
+    fn tagged(self) -> Tagged {
+        self.0
+    }
+    #[inline(always)]
+    fn weight(self) -> f64 {
+        self.1
+    }
+}
+
+impl Stored for Tagged {
+    fn save(&self, words: &mut Vec<u64>) {
+        words.push(self.0);
+    }
+    fn load(words: &mut Words) -> Result<Self> {
+        words.read().map(Self)
+    }
+}
+
+impl Stored for Weighted {
+    fn save(&self, words: &mut Vec<u64>) {
+        (self.0, self.1).save(words);
+    }
+    fn load(words: &mut Words) -> Result<Self> {
+        let (tagged, weight) = words.read()?;
+        words.require(weight > 0.0 && weight < f64::INFINITY)?;
+        Ok(Self(tagged, weight))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_rise_as_scores_fall_and_give_the_score_back() {
+        let tiny = f64::from_bits(1);
+        for half in [[f64::INFINITY, 1.0, tiny, 0.0], [-tiny, -1.0, f64::MIN, f64::NEG_INFINITY]] {
+            let keys = half.map(|value| Tagged::of(value, true).key());
+            assert!(keys.is_sorted_by(|a, b| a < b));
+            assert_eq!(keys.map(|key| score(key, half[0] < 0.0)), half);
+        }
+        assert_eq!(Tagged::of(-0.0, false).key(), Tagged::of(0.0, true).key());
+    }
+}

@@ -1,0 +1,73 @@
+//! A growing collection that never copies what it holds or reserves more than a page.
+
+use crate::Result;
+use crate::metrics::states::{Stored, Words};
+
+pub(crate) const PAGE: usize = 4096;
+
+/// Items in pages. Their order depends only on the calls made.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Pile<T> {
+    full: Vec<Vec<T>>,
+    last: Vec<T>,
+}
+
+impl<T: Copy> Pile<T> {
+    pub fn len(&self) -> usize {
+        self.full.len() * PAGE + self.last.len()
+    }
+
+    pub fn get(&self, at: usize) -> T {
+        self.page(at / PAGE)[at % PAGE]
+    }
+
+    pub fn page_count(&self) -> usize {
+        self.full.len() + 1
+    }
+
+    pub fn page(&self, at: usize) -> &[T] {
+        self.full.get(at).unwrap_or(&self.last)
+    }
+
+    pub fn pages(&self) -> impl Iterator<Item = &[T]> {
+        (0..self.page_count()).map(|at| self.page(at))
+    }
+
+    pub fn extend(&mut self, mut items: &[T]) {
+        while !items.is_empty() {
+            let (now, later) = items.split_at(items.len().min(PAGE - self.last.len()));
+            let needed = self.last.len() + now.len();
+            if needed > self.last.capacity() {
+                // A small pile grows by doubling, so that many of them stay cheap.
+                let capacity = if self.full.is_empty() { needed.next_power_of_two() } else { PAGE };
+                self.last.reserve_exact(capacity - self.last.len());
+            }
+            self.last.extend_from_slice(now);
+            if self.last.len() == PAGE {
+                self.full.push(std::mem::take(&mut self.last));
+            }
+            items = later;
+        }
+    }
+
+    pub fn merge(&mut self, mut other: Self) {
+        self.full.append(&mut other.full);
+        if self.last.is_empty() {
+            self.last = other.last;
+        } else {
+            self.extend(&other.last);
+        }
+    }
+}
+
+impl<T: Stored + Copy + Default> Stored for Pile<T> {
+    fn save(&self, words: &mut Vec<u64>) {
+        words.push(self.len() as u64);
+        self.pages().flatten().for_each(|item| item.save(words));
+    }
+    fn load(words: &mut Words) -> Result<Self> {
+        let mut pile = Self::default();
+        pile.extend(&words.read::<Vec<T>>()?);
+        Ok(pile)
+    }
+}

@@ -1,0 +1,109 @@
+//! The rows of one two-class ranking, in no order until they are read.
+
+use std::cell::RefCell;
+
+use super::item::{Item, Tagged, Weighted};
+use super::pile::Pile;
+use super::sweep::{self, Folds, Swept};
+use crate::Result;
+use crate::metrics::states::{Stored, Words};
+use crate::numeric::simd::{self, room, vectorized};
+
+/// The scores from zero up, then those below zero.
+pub(super) type Halves<T> = [Pile<T>; 2];
+
+/// 8 bytes for an unweighted row, 16 for a weighted one.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Ranking {
+    plain: Halves<Tagged>,
+    weighted: Halves<Weighted>,
+}
+
+thread_local! {
+    static PLAIN: RefCell<Vec<Tagged>> = const { RefCell::new(Vec::new()) };
+    static WEIGHTED: RefCell<Vec<Weighted>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Ranking {
+    pub fn len(&self) -> usize {
+        self.plain.iter().map(Pile::len).chain(self.weighted.iter().map(Pile::len)).sum()
+    }
+
+    /// Adds rows. Those whose class is `positive` are the positives.
+    pub fn extend(
+        &mut self,
+        scores: &[f64],
+        classes: &[u32],
+        positive: u32,
+        weights: Option<&[f64]>,
+    ) {
+        let rows = (scores, classes, positive);
+        match weights {
+            Some(weights) => {
+                WEIGHTED.with_borrow_mut(|spare| deal(rows, weights, &mut self.weighted, spare))
+            }
+            None => PLAIN.with_borrow_mut(|spare| deal(rows, scores, &mut self.plain, spare)),
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.plain.iter_mut().zip(other.plain).for_each(|(mine, theirs)| mine.merge(theirs));
+        self.weighted.iter_mut().zip(other.weighted).for_each(|(mine, theirs)| mine.merge(theirs));
+    }
+
+    /// Walks from the highest score to the lowest, and returns what each fold took.
+    pub fn sweep(&self, folds: &Folds) -> Vec<Swept> {
+        if self.weighted.iter().all(|pile| pile.len() == 0) {
+            return sweep::sweep(&self.plain, folds);
+        }
+        if self.plain.iter().all(|pile| pile.len() == 0) {
+            return sweep::sweep(&self.weighted, folds);
+        }
+        let mut all = self.weighted.clone();
+        for (all, plain) in all.iter_mut().zip(&self.plain) {
+            for page in plain.pages() {
+                all.extend(&page.iter().map(|&item| Weighted::new(item, 1.0)).collect::<Vec<_>>());
+            }
+        }
+        sweep::sweep(&all, folds)
+    }
+}
+
+/// Adds each row to the half of its sign. Unweighted items ignore `weights`.
+fn deal<T: Item>(
+    (scores, classes, positive): (&[f64], &[u32], u32),
+    weights: &[f64],
+    halves: &mut Halves<T>,
+    spare: &mut Vec<T>,
+) {
+    let (items, lower) = room(spare, 2 * scores.len()).split_at_mut(scores.len());
+    let none_below = vectorized!({
+        for (((item, &score), &class), &weight) in
+            items.iter_mut().zip(scores).zip(classes).zip(weights)
+        {
+            *item = T::new(Tagged::of(score, class == positive), weight);
+        }
+        simd::all(scores, |score| score >= 0.0)
+    });
+    if none_below {
+        return halves[0].extend(items);
+    }
+    let mut below = 0;
+    for (at, &score) in scores.iter().enumerate() {
+        let item = items[at];
+        (items[at - below], lower[below]) = (item, item);
+        below += usize::from(score < 0.0);
+    }
+    halves[0].extend(&items[..scores.len() - below]);
+    halves[1].extend(&lower[..below]);
+}
+
+impl Stored for Ranking {
+    fn save(&self, words: &mut Vec<u64>) {
+        self.plain.iter().for_each(|pile| pile.save(words));
+        self.weighted.iter().for_each(|pile| pile.save(words));
+    }
+    fn load(words: &mut Words) -> Result<Self> {
+        Ok(Self { plain: [words.read()?, words.read()?], weighted: [words.read()?, words.read()?] })
+    }
+}

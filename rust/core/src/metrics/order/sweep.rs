@@ -1,0 +1,203 @@
+//! Walks down a ranking, bucket by bucket and in parallel, showing each piece to the metrics.
+
+use std::any::Any;
+use std::cell::RefCell;
+
+use super::item::{self, Item};
+use super::partition::{Partition, UNDIVIDED};
+use super::ranking::Halves;
+use super::sort::Sorter;
+use crate::metrics::declaration::Fold;
+use crate::metrics::measure::Measure;
+use crate::numeric::Sum;
+use crate::numeric::simd::{room, vectorized};
+use crate::parallel;
+
+/// The folds to apply, each with its measure.
+pub(crate) type Folds<'a> = [(Fold, &'a Measure)];
+
+/// A stretch of the curve of true against false positives.
+pub(crate) struct Piece<'a> {
+    /// The weight of the positives at or above each distinct score, from the highest score down.
+    /// The first entry is where the piece before ended.
+    pub tp: &'a [f64],
+    /// The same for the negatives.
+    pub fp: &'a [f64],
+    /// The weight of all positives of the ranking.
+    pub positives: f64,
+    /// The weight of all negatives.
+    pub negatives: f64,
+    keys: &'a [u64],
+    below_zero: bool,
+}
+
+impl Piece<'_> {
+    /// The score of each entry of `tp` but the first.
+    #[allow(dead_code)]
+    pub fn scores(&self) -> impl Iterator<Item = f64> {
+        self.keys.iter().map(|&key| item::score(key, self.below_zero))
+    }
+
+    /// The sum of `term([tp before, tp], [fp before, fp])` over the distinct scores.
+    #[inline(always)]
+    pub fn sum(&self, term: impl Fn([f64; 2], [f64; 2]) -> f64) -> f64 {
+        const STRETCH: usize = 256;
+        let (mut total, mut terms) = (Sum::default(), [0.0; STRETCH]);
+        for start in (0..self.keys.len()).step_by(STRETCH) {
+            let len = STRETCH.min(self.keys.len() - start);
+            let (tp, fp) = (&self.tp[start..=start + len], &self.fp[start..=start + len]);
+            vectorized!(for ((out, tp), fp) in
+                terms.iter_mut().zip(tp.windows(2)).zip(fp.windows(2))
+            {
+                *out = term([tp[0], tp[1]], [fp[0], fp[1]]);
+            });
+            total.add(crate::numeric::sum(&terms[..len]));
+        }
+        total.value()
+    }
+}
+
+/// What one fold took from one ranking.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Swept {
+    pub positives: f64,
+    pub negatives: f64,
+    /// What the fold appended, from the highest scores down.
+    pub values: Vec<f64>,
+}
+
+impl Swept {
+    pub fn total(&self) -> f64 {
+        Sum::of(self.values.iter().copied())
+    }
+}
+
+#[derive(Default)]
+struct Workspace<T> {
+    items: Vec<T>,
+    spare: Vec<T>,
+    sorter: Sorter,
+    tp: Vec<f64>,
+    fp: Vec<f64>,
+    keys: Vec<u64>,
+}
+
+/// A bucket with the weights of the negatives and positives before it and up to its end.
+struct Stop {
+    half: usize,
+    bucket: usize,
+    start: [f64; 2],
+    end: [f64; 2],
+}
+
+impl<T: Item> Workspace<T> {
+    /// Lends this thread's workspace, so that short rankings allocate little.
+    fn with<R>(job: impl FnOnce(&mut Self) -> R) -> R {
+        thread_local! {
+            static KEPT: RefCell<[Option<Box<dyn Any>>; 2]> = const { RefCell::new([None, None]) };
+        }
+        let slot = usize::from(T::WEIGHTED);
+        let kept = KEPT.with_borrow_mut(|kept| kept[slot].take());
+        let mut workspace: Box<Self> =
+            kept.and_then(|kept| kept.downcast().ok()).unwrap_or_default();
+        let result = job(&mut workspace);
+        if workspace.items.capacity() <= 4 * UNDIVIDED {
+            KEPT.with_borrow_mut(|kept| kept[slot] = Some(workspace));
+        }
+        result
+    }
+
+    /// Fills `tp`, `fp` and `keys` for one bucket, and returns its number of distinct scores.
+    fn trace(&mut self, partition: &Partition<T>, stop: &Stop) -> usize {
+        let only_key = partition.only_key(stop.bucket);
+        self.items.clear();
+        if only_key.is_none() {
+            partition.gather(stop.bucket, &mut self.items);
+        }
+        let items = &mut self.items[..];
+        self.sorter.sort(items, room(&mut self.spare, items.len()));
+        let len = items.len().max(1);
+        let (tp, fp) = (room(&mut self.tp, len + 1), room(&mut self.fp, len + 1));
+        let keys = room(&mut self.keys, len);
+        [fp[0], tp[0]] = stop.start;
+        let last = accumulate(items, stop, &mut tp[1..], &mut fp[1..], keys);
+        [fp[last + 1], tp[last + 1]] = stop.end;
+        keys[last] = only_key.or(items.last().map(|item| item.key())).unwrap_or_default();
+        last + 1
+    }
+}
+
+/// Writes the running weights at the last item of each key but the last key, and counts those.
+fn accumulate<T: Item>(
+    items: &[T],
+    stop: &Stop,
+    tp: &mut [f64],
+    fp: &mut [f64],
+    keys: &mut [u64],
+) -> usize {
+    let (tp, fp) = (&mut tp[..keys.len()], &mut fp[..keys.len()]);
+    let (mut at, mut positives, mut sums) = (0, 0, [Sum::default(); 2]);
+    for (seen, pair) in (1i64..).zip(items.windows(2)) {
+        let item = pair[0];
+        // Each item overwrites the entry of its key, which avoids a branch on ties.
+        if T::WEIGHTED {
+            let positive = item.weight() * f64::from(u8::from(item.is_positive()));
+            sums[0].add(item.weight() - positive);
+            sums[1].add(positive);
+            let reached =
+                |class: usize| (stop.start[class] + sums[class].value()).min(stop.end[class]);
+            (fp[at], tp[at]) = (reached(0), reached(1));
+        } else {
+            positives += i64::from(item.is_positive());
+            (fp[at], tp[at]) =
+                (stop.start[0] + (seen - positives) as f64, stop.start[1] + positives as f64);
+        }
+        keys[at] = item.key();
+        at += usize::from(item.key() != pair[1].key());
+    }
+    at
+}
+
+pub(super) fn sweep<T: Item>(halves: &Halves<T>, folds: &Folds) -> Vec<Swept> {
+    let partitions = halves.each_ref().map(Partition::of);
+    let (mut stops, mut reached) = (Vec::new(), [Sum::default(); 2]);
+    for (half, partition) in
+        partitions.iter().enumerate().filter(|&(half, _)| halves[half].len() > 0)
+    {
+        for (bucket, weights) in partition.weights().into_iter().enumerate() {
+            let start = reached.map(Sum::value);
+            (0..2).for_each(|class| reached[class].add(weights[class]));
+            if weights != [0.0; 2] {
+                stops.push(Stop { half, bucket, start, end: reached.map(Sum::value) });
+            }
+        }
+    }
+    let [negatives, positives] = reached.map(Sum::value);
+    let visit = |stop: &Stop, swept: &mut [Swept]| {
+        Workspace::with(|workspace| {
+            let len = workspace.trace(&partitions[stop.half], stop);
+            let (tp, fp, keys) =
+                (&workspace.tp[..=len], &workspace.fp[..=len], &workspace.keys[..len]);
+            let piece = Piece { tp, fp, positives, negatives, keys, below_zero: stop.half == 1 };
+            for ((fold, measure), swept) in folds.iter().zip(swept) {
+                fold(&piece, measure, &mut swept.values);
+            }
+        });
+    };
+    let blank = || vec![Swept { positives, negatives, values: Vec::new() }; folds.len()];
+    let mut swept = blank();
+    if halves[0].len() + halves[1].len() <= UNDIVIDED {
+        stops.iter().for_each(|stop| visit(stop, &mut swept));
+        return swept;
+    }
+    let pieces = parallel::map(stops.len(), |i| {
+        let mut taken = blank();
+        visit(&stops[i], &mut taken);
+        taken
+    });
+    for (fold, swept) in swept.iter_mut().enumerate() {
+        swept.values.reserve_exact(pieces.iter().map(|piece| piece[fold].values.len()).sum());
+        pieces.iter().for_each(|piece| swept.values.extend_from_slice(&piece[fold].values));
+    }
+    swept
+}

@@ -1,0 +1,272 @@
+//! How often each class was predicted rightly and wrongly.
+
+use foldhash::HashMap;
+
+use super::{Key, Request, Slot, Stored, Summary, Words};
+use crate::Result;
+use crate::metrics::input::{Block, Kind, Scratch, Wants};
+use crate::numeric::simd::{room, vectorized};
+use crate::numeric::{Sum, reduce};
+
+const HIT: usize = 0;
+const MISSED: usize = 1;
+const CLAIMED: usize = 2;
+
+/// The weights of one class against the rest.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Counts {
+    pub tp: f64,
+    pub fp: f64,
+    pub fn_: f64,
+    pub tn: f64,
+}
+
+impl Counts {
+    pub fn actual(&self) -> f64 {
+        self.tp + self.fn_
+    }
+
+    pub fn predicted(&self) -> f64 {
+        self.tp + self.fp
+    }
+
+    pub fn occurs(&self) -> bool {
+        self.tp + self.fp + self.fn_ > 0.0
+    }
+
+    /// The counts of several classes added up.
+    pub fn pooled(all: &[Self]) -> Self {
+        let total = |part: fn(&Self) -> f64| Sum::of(all.iter().map(part));
+        Self {
+            tp: total(|c| c.tp),
+            fp: total(|c| c.fp),
+            fn_: total(|c| c.fn_),
+            tn: total(|c| c.tn),
+        }
+    }
+}
+
+/// Three totals for each class, so that memory grows with the classes and not with their square.
+/// Float64 holds whole counts exactly up to 2^53.
+#[derive(Clone)]
+pub(crate) struct Confusion {
+    kind: Kind,
+    threshold: Option<f64>,
+    margins: Vec<[Sum; 3]>,
+    /// The weight of each (truth, prediction) pair that differs, if some metric reads them.
+    mistakes: Option<HashMap<(u32, u32), Sum>>,
+}
+
+impl Confusion {
+    /// The source of the counts of each class.
+    pub fn margins(request: &Request) -> Result<Slot> {
+        Self::slot(request, false)
+    }
+
+    /// The source of the counts of each pair of classes.
+    pub fn pairs(request: &Request) -> Result<Slot> {
+        Self::slot(request, true)
+    }
+
+    fn slot(request: &Request, pairs: bool) -> Result<Slot> {
+        let threshold = request.measure.number("threshold");
+        let input = request.class_input(match threshold {
+            Some(_) => &[Kind::Prob, Kind::Logits, Kind::Score],
+            None => &[Kind::Response, Kind::Prob, Kind::Logits],
+        })?;
+        let kind = input.0;
+        if kind != Kind::Score && threshold.is_some_and(|cut| !(0.0..=1.0).contains(&cut)) {
+            return Err(
+                request.refuse(format!("needs a threshold from 0 to 1 for {}", kind.name()))
+            );
+        }
+        let predictions =
+            if kind == Kind::Response { Wants::RESPONSE_CLASSES } else { Wants::values(kind) };
+        Ok(Slot {
+            key: Key { name: "confusion", input, parameters: threshold.into_iter().collect() },
+            wants: Wants::TRUTH_CLASSES | predictions,
+            binary: threshold.is_some() || request.measure.word("average") == Some("binary"),
+            state: Box::new(Self {
+                kind,
+                threshold,
+                margins: Vec::new(),
+                mistakes: pairs.then(HashMap::default),
+            }),
+        })
+    }
+
+    /// The counts of each of `classes` classes, by class number.
+    pub fn counts(&self, classes: usize) -> Vec<Counts> {
+        let margin =
+            |class: usize| self.margins.get(class).map_or([0.0; 3], |sums| sums.map(Sum::value));
+        let mut total = Sum::default();
+        self.margins
+            .iter()
+            .for_each(|sums| sums[..=MISSED].iter().for_each(|&sum| total.merge(sum)));
+        let counts = |class: usize| {
+            let [tp, fn_, fp] = margin(class);
+            // Subtracting would leave a rounding error where two weighted classes have a zero.
+            let tn = if classes == 2 {
+                margin(1 - class)[HIT]
+            } else {
+                (total.value() - tp - fn_ - fp).max(0.0)
+            };
+            Counts { tp, fp, fn_, tn }
+        };
+        (0..classes).map(counts).collect()
+    }
+
+    /// Every (truth, prediction, weight) with some weight, in a fixed order.
+    pub fn cells(&self) -> Vec<(usize, usize, f64)> {
+        let hits =
+            self.margins.iter().enumerate().map(|(class, sums)| (class, class, sums[HIT].value()));
+        let mistakes = self
+            .sorted_mistakes()
+            .into_iter()
+            .map(|([t, p], sum)| (t as usize, p as usize, sum.value()));
+        hits.chain(mistakes).filter(|cell| cell.2 > 0.0).collect()
+    }
+
+    fn sorted_mistakes(&self) -> Vec<([u64; 2], Sum)> {
+        let mistakes = self.mistakes.iter().flatten();
+        let mut sorted: Vec<_> =
+            mistakes.map(|(&(t, p), &sum)| ([t.into(), p.into()], sum)).collect();
+        sorted.sort_unstable_by_key(|&(pair, _)| pair);
+        sorted
+    }
+
+    fn grow(&mut self, classes: usize) {
+        if self.margins.len() < classes {
+            self.margins.resize(classes, Default::default());
+        }
+    }
+
+    /// `add` is how a weight joins a sum. There is no branch on whether the row is right.
+    #[inline(always)]
+    fn record(&mut self, truth: u32, predicted: u32, weight: f64, add: impl Fn(&mut Sum, f64)) {
+        let wrong = truth != predicted;
+        add(&mut self.margins[truth as usize][usize::from(wrong)], weight);
+        add(&mut self.margins[predicted as usize][CLAIMED], weight * f64::from(u8::from(wrong)));
+        if let Some(mistakes) = &mut self.mistakes
+            && wrong
+        {
+            add(mistakes.entry((truth, predicted)).or_default(), weight);
+        }
+    }
+}
+
+/// The row-major 2 x 2 table of classes numbered 0 and 1.
+pub(super) fn binary_table(
+    truth: &[u32],
+    predicted: &[u32],
+    weights: Option<&[f64]>,
+    cells: &mut Vec<u32>,
+) -> [f64; 4] {
+    vectorized!(match weights {
+        None => {
+            let (mut actual, mut claimed, mut both) = (0u32, 0u32, 0u32);
+            for (&truth, &predicted) in truth.iter().zip(predicted) {
+                (actual, claimed, both) =
+                    (actual + truth, claimed + predicted, both + (truth & predicted));
+            }
+            let neither = truth.len() as u32 + both - actual - claimed;
+            [neither, claimed - both, actual - both, both].map(f64::from)
+        }
+        Some(weights) => {
+            let cells = room(cells, truth.len());
+            crate::numeric::simd::map2(truth, predicted, cells, |truth, predicted| {
+                2 * truth + predicted
+            });
+            let mut table = [0.0; 4];
+            for (wanted, total) in (0..).zip(&mut table) {
+                let term = |cell: u32, weight: f64| if cell == wanted { weight } else { 0.0 };
+                *total = reduce((cells, weights), 0.0, term, |a, b| a + b);
+            }
+            table
+        }
+    })
+}
+
+impl Summary for Confusion {
+    fn empty(&self) -> Self {
+        Self {
+            margins: Vec::new(),
+            mistakes: self.mistakes.as_ref().map(|_| HashMap::default()),
+            ..*self
+        }
+    }
+
+    fn update(&mut self, block: &Block, scratch: &mut Scratch) {
+        let (classes, truth) = (block.classes, block.truth_classes);
+        self.grow(classes);
+        let mut cells = std::mem::take(&mut scratch.cells);
+        let mut buffer = std::mem::take(&mut scratch.floats[3]);
+        let predicted = block.decide(self.kind, self.threshold, scratch);
+        let pairs = truth.iter().copied().zip(predicted.iter().copied());
+        // With few classes, a table for the block spares most of the careful additions.
+        if classes <= 2 || 2 * classes * classes <= block.rows {
+            let side = classes.max(2);
+            let table = room(&mut buffer, side * side);
+            if side == 2 {
+                table.copy_from_slice(&binary_table(truth, predicted, block.weights, &mut cells));
+            } else {
+                table.fill(0.0);
+                let cells =
+                    pairs.map(|(truth, predicted)| truth as usize * side + predicted as usize);
+                match block.weights {
+                    Some(weights) => {
+                        cells.zip(weights).for_each(|(cell, weight)| table[cell] += weight)
+                    }
+                    None => cells.for_each(|cell| table[cell] += 1.0),
+                }
+            }
+            for (truth, row) in (0..).zip(table.chunks_exact(side)) {
+                for (predicted, &weight) in (0..).zip(row).filter(|&(_, &weight)| weight > 0.0) {
+                    self.record(truth, predicted, weight, Sum::add);
+                }
+            }
+        } else if let Some(weights) = block.weights {
+            pairs
+                .zip(weights)
+                .for_each(|((truth, predicted), &w)| self.record(truth, predicted, w, Sum::add));
+        } else {
+            pairs.for_each(|(truth, predicted)| self.record(truth, predicted, 1.0, Sum::add_whole));
+        }
+        (scratch.cells, scratch.floats[3]) = (cells, buffer);
+    }
+
+    fn merge(&mut self, other: Self, recode: Option<&[u32]>) {
+        let here = |class: u32| recode.map_or(class, |codes| codes[class as usize]);
+        for (class, theirs) in (0..).zip(other.margins) {
+            let class = here(class) as usize;
+            self.grow(class + 1);
+            self.margins[class].iter_mut().zip(theirs).for_each(|(sum, theirs)| sum.merge(theirs));
+        }
+        if let (Some(mine), Some(theirs)) = (&mut self.mistakes, other.mistakes) {
+            for ((truth, predicted), sum) in theirs {
+                mine.entry((here(truth), here(predicted))).or_default().merge(sum);
+            }
+        }
+    }
+
+    fn save(&self, words: &mut Vec<u64>) {
+        self.margins.save(words);
+        self.sorted_mistakes().save(words);
+    }
+
+    fn load(&mut self, words: &mut Words, classes: usize) -> Result<()> {
+        self.margins = words.read()?;
+        words.require(self.margins.len() <= classes)?;
+        for ([truth, predicted], sum) in words.read::<Vec<([u64; 2], Sum)>>()? {
+            words.require(truth.max(predicted) < classes as u64 && self.mistakes.is_some())?;
+            self.mistakes.get_or_insert_default().insert((truth as u32, predicted as u32), sum);
+        }
+        Ok(())
+    }
+
+    fn share(&mut self, twin: &Self) {
+        if twin.mistakes.is_some() {
+            self.mistakes.get_or_insert_default();
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! States as plain data: sequences of 64-bit words.
+
+use crate::numeric::Sum;
+use crate::{Error, Result};
+
+/// The words of one stored state that are still unread.
+pub(crate) struct Words<'a>(pub &'a [[u8; 8]]);
+
+impl Words<'_> {
+    pub fn read<T: Stored>(&mut self) -> Result<T> {
+        T::load(self)
+    }
+
+    /// Refuses stored data that breaks a rule of its state.
+    pub fn require(&self, holds: bool) -> Result<()> {
+        if holds { Ok(()) } else { Err(Error::Stored("a state does not fit its metric".into())) }
+    }
+
+    /// A list that must have exactly `len` items.
+    pub fn read_exactly<T: Stored>(&mut self, len: usize) -> Result<Vec<T>> {
+        let items: Vec<T> = self.read()?;
+        self.require(items.len() == len)?;
+        Ok(items)
+    }
+}
+
+/// A value with a stored form of at least one word.
+pub(crate) trait Stored: Sized {
+    fn save(&self, words: &mut Vec<u64>);
+    fn load(words: &mut Words) -> Result<Self>;
+}
+
+impl Stored for u64 {
+    fn save(&self, words: &mut Vec<u64>) {
+        words.push(*self);
+    }
+    fn load(words: &mut Words) -> Result<Self> {
+        words.require(!words.0.is_empty())?;
+        let word = Self::from_le_bytes(words.0[0]);
+        words.0 = &words.0[1..];
+        Ok(word)
+    }
+}
+
+impl Stored for f64 {
+    fn save(&self, words: &mut Vec<u64>) {
+        words.push(self.to_bits());
+    }
+    fn load(words: &mut Words) -> Result<Self> {
+        words.read().map(Self::from_bits)
+    }
+}
+
+impl Stored for Sum {
+    fn save(&self, words: &mut Vec<u64>) {
+        (self.rounded, self.error).save(words);
+    }
+    fn load(words: &mut Words) -> Result<Self> {
+        words.read().map(|(rounded, error)| Self { rounded, error })
+    }
+}
+
+impl<A: Stored, B: Stored> Stored for (A, B) {
+    fn save(&self, words: &mut Vec<u64>) {
+        self.0.save(words);
+        self.1.save(words);
+    }
+    fn load(words: &mut Words) -> Result<Self> {
+        Ok((words.read()?, words.read()?))
+    }
+}
+
+impl<T: Stored + Copy + Default, const N: usize> Stored for [T; N] {
+    fn save(&self, words: &mut Vec<u64>) {
+        self.iter().for_each(|item| item.save(words));
+    }
+    fn load(words: &mut Words) -> Result<Self> {
+        let mut items = [T::default(); N];
+        for item in &mut items {
+            *item = words.read()?;
+        }
+        Ok(items)
+    }
+}
+
+/// Its length, then its items. A false length fails at the end of the words, never in allocating.
+impl<T: Stored> Stored for Vec<T> {
+    fn save(&self, words: &mut Vec<u64>) {
+        words.push(self.len() as u64);
+        self.iter().for_each(|item| item.save(words));
+    }
+    fn load(words: &mut Words) -> Result<Self> {
+        (0..words.read::<u64>()?).map(|_| words.read()).collect()
+    }
+}

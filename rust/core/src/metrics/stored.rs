@@ -1,0 +1,217 @@
+//! An accumulator as bytes. `docs/formats.md` describes the format.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::accumulator::Accumulator;
+use super::input::Layout;
+use super::measure::{Argument, Measure};
+use super::plan::Plan;
+use super::states::{Stored, Words};
+use crate::data::{Classes, Label, Rule};
+use crate::{Error, Result};
+
+const MAGIC: &[u8; 8] = b"EVALACC\0";
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Header {
+    measures: Vec<StoredMeasure>,
+    classes: Option<Vec<StoredLabel>>,
+    positive: Option<StoredLabel>,
+    stream: Option<Stream>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredMeasure {
+    id: String,
+    metric: String,
+    parameters: serde_json::Map<String, Json>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stream {
+    layout: Layout,
+    labels: Vec<StoredLabel>,
+    rows: u64,
+    weighted: bool,
+    states: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum StoredLabel {
+    Unnamed,
+    Int(i128),
+    Text(std::sync::Arc<str>),
+}
+
+impl From<&Label> for StoredLabel {
+    fn from(label: &Label) -> Self {
+        match label {
+            Label::Unnamed => Self::Unnamed,
+            Label::Int(value) => Self::Int(*value),
+            Label::Text(text) => Self::Text(text.clone()),
+        }
+    }
+}
+
+impl From<StoredLabel> for Label {
+    fn from(label: StoredLabel) -> Self {
+        match label {
+            StoredLabel::Unnamed => Self::Unnamed,
+            StoredLabel::Int(value) => Self::Int(value),
+            StoredLabel::Text(text) => Self::Text(text),
+        }
+    }
+}
+
+fn damaged(what: &str) -> Error {
+    Error::Stored(format!("the bytes are damaged ({what})"))
+}
+
+/// JSON has no NaN or infinity, so those are written as `{"float": "NaN"}`.
+fn number_to_json(number: f64) -> Json {
+    if number.is_finite() {
+        number.into()
+    } else {
+        serde_json::json!({ "float": number.to_string() })
+    }
+}
+
+fn number_from_json(json: &Json) -> Result<f64> {
+    json.as_f64()
+        .or_else(|| json.get("float")?.as_str()?.parse().ok())
+        .ok_or_else(|| damaged("a parameter"))
+}
+
+impl StoredMeasure {
+    fn of(measure: &Measure) -> Self {
+        let json = |argument: &Argument| match argument {
+            Argument::None => Json::Null,
+            Argument::Flag(flag) => (*flag).into(),
+            Argument::Number(number) => number_to_json(*number),
+            Argument::Word(word) => word.as_ref().into(),
+        };
+        let parameters = measure
+            .arguments()
+            .map(|(parameter, value)| (parameter.name.into(), json(value)))
+            .collect();
+        Self { id: measure.id().into(), metric: measure.metric().name.into(), parameters }
+    }
+
+    fn measure(self) -> Result<Measure> {
+        let mut measure = Measure::named(&self.metric)?.with_id(self.id);
+        for (name, json) in self.parameters {
+            let value = match json {
+                Json::Null => Argument::None,
+                Json::Bool(flag) => Argument::Flag(flag),
+                Json::String(word) => Argument::Word(word.into()),
+                number => Argument::Number(number_from_json(&number)?),
+            };
+            measure = measure.with(&name, value)?;
+        }
+        Ok(measure)
+    }
+}
+
+impl Accumulator {
+    /// Everything it holds, in a versioned format.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let labels = |classes: &Classes| classes.labels().iter().map(StoredLabel::from).collect();
+        let header = Header {
+            measures: self.measures.iter().map(StoredMeasure::of).collect(),
+            classes: (self.declared.rule() == Rule::Declared).then(|| labels(&self.declared)),
+            positive: self.declared.stated_positive().map(StoredLabel::from),
+            stream: self.plan.as_ref().map(|plan| Stream {
+                layout: plan.layout,
+                labels: labels(&plan.classes),
+                rows: plan.rows,
+                weighted: plan.weighted,
+                states: plan.slots.iter().map(|slot| slot.key.name.into()).collect(),
+            }),
+        };
+        let header = serde_json::to_vec(&header).expect("the header is plain data");
+        let mut words = Vec::new();
+        if let Some(plan) = &self.plan {
+            plan.weight.save(&mut words);
+            plan.slots.iter().for_each(|slot| slot.state.save(&mut words));
+        }
+        let mut bytes = Vec::with_capacity(24 + header.len() + 8 * words.len());
+        bytes.extend(
+            MAGIC.iter().chain(&VERSION.to_le_bytes()).chain(&(header.len() as u64).to_le_bytes()),
+        );
+        bytes.extend(header);
+        bytes.extend(words.into_iter().flat_map(u64::to_le_bytes));
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        bytes
+    }
+
+    /// The accumulator that [`Self::to_bytes`] wrote, in this release or an earlier one.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let (header, mut words) = unpack(bytes)?;
+        let restore = || {
+            let labels = |stored: Vec<StoredLabel>| stored.into_iter().map(Label::from).collect();
+            let declared =
+                Classes::new(header.classes.map(labels), header.positive.map(Label::from))?;
+            let measures =
+                header.measures.into_iter().map(StoredMeasure::measure).collect::<Result<_>>()?;
+            let mut accumulator = Self::new(measures, declared)?;
+            if let Some(stream) = header.stream {
+                accumulator.plan = Some(restore_plan(&accumulator, stream, &mut words)?);
+            }
+            words.require(words.0.is_empty())?;
+            Ok(accumulator)
+        };
+        restore().map_err(|error| match error {
+            Error::Stored(_) => error,
+            other => Error::Stored(other.to_string()),
+        })
+    }
+}
+
+fn unpack(bytes: &[u8]) -> Result<(Header, Words<'_>)> {
+    let foreign = || Error::Stored("the bytes do not come from Accumulator.to_bytes()".into());
+    let cut_short = || damaged("they are cut short");
+    let (version, rest) =
+        bytes.strip_prefix(MAGIC).ok_or_else(foreign)?.split_first_chunk().ok_or_else(cut_short)?;
+    let version = u32::from_le_bytes(*version);
+    if version != VERSION {
+        return Err(Error::Stored(format!(
+            "the bytes have format version {version} and this release reads up to {VERSION}; upgrade evaluable"
+        )));
+    }
+    let (rest, checksum) = rest.split_last_chunk().ok_or_else(cut_short)?;
+    if crc32fast::hash(&bytes[..bytes.len() - 4]) != u32::from_le_bytes(*checksum) {
+        return Err(damaged("the checksum differs"));
+    }
+    let (length, rest) = rest.split_first_chunk().ok_or_else(cut_short)?;
+    let length = usize::try_from(u64::from_le_bytes(*length)).map_err(|_| cut_short())?;
+    let (header, words) = rest.split_at_checked(length).ok_or_else(cut_short)?;
+    let header = serde_json::from_slice(header).map_err(|cause| {
+        Error::Stored(format!("the header is damaged or from a newer release ({cause})"))
+    })?;
+    match words.as_chunks() {
+        (words, []) => Ok((header, Words(words))),
+        _ => Err(cut_short()),
+    }
+}
+
+fn restore_plan(accumulator: &Accumulator, stream: Stream, words: &mut Words) -> Result<Plan> {
+    let mut widths = stream.layout.predictions.iter().flatten().chain([&stream.layout.truth]);
+    words.require(
+        stream.rows > 0 && widths.all(|width| (1..=Layout::MAX_COLUMNS).contains(width)),
+    )?;
+    let mut plan = Plan::new(&accumulator.measures, &accumulator.declared, stream.layout)?;
+    words.require(plan.slots.iter().map(|slot| slot.key.name).eq(&stream.states))?;
+    let labels: Vec<Label> = stream.labels.into_iter().map(Label::from).collect();
+    let met =
+        Classes::with_rule(plan.classes.rule(), labels, plan.classes.stated_positive().cloned())?;
+    words.require(plan.classes.absorb(&met)?.is_none() && plan.classes.len() == met.len())?;
+    plan.check_classes(&accumulator.measures)?;
+    (plan.rows, plan.weighted, plan.weight) = (stream.rows, stream.weighted, words.read()?);
+    let classes = plan.classes.len();
+    plan.slots.iter_mut().try_for_each(|slot| slot.state.load(words, classes))?;
+    Ok(plan)
+}

@@ -1,0 +1,7 @@
+//! Arithmetic that is vectorised, accurate, and bit-identical on every instruction set.
+
+pub mod elementary;
+pub mod simd;
+mod sum;
+
+pub use sum::{Sum, reduce, sum, unit_scale, weighted_sum};

@@ -1,0 +1,90 @@
+//! Picks vector instructions at run time.
+//!
+//! A kernel is plain Rust inside `vectorized!`, compiled once for each instruction set. The
+//! compiler may not reorder or fuse float operations, so every version gives the same bits.
+
+use std::sync::atomic::{AtomicU8, Ordering};
+
+/// The widest instructions that kernels may use, where the processor has them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ceiling {
+    /// What every processor of this architecture has: SSE2 or NEON.
+    Baseline,
+    /// 256-bit vectors.
+    Avx2,
+    /// 512-bit vectors.
+    Avx512,
+}
+
+static CEILING: AtomicU8 = AtomicU8::new(Ceiling::Avx512 as u8);
+
+/// Limits the instructions in use, so that tests can compare the versions of a kernel.
+pub fn set_ceiling(ceiling: Ceiling) {
+    CEILING.store(ceiling as u8, Ordering::Relaxed);
+}
+
+#[inline]
+pub(crate) fn run<T>(kernel: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use fearless_simd::{Level, Simd};
+        let (level, ceiling) = (Level::new(), CEILING.load(Ordering::Relaxed));
+        if let Some(simd) = level.as_avx512().filter(|_| ceiling >= Ceiling::Avx512 as u8) {
+            return simd.vectorize(kernel);
+        }
+        if let Some(simd) = level.as_avx2().filter(|_| ceiling >= Ceiling::Avx2 as u8) {
+            return simd.vectorize(kernel);
+        }
+    }
+    kernel()
+}
+
+/// Evaluates the body with the best instructions at hand. Only inlined calls benefit.
+macro_rules! vectorized {
+    ($body:expr) => {
+        $crate::numeric::simd::run(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(crate) use vectorized;
+
+/// Whether every value passes. It has no early exit, which would stop vectorisation.
+#[inline(always)]
+pub(crate) fn all<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> bool {
+    let mut failures = 0u64;
+    for &value in values {
+        failures |= u64::from(!test(value));
+    }
+    failures == 0
+}
+
+/// `out[i] = f(values[i])`.
+#[inline(always)]
+pub(crate) fn map<A: Copy, T>(values: &[A], out: &mut [T], f: impl Fn(A) -> T) {
+    for (out, &value) in out.iter_mut().zip(values) {
+        *out = f(value);
+    }
+}
+
+/// `out[i] = f(left[i], right[i])`.
+#[inline(always)]
+pub(crate) fn map2<A: Copy, B: Copy, T>(
+    left: &[A],
+    right: &[B],
+    out: &mut [T],
+    f: impl Fn(A, B) -> T,
+) {
+    for ((out, &left), &right) in out.iter_mut().zip(left).zip(right) {
+        *out = f(left, right);
+    }
+}
+
+/// The first `len` items of a reused buffer, which grows to fit.
+pub(crate) fn room<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
+    if buffer.len() < len {
+        buffer.resize(len, T::default());
+    }
+    &mut buffer[..len]
+}

@@ -1,0 +1,125 @@
+//! Sums in a fixed order.
+
+use super::simd::vectorized;
+
+/// Independent partial results, as many for every instruction set.
+const LANES: usize = 16;
+
+/// A running total that carries its own rounding error, so it does not drift over many additions.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Sum {
+    pub(crate) rounded: f64,
+    pub(crate) error: f64,
+}
+
+impl Sum {
+    /// Adds any value.
+    #[inline]
+    pub fn add(&mut self, value: f64) {
+        let total = self.rounded + value;
+        let taken = total - self.rounded;
+        self.error += (self.rounded - (total - taken)) + (value - taken);
+        self.rounded = total;
+    }
+
+    /// Adds a count, which needs no correction.
+    #[inline]
+    pub fn add_whole(&mut self, count: f64) {
+        self.rounded += count;
+    }
+
+    /// Adds another total.
+    pub fn merge(&mut self, other: Self) {
+        self.add(other.rounded);
+        self.error += other.error;
+    }
+
+    /// The total.
+    pub fn value(self) -> f64 {
+        if self.rounded.is_finite() { self.rounded + self.error } else { self.rounded }
+    }
+
+    /// The total of some values.
+    pub fn of(values: impl IntoIterator<Item = f64>) -> f64 {
+        let mut total = Self::default();
+        values.into_iter().for_each(|value| total.add(value));
+        total.value()
+    }
+}
+
+#[inline(always)]
+fn join(mut lanes: [f64; LANES], combine: impl Fn(f64, f64) -> f64) -> f64 {
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] = combine(lanes[lane], lanes[lane + half]);
+        }
+    }
+    lanes[0]
+}
+
+/// Combines `term(left[i], right[i])` over all `i`, starting from the neutral value `start`.
+#[inline(always)]
+pub fn reduce<A: Copy, B: Copy>(
+    (left, right): (&[A], &[B]),
+    start: f64,
+    term: impl Fn(A, B) -> f64,
+    combine: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    let (left, left_rest) = left.as_chunks::<LANES>();
+    let (right, right_rest) = right.as_chunks::<LANES>();
+    let mut lanes = [start; LANES];
+    for (left, right) in left.iter().zip(right) {
+        for lane in 0..LANES {
+            lanes[lane] = combine(lanes[lane], term(left[lane], right[lane]));
+        }
+    }
+    // Opaque to the optimiser, which would otherwise narrow the loop's vectors to suit the join.
+    let mut total = join(std::hint::black_box(lanes), &combine);
+    for (&left, &right) in left_rest.iter().zip(right_rest) {
+        total = combine(total, term(left, right));
+    }
+    total
+}
+
+/// The sum of a block of values.
+pub fn sum(values: &[f64]) -> f64 {
+    vectorized!(reduce((values, values), 0.0, |value, _| value, |a, b| a + b))
+}
+
+/// The sum of a block of values, each times its weight if there are weights.
+pub fn weighted_sum(values: &[f64], weights: Option<&[f64]>) -> f64 {
+    match weights {
+        Some(weights) => vectorized!(reduce((values, weights), 0.0, |v, w| v * w, |a, b| a + b)),
+        None => sum(values),
+    }
+}
+
+/// A power of two near `1 / total`. Scaling by it is exact, and keeps products of very large or
+/// very small weights in range.
+pub fn unit_scale(total: f64) -> f64 {
+    let exponent = ((total.to_bits() >> 52) & 0x7ff).clamp(1, 2045);
+    f64::from_bits((2046 - exponent) << 52)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ten_million_tenths_do_not_drift() {
+        assert_eq!(Sum::of(std::iter::repeat_n(0.1, 10_000_000)), 1_000_000.0);
+    }
+
+    #[test]
+    fn an_infinite_total_stays_infinite() {
+        assert_eq!(Sum::of([1.0, f64::INFINITY, 2.0]), f64::INFINITY);
+    }
+
+    #[test]
+    fn every_length_is_summed_whole() {
+        for len in 0..70 {
+            let values: Vec<f64> = (1..=len).map(f64::from).collect();
+            assert_eq!(sum(&values), f64::from(len * (len + 1) / 2));
+        }
+    }
+}

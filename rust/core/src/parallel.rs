@@ -1,0 +1,158 @@
+//! The only place that starts threads.
+//!
+//! Kernels share one pool, which never runs foreign code. Iterations, which do, get a pool for
+//! each run, so a run nested in another never waits for a thread that is waiting for it.
+
+use std::cell::Cell;
+use std::num::NonZero;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use std::sync::{Mutex, mpsc};
+use std::time::Duration;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{Error, Result};
+
+const THREADS_VARIABLE: &str = "EVALUABLE_NUM_THREADS";
+const MAX_THREADS: usize = 1024;
+/// The main thread's usual stack, which deeply recursive learners count on.
+const WORKER_STACK: usize = 8 << 20;
+const WATCH_INTERVAL: Duration = Duration::from_millis(10);
+
+/// How many threads to use: `EVALUABLE_NUM_THREADS`, or the CPUs this process may run on.
+pub fn thread_count() -> Result<usize> {
+    match std::env::var(THREADS_VARIABLE) {
+        Ok(text) if !text.is_empty() => {
+            text.trim().parse().ok().filter(|n| (1..=MAX_THREADS).contains(n)).ok_or_else(|| {
+                Error::System(format!(
+                    "{THREADS_VARIABLE} must be a whole number from 1 to {MAX_THREADS}, not {text:?}"
+                ))
+            })
+        }
+        _ => Ok(std::thread::available_parallelism().map_or(1, NonZero::get)),
+    }
+}
+
+struct KernelPool {
+    process: u32,
+    /// One thread short of the count, because the caller works too.
+    helpers: Option<ThreadPool>,
+}
+
+/// The pool of this process. There is no lock, since `fork()` could copy it while held, and a
+/// parent's pool is leaked, since its threads do not exist in the child.
+fn kernel_helpers() -> Option<&'static ThreadPool> {
+    static POOL: AtomicPtr<KernelPool> = AtomicPtr::new(std::ptr::null_mut());
+    let process = std::process::id();
+    loop {
+        let current = POOL.load(Ordering::Acquire);
+        // SAFETY: the pointer is null or comes from `Box::into_raw` below, and is never freed.
+        if let Some(pool) = unsafe { current.as_ref() }.filter(|pool| pool.process == process) {
+            return pool.helpers.as_ref();
+        }
+        let helpers = NonZero::new(thread_count().unwrap_or(1) - 1).and_then(|count| {
+            let builder = ThreadPoolBuilder::new().num_threads(count.get());
+            builder.thread_name(|i| format!("evaluable-kernel-{i}")).build().ok()
+        });
+        let fresh = Box::into_raw(Box::new(KernelPool { process, helpers }));
+        if POOL.compare_exchange(current, fresh, Ordering::AcqRel, Ordering::Acquire).is_err() {
+            // SAFETY: another thread won, so `fresh` was never shared.
+            drop(unsafe { Box::from_raw(fresh) });
+        }
+    }
+}
+
+thread_local! {
+    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is one of several that run iterations.
+pub fn is_worker() -> bool {
+    IS_WORKER.get()
+}
+
+/// `job(i)` for each `i` below `count`, in order, on the kernel pool.
+pub fn map<T: Send>(count: usize, job: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    map_with(count, || (), |(), i| job(i))
+}
+
+/// As [`map`], with working memory that each thread makes once.
+pub fn map_with<M, T: Send>(
+    count: usize,
+    memory: impl Fn() -> M + Sync,
+    job: impl Fn(&mut M, usize) -> T + Sync,
+) -> Vec<T> {
+    let Some(pool) = (count > 1).then(kernel_helpers).flatten() else {
+        let mut memory = memory();
+        return (0..count).map(|i| job(&mut memory, i)).collect();
+    };
+    let next = AtomicUsize::new(0);
+    let finished = Mutex::new(Vec::with_capacity(count));
+    let work = || {
+        let mut memory = memory();
+        let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let done: Vec<_> =
+            claimed.take_while(|&i| i < count).map(|i| (i, job(&mut memory, i))).collect();
+        finished.lock().expect("extending cannot panic").extend(done);
+    };
+    pool.in_place_scope(|scope| {
+        for _ in 0..pool.current_num_threads().min(count - 1) {
+            scope.spawn(|_| work());
+        }
+        work();
+    });
+    let mut finished = finished.into_inner().expect("extending cannot panic");
+    finished.sort_unstable_by_key(|&(i, _)| i);
+    finished.into_iter().map(|(_, value)| value).collect()
+}
+
+/// Runs `work` once on each of `count` new threads, and `watch` on this one until they end.
+pub fn run_workers(count: usize, work: impl Fn() + Sync, mut watch: impl FnMut()) -> Result<()> {
+    let builder = ThreadPoolBuilder::new()
+        .num_threads(count.min(MAX_THREADS))
+        .stack_size(WORKER_STACK)
+        .thread_name(|i| format!("evaluable-worker-{i}"));
+    let supervise = |pool: &ThreadPool| {
+        let (alive, ended) = mpsc::channel::<()>();
+        pool.in_place_scope(|scope| {
+            for _ in 0..pool.current_num_threads() {
+                let (alive, work) = (alive.clone(), &work);
+                scope.spawn(move |_| {
+                    let _alive = alive;
+                    IS_WORKER.set(true);
+                    work();
+                });
+            }
+            drop(alive);
+            while ended.recv_timeout(WATCH_INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                watch();
+            }
+        });
+    };
+    builder
+        .build_scoped(rayon::ThreadBuilder::run, supervise)
+        .map_err(|cause| Error::System(format!("cannot start {count} worker threads: {cause}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nested_maps_keep_their_order() {
+        let sums = map(50, |i| map(i, |j| j).iter().sum::<usize>());
+        assert_eq!(sums, (0..50).map(|i| (0..i).sum()).collect::<Vec<usize>>());
+    }
+
+    #[test]
+    fn workers_run_at_the_same_time() {
+        let barrier = std::sync::Barrier::new(3);
+        let arrived = AtomicUsize::new(0);
+        let work = || {
+            barrier.wait();
+            arrived.fetch_add(usize::from(is_worker()), Ordering::Relaxed);
+        };
+        run_workers(3, work, || ()).unwrap();
+        assert_eq!(arrived.into_inner(), 3);
+    }
+}

@@ -1,0 +1,184 @@
+//! The iteration loop of `resample`.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use crate::parallel;
+
+/// The steps of an iteration, in order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Stage {
+    Begin,
+    Split,
+    BeforeTrain,
+    Train,
+    BeforePredict,
+    Predict,
+    End,
+}
+
+impl Stage {
+    /// Every stage, in the order in which they run.
+    pub const ALL: [Self; 7] = [
+        Self::Begin,
+        Self::Split,
+        Self::BeforeTrain,
+        Self::Train,
+        Self::BeforePredict,
+        Self::Predict,
+        Self::End,
+    ];
+}
+
+/// Work made of independent iterations.
+pub trait Job: Sync {
+    /// What the stages of one iteration share.
+    type Context;
+    /// What is kept of an iteration.
+    type Outcome: Send;
+    /// Why the job failed.
+    type Error: Send + From<crate::Error>;
+
+    /// Prepares a new worker thread and calls `work` on it.
+    fn on_worker(&self, work: &mut dyn FnMut()) -> Result<(), Self::Error>;
+
+    /// Calls `wait`, which blocks until the workers end, holding nothing that they need.
+    fn waiting<T: Send>(&self, wait: impl FnOnce() -> T + Send) -> T;
+
+    /// Fails if the user asked to stop. Called only on the thread that started the job.
+    fn check_interrupt(&self) -> Result<(), Self::Error>;
+
+    /// Starts an iteration.
+    fn start(&self, iteration: usize) -> Result<Self::Context, Self::Error>;
+
+    /// How many calls `stage` makes in each iteration.
+    fn calls(&self, stage: Stage) -> usize;
+
+    /// Makes one of those calls.
+    fn call(&self, context: &Self::Context, stage: Stage, call: usize) -> Result<(), Self::Error>;
+
+    /// Ends an iteration.
+    fn finish(&self, context: Self::Context) -> Result<Self::Outcome, Self::Error>;
+}
+
+/// The one iteration routine. It gives up with `None` as soon as `proceed` says no.
+fn run_one<J: Job>(
+    job: &J,
+    iteration: usize,
+    proceed: impl Fn() -> Result<bool, J::Error>,
+) -> Result<Option<J::Outcome>, J::Error> {
+    let context = job.start(iteration)?;
+    for stage in Stage::ALL {
+        for call in 0..job.calls(stage) {
+            if !proceed()? {
+                return Ok(None);
+            }
+            job.call(&context, stage, call)?;
+        }
+    }
+    job.finish(context).map(Some)
+}
+
+/// Runs `count` iterations and returns their outcomes in order. One worker is the calling thread;
+/// more are new threads that pull iteration numbers. The first failure stops them all between calls.
+pub fn iterate<J: Job>(job: &J, count: usize, workers: usize) -> Result<Vec<J::Outcome>, J::Error> {
+    if workers.min(count) <= 1 {
+        let proceed = || job.check_interrupt().map(|()| true);
+        return (0..count)
+            .filter_map(|iteration| run_one(job, iteration, proceed).transpose())
+            .collect();
+    }
+    let (next, stopped) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let (outcomes, failures) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
+    // An interrupt has no iteration, so it sorts first and is the failure that gets reported.
+    let fail = |iteration: Option<usize>, error: J::Error| {
+        stopped.store(true, Ordering::Relaxed);
+        failures.lock().expect(PUSH).push((iteration, error));
+    };
+    let running = || !stopped.load(Ordering::Relaxed);
+    let pull = || {
+        while let Some(i) =
+            Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&i| i < count && running())
+        {
+            match run_one(job, i, || Ok(running())) {
+                Ok(outcome) => {
+                    outcomes.lock().expect(PUSH).extend(outcome.map(|outcome| (i, outcome)))
+                }
+                Err(error) => fail(Some(i), error),
+            }
+        }
+    };
+    let work = || job.on_worker(&mut { pull }).unwrap_or_else(|error| fail(Some(0), error));
+    let watch = || job.check_interrupt().unwrap_or_else(|error| fail(None, error));
+    job.waiting(|| parallel::run_workers(workers.min(count), work, watch))?;
+
+    if let Some((_, error)) =
+        failures.into_inner().expect(PUSH).into_iter().min_by_key(|failure| failure.0)
+    {
+        return Err(error);
+    }
+    let mut outcomes = outcomes.into_inner().expect(PUSH);
+    outcomes.sort_unstable_by_key(|outcome| outcome.0);
+    Ok(outcomes.into_iter().map(|outcome| outcome.1).collect())
+}
+
+const PUSH: &str = "only pushes happen under this lock";
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+    use crate::Error;
+
+    struct Recorder {
+        failing: Option<usize>,
+    }
+
+    impl Job for Recorder {
+        type Context = (usize, RefCell<Vec<Stage>>);
+        type Outcome = (usize, Vec<Stage>);
+        type Error = Error;
+
+        fn on_worker(&self, work: &mut dyn FnMut()) -> Result<(), Error> {
+            work();
+            Ok(())
+        }
+        fn waiting<T: Send>(&self, wait: impl FnOnce() -> T + Send) -> T {
+            wait()
+        }
+        fn check_interrupt(&self) -> Result<(), Error> {
+            Ok(())
+        }
+        fn start(&self, iteration: usize) -> Result<Self::Context, Error> {
+            Ok((iteration, RefCell::default()))
+        }
+        fn calls(&self, _: Stage) -> usize {
+            1
+        }
+        fn call(&self, context: &Self::Context, stage: Stage, _: usize) -> Result<(), Error> {
+            context.1.borrow_mut().push(stage);
+            if self.failing == Some(context.0) { Err(Error::Input("no".into())) } else { Ok(()) }
+        }
+        fn finish(&self, context: Self::Context) -> Result<Self::Outcome, Error> {
+            Ok((context.0, context.1.into_inner()))
+        }
+    }
+
+    #[test]
+    fn any_number_of_workers_gives_every_stage_of_every_iteration_in_order() {
+        let expected: Vec<_> = (0..100).map(|i| (i, Stage::ALL.to_vec())).collect();
+        for workers in [1, 2, 7] {
+            assert_eq!(iterate(&Recorder { failing: None }, 100, workers).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn a_failure_ends_an_endless_job() {
+        for workers in [1, 3] {
+            let failure = iterate(&Recorder { failing: Some(5) }, usize::MAX / 2, workers);
+            assert_eq!(failure, Err(Error::Input("no".into())));
+        }
+    }
+}

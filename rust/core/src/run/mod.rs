@@ -1,0 +1,7 @@
+//! The two loops. They know nothing of models; the bindings supply the steps through traits.
+
+mod batches;
+mod iterations;
+
+pub use batches::{Evaluation, evaluate};
+pub use iterations::{Job, Stage, iterate};

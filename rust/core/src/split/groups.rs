@@ -1,0 +1,77 @@
+//! Assigns whole groups to parts, keeping sizes and strata as even as the groups allow.
+
+use foldhash::HashMap;
+
+use super::{Assignment, Codes};
+use crate::random::Random;
+
+/// For each group, its (stratum, number of rows) pairs in order of stratum.
+fn compositions(groups: &Codes, strata: Option<&Codes>) -> Vec<Vec<(usize, f64)>> {
+    let Some(strata) = strata else {
+        return groups.sizes.iter().map(|&size| vec![(0, size as f64)]).collect();
+    };
+    let mut counts: HashMap<(u32, u32), u32> = HashMap::default();
+    groups
+        .of_row
+        .iter()
+        .zip(&strata.of_row)
+        .for_each(|(&g, &s)| *counts.entry((g, s)).or_default() += 1);
+    let mut all = vec![Vec::new(); groups.sizes.len()];
+    for ((group, stratum), count) in counts {
+        all[group as usize].push((stratum as usize, f64::from(count)));
+    }
+    all.iter_mut().for_each(|pairs| pairs.sort_unstable_by_key(|pair| pair.0));
+    all
+}
+
+/// Places large groups first, each where it adds least to the squared, relative loads of the strata.
+pub(super) fn assign(
+    groups: &Codes,
+    strata: Option<&Codes>,
+    quotas: &[usize],
+    random: &mut Random,
+) -> Assignment {
+    let (rows, parts) = (groups.of_row.len(), quotas.len());
+    let totals = strata.map_or(vec![rows], |strata| strata.sizes.clone());
+    let compositions = compositions(groups, strata);
+    // Sizes are blurred, or every repeat and every seed would give the same split.
+    let mut order: Vec<(f64, usize)> = groups
+        .sizes
+        .iter()
+        .enumerate()
+        .map(|(group, &size)| (size as f64 * (1.0 + random.unit()), group))
+        .collect();
+    order.sort_by(|a, b| b.0.total_cmp(&a.0));
+
+    let mut loads = vec![Vec::new(); totals.len()];
+    let (mut sizes, mut part_of, mut costs) =
+        (vec![0; parts], vec![0; order.len()], vec![0.0; parts]);
+    let mut empty = parts;
+    for (placed, &(_, group)) in order.iter().enumerate() {
+        costs.fill(0.0);
+        for &(stratum, count) in &compositions[group] {
+            let (loads, share) = (&mut loads[stratum], count / totals[stratum] as f64);
+            loads.resize(parts, 0.0);
+            costs
+                .iter_mut()
+                .zip(&*loads)
+                .for_each(|(cost, load)| *cost += share * (2.0 * load + count));
+        }
+        let must_fill = order.len() - placed == empty;
+        let rank = |part: usize| {
+            (costs[part] / quotas[part] as f64, sizes[part] as f64 / quotas[part] as f64)
+        };
+        let open = (0..parts).filter(|&part| !must_fill || sizes[part] == 0);
+        let best = open
+            .reduce(|best, part| if rank(part) < rank(best) { part } else { best })
+            .unwrap_or(0);
+        compositions[group].iter().for_each(|&(stratum, count)| loads[stratum][best] += count);
+        empty -= usize::from(sizes[best] == 0);
+        sizes[best] += groups.sizes[group];
+        part_of[group] = best as u32;
+    }
+    Assignment {
+        parts: groups.of_row.iter().map(|&group| part_of[group as usize]).collect(),
+        sizes,
+    }
+}
