@@ -3,6 +3,7 @@
 Every result is checked against its peer's before it is timed, and our validation is always on.
 """
 
+import compileall
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -240,6 +241,8 @@ def _():
 
 @row("`import evaluable`")
 def _():
+    compileall.compile_dir(ev.__path__[0], quiet=1)  # as pip does on installing
+
     def importing(name):
         return lambda: subprocess.run([sys.executable, "-c", f"import {name}"], check=True)
 

@@ -174,6 +174,14 @@ impl<'a> Array<'a> {
         }
     }
 
+    /// The addresses that `rows` span, if they follow each other closely.
+    pub(crate) fn span(&self, rows: Range<usize>) -> Option<Range<usize>> {
+        let (end, stride) = (rows.end.min(self.rows()), self.strides[0]);
+        let is_dense = stride > 0 && stride <= 64.max(8 * self.columns() as isize);
+        (is_dense && rows.start < end)
+            .then(|| self.address(rows.start, 0).addr()..self.address(end, 0).addr())
+    }
+
     /// `rows` without a copy, if they are aligned float64 values that follow each other by row.
     pub(crate) fn as_floats(&self, rows: Range<usize>) -> Option<&'a [f64]> {
         assert!(rows.start < rows.end && rows.end <= self.rows());

@@ -186,10 +186,11 @@ impl Classes {
     }
 
     fn has_usual_binary_labels(&self) -> bool {
-        let within = |negative| {
-            self.labels().iter().all(|l| [Label::Unnamed, Label::Int(negative), ONE].contains(l))
-        };
-        within(0) || within(-1)
+        use Label::{Int, Unnamed};
+        matches!(
+            self.labels(),
+            [] | [Int(-1..=1)] | [Unnamed | Int(-1 | 0), Int(1)] | [Int(1), Int(-1 | 0)]
+        )
     }
 
     /// The number of the positive class, if there is one and it has been met.

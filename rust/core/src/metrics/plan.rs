@@ -13,7 +13,7 @@ use crate::numeric::Sum;
 use crate::{Error, Result, parallel};
 
 /// A large batch is cut into chunks by its size alone, so the thread count cannot change a bit.
-const MIN_CHUNK_BLOCKS: usize = 32;
+const MIN_CHUNK_BLOCKS: usize = 64;
 const MAX_CHUNKS: usize = 128;
 
 #[derive(Clone)]
@@ -114,20 +114,39 @@ impl Plan {
         Reader::with(batch, |reader| {
             for start in rows.clone().step_by(block_rows) {
                 let (range, mark) = (start..rows.end.min(start + block_rows), self.classes.mark());
-                let Some((block, scratch)) =
-                    reader.read(batch, range, self.wants, &mut self.classes)?
-                else {
-                    continue;
-                };
-                if self.classes.mark() != mark {
-                    self.check_classes(measures)?;
-                }
-                self.slots.iter_mut().for_each(|slot| slot.state.update(&block, scratch));
-                self.rows += block.rows as u64;
-                self.weight.add(block.total_weight);
+                reader.read(
+                    batch,
+                    range,
+                    self.wants,
+                    &mut self.classes,
+                    |block, classes, scratch| {
+                        if let Some(at) = self.binary.filter(|_| classes.mark() != mark) {
+                            classes.require_positive(measures[at].id())?;
+                        }
+                        self.slots.iter_mut().for_each(|slot| slot.state.update(block, scratch));
+                        self.rows += block.rows as u64;
+                        self.weight.add(block.total_weight);
+                        Ok(())
+                    },
+                )?;
             }
             Ok(())
         })
+    }
+
+    /// A new plan of these rows alone.
+    fn stage(&self, measures: &[Measure], batch: &Batch, rows: Range<usize>) -> Result<Self> {
+        let all_finite =
+            |plan: &Self| plan.slots.iter().find_map(|slot| slot.state.saw_only_finite());
+        // A finite sum of errors proves its inputs finite, which spares a pass over each of them.
+        if all_finite(self).is_some() {
+            let mut part = Self { wants: self.wants | Wants::UNCHECKED_VALUES, ..self.empty() };
+            if part.add(measures, batch, rows.clone()).is_ok() && all_finite(&part) == Some(true) {
+                return Ok(part);
+            }
+        }
+        let mut part = self.empty();
+        part.add(measures, batch, rows).map(|()| part)
     }
 
     fn add_in_chunks(
@@ -142,11 +161,11 @@ impl Plan {
             block_rows * blocks.div_ceil((blocks / MIN_CHUNK_BLOCKS).clamp(1, MAX_CHUNKS));
         let failed = AtomicBool::new(false);
         let parts = parallel::map(rows.div_ceil(chunk_rows), |chunk| {
-            let mut part = (!failed.load(Ordering::Relaxed)).then(|| self.empty())?;
-            let added =
-                part.add(measures, batch, chunk * chunk_rows..rows.min((chunk + 1) * chunk_rows));
-            failed.fetch_or(added.is_err(), Ordering::Relaxed);
-            added.ok().map(|()| part)
+            let range = chunk * chunk_rows..rows.min((chunk + 1) * chunk_rows);
+            let part =
+                (!failed.load(Ordering::Relaxed)).then(|| self.stage(measures, batch, range))?;
+            failed.fetch_or(part.is_err(), Ordering::Relaxed);
+            part.ok()
         });
         let mark = self.classes.mark();
         if let Some(parts) = parts.into_iter().collect::<Option<Vec<_>>>()

@@ -1,6 +1,7 @@
 //! Arithmetic that is vectorised, accurate, and bit-identical on every instruction set.
 
 pub mod elementary;
+pub(crate) mod prefetch;
 pub mod simd;
 mod sum;
 

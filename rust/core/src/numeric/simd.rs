@@ -28,6 +28,7 @@ pub(crate) fn run<T>(kernel: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
     {
         use fearless_simd::{Level, Simd};
+        super::prefetch::advance();
         let (level, ceiling) = (Level::new(), CEILING.load(Ordering::Relaxed));
         if let Some(simd) = level.as_avx512().filter(|_| ceiling >= Ceiling::Avx512 as u8) {
             return simd.vectorize(kernel);

@@ -9,6 +9,7 @@ mod groups;
 use std::sync::{Arc, Mutex};
 
 use crate::data::factorize;
+use crate::numeric::simd::{self, vectorized};
 use crate::random::Random;
 use crate::{Error, Result};
 
@@ -179,23 +180,43 @@ pub struct Split {
 impl Split {
     /// The positions of one side, in rising order.
     pub fn positions(&self, side: Side) -> Vec<i64> {
-        const STRETCH: usize = 256;
         let Assignment { parts, sizes } = &*self.assignment;
         let (wanted, tested) = (side == Side::Test, sizes[self.test_part as usize]);
         let mut positions = Vec::with_capacity(if wanted { tested } else { parts.len() - tested });
-        let mut found = [0; STRETCH];
-        for (first, parts) in (0..).step_by(STRETCH).zip(parts.chunks(STRETCH)) {
-            let mut count = 0;
-            for (row, &part) in (first..).zip(parts) {
-                // Every row is written and some are overwritten, which avoids a branch on chance.
-                found[count % STRETCH] = row;
-                count += usize::from((part == self.test_part) == wanted);
+        vectorized!({
+            let mut found = [0; STRETCH + 8];
+            for (first, parts) in (0..).step_by(STRETCH).zip(parts.chunks(STRETCH)) {
+                let (mut chosen, mut count) = ([0u8; STRETCH], 0);
+                simd::map(parts, &mut chosen, |part| u8::from((part == self.test_part) == wanted));
+                // Eight rows at a time, with no branch on chance: what is surplus gets overwritten.
+                for (start, &flags) in (first..).step_by(8).zip(chosen.as_chunks().0) {
+                    let bits = (u64::from_le_bytes(flags).wrapping_mul(GATHER_BITS) >> 56) as usize;
+                    let rows: [i64; 8] = std::array::from_fn(|i| start + SET_BITS[bits][i]);
+                    found[count..count + 8].copy_from_slice(&rows);
+                    count += bits.count_ones() as usize;
+                }
+                positions.extend_from_slice(&found[..count]);
             }
-            positions.extend_from_slice(&found[..count]);
-        }
+        });
         positions
     }
 }
+
+const STRETCH: usize = 512;
+/// Multiplying by this moves the lowest bit of each byte into the top byte.
+const GATHER_BITS: u64 = 0x0102_0408_1020_4080;
+/// For each byte, the places of its set bits.
+static SET_BITS: [[i64; 8]; 256] = {
+    let (mut table, mut at) = ([[0; 8]; 256], 0usize);
+    while at < 256 * 8 {
+        let (byte, bit) = (at / 8, at % 8);
+        if byte >> bit & 1 == 1 {
+            table[byte][(byte % (1 << bit)).count_ones() as usize] = bit as i64;
+        }
+        at += 1;
+    }
+    table
+};
 
 #[cfg(test)]
 mod tests;

@@ -5,8 +5,14 @@ use crate::metrics::states::{Moments, Source, Sums, value_term};
 use crate::metrics::{Alias, Direction, Inputs, Metric};
 
 const ERROR: Metric = Metric { inputs: Inputs::Values, parameters: &[MULTIOUTPUT], ..Metric::LOSS };
+
+/// The source of the sums of a term that has no parameter.
+macro_rules! sums {
+    ($($term:tt)*) => { |request| Sums::of_values(request, value_term!($($term)*), None) };
+}
+
 const SQUARED_ERROR: Source =
-    value_term!("squared_error", |truth, response| (response - truth) * (response - truth));
+    sums!("squared_error", |truth, response| (response - truth) * (response - truth));
 
 pub const METRICS: &[Metric] = &[
     Metric {
@@ -28,7 +34,7 @@ pub const METRICS: &[Metric] = &[
         name: "mae",
         about: "The mean absolute error.",
         aliases: &[Alias("mean_absolute_error", &[]), Alias("regr.mae", &[])],
-        reads: &[value_term!("absolute_error", |truth, response| (response - truth).abs())],
+        reads: &[sums!("absolute_error", |truth, response| (response - truth).abs())],
         ..ERROR
     },
     Metric {

@@ -128,6 +128,9 @@ impl Wants {
     /// Each row of a `prob` matrix must sum to one.
     pub const DISTRIBUTIONS: Self = Self(1 << 7);
 
+    /// The caller will find out for itself whether the truth and the response were finite.
+    pub const UNCHECKED_VALUES: Self = Self(1 << 8);
+
     pub const fn values(kind: Kind) -> Self {
         Self(1 << kind as u16)
     }

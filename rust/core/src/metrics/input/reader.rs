@@ -8,7 +8,7 @@ use super::block::{Block, Scratch};
 use super::grid::Grid;
 use crate::data::{Classes, Coder, Column};
 use crate::numeric::simd::{self, room, vectorized};
-use crate::numeric::sum;
+use crate::numeric::{prefetch, sum};
 use crate::{Error, Result};
 
 /// From this many classes on, a block of predictions is stored by rows.
@@ -52,6 +52,7 @@ impl Rows<'_> {
     }
 
     /// The values of `column`, by rows if `column_numbers` are given.
+    #[inline(always)]
     fn floats<'b>(
         &self,
         column: &Column<'b>,
@@ -123,6 +124,7 @@ impl Rows<'_> {
         spare: &mut Vec<f64>,
     ) -> Result<()> {
         match kind {
+            Kind::Response if wants.has(Wants::UNCHECKED_VALUES) => {}
             Kind::Response => self.require_finite(column, grid)?,
             Kind::Prob => self
                 .require(column, grid, "a probability from 0 to 1", |p| (0.0..=1.0).contains(&p))?,
@@ -176,7 +178,7 @@ impl Reader {
     pub fn block_rows(layout: &Layout, wants: Wants) -> usize {
         let read = Kind::ALL.into_iter().filter(|&kind| wants.has(Wants::values(kind)));
         match read.map(|kind| layout.width(kind)).fold(layout.truth, usize::max) {
-            width if width < WIDE => (4096 / width).clamp(256, 1024) / 16 * 16,
+            width if width < WIDE => (4096 / width).clamp(256, 512) / 16 * 16,
             width if wants.has(Wants::TRUTH_CLASSES) => (32_768 / width).clamp(1, 256),
             width => ((1 << 17) / width).clamp(1, 256),
         }
@@ -199,14 +201,21 @@ impl Reader {
         result
     }
 
-    /// The block of these rows, or `None` if they all have weight zero. New labels join `classes`.
-    pub fn read<'a>(
-        &'a mut self,
-        batch: &Batch<'a>,
+    /// Shows `visit` the block of these rows, unless they all have weight zero. New labels join `classes`.
+    pub fn read(
+        &mut self,
+        batch: &Batch,
         range: Range<usize>,
         wants: Wants,
         classes: &mut Classes,
-    ) -> Result<Option<(Block<'a>, &'a mut Scratch)>> {
+        visit: impl FnOnce(&Block, &Classes, &mut Scratch) -> Result<()>,
+    ) -> Result<()> {
+        let columns = std::iter::once(&batch.truth)
+            .chain(batch.predictions.iter().flatten())
+            .chain(&batch.weights);
+        prefetch::expect(
+            columns.filter_map(|column| column.array.span(range.end..range.end + range.len())),
+        );
         let mut rows = Rows { range, kept: None };
         let mut block = Block::default();
         if let Some(column) = &batch.weights {
@@ -220,7 +229,7 @@ impl Reader {
                 })?;
                 rows.kept = Some(positive_places(weights, &mut self.kept));
                 if rows.len() == 0 {
-                    return Ok(None);
+                    return Ok(());
                 }
                 weights = rows.floats(column, &[], kept)?.values;
             }
@@ -234,7 +243,9 @@ impl Reader {
         }
         if wants.has(Wants::TRUTH_VALUES) {
             block.truth = rows.floats(&batch.truth, &[], &mut self.truth)?;
-            rows.require_finite(&batch.truth, &block.truth)?;
+            if !wants.has(Wants::UNCHECKED_VALUES) {
+                rows.require_finite(&batch.truth, &block.truth)?;
+            }
         }
         let response = batch.predictions[Kind::Response as usize].as_ref();
         if let Some(column) = response.filter(|_| wants.has(Wants::RESPONSE_CLASSES)) {
@@ -258,7 +269,7 @@ impl Reader {
         block.classes = classes.len();
         let positive = (block.classes <= 2).then(|| classes.positive()).flatten();
         (block.focus, block.has_positive) = (positive.unwrap_or(1), positive.is_some());
-        Ok(Some((block, &mut self.scratch)))
+        visit(&block, classes, &mut self.scratch)
     }
 }
 

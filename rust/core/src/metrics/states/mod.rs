@@ -11,7 +11,7 @@ use std::any::Any;
 pub(crate) use confusion::{Confusion, Counts};
 pub(crate) use moments::Moments;
 pub(crate) use ranked::Ranked;
-pub(crate) use sums::{ClassTerm, Sums, value_term};
+pub(crate) use sums::{ClassTerm, Sums, ValueTerm, value_term};
 pub(crate) use words::{Stored, Words};
 
 use super::input::{Block, Kind, Layout, Scratch, Wants};
@@ -38,6 +38,11 @@ pub(crate) trait Summary: Clone + Send + Sync + 'static {
     /// Takes on the duties of an empty twin that another measure asked for.
     fn share(&mut self, _twin: &Self) {}
 
+    /// For summaries that any value which is not finite would spoil: whether none has.
+    fn saw_only_finite(&self) -> Option<bool> {
+        None
+    }
+
     /// For summaries of ranked scores: orders each ranking once and applies every fold to it.
     /// The result holds, for each ranking, what each fold took.
     fn sweep(&self, _folds: &Folds) -> Vec<Vec<Swept>> {
@@ -54,6 +59,7 @@ pub(crate) trait State: Any + Send + Sync {
     fn save(&self, words: &mut Vec<u64>);
     fn load(&mut self, words: &mut Words, classes: usize) -> Result<()>;
     fn share(&mut self, twin: &dyn Any);
+    fn saw_only_finite(&self) -> Option<bool>;
     fn sweep(&self, folds: &Folds) -> Vec<Vec<Swept>>;
 }
 
@@ -80,6 +86,9 @@ impl<T: Summary> State for T {
     }
     fn share(&mut self, twin: &dyn Any) {
         Summary::share(self, twin.downcast_ref().expect(SAME_KEY));
+    }
+    fn saw_only_finite(&self) -> Option<bool> {
+        Summary::saw_only_finite(self)
     }
     fn sweep(&self, folds: &Folds) -> Vec<Vec<Swept>> {
         Summary::sweep(self, folds)

@@ -6,8 +6,15 @@ use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::numeric::simd::room;
 use crate::numeric::{Sum, weighted_sum};
 
-/// Writes the term of each pair of true and predicted values, given a parameter.
-type ValueTerm = fn(&[f64], &[f64], f64, &mut [f64]);
+/// A term of a true and a predicted value, given a parameter. It must not be finite unless both are.
+#[derive(Clone, Copy)]
+pub(crate) struct ValueTerm {
+    pub name: &'static str,
+    /// Writes the term of each row.
+    pub per_row: fn(&[f64], &[f64], f64, &mut [f64]),
+    /// The unweighted total in one pass.
+    pub total: fn(&[f64], &[f64], f64) -> f64,
+}
 
 /// A term of a row's true class and its predictions.
 #[derive(Clone, Copy)]
@@ -34,44 +41,53 @@ pub(crate) struct Sums {
     totals: Vec<Sum>,
 }
 
-/// The source of the [`Sums`] of an expression in the truth and the response. The name decides
-/// which metrics share them.
+/// The [`ValueTerm`] of an expression in the truth, the response and perhaps a parameter. The name
+/// decides which metrics share its sums.
 macro_rules! value_term {
     ($name:literal, |$truth:pat_param, $response:pat_param| $term:expr) => {
-        |request| {
-            $crate::metrics::states::Sums::of_values(
-                request,
-                $name,
-                0.0,
-                |truth, response, _, out| {
-                    $crate::numeric::simd::vectorized!($crate::numeric::simd::map2(
-                        truth,
-                        response,
-                        out,
-                        #[inline(always)]
-                        |$truth: f64, $response: f64| $term
-                    ))
-                },
-            )
-        }
+        value_term!($name, |$truth, $response, _| $term)
     };
+    ($name:literal, |$truth:pat_param, $response:pat_param, $parameter:pat_param| $term:expr) => {{
+        use $crate::numeric::reduce;
+        use $crate::numeric::simd::{map2, vectorized};
+        #[inline(always)]
+        fn term($truth: f64, $response: f64, $parameter: f64) -> f64 {
+            $term
+        }
+        $crate::metrics::states::ValueTerm {
+            name: $name,
+            per_row: |truth, response, parameter, out| {
+                vectorized!(map2(
+                    truth,
+                    response,
+                    out,
+                    #[inline(always)]
+                    |t, r| term(t, r, parameter)
+                ))
+            },
+            total: |truth, response, parameter| {
+                vectorized!(reduce(
+                    (truth, response),
+                    0.0,
+                    #[inline(always)]
+                    |t, r| term(t, r, parameter),
+                    |a, b| a + b
+                ))
+            },
+        }
+    }};
 }
 pub(crate) use value_term;
 
 impl Sums {
-    pub fn of_values(
-        request: &Request,
-        name: &'static str,
-        parameter: f64,
-        term: ValueTerm,
-    ) -> Result<Slot> {
+    pub fn of_values(request: &Request, term: ValueTerm, parameter: Option<f64>) -> Result<Slot> {
         let input = request.paired_input(&[Kind::Response])?;
         Ok(Slot {
-            key: Key { name, input, parameters: Vec::new() },
+            key: Key { name: term.name, input, parameters: parameter.into_iter().collect() },
             wants: Wants::TRUTH_VALUES | Wants::values(Kind::Response),
             binary: false,
             state: Box::new(Self {
-                term: Term::Values(term, parameter),
+                term: Term::Values(term, parameter.unwrap_or_default()),
                 totals: vec![Sum::default(); input.1],
             }),
         })
@@ -111,8 +127,13 @@ impl Summary for Sums {
         for (output, total) in self.totals.iter_mut().enumerate() {
             match self.term {
                 Term::Values(term, parameter) => {
-                    let response = block.grid(Kind::Response).column(output);
-                    term(block.truth.column(output), response, parameter, terms);
+                    let (truth, response) =
+                        (block.truth.column(output), block.grid(Kind::Response).column(output));
+                    if block.weights.is_none() {
+                        total.add((term.total)(truth, response, parameter));
+                        continue;
+                    }
+                    (term.per_row)(truth, response, parameter, terms);
                 }
                 Term::Classes(term, kind) => (term.per_row)(block, kind, terms, scratch),
             }
@@ -123,6 +144,10 @@ impl Summary for Sums {
 
     fn merge(&mut self, other: Self, _: Option<&[u32]>) {
         self.totals.iter_mut().zip(other.totals).for_each(|(total, other)| total.merge(other));
+    }
+
+    fn saw_only_finite(&self) -> Option<bool> {
+        matches!(self.term, Term::Values(..)).then(|| self.totals().all(f64::is_finite))
     }
 
     fn save(&self, words: &mut Vec<u64>) {
