@@ -37,7 +37,7 @@ ABOUT = {
     "logits": "Log-odds or the input of a softmax, in place of the second argument.",
     "score": "Scores to compare with `threshold`, in place of the second argument.",
 }
-HEADER = '''"""Written by tools/generate.py from the declarations in rust/core/src/metrics/catalogue."""
+HEADER = '''"""Written by tools/generate.py from the declarations in the Rust core."""
 
 from collections.abc import Iterable
 from typing import Any, Literal

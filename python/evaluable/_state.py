@@ -39,13 +39,16 @@ class State(MutableMapping[str, Any]):
 
 def copied(state: State) -> State:
     """A deep copy, which shares only what cannot be copied, such as locks and open files."""
-    fresh = State()
-    for name, value in vars(state).items():
-        try:
-            fresh[name] = copy.deepcopy(value)
-        except (TypeError, RuntimeError, pickle.PicklingError):
-            fresh[name] = value
-    return fresh
+    return State(**_copy(vars(state))) if vars(state) else State()
+
+
+def _copy(value: Any) -> Any:
+    try:
+        return copy.deepcopy(value)
+    except (TypeError, RuntimeError, pickle.PicklingError):
+        if type(value) is dict:
+            return {key: _copy(item) for key, item in value.items()}
+        return type(value)(map(_copy, value)) if type(value) in (list, tuple) else value
 
 
 def differ(first: Any, second: Any, depth: int = 20) -> bool:
@@ -65,6 +68,9 @@ def differ(first: Any, second: Any, depth: int = 20) -> bool:
         return len(first) != len(second)
     if hasattr(first, "equals"):
         return not first.equals(second)
+    if fields := getattr(getattr(first, "dtype", None), "names", None):
+        # The padding between fields is not copied.
+        return any(differ(first[field], second[field], depth - 1) for field in fields)
     if hasattr(first, "tobytes") and not getattr(getattr(first, "dtype", None), "hasobject", False):
         return bool(first.tobytes() != second.tobytes())
     if isinstance(first, int | float | complex | str | bytes):

@@ -98,8 +98,9 @@ def _from_sequence(values: Any, name: str) -> Column:
 
 def _categorical(codes: NDArray[Any], categories: list[Any], name: str) -> Column:
     """Categories that are numbers stand for those numbers, which any metric can read."""
-    if all(isinstance(category, str) for category in categories):
-        return Coded(codes, categories, name)
+    if not any(isinstance(category, int | float) for category in categories):
+        # Others, such as intervals and dates, go by their text.
+        return Coded(codes, [c if isinstance(c, bytes) else str(c) for c in categories], name)
     return _from_numpy(
         np.array([*categories, np.nan] if (codes < 0).any() else categories, object), name
     )[codes]

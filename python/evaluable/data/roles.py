@@ -30,7 +30,7 @@ def read_weights(values: Any) -> NDArray[np.float64]:
     column = _vector(values, "weights")
     if isinstance(column, Coded):
         raise ValueError("weights must hold numbers, not text or categories")
-    weights = np.ascontiguousarray(column, np.float64)
+    weights = np.array(column, np.float64)
     _refuse_first(
         ~(np.isfinite(weights) & (weights >= 0)), "weights", "expected a finite weight of 0 or more"
     )
@@ -54,7 +54,7 @@ def read_keys(values: Any, name: str) -> NDArray[np.int64]:
         _refuse_first(np.isnan(column), name, "the value is missing")
         # Adding zero turns -0.0 into 0.0, after which equal floats have equal bits.
         return np.add(column, 0.0, dtype=np.float64).view(np.int64)
-    return np.ascontiguousarray(column, np.int64)
+    return column.astype(np.int64)
 
 
 def combine_keys(columns: list[NDArray[np.int64]]) -> NDArray[np.int64]:
@@ -71,7 +71,7 @@ class Target:
 
     def __init__(self, values: Any, name: str = "the target") -> None:
         column = _vector(values, name)
-        self.name = name
+        self._is_categorical = getattr(getattr(values, "dtype", None), "name", "") == "category"
         self.values: NDArray[Any]
         if isinstance(column, Coded):
             _refuse_first(column.codes < 0, name, "the label is missing")
@@ -84,7 +84,7 @@ class Target:
         else:
             if column.dtype.kind == "f":
                 _refuse_first(~np.isfinite(column), name, "the value is missing or infinite")
-            self.values = np.ascontiguousarray(column)
+            self.values = column.copy()
 
     @cached_property
     def coding(self) -> tuple[NDArray[Any], NDArray[np.int64]]:
@@ -107,4 +107,4 @@ class Target:
         kind = self.values.dtype.kind
         if kind == "f" and (self.values != np.floor(self.values)).any():
             return "regr"
-        return None if kind in "iuf" else "classif"
+        return None if kind in "iuf" and not self._is_categorical else "classif"

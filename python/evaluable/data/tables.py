@@ -1,5 +1,6 @@
 """Rows and columns of a table of features, which stays the kind of table that the user gave."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -25,6 +26,16 @@ def as_table(data: Any, name: str) -> Any:
             f"{name} must be an array, a data frame or a list, not a {type(data).__name__}"
         )
     return data
+
+
+def detached(table: Any) -> Any:
+    """A table over the same memory, which adding, dropping or sorting in the original spares."""
+    library = library_of(table)
+    if library == "pandas":
+        return table.copy(deep=False)
+    if library == "pyarrow" and hasattr(table, "num_columns"):
+        return sys.modules["pyarrow"].table(table)
+    return table.clone() if library == "polars" else table
 
 
 def row_count(table: Any) -> int:

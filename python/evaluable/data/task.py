@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -17,13 +18,15 @@ _TYPE_NAMES = {"classif": "classification", "regr": "regression"}
 class Task:
     """Data to learn from: `Task(frame, target="y")` or `Task(X, y)`.
 
-    Each role takes a column name or an array. Named columns are left out of the features.
+    Each role takes a column name or an array. Named columns are left out of the features, and a
+    list of names combines columns into groups or strata.
 
     Args:
-        data: A data frame, an array, a sparse matrix or a list of samples. It is not copied.
+        data: A data frame, an array, a sparse matrix or a list of samples. It is not copied, so
+            an array must not be changed while the task is in use.
         target: What to predict.
         group: Rows of one group are never split between training and test.
-        strata: What splits are balanced by, in place of the classes. A list of names combines them.
+        strata: What splits are balanced by, in place of the classes.
         weights: The weight of each row in training and scoring.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         task_type: "classif" or "regr", where the target leaves that open.
@@ -45,12 +48,12 @@ class Task:
         if target is None:
             raise TypeError("a Task needs a target: Task(frame, target='y') or Task(X, y)")
         self.id = id
-        self._table = tables.as_table(data, "data")
+        self._table = tables.detached(tables.as_table(data, "data"))
         self._total = tables.row_count(self._table)
         names, named = tables.column_names(self._table), []
 
         def column(role: str, given: Any) -> Any:
-            if isinstance(given, str | int):
+            if isinstance(given, str | Integral):
                 if names is None:
                     raise TypeError(
                         f"{role}={given!r} names a column, but the data is no data frame"
@@ -63,20 +66,24 @@ class Task:
                 )
             return given
 
-        self._target = roles.Target(column("target", target))
-        self._weights = None if weights is None else roles.read_weights(column("weights", weights))
-        self._groups = None if group is None else roles.read_keys(column("group", group), "group")
-        self._strata = None
-        if strata is not None:
-            by_name = isinstance(strata, list | tuple) and 0 < len(strata) != self._total
-            by_name = (
-                by_name and names is not None and isinstance(strata[0], str) and strata[0] in names
+        def columns(role: str, given: Any) -> list[Any]:
+            is_list = isinstance(given, list | tuple) and 0 < len(given) != self._total
+            is_names = is_list and isinstance(given[0], str) and given[0] in (names or ())
+            return [column(role, each) for each in (given if is_names else [given])]
+
+        def keys(role: str, given: Any) -> Rows | None:
+            if given is None:
+                return None
+            return roles.combine_keys(
+                [roles.read_keys(each, role) for each in columns(role, given)]
             )
-            keys = [
-                roles.read_keys(column("strata", s), "strata")
-                for s in (strata if by_name else [strata])
-            ]
-            self._strata = roles.combine_keys(keys)
+
+        first, *others = columns("target", target)
+        if others:
+            raise ValueError("a Task has one target column")
+        self._target = roles.Target(first)
+        self._weights = None if weights is None else roles.read_weights(column("weights", weights))
+        self._groups, self._strata = keys("group", group), keys("strata", strata)
 
         self._columns = [name for name in names if name not in named] if names and named else None
         self._rows = _locked(np.arange(self._total))
@@ -101,7 +108,8 @@ class Task:
         ):
             assert self._task_type is not None
             raise ValueError(
-                f"{claim} {_TYPE_NAMES[task_type]}, but the target is for {_TYPE_NAMES[self._task_type]}"
+                f"{claim} {_TYPE_NAMES[task_type]}, "
+                f"but the target is for {_TYPE_NAMES[self._task_type]}"
             )
         self._task_type = task_type
 
@@ -153,7 +161,7 @@ class Task:
         return self._positive
 
     def features(self, rows: Any = None) -> Any:
-        """A copy of the features of these row ids, or of all in view, as the kind of table given."""
+        """A copy of the features of these row ids, or of all, as the kind of table given."""
         return self._features(self._ids(rows))
 
     def truth(self, rows: Any = None) -> NDArray[Any]:

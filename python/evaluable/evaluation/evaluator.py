@@ -1,6 +1,6 @@
 """Evaluates a fitted model over batches."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from evaluable import _core
@@ -64,10 +64,18 @@ class Evaluator(Evaluable):
         if not isinstance(name, str | None):
             raise TypeError(f"name must be a string, not {name!r}")
         steps = None if steps is None else whole_number(steps, "steps")
+        y = inputs.read_labels(y)
         batches = inputs.batches(x, y, input_fn, feed_fn, batch_size)
         model = Adapter(self.model)
-        scoring = Scoring(model, metrics, self._output, self._classes, self._positive)
-        predict = model.function(scoring.wanted, self._classes)
+        scoring = Scoring(
+            model,
+            metrics,
+            self._output,
+            self._classes,
+            self._positive,
+            None if isinstance(y, Iterator) else y,
+        )
+        predict = model.function(scoring.wanted, scoring.classes)
         call = predict if feed_fn is None else lambda fed: predict(fed[0], **fed[1])
 
         done = _core.run_batches(batches, call, scoring.prepare, steps)

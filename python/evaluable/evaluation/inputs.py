@@ -36,6 +36,11 @@ def batches(x: Any, y: Any, input_fn: Any, feed_fn: Any, batch_size: Any) -> Bat
     return found if feed_fn is None else _with_feeds(found, feed_fn)
 
 
+def read_labels(y: Any) -> Any:
+    """The labels as one column, which is converted only once, unless they come one by one."""
+    return y if y is None or isinstance(y, Iterator) else as_column(_sole(y), "y")
+
+
 def _sole(labels: Any) -> Any:
     if not isinstance(labels, Mapping):
         return labels
@@ -44,13 +49,12 @@ def _sole(labels: Any) -> Any:
     return next(iter(labels.values()))
 
 
-def _from_arrays(x: Any, y: Any, size: int | None) -> Batches:
+def _from_arrays(x: Any, labels: Any, size: int | None) -> Batches:
     is_dict = isinstance(x, Mapping)
     parts = {f"x[{key!r}]": value for key, value in x.items()} if is_dict else {"x": x}
     parts = {name: tables.as_table(part, name) for name, part in parts.items()}
     if not parts:
         raise ValueError("x is an empty dict")
-    labels = None if y is None else as_column(_sole(y), "y")
     lengths = {name: tables.row_count(part) for name, part in parts.items()}
     lengths |= {} if labels is None else {"y": len(labels)}
     if len(set(lengths.values())) > 1:
@@ -117,11 +121,17 @@ def _is_batch(value: Any) -> bool:
         return False
     labels = value[1]
     if isinstance(labels, Mapping):
-        return isinstance(value, tuple) or "labels" not in labels
-    holds_arrays = (
-        isinstance(labels, tuple | list) and len(labels) == 2 and not np.isscalar(labels[1])
-    )
-    return not holds_arrays
+        return "labels" not in labels or (isinstance(value, tuple) and len(labels) == 1)
+    if not isinstance(labels, tuple | list) or len(labels) != 2 or np.isscalar(labels[1]):
+        return True
+    # Two batches, or one batch of two rows with several labels each.
+    if isinstance(value, tuple) != isinstance(labels, tuple):
+        return isinstance(value, tuple) and not hasattr(labels[1], "shape")
+    if not hasattr(labels[1], "shape"):
+        raise ValueError(
+            "cannot tell one batch of two rows from two batches; use arrays in place of lists"
+        )
+    return False
 
 
 def _as_pair(batch: Any) -> tuple[Any, Any]:

@@ -7,8 +7,9 @@ import numpy as np
 
 from evaluable import _core
 from evaluable.data.columns import as_column
-from evaluable.metrics.measure import Measure, as_measures
+from evaluable.metrics.measure import Measure, as_measures, msr
 from evaluable.models.adapter import KINDS, Adapter, named_outputs
+from evaluable.models.learner import warn_of_unseen_classes
 
 _REGRESSION = {"loss": "mse", "mse": "mse", "mae": "mae", "r2": "r2"}
 
@@ -25,6 +26,19 @@ def _holds_fractions(values: Any, name: str) -> bool:
     )
 
 
+def _with_unseen(classes: list[Any], labels: Any) -> list[Any]:
+    """A classifier's classes, and any others that the truth holds."""
+    if labels is None:
+        return classes
+    finder = _core.Accumulator([msr("accuracy")._native], None, None)
+    finder.update(labels, labels, None, None, None, None)
+    unseen = sorted(set(finder.classes) - set(classes))
+    if unseen and isinstance(unseen[0], str) != isinstance(classes[0], str):
+        raise ValueError(f"y holds {unseen[0]!r}, but the model's classes are {classes[:10]}")
+    warn_of_unseen_classes(unseen, "the model's training rows")
+    return sorted(classes + unseen) if unseen else classes
+
+
 class Scoring:
     """The metrics of one call of `evaluate`."""
 
@@ -35,13 +49,19 @@ class Scoring:
         output: str | None,
         classes: list[Any] | None,
         positive: Any,
+        labels: Any,
     ) -> None:
+        """`labels` are those of all rows, where they are known beforehand."""
         self.measures = None if metrics is None else as_measures(metrics)
         if any(measure.id == "global_step" for measure in self.measures or ()):
             raise ValueError("no metric may be called 'global_step'")
         self.wanted = set(KINDS) if self.measures is None else {m._reads() for m in self.measures}
         self.accumulator: _core.Accumulator | None = None
-        self._model, self._output, self._classes, self._positive = model, output, classes, positive
+        self.classes = classes
+        if classes is None and model.classes and not self._is_plainly_regression():
+            self.classes = _with_unseen(model.classes, labels)
+        self._model, self._output, self._labels = model, output, labels
+        self._positive = model.positive if positive is None else positive
 
     def prepare(self, labels: Any, output: Any) -> tuple[_core.Accumulator | None, int]:
         """The accumulator, and the position in `KINDS` of an output that is not a dict."""
@@ -61,10 +81,12 @@ class Scoring:
                 "which with output='response', 'prob', 'logits' or 'score'"
             )
         outputs = named_outputs(output, bare_kind)
-        measures = self.measures or as_measures(self._defaults(labels, outputs))
-        # Labels that the model has never seen need no column unless a matrix is read.
-        classes = self._classes or (self._model.classes if set(outputs) != {"response"} else None)
-        self.accumulator = _core.Accumulator([m._native for m in measures], classes, self._positive)
+        measures = self.measures or as_measures(
+            self._defaults(labels if self._labels is None else self._labels, outputs)
+        )
+        self.accumulator = _core.Accumulator(
+            [m._native for m in measures], self.classes, self._positive
+        )
         return self.accumulator, KINDS.index(bare_kind)
 
     def _is_plainly_regression(self) -> bool:
@@ -76,7 +98,7 @@ class Scoring:
                 labels, "y"
             )
             task_type = self._model.task_type or (
-                "regr" if guessed and not self._classes else "classif"
+                "regr" if guessed and not self.classes else "classif"
             )
             return (
                 _REGRESSION

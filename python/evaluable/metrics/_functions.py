@@ -1,4 +1,4 @@
-"""Written by tools/generate.py from the declarations in rust/core/src/metrics/catalogue."""
+"""Written by tools/generate.py from the declarations in the Rust core."""
 
 from collections.abc import Iterable
 from typing import Any, Literal

@@ -1,11 +1,15 @@
 """Metrics over a stream of batches."""
 
+import os
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from evaluable import _core
 from evaluable.metrics.measure import Metrics, as_measures
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_core.note_fork)
 
 
 def warn_undefined(reasons: Mapping[str, str], stacklevel: int = 3) -> None:
@@ -97,4 +101,5 @@ class Accumulator:
         return type(self).from_bytes, (self.to_bytes(),)
 
     def __repr__(self) -> str:
-        return f"<Accumulator of {[measure.id for measure in self._native.measures]}: {self.rows} rows>"
+        ids = [measure.id for measure in self._native.measures]
+        return f"<Accumulator of {ids}: {self.rows} rows>"

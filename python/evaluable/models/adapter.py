@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evaluable.models import outputs
+from evaluable.models import inspection, outputs
 from evaluable.models.learner import Learner
 
 KINDS = ("response", "prob", "logits", "score")
@@ -17,13 +17,19 @@ class Adapter:
     Attributes:
         task_type: "classif" or "regr" for an estimator that says so, and otherwise `None`.
         classes: A classifier's labels.
+        positive: The positive class of the task that a learner was trained on.
     """
 
     def __init__(self, model: Any) -> None:
         self.task_type: str | None = None
         self.classes: list[Any] | None = None
+        self.positive: Any = None
+        known = getattr(model, "classes_", None)
         if isinstance(model, Learner):
-            self.task_type, model = model._trained_as, model._require_model()
+            learner, model = model, model._require_model()
+            assert learner._trained_on is not None
+            self.task_type, known = learner._trained_as, learner._classes
+            self.positive = learner._trained_on.positive
         if any(kind.__module__ == "torch.nn.modules.module" for kind in type(model).__mro__):
             raise TypeError(
                 "a torch Module is not accepted as it is; pass a function that calls it in eval "
@@ -34,8 +40,7 @@ class Adapter:
             raise TypeError(f"the model must be a fitted estimator or a callable, not {model!r}")
         self._model = model
         if self.is_estimator:
-            known = getattr(model, "classes_", None)
-            self.task_type = self.task_type or outputs.task_type_of(model)
+            self.task_type = self.task_type or inspection.task_type_of(model)
             if known is not None and self.task_type != "regr":
                 self.task_type, self.classes = "classif", np.asarray(known).tolist()
 
@@ -46,7 +51,14 @@ class Adapter:
         if self.classes is None:
             return self._model.predict if self.is_estimator else self._model  # type: ignore[no-any-return]
         model, columns = self._model, np.array(self.classes if classes is None else list(classes))
-        return lambda features: outputs.classifier_outputs(model, features, columns, wanted)
+        own = np.array(self.classes)
+
+        def predict(features: Any, **feed: Any) -> Any:
+            if feed:
+                raise TypeError("feed_fn needs a callable model; a classifier takes no keywords")
+            return outputs.classifier_outputs(model, features, own, columns, wanted)
+
+        return predict
 
 
 def named_outputs(output: Any, bare_kind: str) -> dict[str, Any]:

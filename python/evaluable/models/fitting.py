@@ -1,40 +1,40 @@
 """Prepares an unfitted scikit-learn style estimator for training: its copy, seeds and weights."""
 
+import os
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any
 
 from evaluable._core import derive_seed
-from evaluable.models.outputs import is_search, sklearn_name
+from evaluable.models.inspection import parts
+from evaluable.models.weights import fit_weighted
 
 # These seed one generator for the whole process, so two of them must not train at once.
 _GLOBALLY_SEEDED = {"BaseLibSVM", "LinearSVC", "LinearSVR"}
-_PLAIN = {type(None), bool, int, float, str}
+
+
+def require_estimator(estimator: Any) -> None:
+    # Wrappers such as stacks have `predict` on their class, and on themselves only once fitted.
+    predicts = hasattr(estimator, "predict") or hasattr(type(estimator), "predict")
+    if isinstance(estimator, type) or not (predicts and hasattr(estimator, "fit")):
+        raise TypeError(
+            f"a learner must come from lrn() or have fit and predict; got {estimator!r}"
+        )
+    if not hasattr(estimator, "get_params") and any(
+        name.endswith("_") for name in getattr(estimator, "__dict__", ())
+    ):
+        raise ValueError(
+            f"this {type(estimator).__name__} is already fitted, and without get_params it cannot "
+            "be reset; pass an unfitted one"
+        )
 
 
 def unfitted_copy(estimator: Any) -> Any:
     from sklearn.base import clone
 
     return clone(estimator, safe=False)
-
-
-def parts(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
-    """An unfitted estimator, and every estimator and splitter that it holds, in a fixed order."""
-    seen = set() if seen is None else seen
-    if id(value) in seen or isinstance(value, type) or sklearn_name(value) == "FrozenEstimator":
-        return
-    seen.add(id(value))
-    if isinstance(value, list | tuple):
-        children: Any = value
-    elif isinstance(value, dict):
-        children = value.values()
-    elif hasattr(value, "fit") or hasattr(value, "get_n_splits"):
-        yield value
-        children = getattr(value, "__dict__", {}).values()
-    else:
-        return
-    for child in children:
-        if type(child) not in _PLAIN:
-            yield from parts(child, seen)
 
 
 def fill_seeds(estimator: Any, seed: int) -> None:
@@ -52,7 +52,7 @@ def _names_liblinear(value: Any) -> bool:
     return isinstance(value, str) and value == "liblinear"
 
 
-def shares_a_generator(estimator: Any) -> bool:
+def _shares_a_generator(estimator: Any) -> bool:
     """Whether any part trains with libsvm or liblinear, or may be tuned to."""
     return any(
         any(kind.__name__ in _GLOBALLY_SEEDED for kind in type(part).__mro__)
@@ -61,47 +61,32 @@ def shares_a_generator(estimator: Any) -> bool:
     )
 
 
-def weight_keywords(estimator: Any) -> list[str]:
-    """The arguments of `fit` that bring weights to every step that takes them."""
-    import sklearn
-
-    routed = sklearn.get_config()["enable_metadata_routing"]
-    keywords = _weight_paths(estimator, routed, final=True)
-    return ["sample_weight"] if routed and keywords else keywords
-
-
-def _weight_paths(estimator: Any, routed: bool, final: bool) -> list[str]:
-    from sklearn.utils.validation import has_fit_parameter
-
-    if is_search(estimator):
-        return _weight_paths(estimator.estimator, routed, final)
-    if isinstance(getattr(estimator, "steps", None), list):
-        last = estimator.steps[-1][0]
-        return [
-            f"{name}__{path}"
-            for name, step in estimator.steps
-            for path in _weight_paths(step, routed, final and name == last)
-        ]
-    if has_fit_parameter(estimator, "sample_weight") or (final and _forwards_weights(estimator)):
-        if routed and hasattr(estimator, "set_fit_request"):
-            requests = getattr(estimator.get_metadata_routing(), "fit", None)
-            request = requests.requests.get("sample_weight", True) if requests else True
-            if request is False:
-                return []
-            if request is None:
-                estimator.set_fit_request(sample_weight=True)
-        return ["sample_weight"]
-    if final:
-        raise ValueError(
-            f"the task has weights, but {type(estimator).__name__}.fit takes no sample_weight; "
-            "pass use_weights='score' to weight only the scores"
-        )
-    return []
+def fit(estimator: Any, features: Any, target: Any, weights: Any) -> None:
+    """Fits in place, with the weights reaching every step that takes them."""
+    with _generator_to_itself() if _shares_a_generator(estimator) else nullcontext():
+        if weights is None:
+            estimator.fit(features, target)
+        else:
+            fit_weighted(estimator, features, target, weights)
 
 
-def _forwards_weights(estimator: Any) -> bool:
-    """scikit-learn's wrappers take `**params`, and pass weights on or refuse them themselves."""
-    import inspect
+def _new_lock() -> None:
+    global _process_lock
+    _process_lock = threading.Lock()
 
-    parameters = inspect.signature(estimator.fit).parameters.values()
-    return sklearn_name(estimator) is not None and any(p.kind is p.VAR_KEYWORD for p in parameters)
+
+@contextmanager
+def _generator_to_itself() -> Iterator[None]:
+    with _nested_lock.get() or _process_lock:
+        # Fits that this one starts, on any thread, take turns among themselves.
+        token = _nested_lock.set(threading.Lock())
+        try:
+            yield
+        finally:
+            _nested_lock.reset(token)
+
+
+_process_lock = threading.Lock()
+_nested_lock: "ContextVar[threading.Lock | None]" = ContextVar("nested_lock", default=None)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_new_lock)

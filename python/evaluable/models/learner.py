@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from evaluable._checks import checked_seed, one_of
 from evaluable._state import State, copied
+from evaluable.data import tables
 from evaluable.data.task import Rows, Task
-from evaluable.models import fitting, outputs
+from evaluable.models import fitting, inspection, outputs
 from evaluable.models.prediction import Prediction
 
 # Fits that spend their time outside the GIL once the data has this many cells.
@@ -37,20 +38,18 @@ class Learner:
     """
 
     def __init__(self, estimator: Any, id: str | None = None, predict_type: str = "prob") -> None:
-        if isinstance(estimator, type) or not (
-            hasattr(estimator, "fit") and hasattr(estimator, "predict")
-        ):
-            raise TypeError(
-                f"a learner must come from lrn() or be an object with fit and predict, not {estimator!r}"
-            )
+        fitting.require_estimator(estimator)
         self.id = id or type(estimator).__name__
         self.model: Any = None
         self.state = State()
-        self.task_type = outputs.task_type_of(estimator)
+        self.task_type = inspection.task_type_of(estimator)
         self.predict_type = one_of(predict_type, ("prob", "response"), "predict_type")
         self._estimator = estimator
         self._trained_as: str | None = None
         self._trained_on: Task | None = None
+        self._classes: NDArray[Any] | None = None
+        self._is_pairwise = inspection.is_pairwise(estimator)
+        self._reference_rows: Rows | None = None
         # Copies share the unfitted estimator until one of them hands it out.
         self._is_shared = True
 
@@ -118,15 +117,19 @@ class Learner:
         started = time.perf_counter()
         self.model = self._fit(task, rows, seed, task._weights if weighted else None)
         self._trained_as, self._trained_on = task.task_type, task
+        if task.task_type == "classif":
+            known = getattr(self.model, "classes_", None)
+            self._classes = (
+                np.unique(task._target.values[rows]) if known is None else np.asarray(known)
+            )
         self.state["train_time"] = time.perf_counter() - started
 
     def _fit(self, task: Task, rows: Rows, seed: int, weights: NDArray[np.float64] | None) -> Any:
         model = fitting.unfitted_copy(self._estimator)
         fitting.fill_seeds(model, seed)
-        keywords = (
-            {} if weights is None else dict.fromkeys(fitting.weight_keywords(model), weights[rows])
-        )
-        model.fit(task._features(rows), task._target.values[rows], **keywords)
+        self._reference_rows = rows if self._is_pairwise else None
+        features, target = self._model_input(task, rows), task._target.values[rows]
+        fitting.fit(model, features, target, None if weights is None else weights[rows])
         return model
 
     def _predict(self, task: Task, rows: Rows, weighted: bool) -> Prediction:
@@ -155,24 +158,31 @@ class Learner:
         self, task: Task, rows: Rows, classes: NDArray[Any] | None, wanted: Collection[str]
     ) -> dict[str, Any]:
         features = self._model_input(task, rows)
-        if classes is None:
+        if classes is None or self._classes is None:
             return {"response": np.asarray(self.model.predict(features))}
-        return outputs.classifier_outputs(self.model, features, classes, wanted)
+        return outputs.classifier_outputs(self.model, features, self._classes, classes, wanted)
 
     def _model_input(self, task: Task, rows: Rows) -> Any:
-        return task._features(rows)
+        features = task._features(rows)
+        if self._reference_rows is None:
+            return features
+        names = task.feature_names
+        if len(names) != task._total:
+            raise ValueError(
+                f"{self.id} needs a square matrix with a column for each row of the data"
+            )
+        return tables.select_columns(features, [names[row] for row in self._reference_rows])
 
     def _unseen_classes(self, task: Task) -> list[Any]:
-        known = getattr(self.model, "classes_", None)
-        if known is None or task.task_type != "classif":
+        if self._classes is None or task.task_type != "classif":
             return []
-        seen = set(np.asarray(known).tolist())
+        seen = set(self._classes.tolist())
         return [label for label in task.classes.tolist() if label not in seen]
 
     def _gains_from_threads(self, task: Task) -> bool:
         cells = task.nrow * len(task.feature_names)
         return (
-            outputs.sklearn_name(self._estimator) in _RELEASE_THE_GIL
+            inspection.sklearn_name(self._estimator) in _RELEASE_THE_GIL
             and cells >= _CELLS_WORTH_THREADS
         )
 

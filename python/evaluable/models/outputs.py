@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evaluable.models.inspection import is_search, sklearn_name
+
 ALL_OUTPUTS = ("response", "prob", "score")
 
 # The classes below are scikit-learn's own. Of any other, a subclass included, nothing is assumed.
@@ -41,27 +43,7 @@ _LARGEST_IF_CLEAR = {
 }
 _CLEAR_MARGIN = 1e-5
 # With two classes, `predict_proba` is the sigmoid of `decision_function`.
-_SIGMOID = {"HistGradientBoostingClassifier", "LogisticRegression"}
-_SEARCHES = {"GridSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV", "RandomizedSearchCV"}
-
-
-def sklearn_name(estimator: Any) -> str | None:
-    """The name of the estimator's class, if that is one of scikit-learn's own."""
-    kind = type(estimator)
-    return kind.__name__ if kind.__module__.startswith("sklearn.") else None
-
-
-def is_search(estimator: Any) -> bool:
-    return sklearn_name(estimator) in _SEARCHES
-
-
-def task_type_of(estimator: Any) -> str | None:
-    """Either "classif" or "regr", or `None` if the estimator does not say."""
-    try:
-        kind = estimator.__sklearn_tags__().estimator_type
-    except AttributeError:
-        kind = getattr(estimator, "_estimator_type", None)
-    return {"classifier": "classif", "regressor": "regr"}.get(kind)
+_LOGISTIC = {"HistGradientBoostingClassifier", "LogisticRegression"}
 
 
 def _final_step(model: Any, features: Any) -> tuple[Any, Any]:
@@ -115,36 +97,45 @@ def _placed(matrix: Any, own: NDArray[Any], classes: NDArray[Any], fill: float) 
     return placed
 
 
-def classifier_outputs(
-    model: Any, features: Any, classes: NDArray[Any], wanted: Collection[str] = ALL_OUTPUTS
-) -> dict[str, Any]:
-    """The `response`, `prob` and `score` that are wanted and that the model has.
+def _implied_prob(model: Any, score: Any) -> Any:
+    """What `predict_proba` would give, where it is known to follow from the decision function."""
+    if score is None or sklearn_name(model) not in _LOGISTIC:
+        return None
+    if score.shape[1] == 2:
+        from scipy.special import expit
 
-    Matrices have a column for each of `classes`. For two classes the score is the decision
-    function, which unlike a probability cannot saturate; for more, probabilities rank better.
+        second = expit(score[:, 1])
+        return np.column_stack([1 - second, second])
+    from sklearn.utils.extmath import softmax
+
+    # Before scikit-learn 1.8, `multi_class` could make it one class against the rest.
+    is_softmax = sklearn_name(model) == "LogisticRegression" and not hasattr(model, "multi_class")
+    return softmax(score) if is_softmax else None
+
+
+def classifier_outputs(
+    model: Any,
+    features: Any,
+    own: NDArray[Any],
+    classes: NDArray[Any],
+    wanted: Collection[str] = ALL_OUTPUTS,
+) -> dict[str, Any]:
+    """The `response`, `prob` and `score` (decision function) that are wanted and that exist.
+
+    The model's columns are for the labels `own`; those of the result are for `classes`.
     """
-    if getattr(model, "classes_", None) is None:
-        return {"response": np.asarray(model.predict(features))}
-    own = np.asarray(model.classes_)
     model, features = _final_step(model, features)
     has_prob, prob, score = hasattr(model, "predict_proba"), None, None
-    ranks_by_score = "score" in wanted and (len(classes) == 2 or not has_prob)
-    if (ranks_by_score or ("prob" in wanted and not has_prob)) and hasattr(
-        model, "decision_function"
-    ):
+    needs_score = "score" in wanted or ("prob" in wanted and not has_prob)
+    if needs_score and hasattr(model, "decision_function"):
         score = _decision_by_class(model, features, len(own))
-    if has_prob and ("prob" in wanted or ("score" in wanted and score is None)):
-        if score is not None and len(own) == 2 and sklearn_name(model) in _SIGMOID:
-            from scipy.special import expit
-
-            second = expit(score[:, 1])
-            prob = np.column_stack([1 - second, second])
-        else:
-            prob = np.asarray(model.predict_proba(features))
-            if prob.shape[1:] != own.shape:
-                raise ValueError(
-                    f"predict_proba gave the shape {prob.shape} for {len(own)} classes"
-                )
+    # With more than two classes, ROC AUC ranks by probabilities.
+    ranks_by_prob = "score" in wanted and (score is None or len(classes) > 2)
+    if has_prob and ("prob" in wanted or ranks_by_prob):
+        prob = _implied_prob(model, score)
+        prob = np.asarray(model.predict_proba(features)) if prob is None else prob
+        if prob.shape[1:] != own.shape:
+            raise ValueError(f"predict_proba gave the shape {prob.shape} for {len(own)} classes")
     outputs = {
         "prob": _placed(prob, own, classes, 0.0),
         "score": _placed(score, own, classes, -np.inf),

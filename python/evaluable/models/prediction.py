@@ -24,7 +24,7 @@ class Prediction:
         truth: Their true labels or values.
         response: Their predicted labels or values.
         prob: A column of probabilities for each of `classes`, if the model has them.
-        decision: A column of the decision function for each of `classes`, if ranking uses it.
+        decision: A column of the decision function for each of `classes`, if the model has one.
         weights: The weights that scores use.
         classes: The sorted labels, for classification.
         positive: The task's positive class.
@@ -54,7 +54,14 @@ class Prediction:
         known = classes is not None and self.positive in classes
         natives = [measure._native for measure in measures]
         accumulator = _core.Accumulator(natives, classes, self.positive if known else None)
-        accumulator.update(self.truth, self.response, self.prob, None, self.decision, self.weights)
+        prob, score = self.prob, self.decision
+        if prob is not None and np.shape(prob)[1:] == (2,):
+            # As scikit-learn's scorers do, losses read the second column alone. It shows where
+            # that column is so near 1 that the first is not exactly its complement.
+            score = prob if score is None else score
+            prob = np.array(prob, np.float64)
+            prob[:, 0] = 1 - prob[:, 1]
+        accumulator.update(self.truth, self.response, prob, None, score, self.weights)
         return accumulator.result()
 
     def to_frame(self) -> "pandas.DataFrame":
@@ -72,7 +79,8 @@ class Prediction:
         return len(self.row_ids)
 
     def __repr__(self) -> str:
-        return f"<Prediction of {len(self)} rows>\n{self.to_frame().to_string(max_rows=6, index=False)}"
+        table = self.to_frame().to_string(max_rows=6, index=False)
+        return f"<Prediction of {len(self)} rows>\n{table}"
 
 
 def pooled(parts: Sequence[Prediction]) -> Prediction:

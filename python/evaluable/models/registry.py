@@ -27,7 +27,7 @@ def lrn(key: str, *, id: str | None = None, predict_type: str = "prob", **params
 
     "classif.rpart" and "regr.rpart" are scikit-learn's CART with rpart's sizes: `minsplit=20`,
     `minbucket=7` and `maxdepth=30`. They take those names and scikit-learn's, and are not pruned
-    unless `ccp_alpha` is set. "classif.featureless" takes `method`, and "regr.featureless" `robust`.
+    unless `ccp_alpha` is set. "classif.featureless" takes `method`; "regr.featureless" `robust`.
     """
     one_of(key, [*_TREES, *_FEATURELESS], "learner")
     if key in _FEATURELESS:

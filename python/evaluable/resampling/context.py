@@ -85,4 +85,4 @@ class ContextResample:
         self._data_extra.update(values)
 
     def __repr__(self) -> str:
-        return f"<ContextResample: iteration {self._iteration} of {self._learner.id!r} on {self._task.id!r}>"
+        return f"<ContextResample: iteration {self._iteration} of {self._learner.id!r}>"

@@ -8,7 +8,6 @@ from typing import Any
 from evaluable import _core
 from evaluable._checks import checked_seed, one_of, whole_number
 from evaluable.data.task import Task
-from evaluable.models.fitting import shares_a_generator
 from evaluable.models.learner import as_learner, warn_of_unseen_classes
 from evaluable.resampling.callbacks import CallbackResample
 from evaluable.resampling.job import Iteration, Job
@@ -59,9 +58,7 @@ def resample(
         helps = not listed and not _core.is_worker() and learner._gains_from_threads(task)
         n_jobs = -1 if helps or backend == "threads" else 1
     jobs = _job_count(n_jobs)
-    workers = (
-        1 if jobs > 1 and shares_a_generator(learner._estimator) else min(jobs, resampling.iters)
-    )
+    workers = min(jobs, resampling.iters)
     job = Job(
         task,
         learner,
@@ -78,7 +75,8 @@ def resample(
     if job.discarded:
         warnings.warn(
             f"with several jobs each iteration has its own copy of callback.state, so what "
-            f"{sorted(job.discarded)} wrote there was discarded; use context.data_extra or n_jobs=1",
+            f"{sorted(job.discarded)} wrote there was discarded; "
+            "use context.data_extra or n_jobs=1",
             stacklevel=2,
         )
     lacking = [iteration.unseen_classes for iteration in iterations if iteration.unseen_classes]

@@ -95,4 +95,7 @@ class ResampleResult:
         weighted = {"none": "", "both": ", weighted fit and score"}.get(
             self.use_weights, f", weighted {self.use_weights} only"
         )
-        return f"<ResampleResult: {self.learner.id!r} on {self.task.id!r}, {self.iters} iterations of {self.resampling!r}{weighted}>"
+        return (
+            f"<ResampleResult: {self.learner.id!r} on {self.task.id!r}, "
+            f"{self.iters} iterations of {self.resampling!r}{weighted}>"
+        )

@@ -68,7 +68,8 @@ def _strata_of_labels(y: Any) -> Rows | None:
         return None
     classes, codes = target.coding
     is_few = len(classes) <= max(roles.FEW_CLASSES, math.isqrt(len(codes)))
-    return codes if target.evident_type == "classif" or is_few else None
+    recurs = len(codes) > 0 and np.bincount(codes).min() > 1
+    return codes if target.evident_type == "classif" or is_few or recurs else None
 
 
 class Resampling:
@@ -101,6 +102,15 @@ class Resampling:
     def seed(self) -> int | None:
         """The seed of the fixed splits, or else the one given."""
         return self._seed if self._instance is None else self._instance.seed
+
+    @property
+    def random_state(self) -> int | None:
+        """The seed under scikit-learn's name, by which a run fixes it inside a search."""
+        return self.seed
+
+    @random_state.setter
+    def random_state(self, seed: int) -> None:
+        self._seed = checked_seed(seed)
 
     @property
     def iters(self) -> int:
@@ -205,7 +215,7 @@ def rsmp(key: str, *, stratify: bool = True, seed: int | None = None, **params: 
     Args:
         key: Which of these.
         stratify: Balance the task's strata, or else its classes, over the splits.
-        seed: Fixes the splits, on every platform and in every release. Without it a run's seed does.
+        seed: Fixes the splits, on every platform and in every release. By default, the run's seed.
         **params: As listed above.
     """
     return Resampling(key, stratify, seed, **params)
@@ -221,6 +231,6 @@ class Partition(NamedTuple):
 def partition(
     task: Task, ratio: float = 0.67, seed: int | None = None, *, stratify: bool = True
 ) -> Partition:
-    """Splits a task once, with `ratio` of its rows for training. Strata and groups are respected."""
+    """Splits a task once, with `ratio` of its rows for training, by strata and groups."""
     holdout = rsmp("holdout", ratio=ratio, stratify=stratify, seed=seed).instantiate(task)
     return Partition(holdout.train_set(0), holdout.test_set(0))

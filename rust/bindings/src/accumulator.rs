@@ -1,7 +1,6 @@
 //! The streaming and the one-call form of the metrics.
 
 use std::ffi::CString;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use evaluable_core::data::Classes;
 use evaluable_core::metrics::{self, Batch, Inputs, Kind, Value};
@@ -9,12 +8,12 @@ use numpy::{IntoPyArray, PyArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::sync::MutexExt;
 use pyo3::types::{PyBytes, PyDict, PyTuple};
 
 use crate::column::Held;
 use crate::error::{Result, UndefinedMetricWarning};
 use crate::measure::{Measure, argument};
+use crate::shared::Shared;
 use crate::{detached, labels};
 
 pub type Given<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
@@ -73,25 +72,20 @@ fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
 
 /// Built-in metrics over a stream. Any thread may use it.
 #[pyclass(frozen, module = "evaluable._core")]
-pub struct Accumulator(Mutex<metrics::Accumulator>);
+pub struct Accumulator(Shared<metrics::Accumulator>);
 
 impl Accumulator {
-    /// No Python code may run under this lock: it could use the accumulator again.
-    fn lock(&self, py: Python<'_>) -> MutexGuard<'_, metrics::Accumulator> {
-        self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn read<T: Send>(
         &self,
         py: Python<'_>,
         read: impl FnOnce(&metrics::Accumulator) -> T + Send,
-    ) -> T {
-        let accumulator = &*self.lock(py);
-        detached(py, accumulator.cells(), || read(accumulator))
+    ) -> PyResult<T> {
+        let accumulator = &*self.0.lock(py)?;
+        Ok(detached(py, accumulator.cells(), || read(accumulator)))
     }
 
     pub fn add(&self, py: Python<'_>, arguments: &Arguments) -> Result<()> {
-        let (batch, accumulator) = (arguments.batch(), &mut *self.lock(py));
+        let (batch, accumulator) = (arguments.batch(), &mut *self.0.lock(py)?);
         Ok(detached(py, batch.cells(), || accumulator.update(&batch))?)
     }
 }
@@ -101,7 +95,7 @@ impl Accumulator {
     #[new]
     fn new(measures: Vec<PyRef<'_, Measure>>, classes: Given, positive: Given) -> Result<Self> {
         let measures = measures.iter().map(|measure| measure.0.clone()).collect();
-        Ok(Self(Mutex::new(metrics::Accumulator::new(
+        Ok(Self(Shared::new(metrics::Accumulator::new(
             measures,
             self::classes(classes, positive)?,
         )?)))
@@ -125,8 +119,8 @@ impl Accumulator {
 
     fn merge(&self, py: Python<'_>, other: &Self) -> Result<()> {
         // One lock at a time, so that two threads merging in opposite directions cannot deadlock.
-        let other = other.read(py, Clone::clone);
-        Ok(self.lock(py).merge(other)?)
+        let other = other.read(py, Clone::clone)?;
+        Ok(self.0.lock(py)?.merge(other)?)
     }
 
     /// The values by id, and the reason for each that is undefined.
@@ -136,7 +130,7 @@ impl Accumulator {
                 accumulator.result(),
                 accumulator.measures().iter().map(|m| m.id().to_owned()).collect::<Vec<_>>(),
             )
-        });
+        })?;
         let (values, reasons) = (PyDict::new(py), PyDict::new(py));
         for (id, outcome) in ids.iter().zip(outcomes?) {
             values.set_item(id, to_python(py, outcome.value)?)?;
@@ -147,23 +141,24 @@ impl Accumulator {
         Ok((values, reasons))
     }
 
-    fn reset(&self, py: Python<'_>) {
-        self.lock(py).reset();
+    fn reset(&self, py: Python<'_>) -> PyResult<()> {
+        self.0.lock(py)?.reset();
+        Ok(())
     }
 
     #[getter]
-    fn rows(&self, py: Python<'_>) -> u64 {
-        self.lock(py).rows()
+    fn rows(&self, py: Python<'_>) -> PyResult<u64> {
+        Ok(self.0.lock(py)?.rows())
     }
 
     #[getter]
-    fn measures(&self, py: Python<'_>) -> Vec<Measure> {
-        self.lock(py).measures().iter().cloned().map(Measure).collect()
+    fn measures(&self, py: Python<'_>) -> PyResult<Vec<Measure>> {
+        Ok(self.0.lock(py)?.measures().iter().cloned().map(Measure).collect())
     }
 
     #[getter]
     fn classes<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let classes = self.lock(py).classes().clone();
+        let classes = self.0.lock(py)?.classes().clone();
         classes
             .order()
             .into_iter()
@@ -171,13 +166,15 @@ impl Accumulator {
             .collect()
     }
 
-    fn to_bytes<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
-        PyBytes::new(py, &self.read(py, metrics::Accumulator::to_bytes))
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        Ok(PyBytes::new(py, &self.read(py, metrics::Accumulator::to_bytes)?))
     }
 
     #[staticmethod]
     fn from_bytes(py: Python<'_>, bytes: &[u8]) -> Result<Self> {
-        Ok(Self(Mutex::new(detached(py, bytes.len(), || metrics::Accumulator::from_bytes(bytes))?)))
+        Ok(Self(Shared::new(detached(py, bytes.len(), || {
+            metrics::Accumulator::from_bytes(bytes)
+        })?)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The one place where the core's errors become exceptions.
 
 use evaluable_core::Error;
-use pyo3::exceptions::{PyRuntimeError, PyUserWarning, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
 
 pyo3::create_exception!(
@@ -42,4 +42,12 @@ pub fn noted(py: Python<'_>, error: PyErr, note: String) -> Failure {
     // An exception that refuses notes must still reach the caller.
     let _ = error.value(py).call_method1("add_note", (note,));
     Failure(error)
+}
+
+/// Raises `KeyboardInterrupt` after Ctrl-C, or if the run around this call is stopping.
+pub fn check_interrupt(py: Python<'_>) -> Result<()> {
+    if evaluable_core::run::is_abandoned() {
+        return Err(PyKeyboardInterrupt::new_err("the enclosing run has stopped").into());
+    }
+    Ok(py.check_signals()?)
 }

@@ -10,7 +10,7 @@ use pyo3::types::{PyIterator, PyMapping, PyString};
 
 use crate::accumulator::{Accumulator, Arguments};
 use crate::column::Held;
-use crate::error::{Failure, Result, noted};
+use crate::error::{Failure, Result, check_interrupt, noted};
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -66,7 +66,7 @@ impl<'py> Evaluation for Loop<'py> {
     type Error = Failure;
 
     fn next_batch(&mut self) -> Result<Option<Self::Batch>> {
-        self.model.py().check_signals()?;
+        check_interrupt(self.model.py())?;
         Ok(self.batches.next().map(|batch| batch?.extract()).transpose()?)
     }
 

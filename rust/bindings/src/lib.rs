@@ -9,6 +9,7 @@ mod featureless;
 mod labels;
 mod measure;
 mod resampling;
+mod shared;
 mod splits;
 
 use pyo3::prelude::*;
@@ -32,6 +33,7 @@ mod _core {
         labels::{Coded, code_objects, code_records},
         measure::{Measure, catalogue},
         resampling::run_iterations,
+        shared::note_fork,
         splits::Splits,
     };
 

@@ -4,7 +4,7 @@ use evaluable_core::run::{self, Job, Stage};
 use pyo3::intern;
 use pyo3::prelude::*;
 
-use crate::error::{Failure, Result, noted};
+use crate::error::{Failure, Result, check_interrupt, noted};
 
 /// The name of each stage, in the order of [`Stage::ALL`]. Those of callbacks are their keywords.
 const STAGES: [&str; 7] = [
@@ -51,7 +51,7 @@ impl Job for PythonJob {
     }
 
     fn check_interrupt(&self) -> Result<()> {
-        Ok(Python::attach(|py| py.check_signals())?)
+        Python::attach(check_interrupt)
     }
 
     fn start(&self, number: usize) -> Result<Iteration> {

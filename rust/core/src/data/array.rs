@@ -61,7 +61,7 @@ macro_rules! floats {
             #[inline(always)]
             fn small(self) -> u32 {
                 let (value, rounded) = (self.float(), self.float() + ROUNDER);
-                let fits = (rounded - ROUNDER == value) & (value >= -1.0) & (value < 2147483648.0);
+                let fits = (rounded - ROUNDER == value) & (-1.0..2147483648.0).contains(&value);
                 if fits { rounded.to_bits() as u32 } else { NOT_SMALL }
             }
         }

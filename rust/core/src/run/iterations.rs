@@ -1,7 +1,8 @@
 //! The iteration loop of `resample`.
 
-use std::sync::Mutex;
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use crate::parallel;
 
@@ -62,6 +63,17 @@ pub trait Job: Sync {
     fn finish(&self, context: Self::Context) -> Result<Self::Outcome, Self::Error>;
 }
 
+thread_local! {
+    /// The stop flag of the run that this thread works for.
+    static STOPPED: RefCell<Option<Arc<AtomicBool>>> = const { RefCell::new(None) };
+}
+
+/// Whether this thread works for a run that is stopping. Loops nested in a worker get no signals,
+/// so they ask this.
+pub fn is_abandoned() -> bool {
+    STOPPED.with_borrow(|stopped| stopped.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)))
+}
+
 /// The one iteration routine. It gives up with `None` as soon as `proceed` says no.
 fn run_one<J: Job>(
     job: &J,
@@ -89,15 +101,18 @@ pub fn iterate<J: Job>(job: &J, count: usize, workers: usize) -> Result<Vec<J::O
             .filter_map(|iteration| run_one(job, iteration, proceed).transpose())
             .collect();
     }
-    let (next, stopped) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let (next, stopped) = (AtomicUsize::new(0), Arc::new(AtomicBool::new(false)));
     let (outcomes, failures) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
     // An interrupt has no iteration, so it sorts first and is the failure that gets reported.
     let fail = |iteration: Option<usize>, error: J::Error| {
-        stopped.store(true, Ordering::Relaxed);
-        failures.lock().expect(PUSH).push((iteration, error));
+        // A later failure of an iteration may only be the effect of stopping.
+        if !stopped.swap(true, Ordering::Relaxed) || iteration.is_none() {
+            failures.lock().expect(PUSH).push((iteration, error));
+        }
     };
     let running = || !stopped.load(Ordering::Relaxed);
     let pull = || {
+        STOPPED.set(Some(Arc::clone(&stopped)));
         while let Some(i) =
             Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&i| i < count && running())
         {
@@ -127,8 +142,6 @@ const PUSH: &str = "only pushes happen under this lock";
 
 #[cfg(test)]
 mod tests {
-    use std::cell::RefCell;
-
     use super::*;
     use crate::Error;
 

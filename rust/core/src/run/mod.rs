@@ -4,4 +4,4 @@ mod batches;
 mod iterations;
 
 pub use batches::{Evaluation, evaluate};
-pub use iterations::{Job, Stage, iterate};
+pub use iterations::{Job, Stage, is_abandoned, iterate};

@@ -7,6 +7,8 @@ use crate::numeric::elementary::{exp, larger, ln};
 use crate::numeric::simd::{self, room, vectorized};
 use crate::{Result, parallel};
 
+const SCORE_FIRST: &[Kind] = &[Kind::Score, Kind::Logits, Kind::Prob];
+
 /// One ranking for two classes. For more: one for each class against the rest, or all pooled.
 #[derive(Clone)]
 pub(crate) struct Ranked {
@@ -15,9 +17,17 @@ pub(crate) struct Ranked {
 }
 
 impl Ranked {
+    /// Of several kinds of prediction, it reads the one that scikit-learn's ROC AUC scorers do.
     pub fn scores(request: &Request) -> Result<Slot> {
-        let input @ (kind, width) =
-            request.class_input(&[Kind::Score, Kind::Logits, Kind::Prob])?;
+        let many = request.layout.width(Kind::Score) > 2;
+        Self::slot(
+            request,
+            if many { &[Kind::Logits, Kind::Prob, Kind::Score] } else { SCORE_FIRST },
+        )
+    }
+
+    fn slot(request: &Request, kinds: &[Kind]) -> Result<Slot> {
+        let input @ (kind, width) = request.class_input(kinds)?;
         let pooled = width > 2 && request.measure.word("average") == Some("micro");
         let rankings = vec![Ranking::default(); if width <= 2 || pooled { 1 } else { width }];
         Ok(Slot {
@@ -34,7 +44,7 @@ impl Ranked {
 
     /// As [`Self::scores`], for a metric that changes when two classes swap places.
     pub fn scores_of_positive(request: &Request) -> Result<Slot> {
-        Self::scores(request).map(|slot| Slot { binary: slot.key.input.1 <= 2, ..slot })
+        Self::slot(request, SCORE_FIRST).map(|slot| Slot { binary: slot.key.input.1 <= 2, ..slot })
     }
 
     fn add(&mut self, class: u32, scores: &[f64], block: &Block) {
