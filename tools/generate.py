@@ -3,6 +3,7 @@
 Run `make generate` after changing a declaration. A test fails while either is out of date.
 """
 
+import builtins
 import re
 import subprocess
 import sys
@@ -24,6 +25,8 @@ PREDICTIONS = {
     "probabilities": {"prob": "y_proba", "logits": "logits"},
     "scores": {"score": "y_score", "prob": "prob", "logits": "logits"},
     "values": {"response": "y_pred"},
+    "lists": {"score": "y_score"},
+    "truth": {},
 }
 ABOUT = {
     "y_true": "The true labels or values.",
@@ -35,26 +38,44 @@ ABOUT = {
     "positive": "The positive class. For 0/1, -1/1 and bool labels it is 1.",
     "prob": "Probabilities, in place of the second argument.",
     "logits": "Log-odds or the input of a softmax, in place of the second argument.",
+    "query": "The query of each row. Without it, each row of a matrix is one list.",
     "score": "Scores to compare with `threshold`, in place of the second argument.",
 }
 HEADER = '''"""Written by tools/generate.py from the declarations in the Rust core."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from numpy.typing import NDArray
 
 from evaluable._core import score as _score
+from evaluable.metrics.report import Report
 
 '''
 
 
-def annotation(parameter: Declaration) -> str:
+TYPES = {
+    "word": [],
+    "number": ["float"],
+    "count": ["int"],
+    "flag": ["bool"],
+    "numbers": ["Sequence[float]", "NDArray[Any]"],
+    "matrix": ["Sequence[Sequence[float]]", "NDArray[Any]"],
+    "label": ["Any"],
+    "labels": ["Iterable[Any]"],
+}
+# Parameters that can turn a float into an array or a dict.
+WIDENING = {"average", "multioutput", "thresholds", "per_query"}
+
+
+def declared(parameter: Declaration) -> str:
+    """A parameter's annotation and default."""
     default, words = parameter["default"], parameter["words"]
     named = [word for word in words if word != "none"] or [default] * isinstance(default, str)
-    types = {"word": [], "number": ["float"], "flag": ["bool"]}[parameter["kind"]]
-    types += [f"Literal[{', '.join(map(repr, named))}]"] * bool(named)
-    return " | ".join(types + ["None"] * (default is None or "none" in words))
+    types = TYPES[parameter["kind"]] + [f"Literal[{', '.join(map(repr, named))}]"] * bool(named)
+    if parameter["required"]:
+        return " | ".join(types)
+    return f"{' | '.join(types + ['None'] * (default is None or 'none' in words))} = {default!r}"
 
 
 def wrapped(text: str, indent: int, hanging: int = 0) -> str:
@@ -65,32 +86,30 @@ def wrapped(text: str, indent: int, hanging: int = 0) -> str:
 
 
 def function(metric: Declaration) -> str:
-    predictions, parameters = PREDICTIONS[metric["inputs"]], metric["parameters"]
-    main, *keywords = predictions.values()
-    has_classes = metric["inputs"] != "values"
-    positional = {
-        "y_true": "Any",
-        main: "Any = None" if keywords else "Any",
-        "sample_weight": "Any = None",
-    }
-    positional |= (
-        {"classes": "Iterable[Any] | None = None", "positive": "Any = None"} if has_classes else {}
-    )
-    named = {p["name"]: f"{annotation(p)} = {p['default']!r}" for p in parameters}
-    named |= dict.fromkeys(keywords, "Any = None")
+    inputs, predictions = metric["inputs"], PREDICTIONS[metric["inputs"]]
+    # One call holds all rows anyway, and would have no place for the error bound.
+    parameters = [p for p in metric["parameters"] if p["name"] != "max_error"]
+    main, keywords = list(predictions.values())[:1], list(predictions.values())[1:]
+    has_classes = inputs not in ("values", "truth")
+    positional = {"y_true": "Any"} | dict.fromkeys(main, "Any = None" if keywords else "Any")
+    positional["sample_weight"] = "Any = None"
+    if has_classes:
+        positional |= {"classes": "Iterable[Any] | None = None", "positive": "Any = None"}
+    named = {parameter["name"]: declared(parameter) for parameter in parameters}
+    named |= dict.fromkeys(keywords + ["query"] * (inputs == "lists"), "Any = None")
     about = ABOUT | {parameter["name"]: parameter["about"] for parameter in parameters}
     signature = [f"{name}: {rest}" for name, rest in positional.items()]
     signature += ["*"] * bool(named) + [f"{name}: {rest}" for name, rest in named.items()]
-    gives_arrays = any({"none", "raw_values"} & set(p["words"]) for p in parameters)
-    returns = "float | Any" if gives_arrays and metric["returns"] == "float" else metric["returns"]
+    returns = metric["returns"]
+    returns = "float | Any" if returns == "float" and WIDENING & named.keys() else returns
     passed = [predictions.get(kind, "None") for kind in ("response", "prob", "logits", "score")]
+    data = ["y_true", *passed, "sample_weight"] + ["query"] * (inputs == "lists")
+    arguments = [p["name"] if p in parameters else "None" for p in metric["parameters"]]
     call = [
         repr(metric["name"]),
-        "y_true",
-        f"({', '.join(passed)})",
-        "sample_weight",
+        f"({', '.join(data)})",
         "classes, positive" if has_classes else "None, None",
-        f"({', '.join(p['name'] for p in parameters)}{',' * (len(parameters) == 1)})",
+        f"({', '.join(arguments)}{',' * (len(arguments) == 1)})",
     ]
     return "\n".join(
         [
@@ -107,8 +126,15 @@ def function(metric: Declaration) -> str:
 
 def functions_source() -> str:
     metrics = [metric for metric in _core.catalogue() if metric["name"].isidentifier()]
-    names = sorted(metric["name"] for metric in metrics)
+    synonyms = {
+        synonym: metric["name"]
+        for metric in metrics
+        for synonym in metric["synonyms"]
+        if synonym.isidentifier() and not hasattr(builtins, synonym)
+    }
+    names = sorted([metric["name"] for metric in metrics] + list(synonyms))
     source = f"{HEADER}__all__ = {names!r}\n" + "\n".join(map(function, metrics))
+    source += "".join(f"{synonym} = {name}\n" for synonym, name in synonyms.items())
     command = [sys.executable, "-m", "ruff", "format", "--stdin-filename", str(FUNCTIONS)]
     return subprocess.run(
         command, input=source, capture_output=True, check=True, encoding="utf-8"
@@ -120,8 +146,9 @@ def table() -> str:
         return ", ".join(f"`{name}`" for name in names)
 
     lines = [
-        "| Metric | Meaning | Reads | Range | Better | Memory | Parameters | Also called |",
-        "|---" * 8 + "|",
+        "| Metric | Meaning | Reads | Range | Better | Memory | Exact | Row loss | Parameters "
+        "| Also called |",
+        "|---" * 10 + "|",
     ]
     for metric in _core.catalogue():
         cells = [
@@ -131,6 +158,8 @@ def table() -> str:
             "{:g} to {:g}".format(*metric["range"]),
             metric["direction"],
             metric["memory"],
+            "no" if metric["name"] == "binned_auc" else "yes",
+            "yes" * metric["has_row_loss"],
             code([parameter["name"] for parameter in metric["parameters"]]),
             code(metric["aliases"]),
         ]

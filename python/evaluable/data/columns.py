@@ -29,9 +29,8 @@ def as_column(values: Any, name: str) -> Column:
         if isinstance(values, Coded):
             return values
     column = _from_numpy(values, name)
-    shape = (column.codes if isinstance(column, Coded) else column).shape
-    if len(shape) not in (1, 2):
-        raise ValueError(f"{name} must have one or two dimensions, but its shape is {shape}")
+    if (column.codes if isinstance(column, Coded) else column).ndim == 0:
+        raise ValueError(f"{name} must hold a value for each row, but it has no dimensions")
     return column
 
 

@@ -9,7 +9,8 @@ from evaluable.evaluation import inputs
 from evaluable.evaluation.evaluable import Evaluable
 from evaluable.evaluation.scoring import Scoring
 from evaluable.metrics.accumulator import warn_undefined
-from evaluable.models.adapter import KINDS, Adapter
+from evaluable.metrics.measure import KINDS
+from evaluable.models.adapter import Adapter
 
 
 class Evaluator(Evaluable):
@@ -82,6 +83,6 @@ class Evaluator(Evaluable):
         accumulator = scoring.accumulator
         if done == 0 or (accumulator is not None and accumulator.rows == 0):
             raise ValueError("there are no rows to evaluate")
-        values, reasons = ({}, {}) if accumulator is None else accumulator.result()
+        values, reasons = ({}, {}) if accumulator is None else accumulator._result()
         warn_undefined(reasons)
         return {**values, "global_step": 0}

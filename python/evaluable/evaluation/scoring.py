@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from evaluable import _core
 from evaluable.data.columns import as_column
-from evaluable.metrics.measure import Measure, as_measures, msr
-from evaluable.models.adapter import KINDS, Adapter, named_outputs
-from evaluable.models.learner import warn_of_unseen_classes
+from evaluable.metrics.accumulator import Accumulator
+from evaluable.metrics.measure import KINDS, PythonMeasure, as_measures
+from evaluable.models.adapter import Adapter, named_outputs
 
 _REGRESSION = {"loss": "mse", "mse": "mse", "mae": "mae", "r2": "r2"}
 
@@ -24,19 +23,6 @@ def _holds_fractions(values: Any, name: str) -> bool:
     return (
         isinstance(column, np.ndarray) and column.dtype.kind == "f" and bool((column % 1 > 0).any())
     )
-
-
-def _with_unseen(classes: list[Any], labels: Any) -> list[Any]:
-    """A classifier's classes, and any others that the truth holds."""
-    if labels is None:
-        return classes
-    finder = _core.Accumulator([msr("accuracy")._native], None, None)
-    finder.update(labels, labels, None, None, None, None)
-    unseen = sorted(set(finder.classes) - set(classes))
-    if unseen and isinstance(unseen[0], str) != isinstance(classes[0], str):
-        raise ValueError(f"y holds {unseen[0]!r}, but the model's classes are {classes[:10]}")
-    warn_of_unseen_classes(unseen, "the model's training rows")
-    return sorted(classes + unseen) if unseen else classes
 
 
 class Scoring:
@@ -56,15 +42,15 @@ class Scoring:
         if any(measure.id == "global_step" for measure in self.measures or ()):
             raise ValueError("no metric may be called 'global_step'")
         self.wanted = set(KINDS) if self.measures is None else {m._reads() for m in self.measures}
-        self.accumulator: _core.Accumulator | None = None
+        self.accumulator: Accumulator | None = None
         self.classes = classes
         if classes is None and model.classes and not self._is_plainly_regression():
-            self.classes = _with_unseen(model.classes, labels)
+            self.classes = model.classes_with(labels)
         self._model, self._output, self._labels = model, output, labels
         self._positive = model.positive if positive is None else positive
 
-    def prepare(self, labels: Any, output: Any) -> tuple[_core.Accumulator | None, int]:
-        """The accumulator, and the position in `KINDS` of an output that is not a dict."""
+    def prepare(self, labels: Any, output: Any) -> tuple[Any, int]:
+        """What takes the batches, and the position in `KINDS` of an output that is not a dict."""
         if self.measures == []:
             return None, 0
         if labels is None:
@@ -73,7 +59,7 @@ class Scoring:
         is_named = self._output or self._model.task_type or isinstance(output, Mapping)
         if (
             not is_named
-            and not self._is_plainly_regression()
+            and not self._takes_any_floats()
             and _holds_floats(output, "the model's output")
         ):
             raise ValueError(
@@ -84,13 +70,22 @@ class Scoring:
         measures = self.measures or as_measures(
             self._defaults(labels if self._labels is None else self._labels, outputs)
         )
-        self.accumulator = _core.Accumulator(
-            [m._native for m in measures], self.classes, self._positive
-        )
-        return self.accumulator, KINDS.index(bare_kind)
+        accumulator = self.accumulator = Accumulator(measures, self.classes, self._positive)
+
+        def update(*arguments: Any) -> None:
+            accumulator.update(*arguments[:-1], query=arguments[-1])
+
+        return update if accumulator._custom else accumulator._native, KINDS.index(bare_kind)
 
     def _is_plainly_regression(self) -> bool:
-        return self.measures is not None and all(map(_is_of_values, self.measures))
+        return self.measures is not None and all(m._is_of_values() for m in self.measures)
+
+    def _takes_any_floats(self) -> bool:
+        """A metric written in Python that names no kind gets the output as it is."""
+        return self.measures is not None and all(
+            m._is_of_values() or (isinstance(m, PythonMeasure) and not m.predict_type)
+            for m in self.measures
+        )
 
     def _defaults(self, labels: Any, outputs: dict[str, Any]) -> dict[str, str]:
         if set(outputs) == {"response"}:
@@ -105,19 +100,17 @@ class Scoring:
                 if task_type == "regr"
                 else {"loss": "zero_one_loss", "accuracy": "accuracy"}
             )
-        defaults = {}
+        defaults = {"loss": "hinge_loss"}
         if outputs.keys() != {"score"}:
             loss = "log_loss" if outputs.keys() & {"prob", "logits"} else "zero_one_loss"
             defaults = {"loss": loss, "accuracy": "accuracy"}
         kind = next(kind for kind in KINDS[1:] if kind in outputs)
-        if not defaults or getattr(as_column(outputs[kind], kind), "shape", ())[1:] in (
+        if "accuracy" not in defaults or getattr(as_column(outputs[kind], kind), "shape", ())[
+            1:
+        ] in (
             (),
             (1,),
             (2,),
         ):
             defaults["roc_auc"] = "roc_auc"
         return defaults
-
-
-def _is_of_values(measure: Measure) -> bool:
-    return bool(measure._native.declaration["inputs"] == "values")

@@ -1,27 +1,130 @@
 """Written by tools/generate.py from the declarations in the Rust core."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from numpy.typing import NDArray
 
 from evaluable._core import score as _score
+from evaluable.metrics.report import Report
 
 __all__ = [
+    "absolute_error_quantile",
     "accuracy",
     "average_precision",
+    "average_precision_at_k",
+    "balanced_accuracy",
+    "best_threshold",
+    "bias",
+    "binned_auc",
     "brier",
+    "brier_score_loss",
+    "calibration_curve",
+    "class_likelihood_ratios",
+    "classification_report",
+    "cohen_kappa",
     "confusion_matrix",
+    "confusion_matrix_at_thresholds",
+    "cosine_distance",
+    "count",
+    "covariance",
+    "coverage_error",
+    "cross_entropy",
+    "d2_absolute_error",
+    "d2_brier",
+    "d2_log_loss",
+    "d2_pinball",
+    "d2_tweedie",
+    "dcg",
+    "det_curve",
+    "diagnostic_odds_ratio",
+    "ece",
+    "expected_calibration_error",
+    "explained_variance",
     "f1",
+    "false_discovery_rate",
+    "false_negative_rate",
+    "false_negatives",
+    "false_omission_rate",
+    "false_positive_rate",
+    "false_positives",
+    "fbeta",
+    "fnr",
+    "fpr",
+    "fraction_below",
+    "hamming_loss",
+    "hinge_loss",
+    "jaccard",
+    "kendall",
+    "kendall_tau",
+    "ks",
+    "label_ranking_average_precision",
+    "label_ranking_loss",
     "log_loss",
     "mae",
+    "mape",
+    "matthews_corrcoef",
+    "max_error",
     "mcc",
+    "mean",
+    "mean_absolute_error",
+    "mean_absolute_percentage_error",
+    "mean_average_precision",
+    "mean_cosine_distance",
+    "mean_cost",
+    "mean_gamma_deviance",
+    "mean_iou",
+    "mean_per_class_accuracy",
+    "mean_pinball_loss",
+    "mean_poisson_deviance",
+    "mean_reciprocal_rank",
+    "mean_squared_error",
+    "mean_squared_log_error",
+    "mean_tweedie_deviance",
+    "medae",
+    "median_absolute_error",
+    "mrr",
     "mse",
+    "msle",
+    "multilabel_confusion_matrix",
+    "ndcg",
+    "negative_likelihood_ratio",
+    "negative_predictive_value",
+    "npv",
+    "pearson",
+    "perplexity",
+    "pinball",
+    "positive_likelihood_ratio",
+    "pr_auc",
     "precision",
+    "precision_at_k",
+    "precision_at_recall",
+    "precision_recall_curve",
+    "precision_recall_fscore_support",
+    "predicted_over_observed",
     "r2",
     "recall",
+    "recall_at_k",
+    "recall_at_precision",
     "rmse",
+    "rmsle",
     "roc_auc",
+    "roc_auc_interval",
+    "roc_auc_ovr",
+    "roc_curve",
+    "root_mean_squared_error",
+    "root_mean_squared_log_error",
+    "sae",
+    "sensitivity",
+    "sensitivity_at_specificity",
+    "smape",
+    "spearman",
+    "specificity",
+    "specificity_at_sensitivity",
+    "sse",
+    "top_k_accuracy",
+    "true_negatives",
+    "true_positives",
     "zero_one_loss",
 ]
 
@@ -33,12 +136,14 @@ def accuracy(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
+    normalize: bool = True,
     threshold: float | None = None,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
 ) -> float:
-    """The share of rows whose label is predicted rightly.
+    """The share of rows that are predicted rightly; with several labels, all of them.
 
     Args:
         y_true: The true labels or values.
@@ -46,20 +151,20 @@ def accuracy(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        normalize: False gives the total over rows in place of their mean.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
     """
     value: float = _score(
         "accuracy",
-        y_true,
-        (y_pred, prob, logits, score),
-        sample_weight,
+        (y_true, y_pred, prob, logits, score, sample_weight),
         classes,
         positive,
-        (threshold,),
+        (normalize, threshold, ignore),
     )
     return value
 
@@ -71,12 +176,14 @@ def zero_one_loss(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
+    normalize: bool = True,
     threshold: float | None = None,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
 ) -> float:
-    """The share of rows whose label is predicted wrongly.
+    """One minus accuracy.
 
     Args:
         y_true: The true labels or values.
@@ -84,39 +191,38 @@ def zero_one_loss(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        normalize: False gives the total over rows in place of their mean.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
     """
     value: float = _score(
         "zero_one_loss",
-        y_true,
-        (y_pred, prob, logits, score),
-        sample_weight,
+        (y_true, y_pred, prob, logits, score, sample_weight),
         classes,
         positive,
-        (threshold,),
+        (normalize, threshold, ignore),
     )
     return value
 
 
-def precision(
+def hamming_loss(
     y_true: Any,
     y_pred: Any = None,
     sample_weight: Any = None,
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
-    average: Literal["binary", "macro", "micro", "weighted"] | None = "binary",
-    zero_division: float | None = None,
     threshold: float | None = None,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
-) -> float | Any:
-    """The share of the rows predicted as a class that belong to it.
+) -> float:
+    """The share of labels that are predicted wrongly.
 
     Args:
         y_true: The true labels or values.
@@ -124,109 +230,19 @@ def precision(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
-        average: The positive class alone, a mean over classes, or None for an array by class.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
     """
-    value: float | Any = _score(
-        "precision",
-        y_true,
-        (y_pred, prob, logits, score),
-        sample_weight,
+    value: float = _score(
+        "hamming_loss",
+        (y_true, y_pred, prob, logits, score, sample_weight),
         classes,
         positive,
-        (average, zero_division, threshold),
-    )
-    return value
-
-
-def recall(
-    y_true: Any,
-    y_pred: Any = None,
-    sample_weight: Any = None,
-    classes: Iterable[Any] | None = None,
-    positive: Any = None,
-    *,
-    average: Literal["binary", "macro", "micro", "weighted"] | None = "binary",
-    zero_division: float | None = None,
-    threshold: float | None = None,
-    prob: Any = None,
-    logits: Any = None,
-    score: Any = None,
-) -> float | Any:
-    """The share of the rows of a class that are predicted as it.
-
-    Args:
-        y_true: The true labels or values.
-        y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
-        average: The positive class alone, a mean over classes, or None for an array by class.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        prob: Probabilities, in place of the second argument.
-        logits: Log-odds or the input of a softmax, in place of the second argument.
-        score: Scores to compare with `threshold`, in place of the second argument.
-    """
-    value: float | Any = _score(
-        "recall",
-        y_true,
-        (y_pred, prob, logits, score),
-        sample_weight,
-        classes,
-        positive,
-        (average, zero_division, threshold),
-    )
-    return value
-
-
-def f1(
-    y_true: Any,
-    y_pred: Any = None,
-    sample_weight: Any = None,
-    classes: Iterable[Any] | None = None,
-    positive: Any = None,
-    *,
-    average: Literal["binary", "macro", "micro", "weighted"] | None = "binary",
-    zero_division: float | None = None,
-    threshold: float | None = None,
-    prob: Any = None,
-    logits: Any = None,
-    score: Any = None,
-) -> float | Any:
-    """The harmonic mean of precision and recall.
-
-    Args:
-        y_true: The true labels or values.
-        y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
-        average: The positive class alone, a mean over classes, or None for an array by class.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        prob: Probabilities, in place of the second argument.
-        logits: Log-odds or the input of a softmax, in place of the second argument.
-        score: Scores to compare with `threshold`, in place of the second argument.
-    """
-    value: float | Any = _score(
-        "f1",
-        y_true,
-        (y_pred, prob, logits, score),
-        sample_weight,
-        classes,
-        positive,
-        (average, zero_division, threshold),
+        (threshold, ignore),
     )
     return value
 
@@ -239,6 +255,7 @@ def mcc(
     positive: Any = None,
     *,
     threshold: float | None = None,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
@@ -253,12 +270,97 @@ def mcc(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
     """
     value: float = _score(
-        "mcc", y_true, (y_pred, prob, logits, score), sample_weight, classes, positive, (threshold,)
+        "mcc",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (threshold, ignore),
+    )
+    return value
+
+
+def cohen_kappa(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    weights: Literal["linear", "quadratic"] | None = None,
+    threshold: float | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float:
+    """The agreement of truth and prediction beyond chance. Undefined if both are one class.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        weights: How a mistake grows with the distance between its classes in their order.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float = _score(
+        "cohen_kappa",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (weights, threshold, ignore),
+    )
+    return value
+
+
+def mean_cost(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    costs: Sequence[Sequence[float]] | NDArray[Any],
+    normalize: bool = True,
+    threshold: float | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float:
+    """The mean cost of the predictions.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        costs: A row for each predicted class and a column for each true one, as in mlr3.
+        normalize: False gives the total over rows in place of their mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float = _score(
+        "mean_cost",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (costs, normalize, threshold),
     )
     return value
 
@@ -272,6 +374,7 @@ def confusion_matrix(
     *,
     normalize: Literal["true", "pred", "all"] | None = None,
     threshold: float | None = None,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
@@ -287,18 +390,1095 @@ def confusion_matrix(
         normalize: Divide by the total of each row, of each column, or of all cells.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
     """
     value: NDArray[Any] = _score(
         "confusion_matrix",
-        y_true,
-        (y_pred, prob, logits, score),
-        sample_weight,
+        (y_true, y_pred, prob, logits, score, sample_weight),
         classes,
         positive,
-        (normalize, threshold),
+        (normalize, threshold, ignore),
+    )
+    return value
+
+
+def multilabel_confusion_matrix(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    labels: Iterable[Any] | None = None,
+    threshold: float | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> NDArray[Any]:
+    """A 2 x 2 confusion matrix for each class or label against the rest.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        labels: The classes to report or average over, whether or not they occur.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: NDArray[Any] = _score(
+        "multilabel_confusion_matrix",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (labels, threshold, ignore),
+    )
+    return value
+
+
+def precision(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """The share of the rows predicted as a class that belong to it.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "precision",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def recall(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """The share of the rows of a class that are predicted as it.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "recall",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def f1(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """The harmonic mean of precision and recall.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "f1",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def fbeta(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    beta: float = 1.0,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """The weighted harmonic mean of precision and recall.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        beta: How many times as much recall matters as precision.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "fbeta",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (beta, average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def jaccard(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """The intersection of a class's true and predicted rows over their union.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "jaccard",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def mean_iou(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    ignore: Any | None = None,
+    labels: Iterable[Any] | None = None,
+    threshold: float | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float:
+    """The mean intersection over union of the classes that occur. Each cell of an image is a
+    row.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        labels: The classes to report or average over, whether or not they occur.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float = _score(
+        "mean_iou",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (ignore, labels, threshold),
+    )
+    return value
+
+
+def specificity(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """The share of the rows of other classes that are not predicted as the class.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "specificity",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def npv(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """The share of the rows not predicted as a class that do not belong to it.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "npv",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def false_positive_rate(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """One minus specificity.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "false_positive_rate",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def false_negative_rate(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """One minus recall.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "false_negative_rate",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def false_discovery_rate(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """One minus precision.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "false_discovery_rate",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def false_omission_rate(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """One minus the negative predictive value.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "false_omission_rate",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def true_positives(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """The weight of the rows rightly predicted as a class.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "true_positives",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def true_negatives(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """The weight of the rows rightly not predicted as a class.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "true_negatives",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def false_positives(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """The weight of the rows wrongly predicted as a class.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "false_positives",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def false_negatives(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float | Any:
+    """The weight of the rows of a class that are predicted as another.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        thresholds: Several thresholds, for an array with the positive class's value at each.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "false_negatives",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def balanced_accuracy(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    adjusted: bool = False,
+    threshold: float | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float:
+    """The mean recall of the classes in the truth.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        adjusted: Rescale so that chance scores 0. Only then can it be negative.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float = _score(
+        "balanced_accuracy",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (adjusted, threshold, ignore),
+    )
+    return value
+
+
+def positive_likelihood_ratio(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    threshold: float | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float:
+    """Recall over the false positive rate.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float = _score(
+        "positive_likelihood_ratio",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (threshold,),
+    )
+    return value
+
+
+def negative_likelihood_ratio(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    threshold: float | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float:
+    """The false negative rate over specificity.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float = _score(
+        "negative_likelihood_ratio",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (threshold,),
+    )
+    return value
+
+
+def class_likelihood_ratios(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    threshold: float | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> tuple[float, float]:
+    """The positive and the negative likelihood ratio.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: tuple[float, float] = _score(
+        "class_likelihood_ratios",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (threshold,),
+    )
+    return value
+
+
+def diagnostic_odds_ratio(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    threshold: float | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> float:
+    """The odds of a positive prediction among positives over those among negatives.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: float = _score(
+        "diagnostic_odds_ratio",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (threshold,),
+    )
+    return value
+
+
+def precision_recall_fscore_support(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    beta: float = 1.0,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = None,
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> tuple[Any, Any, Any, Any]:
+    """Precision, recall, F-beta and the weight of each class, which is None under an average.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        beta: How many times as much recall matters as precision.
+        average: The positive class alone, a mean over classes or multilabel rows, or None for an
+            array.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: tuple[Any, Any, Any, Any] = _score(
+        "precision_recall_fscore_support",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (beta, average, labels, zero_division, threshold, ignore),
+    )
+    return value
+
+
+def classification_report(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+) -> Report:
+    """Precision, recall, F1 and support by class and on average: a dict that prints as a table.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
+            mean.
+        threshold: Predict the positive class above this probability (or score), ignoring any
+            response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+    """
+    value: Report = _score(
+        "classification_report",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        classes,
+        positive,
+        (labels, zero_division, threshold, ignore),
     )
     return value
 
@@ -310,6 +1490,8 @@ def log_loss(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
+    normalize: bool = True,
+    ignore: Any | None = None,
     logits: Any = None,
 ) -> float:
     """The mean of -ln(probability of the true class). Probabilities are clipped at float64's
@@ -321,10 +1503,47 @@ def log_loss(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        normalize: False gives the total over rows in place of their mean.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
     """
     value: float = _score(
-        "log_loss", y_true, (None, y_proba, logits, None), sample_weight, classes, positive, ()
+        "log_loss",
+        (y_true, None, y_proba, logits, None, sample_weight),
+        classes,
+        positive,
+        (normalize, ignore),
+    )
+    return value
+
+
+def perplexity(
+    y_true: Any,
+    y_proba: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    ignore: Any | None = None,
+    logits: Any = None,
+) -> float:
+    """The exponential of `log_loss`. Each token of a batch of texts is a row.
+
+    Args:
+        y_true: The true labels or values.
+        y_proba: The probability of the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float = _score(
+        "perplexity",
+        (y_true, None, y_proba, logits, None, sample_weight),
+        classes,
+        positive,
+        (ignore,),
     )
     return value
 
@@ -337,6 +1556,7 @@ def brier(
     positive: Any = None,
     *,
     scale_by_half: bool | Literal["auto"] = "auto",
+    ignore: Any | None = None,
     logits: Any = None,
 ) -> float:
     """The mean squared distance between the probabilities and the true class.
@@ -349,16 +1569,240 @@ def brier(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         scale_by_half: Halve the sum over classes. By default only for two classes, as is
             customary.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
     """
     value: float = _score(
         "brier",
-        y_true,
-        (None, y_proba, logits, None),
-        sample_weight,
+        (y_true, None, y_proba, logits, None, sample_weight),
         classes,
         positive,
-        (scale_by_half,),
+        (scale_by_half, ignore),
+    )
+    return value
+
+
+def d2_log_loss(
+    y_true: Any,
+    y_proba: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    ignore: Any | None = None,
+    logits: Any = None,
+) -> float:
+    """The share of the log loss of the class shares that is explained. Undefined for one class.
+
+    Args:
+        y_true: The true labels or values.
+        y_proba: The probability of the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float = _score(
+        "d2_log_loss",
+        (y_true, None, y_proba, logits, None, sample_weight),
+        classes,
+        positive,
+        (ignore,),
+    )
+    return value
+
+
+def d2_brier(
+    y_true: Any,
+    y_proba: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    ignore: Any | None = None,
+    logits: Any = None,
+) -> float:
+    """The same for the Brier score.
+
+    Args:
+        y_true: The true labels or values.
+        y_proba: The probability of the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float = _score(
+        "d2_brier",
+        (y_true, None, y_proba, logits, None, sample_weight),
+        classes,
+        positive,
+        (ignore,),
+    )
+    return value
+
+
+def hinge_loss(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    prob: Any = None,
+    logits: Any = None,
+) -> float:
+    """The mean shortfall of the true class's margin from 1.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float = _score(
+        "hinge_loss", (y_true, None, prob, logits, y_score, sample_weight), classes, positive, ()
+    )
+    return value
+
+
+def top_k_accuracy(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    k: int = 2,
+    normalize: bool = True,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+) -> float:
+    """The share of rows whose true class is among the k highest scores; of a tie, the last
+    column ranks first.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        k: How many classes count.
+        normalize: False gives the total over rows in place of their mean.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float = _score(
+        "top_k_accuracy",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        classes,
+        positive,
+        (k, normalize, ignore),
+    )
+    return value
+
+
+def expected_calibration_error(
+    y_true: Any,
+    y_proba: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    bins: int = 15,
+    strategy: Literal["uniform", "quantile"] = "uniform",
+    logits: Any = None,
+) -> float:
+    """The mean gap between each bin's probability and its share of positives. With more than two
+    classes, of the predicted class.
+
+    Args:
+        y_true: The true labels or values.
+        y_proba: The probability of the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        bins: The number of bins.
+        strategy: Bins of equal width, or of equal weight, which suit rare events and keep every
+            row.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float = _score(
+        "expected_calibration_error",
+        (y_true, None, y_proba, logits, None, sample_weight),
+        classes,
+        positive,
+        (bins, strategy),
+    )
+    return value
+
+
+def calibration_curve(
+    y_true: Any,
+    y_proba: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    bins: int = 10,
+    strategy: Literal["uniform", "quantile"] = "quantile",
+    logits: Any = None,
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The share of positives and the mean probability of each bin that has rows.
+
+    Args:
+        y_true: The true labels or values.
+        y_proba: The probability of the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        bins: The number of bins.
+        strategy: Bins of equal width, or of equal weight, which suit rare events and keep every
+            row.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: tuple[NDArray[Any], NDArray[Any]] = _score(
+        "calibration_curve",
+        (y_true, None, y_proba, logits, None, sample_weight),
+        classes,
+        positive,
+        (bins, strategy),
+    )
+    return value
+
+
+def predicted_over_observed(
+    y_true: Any,
+    y_proba: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    logits: Any = None,
+) -> float:
+    """The sum of the probabilities over the number of positives: 1 if they are right on average.
+
+    Args:
+        y_true: The true labels or values.
+        y_proba: The probability of the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float = _score(
+        "predicted_over_observed",
+        (y_true, None, y_proba, logits, None, sample_weight),
+        classes,
+        positive,
+        (),
     )
     return value
 
@@ -370,7 +1814,9 @@ def roc_auc(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
-    average: Literal["macro", "micro", "weighted"] | None = "macro",
+    average: Literal["macro", "micro", "weighted", "samples"] | None = "macro",
+    multi_class: Literal["ovr", "ovo"] = "ovr",
+    max_fpr: float | None = None,
     prob: Any = None,
     logits: Any = None,
 ) -> float | Any:
@@ -383,19 +1829,19 @@ def roc_auc(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
-        average: How more than two classes, each against the rest, are combined; None for an
-            array.
+        average: How several classes or labels are combined; None for an array.
+        multi_class: With more than two classes: each against the rest, or each pair in the
+            truth.
+        max_fpr: Only the area up to this false positive rate, rescaled so that chance is 0.5.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
     """
     value: float | Any = _score(
         "roc_auc",
-        y_true,
-        (None, prob, logits, y_score),
-        sample_weight,
+        (y_true, None, prob, logits, y_score, sample_weight),
         classes,
         positive,
-        (average,),
+        (average, multi_class, max_fpr, None),
     )
     return value
 
@@ -407,7 +1853,7 @@ def average_precision(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
-    average: Literal["macro", "micro", "weighted"] | None = "macro",
+    average: Literal["macro", "micro", "weighted", "samples"] | None = "macro",
     prob: Any = None,
     logits: Any = None,
 ) -> float | Any:
@@ -420,19 +1866,758 @@ def average_precision(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
-        average: How more than two classes, each against the rest, are combined; None for an
-            array.
+        average: How several classes or labels are combined; None for an array.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
     """
     value: float | Any = _score(
         "average_precision",
-        y_true,
-        (None, prob, logits, y_score),
-        sample_weight,
+        (y_true, None, prob, logits, y_score, sample_weight),
         classes,
         positive,
-        (average,),
+        (average, None),
+    )
+    return value
+
+
+def pr_auc(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    prob: Any = None,
+    logits: Any = None,
+) -> float:
+    """The area under the precision-recall curve when the counts move linearly between
+    thresholds.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float = _score(
+        "pr_auc", (y_true, None, prob, logits, y_score, sample_weight), classes, positive, ()
+    )
+    return value
+
+
+def roc_auc_interval(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    confidence: float = 0.95,
+    logit: bool = True,
+    prob: Any = None,
+    logits: Any = None,
+) -> tuple[float, float, float]:
+    """The ROC AUC of two classes, then the ends of its DeLong interval. Weights count as
+    repeated rows.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        confidence: The level of the interval.
+        logit: Build it on the log-odds scale, which suits values near 1.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: tuple[float, float, float] = _score(
+        "roc_auc_interval",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        classes,
+        positive,
+        (confidence, logit),
+    )
+    return value
+
+
+def binned_auc(
+    y_true: Any,
+    y_proba: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    curve: Literal["roc", "pr"] = "roc",
+    summation: Literal["interpolation", "minoring", "majoring"] = "interpolation",
+    bins: int = 199,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    logits: Any = None,
+) -> float | Any:
+    """TensorFlow's AUC over fixed thresholds. Scores within a bin tie, so prefer `max_error`.
+
+    Args:
+        y_true: The true labels or values.
+        y_proba: The probability of the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        curve: The ROC or the precision-recall curve.
+        summation: Within a bin, move the counts linearly, or take the lower or the higher end.
+        bins: Equally wide bins of probability: one fewer than TensorFlow's `num_thresholds`.
+        thresholds: The edges between bins, in place of `bins`.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float | Any = _score(
+        "binned_auc",
+        (y_true, None, y_proba, logits, None, sample_weight),
+        classes,
+        positive,
+        (curve, summation, bins, thresholds),
+    )
+    return value
+
+
+def ks(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    prob: Any = None,
+    logits: Any = None,
+) -> float:
+    """The Kolmogorov-Smirnov distance between the scores of the positives and the negatives.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float = _score(
+        "ks", (y_true, None, prob, logits, y_score, sample_weight), classes, positive, (None,)
+    )
+    return value
+
+
+def sensitivity_at_specificity(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    specificity: float,
+    prob: Any = None,
+    logits: Any = None,
+) -> float:
+    """The highest recall of any threshold that reaches a specificity.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        specificity: The rate that a threshold must reach.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float = _score(
+        "sensitivity_at_specificity",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        classes,
+        positive,
+        (specificity, None),
+    )
+    return value
+
+
+def specificity_at_sensitivity(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    sensitivity: float,
+    prob: Any = None,
+    logits: Any = None,
+) -> float:
+    """The highest specificity of any threshold that reaches a recall.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sensitivity: The rate that a threshold must reach.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float = _score(
+        "specificity_at_sensitivity",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        classes,
+        positive,
+        (sensitivity, None),
+    )
+    return value
+
+
+def precision_at_recall(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    recall: float,
+    prob: Any = None,
+    logits: Any = None,
+) -> float:
+    """The highest precision of any threshold that reaches a recall.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        recall: The rate that a threshold must reach.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float = _score(
+        "precision_at_recall",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        classes,
+        positive,
+        (recall, None),
+    )
+    return value
+
+
+def recall_at_precision(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    precision: float,
+    prob: Any = None,
+    logits: Any = None,
+) -> float:
+    """The highest recall of any threshold that reaches a precision, or 0 if none does.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        precision: The rate that a threshold must reach.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: float = _score(
+        "recall_at_precision",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        classes,
+        positive,
+        (precision, None),
+    )
+    return value
+
+
+def best_threshold(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    metric: Literal[
+        "f1", "fbeta", "jaccard", "accuracy", "balanced_accuracy", "mcc", "cohen_kappa"
+    ] = "f1",
+    beta: float = 1.0,
+    prob: Any = None,
+    logits: Any = None,
+) -> tuple[float, float]:
+    """The `threshold` at which a metric is highest, then its value there. It lies midway between
+    two scores; of several as good, it is the highest.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        metric: The metric to maximise.
+        beta: How many times as much recall matters as precision.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: tuple[float, float] = _score(
+        "best_threshold",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        classes,
+        positive,
+        (metric, beta),
+    )
+    return value
+
+
+def roc_curve(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    drop_intermediate: bool = True,
+    prob: Any = None,
+    logits: Any = None,
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """False and true positive rates, and the falling scores at or above which they hold.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        drop_intermediate: Leave out points that do not change the drawn curve.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: tuple[NDArray[Any], NDArray[Any], NDArray[Any]] = _score(
+        "roc_curve",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        classes,
+        positive,
+        (drop_intermediate,),
+    )
+    return value
+
+
+def precision_recall_curve(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    drop_intermediate: bool = False,
+    prob: Any = None,
+    logits: Any = None,
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Precision and recall, and the rising scores at or above which they hold. The last point,
+    precision 1 at recall 0, has no score.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        drop_intermediate: Leave out points that do not change the drawn curve.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: tuple[NDArray[Any], NDArray[Any], NDArray[Any]] = _score(
+        "precision_recall_curve",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        classes,
+        positive,
+        (drop_intermediate,),
+    )
+    return value
+
+
+def det_curve(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    drop_intermediate: bool = False,
+    prob: Any = None,
+    logits: Any = None,
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """False positive and false negative rates, and the rising scores at or above which they
+    hold.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        drop_intermediate: Leave out points that do not change the drawn curve.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: tuple[NDArray[Any], NDArray[Any], NDArray[Any]] = _score(
+        "det_curve",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        classes,
+        positive,
+        (drop_intermediate,),
+    )
+    return value
+
+
+def confusion_matrix_at_thresholds(
+    y_true: Any,
+    y_score: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    prob: Any = None,
+    logits: Any = None,
+) -> tuple[NDArray[Any], ...]:
+    """True negatives, false positives, false negatives and true positives, and the falling
+    scores at or above which they hold.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+    """
+    value: tuple[NDArray[Any], ...] = _score(
+        "confusion_matrix_at_thresholds",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        classes,
+        positive,
+        (),
+    )
+    return value
+
+
+def ndcg(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    k: int | None = None,
+    gain: Literal["linear", "exponential"] = "linear",
+    per_query: bool = False,
+    query: Any = None,
+) -> float | Any:
+    """Discounted cumulative gain over that of the best order. Ties are averaged.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        k: How many places from the top count.
+        gain: The gain of an item: its relevance, or 2 to that power less 1.
+        per_query: Give a dict with each query's value.
+        query: The query of each row. Without it, each row of a matrix is one list.
+    """
+    value: float | Any = _score(
+        "ndcg",
+        (y_true, None, None, None, y_score, sample_weight, query),
+        classes,
+        positive,
+        (k, gain, per_query),
+    )
+    return value
+
+
+def dcg(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    k: int | None = None,
+    gain: Literal["linear", "exponential"] = "linear",
+    log_base: float = 2.0,
+    per_query: bool = False,
+    query: Any = None,
+) -> float | Any:
+    """The sum of the gains, each over the logarithm of one more than its place. Ties are
+    averaged.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        k: How many places from the top count.
+        gain: The gain of an item: its relevance, or 2 to that power less 1.
+        log_base: The base of the logarithm.
+        per_query: Give a dict with each query's value.
+        query: The query of each row. Without it, each row of a matrix is one list.
+    """
+    value: float | Any = _score(
+        "dcg",
+        (y_true, None, None, None, y_score, sample_weight, query),
+        classes,
+        positive,
+        (k, gain, log_base, per_query),
+    )
+    return value
+
+
+def mrr(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    k: int | None = None,
+    per_query: bool = False,
+    query: Any = None,
+) -> float | Any:
+    """The mean of one over the place of the first relevant item.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        k: How many places from the top count.
+        per_query: Give a dict with each query's value.
+        query: The query of each row. Without it, each row of a matrix is one list.
+    """
+    value: float | Any = _score(
+        "mrr",
+        (y_true, None, None, None, y_score, sample_weight, query),
+        classes,
+        positive,
+        (k, per_query),
+    )
+    return value
+
+
+def average_precision_at_k(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    k: int | None = None,
+    ties: Literal["average", "first"] | None = None,
+    per_query: bool = False,
+    query: Any = None,
+) -> float | Any:
+    """The sum of the precision at each relevant place, over the number of relevant items or k if
+    that is less.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        k: How many places from the top count.
+        ties: Average over the orders of a tie (the default for queries), or put the first column
+            first (for a matrix).
+        per_query: Give a dict with each query's value.
+        query: The query of each row. Without it, each row of a matrix is one list.
+    """
+    value: float | Any = _score(
+        "average_precision_at_k",
+        (y_true, None, None, None, y_score, sample_weight, query),
+        classes,
+        positive,
+        (k, ties, per_query),
+    )
+    return value
+
+
+def precision_at_k(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    k: int,
+    ties: Literal["average", "first"] | None = None,
+    column: float | None = None,
+    per_query: bool = False,
+    query: Any = None,
+) -> float | Any:
+    """The share of the first k places that hold a relevant item.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        k: How many places from the top count.
+        ties: Average over the orders of a tie (the default for queries), or put the first column
+            first (for a matrix).
+        column: Count only the class or label in this column.
+        per_query: Give a dict with each query's value.
+        query: The query of each row. Without it, each row of a matrix is one list.
+    """
+    value: float | Any = _score(
+        "precision_at_k",
+        (y_true, None, None, None, y_score, sample_weight, query),
+        classes,
+        positive,
+        (k, ties, column, per_query),
+    )
+    return value
+
+
+def recall_at_k(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    k: int,
+    ties: Literal["average", "first"] | None = None,
+    column: float | None = None,
+    pooled: bool | None = None,
+    per_query: bool = False,
+    query: Any = None,
+) -> float | Any:
+    """The share of the relevant items that are in the first k places.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        k: How many places from the top count.
+        ties: Average over the orders of a tie (the default for queries), or put the first column
+            first (for a matrix).
+        column: Count only the class or label in this column.
+        pooled: Divide all hits by all relevant items (the default for a matrix), or average the
+            lists (for queries).
+        per_query: Give a dict with each query's value.
+        query: The query of each row. Without it, each row of a matrix is one list.
+    """
+    value: float | Any = _score(
+        "recall_at_k",
+        (y_true, None, None, None, y_score, sample_weight, query),
+        classes,
+        positive,
+        (k, ties, column, pooled, per_query),
+    )
+    return value
+
+
+def coverage_error(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    query: Any = None,
+) -> float:
+    """How many places it takes to cover all true labels, with ties at their worst.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        query: The query of each row. Without it, each row of a matrix is one list.
+    """
+    value: float = _score(
+        "coverage_error",
+        (y_true, None, None, None, y_score, sample_weight, query),
+        classes,
+        positive,
+        (),
+    )
+    return value
+
+
+def label_ranking_average_precision(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    query: Any = None,
+) -> float:
+    """The mean over true labels of the share of true ones at or above each. A row with none
+    scores 1.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        query: The query of each row. Without it, each row of a matrix is one list.
+    """
+    value: float = _score(
+        "label_ranking_average_precision",
+        (y_true, None, None, None, y_score, sample_weight, query),
+        classes,
+        positive,
+        (),
+    )
+    return value
+
+
+def label_ranking_loss(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    query: Any = None,
+) -> float:
+    """The share of pairs of a true and a false label in which the true one is not ahead. A row
+    with no pairs scores 0.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        query: The query of each row. Without it, each row of a matrix is one list.
+    """
+    value: float = _score(
+        "label_ranking_loss",
+        (y_true, None, None, None, y_score, sample_weight, query),
+        classes,
+        positive,
+        (),
     )
     return value
 
@@ -442,7 +2627,9 @@ def mse(
     y_pred: Any,
     sample_weight: Any = None,
     *,
-    multioutput: Literal["uniform_average", "raw_values"] = "uniform_average",
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
 ) -> float | Any:
     """The mean squared error.
 
@@ -450,10 +2637,11 @@ def mse(
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. A row of weight zero is as if absent.
-        multioutput: How the columns of a target with several outputs are combined.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
     """
     value: float | Any = _score(
-        "mse", y_true, (y_pred, None, None, None), sample_weight, None, None, (multioutput,)
+        "mse", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
     )
     return value
 
@@ -463,7 +2651,9 @@ def rmse(
     y_pred: Any,
     sample_weight: Any = None,
     *,
-    multioutput: Literal["uniform_average", "raw_values"] = "uniform_average",
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
 ) -> float | Any:
     """The square root of the mean squared error.
 
@@ -471,10 +2661,11 @@ def rmse(
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. A row of weight zero is as if absent.
-        multioutput: How the columns of a target with several outputs are combined.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
     """
     value: float | Any = _score(
-        "rmse", y_true, (y_pred, None, None, None), sample_weight, None, None, (multioutput,)
+        "rmse", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
     )
     return value
 
@@ -484,7 +2675,9 @@ def mae(
     y_pred: Any,
     sample_weight: Any = None,
     *,
-    multioutput: Literal["uniform_average", "raw_values"] = "uniform_average",
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
 ) -> float | Any:
     """The mean absolute error.
 
@@ -492,11 +2685,398 @@ def mae(
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. A row of weight zero is as if absent.
-        multioutput: How the columns of a target with several outputs are combined.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
     """
     value: float | Any = _score(
-        "mae", y_true, (y_pred, None, None, None), sample_weight, None, None, (multioutput,)
+        "mae", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
     )
+    return value
+
+
+def sse(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The sum of the squared errors.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "sse", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+    )
+    return value
+
+
+def sae(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The sum of the absolute errors.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "sae", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+    )
+    return value
+
+
+def max_error(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The largest absolute error.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "max_error", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+    )
+    return value
+
+
+def msle(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The mean squared error of ln(1 + value). Values must be above -1.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "msle", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+    )
+    return value
+
+
+def rmsle(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The square root of `msle`.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "rmsle", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+    )
+    return value
+
+
+def mape(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The mean of the absolute error over the absolute truth, as a fraction. As in scikit-learn,
+    the divisor is at least float64's epsilon.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "mape", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+    )
+    return value
+
+
+def smape(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The mean of the absolute error over the mean magnitude of truth and prediction. Undefined
+    if both are zero.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "smape", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+    )
+    return value
+
+
+def bias(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The mean of the prediction less the truth.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "bias", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+    )
+    return value
+
+
+def mean_pinball_loss(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    alpha: float = 0.5,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The mean loss of a predicted quantile.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        alpha: The quantile that is predicted.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "mean_pinball_loss",
+        (y_true, y_pred, None, None, None, sample_weight),
+        None,
+        None,
+        (alpha, multioutput),
+    )
+    return value
+
+
+def mean_tweedie_deviance(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    power: float = 0.0,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The mean deviance under a Tweedie distribution.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        power: The Tweedie power: 0 is normal, 1 Poisson and 2 gamma.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "mean_tweedie_deviance",
+        (y_true, y_pred, None, None, None, sample_weight),
+        None,
+        None,
+        (power, multioutput),
+    )
+    return value
+
+
+def mean_poisson_deviance(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The Tweedie deviance of power 1.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "mean_poisson_deviance",
+        (y_true, y_pred, None, None, None, sample_weight),
+        None,
+        None,
+        (multioutput,),
+    )
+    return value
+
+
+def mean_gamma_deviance(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The Tweedie deviance of power 2.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "mean_gamma_deviance",
+        (y_true, y_pred, None, None, None, sample_weight),
+        None,
+        None,
+        (multioutput,),
+    )
+    return value
+
+
+def cosine_distance(y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
+    """The mean of one minus the cosine between each row of the truth and of the prediction.
+    Undefined for a row of zeros.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+    """
+    value: float = _score(
+        "cosine_distance", (y_true, y_pred, None, None, None, sample_weight), None, None, ()
+    )
+    return value
+
+
+def mean(
+    y_true: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The mean of the first argument, such as a loss computed elsewhere.
+
+    Args:
+        y_true: The true labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "mean", (y_true, None, None, None, None, sample_weight), None, None, (multioutput,)
+    )
+    return value
+
+
+def fraction_below(
+    y_true: Any,
+    sample_weight: Any = None,
+    *,
+    limit: float,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The share of the first argument's values that are below a limit.
+
+    Args:
+        y_true: The true labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        limit: Values equal to it are not below it.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "fraction_below",
+        (y_true, None, None, None, None, sample_weight),
+        None,
+        None,
+        (limit, multioutput),
+    )
+    return value
+
+
+def count(y_true: Any, sample_weight: Any = None) -> float:
+    """The number of rows, or the sum of their weights.
+
+    Args:
+        y_true: The true labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+    """
+    value: float = _score("count", (y_true, None, None, None, None, sample_weight), None, None, ())
     return value
 
 
@@ -505,7 +3085,9 @@ def r2(
     y_pred: Any,
     sample_weight: Any = None,
     *,
-    multioutput: Literal["uniform_average", "raw_values"] = "uniform_average",
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values", "variance_weighted"] = "uniform_average",
 ) -> float | Any:
     """The share of the truth's variance that is explained. Undefined for a constant truth.
 
@@ -513,9 +3095,270 @@ def r2(
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. A row of weight zero is as if absent.
-        multioutput: How the columns of a target with several outputs are combined.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
     """
     value: float | Any = _score(
-        "r2", y_true, (y_pred, None, None, None), sample_weight, None, None, (multioutput,)
+        "r2", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
     )
     return value
+
+
+def explained_variance(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values", "variance_weighted"] = "uniform_average",
+) -> float | Any:
+    """`r2` without the bias of the predictions.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "explained_variance",
+        (y_true, y_pred, None, None, None, sample_weight),
+        None,
+        None,
+        (multioutput,),
+    )
+    return value
+
+
+def d2_tweedie(y_true: Any, y_pred: Any, sample_weight: Any = None, *, power: float = 0.0) -> float:
+    """The share of the Tweedie deviance from the mean that is explained.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        power: The Tweedie power: 0 is normal, 1 Poisson and 2 gamma.
+    """
+    value: float = _score(
+        "d2_tweedie", (y_true, y_pred, None, None, None, sample_weight), None, None, (power,)
+    )
+    return value
+
+
+def d2_pinball(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    alpha: float = 0.5,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The share of the pinball loss of the best constant that is explained.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        alpha: The quantile that is predicted.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "d2_pinball",
+        (y_true, y_pred, None, None, None, sample_weight),
+        None,
+        None,
+        (alpha, multioutput),
+    )
+    return value
+
+
+def d2_absolute_error(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The share of the absolute error of the median that is explained.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "d2_absolute_error",
+        (y_true, y_pred, None, None, None, sample_weight),
+        None,
+        None,
+        (multioutput,),
+    )
+    return value
+
+
+def median_absolute_error(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The median of the absolute errors.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "median_absolute_error",
+        (y_true, y_pred, None, None, None, sample_weight),
+        None,
+        None,
+        (multioutput, None),
+    )
+    return value
+
+
+def absolute_error_quantile(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    q: float,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The error that a share of the rows do not exceed; midway between two errors where that is
+    exact.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        q: The share of the rows.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "absolute_error_quantile",
+        (y_true, y_pred, None, None, None, sample_weight),
+        None,
+        None,
+        (q, multioutput, None),
+    )
+    return value
+
+
+def covariance(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The sample covariance of truth and prediction. Weights count as repeated rows.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "covariance", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+    )
+    return value
+
+
+def pearson(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    multioutput: Sequence[float]
+    | NDArray[Any]
+    | Literal["uniform_average", "raw_values"] = "uniform_average",
+) -> float | Any:
+    """The linear correlation of truth and prediction. Undefined if either is constant.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        multioutput: How several outputs are combined: their mean, an array, or a list of
+            weights.
+    """
+    value: float | Any = _score(
+        "pearson", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+    )
+    return value
+
+
+def spearman(y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
+    """The linear correlation of their ranks, with ties averaged.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+    """
+    value: float = _score(
+        "spearman", (y_true, y_pred, None, None, None, sample_weight), None, None, ()
+    )
+    return value
+
+
+def kendall(y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
+    """Kendall's tau-b: the share of pairs in the same order less that in the opposite order.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+    """
+    value: float = _score(
+        "kendall", (y_true, y_pred, None, None, None, sample_weight), None, None, ()
+    )
+    return value
+
+
+matthews_corrcoef = mcc
+sensitivity = recall
+negative_predictive_value = npv
+fpr = false_positive_rate
+fnr = false_negative_rate
+mean_per_class_accuracy = balanced_accuracy
+cross_entropy = log_loss
+brier_score_loss = brier
+ece = expected_calibration_error
+roc_auc_ovr = roc_auc
+mean_reciprocal_rank = mrr
+mean_average_precision = average_precision_at_k
+mean_squared_error = mse
+root_mean_squared_error = rmse
+mean_absolute_error = mae
+mean_squared_log_error = msle
+root_mean_squared_log_error = rmsle
+mean_absolute_percentage_error = mape
+pinball = mean_pinball_loss
+mean_cosine_distance = cosine_distance
+medae = median_absolute_error
+kendall_tau = kendall

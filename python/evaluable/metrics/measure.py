@@ -1,84 +1,215 @@
 """A metric with its parameters, and the forms in which callers list metrics."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
 
 from evaluable import _core
+from evaluable._checks import one_of
+
+if TYPE_CHECKING:
+    from evaluable.models.scorer import Scorer
+
+KINDS = ("response", "prob", "logits", "score")
+
+
+@runtime_checkable
+class StreamingMetric(Protocol):
+    """A metric written in Python that keeps its own state."""
+
+    def update(self, y_true: Any, y_pred: Any, /) -> object:
+        """Adds a batch. To serve weighted rows, it also takes `sample_weight`."""
+
+    def merge(self, other: Any, /) -> object:
+        """Adds the rows of another of its kind, in place or by returning the sum."""
+
+    def result(self) -> Any:
+        """The value over the rows so far."""
 
 
 class Measure:
-    """A metric with its parameters set. Make one with `msr`."""
+    """A metric with its parameters set. Make one with `msr`.
 
-    __slots__ = ("_native",)
+    Attributes:
+        id: The key of its result.
+        name: The metric's main name.
+    """
 
-    def __init__(self, key: str, parameters: dict[str, Any], id: str | None = None) -> None:
-        self._native = _core.Measure(key, parameters, id)
-
-    @property
-    def id(self) -> str:
-        """The key of its result."""
-        return self._native.id
-
-    @property
-    def name(self) -> str:
-        """The metric's main name."""
-        return self._native.name
+    id: str
+    name: str
 
     @property
     def params(self) -> dict[str, Any]:
         """The parameters that differ from their defaults."""
-        return self._native.parameters
+        raise NotImplementedError
 
     @property
     def range(self) -> tuple[float, float]:
         """Its lowest and highest possible value."""
-        low, high = self._native.declaration["range"]
-        return low, high
+        return -math.inf, math.inf
 
     @property
     def minimize(self) -> bool | None:
-        """Whether lower is better, or `None` if neither way is."""
-        return {"lower": True, "higher": False}.get(self._native.declaration["direction"])
+        """Whether lower is better, or `None` if neither way is known to be."""
+        raise NotImplementedError
+
+    def obs_loss(
+        self,
+        y_true: Any,
+        response: Any = None,
+        prob: Any = None,
+        logits: Any = None,
+        score: Any = None,
+        classes: Iterable[Any] | None = None,
+        positive: Any = None,
+    ) -> NDArray[np.float64]:
+        """Each row's own loss, for a metric that has one. Arguments are as for `Accumulator`."""
+        raise ValueError(f"{self.id} has no value for a single row")
+
+    def scorer(self, positive: Any = None) -> "Scorer":
+        """This measure for scikit-learn's `scoring=`. As is usual there, a loss is negated."""
+        from evaluable.models.scorer import Scorer
+
+        return Scorer(self, positive)
 
     def _renamed(self, id: str) -> "Measure":
-        return Measure(self.name, self.params, id)
+        raise NotImplementedError
 
     def _reads(self) -> str:
         """The kind of prediction that it would rather have."""
-        if "threshold" in self.params:
-            return "prob"
-        inputs = self._native.declaration["inputs"]
-        return {"probabilities": "prob", "scores": "score"}.get(inputs, "response")
+        raise NotImplementedError
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Measure, (self.name, self.params, self.id)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Measure) and repr(self) == repr(other)
-
-    def __hash__(self) -> int:
-        return hash(repr(self))
+    def _is_of_values(self) -> bool:
+        """Whether it is known to read numbers, and no classes."""
+        return False
 
     def __repr__(self) -> str:
         named = {**self.params, "id": self.id} if self.id != self.name else self.params
         return f"msr({', '.join([repr(self.name), *(f'{k}={v!r}' for k, v in named.items())])})"
 
 
-Metric: TypeAlias = str | Measure
+class BuiltInMeasure(Measure):
+    """A metric of the catalogue."""
+
+    def __init__(self, key: str, parameters: dict[str, Any], id: str | None = None) -> None:
+        self.native = _core.Measure(key, parameters, id)
+        self.id, self.name = self.native.id, self.native.name
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.native.parameters
+
+    @property
+    def range(self) -> tuple[float, float]:
+        low, high = self.native.declaration["range"]
+        return low, high
+
+    @property
+    def minimize(self) -> bool | None:
+        return {"lower": True, "higher": False}.get(self.native.declaration["direction"])
+
+    def obs_loss(
+        self,
+        y_true: Any,
+        response: Any = None,
+        prob: Any = None,
+        logits: Any = None,
+        score: Any = None,
+        classes: Iterable[Any] | None = None,
+        positive: Any = None,
+    ) -> NDArray[np.float64]:
+        return _core.row_losses(
+            self.native, (y_true, response, prob, logits, score), classes, positive
+        )
+
+    def _renamed(self, id: str) -> Measure:
+        return BuiltInMeasure(self.name, self.params, id)
+
+    def _reads(self) -> str:
+        by_prob = self.name.endswith(("_curve", "threshold", "thresholds")) or self.name.startswith(
+            "classif."
+        )
+        if self.params.keys() & {"threshold", "thresholds"} or (
+            by_prob and self.native.inputs == "scores"
+        ):
+            return "prob"
+        return {"probabilities": "prob", "scores": "score", "lists": "score"}.get(
+            self.native.inputs, "response"
+        )
+
+    def _is_of_values(self) -> bool:
+        return self.native.inputs in ("values", "truth")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BuiltInMeasure, (self.name, self.params, self.id)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, BuiltInMeasure) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+
+class PythonMeasure(Measure):
+    """A function of `(y_true, y_pred)`, or a `StreamingMetric` with no rows."""
+
+    def __init__(
+        self,
+        metric: Any,
+        keywords: dict[str, Any],
+        id: str | None,
+        predict_type: str | None,
+        minimize: bool | None,
+    ) -> None:
+        self.is_streaming = isinstance(metric, StreamingMetric)
+        if isinstance(metric, type) or not (self.is_streaming or callable(metric)):
+            raise TypeError(
+                "a metric must be a name, come from msr(), be a function of (y_true, y_pred) or be "
+                f"an object with update, merge and result; got {metric!r}"
+            )
+        self.metric, self.keywords, self._minimize = metric, keywords, minimize
+        self.predict_type = predict_type and one_of(predict_type, KINDS, "predict_type")
+        self.name = getattr(getattr(metric, "func", metric), "__name__", type(metric).__name__)
+        self.id = id or self.name
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.keywords | ({"predict_type": self.predict_type} if self.predict_type else {})
+
+    @property
+    def minimize(self) -> bool | None:
+        return self._minimize
+
+    def _renamed(self, id: str) -> Measure:
+        return PythonMeasure(self.metric, self.keywords, id, self.predict_type, self._minimize)
+
+    def _reads(self) -> str:
+        return self.predict_type or "response"
+
+
+Metric: TypeAlias = str | Measure | StreamingMetric | Callable[..., Any]
 Metrics: TypeAlias = Metric | Iterable[Metric] | Mapping[str, Metric]
 
 
-def msr(key: str, *, id: str | None = None, **params: Any) -> Measure:
-    """The metric `key` with these parameters. Its result is keyed by `id`, or else by `key`."""
-    return Measure(key, params, id)
+def msr(
+    key: str | StreamingMetric | Callable[..., Any], *, id: str | None = None, **params: Any
+) -> Measure:
+    """A metric with these parameters. Its result is keyed by `id`, or else by its name as given.
+
+    `key` is a name from the catalogue or mlr3's, or a metric written in Python. That takes
+    `predict_type` ("response", "prob", "logits" or "score") and `minimize`, and is passed the rest.
+    """
+    if isinstance(key, str):
+        return BuiltInMeasure(key, params, id)
+    predict_type, minimize = params.pop("predict_type", None), params.pop("minimize", None)
+    return PythonMeasure(key, params, id, predict_type, minimize)
 
 
 def _as_measure(metric: Metric) -> Measure:
-    if isinstance(metric, Measure):
-        return metric
-    if isinstance(metric, str):
-        return Measure(metric, {})
-    raise TypeError(f"a metric must be a name or come from msr(), not {metric!r}")
+    return metric if isinstance(metric, Measure) else msr(metric)
 
 
 def as_measures(metrics: Metrics) -> list[Measure]:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from evaluable.metrics.accumulator import Accumulator
+from evaluable.metrics.measure import KINDS
 from evaluable.models import inspection, outputs
-from evaluable.models.learner import Learner
-
-KINDS = ("response", "prob", "logits", "score")
+from evaluable.models.learner import Learner, warn_of_unseen_classes
 
 
 class Adapter:
@@ -41,13 +41,32 @@ class Adapter:
         self._model = model
         if self.is_estimator:
             self.task_type = self.task_type or inspection.task_type_of(model)
-            if known is not None and self.task_type != "regr":
+            self._is_multilabel = (isinstance(known, list) and np.ndim(known[0]) > 0) or bool(
+                getattr(model, "multilabel_", False)
+            )
+            if known is not None and self.task_type != "regr" and not self._is_multilabel:
                 self.task_type, self.classes = "classif", np.asarray(known).tolist()
+
+    def classes_with(self, labels: Any) -> list[Any] | None:
+        """A classifier's classes, and any others that the truth holds, if that is known."""
+        if self.classes is None or labels is None:
+            return self.classes
+        finder = Accumulator("accuracy")
+        finder.update(labels, labels)
+        unseen = sorted(set(finder.classes) - set(self.classes))
+        if unseen and isinstance(unseen[0], str) != isinstance(self.classes[0], str):
+            raise ValueError(
+                f"y holds {unseen[0]!r}, but the model's classes are {self.classes[:10]}"
+            )
+        warn_of_unseen_classes(unseen, "the model's training rows")
+        return sorted(self.classes + unseen) if unseen else self.classes
 
     def function(
         self, wanted: Collection[str], classes: Iterable[Any] | None
     ) -> Callable[..., Any]:
         """Gives a dict of outputs, or one array. A classifier is asked only for those `wanted`."""
+        if self.is_estimator and self._is_multilabel:
+            return lambda features: outputs.multilabel_outputs(self._model, features, wanted)
         if self.classes is None:
             return self._model.predict if self.is_estimator else self._model  # type: ignore[no-any-return]
         model, columns = self._model, np.array(self.classes if classes is None else list(classes))

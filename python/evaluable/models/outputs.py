@@ -146,3 +146,19 @@ def classifier_outputs(
             np.asarray(model.predict(features)) if implied is None else own[implied]
         )
     return outputs
+
+
+def multilabel_outputs(model: Any, features: Any, wanted: Collection[str]) -> dict[str, Any]:
+    """The outputs of a classifier with several targets of 0 or 1, with a column for each."""
+    outputs = {"response": model.predict(features)} if "response" in wanted else {}
+    if set(wanted) - {"response"}:
+        if not hasattr(model, "predict_proba"):
+            return outputs | {"score": model.decision_function(features)}
+        prob = model.predict_proba(features)
+        if isinstance(prob, list):
+            pairs = zip(prob, model.classes_, strict=True)
+            prob = np.column_stack(
+                [each[:, np.asarray(own) == 1].sum(axis=1) for each, own in pairs]
+            )
+        outputs["prob"] = prob
+    return outputs

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evaluable import _core
-from evaluable.metrics.accumulator import warn_undefined
+from evaluable.metrics.accumulator import scored, warn_undefined
 from evaluable.metrics.measure import Measure, Metrics, as_measures
 
 if TYPE_CHECKING:
@@ -52,8 +51,6 @@ class Prediction:
     def _score(self, measures: list[Measure]) -> tuple[dict[str, Any], dict[str, str]]:
         classes = None if self.classes is None else self.classes.tolist()
         known = classes is not None and self.positive in classes
-        natives = [measure._native for measure in measures]
-        accumulator = _core.Accumulator(natives, classes, self.positive if known else None)
         prob, score = self.prob, self.decision
         if prob is not None and np.shape(prob)[1:] == (2,):
             # As scikit-learn's scorers do, losses read the second column alone. It shows where
@@ -61,8 +58,13 @@ class Prediction:
             score = prob if score is None else score
             prob = np.array(prob, np.float64)
             prob[:, 0] = 1 - prob[:, 1]
-        accumulator.update(self.truth, self.response, prob, None, score, self.weights)
-        return accumulator.result()
+        given = {
+            "response": self.response,
+            "prob": prob,
+            "score": score,
+            "sample_weight": self.weights,
+        }
+        return scored(measures, classes, self.positive if known else None, self.truth, **given)
 
     def to_frame(self) -> "pandas.DataFrame":
         """A row for each prediction, with a column `prob.<class>` for each class."""

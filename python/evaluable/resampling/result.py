@@ -86,8 +86,7 @@ class ResampleResult:
             values, reasons = prediction._score(prediction._measures(metrics))
         else:
             columns, reasons = self._scores(metrics)
-            means = {key: np.mean(column, axis=0) for key, column in columns.items()}
-            values = {key: mean if mean.ndim else float(mean) for key, mean in means.items()}
+            values = {key: _mean(key, column) for key, column in columns.items()}
         warn_undefined(reasons)
         return values
 
@@ -99,3 +98,16 @@ class ResampleResult:
             f"<ResampleResult: {self.learner.id!r} on {self.task.id!r}, "
             f"{self.iters} iterations of {self.resampling!r}{weighted}>"
         )
+
+
+def _mean(key: str, values: list[Any]) -> Any:
+    """Of numbers, or of arrays whose entries mean the same in every iteration."""
+    try:
+        if isinstance(values[0], tuple) and np.ndim(values[0][0]):
+            raise ValueError
+        mean = np.mean(np.array(values, np.float64), axis=0)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{key} has no mean over iterations; use average='micro' or score()"
+        ) from None
+    return mean if mean.ndim else float(mean)

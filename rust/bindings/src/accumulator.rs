@@ -3,51 +3,19 @@
 use std::ffi::CString;
 
 use evaluable_core::data::Classes;
-use evaluable_core::metrics::{self, Batch, Inputs, Kind, Value};
+use evaluable_core::metrics::{self, Inputs, Outcome, Value};
 use numpy::{IntoPyArray, PyArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyDict, PyTuple};
 
-use crate::column::Held;
+use crate::arguments::{Arguments, Given, Names, STREAM_NAMES};
 use crate::error::{Result, UndefinedMetricWarning};
 use crate::measure::{Measure, argument};
 use crate::shared::Shared;
 use crate::{detached, labels};
-
-pub type Given<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
-
-/// The arguments of one batch, kept alive.
-pub struct Arguments<'py> {
-    truth: Held<'py>,
-    predictions: [Option<Held<'py>>; 4],
-    weights: Option<Held<'py>>,
-}
-
-impl<'py> Arguments<'py> {
-    /// `names` are those of the predictions, in the order of [`Kind::ALL`].
-    pub fn new(
-        truth: Held<'py>,
-        predictions: [Given<'_, 'py>; 4],
-        names: [&'static str; 4],
-        weights: Given<'_, 'py>,
-    ) -> PyResult<Self> {
-        let mut held = [const { None }; 4];
-        for ((held, value), name) in held.iter_mut().zip(predictions).zip(names) {
-            *held = Held::optional(name, value)?;
-        }
-        Ok(Self { truth, predictions: held, weights: Held::optional("sample_weight", weights)? })
-    }
-
-    fn batch(&self) -> Batch<'_> {
-        Batch {
-            truth: self.truth.column(),
-            predictions: self.predictions.each_ref().map(|held| held.as_ref().map(Held::column)),
-            weights: self.weights.as_ref().map(Held::column),
-        }
-    }
-}
 
 fn classes(declared: Given, positive: Given) -> Result<Classes> {
     let declared = declared.map(|declared| labels::labels(declared, "classes")).transpose()?;
@@ -59,7 +27,28 @@ fn classes(declared: Given, positive: Given) -> Result<Classes> {
 
 fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
     match value {
+        Value::None => py.None().into_bound_py_any(py),
         Value::Scalar(value) => value.into_bound_py_any(py),
+        Value::Tuple(values) => {
+            let values = values.into_iter().map(|value| to_python(py, value));
+            Ok(PyTuple::new(py, values.collect::<PyResult<Vec<_>>>()?)?.into_any())
+        }
+        Value::Record(entries) => {
+            let record = PyDict::new(py);
+            for (key, value) in entries {
+                record.set_item(labels::to_python(py, &key)?, to_python(py, value)?)?;
+            }
+            Ok(record.into_any())
+        }
+        Value::Report(lines) => {
+            static REPORT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+            REPORT
+                .import(py, "evaluable.metrics.report", "report_of")?
+                .call1((to_python(py, Value::Record(lines))?,))
+        }
+        Value::Array { values, shape, whole: false } if shape.len() == 1 => {
+            Ok(values.into_pyarray(py).into_any())
+        }
         Value::Array { values, shape, whole: false } => {
             Ok(values.into_pyarray(py).reshape(shape)?.into_any())
         }
@@ -84,7 +73,11 @@ impl Accumulator {
         Ok(detached(py, accumulator.cells(), || read(accumulator)))
     }
 
-    pub fn add(&self, py: Python<'_>, arguments: &Arguments) -> Result<()> {
+    /// `others` are as for [`Arguments::new`].
+    pub fn add<'py>(&self, truth: &Bound<'py, PyAny>, others: [Given<'_, 'py>; 6]) -> Result<()> {
+        let py = truth.py();
+        let is_cellwise = || Ok(metrics::is_cellwise(self.0.lock(py)?.measures())?);
+        let arguments = Arguments::new(truth, others, &STREAM_NAMES, is_cellwise)?;
         let (batch, accumulator) = (arguments.batch(), &mut *self.0.lock(py)?);
         Ok(detached(py, batch.cells(), || accumulator.update(&batch))?)
     }
@@ -101,6 +94,7 @@ impl Accumulator {
         )?)))
     }
 
+    #[allow(clippy::too_many_arguments, reason = "separate arguments are the quickest to pass")]
     fn update<'py>(
         &self,
         truth: &Bound<'py, PyAny>,
@@ -109,12 +103,9 @@ impl Accumulator {
         logits: Given<'_, 'py>,
         score: Given<'_, 'py>,
         weights: Given<'_, 'py>,
+        query: Given<'_, 'py>,
     ) -> Result<()> {
-        let (held, predictions) = (Held::new("y_true", truth)?, [response, prob, logits, score]);
-        self.add(
-            truth.py(),
-            &Arguments::new(held, predictions, Kind::ALL.map(Kind::name), weights)?,
-        )
+        self.add(truth, [response, prob, logits, score, weights, query])
     }
 
     fn merge(&self, py: Python<'_>, other: &Self) -> Result<()> {
@@ -134,6 +125,12 @@ impl Accumulator {
         let (values, reasons) = (PyDict::new(py), PyDict::new(py));
         for (id, outcome) in ids.iter().zip(outcomes?) {
             values.set_item(id, to_python(py, outcome.value)?)?;
+            if let Some(bound) = outcome.error_bound {
+                values.set_item(format!("{id}_error_bound"), bound)?;
+            }
+            if let Some(skipped) = outcome.skipped {
+                values.set_item(format!("{id}_skipped"), skipped)?;
+            }
             if let Some(reason) = outcome.undefined {
                 reasons.set_item(id, reason)?;
             }
@@ -178,45 +175,79 @@ impl Accumulator {
     }
 }
 
-/// One metric of one batch. `predictions` are in the order of [`Kind::ALL`], and `parameters` in
-/// that of the declaration.
+/// The truth, then the other arguments as [`Arguments::new`] takes them.
+type Data<'py> = (Bound<'py, PyAny>, [Option<Bound<'py, PyAny>>; 6]);
+
+fn score_batch<'py>(
+    measure: metrics::Measure,
+    (truth, others): &Data<'py>,
+    names: &Names,
+    classes: Classes,
+) -> Result<Outcome> {
+    let is_cellwise = || Ok(metrics::is_cellwise(std::slice::from_ref(&measure))?);
+    let arguments =
+        Arguments::new(truth, others.each_ref().map(Option::as_ref), names, is_cellwise)?;
+    let batch = arguments.batch();
+    Ok(detached(truth.py(), batch.cells(), || metrics::score(measure, classes, &batch))?)
+}
+
+fn unpack<'py>(data: &Bound<'py, PyTuple>) -> PyResult<Data<'py>> {
+    let mut items = data.iter().skip(1);
+    Ok((data.get_item(0)?, std::array::from_fn(|_| items.next().filter(|item| !item.is_none()))))
+}
+
+/// One metric of one batch. `data` follows [`STREAM_NAMES`], and `parameters` the declaration.
 #[pyfunction]
 pub fn score<'py>(
     name: &str,
-    truth: &Bound<'py, PyAny>,
-    predictions: &Bound<'py, PyTuple>,
-    weights: Given<'_, 'py>,
+    data: &Bound<'py, PyTuple>,
     classes: Given<'_, 'py>,
     positive: Given<'_, 'py>,
     parameters: &Bound<'py, PyTuple>,
 ) -> Result<Bound<'py, PyAny>> {
-    let (py, mut measure) = (truth.py(), metrics::Measure::named(name)?);
+    let (py, data, mut measure) = (data.py(), unpack(data)?, metrics::Measure::named(name)?);
     for (parameter, value) in measure.metric().parameters.iter().zip(parameters) {
-        measure = measure.with(parameter.name, argument(parameter.name, &value)?)?;
+        let value = argument(parameter, &value)?;
+        if value != parameter.default {
+            measure = measure.with(parameter.name, value)?;
+        }
     }
-    let names = match measure.metric().inputs {
-        Inputs::Labels | Inputs::Values => ["y_pred", "prob", "logits", "score"],
-        Inputs::Probabilities => ["response", "y_proba", "logits", "score"],
-        Inputs::Scores => ["response", "prob", "logits", "y_score"],
-    };
-    let predictions: [Option<Bound<'py, PyAny>>; 4] = predictions.extract::<(_, _, _, _)>()?.into();
-    if predictions.iter().flatten().count() != 1 {
+    let (mut names, inputs) = (STREAM_NAMES, measure.metric().inputs);
+    match inputs {
+        Inputs::Labels | Inputs::Values | Inputs::Truth => names[1] = "y_pred",
+        Inputs::Probabilities => names[2] = "y_proba",
+        Inputs::Scores | Inputs::Lists => names[4] = "y_score",
+    }
+    if data.1[..4].iter().flatten().count() != usize::from(inputs != Inputs::Truth) {
         return Err(
             PyTypeError::new_err(format!("{name}() takes exactly one kind of prediction")).into()
         );
     }
-    let arguments = Arguments::new(
-        Held::new("y_true", truth)?,
-        predictions.each_ref().map(Option::as_ref),
-        names,
-        weights,
-    )?;
-    let (batch, classes) = (arguments.batch(), self::classes(classes, positive)?);
-    let outcome = detached(py, batch.cells(), || metrics::score(measure, classes, &batch))?;
-    if let Some(reason) = outcome.undefined {
+    let outcome = score_batch(measure, &data, &names, self::classes(classes, positive)?)?;
+    let skipped = outcome.skipped.filter(|&count| count > 0);
+    let skipped = skipped
+        .map(|count| format!("{count} of the queries have nothing relevant, and are left out"));
+    if let Some(reason) = outcome.undefined.or(skipped) {
         let message =
             CString::new(format!("{name} is undefined: {reason}")).map_err(PyErr::from)?;
         PyErr::warn(py, &py.get_type::<UndefinedMetricWarning>(), &message, 2)?;
     }
     Ok(to_python(py, outcome.value)?)
+}
+
+/// The value of each row of one batch.
+#[pyfunction]
+pub fn row_losses<'py>(
+    measure: &Measure,
+    data: &Bound<'py, PyTuple>,
+    classes: Given<'_, 'py>,
+    positive: Given<'_, 'py>,
+) -> Result<Bound<'py, PyAny>> {
+    let outcome = score_batch(
+        measure.0.clone().by_row()?,
+        &unpack(data)?,
+        &STREAM_NAMES,
+        self::classes(classes, positive)?,
+    )?;
+    Ok(to_python(data.py(), outcome.value)?)
 }

@@ -14,6 +14,8 @@ use crate::labels::Coded;
 /// Keeps an array alive while the core reads it.
 pub struct Held<'py> {
     name: &'static str,
+    /// The array, or the coded labels that hold it.
+    pub value: Bound<'py, PyAny>,
     array: Bound<'py, PyUntypedArray>,
     dtype: DType,
     dictionary: Option<Arc<[Label]>>,
@@ -21,7 +23,7 @@ pub struct Held<'py> {
 
 fn native_type(array: &Bound<'_, PyUntypedArray>) -> Option<DType> {
     let dtype = array.dtype();
-    if dtype.is_native_byteorder() == Some(false) || !(1..=2).contains(&array.ndim()) {
+    if dtype.is_native_byteorder() == Some(false) || array.ndim() == 0 {
         return None;
     }
     Some(match (dtype.kind(), dtype.itemsize()) {
@@ -50,7 +52,7 @@ impl<'py> Held<'py> {
                 (coded.codes.bind(value.py()).clone(), Some(Arc::clone(&coded.dictionary)))
             }
         };
-        Some(Self { name, dtype: native_type(&array)?, array, dictionary })
+        Some(Self { name, value: value.clone(), dtype: native_type(&array)?, array, dictionary })
     }
 
     pub fn new(name: &'static str, value: &Bound<'py, PyAny>) -> PyResult<Self> {
@@ -66,13 +68,11 @@ impl<'py> Held<'py> {
         })
     }
 
-    pub fn optional(
-        name: &'static str,
-        value: Option<&Bound<'py, PyAny>>,
-    ) -> PyResult<Option<Self>> {
-        value.map(|value| Self::new(name, value)).transpose()
+    pub fn shape(&self) -> &[usize] {
+        self.array.shape()
     }
 
+    /// An array of more than two axes has no rows here: it must be flattened first.
     pub fn column(&self) -> Column<'_> {
         let (shape, strides) = match (self.array.shape(), self.array.strides()) {
             (&[rows], &[stride]) => ([rows, 1], [stride, 0]),

@@ -1,6 +1,5 @@
 //! Python's side of the batch loop.
 
-use evaluable_core::metrics::Kind;
 use evaluable_core::run::{self, Evaluation};
 use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
@@ -8,8 +7,8 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyMapping, PyString};
 
-use crate::accumulator::{Accumulator, Arguments};
-use crate::column::Held;
+use crate::accumulator::Accumulator;
+use crate::arguments::STREAM_NAMES;
 use crate::error::{Failure, Result, check_interrupt, noted};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -18,9 +17,9 @@ struct Loop<'py> {
     batches: Bound<'py, PyIterator>,
     model: Object<'py>,
     prepare: Object<'py>,
-    keys: [Bound<'py, PyString>; 4],
+    keys: [Bound<'py, PyString>; 6],
     /// What `prepare` returned for the first batch.
-    prepared: Option<(Option<Bound<'py, Accumulator>>, usize)>,
+    prepared: Option<(Option<Object<'py>>, usize)>,
     step: u64,
 }
 
@@ -31,19 +30,22 @@ impl<'py> Loop<'py> {
             unprepared => unprepared.insert(self.prepare.call1((labels, output))?.extract()?),
         };
         let Some(accumulator) = accumulator else { return Ok(()) };
-        let mut predictions = [const { None }; 4];
+        let mut given = [const { None }; 6];
         if output.is_exact_instance_of::<PyUntypedArray>() || output.cast::<PyMapping>().is_err() {
-            predictions[*bare % 4] = Some(output.clone());
+            given[*bare % 4] = Some(output.clone());
         } else {
-            for (prediction, key) in predictions.iter_mut().zip(&self.keys) {
-                let value = output.call_method1(intern!(output.py(), "get"), (key,))?;
-                *prediction = Some(value).filter(|value| !value.is_none());
+            for (value, key) in given.iter_mut().zip(&self.keys) {
+                *value = Some(output.call_method1(intern!(output.py(), "get"), (key,))?)
+                    .filter(|value| !value.is_none());
             }
         }
-        let (truth, predictions) =
-            (Held::new("y", labels)?, predictions.each_ref().map(Option::as_ref));
-        let arguments = Arguments::new(truth, predictions, Kind::ALL.map(Kind::name), None)?;
-        Ok(accumulator.get().add(labels.py(), &arguments)?)
+        match accumulator.cast::<Accumulator>() {
+            Ok(native) => Ok(native.get().add(labels, given.each_ref().map(Option::as_ref))?),
+            Err(_) => {
+                let [response, prob, logits, score, weights, query] = given;
+                accumulator.call1((labels, response, prob, logits, score, weights, query)).map(drop)
+            }
+        }
     }
 
     /// A `StopIteration` from anything but the input would look like the end of the data.
@@ -82,7 +84,8 @@ impl<'py> Evaluation for Loop<'py> {
 }
 
 /// Scores `model` on `(features, labels)` batches. For the first one, `prepare(labels, output)`
-/// returns the accumulator, if any, and the position in [`Kind::ALL`] of an output that is not a dict.
+/// returns an accumulator or its `update`, if any, and the position in `Kind::ALL`
+/// of an output that is not a dict.
 #[pyfunction]
 pub fn run_batches<'py>(
     batches: Bound<'py, PyIterator>,
@@ -90,6 +93,6 @@ pub fn run_batches<'py>(
     prepare: Object<'py>,
     steps: Option<u64>,
 ) -> Result<u64> {
-    let keys = Kind::ALL.map(|kind| PyString::intern(model.py(), kind.name()));
+    let keys = std::array::from_fn(|at| PyString::intern(model.py(), STREAM_NAMES[at + 1]));
     run::evaluate(&mut Loop { batches, model, prepare, keys, prepared: None, step: 0 }, steps)
 }

@@ -2,6 +2,7 @@
 //! stage of the core's loops, and turns the core's errors into exceptions.
 
 mod accumulator;
+mod arguments;
 mod column;
 mod error;
 mod evaluation;
@@ -26,7 +27,7 @@ mod _core {
 
     #[pymodule_export]
     use crate::{
-        accumulator::{Accumulator, score},
+        accumulator::{Accumulator, row_losses, score},
         error::UndefinedMetricWarning,
         evaluation::run_batches,
         featureless::{center, class_shares, draw_classes},

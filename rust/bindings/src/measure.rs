@@ -4,30 +4,52 @@ use evaluable_core::metrics::{self, Argument, Choice, Metric, Parameter};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyBool, PyDict, PyString};
 
 use crate::error::Result;
+use crate::labels;
 
-pub fn argument(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Argument> {
+/// `value` as the argument of `parameter`. Whether it is one that the parameter takes is checked later.
+pub fn argument(parameter: &Parameter, value: &Bound<'_, PyAny>) -> PyResult<Argument> {
     if value.is_none() {
-        Ok(Argument::None)
-    } else if let Ok(word) = value.cast::<PyString>() {
-        Ok(Argument::Word(word.to_str()?.to_owned().into()))
-    } else if let Ok(flag) = value.extract() {
-        Ok(Argument::Flag(flag))
-    } else if let Ok(number) = value.extract() {
-        Ok(Argument::Number(number))
-    } else {
-        Err(PyTypeError::new_err(format!("{name} cannot be {}", value.repr()?)))
+        return Ok(if parameter.default == Argument::Required {
+            Argument::Required
+        } else {
+            Argument::None
+        });
     }
+    let found = match (parameter.choice, value.cast::<PyString>()) {
+        (Choice::Label, _) => Ok(Argument::Labels(vec![labels::label(value, parameter.name)?])),
+        (Choice::Labels, _) => Ok(Argument::Labels(labels::labels(value, parameter.name)?)),
+        (_, Ok(word)) => Ok(Argument::Word(word.to_str()?.to_owned().into())),
+        (Choice::Numbers(_), _) => value.extract().map(Argument::Numbers),
+        (Choice::Matrix, _) => value.extract().map(Argument::Matrix),
+        (Choice::Flag, _) => value.extract().map(Argument::Flag),
+        _ if value.is_instance_of::<PyBool>() => value.extract().map(Argument::Flag),
+        _ => value.extract().map(Argument::Number),
+    };
+    found.map_err(|_| PyTypeError::new_err(format!("{} cannot be {value:?}", parameter.name)))
 }
 
-fn to_python<'py>(py: Python<'py>, argument: &Argument) -> PyResult<Bound<'py, PyAny>> {
-    match argument {
-        Argument::None => py.None().into_bound_py_any(py),
-        Argument::Flag(flag) => flag.into_bound_py_any(py),
-        Argument::Number(number) => number.into_bound_py_any(py),
-        Argument::Word(word) => word.into_bound_py_any(py),
+fn to_python<'py>(
+    py: Python<'py>,
+    parameter: &Parameter,
+    argument: &Argument,
+) -> PyResult<Bound<'py, PyAny>> {
+    match (parameter.choice, argument) {
+        (_, Argument::None | Argument::Required) => py.None().into_bound_py_any(py),
+        (_, Argument::Flag(flag)) => flag.into_bound_py_any(py),
+        (Choice::Count(_), Argument::Number(count)) => (*count as u64).into_bound_py_any(py),
+        (_, Argument::Number(number)) => number.into_bound_py_any(py),
+        (_, Argument::Word(word)) => word.into_bound_py_any(py),
+        (_, Argument::Numbers(numbers)) => numbers.into_bound_py_any(py),
+        (_, Argument::Matrix(rows)) => rows.into_bound_py_any(py),
+        (Choice::Label, Argument::Labels(only)) => labels::to_python(py, &only[0]),
+        (_, Argument::Labels(all)) => all
+            .iter()
+            .map(|label| labels::to_python(py, label))
+            .collect::<PyResult<Vec<_>>>()?
+            .into_bound_py_any(py),
     }
 }
 
@@ -41,9 +63,10 @@ impl Measure {
     fn new(key: &str, parameters: &Bound<'_, PyDict>, id: Option<String>) -> Result<Self> {
         let mut measure = metrics::Measure::named(key)?;
         for (name, value) in parameters {
-            let name: String = name.extract()?;
-            measure = measure.with(&name, argument(&name, &value)?)?;
+            let parameter = measure.parameter(name.extract()?)?;
+            measure = measure.with(parameter.name, argument(parameter, &value)?)?;
         }
+        measure.require_complete()?;
         Ok(Self(match id {
             Some(id) => measure.with_id(id),
             None => measure,
@@ -67,9 +90,14 @@ impl Measure {
         for (parameter, value) in
             self.0.arguments().filter(|(parameter, value)| parameter.default != **value)
         {
-            parameters.set_item(parameter.name, to_python(py, value)?)?;
+            parameters.set_item(parameter.name, to_python(py, parameter, value)?)?;
         }
         Ok(parameters)
+    }
+
+    #[getter]
+    fn inputs(&self) -> String {
+        word(&self.0.metric().inputs)
     }
 
     #[getter]
@@ -78,29 +106,41 @@ impl Measure {
     }
 }
 
+fn word(variant: &dyn std::fmt::Debug) -> String {
+    format!("{variant:?}").to_lowercase()
+}
+
 fn describe_parameter<'py>(py: Python<'py>, parameter: &Parameter) -> PyResult<Bound<'py, PyDict>> {
     let described = PyDict::new(py);
     let (kind, words) = match parameter.choice {
         Choice::Word(words) => ("word", words),
         Choice::Number(..) => ("number", &[][..]),
+        Choice::Count(_) => ("count", &[][..]),
         Choice::Flag => ("flag", &[][..]),
+        Choice::Numbers(words) => ("numbers", words),
+        Choice::Matrix => ("matrix", &[][..]),
+        Choice::Label => ("label", &[][..]),
+        Choice::Labels => ("labels", &[][..]),
     };
     described.set_item("name", parameter.name)?;
     described.set_item("kind", kind)?;
     described.set_item("words", words)?;
-    described.set_item("default", to_python(py, &parameter.default)?)?;
+    described.set_item("default", to_python(py, parameter, &parameter.default)?)?;
+    described.set_item("required", parameter.default == Argument::Required)?;
     described.set_item("about", parameter.about)?;
     Ok(described)
 }
 
 fn describe<'py>(py: Python<'py>, metric: &Metric) -> PyResult<Bound<'py, PyDict>> {
-    let word = |variant: &dyn std::fmt::Debug| format!("{variant:?}").to_lowercase();
     let parameters = metric.parameters.iter().map(|parameter| describe_parameter(py, parameter));
     let described = PyDict::new(py);
     described.set_item("name", metric.name)?;
     described.set_item("about", metric.about)?;
     described
         .set_item("aliases", metric.aliases.iter().map(|alias| alias.0).collect::<Vec<_>>())?;
+    let plain = metric.aliases.iter().filter(|alias| alias.1.is_empty());
+    described.set_item("synonyms", plain.map(|alias| alias.0).collect::<Vec<_>>())?;
+    described.set_item("has_row_loss", metric.has_row_loss())?;
     described.set_item("inputs", word(&metric.inputs))?;
     described.set_item("range", metric.range)?;
     described.set_item("direction", word(&metric.direction))?;

@@ -5,6 +5,7 @@ mod classes;
 mod factorize;
 mod label;
 
+pub(crate) use array::NOT_SMALL;
 pub use array::{Array, DType, Element};
 pub use classes::Classes;
 pub(crate) use classes::{Coder, Rule};

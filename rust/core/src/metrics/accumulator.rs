@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::input::{Batch, Layout};
-use super::measure::Measure;
-use super::plan::Plan;
+use super::measure::{Argument, Measure};
+use super::plan::{Plan, ignored};
 use super::reading::Outcome;
 use crate::data::{Classes, Column, Label, Rule, list};
 use crate::{Error, Result};
@@ -28,6 +28,15 @@ impl Accumulator {
             return Err(Error::Measure(format!(
                 "two metrics are both called '{}'; give one another id with msr(..., id=...)",
                 repeated.id()
+            )));
+        }
+        measures.iter().try_for_each(Measure::require_complete)?;
+        if let Some(odd) = measures.iter().find(|measure| ignored(measure) != ignored(&measures[0]))
+        {
+            return Err(Error::Measure(format!(
+                "{} and {} read the same rows, so they need the same ignore=",
+                measures[0].id(),
+                odd.id()
             )));
         }
         Ok(Self { measures, declared: classes, plan: None })
@@ -114,12 +123,29 @@ impl Accumulator {
 
     /// The outcome of each measure over the rows so far.
     pub fn result(&self) -> Result<Vec<Outcome>> {
-        let undefined =
-            || Outcome { value: f64::NAN.into(), undefined: Some("there are no rows".into()) };
+        let undefined = |measure: &Measure| Outcome {
+            value: if measure.by_row { Vec::new().into() } else { f64::NAN.into() },
+            undefined: (!measure.by_row).then(|| "there are no rows".into()),
+            error_bound: measure.number("max_error").map(|_| f64::NAN),
+            skipped: None,
+        };
         match &self.plan {
             Some(plan) => plan.read(&self.measures),
-            None => Ok(self.measures.iter().map(|_| undefined()).collect()),
+            None => Ok(self.measures.iter().map(undefined).collect()),
         }
+    }
+}
+
+/// Whether `measures` take each cell of a two-axis truth as a row, as opposed to as a label of its row.
+pub fn is_cellwise(measures: &[Measure]) -> Result<bool> {
+    let by_cells = |measure: &&Measure| measure.metric().cellwise || ignored(measure).is_some();
+    match (measures.iter().find(by_cells), measures.iter().find(|measure| !by_cells(measure))) {
+        (Some(cells), Some(rows)) => Err(Error::Input(format!(
+            "{} reads each cell of the truth but {} reads its rows; flatten the arrays first",
+            cells.id(),
+            rows.id()
+        ))),
+        (cells, _) => Ok(cells.is_some()),
     }
 }
 
@@ -151,9 +177,10 @@ fn sorted_classes(accumulator: &Accumulator, batch: &Batch) -> Option<Result<Cla
         return None;
     }
     // Accuracy against itself meets the labels as any metric would, weights and all.
-    let mut finder =
-        Accumulator::new(vec![Measure::named("accuracy").ok()?], Classes::new(None, None).ok()?)
-            .ok()?;
+    let ignore = accumulator.measures[0].argument("ignore").cloned().unwrap_or(Argument::None);
+    let accuracy =
+        Measure::named("accuracy").and_then(|accuracy| accuracy.with("ignore", ignore)).ok()?;
+    let mut finder = Accumulator::new(vec![accuracy], Classes::new(None, None).ok()?).ok()?;
     let response = Some(Column { name: batch.truth.name, ..batch.truth });
     if let Err(error) =
         finder.update(&Batch { predictions: [response, None, None, None], ..*batch })

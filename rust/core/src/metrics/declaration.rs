@@ -16,6 +16,10 @@ pub enum Inputs {
     Scores,
     /// Predicted numbers.
     Values,
+    /// Scores that rank the columns of each row, or the rows of each query.
+    Lists,
+    /// Nothing: it describes the first argument.
+    Truth,
 }
 
 /// Which way is better.
@@ -43,8 +47,18 @@ pub enum Choice {
     Word(&'static [&'static str]),
     /// A number that passes the test, which the text describes.
     Number(fn(f64) -> bool, &'static str),
+    /// A whole number from 1 to this.
+    Count(usize),
     /// True or false.
     Flag,
+    /// A list of numbers, or else one of these words.
+    Numbers(&'static [&'static str]),
+    /// A square matrix.
+    Matrix,
+    /// One label.
+    Label,
+    /// A list of labels.
+    Labels,
 }
 
 /// An option of a metric.
@@ -88,12 +102,20 @@ pub struct Metric {
     pub returns: &'static str,
     /// Its options.
     pub parameters: &'static [&'static Parameter],
+    /// Whether each cell of a truth with several axes is a row of its own, as in images and text.
+    pub cellwise: bool,
+    pub(crate) row_loss: Option<Source>,
     pub(crate) reads: &'static [Source],
     pub(crate) fold: Option<Fold>,
     pub(crate) formula: fn(&Reading) -> crate::Result<Value>,
 }
 
 impl Metric {
+    /// Whether each row has a value of its own.
+    pub fn has_row_loss(&self) -> bool {
+        self.row_loss.is_some()
+    }
+
     /// The usual score, for declarations to start from: higher is better, from 0 to 1.
     pub(crate) const SCORE: Self = Self {
         name: "",
@@ -105,9 +127,11 @@ impl Metric {
         memory: Memory::Fixed,
         returns: "float",
         parameters: &[],
+        cellwise: false,
+        row_loss: None,
         reads: &[],
         fold: None,
-        formula: |reading| Ok(reading.mean_loss()),
+        formula: |reading| reading.over_outputs(reading.means(0)),
     };
 
     /// The usual loss: the mean of what it reads, where lower is better.

@@ -5,6 +5,8 @@ use std::fmt;
 
 use super::catalogue;
 use super::declaration::{Choice, Metric, Parameter};
+use super::states::Source;
+use crate::data::{Label, list};
 use crate::{Error, Result};
 
 /// The value of a parameter.
@@ -15,6 +17,11 @@ pub enum Argument {
     Flag(bool),
     Number(f64),
     Word(Cow<'static, str>),
+    Numbers(Vec<f64>),
+    Matrix(Vec<Vec<f64>>),
+    Labels(Vec<Label>),
+    /// The default of a parameter that has none.
+    Required,
 }
 
 impl Argument {
@@ -26,7 +33,10 @@ impl Argument {
 impl PartialEq for Argument {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::None, Self::None) => true,
+            (Self::None, Self::None) | (Self::Required, Self::Required) => true,
+            (Self::Numbers(a), Self::Numbers(b)) => a == b,
+            (Self::Matrix(a), Self::Matrix(b)) => a == b,
+            (Self::Labels(a), Self::Labels(b)) => a == b,
             (Self::Flag(a), Self::Flag(b)) => a == b,
             (Self::Number(a), Self::Number(b)) => a == b || (a.is_nan() && b.is_nan()),
             (Self::Word(a), Self::Word(b)) => a == b,
@@ -39,7 +49,12 @@ impl PartialEq for Argument {
 impl fmt::Display for Argument {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::None => f.write_str("None"),
+            Self::None | Self::Required => f.write_str("None"),
+            Self::Numbers(numbers) => write!(f, "[{}]", list(numbers)),
+            Self::Matrix(rows) => {
+                write!(f, "{} rows of {}", rows.len(), list(rows.iter().map(Vec::len)))
+            }
+            Self::Labels(labels) => write!(f, "[{}]", list(labels)),
             Self::Flag(flag) => f.write_str(if *flag { "True" } else { "False" }),
             Self::Number(number) => write!(f, "{number}"),
             Self::Word(word) => write!(f, "'{word}'"),
@@ -52,11 +67,22 @@ impl Parameter {
         let fits = match (self.choice, &value) {
             _ if value == self.default => true,
             (Choice::Word(words), Argument::None) => words.contains(&"none"),
-            (Choice::Word(words), Argument::Word(word)) => {
+            (Choice::Word(words) | Choice::Numbers(words), Argument::Word(word)) => {
                 word != "none" && words.contains(&&**word)
             }
             (Choice::Number(test, _), Argument::Number(number)) => test(*number),
+            (Choice::Count(most), Argument::Number(n)) => {
+                n.fract() == 0.0 && (1.0..=most as f64).contains(n)
+            }
             (Choice::Flag, Argument::Flag(_)) => true,
+            (Choice::Numbers(_), Argument::Numbers(all)) => {
+                !all.is_empty() && !all.iter().any(|n| n.is_nan())
+            }
+            (Choice::Matrix, Argument::Matrix(rows)) => {
+                rows.iter().all(|row| row.len() == rows.len() && row.iter().all(|n| n.is_finite()))
+            }
+            (Choice::Label, Argument::Labels(labels)) => labels.len() == 1,
+            (Choice::Labels, Argument::Labels(labels)) => !labels.is_empty(),
             _ => false,
         };
         if fits {
@@ -69,7 +95,14 @@ impl Parameter {
                 format!("one of {}", words.iter().map(shown).collect::<Vec<_>>().join(", "))
             }
             Choice::Number(_, described) => described.into(),
+            Choice::Count(most) => format!("a whole number from 1 to {most}"),
             Choice::Flag => "True or False".into(),
+            Choice::Numbers(words) => words
+                .iter()
+                .fold("a list of numbers".into(), |all, word| format!("{all} or '{word}'")),
+            Choice::Matrix => "a square matrix of finite numbers".into(),
+            Choice::Label => "a label".into(),
+            Choice::Labels => "a list of labels".into(),
         };
         Err(Error::Measure(format!("{metric}: {} must be {expected}, not {value}", self.name)))
     }
@@ -81,6 +114,8 @@ pub struct Measure {
     id: Cow<'static, str>,
     metric: &'static Metric,
     arguments: Vec<Argument>,
+    /// Whether it gives the value of each row in place of their summary.
+    pub(crate) by_row: bool,
 }
 
 impl PartialEq for Measure {
@@ -97,22 +132,28 @@ impl Measure {
         let (key, metric, presets) = catalogue::find(key)?;
         let arguments =
             metric.parameters.iter().map(|parameter| parameter.default.clone()).collect();
-        let measure = Self { id: key.into(), metric, arguments };
+        let measure = Self { id: key.into(), metric, arguments, by_row: false };
         presets.iter().try_fold(measure, |measure, (name, value)| measure.with(name, value.clone()))
+    }
+
+    fn position(&self, name: &str) -> Result<usize> {
+        let parameters = self.metric.parameters;
+        parameters.iter().position(|parameter| parameter.name == name).ok_or_else(|| {
+            let names: Vec<_> = parameters.iter().map(|parameter| parameter.name).collect();
+            let known = if names.is_empty() { "none".into() } else { names.join(", ") };
+            Error::Measure(format!("{} has no parameter '{name}' (it has: {known})", self.id))
+        })
+    }
+
+    /// The declaration of one of its parameters.
+    pub fn parameter(&self, name: &str) -> Result<&'static Parameter> {
+        Ok(self.metric.parameters[self.position(name)?])
     }
 
     /// This measure with one parameter set.
     pub fn with(mut self, name: &str, value: Argument) -> Result<Self> {
-        let parameters = self.metric.parameters;
-        let Some(at) = parameters.iter().position(|parameter| parameter.name == name) else {
-            let names: Vec<_> = parameters.iter().map(|parameter| parameter.name).collect();
-            let known = if names.is_empty() { "none".into() } else { names.join(", ") };
-            return Err(Error::Measure(format!(
-                "{} has no parameter '{name}' (it has: {known})",
-                self.id
-            )));
-        };
-        self.arguments[at] = parameters[at].accept(&self.id, value)?;
+        let at = self.position(name)?;
+        self.arguments[at] = self.metric.parameters[at].accept(&self.id, value)?;
         Ok(self)
     }
 
@@ -136,7 +177,48 @@ impl Measure {
         self.metric.parameters.iter().copied().zip(&self.arguments)
     }
 
-    fn argument(&self, name: &str) -> Option<&Argument> {
+    /// This measure as the value of each row.
+    pub fn by_row(self) -> Result<Self> {
+        match self.metric.row_loss {
+            Some(_) => Ok(Self { by_row: true, ..self }),
+            None => Err(Error::Measure(format!("{} has no value for a single row", self.id))),
+        }
+    }
+
+    /// Refuses a measure that lacks a parameter which has no default.
+    pub fn require_complete(&self) -> Result<()> {
+        match self.arguments().find(|(_, value)| matches!(value, Argument::Required)) {
+            Some((parameter, _)) => {
+                Err(Error::Measure(format!("{} needs the parameter {}=", self.id, parameter.name)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn reads(&self) -> &'static [Source] {
+        if self.by_row { self.metric.row_loss.as_slice() } else { self.metric.reads }
+    }
+
+    pub(crate) fn numbers(&self, name: &str) -> Option<&[f64]> {
+        match self.argument(name) {
+            Some(Argument::Numbers(numbers)) => Some(numbers),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn labels(&self, name: &str) -> Option<&[Label]> {
+        match self.argument(name) {
+            Some(Argument::Labels(labels)) => Some(labels),
+            _ => None,
+        }
+    }
+
+    /// A number that has a default or is required.
+    pub(crate) fn value(&self, name: &str) -> f64 {
+        self.number(name).unwrap_or(f64::NAN)
+    }
+
+    pub(crate) fn argument(&self, name: &str) -> Option<&Argument> {
         self.arguments().find(|(parameter, _)| parameter.name == name).map(|(_, value)| value)
     }
 

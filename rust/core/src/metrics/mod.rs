@@ -10,12 +10,13 @@ mod declaration;
 mod input;
 mod measure;
 mod order;
+mod outcomes;
 mod plan;
 mod reading;
 mod states;
 mod stored;
 
-pub use accumulator::{Accumulator, score};
+pub use accumulator::{Accumulator, is_cellwise, score};
 pub use declaration::{Alias, Choice, Direction, Inputs, Memory, Metric, Parameter};
 pub use input::{Batch, Kind};
 pub use measure::{Argument, Measure};

@@ -1,14 +1,12 @@
 //! The states that some measures need for batches of one layout, and the rows they have seen.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::input::{Batch, Kind, Layout, Reader, Wants};
+use super::input::{Batch, Kind, Layout, NO_FLOOR, Needs, Reader, Wants};
 use super::measure::Measure;
-use super::reading::{Outcome, Reading, Value};
 use super::states::{Request, Slot};
-use crate::data::Classes;
+use crate::data::{Classes, Label};
 use crate::numeric::Sum;
 use crate::{Error, Result, parallel};
 
@@ -25,9 +23,9 @@ pub(super) struct Plan {
     pub rows: u64,
     pub weight: Sum,
     pub weighted: bool,
-    wants: Wants,
+    needs: Needs,
     /// The slots of the first measure, then those of the second, and so on.
-    assigned: Vec<usize>,
+    pub assigned: Vec<usize>,
     /// The first measure that needs a positive class.
     binary: Option<usize>,
 }
@@ -41,14 +39,20 @@ impl Plan {
             rows: 0,
             weight: Sum::default(),
             weighted: false,
-            wants: Wants::default(),
+            needs: Needs {
+                wants: Wants::default(),
+                floors: [NO_FLOOR; 2],
+                ignored: measures.first().and_then(ignored).cloned(),
+            },
             assigned: Vec::new(),
             binary: None,
         };
         for (at, measure) in measures.iter().enumerate() {
-            for source in measure.metric().reads {
+            for source in measure.reads() {
                 let slot = source(&Request { measure, layout: &layout })?;
-                plan.wants = plan.wants | slot.wants;
+                plan.needs.wants = plan.needs.wants | slot.wants;
+                plan.needs.floors =
+                    [0, 1].map(|side| plan.needs.floors[side].max(slot.floors[side]));
                 plan.binary = plan.binary.or(slot.binary.then_some(at));
                 let twin = plan.slots.iter().position(|other| other.key == slot.key);
                 plan.assigned.push(twin.unwrap_or(plan.slots.len()));
@@ -58,11 +62,25 @@ impl Plan {
                 }
             }
         }
+        if plan.needs.ignored.is_some() && layout.truth > 1 {
+            return Err(Error::Input(
+                "ignore= needs a truth of one label in each row or cell".into(),
+            ));
+        }
+        let labels = plan.classes.len();
+        if plan.needs.wants.has(Wants::TRUTH_FLAGS) && labels != 0 && labels != layout.truth {
+            return Err(Error::Classes(format!(
+                "the truth has {} columns but classes names {labels}",
+                layout.truth
+            )));
+        }
         let mut read = [Kind::Prob, Kind::Logits, Kind::Score];
         // A matrix settles the classes before a single column can leave one of them open.
         read.sort_by_key(|&kind| std::cmp::Reverse(layout.width(kind)));
         for kind in read {
-            if plan.wants.has(Wants::TRUTH_CLASSES) && plan.wants.has(Wants::values(kind)) {
+            if plan.needs.wants.has(Wants::TRUTH_CLASSES)
+                && plan.needs.wants.has(Wants::values(kind))
+            {
                 plan.classes = plan.classes.fitted_to(kind.name(), layout.width(kind))?;
             }
         }
@@ -72,7 +90,8 @@ impl Plan {
 
     /// Whether both keep the same states, so that their rows may be mixed.
     pub fn matches(&self, other: &Self) -> bool {
-        self.slots.iter().map(|slot| &slot.key).eq(other.slots.iter().map(|slot| &slot.key))
+        self.layout.truth == other.layout.truth
+            && self.slots.iter().map(|slot| &slot.key).eq(other.slots.iter().map(|slot| &slot.key))
     }
 
     pub fn check_classes(&self, measures: &[Measure]) -> Result<()> {
@@ -88,6 +107,7 @@ impl Plan {
             rows: 0,
             weight: Sum::default(),
             assigned: Vec::new(),
+            needs: self.needs.clone(),
             ..*self
         }
     }
@@ -95,7 +115,7 @@ impl Plan {
     /// Adds a batch whole, or not at all.
     pub fn update(&mut self, measures: &[Measure], batch: &Batch) -> Result<()> {
         let mark = self.classes.mark();
-        let block_rows = Reader::block_rows(&self.layout, self.wants);
+        let block_rows = Reader::block_rows(&self.layout, self.needs.wants);
         let result = if batch.rows() <= block_rows {
             // A block is validated before any state sees it, so one block needs no staging.
             self.add(measures, batch, 0..batch.rows())
@@ -110,14 +130,14 @@ impl Plan {
     }
 
     fn add(&mut self, measures: &[Measure], batch: &Batch, rows: Range<usize>) -> Result<()> {
-        let block_rows = Reader::block_rows(&self.layout, self.wants);
-        Reader::with(batch, |reader| {
+        let block_rows = Reader::block_rows(&self.layout, self.needs.wants);
+        Reader::with(batch, &self.needs, |reader| {
             for start in rows.clone().step_by(block_rows) {
                 let (range, mark) = (start..rows.end.min(start + block_rows), self.classes.mark());
                 reader.read(
                     batch,
                     range,
-                    self.wants,
+                    &self.needs,
                     &mut self.classes,
                     |block, classes, scratch| {
                         if let Some(at) = self.binary.filter(|_| classes.mark() != mark) {
@@ -140,7 +160,8 @@ impl Plan {
             |plan: &Self| plan.slots.iter().find_map(|slot| slot.state.saw_only_finite());
         // A finite sum of errors proves its inputs finite, which spares a pass over each of them.
         if all_finite(self).is_some() {
-            let mut part = Self { wants: self.wants | Wants::UNCHECKED_VALUES, ..self.empty() };
+            let mut part = self.empty();
+            part.needs.wants = part.needs.wants | Wants::UNCHECKED_VALUES;
             if part.add(measures, batch, rows.clone()).is_ok() && all_finite(&part) == Some(true) {
                 return Ok(part);
             }
@@ -194,45 +215,9 @@ impl Plan {
         }
         Ok(())
     }
+}
 
-    /// The outcome of each measure. There must be rows.
-    pub fn read(&self, measures: &[Measure]) -> Result<Vec<Outcome>> {
-        let mut unassigned = &self.assigned[..];
-        let mut readings: Vec<Reading> = measures
-            .iter()
-            .map(|measure| Reading {
-                measure,
-                classes: &self.classes,
-                weight: self.weight.value(),
-                weighted: self.weighted,
-                slots: &self.slots,
-                own: unassigned.split_off(..measure.metric().reads.len()).unwrap_or_default(),
-                swept: Vec::new(),
-                undefined: OnceCell::new(),
-            })
-            .collect();
-        for (at, slot) in self.slots.iter().enumerate() {
-            let fold =
-                |reading: &Reading| reading.measure.metric().fold.filter(|_| reading.own[0] == at);
-            let folds: Vec<_> =
-                readings.iter().filter_map(|r| Some((fold(r)?, r.measure))).collect();
-            if !folds.is_empty() {
-                for ranking in slot.state.sweep(&folds) {
-                    let readers = readings.iter_mut().filter(|reading| fold(reading).is_some());
-                    readers.zip(ranking).for_each(|(reading, swept)| reading.swept.push(swept));
-                }
-            }
-        }
-        let conclude = |reading: Reading| {
-            let mut value = (reading.measure.metric().formula)(&reading)?;
-            let asked_for_nan = reading.measure.number("zero_division").is_some_and(f64::is_nan);
-            if !reading.weight.is_finite() {
-                value = reading.undefined("the weights sum to more than float64 holds").into();
-            } else if matches!(value, Value::Scalar(value) if value.is_nan() && !asked_for_nan) {
-                reading.undefined("the values are too large for float64");
-            }
-            Ok(Outcome { value, undefined: reading.undefined.into_inner() })
-        };
-        readings.into_iter().map(conclude).collect()
-    }
+/// The label that a measure treats as absent.
+pub(super) fn ignored(measure: &Measure) -> Option<&Label> {
+    measure.labels("ignore")?.first()
 }

@@ -1,17 +1,21 @@
 //! What a formula is given, and what it returns.
 
 use std::any::Any;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
+use super::input::Layout;
 use super::measure::Measure;
-use super::order::Swept;
+use super::order::{Envelope, Swept};
 use super::states::{Slot, State, Sums};
-use crate::data::Classes;
+use crate::Result;
+use crate::data::{Classes, Label};
 use crate::numeric::Sum;
 
 /// The value of a metric.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value {
+    /// Nothing.
+    None,
     /// One number.
     Scalar(f64),
     /// Numbers in row-major order.
@@ -23,6 +27,12 @@ pub enum Value {
         /// Whether they are unweighted counts.
         whole: bool,
     },
+    /// Several values in order, such as the axes of a curve.
+    Tuple(Vec<Value>),
+    /// Values by name or label.
+    Record(Vec<(Label, Value)>),
+    /// The rows of a classification report.
+    Report(Vec<(Label, Value)>),
 }
 
 impl From<f64> for Value {
@@ -44,12 +54,17 @@ pub struct Outcome {
     pub value: Value,
     /// The reason, for a warning.
     pub undefined: Option<String>,
+    /// How far an approximate value can be from the exact one.
+    pub error_bound: Option<f64>,
+    /// How many queries were left out for having nothing relevant.
+    pub skipped: Option<u64>,
 }
 
 /// One measure's view of an accumulator.
 pub(crate) struct Reading<'a> {
     pub measure: &'a Measure,
     pub classes: &'a Classes,
+    pub layout: &'a Layout,
     /// The total weight of the rows, above zero.
     pub weight: f64,
     /// Whether any batch came with weights.
@@ -59,14 +74,48 @@ pub(crate) struct Reading<'a> {
     pub own: &'a [usize],
     /// What its fold took from each ranking.
     pub swept: Vec<Swept>,
+    /// Which case of an approximate state is being read.
+    pub envelope: Envelope,
     pub undefined: OnceCell<String>,
+    pub skipped: Cell<Option<u64>>,
 }
 
 impl Reading<'_> {
     /// The state that the metric declared at position `at`.
     pub fn state<T: State>(&self, at: usize) -> &T {
+        self.state_if(at).expect("a formula reads the states that it declared")
+    }
+
+    /// As [`Self::state`], where the type depends on the input.
+    pub fn state_if<T: State>(&self, at: usize) -> Option<&T> {
         let state: &dyn Any = self.slots[self.own[at]].state.as_ref();
-        state.downcast_ref().expect("a formula reads the states that it declared")
+        state.downcast_ref()
+    }
+
+    /// Whether the truth has a column of 0 or 1 for each label.
+    pub fn is_multilabel(&self) -> bool {
+        self.layout.truth > 1
+    }
+
+    /// The label of a class, or of a column of a multilabel truth.
+    pub fn label(&self, class: usize) -> Label {
+        self.classes.labels().get(class).cloned().unwrap_or(Label::Int(class as i128))
+    }
+
+    /// `above / below`, which is undefined for `reason` unless `below` is above zero.
+    pub fn ratio(&self, above: f64, below: f64, reason: &str) -> f64 {
+        if below > 0.0 { above / below } else { self.undefined(reason) }
+    }
+
+    /// A total over rows as their mean, unless the measure has `normalize=False`.
+    pub fn normalized(&self, total: f64, weight: f64) -> Result<Value> {
+        Ok(if self.measure.flag("normalize") == Some(false) { total } else { total / weight }
+            .into())
+    }
+
+    /// The first total of the declared sum `at`.
+    pub fn total(&self, at: usize) -> f64 {
+        self.state::<Sums>(at).totals().sum()
     }
 
     /// Notes why a value is undefined, and returns NaN. The first reason is kept.
@@ -81,14 +130,23 @@ impl Reading<'_> {
     }
 
     /// One value for each output, averaged unless the caller asked for them all.
-    pub fn over_outputs(&self, values: Vec<f64>) -> Value {
-        match self.measure.word("multioutput") {
-            Some("raw_values") => values.into(),
-            _ => (Sum::of(values.iter().copied()) / values.len() as f64).into(),
+    pub fn over_outputs(&self, values: Vec<f64>) -> Result<Value> {
+        if self.measure.word("multioutput") == Some("raw_values") {
+            return Ok(values.into());
         }
+        let Some(weights) = self.measure.numbers("multioutput") else {
+            return Ok((Sum::of(values.iter().copied()) / values.len() as f64).into());
+        };
+        Ok(weighted_mean(values.into_iter().zip(weights.iter().copied())).into())
     }
+}
 
-    pub fn mean_loss(&self) -> Value {
-        self.over_outputs(self.means(0))
+/// The mean of (value, weight) pairs. A value of weight zero is as if absent.
+pub(crate) fn weighted_mean(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
+    let (mut total, mut weights) = (Sum::default(), Sum::default());
+    for (value, weight) in pairs.filter(|pair| pair.1 != 0.0) {
+        total.add(value * weight);
+        weights.add(weight);
     }
+    total.value() / weights.value()
 }

@@ -1,7 +1,7 @@
 //! An accumulator as bytes. `docs/formats.md` describes the format.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::accumulator::Accumulator;
 use super::input::Layout;
@@ -73,11 +73,7 @@ fn damaged(what: &str) -> Error {
 
 /// JSON has no NaN or infinity, so those are written as `{"float": "NaN"}`.
 fn number_to_json(number: f64) -> Json {
-    if number.is_finite() {
-        number.into()
-    } else {
-        serde_json::json!({ "float": number.to_string() })
-    }
+    if number.is_finite() { number.into() } else { json!({ "float": number.to_string() }) }
 }
 
 fn number_from_json(json: &Json) -> Result<f64> {
@@ -89,7 +85,14 @@ fn number_from_json(json: &Json) -> Result<f64> {
 impl StoredMeasure {
     fn of(measure: &Measure) -> Self {
         let json = |argument: &Argument| match argument {
-            Argument::None => Json::Null,
+            Argument::None | Argument::Required => Json::Null,
+            Argument::Numbers(numbers) => numbers.iter().copied().map(number_to_json).collect(),
+            Argument::Matrix(rows) => json!({ "matrix": rows }),
+            Argument::Labels(labels) => {
+                // As text, since a JSON value cannot hold every whole number that a label can.
+                let labels: Vec<_> = labels.iter().map(StoredLabel::from).collect();
+                json!({ "labels": serde_json::to_string(&labels).expect("labels are plain data") })
+            }
             Argument::Flag(flag) => (*flag).into(),
             Argument::Number(number) => number_to_json(*number),
             Argument::Word(word) => word.as_ref().into(),
@@ -108,6 +111,24 @@ impl StoredMeasure {
                 Json::Null => Argument::None,
                 Json::Bool(flag) => Argument::Flag(flag),
                 Json::String(word) => Argument::Word(word.into()),
+                Json::Array(numbers) => {
+                    Argument::Numbers(numbers.iter().map(number_from_json).collect::<Result<_>>()?)
+                }
+                Json::Object(_) if json["matrix"].is_array() => Argument::Matrix(
+                    Deserialize::deserialize(&json["matrix"]).map_err(|_| damaged("a matrix"))?,
+                ),
+                Json::Object(_) if json["labels"].is_string() => {
+                    let labels = serde_json::from_str::<Vec<StoredLabel>>(
+                        json["labels"].as_str().unwrap_or_default(),
+                    );
+                    Argument::Labels(
+                        labels
+                            .map_err(|_| damaged("a label"))?
+                            .into_iter()
+                            .map(Label::from)
+                            .collect(),
+                    )
+                }
                 number => Argument::Number(number_from_json(&number)?),
             };
             measure = measure.with(&name, value)?;

@@ -87,6 +87,24 @@ pub fn sigmoid(x: f64) -> f64 {
     1.0 / (1.0 + exp(-x))
 }
 
+/// The value that a standard normal variable stays below with a probability from 0.5 to 1.
+pub fn normal_quantile(probability: f64) -> f64 {
+    let mut x = 0.0;
+    // Newton's method, which rises steadily from zero because the curve is concave there.
+    for _ in 0..60 {
+        let density = exp(-x * x / 2.0) / std::f64::consts::TAU.sqrt();
+        let terms = (1..400)
+            .scan(x, |term, i| Some(std::mem::replace(term, *term * x * x / f64::from(2 * i + 1))));
+        let step =
+            (probability - 0.5) / density - terms.take_while(|&term| term > 1e-18).sum::<f64>();
+        x += step.max(0.0);
+        if step < 1e-14 {
+            break;
+        }
+    }
+    x
+}
+
 /// The larger of two numbers: one instruction, unlike `f64::max`, which treats NaN specially.
 #[inline(always)]
 pub fn larger(a: f64, b: f64) -> f64 {

@@ -1,10 +1,12 @@
-//! Metrics of predicted labels, all read from confusion counts.
+//! Metrics of predicted labels that take all classes together.
 
-use super::parameters::{AVERAGE, THRESHOLD, ZERO_DIVISION, averaged_aliases};
-use crate::data::list;
+use super::counts::{counts, selected};
+use super::parameters::{IGNORE, LABELS, NORMALIZE, THRESHOLD, aliases};
+use crate::metrics::input::{Block, Kind, Scratch};
 use crate::metrics::reading::Reading;
-use crate::metrics::states::{Confusion, Counts};
-use crate::metrics::{Alias, Argument, Choice, Direction, Metric, Parameter, Value};
+use crate::metrics::states::{Confusion, Counts, Multilabel, Request, RowTerm, Slot, Sums};
+use crate::metrics::{Argument, Choice, Direction, Metric, Parameter, Value};
+use crate::numeric::simd;
 use crate::numeric::{Sum, unit_scale};
 use crate::{Error, Result};
 
@@ -12,74 +14,140 @@ use crate::{Error, Result};
 const MAX_MATRIX_CLASSES: usize = 25_000;
 
 const COUNTED: Metric =
-    Metric { parameters: &[THRESHOLD], reads: &[Confusion::margins], ..Metric::SCORE };
-const AVERAGED: Metric = Metric { parameters: &[AVERAGE, ZERO_DIVISION, THRESHOLD], ..COUNTED };
+    Metric { parameters: &[THRESHOLD, IGNORE], reads: &[Confusion::margins], ..Metric::SCORE };
+const AGREEMENT: Metric = Metric { range: (-1.0, 1.0), reads: &[Confusion::of_classes], ..COUNTED };
+const TABLE: Metric = Metric {
+    range: (0.0, f64::INFINITY),
+    direction: Direction::Neither,
+    returns: "NDArray[Any]",
+    ..COUNTED
+};
+const CONSTANT: &str = "the truth or the prediction has one class";
 
 pub const METRICS: &[Metric] = &[
     Metric {
         name: "accuracy",
-        about: "The share of rows whose label is predicted rightly.",
-        aliases: &[Alias("classif.acc", &[])],
+        about: "The share of rows that are predicted rightly; with several labels, all of them.",
+        aliases: aliases!("classif.acc"),
+        parameters: &[NORMALIZE, THRESHOLD, IGNORE],
+        row_loss: Some(|request| {
+            marks(request, |block, kind, cut, out, scratch| {
+                mark(block, kind, cut, out, scratch, true)
+            })
+        }),
         formula: |r| {
-            let all = Counts::pooled(&counts(r));
-            Ok((all.tp / all.actual()).into())
+            let [right, wrong] = right_and_wrong(r);
+            r.normalized(right, right + wrong)
         },
         ..COUNTED
     },
     Metric {
         name: "zero_one_loss",
-        about: "The share of rows whose label is predicted wrongly.",
-        aliases: &[Alias("classif.ce", &[])],
+        about: "One minus accuracy.",
+        aliases: aliases!("classif.ce"),
         direction: Direction::Lower,
+        parameters: &[NORMALIZE, THRESHOLD, IGNORE],
+        row_loss: Some(|request| {
+            marks(request, |block, kind, cut, out, scratch| {
+                mark(block, kind, cut, out, scratch, false)
+            })
+        }),
         formula: |r| {
-            let all = Counts::pooled(&counts(r));
-            Ok((all.fn_ / all.actual()).into())
+            let [right, wrong] = right_and_wrong(r);
+            r.normalized(wrong, right + wrong)
         },
         ..COUNTED
     },
     Metric {
-        name: "precision",
-        about: "The share of the rows predicted as a class that belong to it.",
-        aliases: averaged_aliases!("precision"),
-        formula: |r| averaged(r, "is never predicted", |c| (c.tp, c.predicted())),
-        ..AVERAGED
-    },
-    Metric {
-        name: "recall",
-        about: "The share of the rows of a class that are predicted as it.",
-        aliases: averaged_aliases!("recall"),
-        formula: |r| averaged(r, "is not in the truth", |c| (c.tp, c.actual())),
-        ..AVERAGED
-    },
-    Metric {
-        name: "f1",
-        about: "The harmonic mean of precision and recall.",
-        aliases: averaged_aliases!("f1"),
+        name: "hamming_loss",
+        about: "The share of labels that are predicted wrongly.",
+        direction: Direction::Lower,
         formula: |r| {
-            averaged(r, "is neither in the truth nor predicted", |c| {
-                (2.0 * c.tp, c.actual() + c.predicted())
-            })
+            let c = Counts::pooled(&counts(r));
+            Ok(if r.is_multilabel() {
+                (c.fp + c.fn_) / (c.actual() + c.negatives())
+            } else {
+                c.fn_ / c.actual()
+            }
+            .into())
         },
-        ..AVERAGED
+        ..COUNTED
     },
     Metric {
         name: "mcc",
         about: "The Matthews correlation of truth and prediction. Undefined if either is constant.",
-        aliases: &[Alias("matthews_corrcoef", &[])],
-        range: (-1.0, 1.0),
+        aliases: aliases!("matthews_corrcoef"),
+        formula: |r| Ok(matthews(&counts(r)).unwrap_or_else(|| r.undefined(CONSTANT)).into()),
+        ..AGREEMENT
+    },
+    Metric {
+        name: "classif.mcc",
+        about: "`mcc`, but 0 where that is undefined, with the warning.",
         formula: |r| {
-            Ok(matthews(r)
-                .unwrap_or_else(|| r.undefined("the truth or the prediction has one class"))
+            Ok(matthews(&counts(r))
+                .unwrap_or_else(|| r.undefined(format!("{CONSTANT}, which counts as 0")).max(0.0))
                 .into())
+        },
+        ..AGREEMENT
+    },
+    Metric {
+        name: "cohen_kappa",
+        about: "The agreement of truth and prediction beyond chance. Undefined if both are one class.",
+        parameters: &[
+            &Parameter {
+                name: "weights",
+                choice: Choice::Word(&["linear", "quadratic", "none"]),
+                default: Argument::None,
+                about: "How a mistake grows with the distance between its classes in their order.",
+            },
+            THRESHOLD,
+            IGNORE,
+        ],
+        reads: &[|request| {
+            request
+                .measure
+                .word("weights")
+                .map_or(Confusion::of_classes as fn(&Request) -> _, |_| Confusion::pairs)(
+                request
+            )
+        }],
+        formula: kappa,
+        ..AGREEMENT
+    },
+    Metric {
+        name: "mean_cost",
+        about: "The mean cost of the predictions.",
+        aliases: aliases!("classif.costs"),
+        range: (f64::NEG_INFINITY, f64::INFINITY),
+        direction: Direction::Lower,
+        parameters: &[
+            &Parameter {
+                name: "costs",
+                choice: Choice::Matrix,
+                default: Argument::Required,
+                about: "A row for each predicted class and a column for each true one, as in mlr3.",
+            },
+            NORMALIZE,
+            THRESHOLD,
+        ],
+        reads: &[Confusion::pairs],
+        formula: |r| match r.measure.argument("costs") {
+            Some(Argument::Matrix(costs)) if costs.len() == r.classes.len() => r.normalized(
+                Sum::of(
+                    cells(r).map(|(truth, predicted, weight)| costs[predicted][truth] * weight),
+                ),
+                r.weight,
+            ),
+            _ => Err(Error::Classes(format!(
+                "costs= needs a row and a column for each of the {} classes; classes= declares any that do not occur",
+                r.classes.len()
+            ))),
         },
         ..COUNTED
     },
     Metric {
         name: "confusion_matrix",
         about: "Counts with a row for each true class and a column for each predicted one.",
-        range: (0.0, f64::INFINITY),
-        direction: Direction::Neither,
-        returns: "NDArray[Any]",
         parameters: &[
             &Parameter {
                 name: "normalize",
@@ -88,75 +156,123 @@ pub const METRICS: &[Metric] = &[
                 about: "Divide by the total of each row, of each column, or of all cells.",
             },
             THRESHOLD,
+            IGNORE,
         ],
         reads: &[Confusion::pairs],
         formula: confusion_matrix,
-        ..COUNTED
+        ..TABLE
+    },
+    Metric {
+        name: "multilabel_confusion_matrix",
+        about: "A 2 x 2 confusion matrix for each class or label against the rest.",
+        parameters: &[LABELS, THRESHOLD, IGNORE],
+        formula: |r| {
+            let classes = selected(r, false)?;
+            let values = classes.iter().flat_map(|(_, c)| [c.tn, c.fp, c.fn_, c.tp]).collect();
+            Ok(Value::Array { values, shape: vec![classes.len(), 2, 2], whole: !r.weighted })
+        },
+        ..TABLE
     },
 ];
 
-fn counts(r: &Reading) -> Vec<Counts> {
-    r.state::<Confusion>(0).counts(r.classes.len())
+/// The source of a term that compares each row's labels. Its parameter is the threshold, or NaN.
+fn marks(
+    request: &Request,
+    per_row: fn(&Block, Kind, f64, &mut [f64], &mut Scratch),
+) -> Result<Slot> {
+    let threshold = request.measure.number("threshold");
+    let kinds: &[Kind] = match threshold {
+        Some(_) => &[Kind::Prob, Kind::Logits, Kind::Score],
+        None => &[Kind::Response, Kind::Prob, Kind::Logits],
+    };
+    let slot = Sums::of_classes(
+        request,
+        RowTerm::new("marks", kinds, per_row),
+        threshold.or(Some(f64::NAN)),
+    )?;
+    Ok(slot.binary(threshold.is_some()))
 }
 
-/// A ratio of counts under the measure's `average`. `empty` says what a class of 0/0 is.
-fn averaged(r: &Reading, empty: &str, ratio: impl Fn(&Counts) -> (f64, f64)) -> Result<Value> {
-    let (counts, zero_division) = (counts(r), r.measure.number("zero_division"));
-    let value = |counts: &Counts| {
-        Some(ratio(counts)).filter(|ratio| ratio.1 > 0.0).map(|(a, b)| a / b).or(zero_division)
-    };
-    let classes = match r.measure.word("average") {
-        Some("binary") => {
-            let positive = r.classes.require_positive(r.measure.id())?;
-            let absent = Counts { tn: r.weight, ..Counts::default() };
-            let value = value(positive.map_or(&absent, |class| &counts[class as usize]));
-            return Ok(value
-                .unwrap_or_else(|| r.undefined(format!("the positive class {empty}")))
-                .into());
-        }
-        Some("micro") => {
-            let value = value(&Counts::pooled(&counts));
-            return Ok(value.unwrap_or_else(|| r.undefined(format!("every class {empty}"))).into());
-        }
-        Some(_) => r.classes.order().into_iter().filter(|&class| counts[class].occurs()).collect(),
-        None => r.classes.order(),
-    };
-    let average = r.measure.word("average");
-    let weight =
-        |class: usize| if average == Some("weighted") { counts[class].actual() } else { 1.0 };
-    let mut undefined =
-        classes.iter().filter(|&&c| value(&counts[c]).is_none() && weight(c) > 0.0).peekable();
-    if undefined.peek().is_some() {
-        let labels = list(undefined.map(|&class| &r.classes.labels()[class]));
-        let treatment = if average.is_some() { "counts as 0 in the mean" } else { "is NaN" };
-        r.undefined(format!("a class that {empty} {treatment} ({labels})"));
-    }
-    if average.is_none() {
-        return Ok(classes
-            .iter()
-            .map(|&class| value(&counts[class]).unwrap_or(f64::NAN))
-            .collect::<Vec<_>>()
-            .into());
-    }
-    let terms = classes.iter().map(|&class| (value(&counts[class]).unwrap_or(0.0), weight(class)));
-    let terms: Vec<_> = terms.filter(|term| !term.0.is_nan()).collect();
-    Ok((Sum::of(terms.iter().map(|term| term.0 * term.1))
-        / Sum::of(terms.iter().map(|term| term.1)))
-    .into())
+fn mark(
+    block: &Block,
+    kind: Kind,
+    threshold: f64,
+    out: &mut [f64],
+    scratch: &mut Scratch,
+    right: bool,
+) {
+    let predicted = block.decide(kind, Some(threshold).filter(|cut| !cut.is_nan()), scratch);
+    simd::map2(block.truth_classes, predicted, out, |truth, predicted| {
+        f64::from(u8::from((truth == predicted) == right))
+    });
+}
+
+fn right_and_wrong(r: &Reading) -> [f64; 2] {
+    let of_classes = || Some(Counts::pooled(&counts(r))).map_or([0.0; 2], |all| [all.tp, all.fn_]);
+    r.state_if::<Multilabel>(0).map_or_else(of_classes, Multilabel::right_and_wrong)
 }
 
 /// Summed class by class, so that no two large squares are subtracted.
-fn matthews(r: &Reading) -> Option<f64> {
-    let (counts, scale) = (counts(r), unit_scale(r.weight));
+pub(super) fn matthews(counts: &[Counts]) -> Option<f64> {
+    let scale = unit_scale(counts[0].actual() + counts[0].negatives());
     let total = |term: fn(&Counts) -> [f64; 2]| {
         Sum::of(counts.iter().map(term).map(|[a, b]| (a * scale) * (b * scale)))
     };
     let several =
         |margin: fn(&Counts) -> f64| counts.iter().filter(|c| margin(c) > 0.0).count() > 1;
     let covariance = total(|c| [c.tp, c.tn]) - total(|c| [c.fp, c.fn_]);
-    let spreads = total(|c| [c.actual(), c.fp + c.tn]) * total(|c| [c.predicted(), c.fn_ + c.tn]);
+    let spreads = total(|c| [c.actual(), c.negatives()]) * total(|c| [c.predicted(), c.rejected()]);
     (several(Counts::actual) && several(Counts::predicted))
         .then(|| (covariance / spreads.sqrt()).clamp(-1.0, 1.0))
+}
+
+/// The (truth, prediction, weight) of each pair that occurs, with classes by their place in results.
+fn cells(r: &Reading) -> impl Iterator<Item = (usize, usize, f64)> {
+    let mut places = vec![0; r.classes.len()];
+    r.classes.order().into_iter().enumerate().for_each(|(place, class)| places[class] = place);
+    r.state::<Confusion>(0)
+        .cells()
+        .into_iter()
+        .map(move |(truth, predicted, weight)| (places[truth], places[predicted], weight))
+}
+
+fn kappa(r: &Reading) -> Result<Value> {
+    let classes = selected(r, false)?;
+    let shares = classes.iter().map(|(_, c)| (c.actual() / r.weight, c.predicted() / r.weight));
+    let distance = |power: i32| {
+        Sum::of(cells(r).map(|(a, b, weight)| (a.abs_diff(b) as f64).powi(power) * weight))
+    };
+    let (observed, by_chance) = match r.measure.word("weights") {
+        None => {
+            let unlike =
+                classes.iter().map(|(_, c)| c.actual() / r.weight * (c.rejected() / r.weight));
+            (Sum::of(classes.iter().map(|(_, c)| c.fn_)), Sum::of(unlike))
+        }
+        // Two classes are apart by the number of cuts in the order that separate them.
+        Some("linear") => {
+            let below = shares.take(classes.len() - 1).scan((0.0, 0.0), |below, share| {
+                *below = (below.0 + share.0, below.1 + share.1);
+                Some(below.0 * (1.0 - below.1) + below.1 * (1.0 - below.0))
+            });
+            (distance(1), Sum::of(below))
+        }
+        Some(_) => {
+            let moments = |side: fn((f64, f64)) -> f64| {
+                let placed = || {
+                    shares.clone().map(side).enumerate().map(|(place, share)| (place as f64, share))
+                };
+                let mean = Sum::of(placed().map(|(place, share)| place * share));
+                (mean, Sum::of(placed().map(|(place, share)| (place - mean).powi(2) * share)))
+            };
+            let (truth, predicted) = (moments(|share| share.0), moments(|share| share.1));
+            (distance(2), truth.1 + predicted.1 + (truth.0 - predicted.0).powi(2))
+        }
+    };
+    Ok(match classes.iter().filter(|class| class.1.occurs()).count() {
+        1 => r.undefined("the truth and the prediction are one and the same class"),
+        _ => (1.0 - observed / r.weight / by_chance).max(-1.0),
+    }
+    .into())
 }
 
 fn confusion_matrix(r: &Reading) -> Result<Value> {
@@ -166,25 +282,17 @@ fn confusion_matrix(r: &Reading) -> Result<Value> {
             "a confusion matrix holds at most {MAX_MATRIX_CLASSES} classes, and there are {side}"
         )));
     }
-    let (counts, order) = (counts(r), r.classes.order());
-    let mut places = vec![0; side];
-    order.iter().enumerate().for_each(|(place, &class)| places[class] = place);
     let mut values = vec![0.0; side * side];
-    for (truth, predicted, weight) in r.state::<Confusion>(0).cells() {
-        values[places[truth] * side + places[predicted]] = weight;
-    }
+    cells(r).for_each(|(truth, predicted, weight)| values[truth * side + predicted] = weight);
     if let Some(normalize) = normalize {
+        let classes = selected(r, false)?;
         for (at, value) in values.iter_mut().enumerate() {
             let total = match normalize {
-                "true" => counts[order[at / side]].actual(),
-                "pred" => counts[order[at % side]].predicted(),
+                "true" => classes[at / side].1.actual(),
+                "pred" => classes[at % side].1.predicted(),
                 _ => r.weight,
             };
-            *value = if total > 0.0 {
-                *value / total
-            } else {
-                r.undefined("a class has no rows to divide by")
-            };
+            *value = r.ratio(*value, total, "a class has no rows to divide by");
         }
     }
     Ok(Value::Array { values, shape: vec![side, side], whole: !r.weighted && normalize.is_none() })

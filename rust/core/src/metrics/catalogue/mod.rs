@@ -1,10 +1,18 @@
 //! Every metric's declaration, a file for each family.
 
+mod calibration;
+mod class_losses;
+mod correlation;
+mod counts;
+mod curves;
 mod labels;
+mod lists;
 mod parameters;
 mod probabilities;
 mod ranks;
+mod rates;
 mod regression;
+mod skill;
 
 use std::sync::LazyLock;
 
@@ -16,9 +24,20 @@ use crate::{Error, Result};
 
 /// All metrics, family by family.
 pub fn all() -> impl Iterator<Item = &'static Metric> {
-    [labels::METRICS, probabilities::METRICS, ranks::METRICS, regression::METRICS]
-        .into_iter()
-        .flatten()
+    [
+        labels::METRICS,
+        rates::METRICS,
+        probabilities::METRICS,
+        calibration::METRICS,
+        ranks::METRICS,
+        curves::METRICS,
+        lists::METRICS,
+        regression::METRICS,
+        skill::METRICS,
+        correlation::METRICS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// A name, its metric, and the parameters that the name sets.
@@ -64,7 +83,7 @@ mod tests {
         let mut seen = std::collections::BTreeSet::new();
         for (name, metric, _) in entries() {
             assert!(seen.insert(name), "{name} is declared twice");
-            assert!(!metric.about.is_empty() && !metric.reads.is_empty(), "{name}");
+            assert!(!metric.about.is_empty(), "{name}");
             assert_eq!(Measure::named(name).unwrap().metric().name, metric.name);
         }
     }

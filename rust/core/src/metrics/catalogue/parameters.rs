@@ -2,6 +2,9 @@
 
 use crate::metrics::{Argument, Choice, Parameter};
 
+pub const SHARE: Choice =
+    Choice::Number(|share| (0.0..=1.0).contains(&share), "a number from 0 to 1");
+
 pub const THRESHOLD: &Parameter = &Parameter {
     name: "threshold",
     choice: Choice::Number(|cut| !cut.is_nan(), "a number"),
@@ -9,11 +12,25 @@ pub const THRESHOLD: &Parameter = &Parameter {
     about: "Predict the positive class above this probability (or score), ignoring any response.",
 };
 
+pub const THRESHOLDS: &Parameter = &Parameter {
+    name: "thresholds",
+    choice: Choice::Numbers(&[]),
+    default: Argument::None,
+    about: "Several thresholds, for an array with the positive class's value at each.",
+};
+
 pub const AVERAGE: &Parameter = &Parameter {
     name: "average",
-    choice: Choice::Word(&["binary", "macro", "micro", "weighted", "none"]),
+    choice: Choice::Word(&["binary", "macro", "micro", "weighted", "samples", "none"]),
     default: Argument::word("binary"),
-    about: "The positive class alone, a mean over classes, or None for an array by class.",
+    about: "The positive class alone, a mean over classes or multilabel rows, or None for an array.",
+};
+
+pub const LABELS: &Parameter = &Parameter {
+    name: "labels",
+    choice: Choice::Labels,
+    default: Argument::None,
+    about: "The classes to report or average over, whether or not they occur.",
 };
 
 pub const ZERO_DIVISION: &Parameter = &Parameter {
@@ -23,18 +40,53 @@ pub const ZERO_DIVISION: &Parameter = &Parameter {
     about: "The value of 0/0, with no warning. A class of value NaN is left out of a mean.",
 };
 
+pub const BETA: &Parameter = &Parameter {
+    name: "beta",
+    choice: Choice::Number(|beta| beta >= 0.0, "a number of 0 or more"),
+    default: Argument::Number(1.0),
+    about: "How many times as much recall matters as precision.",
+};
+
+pub const IGNORE: &Parameter = &Parameter {
+    name: "ignore",
+    choice: Choice::Label,
+    default: Argument::None,
+    about: "A true label whose rows or cells are as if absent, such as padding.",
+};
+
+pub const NORMALIZE: &Parameter = &Parameter {
+    name: "normalize",
+    choice: Choice::Flag,
+    default: Argument::Flag(true),
+    about: "False gives the total over rows in place of their mean.",
+};
+
 pub const RANK_AVERAGE: &Parameter = &Parameter {
     name: "average",
-    choice: Choice::Word(&["macro", "micro", "weighted", "none"]),
+    choice: Choice::Word(&["macro", "micro", "weighted", "samples", "none"]),
     default: Argument::word("macro"),
-    about: "How more than two classes, each against the rest, are combined; None for an array.",
+    about: "How several classes or labels are combined; None for an array.",
+};
+
+pub const MAX_ERROR: &Parameter = &Parameter {
+    name: "max_error",
+    choice: Choice::Number(|error| (1e-6..=0.1).contains(&error), "a number from 1e-6 to 0.1"),
+    default: Argument::None,
+    about: "Keep bounded memory, aim at this error, and report the bound that holds.",
 };
 
 pub const MULTIOUTPUT: &Parameter = &Parameter {
     name: "multioutput",
-    choice: Choice::Word(&["uniform_average", "raw_values"]),
+    choice: Choice::Numbers(&["uniform_average", "raw_values"]),
     default: Argument::word("uniform_average"),
-    about: "How the columns of a target with several outputs are combined.",
+    about: "How several outputs are combined: their mean, an array, or a list of weights.",
+};
+
+pub const ALPHA: &Parameter = &Parameter {
+    name: "alpha",
+    choice: SHARE,
+    default: Argument::Number(0.5),
+    about: "The quantile that is predicted.",
 };
 
 /// The aliases of a metric: scikit-learn's scorer names for its averages, then any others.
@@ -44,8 +96,15 @@ macro_rules! averaged_aliases {
             Alias(concat!($name, "_macro"), &[("average", Argument::word("macro"))]),
             Alias(concat!($name, "_micro"), &[("average", Argument::word("micro"))]),
             Alias(concat!($name, "_weighted"), &[("average", Argument::word("weighted"))]),
-            $($other),*
+            Alias(concat!($name, "_samples"), &[("average", Argument::word("samples"))]),
+            $(Alias($other, &[])),*
         ]
     };
 }
 pub(super) use averaged_aliases;
+
+/// Other names that set no parameter.
+macro_rules! aliases {
+    ($($name:literal),*) => { &[$($crate::metrics::Alias($name, &[])),*] };
+}
+pub(super) use aliases;

@@ -1,18 +1,29 @@
-//! Metrics of how well scores put the positives first.
+//! Areas under the curves of a ranking.
 
-use super::parameters::RANK_AVERAGE;
-use crate::metrics::order::Swept;
-use crate::metrics::reading::Reading;
-use crate::metrics::states::Ranked;
-use crate::metrics::{Alias, Argument, Inputs, Memory, Metric, Value};
+use super::lists::{self, average_precision_of_list, roc_auc_of_list};
+use super::parameters::{MAX_ERROR, RANK_AVERAGE, aliases};
+use crate::Result;
+use crate::metrics::input::Kind;
+use crate::metrics::order::{Envelope, Piece, Swept};
+use crate::metrics::reading::{Reading, weighted_mean};
+use crate::metrics::states::{Binned, ClassPairs, Counts, Lists, Ranked, Request, Slot};
+use crate::metrics::{
+    Alias, Argument, Choice, Direction, Inputs, Measure, Memory, Metric, Parameter, Value,
+};
+use crate::numeric::elementary::{ln_1p, normal_quantile, sigmoid, smaller};
 use crate::numeric::{Sum, unit_scale};
 
-const RANKED: Metric = Metric {
+pub(super) const RANKED: Metric = Metric {
     inputs: Inputs::Scores,
     memory: Memory::Rows,
-    parameters: &[RANK_AVERAGE],
+    parameters: &[MAX_ERROR],
     ..Metric::SCORE
 };
+pub(super) const SCORE_FIRST: &[Kind] = &[Kind::Score, Kind::Logits, Kind::Prob];
+const PROB_FIRST: &[Kind] = &[Kind::Logits, Kind::Prob, Kind::Score];
+const OVO: (&str, Argument) = ("multi_class", Argument::word("ovo"));
+const WEIGHTED: (&str, Argument) = ("average", Argument::word("weighted"));
+const PAIRWISE: Metric = Metric { parameters: &[], fold: Some(fold_roc_area), ..RANKED };
 
 pub const METRICS: &[Metric] = &[
     Metric {
@@ -21,77 +32,384 @@ pub const METRICS: &[Metric] = &[
                 ties counting half. Undefined unless both occur.",
         aliases: &[
             Alias("roc_auc_ovr", &[]),
-            Alias("roc_auc_ovr_weighted", &[("average", Argument::word("weighted"))]),
+            Alias("roc_auc_ovr_weighted", &[WEIGHTED]),
+            Alias("roc_auc_ovo", &[OVO]),
+            Alias("roc_auc_ovo_weighted", &[OVO, WEIGHTED]),
+            Alias("classif.mauc_aunu", &[]),
+            Alias("classif.mauc_aunp", &[WEIGHTED]),
         ],
-        reads: &[Ranked::scores],
-        fold: Some(|piece, _, out| {
-            let (up, across) = (unit_scale(piece.positives), unit_scale(piece.negatives));
-            out.push(piece.sum(|tp, fp| ((fp[1] - fp[0]) * across) * (tp[0] * up + tp[1] * up)));
-        }),
-        formula: |r| {
-            Ok(over_classes(r, |swept| {
-                let area = 2.0 * scaled(swept.positives) * scaled(swept.negatives);
-                both_classes(swept).map(|()| (swept.total() / area).min(1.0))
-            }))
+        parameters: &[
+            RANK_AVERAGE,
+            &Parameter {
+                name: "multi_class",
+                choice: Choice::Word(&["ovr", "ovo"]),
+                default: Argument::word("ovr"),
+                about: "With more than two classes: each against the rest, or each pair in the truth.",
+            },
+            &Parameter {
+                name: "max_fpr",
+                choice: Choice::Number(
+                    |rate| rate > 0.0 && rate <= 1.0,
+                    "a number above 0 and up to 1",
+                ),
+                default: Argument::None,
+                about: "Only the area up to this false positive rate, rescaled so that chance is 0.5.",
+            },
+            MAX_ERROR,
+        ],
+        reads: &[roc_source],
+        fold: Some(fold_roc_area),
+        formula: |r| match r.state_if::<ClassPairs>(0) {
+            Some(_) => {
+                let by_share = r.measure.word("average") == Some("weighted");
+                Ok(over_pairs(r, false, |swept| {
+                    if by_share { swept.positives + swept.negatives } else { 1.0 }
+                }))
+            }
+            None => over_classes(r, |swept| roc_area(swept, r.measure)),
         },
         ..RANKED
     },
     Metric {
         name: "average_precision",
-        about: "The mean precision at the rank of each positive, without interpolation. Undefined \
-                with no positives.",
-        reads: &[Ranked::scores_of_positive],
+        about: "The mean precision at the rank of each positive, without interpolation. Undefined with no positives.",
+        parameters: &[RANK_AVERAGE, MAX_ERROR],
+        reads: &[|request| match request.measure.word("average") {
+            Some("samples") => by_samples(request, average_precision_of_list),
+            _ => Ranked::of(request, SCORE_FIRST).map(|slot| {
+                let is_binary = request.layout.truth == 1 && slot.key.input.1 <= 2;
+                slot.binary(is_binary)
+            }),
+        }],
         fold: Some(|piece, _, out| {
-            out.push(piece.sum(|tp, fp| (tp[1] - tp[0]) * (tp[1] / (tp[1] + fp[1]))))
+            let precision = |tp: f64, fp: f64| tp / (tp + fp);
+            out.push(match piece.envelope {
+                // At worst each positive of a bin has a place of its own, behind the bin's negatives.
+                Envelope::Lower => piece.sum(|tp, fp| {
+                    (tp[1] - tp[0])
+                        * if fp[1] > 0.0 {
+                            precision(if fp[1] > fp[0] { tp[1] } else { tp[0] }, fp[1])
+                        } else {
+                            1.0
+                        }
+                }),
+                _ => piece.sum(|tp, fp| (tp[1] - tp[0]) * precision(tp[1], fp[1])),
+            });
         }),
         formula: |r| {
-            Ok(over_classes(r, |swept| {
+            over_classes(r, |swept| {
                 positives(swept).map(|()| (swept.total() / swept.positives).min(1.0))
-            }))
+            })
         },
         ..RANKED
     },
+    Metric {
+        name: "pr_auc",
+        about: "The area under the precision-recall curve when the counts move linearly between thresholds.",
+        aliases: aliases!("classif.prauc"),
+        parameters: &[],
+        reads: &[|request| Ranked::binary(request, SCORE_FIRST)],
+        fold: Some(|piece, _, out| {
+            out.push(piece.sum(
+                #[inline(always)]
+                |tp, fp| interpolated_area(tp, fp),
+            ))
+        }),
+        formula: |r| {
+            over_classes(r, |swept| {
+                both_classes(swept).map(|()| (swept.total() / swept.positives).min(1.0))
+            })
+        },
+        ..RANKED
+    },
+    Metric {
+        name: "roc_auc_interval",
+        about: "The ROC AUC of two classes, then the ends of its DeLong interval. Weights count as repeated rows.",
+        direction: Direction::Neither,
+        returns: "tuple[float, float, float]",
+        parameters: &[
+            &Parameter {
+                name: "confidence",
+                choice: Choice::Number(
+                    |level| level > 0.0 && level < 1.0,
+                    "a number between 0 and 1",
+                ),
+                default: Argument::Number(0.95),
+                about: "The level of the interval.",
+            },
+            &Parameter {
+                name: "logit",
+                choice: Choice::Flag,
+                default: Argument::Flag(true),
+                about: "Build it on the log-odds scale, which suits values near 1.",
+            },
+        ],
+        reads: &[|request| {
+            request.class_input(SCORE_FIRST).and_then(|_| Ranked::binary(request, SCORE_FIRST))
+        }],
+        fold: Some(|piece, _, out| {
+            let (ahead, behind) = (
+                |fp: [f64; 2]| (fp[0] + fp[1]) / (2.0 * piece.negatives),
+                |tp: [f64; 2]| 1.0 - (tp[0] + tp[1]) / (2.0 * piece.positives),
+            );
+            out.push(piece.sum(|tp, fp| (tp[1] - tp[0]) * ahead(fp)) / piece.positives);
+            out.push(piece.sum(|tp, fp| (tp[1] - tp[0]) * ahead(fp) * ahead(fp)) / piece.positives);
+            out.push(
+                piece.sum(|tp, fp| (fp[1] - fp[0]) * behind(tp) * behind(tp)) / piece.negatives,
+            );
+        }),
+        formula: delong,
+        ..RANKED
+    },
+    Metric {
+        name: "binned_auc",
+        about: "TensorFlow's AUC over fixed thresholds. Scores within a bin tie, so prefer `max_error`.",
+        memory: Memory::Fixed,
+        parameters: &[
+            &Parameter {
+                name: "curve",
+                choice: Choice::Word(&["roc", "pr"]),
+                default: Argument::word("roc"),
+                about: "The ROC or the precision-recall curve.",
+            },
+            &Parameter {
+                name: "summation",
+                choice: Choice::Word(&["interpolation", "minoring", "majoring"]),
+                default: Argument::word("interpolation"),
+                about: "Within a bin, move the counts linearly, or take the lower or the higher end.",
+            },
+            &Parameter {
+                name: "bins",
+                choice: Choice::Count(1_000_000),
+                default: Argument::Number(199.0),
+                about: "Equally wide bins of probability: one fewer than TensorFlow's `num_thresholds`.",
+            },
+            &Parameter {
+                name: "thresholds",
+                choice: Choice::Numbers(&[]),
+                default: Argument::None,
+                about: "The edges between bins, in place of `bins`.",
+            },
+        ],
+        reads: &[|request| {
+            let bins = request.measure.value("bins");
+            let even: Vec<f64> = (1..bins as usize).map(|edge| edge as f64 / bins).collect();
+            Binned::at(request, request.measure.numbers("thresholds").unwrap_or(&even))
+        }],
+        formula: binned_area,
+        inputs: Inputs::Probabilities,
+        ..RANKED
+    },
+    Metric {
+        name: "classif.auc",
+        about: "`roc_auc` of two classes, from probabilities if there are any.",
+        reads: &[|request| Ranked::binary(request, PROB_FIRST)],
+        fold: Some(fold_roc_area),
+        formula: |r| over_classes(r, |swept| roc_area(swept, r.measure)),
+        ..RANKED
+    },
+    Metric {
+        name: "classif.mauc_au1u",
+        about: "One-against-one ROC AUC. Undefined if any class is absent.",
+        reads: &[|request| pairs_source(request, PROB_FIRST, false)],
+        formula: |r| Ok(over_pairs(r, true, |_| 1.0)),
+        ..PAIRWISE
+    },
+    Metric {
+        name: "classif.mauc_au1p",
+        about: "The same, weighted by the classes' shares.",
+        reads: &[|request| pairs_source(request, PROB_FIRST, false)],
+        formula: |r| Ok(over_pairs(r, true, |swept| swept.positives + swept.negatives)),
+        ..PAIRWISE
+    },
+    Metric {
+        name: "classif.mauc_mu",
+        about: "The mean over pairs of classes of the ROC AUC of the difference of their probabilities.",
+        inputs: Inputs::Probabilities,
+        reads: &[|request| pairs_source(request, &[Kind::Prob], true)],
+        formula: |r| Ok(over_pairs(r, true, |_| 1.0)),
+        ..PAIRWISE
+    },
 ];
 
-/// A value, or what the ranking lacks.
-type Defined<T> = Result<T, &'static str>;
+/// A value, or the rows that the ranking lacks.
+pub(super) type Defined<T> = std::result::Result<T, &'static str>;
 
-fn scaled(total: f64) -> f64 {
-    total * unit_scale(total)
-}
-
-fn positives(swept: &Swept) -> Defined<()> {
+pub(super) fn positives(swept: &Swept) -> Defined<()> {
     if swept.positives > 0.0 { Ok(()) } else { Err("positive") }
 }
 
-fn both_classes(swept: &Swept) -> Defined<()> {
+pub(super) fn both_classes(swept: &Swept) -> Defined<()> {
     if swept.negatives > 0.0 { positives(swept) } else { Err("negative") }
 }
 
-/// The value of the only ranking, or those of each class under the measure's `average`.
-fn over_classes(r: &Reading, value: impl Fn(&Swept) -> Defined<f64>) -> Value {
-    if let [only] = &r.swept[..] {
-        return value(only)
-            .unwrap_or_else(|lacking| r.undefined(format!("the truth has no {lacking} rows")))
-            .into();
+pub(super) fn or_undefined(r: &Reading, value: Defined<f64>) -> f64 {
+    value.unwrap_or_else(|lacking| r.undefined(format!("the truth has no {lacking} rows")))
+}
+
+/// Of several kinds of prediction, ROC AUC reads the one that scikit-learn's scorers do.
+fn roc_source(request: &Request) -> Result<Slot> {
+    let (measure, many) =
+        (request.measure, request.layout.truth == 1 && request.layout.width(Kind::Score) > 2);
+    let kinds = if many || measure.id().starts_with("classif.") { PROB_FIRST } else { SCORE_FIRST };
+    let (average, is_plain) = (
+        measure.word("average"),
+        measure.number("max_fpr").or(measure.number("max_error")).is_none(),
+    );
+    if average == Some("samples") {
+        return by_samples(request, roc_auc_of_list);
     }
-    let of_class = |class: usize| {
-        value(&r.swept[class]).unwrap_or_else(|lacking| {
-            r.undefined(format!(
-                "the truth has no {lacking} rows for the class {}",
-                r.classes.labels()[class]
-            ))
+    if measure.word("multi_class") == Some("ovo")
+        && request.layout.truth == 1
+        && request.first_of(kinds)?.1 > 2
+    {
+        return match matches!(average, Some("macro" | "weighted")) && is_plain {
+            true => ClassPairs::of(request, kinds, false),
+            false => Err(request.refuse("with multi_class='ovo' averages only by 'macro' or 'weighted', and takes no max_fpr or max_error")),
+        };
+    }
+    Ranked::of(request, kinds)
+}
+
+fn pairs_source(request: &Request, kinds: &[Kind], by_difference: bool) -> Result<Slot> {
+    if request.class_input(kinds)?.1 == 1 {
+        Ranked::of(request, kinds)
+    } else {
+        ClassPairs::of(request, kinds, by_difference)
+    }
+}
+
+fn by_samples(request: &Request, ratio: lists::Ratio) -> Result<Slot> {
+    let is_plain =
+        request.measure.number("max_fpr").or(request.measure.number("max_error")).is_none();
+    if request.layout.truth == 1 || request.layout.query || !is_plain {
+        return Err(request.refuse("takes average='samples' only for a multilabel truth, and without query, max_fpr or max_error"));
+    }
+    Lists::of(request, ratio, None)
+}
+
+/// Twice the area, with each axis scaled by a power of two.
+fn fold_roc_area(piece: &Piece, measure: &Measure, out: &mut Vec<f64>) {
+    let (up, across) = (unit_scale(piece.positives), unit_scale(piece.negatives));
+    let limit = measure.number("max_fpr").map_or(f64::INFINITY, |rate| rate * piece.negatives);
+    if piece.fp[piece.len()] <= limit {
+        out.push(piece.sum(|tp, fp| ((fp[1] - fp[0]) * across) * (tp[0] * up + tp[1] * up)));
+    } else if piece.fp[0] < limit {
+        out.push(piece.sum(|tp, fp| {
+            let width = smaller(fp[1], limit) - smaller(fp[0], limit);
+            let risen = (tp[1] - tp[0]) * (width / (fp[1] - fp[0]));
+            if width > 0.0 { (width * across) * (2.0 * tp[0] * up + risen * up) } else { 0.0 }
+        }));
+    }
+}
+
+fn roc_area(swept: &Swept, measure: &Measure) -> Defined<f64> {
+    both_classes(swept)?;
+    let scaled = |total: f64| total * unit_scale(total);
+    let area = swept.total() / (2.0 * scaled(swept.positives) * scaled(swept.negatives));
+    // McClish's rescaling.
+    let rescaled =
+        |rate: f64| 0.5 * (1.0 + (area - rate * rate / 2.0) / (rate - rate * rate / 2.0));
+    Ok(measure.number("max_fpr").map_or(area, rescaled).min(1.0))
+}
+
+/// The integral of precision over the true positives of one straight stretch.
+#[inline(always)]
+fn interpolated_area(tp: [f64; 2], fp: [f64; 2]) -> f64 {
+    let (before, gained) = (tp[0] + fp[0], (tp[1] - tp[0]) + (fp[1] - fp[0]));
+    let slope = (tp[1] - tp[0]) / gained;
+    let curved = if before > 0.0 { (tp[0] - slope * before) * ln_1p(gained / before) } else { 0.0 };
+    if gained > 0.0 { slope * ((tp[1] - tp[0]) + curved) } else { 0.0 }
+}
+
+/// The value of the only ranking, or those of each class or row under the measure's `average`.
+fn over_classes(r: &Reading, value: impl Fn(&Swept) -> Defined<f64>) -> Result<Value> {
+    if let Some(lists) = r.state_if::<Lists>(0) {
+        let totals = lists.totals(r.measure);
+        let [total, weight] = totals.values.map(Sum::value);
+        return Ok(r
+            .ratio(
+                total,
+                if totals.skipped > 0 { 0.0 } else { weight },
+                "some rows lack positive or negative labels",
+            )
+            .into());
+    }
+    if let [only] = &r.swept[..] {
+        return Ok(or_undefined(r, value(only)).into());
+    }
+    let of_class = |(class, swept): (usize, &Swept)| {
+        value(swept).unwrap_or_else(|lacking| {
+            r.undefined(format!("the truth has no {lacking} rows for the class {}", r.label(class)))
         })
     };
-    let (classes, support) = (0..r.swept.len(), |class: usize| r.swept[class].positives);
-    match r.measure.word("average") {
+    let classes = r.swept.iter().enumerate();
+    Ok(match r.measure.word("average") {
         None => classes.map(of_class).collect::<Vec<_>>().into(),
-        Some("weighted") => {
-            let present = classes.filter(|&class| support(class) > 0.0);
-            (Sum::of(present.clone().map(|class| of_class(class) * support(class)))
-                / Sum::of(present.map(support)))
-            .into()
-        }
-        Some(_) => (Sum::of(classes.map(of_class)) / r.swept.len() as f64).into(),
+        Some("weighted") if r.swept.iter().any(|swept| swept.positives > 0.0) => weighted_mean(
+            classes
+                .filter(|class| class.1.positives > 0.0)
+                .map(|class| (of_class(class), class.1.positives)),
+        )
+        .into(),
+        Some(_) => weighted_mean(classes.map(|class| (of_class(class), 1.0))).into(),
+    })
+}
+
+/// The mean area over pairs of classes: all of them if `strict`, or else those in the truth.
+fn over_pairs(r: &Reading, strict: bool, weight: impl Fn(&Swept) -> f64) -> Value {
+    let areas =
+        r.swept.iter().filter_map(|swept| Some((roc_area(swept, r.measure).ok()?, weight(swept))));
+    let areas: Vec<_> = areas.collect();
+    match areas.is_empty() || (strict && areas.len() < r.swept.len()) {
+        true => r.undefined("a class is not in the truth").into(),
+        false => weighted_mean(areas.into_iter()).into(),
     }
+}
+
+fn delong(r: &Reading) -> Result<Value> {
+    let swept = &r.swept[0];
+    let [missed, of_positives, of_negatives] =
+        [0, 1, 2].map(|at| Sum::of(swept.values.iter().skip(at).step_by(3).copied()));
+    let area = or_undefined(r, both_classes(swept).map(|()| 1.0 - missed));
+    let spread = |squares: f64, count: f64| {
+        r.ratio(
+            (squares - missed * missed).max(0.0),
+            count - 1.0,
+            "a class has a weight of 1 or less",
+        )
+    };
+    let error =
+        (spread(of_positives, swept.positives) + spread(of_negatives, swept.negatives)).sqrt();
+    let reach = normal_quantile((1.0 + r.measure.value("confidence")) / 2.0) * error;
+    let end = |sign: f64| match r.measure.flag("logit") {
+        Some(true) if reach > 0.0 => sigmoid((area / missed).ln() + sign * reach / (area * missed)),
+        _ => (area + sign * reach).clamp(0.0, 1.0),
+    };
+    Ok(Value::Tuple(vec![area.into(), end(-1.0).into(), end(1.0).into()]))
+}
+
+fn binned_area(r: &Reading) -> Result<Value> {
+    let cuts = r.state::<Binned>(0).cuts();
+    let (positives, negatives, is_roc) =
+        (cuts[0].tp, cuts[0].fp, r.measure.word("curve") == Some("roc"));
+    if positives == 0.0 || (is_roc && negatives == 0.0) {
+        return Ok(
+            or_undefined(r, Err(if positives == 0.0 { "positive" } else { "negative" })).into()
+        );
+    }
+    let point = |c: &Counts| match is_roc {
+        true => (c.fp / negatives, c.tp / positives),
+        false => (c.tp / positives, if c.predicted() > 0.0 { c.tp / c.predicted() } else { 1.0 }),
+    };
+    let area = |pair: &[Counts]| {
+        let (far, near) = (point(&pair[0]), point(&pair[1]));
+        match r.measure.word("summation") {
+            Some("minoring") => (far.0 - near.0) * far.1.min(near.1),
+            Some("majoring") => (far.0 - near.0) * far.1.max(near.1),
+            _ if is_roc => (far.0 - near.0) * far.1.midpoint(near.1),
+            _ => interpolated_area([pair[1].tp, pair[0].tp], [pair[1].fp, pair[0].fp]) / positives,
+        }
+    };
+    Ok(Sum::of(cuts.windows(2).map(area)).min(1.0).into())
 }

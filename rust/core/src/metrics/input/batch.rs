@@ -4,7 +4,7 @@ use std::ops::BitOr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Column;
+use crate::data::{Column, Label};
 use crate::{Error, Result};
 
 /// What a prediction is. The caller says so; the range of its values never decides.
@@ -39,15 +39,11 @@ pub struct Batch<'a> {
     pub predictions: [Option<Column<'a>>; 4],
     /// The weight of each row.
     pub weights: Option<Column<'a>>,
+    /// The query that each row answers.
+    pub query: Option<Column<'a>>,
 }
 
 impl<'a> Batch<'a> {
-    /// An unweighted batch with one kind of prediction.
-    pub fn new(truth: Column<'a>, kind: Kind, prediction: Column<'a>) -> Self {
-        let predictions = Kind::ALL.map(|each| (each == kind).then_some(prediction));
-        Self { truth, predictions, weights: None }
-    }
-
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.truth.array.rows()
@@ -60,7 +56,7 @@ impl<'a> Batch<'a> {
     }
 
     pub(crate) fn layout(&self) -> Result<Layout> {
-        let columns = self.predictions.iter().flatten().chain(&self.weights);
+        let columns = self.predictions.iter().flatten().chain(&self.weights).chain(&self.query);
         for column in columns.chain([&self.truth]) {
             let (name, rows, width) = (column.name, column.array.rows(), column.array.columns());
             if rows != self.rows() {
@@ -77,15 +73,14 @@ impl<'a> Batch<'a> {
                 )));
             }
         }
-        if let Some(weights) = self.weights.filter(|weights| weights.array.columns() != 1) {
-            return Err(Error::Input(format!(
-                "{} must hold one number for each row",
-                weights.name
-            )));
+        if let Some(wide) =
+            self.weights.iter().chain(&self.query).find(|each| each.array.columns() != 1)
+        {
+            return Err(Error::Input(format!("{} must hold one value for each row", wide.name)));
         }
         let predictions =
             self.predictions.map(|column| column.map(|column| column.array.columns()));
-        Ok(Layout { truth: self.truth.array.columns(), predictions })
+        Ok(Layout { truth: self.truth.array.columns(), predictions, query: self.query.is_some() })
     }
 }
 
@@ -94,6 +89,7 @@ impl<'a> Batch<'a> {
 pub(crate) struct Layout {
     pub truth: usize,
     pub predictions: [Option<usize>; 4],
+    pub query: bool,
 }
 
 impl Layout {
@@ -131,6 +127,12 @@ impl Wants {
     /// The caller will find out for itself whether the truth and the response were finite.
     pub const UNCHECKED_VALUES: Self = Self(1 << 8);
 
+    /// The values of the truth must be 0 or 1.
+    pub const TRUTH_FLAGS: Self = Self(1 << 9);
+    /// Those of the response too.
+    pub const RESPONSE_FLAGS: Self = Self(1 << 10);
+    pub const QUERIES: Self = Self(1 << 11);
+
     pub const fn values(kind: Kind) -> Self {
         Self(1 << kind as u16)
     }
@@ -147,3 +149,16 @@ impl BitOr for Wants {
         Self(self.0 | other.0)
     }
 }
+
+/// All that the states of a plan ask of a reader.
+#[derive(Debug, Clone)]
+pub(crate) struct Needs {
+    pub wants: Wants,
+    /// The lowest value allowed in the truth, and in the response.
+    pub floors: [f64; 2],
+    /// Rows whose truth is this label are as if absent.
+    pub ignored: Option<Label>,
+}
+
+/// The floor of values that need only be finite.
+pub(crate) const NO_FLOOR: f64 = f64::MIN;

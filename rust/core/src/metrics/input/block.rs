@@ -2,7 +2,8 @@
 
 use super::batch::Kind;
 use super::grid::Grid;
-use crate::numeric::elementary::ROUNDER;
+use crate::data::Label;
+use crate::numeric::elementary::{ROUNDER, exp, larger, ln, sigmoid};
 use crate::numeric::simd::{self, room, vectorized};
 
 /// At least one row, each of positive weight. Parts that no state wants are empty.
@@ -19,6 +20,8 @@ pub(crate) struct Block<'a> {
     pub has_positive: bool,
     pub truth_classes: &'a [u32],
     pub response_classes: &'a [u32],
+    /// Each run of rows with one query: that query, and where the run ends.
+    pub queries: &'a [(Label, usize)],
     pub truth: Grid<'a>,
     pub predictions: [Grid<'a>; 4],
 }
@@ -55,6 +58,101 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// Shows `visit` the scores that rank the rows for each class.
+    ///
+    /// Raw logits of different rows are not comparable. Each class is ranked by its log-odds
+    /// against the rest, which order rows as the softmax does but never saturate.
+    pub fn scores_by_class(
+        &self,
+        kind: Kind,
+        scratch: &mut Scratch,
+        mut visit: impl FnMut(usize, &[f64]),
+    ) {
+        let (grid, rows, mut buffer) = (self.grid(kind), self.rows, Vec::new());
+        if kind != Kind::Logits {
+            return (0..grid.columns)
+                .for_each(|class| visit(class, grid.gather(class, &mut buffer)));
+        }
+        let [maxima, places, seconds, others] =
+            scratch.floats.each_mut().map(|buffer| room(buffer, rows));
+        grid.row_peaks(maxima, places);
+        vectorized!({
+            let rest = |x, column, top| if column == top { f64::NEG_INFINITY } else { x };
+            grid.reduce_rows(|row| places[row], f64::MIN, rest, larger, seconds);
+        });
+        grid.row_exponentials(seconds, places, others);
+        let (mut denominators, mut best, mut odds) =
+            (vec![0.0; rows], vec![0.0; rows], vec![0.0; rows]);
+        vectorized!(for row in 0..rows {
+            denominators[row] = 1.0 + others[row] * exp(seconds[row] - maxima[row]);
+            best[row] = (maxima[row] - seconds[row]) - ln(others[row]);
+        });
+        for class in 0..grid.columns {
+            let logits = grid.gather(class, &mut buffer);
+            vectorized!({
+                simd::map2(logits, maxima, &mut odds, |logit, top| logit - top);
+                let (odds, denominators) = (&mut odds[..rows], &denominators[..rows]);
+                let (places, best) = (&places[..rows], &best[..rows]);
+                for row in 0..rows {
+                    let behind = odds[row] - ln(denominators[row] - exp(odds[row]));
+                    odds[row] = if places[row] == class as f64 { best[row] } else { behind };
+                }
+            });
+            visit(class, &odds);
+        }
+    }
+
+    /// What calibration compares: a probability, and 1 where its event happened. The event is the
+    /// positive class of two, or the predicted class of more.
+    pub fn confidences<'b>(
+        &'b self,
+        kind: Kind,
+        scratch: &'b mut Scratch,
+    ) -> (&'b [f64], &'b [u32]) {
+        let (grid, truth, focus) = (self.grid(kind), self.truth_classes, self.focus);
+        let (happened, [first, second, third, _]) =
+            (room(&mut scratch.codes, self.rows), &mut scratch.floats);
+        let chances = room(first, self.rows);
+        if grid.columns <= 2 {
+            let scores = self.binary_scores(kind, second);
+            vectorized!(simd::map(truth, happened, |class| u32::from(class == focus)));
+            if kind == Kind::Prob {
+                return (scores, happened);
+            }
+            vectorized!(simd::map(
+                scores,
+                chances,
+                #[inline(always)]
+                |odds| sigmoid(odds)
+            ));
+            return (chances, happened);
+        }
+        let places = room(second, self.rows);
+        grid.row_peaks(chances, places);
+        vectorized!(simd::map2(truth, places, happened, |class, place| u32::from(
+            f64::from(class) == place
+        )));
+        if kind == Kind::Logits {
+            let others = room(third, self.rows);
+            grid.row_exponentials(chances, places, others);
+            vectorized!(simd::map(others, chances, |others| 1.0 / (1.0 + others)));
+        }
+        (chances, happened)
+    }
+
+    /// One column of a multilabel truth as the class numbers 0 and 1.
+    pub fn truth_flags<'b>(&self, label: usize, buffer: &'b mut Vec<u32>) -> &'b [u32] {
+        let flags = room(buffer, self.rows);
+        vectorized!(simd::map(self.truth.column(label), flags, |value| u32::from(value > 0.0)));
+        flags
+    }
+
+    /// The weight of one row.
+    #[inline(always)]
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
     /// The predicted classes. Of two, the positive one wins above `threshold`; of more, the one
     /// with the largest value wins, and the first on ties.
     pub fn decide<'b>(
@@ -84,5 +182,5 @@ impl<'a> Block<'a> {
 /// The value above which a prediction is positive. A threshold on logits is a probability.
 pub(crate) fn cut(kind: Kind, threshold: Option<f64>) -> f64 {
     let threshold = threshold.unwrap_or(0.5);
-    if kind == Kind::Logits { (threshold / (1.0 - threshold)).ln() } else { threshold }
+    if kind == Kind::Logits { (threshold.max(0.0) / (1.0 - threshold)).ln() } else { threshold }
 }

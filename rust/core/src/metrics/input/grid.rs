@@ -87,6 +87,26 @@ impl<'a> Grid<'a> {
         }
     }
 
+    /// For each row, how many values pass `test(value, column, (chosen value, chosen column))`.
+    #[inline(always)]
+    pub fn count_against(
+        &self,
+        columns: &[u32],
+        chosen: &[f64],
+        test: impl Fn(f64, f64, (f64, f64)) -> bool,
+        out: &mut [f64],
+    ) {
+        let (columns, chosen) = (&columns[..self.rows], &chosen[..self.rows]);
+        let passes = |x, column, own| if test(x, column, own) { 1.0 } else { 0.0 };
+        self.reduce_rows(
+            |row| (chosen[row], f64::from(columns[row] as i32)),
+            0.0,
+            passes,
+            |a, b| a + b,
+            out,
+        );
+    }
+
     pub fn row_sums(&self, out: &mut [f64]) {
         vectorized!(self.reduce_rows(|_| (), 0.0, |x, _, ()| x, |a, b| a + b, out));
     }

@@ -4,8 +4,9 @@ mod batch;
 mod block;
 mod grid;
 mod reader;
+mod rows;
 
 pub use batch::{Batch, Kind};
-pub(crate) use batch::{Layout, Wants};
-pub(crate) use block::{Block, Scratch};
+pub(crate) use batch::{Layout, NO_FLOOR, Needs, Wants};
+pub(crate) use block::{Block, Scratch, cut};
 pub(crate) use reader::Reader;

@@ -3,13 +3,23 @@
 //! A score is kept as an integer key that carries its class (`item`), in pages (`pile`). To read a
 //! ranking, `partition` deals it into cache-sized buckets, and `sweep` has each bucket ordered by
 //! `sort` and hands its cumulative counts to the metrics. The whole order never exists in memory.
+//! `select` finds quantiles without ordering, `sketch` is a ranking in bounded memory, `argsort`
+//! orders whole columns, and `list` ranks the few items of one row or query.
 
+mod argsort;
 mod item;
+mod list;
 mod partition;
 mod pile;
 mod ranking;
+mod scores;
+mod select;
+mod sketch;
 mod sort;
 mod sweep;
 
+pub(crate) use argsort::Order;
+pub(crate) use list::{Hit, List, Lister};
 pub(crate) use ranking::Ranking;
-pub(crate) use sweep::{Folds, Piece, Swept};
+pub(crate) use scores::Scores;
+pub(crate) use sweep::{Envelope, Folds, Piece, Swept};

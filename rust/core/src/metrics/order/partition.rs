@@ -141,6 +141,11 @@ impl<'a, T: Item> Partition<'a, T> {
         Self { pile, bounds: bounds.sorted, parts }
     }
 
+    /// The number of buckets.
+    pub fn len(&self) -> usize {
+        self.bounds.len() + 1
+    }
+
     /// The weight of each bucket's negatives and positives.
     pub fn weights(&self) -> Vec<[f64; 2]> {
         let mut sums = vec![[Sum::default(); 2]; self.bounds.len() + 1];

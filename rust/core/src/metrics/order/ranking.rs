@@ -1,9 +1,11 @@
 //! The rows of one two-class ranking, in no order until they are read.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 
 use super::item::{Item, Tagged, Weighted};
 use super::pile::Pile;
+use super::select;
 use super::sweep::{self, Folds, Swept};
 use crate::Result;
 use crate::metrics::states::{Stored, Words};
@@ -51,21 +53,36 @@ impl Ranking {
         self.weighted.iter_mut().zip(other.weighted).for_each(|(mine, theirs)| mine.merge(theirs));
     }
 
-    /// Walks from the highest score to the lowest, and returns what each fold took.
-    pub fn sweep(&self, folds: &Folds) -> Vec<Swept> {
+    /// All rows as weighted ones, or `None` if none has a weight.
+    fn with_weights(&self) -> Option<Cow<'_, Halves<Weighted>>> {
+        let mut all = Cow::Borrowed(&self.weighted);
         if self.weighted.iter().all(|pile| pile.len() == 0) {
-            return sweep::sweep(&self.plain, folds);
+            return None;
         }
-        if self.plain.iter().all(|pile| pile.len() == 0) {
-            return sweep::sweep(&self.weighted, folds);
-        }
-        let mut all = self.weighted.clone();
-        for (all, plain) in all.iter_mut().zip(&self.plain) {
+        for (half, plain) in self.plain.iter().enumerate().filter(|(_, pile)| pile.len() > 0) {
             for page in plain.pages() {
-                all.extend(&page.iter().map(|&item| Weighted::new(item, 1.0)).collect::<Vec<_>>());
+                all.to_mut()[half]
+                    .extend(&page.iter().map(|&item| Weighted::new(item, 1.0)).collect::<Vec<_>>());
             }
         }
-        sweep::sweep(&all, folds)
+        Some(all)
+    }
+
+    /// Walks from the highest score to the lowest, and returns what each fold took.
+    pub fn sweep(&self, folds: &Folds) -> Vec<Swept> {
+        self.with_weights()
+            .map_or_else(|| sweep::sweep(&self.plain, folds), |all| sweep::sweep(&all, folds))
+    }
+
+    /// The lowest score with `weight` or more at or below it, and the lowest with more than that.
+    pub fn around(&self, weight: f64) -> [f64; 2] {
+        self.with_weights()
+            .map_or_else(|| select::around(&self.plain, weight), |all| select::around(&all, weight))
+    }
+
+    /// The weighted sum of `term(score)`.
+    pub fn total(&self, term: impl Fn(f64) -> f64 + Sync) -> f64 {
+        select::total(&self.plain, &term) + select::total(&self.weighted, &term)
     }
 }
 

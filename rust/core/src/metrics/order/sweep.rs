@@ -7,14 +7,24 @@ use super::item::{self, Item};
 use super::partition::{Partition, UNDIVIDED};
 use super::ranking::Halves;
 use super::sort::Sorter;
-use crate::metrics::declaration::Fold;
-use crate::metrics::measure::Measure;
 use crate::numeric::Sum;
+use crate::numeric::elementary::larger;
 use crate::numeric::simd::{room, vectorized};
 use crate::parallel;
 
-/// The folds to apply, each with its measure.
-pub(crate) type Folds<'a> = [(Fold, &'a Measure)];
+/// Each appends what it takes from a piece.
+pub(crate) type Folds<'a> = [&'a (dyn Fn(&Piece, &mut Vec<f64>) + Sync)];
+
+/// Which curve to read from a summary that does not know the order within its bins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Envelope {
+    /// Each bin is a tie.
+    Middle,
+    /// In each bin the positives come first, and values are at their highest.
+    Upper,
+    /// The reverse.
+    Lower,
+}
 
 /// A stretch of the curve of true against false positives.
 pub(crate) struct Piece<'a> {
@@ -27,15 +37,26 @@ pub(crate) struct Piece<'a> {
     pub positives: f64,
     /// The weight of all negatives.
     pub negatives: f64,
-    keys: &'a [u64],
-    below_zero: bool,
+    /// The score of each entry but the first.
+    pub scores: &'a [f64],
+    pub envelope: Envelope,
 }
 
 impl Piece<'_> {
-    /// The score of each entry of `tp` but the first.
-    #[allow(dead_code)]
-    pub fn scores(&self) -> impl Iterator<Item = f64> {
-        self.keys.iter().map(|&key| item::score(key, self.below_zero))
+    /// The number of distinct scores.
+    pub fn len(&self) -> usize {
+        self.scores.len()
+    }
+
+    /// The largest `value(tp, fp)` over all entries, the first included.
+    #[inline(always)]
+    pub fn max(&self, value: impl Fn(f64, f64) -> f64) -> f64 {
+        vectorized!(crate::numeric::reduce(
+            (self.tp, self.fp),
+            f64::NEG_INFINITY,
+            &value,
+            |best, value| larger(value, best)
+        ))
     }
 
     /// The sum of `term([tp before, tp], [fp before, fp])` over the distinct scores.
@@ -43,8 +64,8 @@ impl Piece<'_> {
     pub fn sum(&self, term: impl Fn([f64; 2], [f64; 2]) -> f64) -> f64 {
         const STRETCH: usize = 256;
         let (mut total, mut terms) = (Sum::default(), [0.0; STRETCH]);
-        for start in (0..self.keys.len()).step_by(STRETCH) {
-            let len = STRETCH.min(self.keys.len() - start);
+        for start in (0..self.len()).step_by(STRETCH) {
+            let len = STRETCH.min(self.len() - start);
             let (tp, fp) = (&self.tp[start..=start + len], &self.fp[start..=start + len]);
             vectorized!(for ((out, tp), fp) in
                 terms.iter_mut().zip(tp.windows(2)).zip(fp.windows(2))
@@ -79,7 +100,7 @@ struct Workspace<T> {
     sorter: Sorter,
     tp: Vec<f64>,
     fp: Vec<f64>,
-    keys: Vec<u64>,
+    scores: Vec<f64>,
 }
 
 /// A bucket with the weights of the negatives and positives before it and up to its end.
@@ -107,7 +128,7 @@ impl<T: Item> Workspace<T> {
         result
     }
 
-    /// Fills `tp`, `fp` and `keys` for one bucket, and returns its number of distinct scores.
+    /// Fills `tp`, `fp` and `scores` for one bucket, and returns its number of distinct scores.
     fn trace(&mut self, partition: &Partition<T>, stop: &Stop) -> usize {
         let only_key = partition.only_key(stop.bucket);
         self.items.clear();
@@ -118,11 +139,18 @@ impl<T: Item> Workspace<T> {
         self.sorter.sort(items, room(&mut self.spare, items.len()));
         let len = items.len().max(1);
         let (tp, fp) = (room(&mut self.tp, len + 1), room(&mut self.fp, len + 1));
-        let keys = room(&mut self.keys, len);
+        let scores = room(&mut self.scores, len);
         [fp[0], tp[0]] = stop.start;
-        let last = accumulate(items, stop, &mut tp[1..], &mut fp[1..], keys);
+        let last = accumulate(items, stop, &mut tp[1..], &mut fp[1..], scores);
         [fp[last + 1], tp[last + 1]] = stop.end;
-        keys[last] = only_key.or(items.last().map(|item| item.key())).unwrap_or_default();
+        scores[last] =
+            f64::from_bits(only_key.or(items.last().map(|item| item.key())).unwrap_or_default());
+        let below_zero = stop.half == 1;
+        vectorized!(
+            scores[..=last]
+                .iter_mut()
+                .for_each(|key| *key = item::score(key.to_bits(), below_zero))
+        );
         last + 1
     }
 }
@@ -133,7 +161,7 @@ fn accumulate<T: Item>(
     stop: &Stop,
     tp: &mut [f64],
     fp: &mut [f64],
-    keys: &mut [u64],
+    keys: &mut [f64],
 ) -> usize {
     let (tp, fp) = (&mut tp[..keys.len()], &mut fp[..keys.len()]);
     let (mut at, mut positives, mut sums) = (0, 0, [Sum::default(); 2]);
@@ -152,7 +180,7 @@ fn accumulate<T: Item>(
             (fp[at], tp[at]) =
                 (stop.start[0] + (seen - positives) as f64, stop.start[1] + positives as f64);
         }
-        keys[at] = item.key();
+        keys[at] = f64::from_bits(item.key());
         at += usize::from(item.key() != pair[1].key());
     }
     at
@@ -176,12 +204,10 @@ pub(super) fn sweep<T: Item>(halves: &Halves<T>, folds: &Folds) -> Vec<Swept> {
     let visit = |stop: &Stop, swept: &mut [Swept]| {
         Workspace::with(|workspace| {
             let len = workspace.trace(&partitions[stop.half], stop);
-            let (tp, fp, keys) =
-                (&workspace.tp[..=len], &workspace.fp[..=len], &workspace.keys[..len]);
-            let piece = Piece { tp, fp, positives, negatives, keys, below_zero: stop.half == 1 };
-            for ((fold, measure), swept) in folds.iter().zip(swept) {
-                fold(&piece, measure, &mut swept.values);
-            }
+            let (tp, fp, scores) =
+                (&workspace.tp[..=len], &workspace.fp[..=len], &workspace.scores[..len]);
+            let piece = Piece { tp, fp, positives, negatives, scores, envelope: Envelope::Middle };
+            folds.iter().zip(swept).for_each(|(fold, swept)| fold(&piece, &mut swept.values));
         });
     };
     let blank = || vec![Swept { positives, negatives, values: Vec::new() }; folds.len()];

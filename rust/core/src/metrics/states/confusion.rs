@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Key, Request, Slot, Stored, Summary, Words};
+use super::{Binned, Multilabel, Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::numeric::simd::{room, vectorized};
@@ -30,6 +30,14 @@ impl Counts {
         self.tp + self.fp
     }
 
+    pub fn negatives(&self) -> f64 {
+        self.fp + self.tn
+    }
+
+    pub fn rejected(&self) -> f64 {
+        self.fn_ + self.tn
+    }
+
     pub fn occurs(&self) -> bool {
         self.tp + self.fp + self.fn_ > 0.0
     }
@@ -50,7 +58,8 @@ impl Counts {
 /// Float64 holds whole counts exactly up to 2^53.
 #[derive(Clone)]
 pub(crate) struct Confusion {
-    kind: Kind,
+    /// Without one, every row counts as predicted rightly.
+    kind: Option<Kind>,
     threshold: Option<f64>,
     margins: Vec<[Sum; 3]>,
     /// The weight of each (truth, prediction) pair that differs, if some metric reads them.
@@ -58,8 +67,25 @@ pub(crate) struct Confusion {
 }
 
 impl Confusion {
-    /// The source of the counts of each class.
+    /// The source of the counts of each class, or of each label of a multilabel truth, or at each
+    /// of several thresholds.
     pub fn margins(request: &Request) -> Result<Slot> {
+        let average = request.measure.word("average");
+        match request.measure.numbers("thresholds") {
+            Some(_) if average != Some("binary") => {
+                Err(request.refuse("takes thresholds= only with average='binary'"))
+            }
+            Some(thresholds) => Binned::at(request, thresholds),
+            None if request.layout.truth > 1 => Multilabel::counts(request),
+            None if average == Some("samples") => {
+                Err(request.refuse("takes average='samples' only for a multilabel truth"))
+            }
+            None => Self::of_classes(request),
+        }
+    }
+
+    /// The source of the counts of each class.
+    pub fn of_classes(request: &Request) -> Result<Slot> {
         Self::slot(request, false)
     }
 
@@ -68,31 +94,28 @@ impl Confusion {
         Self::slot(request, true)
     }
 
+    /// The source of the weight of each true class, whatever is predicted.
+    pub fn supports(_: &Request) -> Result<Slot> {
+        let state = Self { kind: None, threshold: None, margins: Vec::new(), mistakes: None };
+        Ok(Slot::new("supports", (Kind::Response, 0), Wants::TRUTH_CLASSES, state))
+    }
+
     fn slot(request: &Request, pairs: bool) -> Result<Slot> {
-        let threshold = request.measure.number("threshold");
-        let input = request.class_input(match threshold {
-            Some(_) => &[Kind::Prob, Kind::Logits, Kind::Score],
-            None => &[Kind::Response, Kind::Prob, Kind::Logits],
-        })?;
-        let kind = input.0;
-        if kind != Kind::Score && threshold.is_some_and(|cut| !(0.0..=1.0).contains(&cut)) {
-            return Err(
-                request.refuse(format!("needs a threshold from 0 to 1 for {}", kind.name()))
-            );
-        }
+        request.class_input(&Kind::ALL)?;
+        let (input @ (kind, _), threshold) =
+            (request.decision_input()?, request.measure.number("threshold"));
         let predictions =
             if kind == Kind::Response { Wants::RESPONSE_CLASSES } else { Wants::values(kind) };
-        Ok(Slot {
-            key: Key { name: "confusion", input, parameters: threshold.into_iter().collect() },
-            wants: Wants::TRUTH_CLASSES | predictions,
-            binary: threshold.is_some() || request.measure.word("average") == Some("binary"),
-            state: Box::new(Self {
-                kind,
-                threshold,
-                margins: Vec::new(),
-                mistakes: pairs.then(HashMap::default),
-            }),
-        })
+        let state = Self {
+            kind: Some(kind),
+            threshold,
+            margins: Vec::new(),
+            mistakes: pairs.then(HashMap::default),
+        };
+        let binary = threshold.is_some() || request.measure.word("average") == Some("binary");
+        Ok(Slot::new("confusion", input, Wants::TRUTH_CLASSES | predictions, state)
+            .keyed(threshold)
+            .binary(binary))
     }
 
     /// The counts of each of `classes` classes, by class number.
@@ -201,7 +224,7 @@ impl Summary for Confusion {
         self.grow(classes);
         let mut cells = std::mem::take(&mut scratch.cells);
         let mut buffer = std::mem::take(&mut scratch.floats[3]);
-        let predicted = block.decide(self.kind, self.threshold, scratch);
+        let predicted = self.kind.map_or(truth, |kind| block.decide(kind, self.threshold, scratch));
         let pairs = truth.iter().copied().zip(predicted.iter().copied());
         // With few classes, a table for the block spares most of the careful additions.
         if classes <= 2 || 2 * classes * classes <= block.rows {

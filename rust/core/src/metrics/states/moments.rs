@@ -1,35 +1,40 @@
-//! The mean and spread of a column, without the cancellation of raw sums of squares.
+//! Means, spreads and covariances, without the cancellation of raw sums of squares.
 
-use super::{Key, Request, Slot, Stored, Summary, Words};
+use super::{Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::numeric::simd::{self, room, vectorized};
 use crate::numeric::{Sum, weighted_sum};
 
+/// The moments of a pair of columns. The second is all zero where only one is wanted.
 #[derive(Debug, Clone, Copy, Default)]
-struct Moment {
+pub(crate) struct Moment {
     weight: Sum,
-    /// One of the values. Means are kept relative to it, so a large offset costs no digits and a
-    /// constant column has a spread of exactly zero.
-    origin: f64,
-    mean: f64,
-    /// The weighted sum of squared distances from the mean.
-    spread: Sum,
+    /// One value of each column. Means are kept relative to it, so a large offset costs no digits
+    /// and a constant column has a spread of exactly zero.
+    origins: [f64; 2],
+    means: [f64; 2],
+    /// Weighted sums of products of distances from the means: each column's own, then the mixed one.
+    spreads: [Sum; 3],
 }
 
 impl Moment {
-    fn of(values: &[f64], block: &Block, buffer: &mut [f64]) -> Self {
-        let origin = values[0];
-        vectorized!(simd::map(values, buffer, |x| x - origin));
-        let mean = weighted_sum(buffer, block.weights) / block.total_weight;
-        vectorized!(buffer.iter_mut().for_each(|x| *x = (*x - mean) * (*x - mean)));
-        let total = |rounded| Sum { rounded, error: 0.0 };
-        Self {
-            weight: total(block.total_weight),
-            origin,
-            mean,
-            spread: total(weighted_sum(buffer, block.weights)),
+    fn of(columns: &[&[f64]], block: &Block, [first, second, products]: [&mut [f64]; 3]) -> Self {
+        let mut moment = Self::default();
+        moment.weight.add(block.total_weight);
+        for (at, (values, centred)) in columns.iter().zip([&mut *first, &mut *second]).enumerate() {
+            let origin = values[0];
+            vectorized!(simd::map(values, centred, |x| x - origin));
+            let mean = weighted_sum(centred, block.weights) / block.total_weight;
+            vectorized!(simd::map(centred, products, |x| (x - mean) * (x - mean)));
+            moment.spreads[at].add(weighted_sum(products, block.weights));
+            (moment.origins[at], moment.means[at]) = (origin, mean);
         }
+        if let ([_, _], [left, right]) = (columns, moment.means) {
+            vectorized!(simd::map2(first, second, products, |x, y| (x - left) * (y - right)));
+            moment.spreads[2].add(weighted_sum(products, block.weights));
+        }
+        moment
     }
 
     /// The update of Chan, Golub and LeVeque.
@@ -38,68 +43,116 @@ impl Moment {
         if mine == 0.0 {
             *self = other;
         } else if theirs > 0.0 {
-            let apart = (other.origin - self.origin) + (other.mean - self.mean);
+            let [x, y] = [0, 1]
+                .map(|i| (other.origins[i] - self.origins[i]) + (other.means[i] - self.means[i]));
             let share = theirs / (mine + theirs);
-            self.mean += apart * share;
+            self.means = [self.means[0] + x * share, self.means[1] + y * share];
             self.weight.merge(other.weight);
-            self.spread.merge(other.spread);
-            self.spread.add(apart * apart * (mine * share));
+            for ((spread, other), between) in
+                self.spreads.iter_mut().zip(other.spreads).zip([x * x, y * y, x * y])
+            {
+                spread.merge(other);
+                spread.add(between * (mine * share));
+            }
         }
+    }
+
+    /// The mean of the first column.
+    pub fn mean(&self) -> f64 {
+        self.origins[0] + self.means[0]
+    }
+
+    /// The spread of the first column, that of the second, and the mixed one.
+    pub fn spreads(&self) -> [f64; 3] {
+        self.spreads.map(Sum::value)
     }
 }
 
 impl Stored for Moment {
     fn save(&self, words: &mut Vec<u64>) {
-        ([self.weight, self.spread], [self.origin, self.mean]).save(words);
+        ((self.weight, self.spreads), [self.origins, self.means]).save(words);
     }
     fn load(words: &mut Words) -> Result<Self> {
-        let ([weight, spread], [origin, mean]) = words.read()?;
-        Ok(Self { weight, origin, mean, spread })
+        let ((weight, spreads), [origins, means]) = words.read()?;
+        Ok(Self { weight, origins, means, spreads })
     }
 }
 
-/// The moments of each column of the truth.
+#[derive(Clone, Copy)]
+enum Subject {
+    Truth,
+    Errors,
+    Both,
+}
+
+/// The moments of each output.
 #[derive(Clone)]
-pub(crate) struct Moments(Vec<Moment>);
+pub(crate) struct Moments {
+    subject: Subject,
+    pub outputs: Vec<Moment>,
+}
 
 impl Moments {
-    pub fn of_truth(request: &Request) -> Result<Slot> {
+    fn slot(request: &Request, name: &'static str, subject: Subject) -> Result<Slot> {
         let input = request.paired_input(&[Kind::Response])?;
-        Ok(Slot {
-            key: Key { name: "truth_moments", input, parameters: Vec::new() },
-            wants: Wants::TRUTH_VALUES,
-            binary: false,
-            state: Box::new(Self(vec![Moment::default(); input.1])),
-        })
+        let state = Self { subject, outputs: vec![Moment::default(); input.1] };
+        Ok(Slot::new(name, input, Wants::TRUTH_VALUES | Wants::values(Kind::Response), state))
     }
 
-    pub fn spreads(&self) -> impl Iterator<Item = f64> {
-        self.0.iter().map(|moment| moment.spread.value())
+    pub fn of_truth(request: &Request) -> Result<Slot> {
+        Self::slot(request, "truth_moments", Subject::Truth)
+    }
+
+    pub fn of_errors(request: &Request) -> Result<Slot> {
+        Self::slot(request, "error_moments", Subject::Errors)
+    }
+
+    /// The truth is the first column and the response the second.
+    pub fn of_both(request: &Request) -> Result<Slot> {
+        Self::slot(request, "joint_moments", Subject::Both)
+    }
+
+    /// The spread of the first column of each output.
+    pub fn spreads(&self) -> Vec<f64> {
+        self.outputs.iter().map(|moment| moment.spreads()[0]).collect()
     }
 }
 
 impl Summary for Moments {
     fn empty(&self) -> Self {
-        Self(vec![Moment::default(); self.0.len()])
+        Self { subject: self.subject, outputs: vec![Moment::default(); self.outputs.len()] }
     }
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
-        let buffer = room(&mut scratch.floats[0], block.rows);
-        for (output, moment) in self.0.iter_mut().enumerate() {
-            moment.merge(Moment::of(block.truth.column(output), block, buffer));
+        let [first, second, products, errors] =
+            scratch.floats.each_mut().map(|buffer| room(buffer, block.rows));
+        for (output, moment) in self.outputs.iter_mut().enumerate() {
+            let (truth, response) =
+                (block.truth.column(output), block.grid(Kind::Response).column(output));
+            let columns: &[&[f64]] = match self.subject {
+                Subject::Truth => &[truth],
+                Subject::Both => &[truth, response],
+                Subject::Errors => {
+                    vectorized!(
+                        simd::map2(truth, response, errors, |truth, response| response - truth)
+                    );
+                    &[errors]
+                }
+            };
+            moment.merge(Moment::of(columns, block, [first, second, products]));
         }
     }
 
     fn merge(&mut self, other: Self, _: Option<&[u32]>) {
-        self.0.iter_mut().zip(other.0).for_each(|(moment, other)| moment.merge(other));
+        self.outputs.iter_mut().zip(other.outputs).for_each(|(moment, other)| moment.merge(other));
     }
 
     fn save(&self, words: &mut Vec<u64>) {
-        self.0.save(words);
+        self.outputs.save(words);
     }
 
     fn load(&mut self, words: &mut Words, _: usize) -> Result<()> {
-        self.0 = words.read_exactly(self.0.len())?;
+        self.outputs = words.read_exactly(self.outputs.len())?;
         Ok(())
     }
 }

@@ -1,105 +1,99 @@
-//! Every score with its class, for the exact metrics that depend on their order.
+//! Scores with their classes, for the metrics that depend on their order.
 
-use super::{Key, Request, Slot, Stored, Summary, Words};
+use super::{Request, Slot, Summary, Words};
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
-use crate::metrics::order::{Folds, Ranking, Swept};
-use crate::numeric::elementary::{exp, larger, ln};
-use crate::numeric::simd::{self, room, vectorized};
+use crate::metrics::order::{Envelope, Folds, Ranking, Scores, Swept};
 use crate::{Result, parallel};
 
-const SCORE_FIRST: &[Kind] = &[Kind::Score, Kind::Logits, Kind::Prob];
+/// What is ranked.
+#[derive(Clone, Copy, PartialEq)]
+enum Subject {
+    /// Two classes, or each of more against the rest.
+    Classes,
+    /// Each column of a multilabel truth.
+    Labels,
+    /// See [`Block::confidences`].
+    Confidences,
+}
 
-/// One ranking for two classes. For more: one for each class against the rest, or all pooled.
+/// One ranking for each class or label, or one in all for two classes or a micro average.
 #[derive(Clone)]
 pub(crate) struct Ranked {
     kind: Kind,
-    rankings: Vec<Ranking>,
+    subject: Subject,
+    rankings: Vec<Scores>,
 }
 
 impl Ranked {
-    /// Of several kinds of prediction, it reads the one that scikit-learn's ROC AUC scorers do.
-    pub fn scores(request: &Request) -> Result<Slot> {
-        let many = request.layout.width(Kind::Score) > 2;
-        Self::slot(
-            request,
-            if many { &[Kind::Logits, Kind::Prob, Kind::Score] } else { SCORE_FIRST },
-        )
+    /// The source of the ranks of the first of `kinds` that is given.
+    pub fn of(request: &Request, kinds: &[Kind]) -> Result<Slot> {
+        let (subject, truth, input @ (kind, width)) = match request.layout.truth {
+            1 => (Subject::Classes, Wants::TRUTH_CLASSES, request.class_input(kinds)?),
+            _ => (
+                Subject::Labels,
+                Wants::TRUTH_VALUES | Wants::TRUTH_FLAGS,
+                request.paired_input(kinds)?,
+            ),
+        };
+        let several = width > 2 || subject == Subject::Labels;
+        let pooled = several && request.measure.word("average") == Some("micro");
+        let max_error = request.measure.number("max_error");
+        let rankings = vec![Scores::new(max_error); if several && !pooled { width } else { 1 }];
+        let name = ["ranks", "pooled_ranks", "label_ranks", "pooled_label_ranks"]
+            [usize::from(pooled) + 2 * usize::from(subject == Subject::Labels)];
+        Ok(Slot::new(name, input, truth | Wants::values(kind), Self { kind, subject, rankings })
+            .keyed(max_error))
     }
 
-    fn slot(request: &Request, kinds: &[Kind]) -> Result<Slot> {
-        let input @ (kind, width) = request.class_input(kinds)?;
-        let pooled = width > 2 && request.measure.word("average") == Some("micro");
-        let rankings = vec![Ranking::default(); if width <= 2 || pooled { 1 } else { width }];
-        Ok(Slot {
-            key: Key {
-                name: if pooled { "pooled_ranks" } else { "ranks" },
-                input,
-                parameters: Vec::new(),
-            },
-            wants: Wants::TRUTH_CLASSES | Wants::values(kind),
-            binary: false,
-            state: Box::new(Self { kind, rankings }),
-        })
+    /// As [`Self::of`], for a metric of the positive class among two.
+    pub fn binary(request: &Request, kinds: &[Kind]) -> Result<Slot> {
+        request.class_input(kinds)?;
+        Ok(Self::of(request, kinds)?.binary(true))
     }
 
-    /// As [`Self::scores`], for a metric that changes when two classes swap places.
-    pub fn scores_of_positive(request: &Request) -> Result<Slot> {
-        Self::slot(request, SCORE_FIRST).map(|slot| Slot { binary: slot.key.input.1 <= 2, ..slot })
-    }
-
-    fn add(&mut self, class: u32, scores: &[f64], block: &Block) {
-        let at = (class as usize).min(self.rankings.len() - 1);
-        self.rankings[at].extend(scores, block.truth_classes, class, block.weights);
-    }
-
-    /// Raw logits of different rows are not comparable. Each class is ranked by its log-odds
-    /// against the rest, which order rows as the softmax does but never saturate.
-    fn add_log_odds(&mut self, block: &Block, scratch: &mut Scratch) {
-        let (grid, rows) = (block.grid(Kind::Logits), block.rows);
-        let [maxima, places, seconds, others] =
-            scratch.floats.each_mut().map(|buffer| room(buffer, rows));
-        grid.row_peaks(maxima, places);
-        vectorized!({
-            let rest = |x, column, top| if column == top { f64::NEG_INFINITY } else { x };
-            grid.reduce_rows(|row| places[row], f64::MIN, rest, larger, seconds);
-        });
-        grid.row_exponentials(seconds, places, others);
-        let (mut buffer, mut odds) = (Vec::new(), vec![0.0; rows]);
-        let (mut denominators, mut best) = (vec![0.0; rows], vec![0.0; rows]);
-        vectorized!(for row in 0..rows {
-            denominators[row] = 1.0 + others[row] * exp(seconds[row] - maxima[row]);
-            best[row] = (maxima[row] - seconds[row]) - ln(others[row]);
-        });
-        for class in 0..grid.columns {
-            let logits = grid.gather(class, &mut buffer);
-            vectorized!({
-                simd::map2(logits, maxima, &mut odds, |logit, top| logit - top);
-                let (odds, denominators) = (&mut odds[..rows], &denominators[..rows]);
-                let (places, best) = (&places[..rows], &best[..rows]);
-                for row in 0..rows {
-                    let behind = odds[row] - ln(denominators[row] - exp(odds[row]));
-                    odds[row] = if places[row] == class as f64 { best[row] } else { behind };
-                }
-            });
-            self.add(class as u32, &odds, block);
-        }
+    pub fn confidences(request: &Request) -> Result<Slot> {
+        let input @ (kind, width) = request.class_input(&[Kind::Prob, Kind::Logits])?;
+        let state = Self { kind, subject: Subject::Confidences, rankings: vec![Scores::new(None)] };
+        let wants = Wants::TRUTH_CLASSES | Wants::values(kind) | Wants::DISTRIBUTIONS;
+        // Two classes' probabilities are their own confidences, so that ranking is shared.
+        let name = if kind == Kind::Prob && width <= 2 { "ranks" } else { "confidence_ranks" };
+        Ok(Slot::new(name, input, wants, state).binary(width <= 2))
     }
 }
 
 impl Summary for Ranked {
     fn empty(&self) -> Self {
-        Self { kind: self.kind, rankings: vec![Ranking::default(); self.rankings.len()] }
+        Self { rankings: self.rankings.iter().map(Scores::empty).collect(), ..*self }
     }
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
-        let (grid, buffer) = (block.grid(self.kind), &mut scratch.floats[0]);
-        if grid.columns <= 2 {
-            self.add(block.focus, block.binary_scores(self.kind, buffer), block);
-        } else if self.kind == Kind::Logits {
-            self.add_log_odds(block, scratch);
-        } else {
-            (0..grid.columns)
-                .for_each(|class| self.add(class as u32, grid.gather(class, buffer), block));
+        let (grid, last) = (block.grid(self.kind), self.rankings.len() - 1);
+        let mut add = |at: usize, scores: &[f64], classes: &[u32], positive: u32| {
+            self.rankings[at.min(last)].extend(scores, classes, positive, block.weights);
+        };
+        match self.subject {
+            Subject::Classes if grid.columns <= 2 => {
+                add(
+                    0,
+                    block.binary_scores(self.kind, &mut scratch.floats[0]),
+                    block.truth_classes,
+                    block.focus,
+                );
+            }
+            Subject::Classes => {
+                block.scores_by_class(self.kind, scratch, |class, scores| {
+                    add(class, scores, block.truth_classes, class as u32)
+                });
+            }
+            Subject::Labels => {
+                (0..grid.columns).for_each(|at| {
+                    add(at, grid.column(at), block.truth_flags(at, &mut scratch.codes), 1)
+                });
+            }
+            Subject::Confidences => {
+                let (chances, happened) = block.confidences(self.kind, scratch);
+                add(0, chances, happened, 1);
+            }
         }
     }
 
@@ -108,21 +102,21 @@ impl Summary for Ranked {
     }
 
     fn save(&self, words: &mut Vec<u64>) {
-        self.rankings.save(words);
+        self.rankings.iter().for_each(|ranking| ranking.save(words));
     }
 
     fn load(&mut self, words: &mut Words, _: usize) -> Result<()> {
-        self.rankings = words.read_exactly(self.rankings.len())?;
-        Ok(())
+        self.rankings.iter_mut().try_for_each(|ranking| ranking.load(words))
     }
 
-    fn sweep(&self, folds: &Folds) -> Vec<Vec<Swept>> {
-        let (count, rows) = (self.rankings.len(), self.rankings[0].len());
+    fn sweep(&self, folds: &Folds, envelope: Envelope) -> Vec<Vec<Swept>> {
+        let (count, rows) = (self.rankings.len(), self.rankings[0].exact().map_or(0, Ranking::len));
+        let sweep = |at: usize| self.rankings[at].sweep(folds, envelope);
         // A long ranking uses every thread itself, and one at a time keeps the peak memory low.
         if rows > 1 << 20 || count * rows < 1 << 14 {
-            self.rankings.iter().map(|ranking| ranking.sweep(folds)).collect()
+            (0..count).map(sweep).collect()
         } else {
-            parallel::map(count, |class| self.rankings[class].sweep(folds))
+            parallel::map(count, sweep)
         }
     }
 }

@@ -1,44 +1,62 @@
 //! The weighted total of a term that each row has on its own, such as a loss.
 
-use super::{Key, Request, Slot, Stored, Summary, Words};
+use super::{Request, Slot, Stored, Summary, Words};
 use crate::Result;
-use crate::metrics::input::{Block, Kind, Scratch, Wants};
+use crate::metrics::Inputs;
+use crate::metrics::input::{Block, Kind, Layout, Scratch, Wants};
 use crate::numeric::simd::room;
 use crate::numeric::{Sum, weighted_sum};
 
-/// A term of a true and a predicted value, given a parameter. It must not be finite unless both are.
+/// A term of a true and a predicted value, given a parameter.
 #[derive(Clone, Copy)]
 pub(crate) struct ValueTerm {
     pub name: &'static str,
     /// Writes the term of each row.
     pub per_row: fn(&[f64], &[f64], f64, &mut [f64]),
+    /// Whether the term is finite only if both values are.
+    pub proves_finite: bool,
     /// The unweighted total in one pass.
     pub total: fn(&[f64], &[f64], f64) -> f64,
 }
 
-/// A term of a row's true class and its predictions.
+/// A term of all that a row holds, given a parameter.
 #[derive(Clone, Copy)]
-pub(crate) struct ClassTerm {
+pub(crate) struct RowTerm {
     pub name: &'static str,
     /// The kinds of prediction that serve, best first.
     pub kinds: &'static [Kind],
     /// Writes the term of each row.
-    pub per_row: fn(&Block, Kind, &mut [f64], &mut Scratch),
+    pub per_row: fn(&Block, Kind, f64, &mut [f64], &mut Scratch),
     /// A faster way to the block's total, where there is one.
-    pub shortcut: fn(&Block, Kind, &mut Scratch) -> Option<f64>,
+    pub shortcut: fn(&Block, Kind, f64, &mut Scratch) -> Option<f64>,
+}
+
+impl RowTerm {
+    pub const fn new(
+        name: &'static str,
+        kinds: &'static [Kind],
+        per_row: fn(&Block, Kind, f64, &mut [f64], &mut Scratch),
+    ) -> Self {
+        Self { name, kinds, per_row, shortcut: |_, _, _, _| None }
+    }
 }
 
 #[derive(Clone, Copy)]
 enum Term {
-    Values(ValueTerm, f64),
-    Classes(ClassTerm, Kind),
+    Values(ValueTerm),
+    /// Of the truth alone, which stands in for the response too.
+    Truth(ValueTerm),
+    Row(RowTerm, Kind),
 }
 
 /// One total for each output.
 #[derive(Clone)]
 pub(crate) struct Sums {
     term: Term,
+    parameter: f64,
     totals: Vec<Sum>,
+    /// Each row's term, as the mean over outputs, if the caller asked for them.
+    by_row: Option<Vec<f64>>,
 }
 
 /// The [`ValueTerm`] of an expression in the truth, the response and perhaps a parameter. The name
@@ -56,6 +74,7 @@ macro_rules! value_term {
         }
         $crate::metrics::states::ValueTerm {
             name: $name,
+            proves_finite: true,
             per_row: |truth, response, parameter, out| {
                 vectorized!(map2(
                     truth,
@@ -80,74 +99,140 @@ macro_rules! value_term {
 pub(crate) use value_term;
 
 impl Sums {
-    pub fn of_values(request: &Request, term: ValueTerm, parameter: Option<f64>) -> Result<Slot> {
-        let input = request.paired_input(&[Kind::Response])?;
-        Ok(Slot {
-            key: Key { name: term.name, input, parameters: parameter.into_iter().collect() },
-            wants: Wants::TRUTH_VALUES | Wants::values(Kind::Response),
-            binary: false,
-            state: Box::new(Self {
-                term: Term::Values(term, parameter.unwrap_or_default()),
-                totals: vec![Sum::default(); input.1],
-            }),
-        })
+    fn slot(
+        request: &Request,
+        term: Term,
+        parameter: Option<f64>,
+        input: (Kind, usize),
+        wants: Wants,
+    ) -> Slot {
+        let (name, outputs) = match term {
+            Term::Values(term) | Term::Truth(term) => (term.name, input.1),
+            Term::Row(term, _) => (term.name, 1),
+        };
+        let (totals, by_row) =
+            (vec![Sum::default(); outputs], request.measure.by_row.then(Vec::new));
+        let state = Self { term, parameter: parameter.unwrap_or_default(), totals, by_row };
+        Slot::new(name, input, wants, state).keyed(parameter)
     }
 
-    pub fn of_classes(request: &Request, term: ClassTerm) -> Result<Slot> {
-        let input = request.class_input(term.kinds)?;
-        Ok(Slot {
-            key: Key { name: term.name, input, parameters: Vec::new() },
-            wants: Wants::TRUTH_CLASSES | Wants::values(input.0) | Wants::DISTRIBUTIONS,
-            binary: false,
-            state: Box::new(Self {
-                term: Term::Classes(term, input.0),
-                totals: vec![Sum::default()],
-            }),
-        })
+    pub fn of_values(request: &Request, term: ValueTerm, parameter: Option<f64>) -> Result<Slot> {
+        let (input, wants) =
+            (request.paired_input(&[Kind::Response])?, Wants::values(Kind::Response));
+        Ok(Self::slot(request, Term::Values(term), parameter, input, Wants::TRUTH_VALUES | wants))
+    }
+
+    pub fn of_truth(request: &Request, term: ValueTerm, parameter: Option<f64>) -> Result<Slot> {
+        let layout = Layout {
+            predictions: [Some(request.layout.truth), None, None, None],
+            ..*request.layout
+        };
+        let input = Request { layout: &layout, ..*request }.paired_input(&[Kind::Response])?;
+        Ok(Self::slot(request, Term::Truth(term), parameter, input, Wants::TRUTH_VALUES))
+    }
+
+    /// For a truth of one class in each row.
+    pub fn of_classes(request: &Request, term: RowTerm, parameter: Option<f64>) -> Result<Slot> {
+        let input @ (kind, _) = request.class_input(term.kinds)?;
+        let predictions = match kind {
+            Kind::Response => Wants::RESPONSE_CLASSES,
+            Kind::Prob if request.measure.metric().inputs == Inputs::Probabilities => {
+                Wants::values(kind) | Wants::DISTRIBUTIONS
+            }
+            _ => Wants::values(kind),
+        };
+        Ok(Self::slot(
+            request,
+            Term::Row(term, kind),
+            parameter,
+            input,
+            Wants::TRUTH_CLASSES | predictions,
+        ))
+    }
+
+    /// For a truth and a prediction that are both a vector in each row.
+    pub fn of_vectors(request: &Request, term: RowTerm, parameter: Option<f64>) -> Result<Slot> {
+        let input @ (kind, _) = request.paired_input(term.kinds)?;
+        Ok(Self::slot(
+            request,
+            Term::Row(term, kind),
+            parameter,
+            input,
+            Wants::TRUTH_VALUES | Wants::values(kind),
+        ))
     }
 
     pub fn totals(&self) -> impl Iterator<Item = f64> {
         self.totals.iter().map(|total| total.value())
     }
+
+    pub fn by_row(&self) -> Vec<f64> {
+        self.by_row.clone().unwrap_or_default()
+    }
+
+    /// The block's total for one output, or `None` once `terms` holds the term of each row.
+    fn evaluate(
+        &self,
+        block: &Block,
+        output: usize,
+        terms: &mut [f64],
+        scratch: &mut Scratch,
+    ) -> Option<f64> {
+        let only_total = self.by_row.is_none();
+        let (term, response) = match self.term {
+            Term::Values(term) => (term, block.grid(Kind::Response)),
+            Term::Truth(term) => (term, block.truth),
+            Term::Row(term, kind) => {
+                let total = only_total
+                    .then(|| (term.shortcut)(block, kind, self.parameter, scratch))
+                    .flatten();
+                if total.is_none() {
+                    (term.per_row)(block, kind, self.parameter, terms, scratch);
+                }
+                return total;
+            }
+        };
+        let (truth, response) = (block.truth.column(output), response.column(output));
+        if only_total && block.weights.is_none() {
+            return Some((term.total)(truth, response, self.parameter));
+        }
+        (term.per_row)(truth, response, self.parameter, terms);
+        None
+    }
 }
 
 impl Summary for Sums {
     fn empty(&self) -> Self {
-        Self { term: self.term, totals: vec![Sum::default(); self.totals.len()] }
+        let by_row = self.by_row.as_ref().map(|_| Vec::new());
+        Self { totals: vec![Sum::default(); self.totals.len()], by_row, ..*self }
     }
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
-        if let Term::Classes(term, kind) = self.term
-            && let Some(total) = (term.shortcut)(block, kind, scratch)
-        {
-            return self.totals[0].add(total);
-        }
         let mut buffer = std::mem::take(&mut scratch.floats[3]);
-        let terms = room(&mut buffer, block.rows);
-        for (output, total) in self.totals.iter_mut().enumerate() {
-            match self.term {
-                Term::Values(term, parameter) => {
-                    let (truth, response) =
-                        (block.truth.column(output), block.grid(Kind::Response).column(output));
-                    if block.weights.is_none() {
-                        total.add((term.total)(truth, response, parameter));
-                        continue;
-                    }
-                    (term.per_row)(truth, response, parameter, terms);
-                }
-                Term::Classes(term, kind) => (term.per_row)(block, kind, terms, scratch),
+        let (terms, outputs) = (room(&mut buffer, block.rows), self.totals.len());
+        if let Some(by_row) = &mut self.by_row {
+            by_row.resize(by_row.len() + block.rows, 0.0);
+        }
+        for output in 0..outputs {
+            let total = self.evaluate(block, output, terms, scratch);
+            self.totals[output].add(total.unwrap_or_else(|| weighted_sum(terms, block.weights)));
+            for (mean, term) in self.by_row.iter_mut().flatten().rev().zip(terms.iter().rev()) {
+                *mean += term / outputs as f64;
             }
-            total.add(weighted_sum(terms, block.weights));
         }
         scratch.floats[3] = buffer;
     }
 
     fn merge(&mut self, other: Self, _: Option<&[u32]>) {
         self.totals.iter_mut().zip(other.totals).for_each(|(total, other)| total.merge(other));
+        if let (Some(mine), Some(theirs)) = (&mut self.by_row, other.by_row) {
+            mine.extend(theirs);
+        }
     }
 
     fn saw_only_finite(&self) -> Option<bool> {
-        matches!(self.term, Term::Values(..)).then(|| self.totals().all(f64::is_finite))
+        matches!(self.term, Term::Values(term) if term.proves_finite)
+            .then(|| self.totals().all(f64::is_finite))
     }
 
     fn save(&self, words: &mut Vec<u64>) {

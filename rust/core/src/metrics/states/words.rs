@@ -1,5 +1,6 @@
 //! States as plain data: sequences of 64-bit words.
 
+use crate::data::Label;
 use crate::numeric::Sum;
 use crate::{Error, Result};
 
@@ -91,5 +92,27 @@ impl<T: Stored> Stored for Vec<T> {
     }
     fn load(words: &mut Words) -> Result<Self> {
         (0..words.read::<u64>()?).map(|_| words.read()).collect()
+    }
+}
+
+/// A tag, then a whole number in two words or text in one word for each character.
+impl Stored for Label {
+    fn save(&self, words: &mut Vec<u64>) {
+        match self {
+            Self::Int(value) => (0u64, [*value as u64, (*value >> 64) as u64]).save(words),
+            Self::Text(text) => (1u64, text.chars().map(u64::from).collect::<Vec<_>>()).save(words),
+            Self::Unnamed => words.push(2),
+        }
+    }
+    fn load(words: &mut Words) -> Result<Self> {
+        if words.read::<u64>()? == 0 {
+            let [low, high]: [u64; 2] = words.read()?;
+            return Ok(Self::Int(i128::from(high as i64) << 64 | i128::from(low)));
+        }
+        let characters =
+            words.read::<Vec<u64>>()?.into_iter().map(|word| char::from_u32(word.try_into().ok()?));
+        let text: Option<String> = characters.collect();
+        words.require(text.is_some())?;
+        Ok(Self::Text(text.unwrap_or_default().into()))
     }
 }

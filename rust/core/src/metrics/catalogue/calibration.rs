@@ -1,0 +1,138 @@
+//! Whether probabilities mean what they say.
+
+use super::parameters::aliases;
+use crate::Result;
+use crate::metrics::order::Piece;
+use crate::metrics::reading::Reading;
+use crate::metrics::states::{Binned, Ranked, Request, Slot};
+use crate::metrics::{
+    Argument, Choice, Direction, Inputs, Measure, Memory, Metric, Parameter, Value,
+};
+use crate::numeric::{Sum, reduce};
+
+const BINS: Parameter = Parameter {
+    name: "bins",
+    choice: Choice::Count(100_000),
+    default: Argument::Number(15.0),
+    about: "The number of bins.",
+};
+const STRATEGY: &Parameter = &Parameter {
+    name: "strategy",
+    choice: Choice::Word(&["uniform", "quantile"]),
+    default: Argument::word("uniform"),
+    about: "Bins of equal width, or of equal weight, which suit rare events and keep every row.",
+};
+const BINNED: Metric = Metric {
+    inputs: Inputs::Probabilities,
+    reads: &[source],
+    fold: Some(fold_quantiles),
+    ..Metric::SCORE
+};
+
+pub const METRICS: &[Metric] = &[
+    Metric {
+        name: "expected_calibration_error",
+        about: "The mean gap between each bin's probability and its share of positives. With more \
+                than two classes, of the predicted class.",
+        aliases: aliases!("ece"),
+        direction: Direction::Lower,
+        parameters: &[&BINS, STRATEGY],
+        formula: |r| {
+            Ok((Sum::of(bins(r).iter().map(|[_, hits, chances]| (hits - chances).abs()))
+                / r.weight)
+                .into())
+        },
+        ..BINNED
+    },
+    Metric {
+        name: "calibration_curve",
+        about: "The share of positives and the mean probability of each bin that has rows.",
+        direction: Direction::Neither,
+        memory: Memory::Rows,
+        returns: "tuple[NDArray[Any], NDArray[Any]]",
+        parameters: &[
+            &Parameter { default: Argument::Number(10.0), ..BINS },
+            &Parameter { default: Argument::word("quantile"), ..*STRATEGY },
+        ],
+        formula: |r| {
+            let bins = bins(r);
+            let mean = |of: usize| {
+                bins.iter()
+                    .map(|bin| (bin[of] / (bin[0] + bin[1])).min(1.0))
+                    .collect::<Vec<_>>()
+                    .into()
+            };
+            Ok(Value::Tuple(vec![mean(1), mean(2)]))
+        },
+        ..BINNED
+    },
+    Metric {
+        name: "predicted_over_observed",
+        about: "The sum of the probabilities over the number of positives: 1 if they are right on average.",
+        range: (0.0, f64::INFINITY),
+        direction: Direction::Neither,
+        reads: &[|request| Ok(Binned::uniform(request, 1)?.binary(true))],
+        fold: None,
+        formula: |r| {
+            let [_, hits, chances] = r.state::<Binned>(0).bins()[0];
+            Ok(r.ratio(chances, hits, "the truth has no positive rows").into())
+        },
+        ..BINNED
+    },
+];
+
+fn source(request: &Request) -> Result<Slot> {
+    match request.measure.word("strategy") {
+        Some("quantile") => Ranked::confidences(request),
+        _ => Binned::uniform(request, request.measure.value("bins") as usize),
+    }
+}
+
+/// Appends (bin, negatives, positives, sum of scores). A score's bin is that of the weight below it.
+fn fold_quantiles(piece: &Piece, measure: &Measure, out: &mut Vec<f64>) {
+    let (count, total) = (measure.value("bins"), piece.positives + piece.negatives);
+    let above = |at: usize| piece.tp[at] + piece.fp[at];
+    // The nudge keeps a score on the edge of a bin from falling either way by rounding.
+    let bin = |at: usize| {
+        ((total - above(at + 1)) / total * count + 1e-9).floor().clamp(0.0, count - 1.0)
+    };
+    let (mut start, mut weights) = (0, Vec::new());
+    while start < piece.len() {
+        let (mut end, mut past) = (start + 1, piece.len());
+        while end < past {
+            let middle = end.midpoint(past);
+            if bin(middle) == bin(start) { end = middle + 1 } else { past = middle }
+        }
+        weights.clear();
+        weights.extend((start..end).map(|at| above(at + 1) - above(at)));
+        let chances = reduce(
+            (&piece.scores[start..end], &weights),
+            0.0,
+            |score, weight| score * weight,
+            |a, b| a + b,
+        );
+        out.extend([
+            bin(start),
+            piece.fp[end] - piece.fp[start],
+            piece.tp[end] - piece.tp[start],
+            chances,
+        ]);
+        start = end;
+    }
+}
+
+/// The negatives, positives and sum of probabilities of each bin that has rows, from the lowest up.
+fn bins(r: &Reading) -> Vec<[f64; 3]> {
+    let mut bins = r.state_if::<Binned>(0).map_or_else(
+        || {
+            let parts = r.swept[0].values.as_chunks::<4>().0.chunk_by(|a, b| a[0] == b[0]);
+            parts
+                .rev()
+                .map(|parts| [1, 2, 3].map(|of| Sum::of(parts.iter().map(|part| part[of]))))
+                .collect()
+        },
+        Binned::bins,
+    );
+    bins.retain(|bin| bin[0] + bin[1] > 0.0);
+    bins
+}

@@ -1,0 +1,202 @@
+//! Reads and validates one argument for the rows of one block.
+
+use std::ops::Range;
+
+use super::batch::{Kind, NO_FLOOR, Needs, Wants};
+use super::grid::Grid;
+use crate::data::{Classes, Coder, Column, Label, NOT_SMALL};
+use crate::numeric::simd::{self, room, vectorized};
+use crate::{Error, Result};
+
+/// How far a row of probabilities may sum from one: bfloat16 and rounded text files pass.
+const SUM_TOLERANCE: f64 = 0.02;
+
+/// The rows of a block: a range of the batch, less those of weight zero.
+pub(super) struct Rows<'a> {
+    pub range: Range<usize>,
+    /// Offsets into `range`, unless every row is kept.
+    pub kept: Option<&'a [usize]>,
+}
+
+impl Rows<'_> {
+    pub fn len(&self) -> usize {
+        self.kept.map_or(self.range.len(), <[usize]>::len)
+    }
+
+    fn in_batch(&self, row: usize) -> usize {
+        self.range.start + self.kept.map_or(row, |kept| kept[row])
+    }
+
+    /// Moves the kept rows, of `width` neighbouring values each, to the front of `values`.
+    fn compact<T: Copy>(&self, values: &mut [T], width: usize) {
+        let Some(kept) = self.kept else { return };
+        for (run, start) in (0..values.len()).step_by(self.range.len() * width).enumerate() {
+            let front = run * kept.len() * width;
+            if width == 1 {
+                kept.iter()
+                    .enumerate()
+                    .for_each(|(i, &row)| values[front + i] = values[start + row]);
+            } else {
+                for (i, &row) in kept.iter().enumerate() {
+                    values.copy_within(row * width..(row + 1) * width, i * width);
+                }
+            }
+        }
+    }
+
+    /// The values of `column`, by rows if `column_numbers` are given.
+    #[inline(always)]
+    pub fn floats<'b>(
+        &self,
+        column: &Column<'b>,
+        column_numbers: &'b [f64],
+        buffer: &'b mut Vec<f64>,
+    ) -> Result<Grid<'b>> {
+        if column.dictionary.is_some() {
+            return Err(Error::Input(format!(
+                "{} must hold numbers, not text or categories",
+                column.name
+            )));
+        }
+        let (columns, by_rows) = (column.array.columns(), !column_numbers.is_empty());
+        let in_place = (self.kept.is_none() && (by_rows || columns == 1))
+            .then(|| column.array.as_floats(self.range.clone()));
+        let values = in_place.flatten().unwrap_or_else(|| {
+            let values = room(buffer, self.range.len() * columns);
+            column.array.read_floats(self.range.clone(), by_rows, values);
+            self.compact(values, if by_rows { columns } else { 1 });
+            &values[..self.len() * columns]
+        });
+        Ok(Grid { values, rows: self.len(), columns, column_numbers })
+    }
+
+    pub fn classes<'b>(
+        &self,
+        column: &Column,
+        classes: &mut Classes,
+        (coder, buffer): &'b mut (Coder, Vec<u32>),
+    ) -> Result<&'b [u32]> {
+        let codes = room(buffer, self.range.len());
+        column.array.read_small(self.range.start, codes);
+        self.compact(codes, 1);
+        let codes = &mut codes[..self.len()];
+        coder.encode(column, classes, codes, |row| self.in_batch(row))?;
+        Ok(codes)
+    }
+
+    /// Refuses the first value of `grid` that fails `test`.
+    #[inline(always)]
+    pub fn require(
+        &self,
+        column: &Column,
+        grid: &Grid,
+        expected: &str,
+        test: impl Fn(f64) -> bool,
+    ) -> Result<()> {
+        if vectorized!(simd::all(grid.values, &test)) {
+            return Ok(());
+        }
+        let cells =
+            (0..grid.rows).flat_map(|row| (0..grid.columns).map(move |j| (row, grid.get(row, j))));
+        let (row, value) = { cells }.find(|&(_, value)| !test(value)).unwrap_or((0, f64::NAN));
+        let found =
+            if value.is_nan() { "NaN or a missing value".into() } else { format!("{value:?}") };
+        Err(column.refuse(self.in_batch(row), format!("expected {expected}, found {found}")))
+    }
+
+    /// Checks values of the truth or the response: 0 or 1 if `flags`, or else finite from `floor` up.
+    pub fn require_values(
+        &self,
+        column: &Column,
+        grid: &Grid,
+        flags: bool,
+        floor: f64,
+        wants: Wants,
+    ) -> Result<()> {
+        if flags {
+            let expected = "0 or 1, as in a multilabel matrix (flatten other labels to one column)";
+            return self.require(column, grid, expected, |x| (x == 0.0) | (x == 1.0));
+        }
+        let expected = match floor {
+            NO_FLOOR if wants.has(Wants::UNCHECKED_VALUES) => return Ok(()),
+            NO_FLOOR => "a finite number",
+            0.0 => "a finite number of 0 or more",
+            0.0.. => "a finite number above 0",
+            _ => "a finite number above -1",
+        };
+        self.require(column, grid, expected, |x| (floor..f64::INFINITY).contains(&x))
+    }
+
+    /// Each run of rows with one label: that label, and where the run ends.
+    pub fn runs(
+        &self,
+        column: &Column,
+        buffer: &mut Vec<u32>,
+        runs: &mut Vec<(Label, usize)>,
+    ) -> Result<()> {
+        let values = room(buffer, self.range.len());
+        column.array.read_small(self.range.start, values);
+        self.compact(values, 1);
+        runs.clear();
+        let mut end = 0;
+        for run in values[..self.len()].chunk_by(|a, b| a == b && *a != NOT_SMALL) {
+            let label = column.label(self.in_batch(end))?;
+            end += run.len();
+            match runs.last_mut() {
+                Some(last) if last.0 == label => last.1 = end,
+                _ => runs.push((label, end)),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn check(
+        &self,
+        kind: Kind,
+        column: &Column,
+        grid: &Grid,
+        needs: &Needs,
+        spare: &mut Vec<f64>,
+    ) -> Result<()> {
+        let wants = needs.wants;
+        match kind {
+            Kind::Response => self.require_values(
+                column,
+                grid,
+                wants.has(Wants::RESPONSE_FLAGS),
+                needs.floors[1],
+                wants,
+            )?,
+            Kind::Prob => self
+                .require(column, grid, "a probability from 0 to 1", |p| (0.0..=1.0).contains(&p))?,
+            Kind::Logits | Kind::Score => {
+                self.require(column, grid, "a number", |x| !x.is_nan())?
+            }
+        }
+        if grid.columns == 1 || !wants.has(Wants::TRUTH_CLASSES) {
+            return Ok(());
+        }
+        let per_row = room(spare, grid.rows);
+        let as_grid = |values| Grid { values, rows: grid.rows, columns: 1, column_numbers: &[] };
+        if kind == Kind::Prob && wants.has(Wants::DISTRIBUTIONS) {
+            grid.row_sums(per_row);
+            let near_one = |total: f64| (total - 1.0).abs() <= SUM_TOLERANCE;
+            self.require(
+                column,
+                &as_grid(per_row),
+                "the probabilities of a row to sum to 1",
+                near_one,
+            )
+        } else if kind == Kind::Logits {
+            grid.row_maxima(per_row);
+            self.require(
+                column,
+                &as_grid(per_row),
+                "a row's largest logit to be finite",
+                f64::is_finite,
+            )
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! One ranked list: the columns of a row, or the rows of a query.
+
+use crate::numeric::simd::vectorized;
+
+/// With more relevant items than this, sorting the list beats counting what is ahead of each.
+const COUNTED: usize = 24;
+
+/// An item whose relevance is not zero.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Hit {
+    /// How many items rank strictly higher.
+    pub ahead: usize,
+    /// How many share its place, itself included.
+    pub tied: usize,
+    pub relevance: f64,
+}
+
+impl Hit {
+    /// Its chance of being in the first `k` if ties fall at random.
+    pub fn within(&self, k: usize) -> f64 {
+        k.saturating_sub(self.ahead).min(self.tied) as f64 / self.tied as f64
+    }
+}
+
+/// Only the relevant items' places matter to any metric.
+pub(crate) struct List<'a> {
+    pub len: usize,
+    /// From the top down.
+    pub hits: &'a [Hit],
+    /// The sum of `1 / log2(place + 1)` over the first `i` places, for each `i` up to `len`.
+    pub discounts: &'a [f64],
+}
+
+impl List<'_> {
+    /// The hits from the most relevant down.
+    pub fn by_relevance(&self) -> impl Iterator<Item = Hit> {
+        let mut hits = self.hits.to_vec();
+        hits.sort_unstable_by(|a, b| b.relevance.total_cmp(&a.relevance));
+        hits.into_iter()
+    }
+
+    /// The hits that share a place, each with the number of hits ahead of them.
+    pub fn groups(&self) -> impl Iterator<Item = (usize, &[Hit])> {
+        self.hits.chunk_by(|a, b| a.ahead == b.ahead).scan(0, |before, group| {
+            *before += group.len();
+            Some((*before - group.len(), group))
+        })
+    }
+}
+
+/// Working memory for making lists.
+#[derive(Debug, Default, Clone)]
+pub(crate) struct Lister {
+    hits: Vec<Hit>,
+    relevant: Vec<usize>,
+    sorted: Vec<(f64, usize)>,
+    discounts: Vec<f64>,
+}
+
+impl Lister {
+    /// The list of these items. Ties share their places, or with `first_wins` go by position.
+    pub fn rank(&mut self, scores: &[f64], relevances: &[f64], first_wins: bool) -> List<'_> {
+        self.hits.clear();
+        self.relevant.resize(scores.len(), 0);
+        let mut count = 0;
+        for (at, &relevance) in relevances.iter().enumerate() {
+            self.relevant[count] = at;
+            count += usize::from(relevance != 0.0);
+        }
+        if count <= COUNTED {
+            vectorized!(for &at in &self.relevant[..count] {
+                let (own, relevance) = (scores[at], relevances[at]);
+                let (mut ahead, mut tied) = (0, 0);
+                for (other, &score) in scores.iter().enumerate() {
+                    ahead +=
+                        usize::from((score > own) | (first_wins & (score == own) & (other < at)));
+                    tied += usize::from(score == own);
+                }
+                self.hits.push(Hit { ahead, tied: if first_wins { 1 } else { tied }, relevance });
+            });
+            self.hits.sort_unstable_by_key(|hit| hit.ahead);
+        } else {
+            self.sorted.clear();
+            // Adding zero makes -0.0 equal to 0.0 in the total order.
+            self.sorted.extend(scores.iter().map(|score| score + 0.0).zip(0..));
+            self.sorted.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+            let mut ahead = 0;
+            for run in self.sorted.chunk_by(|a, b| a.0 == b.0 && !first_wins) {
+                let relevant =
+                    run.iter().map(|item| relevances[item.1]).filter(|&relevance| relevance != 0.0);
+                self.hits.extend(relevant.map(|relevance| Hit {
+                    ahead,
+                    tied: run.len(),
+                    relevance,
+                }));
+                ahead += run.len();
+            }
+        }
+        self.list(scores.len())
+    }
+
+    /// The list of `len` items with this one hit.
+    pub fn single(&mut self, len: usize, hit: Hit) -> List<'_> {
+        self.hits.clear();
+        self.hits.push(hit);
+        self.list(len)
+    }
+
+    fn list(&mut self, len: usize) -> List<'_> {
+        for place in self.discounts.len()..=len {
+            let reached = self
+                .discounts
+                .last()
+                .map_or(0.0, |before| before + 1.0 / ((place + 1) as f64).log2());
+            self.discounts.push(reached);
+        }
+        List { len, hits: &self.hits, discounts: &self.discounts }
+    }
+}

@@ -1,0 +1,172 @@
+//! Quantiles and sums of unordered scores.
+//!
+//! A sample gives two keys that almost surely enclose the quantile. One pass then weighs what lies
+//! outside them and collects the little that lies between.
+
+use super::item::{self, Item};
+use super::pile::{PAGE, Pile};
+use super::ranking::Halves;
+use crate::numeric::simd::vectorized;
+use crate::numeric::{Sum, reduce};
+use crate::parallel;
+use crate::random::Random;
+
+const PAGES_PER_JOB: usize = 8;
+/// Up to this many scores are all collected.
+const FEW: usize = 2048;
+
+fn over_pages<T: Item, R: Send>(
+    halves: &Halves<T>,
+    job: impl Fn(&[T], bool) -> R + Sync,
+) -> Vec<R> {
+    let pages = |below_zero: bool| {
+        halves[usize::from(below_zero)].pages().map(move |page| (page, below_zero))
+    };
+    let pages: Vec<_> = pages(false).chain(pages(true)).filter(|page| !page.0.is_empty()).collect();
+    let jobs: Vec<_> = pages.chunks(PAGES_PER_JOB).collect();
+    let run = |at: usize| {
+        jobs[at].iter().map(|&(page, below_zero)| job(page, below_zero)).collect::<Vec<_>>()
+    };
+    parallel::map(jobs.len(), run).into_iter().flatten().collect()
+}
+
+#[inline(always)]
+fn page_total<T: Item>(page: &[T], below_zero: bool, term: impl Fn(f64) -> f64) -> f64 {
+    let weighted = |item: T, _| item.weight() * term(item::score(item.key(), below_zero));
+    vectorized!(reduce((page, page), 0.0, weighted, |a, b| a + b))
+}
+
+pub(super) fn total<T: Item>(halves: &Halves<T>, term: &(impl Fn(f64) -> f64 + Sync)) -> f64 {
+    Sum::of(over_pages(halves, |page, below_zero| page_total(page, below_zero, term)))
+}
+
+/// Scores between which `share` of the weight is very likely reached.
+fn likely_range<T: Item>(halves: &Halves<T>, share: f64) -> [f64; 2] {
+    let len = halves[0].len() + halves[1].len();
+    let (count, mut random) = ((len / 16).min(1 << 14), Random::new(0, 0));
+    let mut draw = || {
+        let at = random.below(len);
+        let (half, at) = at.checked_sub(halves[0].len()).map_or((0, at), |at| (1, at));
+        let item = halves[half].get(at);
+        (item::score(item.key(), half == 1), item.weight())
+    };
+    let mut sample: Vec<(f64, f64)> = (0..count).map(|_| draw()).collect();
+    sample.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let (weight, margin) = (Sum::of(sample.iter().map(|pair| pair.1)), 2.5 / (count as f64).sqrt());
+    let at = |share: f64| first_above(&sample, Sum::default(), |reached| reached > share * weight);
+    [
+        at(share - margin).filter(|_| share > margin).unwrap_or(f64::NEG_INFINITY),
+        at(share + margin).unwrap_or(f64::INFINITY),
+    ]
+}
+
+/// The first of the sorted (score, weight) pairs at which the running weight passes `test`.
+fn first_above(sorted: &[(f64, f64)], mut reached: Sum, test: impl Fn(f64) -> bool) -> Option<f64> {
+    sorted.iter().find_map(|&(score, weight)| {
+        reached.add(weight);
+        test(reached.value()).then_some(score)
+    })
+}
+
+/// The weight below `low`, the weights at each end, and the (score, weight) pairs strictly between.
+fn split<T: Item>(
+    page: &[T],
+    below_zero: bool,
+    [low, high]: [f64; 2],
+) -> ([f64; 3], Vec<(f64, f64)>) {
+    let score = |item: &T| item::score(item.key(), below_zero);
+    let share = |passes: bool| if passes { 1.0 } else { 0.0 };
+    let weights = [
+        page_total(page, below_zero, |score| share(score < low)),
+        page_total(page, below_zero, |score| share(score == low)),
+        page_total(page, below_zero, |score| share((score == high) & (low != high))),
+    ];
+    let (mut marks, mut between) = ([0u8; PAGE], Vec::new());
+    vectorized!(
+        page.iter()
+            .zip(&mut marks)
+            .for_each(|(item, mark)| *mark = u8::from((low < score(item)) & (score(item) < high)))
+    );
+    for (items, &marks) in page.chunks(8).zip(marks.as_chunks().0) {
+        let mut bits = u64::from_le_bytes(marks);
+        while bits != 0 {
+            let item = &items[bits.trailing_zeros() as usize / 8];
+            between.push((score(item), item.weight()));
+            bits &= bits - 1;
+        }
+    }
+    (weights, between)
+}
+
+/// See `Ranking::around`. There must be scores.
+pub(super) fn around<T: Item>(halves: &Halves<T>, weight: f64) -> [f64; 2] {
+    const EVERYTHING: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+    let len: usize = halves.iter().map(Pile::len).sum();
+    let all = if T::WEIGHTED { total(halves, &|_| 1.0) } else { len as f64 };
+    // Sums of weights that would be equal but for rounding count as equal.
+    let slack = if T::WEIGHTED { all * 1e-13 } else { 0.0 };
+    let (reach, pass) =
+        ((weight - slack).min(all - 2.0 * slack), (weight + slack).min(all - 2.0 * slack));
+    let mut range = if len > FEW { likely_range(halves, weight / all) } else { EVERYTHING };
+    loop {
+        let parts = over_pages(halves, |page, below_zero| split(page, below_zero, range));
+        let [below, at_low, at_high] =
+            [0, 1, 2].map(|i| Sum::of(parts.iter().map(|part| part.0[i])));
+        let mut between: Vec<(f64, f64)> = parts.into_iter().flat_map(|part| part.1).collect();
+        let by_score = |a: &(f64, f64), b: &(f64, f64)| a.0.total_cmp(&b.0);
+        let found = if T::WEIGHTED {
+            between.sort_unstable_by(by_score);
+            let ends = [(range[0], at_low), (range[1], at_high)];
+            let sorted: Vec<_> = [&ends[..1], &between, &ends[1..]]
+                .concat()
+                .into_iter()
+                .filter(|pair| pair.1 > 0.0)
+                .collect();
+            let start = Sum { rounded: below, error: 0.0 };
+            [
+                first_above(&sorted, start, |reached| reached >= reach),
+                first_above(&sorted, start, |reached| reached > pass),
+            ]
+        } else {
+            [weight.ceil() - 1.0, weight.floor()].map(|place| {
+                match place.clamp(0.0, all - 1.0) - below - at_low {
+                    ..0.0 => Some(range[0]),
+                    place if (place as usize) < between.len() => {
+                        Some(between.select_nth_unstable_by(place as usize, by_score).1.0)
+                    }
+                    place => (place < between.len() as f64 + at_high).then_some(range[1]),
+                }
+            })
+        };
+        match found {
+            [Some(first), Some(second)] if below < reach || below == 0.0 => return [first, second],
+            _ if range == EVERYTHING => return [f64::NAN; 2],
+            _ => range = EVERYTHING,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::metrics::order::Ranking;
+    use crate::random::Random;
+
+    #[test]
+    fn finds_what_sorting_finds() {
+        let mut random = Random::new(3, 0);
+        for (len, distinct) in [(1, 5), (2, 5), (1000, 9), (20_000, 3), (20_000, 1 << 30)] {
+            let mut scores: Vec<f64> =
+                (0..len).map(|_| random.below(distinct) as f64 - 1.0).collect();
+            let (mut plain, mut weighted, classes) =
+                (Ranking::default(), Ranking::default(), vec![0; len]);
+            plain.extend(&scores, &classes, 1, None);
+            weighted.extend(&scores, &classes, 1, Some(&vec![0.1; len]));
+            scores.sort_by(f64::total_cmp);
+            for place in [0, 1, len / 3, len / 2, len - 1, len] {
+                let expected = [scores[place.max(1) - 1], scores[place.min(len - 1)]];
+                assert_eq!(plain.around(place as f64), expected);
+                assert_eq!(weighted.around(place as f64 * 0.1), expected);
+            }
+        }
+    }
+}

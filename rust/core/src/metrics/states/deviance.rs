@@ -1,0 +1,109 @@
+//! Tweedie deviances, and that of always predicting the mean.
+
+use super::{Request, Slot, Stored, Summary, ValueTerm, Words, value_term};
+use crate::Result;
+use crate::metrics::input::{Block, Kind, NO_FLOOR, Scratch, Wants};
+use crate::numeric::elementary::{exp, larger, ln};
+use crate::numeric::simd::room;
+use crate::numeric::{Sum, weighted_sum};
+
+/// The unit deviance of a power, and the lowest truth and prediction that it takes.
+pub(crate) fn tweedie(power: f64) -> (ValueTerm, [f64; 2]) {
+    let above_zero = 0f64.next_up();
+    let general = value_term!("tweedie_deviance", |truth, mean, power| {
+        let raised = exp((2.0 - power) * ln(larger(truth, 0.0)));
+        let slope = if mean > 0.0 { exp((1.0 - power) * ln(mean)) } else { 0.0 };
+        2.0 * (raised / ((1.0 - power) * (2.0 - power)) - truth * slope / (1.0 - power)
+            + mean * slope / (2.0 - power))
+    });
+    let (term, floors) = match power {
+        0.0 => (
+            value_term!("tweedie_deviance", |truth, mean| (truth - mean) * (truth - mean)),
+            [NO_FLOOR; 2],
+        ),
+        1.0 => {
+            let term = value_term!("tweedie_deviance", |truth, mean| {
+                2.0 * (if truth > 0.0 { truth * ln(truth / mean) } else { 0.0 } + (mean - truth))
+            });
+            (term, [0.0, above_zero])
+        }
+        2.0 => (
+            value_term!("tweedie_deviance", |truth, mean| 2.0
+                * ((truth / mean - 1.0) - ln(truth / mean))),
+            [above_zero; 2],
+        ),
+        ..0.0 => (general, [NO_FLOOR, above_zero]),
+        ..2.0 => (general, [0.0, above_zero]),
+        _ => (general, [above_zero; 2]),
+    };
+    (ValueTerm { proves_finite: false, ..term }, floors)
+}
+
+/// The total deviance of the truth from its own mean. Like a variance, that of two sets of rows is
+/// the sum of their own and of their means' deviance from the joint mean.
+#[derive(Clone)]
+pub(crate) struct NullDeviance {
+    power: f64,
+    weight: Sum,
+    pub mean: f64,
+    pub total: Sum,
+}
+
+impl NullDeviance {
+    pub fn of_truth(request: &Request) -> Result<Slot> {
+        let (input, power) =
+            (request.paired_input(&[Kind::Response])?, request.measure.value("power"));
+        if input.1 > 1 {
+            return Err(request.refuse("is for one output"));
+        }
+        let state = Self { power, weight: Sum::default(), mean: 0.0, total: Sum::default() };
+        Ok(Slot::new("null_deviance", input, Wants::TRUTH_VALUES, state).keyed([power]))
+    }
+}
+
+impl Summary for NullDeviance {
+    fn empty(&self) -> Self {
+        Self { power: self.power, weight: Sum::default(), mean: 0.0, total: Sum::default() }
+    }
+
+    fn update(&mut self, block: &Block, scratch: &mut Scratch) {
+        let [means, terms, ..] = scratch.floats.each_mut().map(|buffer| room(buffer, block.rows));
+        let (truth, mut part) = (block.truth.values, Summary::empty(self));
+        part.weight.add(block.total_weight);
+        part.mean = truth[0];
+        // A constant truth must give exactly zero, which rounding the mean would spoil.
+        if truth.iter().any(|&value| value != truth[0]) {
+            part.mean = weighted_sum(truth, block.weights) / block.total_weight;
+            means.fill(part.mean);
+            (tweedie(self.power).0.per_row)(truth, means, self.power, terms);
+            part.total.add(weighted_sum(terms, block.weights));
+        }
+        Summary::merge(self, part, None);
+    }
+
+    fn merge(&mut self, other: Self, _: Option<&[u32]>) {
+        let (weights, means) =
+            ([self.weight.value(), other.weight.value()], [self.mean, other.mean]);
+        if weights[0] == 0.0 {
+            *self = other;
+        } else if weights[1] > 0.0 {
+            self.weight.merge(other.weight);
+            self.total.merge(other.total);
+            if means[0] != means[1] {
+                self.mean = (means[0] * weights[0] + means[1] * weights[1]) / self.weight.value();
+                let mut between = [0.0; 2];
+                (tweedie(self.power).0.per_row)(&means, &[self.mean; 2], self.power, &mut between);
+                self.total.add(between[0] * weights[0] + between[1] * weights[1]);
+            }
+        }
+    }
+
+    fn save(&self, words: &mut Vec<u64>) {
+        ([self.weight, self.total], self.mean).save(words);
+    }
+
+    fn load(&mut self, words: &mut Words, _: usize) -> Result<()> {
+        ([self.weight, self.total], self.mean) = words.read()?;
+        Ok(())
+    }
+}

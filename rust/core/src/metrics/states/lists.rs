@@ -1,0 +1,218 @@
+//! Metrics of ranked lists, where each row of a matrix is one list.
+
+use super::{Queries, Request, Slot, Stored, Summary, Words};
+use crate::Result;
+use crate::metrics::Measure;
+use crate::metrics::input::{Block, Kind, NO_FLOOR, Scratch, Wants};
+use crate::metrics::order::{Hit, List, Lister};
+use crate::numeric::Sum;
+use crate::numeric::simd::{room, vectorized};
+
+/// What one measure takes from each list.
+#[derive(Clone)]
+pub(crate) struct ListTerm {
+    id: String,
+    /// A numerator and a denominator, which is zero if the list has no value.
+    ratio: fn(&List, &Self) -> [f64; 2],
+    /// The places that count, if not all.
+    pub k: Option<usize>,
+    pub exponential_gain: bool,
+    /// Whether the list's only hit is the label that the measure is about, relevant or not.
+    pub is_of_label: bool,
+}
+
+impl ListTerm {
+    pub(super) fn ratio(&self, list: &List) -> [f64; 2] {
+        (self.ratio)(list, self)
+    }
+
+    pub(super) fn serves(&self, measure: &Measure) -> bool {
+        self.id == measure.id()
+    }
+}
+
+/// One term over many lists.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ListTotals {
+    /// The weighted sum of the lists' values, and the weight of the lists that have one.
+    pub values: [Sum; 2],
+    /// The weighted sums of the numerators and of the denominators.
+    pub parts: [Sum; 2],
+    /// How many lists have no value.
+    pub skipped: u64,
+}
+
+impl ListTotals {
+    pub(super) fn add(&mut self, [above, below]: [f64; 2], weight: f64) {
+        if below > 0.0 {
+            let terms = [above / below * weight, weight, above * weight, below * weight];
+            self.values
+                .iter_mut()
+                .chain(&mut self.parts)
+                .zip(terms)
+                .for_each(|(sum, term)| sum.add(term));
+        } else {
+            self.skipped += 1;
+        }
+    }
+}
+
+/// The totals of every term that ranks rows in the same way, so that each row is ranked once.
+#[derive(Clone)]
+pub(crate) struct Lists {
+    kind: Kind,
+    first_wins: bool,
+    /// The one column that counts.
+    column: Option<u32>,
+    terms: Vec<(ListTerm, ListTotals)>,
+    lister: Lister,
+}
+
+impl Lists {
+    /// The source of `ratio` over the rows of a matrix, or over queries if the batches name them.
+    /// `floor` is the lowest relevance allowed, or `None` if relevance must be 0 or 1.
+    pub fn of(
+        request: &Request,
+        ratio: fn(&List, &ListTerm) -> [f64; 2],
+        floor: Option<f64>,
+    ) -> Result<Slot> {
+        let (measure, is_query) = (request.measure, request.layout.query);
+        let column = measure.number("column");
+        let term = ListTerm {
+            id: measure.id().into(),
+            ratio,
+            k: measure.number("k").map(|k| k as usize),
+            exponential_gain: measure.word("gain") == Some("exponential"),
+            is_of_label: column.is_some(),
+        };
+        let kinds = [Kind::Score, Kind::Logits, Kind::Prob, Kind::Response];
+        let relevance =
+            Wants::TRUTH_VALUES | floor.map_or(Wants::TRUTH_FLAGS, |_| Wants::default());
+        let floor = floor.unwrap_or(NO_FLOOR);
+        if is_query {
+            return Ok(Queries::of(request, term, &kinds, relevance)?.floored(floor, NO_FLOOR));
+        }
+        let (input @ (kind, width), truth) = match request.layout.truth {
+            1 => (request.first_of(&kinds[..3])?, Wants::TRUTH_CLASSES),
+            _ => (request.paired_input(&kinds)?, relevance),
+        };
+        if width == 1 || measure.flag("per_query") == Some(true) {
+            return Err(request
+                .refuse("needs query=, or without per_query= a column of scores for each item"));
+        }
+        if column.is_some_and(|column| column >= width as f64) {
+            return Err(request.refuse(format!("needs column= to be below {width}")));
+        }
+        // The metrics that have the parameter are TensorFlow's, in which the first of a tie wins.
+        let first_wins =
+            measure.argument("ties").is_some() && measure.word("ties") != Some("average");
+        let terms = vec![(term, ListTotals::default())];
+        let state = Self {
+            kind,
+            first_wins,
+            column: column.map(|column| column as u32),
+            terms,
+            lister: Lister::default(),
+        };
+        let slot =
+            Slot::new("lists", input, truth | Wants::values(kind), state).floored(floor, NO_FLOOR);
+        Ok(slot.keyed([f64::from(u8::from(first_wins))]).keyed(column))
+    }
+
+    pub fn totals(&self, measure: &Measure) -> ListTotals {
+        self.terms
+            .iter()
+            .find(|(term, _)| term.serves(measure))
+            .map(|term| term.1)
+            .unwrap_or_default()
+    }
+
+    /// Each row has one item that matters, so counting what is ahead of it vectorises over rows.
+    fn add_single_items(&mut self, block: &Block, scratch: &mut Scratch) {
+        let (grid, rows, first_wins) = (block.grid(self.kind), block.rows, self.first_wins);
+        let columns = room(&mut scratch.codes, rows);
+        match self.column {
+            Some(column) => columns.fill(column),
+            None => columns.copy_from_slice(block.truth_classes),
+        }
+        let [own, ahead, tied, _] = scratch.floats.each_mut().map(|buffer| room(buffer, rows));
+        grid.pick(columns, own);
+        vectorized!(if first_wins {
+            grid.count_against(
+                columns,
+                own,
+                |x, j, (own, at)| (x > own) | ((x == own) & (j < at)),
+                ahead,
+            );
+            tied.fill(1.0);
+        } else {
+            grid.count_against(columns, own, |x, _, (own, _)| x > own, ahead);
+            grid.count_against(columns, own, |x, _, (own, _)| x == own, tied);
+        });
+        for (row, &column) in columns.iter().enumerate() {
+            let relevance = match block.truth_classes.get(row) {
+                Some(&class) => f64::from(u8::from(class == column)),
+                None => block.truth.get(row, column as usize),
+            };
+            let hit =
+                Hit { ahead: ahead[row] as usize, tied: (tied[row] as usize).max(1), relevance };
+            let list = self.lister.single(grid.columns, hit);
+            self.terms
+                .iter_mut()
+                .for_each(|(term, totals)| totals.add(term.ratio(&list), block.weight(row)));
+        }
+    }
+}
+
+impl Summary for Lists {
+    fn empty(&self) -> Self {
+        let terms =
+            self.terms.iter().map(|(term, _)| (term.clone(), ListTotals::default())).collect();
+        Self { terms, lister: Lister::default(), ..*self }
+    }
+
+    fn update(&mut self, block: &Block, scratch: &mut Scratch) {
+        if self.column.is_some() || !block.truth_classes.is_empty() {
+            return self.add_single_items(block, scratch);
+        }
+        let grid = block.grid(self.kind);
+        let [scores, relevances, ..] =
+            scratch.floats.each_mut().map(|buffer| room(buffer, grid.columns));
+        for row in 0..block.rows {
+            for column in 0..grid.columns {
+                (scores[column], relevances[column]) =
+                    (grid.get(row, column), block.truth.get(row, column));
+            }
+            let list = self.lister.rank(scores, relevances, self.first_wins);
+            self.terms
+                .iter_mut()
+                .for_each(|(term, totals)| totals.add(term.ratio(&list), block.weight(row)));
+        }
+    }
+
+    fn merge(&mut self, other: Self, _: Option<&[u32]>) {
+        for ((_, mine), (_, theirs)) in self.terms.iter_mut().zip(other.terms) {
+            let sums = mine.values.iter_mut().chain(&mut mine.parts);
+            sums.zip(theirs.values.into_iter().chain(theirs.parts))
+                .for_each(|(sum, other)| sum.merge(other));
+            mine.skipped = mine.skipped.saturating_add(theirs.skipped);
+        }
+    }
+
+    fn save(&self, words: &mut Vec<u64>) {
+        self.terms
+            .iter()
+            .for_each(|(_, totals)| ([totals.values, totals.parts], totals.skipped).save(words));
+    }
+
+    fn load(&mut self, words: &mut Words, _: usize) -> Result<()> {
+        for (_, totals) in &mut self.terms {
+            ([totals.values, totals.parts], totals.skipped) = words.read()?;
+        }
+        Ok(())
+    }
+
+    fn share(&mut self, twin: &Self) {
+        self.terms.extend_from_slice(&twin.terms);
+    }
+}

@@ -1,0 +1,174 @@
+//! Confusion counts for a truth with a column of 0 or 1 for each label.
+
+use foldhash::HashMap;
+
+use super::confusion::binary_table;
+use super::{Counts, Request, Slot, Stored, Summary, Words};
+use crate::Result;
+use crate::metrics::input::{Block, Kind, Scratch, Wants, cut};
+use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::{Sum, weighted_sum};
+
+/// A row's numbers of true positives, false positives and false negatives.
+type Profile = [u32; 3];
+
+#[derive(Clone)]
+pub(crate) struct Multilabel {
+    kind: Kind,
+    cut: f64,
+    /// The row-major 2 x 2 table of each label.
+    tables: Vec<[Sum; 4]>,
+    /// The weight of the rows with no mistake, and of those with some.
+    rows: [Sum; 2],
+    /// The weight of the rows of each profile, if some metric averages over rows.
+    profiles: Option<HashMap<Profile, Sum>>,
+}
+
+impl Multilabel {
+    pub fn counts(request: &Request) -> Result<Slot> {
+        let (input @ (kind, width), threshold) =
+            (request.decision_input()?, request.measure.number("threshold"));
+        let average = request.measure.word("average");
+        if average == Some("binary") {
+            return Err(request.refuse("needs average='macro', 'micro', 'weighted', 'samples' or None for a multilabel truth"));
+        }
+        if average == Some("samples") && request.measure.labels("labels").is_some() {
+            return Err(request
+                .refuse("cannot take labels= with average='samples'; select the columns first"));
+        }
+        let by_rows =
+            average == Some("samples") || request.measure.metric().name == "classification_report";
+        let (tables, profiles) = (vec![Default::default(); width], by_rows.then(HashMap::default));
+        let state =
+            Self { kind, cut: cut(kind, threshold), tables, rows: Default::default(), profiles };
+        let flags = if kind == Kind::Response {
+            Wants::TRUTH_FLAGS | Wants::RESPONSE_FLAGS
+        } else {
+            Wants::TRUTH_FLAGS
+        };
+        Ok(Slot::new("multilabel", input, Wants::TRUTH_VALUES | Wants::values(kind) | flags, state)
+            .keyed(threshold))
+    }
+
+    pub fn by_label(&self) -> Vec<Counts> {
+        self.tables
+            .iter()
+            .map(|table| table.map(Sum::value))
+            .map(|[tn, fp, fn_, tp]| Counts { tp, fp, fn_, tn })
+            .collect()
+    }
+
+    /// The weight of the rows that are wholly right, and of the rest.
+    pub fn right_and_wrong(&self) -> [f64; 2] {
+        self.rows.map(Sum::value)
+    }
+
+    /// The counts over labels that rows have, each with the weight of those rows.
+    pub fn by_row(&self) -> Vec<(Counts, f64)> {
+        let counts = |(profile, sum): ([u64; 3], Sum)| {
+            let [tp, fp, fn_] = profile.map(|count| count as f64);
+            (Counts { tp, fp, fn_, tn: self.tables.len() as f64 - tp - fp - fn_ }, sum.value())
+        };
+        self.sorted_profiles().into_iter().map(counts).collect()
+    }
+
+    fn sorted_profiles(&self) -> Vec<([u64; 3], Sum)> {
+        let mut sorted: Vec<_> =
+            self.profiles.iter().flatten().map(|(key, &sum)| (key.map(u64::from), sum)).collect();
+        sorted.sort_unstable_by_key(|entry| entry.0);
+        sorted
+    }
+}
+
+impl Summary for Multilabel {
+    fn empty(&self) -> Self {
+        let profiles = self.profiles.as_ref().map(|_| HashMap::default());
+        Self {
+            tables: vec![Default::default(); self.tables.len()],
+            rows: Default::default(),
+            profiles,
+            ..*self
+        }
+    }
+
+    fn update(&mut self, block: &Block, scratch: &mut Scratch) {
+        let (rows, cut) = (block.rows, self.cut);
+        let mut memory = vec![0u32; 4 * rows];
+        let (predicted, memory) = memory.split_at_mut(rows);
+        let (hits, memory) = memory.split_at_mut(rows);
+        let (claimed, missed) = memory.split_at_mut(rows);
+        for (label, sums) in self.tables.iter_mut().enumerate() {
+            let truth = &block.truth_flags(label, &mut scratch.codes)[..rows];
+            vectorized!({
+                simd::map(block.grid(self.kind).column(label), predicted, |value| {
+                    u32::from(value > cut)
+                });
+                for ((((&truth, &predicted), hits), claimed), missed) in truth
+                    .iter()
+                    .zip(&*predicted)
+                    .zip(&mut *hits)
+                    .zip(&mut *claimed)
+                    .zip(&mut *missed)
+                {
+                    *hits += truth & predicted;
+                    *claimed += predicted & !truth;
+                    *missed += truth & !predicted;
+                }
+            });
+            let table = binary_table(truth, predicted, block.weights, &mut scratch.cells);
+            sums.iter_mut().zip(table).for_each(|(sum, weight)| sum.add(weight));
+        }
+        for (sum, is_wrong) in self.rows.iter_mut().zip([false, true]) {
+            let marks = room(&mut scratch.floats[0], rows);
+            vectorized!(simd::map2(claimed, missed, marks, |a, b| f64::from(u8::from(
+                (a + b > 0) == is_wrong
+            ))));
+            sum.add(weighted_sum(marks, block.weights));
+        }
+        if let Some(profiles) = &mut self.profiles {
+            (0..rows).for_each(|row| {
+                profiles
+                    .entry([hits[row], claimed[row], missed[row]])
+                    .or_default()
+                    .add(block.weight(row))
+            });
+        }
+    }
+
+    fn merge(&mut self, other: Self, _: Option<&[u32]>) {
+        let theirs = other.tables.into_iter().flatten().chain(other.rows);
+        self.tables
+            .iter_mut()
+            .flatten()
+            .chain(&mut self.rows)
+            .zip(theirs)
+            .for_each(|(sum, other)| sum.merge(other));
+        if let (Some(mine), Some(theirs)) = (&mut self.profiles, other.profiles) {
+            theirs
+                .into_iter()
+                .for_each(|(profile, sum)| mine.entry(profile).or_default().merge(sum));
+        }
+    }
+
+    fn save(&self, words: &mut Vec<u64>) {
+        self.tables.save(words);
+        (self.rows, self.sorted_profiles()).save(words);
+    }
+
+    fn load(&mut self, words: &mut Words, _: usize) -> Result<()> {
+        (self.tables, self.rows) = (words.read_exactly(self.tables.len())?, words.read()?);
+        let profiles: Vec<([u64; 3], Sum)> = words.read()?;
+        if let Some(mine) = &mut self.profiles {
+            mine.extend(
+                profiles.into_iter().map(|(profile, sum)| (profile.map(|count| count as u32), sum)),
+            );
+        }
+        Ok(())
+    }
+
+    fn share(&mut self, twin: &Self) {
+        if twin.profiles.is_some() {
+            self.profiles.get_or_insert_default();
+        }
+    }
+}

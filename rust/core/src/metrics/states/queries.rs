@@ -1,0 +1,219 @@
+//! The rows of a long table with their queries, which may span batches and shards.
+
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+
+use super::{ListTerm, ListTotals, Paired, Request, Slot, Stored, Summary, Words};
+use crate::data::{Label, factorize};
+use crate::metrics::Measure;
+use crate::metrics::input::{Block, Kind, Scratch, Wants};
+use crate::metrics::order::Lister;
+use crate::{Error, Result, parallel};
+
+/// A query that is a whole number below this is its own key. Other keys count up from here.
+const NAMED: i64 = 1 << 62;
+const ROWS_PER_JOB: usize = 1 << 13;
+
+/// Every query's key, its weight, and its ratio under each term.
+#[derive(Clone)]
+struct Ranked {
+    keys: Vec<i64>,
+    weights: Vec<f64>,
+    ratios: Vec<[f64; 2]>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Queries {
+    kind: Kind,
+    terms: Vec<ListTerm>,
+    /// Relevance as the truth, and the score as the response.
+    rows: Paired,
+    /// Each run of rows with one query: its key, and its length.
+    runs: Vec<(i64, u32)>,
+    names: Vec<Label>,
+    keys_of_names: HashMap<Label, i64>,
+    ranked: OnceLock<Result<Ranked>>,
+}
+
+impl Queries {
+    pub(super) fn of(
+        request: &Request,
+        term: ListTerm,
+        kinds: &[Kind],
+        relevance: Wants,
+    ) -> Result<Slot> {
+        let input @ (kind, width) = request.paired_input(kinds)?;
+        if width > 1 || term.is_of_label || request.measure.word("ties") == Some("first") {
+            return Err(request.refuse("with query= needs one score in each row, and takes neither column= nor ties='first'"));
+        }
+        Ok(Slot::new(
+            "queries",
+            input,
+            relevance | Wants::values(kind) | Wants::QUERIES,
+            Self::new(kind, vec![term]),
+        ))
+    }
+
+    fn new(kind: Kind, terms: Vec<ListTerm>) -> Self {
+        let (rows, keys_of_names, ranked) = Default::default();
+        Self { kind, terms, rows, runs: Vec::new(), names: Vec::new(), keys_of_names, ranked }
+    }
+
+    fn key(&mut self, query: &Label) -> i64 {
+        match query {
+            Label::Int(value) if value.unsigned_abs() < NAMED as u128 => *value as i64,
+            _ => *self.keys_of_names.entry(query.clone()).or_insert_with(|| {
+                self.names.push(query.clone());
+                NAMED + self.names.len() as i64 - 1
+            }),
+        }
+    }
+
+    fn label(&self, key: i64) -> Label {
+        if key < NAMED {
+            Label::Int(key.into())
+        } else {
+            self.names[(key - NAMED) as usize].clone()
+        }
+    }
+
+    /// Puts each query's runs together, and applies every term to each query.
+    fn rank(&self) -> Result<Ranked> {
+        if self.names.first().is_some_and(Label::is_text)
+            && self.runs.iter().any(|run| run.0 < NAMED)
+        {
+            return Err(Error::Input("the queries mix text and numbers".into()));
+        }
+        let queries = factorize(self.runs.iter().map(|run| run.0));
+        let mut firsts = vec![0; queries.distinct.len() + 1];
+        queries.codes.iter().for_each(|&query| firsts[query as usize + 1] += 1);
+        (1..firsts.len()).for_each(|query| firsts[query] += firsts[query - 1]);
+        let (mut spans, mut next, mut row) = (vec![(0, 0); self.runs.len()], firsts.clone(), 0);
+        for (&query, &(_, len)) in queries.codes.iter().zip(&self.runs) {
+            spans[next[query as usize]] = (row, row + len as usize);
+            next[query as usize] += 1;
+            row += len as usize;
+        }
+        let count = queries.distinct.len();
+        let per_job = (ROWS_PER_JOB * count / row.max(1)).max(1);
+        let job = |(lister, relevances, scores): &mut (Lister, Vec<f64>, Vec<f64>), job: usize| {
+            let (mut weights, mut ratios) = (Vec::new(), Vec::new());
+            for query in job * per_job..count.min((job + 1) * per_job) {
+                let spans = &spans[firsts[query]..firsts[query + 1]];
+                let weight = self.rows.weight(spans[0].0);
+                relevances.clear();
+                scores.clear();
+                for row in spans.iter().flat_map(|&(start, end)| start..end) {
+                    relevances.push(self.rows.truth[row]);
+                    scores.push(self.rows.response[row]);
+                    if self.rows.weight(row) != weight {
+                        let query = self.label(queries.distinct[query]);
+                        return Err(Error::Input(format!(
+                            "a query has one weight, but the rows of {query} have several"
+                        )));
+                    }
+                }
+                let list = lister.rank(scores, relevances, false);
+                let is_answerable = list.hits.iter().any(|hit| hit.relevance > 0.0);
+                weights.push(weight);
+                ratios.extend(
+                    self.terms
+                        .iter()
+                        .map(|term| if is_answerable { term.ratio(&list) } else { [0.0; 2] }),
+                );
+            }
+            Ok((weights, ratios))
+        };
+        let parts = parallel::map_with(count.div_ceil(per_job), Default::default, job);
+        let (weights, ratios): (Vec<_>, Vec<_>) = parts.into_iter().collect::<Result<_>>()?;
+        Ok(Ranked { keys: queries.distinct, weights: weights.concat(), ratios: ratios.concat() })
+    }
+
+    fn each(&self, measure: &Measure) -> Result<impl Iterator<Item = (i64, f64, [f64; 2])>> {
+        let ranked = self.ranked.get_or_init(|| self.rank()).as_ref().map_err(Clone::clone)?;
+        let term = self.terms.iter().position(|term| term.serves(measure)).unwrap_or_default();
+        let ratios = ranked.ratios.iter().skip(term).step_by(self.terms.len());
+        Ok(ranked
+            .keys
+            .iter()
+            .zip(&ranked.weights)
+            .zip(ratios)
+            .map(|((&key, &weight), &ratio)| (key, weight, ratio)))
+    }
+
+    pub fn totals(&self, measure: &Measure) -> Result<ListTotals> {
+        let mut totals = ListTotals::default();
+        self.each(measure)?.for_each(|(_, weight, ratio)| totals.add(ratio, weight));
+        Ok(totals)
+    }
+
+    /// Each query's value, or NaN, in the order of the queries' labels.
+    pub fn by_query(&self, measure: &Measure) -> Result<Vec<(Label, f64)>> {
+        let mut values: Vec<_> = self
+            .each(measure)?
+            .map(|(key, _, [above, below])| (self.label(key), above / below))
+            .collect();
+        values.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(values)
+    }
+}
+
+impl Summary for Queries {
+    fn empty(&self) -> Self {
+        Self::new(self.kind, self.terms.clone())
+    }
+
+    fn update(&mut self, block: &Block, _: &mut Scratch) {
+        self.ranked.take();
+        self.rows.extend(
+            block.truth.values,
+            block.grid(self.kind).values,
+            block.weights.unwrap_or_default(),
+        );
+        let mut start = 0;
+        for (query, end) in block.queries {
+            let key = self.key(query);
+            self.runs.push((key, (end - std::mem::replace(&mut start, *end)) as u32));
+        }
+    }
+
+    fn merge(&mut self, other: Self, _: Option<&[u32]>) {
+        self.ranked.take();
+        let keys: Vec<i64> = other.names.iter().map(|name| self.key(name)).collect();
+        let here = |key: i64| if key < NAMED { key } else { keys[(key - NAMED) as usize] };
+        self.runs.extend(other.runs.into_iter().map(|(key, len)| (here(key), len)));
+        Summary::merge(&mut self.rows, other.rows, None);
+    }
+
+    fn save(&self, words: &mut Vec<u64>) {
+        Summary::save(&self.rows, words);
+        self.names.save(words);
+        self.runs
+            .iter()
+            .map(|&(key, len)| [key as u64, len.into()])
+            .collect::<Vec<_>>()
+            .save(words);
+    }
+
+    fn load(&mut self, words: &mut Words, _: usize) -> Result<()> {
+        Summary::load(&mut self.rows, words, 0)?;
+        for name in words.read::<Vec<Label>>()? {
+            self.key(&name);
+        }
+        self.runs = words
+            .read::<Vec<[u64; 2]>>()?
+            .into_iter()
+            .map(|[key, len]| (key as i64, len as u32))
+            .collect();
+        let is_sound = |&(key, len): &(i64, u32)| len > 0 && key < NAMED + self.names.len() as i64;
+        words.require(self.runs.iter().all(is_sound))?;
+        words.require(
+            self.runs.iter().map(|run| run.1 as usize).sum::<usize>() == self.rows.truth.len(),
+        )
+    }
+
+    fn share(&mut self, twin: &Self) {
+        self.terms.extend_from_slice(&twin.terms);
+    }
+}

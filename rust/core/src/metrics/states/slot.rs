@@ -1,0 +1,139 @@
+//! How a measure asks for a state.
+
+use super::State;
+use crate::metrics::Measure;
+use crate::metrics::input::{Kind, Layout, NO_FLOOR, Wants};
+use crate::{Error, Result};
+
+/// All that decides a state's content. Measures whose keys are equal share one state.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Key {
+    pub name: &'static str,
+    /// The kind of prediction that it reads, and its number of columns.
+    pub input: (Kind, usize),
+    pub parameters: Vec<f64>,
+}
+
+/// A state with its identity and needs.
+pub(crate) struct Slot {
+    pub key: Key,
+    pub wants: Wants,
+    /// Whether the measure that asked needs two classes of which one is positive.
+    pub binary: bool,
+    /// The lowest value that it takes in the truth, and in the response.
+    pub floors: [f64; 2],
+    pub state: Box<dyn State>,
+}
+
+impl Slot {
+    pub fn new(name: &'static str, input: (Kind, usize), wants: Wants, state: impl State) -> Self {
+        let key = Key { name, input, parameters: Vec::new() };
+        Self { key, wants, binary: false, floors: [NO_FLOOR; 2], state: Box::new(state) }
+    }
+
+    /// This slot, told apart from its like by `parameters`.
+    pub fn keyed(mut self, parameters: impl IntoIterator<Item = f64>) -> Self {
+        self.key.parameters.extend(parameters);
+        self
+    }
+
+    pub fn binary(self, binary: bool) -> Self {
+        Self { binary, ..self }
+    }
+
+    /// This slot, for values from `truth` and from `response` up.
+    pub fn floored(self, truth: f64, response: f64) -> Self {
+        Self { floors: [truth, response], ..self }
+    }
+}
+
+impl Clone for Slot {
+    fn clone(&self) -> Self {
+        Self { key: self.key.clone(), state: self.state.copy(), ..*self }
+    }
+}
+
+/// Makes the empty state that a measure reads from batches of some layout.
+pub(crate) type Source = fn(&Request) -> Result<Slot>;
+
+pub(crate) struct Request<'a> {
+    pub measure: &'a Measure,
+    pub layout: &'a Layout,
+}
+
+impl Request<'_> {
+    /// The first of `kinds` that the batches hold, and its number of columns.
+    pub fn first_of(&self, kinds: &[Kind]) -> Result<(Kind, usize)> {
+        let found = kinds.iter().map(|&kind| (kind, self.layout.width(kind))).find(|&(_, n)| n > 0);
+        found.ok_or_else(|| {
+            let names: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
+            self.refuse(format!("needs {}, but got {}", names.join(" or "), self.layout.describe()))
+        })
+    }
+
+    /// As [`Self::first_of`], for a truth of one class in each row.
+    pub fn class_input(&self, kinds: &[Kind]) -> Result<(Kind, usize)> {
+        match (self.first_of(kinds)?, self.layout.truth) {
+            ((Kind::Response, 2..), 1) => Err(self.refuse(format!(
+                "needs one predicted label in each row, but got {}; pass a column for each class \
+                 as prob= or logits=",
+                self.layout.describe()
+            ))),
+            (input, 1) => Ok(input),
+            (_, width) => {
+                Err(self
+                    .refuse(format!("needs one true label in each row, but got {width} columns")))
+            }
+        }
+    }
+
+    /// As [`Self::first_of`], for predictions shaped like the truth.
+    pub fn paired_input(&self, kinds: &[Kind]) -> Result<(Kind, usize)> {
+        let (kind, width) = self.first_of(kinds)?;
+        if width != self.layout.truth {
+            return Err(self.refuse(format!(
+                "needs predictions shaped like the truth, but the truth has {} column(s) and the \
+                 predictions have {width}",
+                self.layout.truth
+            )));
+        }
+        let is_valid = |weights: &[f64]| {
+            weights.len() == width
+                && weights.iter().all(|w| (0.0..f64::INFINITY).contains(w))
+                && weights.iter().sum::<f64>() > 0.0
+        };
+        if !self.measure.numbers("multioutput").is_none_or(is_valid) {
+            return Err(self.refuse(format!(
+                "needs multioutput= to hold {width} weights of 0 or more, not all 0"
+            )));
+        }
+        Ok((kind, width))
+    }
+
+    /// The kind of prediction from which labels follow.
+    pub fn decision_input(&self) -> Result<(Kind, usize)> {
+        let thresholds = self.measure.numbers("thresholds").unwrap_or_default();
+        let cuts =
+            || self.measure.number("threshold").into_iter().chain(thresholds.iter().copied());
+        let kinds: &[Kind] = match cuts().next() {
+            Some(_) => &[Kind::Prob, Kind::Logits, Kind::Score],
+            None => &[Kind::Response, Kind::Prob, Kind::Logits],
+        };
+        let input = if self.layout.truth > 1 {
+            self.paired_input(kinds)?
+        } else {
+            self.class_input(kinds)?
+        };
+        // Just below 0 is allowed, as the threshold that makes every row positive.
+        if input.0 != Kind::Score && cuts().any(|cut| !(-f64::MIN_POSITIVE..=1.0).contains(&cut)) {
+            return Err(
+                self.refuse(format!("needs a threshold from 0 to 1 for {}", input.0.name()))
+            );
+        }
+        Ok(input)
+    }
+
+    pub fn refuse(&self, problem: impl AsRef<str>) -> Error {
+        Error::Input(format!("{} {}", self.measure.id(), problem.as_ref()))
+    }
+}
