@@ -9,7 +9,7 @@ export PIP_QUIET := 1
 export PIP_ROOT_USER_ACTION := ignore
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: demo test lint format build generate bench wheel
+.PHONY: demo test lint format build generate bench bench-metrics wheel
 
 demo: build
 	$(BIN)/python examples/demo.py
@@ -38,6 +38,10 @@ generate: build
 
 bench: build $(PEERS)/.ready
 	PYTHONPATH=python $(PEERS)/bin/python benches/targets.py
+
+bench-metrics: build $(PEERS)/.ready
+	PYTHONPATH=python $(PEERS)/bin/python benches/catalogue.py
+	PYTHONPATH=python $(PEERS)/bin/python benches/catalogue.py --varied --sizes 100000,10000000
 
 wheel: $(VENV)/.dev
 	$(BIN)/maturin build --release --out dist

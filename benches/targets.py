@@ -154,6 +154,64 @@ def _():
     return mine / len(batches), name, other / len(batches), *verdict
 
 
+@row("Accuracy, macro F1 and top-3, a batch of 65,536 x 10 float32")
+def _():
+    import torch
+    from torcheval import metrics as te
+
+    rng = np.random.default_rng(0)
+    truth, logits = rng.integers(10, size=65_536), rng.normal(size=(65_536, 10)).astype(np.float32)
+    tensors = torch.from_numpy(logits), torch.from_numpy(truth)
+    ours = ev.Accumulator(["accuracy", "f1_macro", ev.msr("top_k_accuracy", k=3)])
+    theirs = [
+        te.MulticlassAccuracy(),
+        te.MulticlassF1Score(num_classes=10, average="macro"),
+        te.MulticlassAccuracy(k=3),
+    ]
+
+    def peer():
+        return [metric.update(*tensors) for metric in theirs]
+
+    ours.update(truth, logits=logits)
+    np.testing.assert_allclose(
+        list(ours.result().values()), [m.compute() for m in peer()], rtol=1e-5
+    )
+    return race(lambda: ours.update(truth, logits=logits), {"torcheval": peer}, 8, tolerance=None)
+
+
+def together(names):
+    def scoring(metrics):
+        def work():
+            accumulator = ev.Accumulator(metrics)
+            accumulator.update(binary(10**7)[0], prob=binary(10**7)[1])
+            return accumulator.result()
+
+        return work
+
+    works = {name: scoring([name]) for name in names}
+    assert scoring(names)() == {name: work()[name] for name, work in works.items()}
+    times = best_times({"all": scoring(names), **works}, seconds=0.4)
+    dearest = max(names, key=times.get)
+    ratio = times["all"] / times[dearest]
+    return (
+        times["all"],
+        f"`{dearest}` alone",
+        times[dearest],
+        f"{ratio:.2f} times",
+        "1.5 times",
+        ratio <= 1.5,
+    )
+
+
+EIGHT = ["accuracy", "precision", "recall", "f1", "mcc", "specificity", "log_loss", "brier"]
+row("Ten binary metrics together, 10M")(
+    lambda: together([*EIGHT, "balanced_accuracy", "cohen_kappa"])
+)
+row("The same with ROC AUC and average precision")(
+    lambda: together([*EIGHT, "roc_auc", "average_precision"])
+)
+
+
 @row("`evaluate`, a step of 32 rows")
 def _():
     truth, prob = binary(320_000)

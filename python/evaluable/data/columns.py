@@ -34,6 +34,14 @@ def as_column(values: Any, name: str) -> Column:
     return column
 
 
+def as_array(column: Column) -> NDArray[Any]:
+    """The values themselves, for Python code to read. A missing label is `None`."""
+    if not isinstance(column, Coded):
+        return column
+    missing = [None] if (column.codes < 0).any() else []
+    return np.asarray(np.array(column.labels + missing)[column.codes])
+
+
 def _from_numpy(array: NDArray[Any], name: str) -> Column:
     kind, size = array.dtype.kind, array.dtype.itemsize
     if not array.dtype.isnative:

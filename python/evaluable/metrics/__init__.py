@@ -1,4 +1,8 @@
 """One function for each metric. `docs/metrics.md` lists them."""
 
+from evaluable.metrics import _functions
 from evaluable.metrics._functions import *  # noqa: F403
-from evaluable.metrics._functions import __all__ as __all__
+from evaluable.metrics.curves import auc, metric_at_thresholds
+
+__all__ = ["auc", "metric_at_thresholds"]
+__all__ += _functions.__all__

@@ -293,6 +293,7 @@ def cohen_kappa(
     positive: Any = None,
     *,
     weights: Literal["linear", "quadratic"] | None = None,
+    labels: Iterable[Any] | None = None,
     threshold: float | None = None,
     ignore: Any | None = None,
     prob: Any = None,
@@ -308,6 +309,7 @@ def cohen_kappa(
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         weights: How a mistake grows with the distance between its classes in their order.
+        labels: The classes in their order. Rows with any other are left out.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
         ignore: A true label whose rows or cells are as if absent, such as padding.
@@ -320,7 +322,7 @@ def cohen_kappa(
         (y_true, y_pred, prob, logits, score, sample_weight),
         classes,
         positive,
-        (weights, threshold, ignore),
+        (weights, labels, threshold, ignore),
     )
     return value
 
@@ -373,6 +375,7 @@ def confusion_matrix(
     positive: Any = None,
     *,
     normalize: Literal["true", "pred", "all"] | None = None,
+    labels: Iterable[Any] | None = None,
     threshold: float | None = None,
     ignore: Any | None = None,
     prob: Any = None,
@@ -388,6 +391,7 @@ def confusion_matrix(
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         normalize: Divide by the total of each row, of each column, or of all cells.
+        labels: The classes in their order. Rows with any other are left out.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
         ignore: A true label whose rows or cells are as if absent, such as padding.
@@ -400,7 +404,7 @@ def confusion_matrix(
         (y_true, y_pred, prob, logits, score, sample_weight),
         classes,
         positive,
-        (normalize, threshold, ignore),
+        (normalize, labels, threshold, ignore),
     )
     return value
 
@@ -1448,6 +1452,7 @@ def classification_report(
     positive: Any = None,
     *,
     labels: Iterable[Any] | None = None,
+    target_names: Iterable[Any] | None = None,
     zero_division: float | None = None,
     threshold: float | None = None,
     ignore: Any | None = None,
@@ -1464,6 +1469,7 @@ def classification_report(
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         labels: The classes to report or average over, whether or not they occur.
+        target_names: A name for each class, in their order.
         zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
             mean.
         threshold: Predict the positive class above this probability (or score), ignoring any
@@ -1478,7 +1484,7 @@ def classification_report(
         (y_true, y_pred, prob, logits, score, sample_weight),
         classes,
         positive,
-        (labels, zero_division, threshold, ignore),
+        (labels, target_names, zero_division, threshold, ignore),
     )
     return value
 

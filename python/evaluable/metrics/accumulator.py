@@ -54,11 +54,12 @@ class Accumulator:
         ids = [measure.id for measure in measures]
         if repeated := [id for id in ids if ids.count(id) > 1]:
             raise ValueError(f"two metrics are both called {repeated[0]!r}; name them with a dict")
-        column = int(native.classes[:1] != [1 if positive is None else positive])
-        column = 0 if classes is None and positive == 0 else column
-        self._assemble(
-            native, [CustomState(m, column) for m in measures if isinstance(m, PythonMeasure)], ids
-        )
+        custom = [
+            CustomState(m, native.classes, positive)
+            for m in measures
+            if isinstance(m, PythonMeasure)
+        ]
+        self._assemble(native, custom, ids)
 
     def _assemble(
         self, native: _core.Accumulator, custom: list[CustomState], ids: list[str]

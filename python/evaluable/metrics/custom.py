@@ -8,25 +8,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluable._core import Coded
-from evaluable.data.columns import as_column
+from evaluable.data.columns import as_array, as_column
 from evaluable.metrics.measure import KINDS, PythonMeasure
 
+# The kinds of prediction from which each follows, best first.
+_SOURCES = {
+    None: KINDS,
+    "response": ("response", "prob", "logits"),
+    "prob": ("prob", "logits"),
+    "logits": ("logits",),
+    "score": ("score", "logits", "prob"),
+}
 
-def _as_array(values: Any, name: str, kept: NDArray[np.bool_] | None) -> NDArray[Any]:
+
+def _checked_rows(values: Any, name: str, kept: NDArray[np.bool_]) -> NDArray[Any]:
     """A copy of the rows that count, checked as the built-in metrics' input is."""
     column = as_column(values, name)
-    array = column.codes if isinstance(column, Coded) else column
-    if array.dtype.kind == "f" or isinstance(column, Coded):
-        missing = (
-            (array < 0 if isinstance(column, Coded) else np.isnan(array))
-            .reshape(len(array), -1)
-            .any(axis=1)
-        )
-        missing = missing if kept is None else missing & kept
-        if missing.any():
-            raise ValueError(f"{name}, row {missing.argmax()}: found NaN or a missing value")
-    array = array.copy() if kept is None else array[kept]
-    return np.array(column.labels)[array] if isinstance(column, Coded) else array
+    if len(column) != len(kept):
+        raise ValueError(f"{name} has {len(column)} rows but y_true has {len(kept)}")
+    missing = column.codes < 0 if isinstance(column, Coded) else np.isnan(column)
+    missing = missing.any(axis=tuple(range(1, missing.ndim))) & kept
+    if missing.any():
+        raise ValueError(f"{name}, row {missing.argmax()}: found NaN or a missing value")
+    return as_array(column[kept])
 
 
 class _AllRows:
@@ -55,8 +59,10 @@ class _AllRows:
 class CustomState:
     """One measure's rows so far. The user's own object is copied, and never changed."""
 
-    def __init__(self, measure: PythonMeasure, positive_column: int) -> None:
-        self.measure, self._positive_column = measure, positive_column
+    def __init__(self, measure: PythonMeasure, classes: list[Any], positive: Any) -> None:
+        """`classes` are those declared, if any."""
+        self.measure, self._classes = measure, classes
+        self._positive_column = int((classes or [0])[0] != (1 if positive is None else positive))
         self._blank = copy.deepcopy(measure.metric) if measure.is_streaming else None
         self.reset()
 
@@ -67,36 +73,56 @@ class CustomState:
     def staged(self, y_true: Any, predictions: dict[str, Any], weights: Any) -> "CustomState":
         """A state of this batch alone, so that a failure leaves this one as it was."""
         measure, part = self.measure, copy.copy(self)
-        kinds = {None: KINDS, "score": ("score", "logits", "prob")}.get(
-            measure.predict_type, (measure._reads(),)
-        )
-        part.state, part.kind = (
-            None,
-            next((kind for kind in kinds if predictions[kind] is not None), None),
-        )
+        kinds = _SOURCES[measure.predict_type]
+        part.state = None
+        part.kind = next((kind for kind in kinds if predictions[kind] is not None), None)
         if part.kind is None:
             raise ValueError(f"{measure.id} needs {' or '.join(kinds)}")
         self.require_like(part)
-        kept, keywords = None, dict(measure.keywords) if measure.is_streaming else {}
+        y_true = as_column(y_true, "y_true")
+        kept, keywords = (
+            np.ones(len(y_true), bool),
+            dict(measure.keywords) if measure.is_streaming else {},
+        )
         if weights is not None:
             self._require_weights()
-            weights = np.broadcast_to(np.asarray(weights, np.float64).reshape(-1), len(y_true))
+            weights = np.full(len(kept), weights) if np.isscalar(weights) else weights
+            weights = _checked_rows(weights, "sample_weight", kept).astype(np.float64).reshape(-1)
             kept = weights > 0
             keywords["sample_weight"] = weights[kept]
-        truth, predicted = (
-            _as_array(y_true, "y_true", kept),
-            _as_array(predictions[part.kind], part.kind, kept),
+        truth = _checked_rows(y_true, "y_true", kept)
+        predicted = self._converted(
+            truth, _checked_rows(predictions[part.kind], part.kind, kept), part.kind
         )
-        if part.kind in ("prob", "score") and truth.ndim == 1 and predicted.shape[1:] == (2,):
-            predicted = predicted[:, self._positive_column]
-        if len(truth) != len(predicted):
-            raise ValueError(f"{part.kind} has {len(predicted)} rows but y_true has {len(truth)}")
         if len(truth):
             part.state = (
                 copy.deepcopy(self._blank) if measure.is_streaming else _AllRows(measure.metric)
             )
             part.state.update(truth, predicted, **keywords)
         return part
+
+    def _converted(self, truth: NDArray[Any], values: NDArray[Any], kind: str) -> NDArray[Any]:
+        """Predictions of one kind as the kind that the measure reads."""
+        wanted, column = self.measure.predict_type or kind, self._positive_column
+        if kind == "response":
+            return values
+        by_class = values.ndim > truth.ndim and values.shape[-1] > 1
+        if kind == "logits" and wanted == "prob":
+            from scipy.special import expit, softmax
+
+            values = softmax(values, axis=-1) if by_class else expit(values)
+        if by_class and values.shape[-1] == 2 and wanted != "logits":
+            other = values[..., 1 - column] if kind == "logits" and wanted != "prob" else 0
+            values, by_class = values[..., column] - other, False
+        if wanted != "response":
+            return values
+        labels = np.array(self._classes or range(values.shape[-1] if by_class else 2))
+        if not np.isin(truth, labels).all():
+            raise ValueError(f"{self.measure.id} needs classes= to turn {kind} into labels")
+        if by_class:
+            return np.asarray(labels[values.argmax(axis=-1)])
+        is_positive = values.reshape(truth.shape) > (0.5 if kind == "prob" else 0)
+        return np.asarray(labels[np.where(is_positive, column, 1 - column)])
 
     def _require_weights(self) -> None:
         metric = self.measure.metric

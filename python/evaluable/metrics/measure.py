@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from evaluable import _core
 from evaluable._checks import one_of
+from evaluable.data.columns import as_array, as_column
 
 if TYPE_CHECKING:
     from evaluable.models.scorer import Scorer
@@ -66,7 +67,7 @@ class Measure:
         classes: Iterable[Any] | None = None,
         positive: Any = None,
     ) -> NDArray[np.float64]:
-        """Each row's own loss, for a metric that has one. Arguments are as for `Accumulator`."""
+        """Each row's own loss, or NaN if it is ignored. Arguments are as for `Accumulator`."""
         raise ValueError(f"{self.id} has no value for a single row")
 
     def scorer(self, positive: Any = None) -> "Scorer":
@@ -121,9 +122,14 @@ class BuiltInMeasure(Measure):
         classes: Iterable[Any] | None = None,
         positive: Any = None,
     ) -> NDArray[np.float64]:
-        return _core.row_losses(
-            self.native, (y_true, response, prob, logits, score), classes, positive
-        )
+        data = (y_true, response, prob, logits, score)
+        losses = _core.row_losses(self.native, data, classes, positive)
+        if "ignore" not in self.params:
+            return losses
+        kept = as_array(as_column(y_true, "y_true")).reshape(-1) != self.params["ignore"]
+        placed = np.full(len(kept), np.nan)
+        placed[kept] = losses
+        return placed
 
     def _renamed(self, id: str) -> Measure:
         return BuiltInMeasure(self.name, self.params, id)

@@ -9,15 +9,19 @@ class Report(dict[str, Any]):
     """Scores by class and on average, as in scikit-learn's `output_dict`. It prints as a table."""
 
     def __str__(self) -> str:
+        return self.table()
+
+    def table(self, digits: int = 3) -> str:
+        """The text of the table."""
         width = max(map(len, self))
         lines = [" " * width + "".join(f"{name:>11}" for name in _COLUMNS)]
         for name, line in self.items():
             if isinstance(line, dict):
-                cells = [f"{line[column]:.3f}" for column in _COLUMNS[:3]] + [
+                cells = [f"{line[column]:.{digits}f}" for column in _COLUMNS[:3]] + [
                     f"{line['support']:.10g}"
                 ]
             else:
-                cells = ["", "", f"{line:.3f}"]
+                cells = ["", "", f"{line:.{digits}f}"]
             lines.append(name.rjust(width) + "".join(f"{cell:>11}" for cell in cells))
         return "\n".join(lines)
 

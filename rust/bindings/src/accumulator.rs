@@ -225,11 +225,11 @@ pub fn score<'py>(
     }
     let outcome = score_batch(measure, &data, &names, self::classes(classes, positive)?)?;
     let skipped = outcome.skipped.filter(|&count| count > 0);
-    let skipped = skipped
-        .map(|count| format!("{count} of the queries have nothing relevant, and are left out"));
-    if let Some(reason) = outcome.undefined.or(skipped) {
-        let message =
-            CString::new(format!("{name} is undefined: {reason}")).map_err(PyErr::from)?;
+    let skipped =
+        skipped.map(|count| format!("{name} leaves out the {count} queries with nothing relevant"));
+    let undefined = outcome.undefined.map(|reason| format!("{name} is undefined: {reason}"));
+    if let Some(message) = undefined.or(skipped) {
+        let message = CString::new(message).map_err(PyErr::from)?;
         PyErr::warn(py, &py.get_type::<UndefinedMetricWarning>(), &message, 2)?;
     }
     Ok(to_python(py, outcome.value)?)

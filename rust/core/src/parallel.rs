@@ -3,11 +3,13 @@
 //! Kernels share one pool, which never runs foreign code. Iterations, which do, get a pool for
 //! each run, so a run nested in another never waits for a thread that is waiting for it.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::num::NonZero;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
-use std::sync::{Mutex, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError, RwLock, mpsc};
+use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -17,6 +19,7 @@ const THREADS_VARIABLE: &str = "EVALUABLE_NUM_THREADS";
 const MAX_THREADS: usize = 1024;
 /// The main thread's usual stack, which deeply recursive learners count on.
 const WORKER_STACK: usize = 8 << 20;
+const SPIN: Duration = Duration::from_micros(200);
 const WATCH_INTERVAL: Duration = Duration::from_millis(10);
 
 /// How many threads to use: `EVALUABLE_NUM_THREADS`, or the CPUs this process may run on.
@@ -95,15 +98,57 @@ pub fn map_with<M, T: Send>(
             claimed.take_while(|&i| i < count).map(|i| (i, job(&mut memory, i))).collect();
         finished.lock().expect("extending cannot panic").extend(done);
     };
-    pool.in_place_scope(|scope| {
-        for _ in 0..pool.current_num_threads().min(count - 1) {
-            scope.spawn(|_| work());
-        }
-        work();
-    });
+    with_help(pool, pool.current_num_threads().min(count - 1), &work);
     let mut finished = finished.into_inner().expect("extending cannot panic");
     finished.sort_unstable_by_key(|&(i, _)| i);
     finished.into_iter().map(|(_, value)| value).collect()
+}
+
+/// Work that helpers may join until it is withdrawn. Each holds a read lock while it takes part.
+struct Offer {
+    work: RwLock<Option<&'static (dyn Fn() + Sync)>>,
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
+}
+
+/// Withdraws an offer, waiting only for the helpers that took it up.
+struct Withdrawal<'a>(&'a Offer);
+
+impl Drop for Withdrawal<'_> {
+    fn drop(&mut self) {
+        // They are about to finish, and waking from sleep would take longer than that.
+        let started = Instant::now();
+        while self.0.work.try_write().is_err() && started.elapsed() < SPIN {
+            std::hint::spin_loop();
+        }
+        *self.0.work.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+}
+
+/// Runs `work` here and on up to `helpers` threads. Unlike a rayon scope, it does not wait for a
+/// helper that is still waking up or busy, so a short job never loses by asking.
+fn with_help(pool: &ThreadPool, helpers: usize, work: &(dyn Fn() + Sync)) {
+    // SAFETY: helpers reach the reference only under the read lock, and `Withdrawal` removes it
+    // under the write lock before this function returns or unwinds.
+    let lent =
+        unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(work) };
+    let offer = Arc::new(Offer { work: RwLock::new(Some(lent)), panic: Mutex::new(None) });
+    let withdrawal = Withdrawal(&offer);
+    for _ in 0..helpers {
+        let offer = Arc::clone(&offer);
+        pool.spawn(move || {
+            if let Ok(offered) = offer.work.try_read()
+                && let Some(work) = *offered
+                && let Err(panic) = catch_unwind(AssertUnwindSafe(work))
+            {
+                *offer.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
+            }
+        });
+    }
+    work();
+    drop(withdrawal);
+    if let Some(panic) = offer.panic.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        resume_unwind(panic);
+    }
 }
 
 /// Runs `work` once on each of `count` new threads, and `watch` on this one until they end.
@@ -142,6 +187,17 @@ mod tests {
     fn nested_maps_keep_their_order() {
         let sums = map(50, |i| map(i, |j| j).iter().sum::<usize>());
         assert_eq!(sums, (0..50).map(|i| (0..i).sum()).collect::<Vec<usize>>());
+    }
+
+    #[test]
+    fn a_panic_on_any_thread_reaches_the_caller() {
+        for bad in [0, 20, 39] {
+            let job = |i: usize| {
+                std::thread::sleep(Duration::from_micros(100));
+                assert_ne!(i, bad);
+            };
+            assert!(catch_unwind(|| map(40, job)).is_err());
+        }
     }
 
     #[test]

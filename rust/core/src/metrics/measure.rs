@@ -1,6 +1,7 @@
 //! A metric with its parameters set.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use super::catalogue;
@@ -82,7 +83,9 @@ impl Parameter {
                 rows.iter().all(|row| row.len() == rows.len() && row.iter().all(|n| n.is_finite()))
             }
             (Choice::Label, Argument::Labels(labels)) => labels.len() == 1,
-            (Choice::Labels, Argument::Labels(labels)) => !labels.is_empty(),
+            (Choice::Labels, Argument::Labels(labels)) => {
+                !labels.is_empty() && labels.iter().collect::<BTreeSet<_>>().len() == labels.len()
+            }
             _ => false,
         };
         if fits {
@@ -102,7 +105,7 @@ impl Parameter {
                 .fold("a list of numbers".into(), |all, word| format!("{all} or '{word}'")),
             Choice::Matrix => "a square matrix of finite numbers".into(),
             Choice::Label => "a label".into(),
-            Choice::Labels => "a list of labels".into(),
+            Choice::Labels => "a list of distinct labels".into(),
         };
         Err(Error::Measure(format!("{metric}: {} must be {expected}, not {value}", self.name)))
     }

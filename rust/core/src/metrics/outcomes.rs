@@ -80,6 +80,14 @@ fn conclude(mut reading: Reading) -> Result<Outcome> {
         true => reading.state::<Sums>(0).by_row().into(),
         false => (reading.measure.metric().formula)(&reading)?,
     };
+    if let Value::Scalar(value) = &mut value {
+        let (low, high) = reading.measure.metric().range;
+        let inside = value.clamp(low, high);
+        // Rounding alone may take a perfect score just outside its range.
+        if (inside - *value).abs() < 1e-12 {
+            *value = inside;
+        }
+    }
     let asked_for_nan = || reading.measure.number("zero_division").is_some_and(f64::is_nan);
     if !reading.weight.is_finite() {
         reading.undefined.take();

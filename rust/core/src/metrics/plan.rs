@@ -11,7 +11,8 @@ use crate::numeric::Sum;
 use crate::{Error, Result, parallel};
 
 /// A large batch is cut into chunks by its size alone, so the thread count cannot change a bit.
-const MIN_CHUNK_BLOCKS: usize = 64;
+const MIN_CHUNK_BLOCKS: usize = 6;
+const MIN_CHUNK_CELLS: usize = 12_000;
 const MAX_CHUNKS: usize = 128;
 
 #[derive(Clone)]
@@ -156,8 +157,10 @@ impl Plan {
 
     /// A new plan of these rows alone.
     fn stage(&self, measures: &[Measure], batch: &Batch, rows: Range<usize>) -> Result<Self> {
-        let all_finite =
-            |plan: &Self| plan.slots.iter().find_map(|slot| slot.state.saw_only_finite());
+        let with_response = self.needs.wants.has(Wants::values(Kind::Response));
+        let all_finite = |plan: &Self| {
+            plan.slots.iter().find_map(|slot| slot.state.saw_only_finite(with_response))
+        };
         // A finite sum of errors proves its inputs finite, which spares a pass over each of them.
         if all_finite(self).is_some() {
             let mut part = self.empty();
@@ -178,8 +181,10 @@ impl Plan {
     ) -> Result<()> {
         let rows = batch.rows();
         let blocks = rows.div_ceil(block_rows);
-        let chunk_rows =
-            block_rows * blocks.div_ceil((blocks / MIN_CHUNK_BLOCKS).clamp(1, MAX_CHUNKS));
+        let chunks =
+            (blocks / MIN_CHUNK_BLOCKS).min(batch.cells() / MIN_CHUNK_CELLS).clamp(1, MAX_CHUNKS);
+        // A power of two divides evenly among the usual numbers of threads.
+        let chunk_rows = block_rows * blocks.div_ceil(1 << chunks.ilog2());
         let failed = AtomicBool::new(false);
         let parts = parallel::map(rows.div_ceil(chunk_rows), |chunk| {
             let range = chunk * chunk_rows..rows.min((chunk + 1) * chunk_rows);

@@ -4,11 +4,11 @@ use super::parameters::aliases;
 use crate::Result;
 use crate::metrics::order::Piece;
 use crate::metrics::reading::Reading;
-use crate::metrics::states::{Binned, Ranked, Request, Slot};
+use crate::metrics::states::{Binned, Confusion, Ranked, Request, RowTerm, Slot, Sums};
 use crate::metrics::{
-    Argument, Choice, Direction, Inputs, Measure, Memory, Metric, Parameter, Value,
+    Argument, Choice, Direction, Inputs, Kind, Measure, Memory, Metric, Parameter, Value,
 };
-use crate::numeric::{Sum, reduce};
+use crate::numeric::{Sum, reduce, weighted_sum};
 
 const BINS: Parameter = Parameter {
     name: "bins",
@@ -71,15 +71,31 @@ pub const METRICS: &[Metric] = &[
         about: "The sum of the probabilities over the number of positives: 1 if they are right on average.",
         range: (0.0, f64::INFINITY),
         direction: Direction::Neither,
-        reads: &[|request| Ok(Binned::uniform(request, 1)?.binary(true))],
+        reads: &[
+            |request| Ok(Sums::of_classes(request, CHANCE, None)?.binary(true)),
+            Confusion::supports,
+        ],
         fold: None,
         formula: |r| {
-            let [_, hits, chances] = r.state::<Binned>(0).bins()[0];
-            Ok(r.ratio(chances, hits, "the truth has no positive rows").into())
+            let observed = r
+                .classes
+                .positive()
+                .map_or(0.0, |class| r.state::<Confusion>(1).counts(2)[class as usize].tp);
+            Ok(r.ratio(r.total(0), observed, "the truth has no positive rows").into())
         },
         ..BINNED
     },
 ];
+
+const CHANCE: RowTerm = RowTerm {
+    shortcut: |block, kind, _, scratch| {
+        (kind == Kind::Prob)
+            .then(|| weighted_sum(block.binary_scores(kind, &mut scratch.floats[0]), block.weights))
+    },
+    ..RowTerm::new("chance", &[Kind::Prob, Kind::Logits], |block, kind, _, out, scratch| {
+        out.copy_from_slice(block.confidences(kind, scratch).0)
+    })
+};
 
 fn source(request: &Request) -> Result<Slot> {
     match request.measure.word("strategy") {

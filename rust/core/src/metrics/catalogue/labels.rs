@@ -22,6 +22,11 @@ const TABLE: Metric = Metric {
     returns: "NDArray[Any]",
     ..COUNTED
 };
+const AMONG: Parameter = Parameter {
+    about: "The classes in their order. Rows with any other are left out.",
+    default: Argument::None,
+    ..*LABELS
+};
 const CONSTANT: &str = "the truth or the prediction has one class";
 
 pub const METRICS: &[Metric] = &[
@@ -100,16 +105,15 @@ pub const METRICS: &[Metric] = &[
                 default: Argument::None,
                 about: "How a mistake grows with the distance between its classes in their order.",
             },
+            &AMONG,
             THRESHOLD,
             IGNORE,
         ],
         reads: &[|request| {
-            request
-                .measure
-                .word("weights")
-                .map_or(Confusion::of_classes as fn(&Request) -> _, |_| Confusion::pairs)(
-                request
-            )
+            match (request.measure.word("weights"), request.measure.labels("labels")) {
+                (None, None) => Confusion::of_classes(request),
+                _ => Confusion::pairs(request),
+            }
         }],
         formula: kappa,
         ..AGREEMENT
@@ -155,6 +159,7 @@ pub const METRICS: &[Metric] = &[
                 default: Argument::None,
                 about: "Divide by the total of each row, of each column, or of all cells.",
             },
+            &AMONG,
             THRESHOLD,
             IGNORE,
         ],
@@ -228,25 +233,51 @@ pub(super) fn matthews(counts: &[Counts]) -> Option<f64> {
 
 /// The (truth, prediction, weight) of each pair that occurs, with classes by their place in results.
 fn cells(r: &Reading) -> impl Iterator<Item = (usize, usize, f64)> {
-    let mut places = vec![0; r.classes.len()];
-    r.classes.order().into_iter().enumerate().for_each(|(place, class)| places[class] = place);
-    r.state::<Confusion>(0)
-        .cells()
-        .into_iter()
-        .map(move |(truth, predicted, weight)| (places[truth], places[predicted], weight))
+    let order: Vec<Option<usize>> = match r.measure.labels("labels") {
+        Some(labels) => {
+            labels.iter().map(|label| r.classes.code(label).map(|class| class as usize)).collect()
+        }
+        None => r.classes.order().into_iter().map(Some).collect(),
+    };
+    let mut places = vec![None; r.classes.len()];
+    for (place, class) in order.into_iter().enumerate() {
+        class.into_iter().for_each(|class| places[class] = Some(place));
+    }
+    r.state::<Confusion>(0).cells().into_iter().filter_map(move |(truth, predicted, weight)| {
+        Some((places[truth]?, places[predicted]?, weight))
+    })
+}
+
+/// The counts of each class over the rows in [`cells`], and the weight of those rows.
+fn margins(r: &Reading) -> Result<(Vec<Counts>, f64)> {
+    let mut classes: Vec<Counts> = selected(r, false)?.into_iter().map(|class| class.1).collect();
+    if r.measure.labels("labels").is_none() {
+        return Ok((classes, r.weight));
+    }
+    classes.fill(Counts::default());
+    for (truth, predicted, weight) in cells(r) {
+        if truth == predicted {
+            classes[truth].tp += weight;
+        } else {
+            classes[truth].fn_ += weight;
+            classes[predicted].fp += weight;
+        }
+    }
+    let total = Sum::of(classes.iter().map(Counts::actual));
+    classes.iter_mut().for_each(|c| c.tn = (total - c.actual() - c.fp).max(0.0));
+    Ok((classes, total))
 }
 
 fn kappa(r: &Reading) -> Result<Value> {
-    let classes = selected(r, false)?;
-    let shares = classes.iter().map(|(_, c)| (c.actual() / r.weight, c.predicted() / r.weight));
+    let (classes, total) = margins(r)?;
+    let shares = classes.iter().map(|c| (c.actual() / total, c.predicted() / total));
     let distance = |power: i32| {
         Sum::of(cells(r).map(|(a, b, weight)| (a.abs_diff(b) as f64).powi(power) * weight))
     };
     let (observed, by_chance) = match r.measure.word("weights") {
         None => {
-            let unlike =
-                classes.iter().map(|(_, c)| c.actual() / r.weight * (c.rejected() / r.weight));
-            (Sum::of(classes.iter().map(|(_, c)| c.fn_)), Sum::of(unlike))
+            let unlike = classes.iter().map(|c| c.actual() / total * (c.rejected() / total));
+            (Sum::of(classes.iter().map(|c| c.fn_)), Sum::of(unlike))
         }
         // Two classes are apart by the number of cuts in the order that separate them.
         Some("linear") => {
@@ -268,15 +299,17 @@ fn kappa(r: &Reading) -> Result<Value> {
             (distance(2), truth.1 + predicted.1 + (truth.0 - predicted.0).powi(2))
         }
     };
-    Ok(match classes.iter().filter(|class| class.1.occurs()).count() {
+    Ok(match classes.iter().filter(|c| c.occurs()).count() {
+        0 => r.undefined("no row has its truth and its prediction in labels="),
         1 => r.undefined("the truth and the prediction are one and the same class"),
-        _ => (1.0 - observed / r.weight / by_chance).max(-1.0),
+        _ => (1.0 - observed / total / by_chance).max(-1.0),
     }
     .into())
 }
 
 fn confusion_matrix(r: &Reading) -> Result<Value> {
-    let (side, normalize) = (r.classes.len(), r.measure.word("normalize"));
+    let ((classes, total), normalize) = (margins(r)?, r.measure.word("normalize"));
+    let side = classes.len();
     if side > MAX_MATRIX_CLASSES {
         return Err(Error::Classes(format!(
             "a confusion matrix holds at most {MAX_MATRIX_CLASSES} classes, and there are {side}"
@@ -285,12 +318,11 @@ fn confusion_matrix(r: &Reading) -> Result<Value> {
     let mut values = vec![0.0; side * side];
     cells(r).for_each(|(truth, predicted, weight)| values[truth * side + predicted] = weight);
     if let Some(normalize) = normalize {
-        let classes = selected(r, false)?;
         for (at, value) in values.iter_mut().enumerate() {
             let total = match normalize {
-                "true" => classes[at / side].1.actual(),
-                "pred" => classes[at % side].1.predicted(),
-                _ => r.weight,
+                "true" => classes[at / side].actual(),
+                "pred" => classes[at % side].predicted(),
+                _ => total,
             };
             *value = r.ratio(*value, total, "a class has no rows to divide by");
         }

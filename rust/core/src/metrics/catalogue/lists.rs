@@ -117,7 +117,7 @@ pub const METRICS: &[Metric] = &[
                 [found(list, term.k.unwrap_or(list.len)), found(list, list.len)]
             })
         }],
-        formula: |r| read(r, r.measure.flag("pooled").unwrap_or(!r.layout.query), 1.0),
+        formula: |r| read(r, r.measure.flag("pooled").unwrap_or(!r.layout.query.is_some()), 1.0),
         ..LISTED
     },
     Metric {
@@ -171,7 +171,7 @@ pub const METRICS: &[Metric] = &[
 
 fn at_k(request: &Request, ratio: Ratio) -> Result<Slot> {
     let slot = Lists::of(request, ratio, Some(0.0))?;
-    match request.layout.query || request.measure.value("k") <= slot.key.input.1 as f64 {
+    match request.layout.query.is_some() || request.measure.value("k") <= slot.key.input.1 as f64 {
         true => Ok(slot),
         false => {
             Err(request.refuse(format!("needs k to be at most the {} columns", slot.key.input.1)))
@@ -232,7 +232,7 @@ fn smaller_or_nan(value: f64, limit: f64) -> f64 {
 
 /// The expected number of relevant items in the first `k` places.
 fn found(list: &List, k: usize) -> f64 {
-    list.hits.iter().filter(|hit| hit.relevance > 0.0).map(|hit| hit.within(k)).sum()
+    list.hits.iter().map(|hit| if hit.relevance > 0.0 { hit.within(k) } else { 0.0 }).sum()
 }
 
 /// The places, from 1, that a tie takes among the first `k`.

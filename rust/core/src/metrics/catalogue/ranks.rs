@@ -282,7 +282,7 @@ fn pairs_source(request: &Request, kinds: &[Kind], by_difference: bool) -> Resul
 fn by_samples(request: &Request, ratio: lists::Ratio) -> Result<Slot> {
     let is_plain =
         request.measure.number("max_fpr").or(request.measure.number("max_error")).is_none();
-    if request.layout.truth == 1 || request.layout.query || !is_plain {
+    if request.layout.truth == 1 || request.layout.query.is_some() || !is_plain {
         return Err(request.refuse("takes average='samples' only for a multilabel truth, and without query, max_fpr or max_error"));
     }
     Lists::of(request, ratio, None)

@@ -4,11 +4,11 @@ use super::counts::{Ratio, counts, pooled, positive_counts, selected};
 use super::parameters::{
     AVERAGE, BETA, IGNORE, LABELS, THRESHOLD, THRESHOLDS, ZERO_DIVISION, aliases, averaged_aliases,
 };
-use crate::Result;
 use crate::data::Label;
 use crate::metrics::reading::{Reading, weighted_mean};
 use crate::metrics::states::{Confusion, Counts};
 use crate::metrics::{Alias, Argument, Choice, Direction, Metric, Parameter, Value};
+use crate::{Error, Result};
 
 const RATE: Metric = Metric {
     parameters: &[AVERAGE, LABELS, ZERO_DIVISION, THRESHOLD, THRESHOLDS, IGNORE],
@@ -273,7 +273,18 @@ pub const METRICS: &[Metric] = &[
         direction: Direction::Neither,
         range: (0.0, f64::INFINITY),
         returns: "Report",
-        parameters: &[LABELS, ZERO_DIVISION, THRESHOLD, IGNORE],
+        parameters: &[
+            LABELS,
+            &Parameter {
+                name: "target_names",
+                about: "A name for each class, in their order.",
+                default: Argument::None,
+                ..*LABELS
+            },
+            ZERO_DIVISION,
+            THRESHOLD,
+            IGNORE,
+        ],
         formula: report,
         ..RATE
     },
@@ -310,13 +321,20 @@ fn report(r: &Reading) -> Result<Value> {
         Value::Record(names.into_iter().zip(scores.into_iter().chain([support.into()])).collect())
     };
     let (classes, columns) = (selected(r, false)?, three_scores(r, None, 1.0)?);
+    let names = r.measure.labels("target_names");
+    if names.is_some_and(|names| names.len() != classes.len()) {
+        return Err(Error::Classes(format!(
+            "target_names= needs a name for each of the {} classes",
+            classes.len()
+        )));
+    }
     let cell = |column: &Value, at: usize| match column {
         Value::Array { values, .. } => values[at].into(),
         other => other.clone(),
     };
     let by_class = classes.iter().enumerate().map(|(at, (label, counts))| {
         (
-            label.clone(),
+            names.map_or(label, |names| &names[at]).clone(),
             line(columns.iter().map(|column| cell(column, at)).collect(), counts.actual()),
         )
     });

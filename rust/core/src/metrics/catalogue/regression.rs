@@ -194,7 +194,11 @@ pub const METRICS: &[Metric] = &[
         reads: &[|request| {
             let term =
                 value_term!("below", |value, _, limit| if value < limit { 1.0 } else { 0.0 });
-            Sums::of_truth(request, term, request.measure.number("limit"))
+            Sums::of_truth(
+                request,
+                ValueTerm { proves_finite: false, ..term },
+                request.measure.number("limit"),
+            )
         }],
         ..SUMMARY
     },
@@ -222,6 +226,9 @@ pub const METRICS: &[Metric] = &[
         name: "regr.mape",
         about: "`mape`, but undefined if a true value is within 1.5e-8 of zero.",
         formula: |r| means_unless(r, ZERO_TRUTH),
+        row_loss: Some(
+            sums!("error_over_truth", |truth, response| ((response - truth) / truth).abs())
+        ),
         ..mean_of(&[sums!("guarded_relative_error", |truth, response| (response - truth).abs()
             / unless_zero(truth.abs()))])
     },

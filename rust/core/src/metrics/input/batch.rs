@@ -80,7 +80,11 @@ impl<'a> Batch<'a> {
         }
         let predictions =
             self.predictions.map(|column| column.map(|column| column.array.columns()));
-        Ok(Layout { truth: self.truth.array.columns(), predictions, query: self.query.is_some() })
+        Ok(Layout {
+            truth: self.truth.array.columns(),
+            predictions,
+            query: self.query.map(|query| query.dictionary.is_some()),
+        })
     }
 }
 
@@ -89,7 +93,8 @@ impl<'a> Batch<'a> {
 pub(crate) struct Layout {
     pub truth: usize,
     pub predictions: [Option<usize>; 4],
-    pub query: bool,
+    /// If there are queries, whether they are text.
+    pub query: Option<bool>,
 }
 
 impl Layout {
@@ -103,11 +108,15 @@ impl Layout {
 
     pub fn describe(&self) -> String {
         let given = Kind::ALL.into_iter().filter(|&kind| self.width(kind) > 0);
+        let query = self
+            .query
+            .map(|is_text| format!("query as {}", if is_text { "text" } else { "numbers" }));
         let parts: Vec<_> = given
             .map(|kind| match self.width(kind) {
                 1 => kind.name().into(),
                 width => format!("{} ({width} columns)", kind.name()),
             })
+            .chain(query)
             .collect();
         if parts.is_empty() { "no prediction".into() } else { parts.join(" and ") }
     }

@@ -99,6 +99,21 @@ impl Lister {
         self.list(scores.len())
     }
 
+    /// The list of these items, which are in order.
+    pub fn ranked(&mut self, items: &[Hit]) -> List<'_> {
+        self.hits.resize(items.len(), items[0]);
+        let mut count = 0;
+        for &item in items {
+            self.hits[count] = item;
+            count += usize::from(item.relevance != 0.0);
+        }
+        List {
+            hits: &self.hits[..count],
+            len: items.len(),
+            discounts: discounts(&mut self.discounts, items.len()),
+        }
+    }
+
     /// The list of `len` items with this one hit.
     pub fn single(&mut self, len: usize, hit: Hit) -> List<'_> {
         self.hits.clear();
@@ -107,13 +122,13 @@ impl Lister {
     }
 
     fn list(&mut self, len: usize) -> List<'_> {
-        for place in self.discounts.len()..=len {
-            let reached = self
-                .discounts
-                .last()
-                .map_or(0.0, |before| before + 1.0 / ((place + 1) as f64).log2());
-            self.discounts.push(reached);
-        }
-        List { len, hits: &self.hits, discounts: &self.discounts }
+        List { len, hits: &self.hits, discounts: discounts(&mut self.discounts, len) }
     }
+}
+
+fn discounts(known: &mut Vec<f64>, len: usize) -> &[f64] {
+    for place in known.len()..=len {
+        known.push(known.last().map_or(0.0, |before| before + 1.0 / ((place + 1) as f64).log2()));
+    }
+    known
 }

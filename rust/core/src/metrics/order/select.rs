@@ -11,7 +11,7 @@ use crate::numeric::{Sum, reduce};
 use crate::parallel;
 use crate::random::Random;
 
-const PAGES_PER_JOB: usize = 8;
+const PAGES_PER_JOB: usize = 4;
 /// Up to this many scores are all collected.
 const FEW: usize = 2048;
 
@@ -43,7 +43,7 @@ pub(super) fn total<T: Item>(halves: &Halves<T>, term: &(impl Fn(f64) -> f64 + S
 /// Scores between which `share` of the weight is very likely reached.
 fn likely_range<T: Item>(halves: &Halves<T>, share: f64) -> [f64; 2] {
     let len = halves[0].len() + halves[1].len();
-    let (count, mut random) = ((len / 16).min(1 << 14), Random::new(0, 0));
+    let (count, mut random) = ((len / 64).clamp(128, 1 << 15), Random::new(0, 0));
     let mut draw = || {
         let at = random.below(len);
         let (half, at) = at.checked_sub(halves[0].len()).map_or((0, at), |at| (1, at));
@@ -51,13 +51,23 @@ fn likely_range<T: Item>(halves: &Halves<T>, share: f64) -> [f64; 2] {
         (item::score(item.key(), half == 1), item.weight())
     };
     let mut sample: Vec<(f64, f64)> = (0..count).map(|_| draw()).collect();
-    sample.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (weight, margin) = (Sum::of(sample.iter().map(|pair| pair.1)), 2.5 / (count as f64).sqrt());
-    let at = |share: f64| first_above(&sample, Sum::default(), |reached| reached > share * weight);
+    let (weight, margin) = (Sum::of(sample.iter().map(|pair| pair.1)), 2.0 / (count as f64).sqrt());
+    if T::WEIGHTED {
+        sample.sort_unstable_by(by_score);
+    }
+    let mut at = |share: f64| match T::WEIGHTED {
+        true => first_above(&sample, Sum::default(), |reached| reached > share * weight),
+        false => (share < 1.0)
+            .then(|| sample.select_nth_unstable_by((share * weight) as usize, by_score).1.0),
+    };
     [
         at(share - margin).filter(|_| share > margin).unwrap_or(f64::NEG_INFINITY),
         at(share + margin).unwrap_or(f64::INFINITY),
     ]
+}
+
+fn by_score(a: &(f64, f64), b: &(f64, f64)) -> std::cmp::Ordering {
+    a.0.total_cmp(&b.0)
 }
 
 /// The first of the sorted (score, weight) pairs at which the running weight passes `test`.
@@ -81,7 +91,7 @@ fn split<T: Item>(
         page_total(page, below_zero, |score| share(score == low)),
         page_total(page, below_zero, |score| share((score == high) & (low != high))),
     ];
-    let (mut marks, mut between) = ([0u8; PAGE], Vec::new());
+    let (mut marks, mut between) = ([0u8; PAGE], Vec::with_capacity(page.len() / 8));
     vectorized!(
         page.iter()
             .zip(&mut marks)
@@ -112,8 +122,7 @@ pub(super) fn around<T: Item>(halves: &Halves<T>, weight: f64) -> [f64; 2] {
         let parts = over_pages(halves, |page, below_zero| split(page, below_zero, range));
         let [below, at_low, at_high] =
             [0, 1, 2].map(|i| Sum::of(parts.iter().map(|part| part.0[i])));
-        let mut between: Vec<(f64, f64)> = parts.into_iter().flat_map(|part| part.1).collect();
-        let by_score = |a: &(f64, f64), b: &(f64, f64)| a.0.total_cmp(&b.0);
+        let mut between = parts.into_iter().map(|part| part.1).collect::<Vec<_>>().concat();
         let found = if T::WEIGHTED {
             between.sort_unstable_by(by_score);
             let ends = [(range[0], at_low), (range[1], at_high)];
@@ -128,11 +137,20 @@ pub(super) fn around<T: Item>(halves: &Halves<T>, weight: f64) -> [f64; 2] {
                 first_above(&sorted, start, |reached| reached > pass),
             ]
         } else {
+            // The second place is the first or the next, so it lies in what is right of the first.
+            let mut settled = 0;
             [weight.ceil() - 1.0, weight.floor()].map(|place| {
                 match place.clamp(0.0, all - 1.0) - below - at_low {
                     ..0.0 => Some(range[0]),
                     place if (place as usize) < between.len() => {
-                        Some(between.select_nth_unstable_by(place as usize, by_score).1.0)
+                        let from =
+                            std::mem::replace(&mut settled, place as usize + 1).min(place as usize);
+                        Some(
+                            between[from..]
+                                .select_nth_unstable_by(place as usize - from, by_score)
+                                .1
+                                .0,
+                        )
                     }
                     place => (place < between.len() as f64 + at_high).then_some(range[1]),
                 }

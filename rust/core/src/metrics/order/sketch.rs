@@ -199,7 +199,7 @@ impl Sketch {
     }
 
     pub fn load(&mut self, words: &mut Words) -> Result<()> {
-        let (shift, bins): (u64, Vec<([f64; 2], [Sum; 2])>) = words.read()?;
+        let (shift, bins) = (words.read::<u64>()?, words.read::<Vec<([f64; 2], [Sum; 2])>>()?);
         words.require(shift < 64 && bins.iter().all(|([low, high], _)| low <= high))?;
         let bins =
             bins.into_iter().map(|([low, high], weights)| Bin { low, high, weights }).collect();

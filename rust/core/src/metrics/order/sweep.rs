@@ -165,6 +165,9 @@ fn accumulate<T: Item>(
 ) -> usize {
     let (tp, fp) = (&mut tp[..keys.len()], &mut fp[..keys.len()]);
     let (mut at, mut positives, mut sums) = (0, 0, [Sum::default(); 2]);
+    // A class's total is rounded another way, so it takes over exactly at the class's last item.
+    let last_of = |class| items.iter().rposition(|item| item.is_positive() == class).unwrap_or(0);
+    let lasts = if T::WEIGHTED { [last_of(false), last_of(true)] } else { [0; 2] };
     for (seen, pair) in (1i64..).zip(items.windows(2)) {
         let item = pair[0];
         // Each item overwrites the entry of its key, which avoids a branch on ties.
@@ -172,8 +175,10 @@ fn accumulate<T: Item>(
             let positive = item.weight() * f64::from(u8::from(item.is_positive()));
             sums[0].add(item.weight() - positive);
             sums[1].add(positive);
-            let reached =
-                |class: usize| (stop.start[class] + sums[class].value()).min(stop.end[class]);
+            let reached = |class: usize| match seen as usize > lasts[class] {
+                true => stop.end[class],
+                false => (stop.start[class] + sums[class].value()).min(stop.end[class]),
+            };
             (fp[at], tp[at]) = (reached(0), reached(1));
         } else {
             positives += i64::from(item.is_positive());

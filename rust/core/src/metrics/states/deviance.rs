@@ -13,8 +13,8 @@ pub(crate) fn tweedie(power: f64) -> (ValueTerm, [f64; 2]) {
     let general = value_term!("tweedie_deviance", |truth, mean, power| {
         let raised = exp((2.0 - power) * ln(larger(truth, 0.0)));
         let slope = if mean > 0.0 { exp((1.0 - power) * ln(mean)) } else { 0.0 };
-        2.0 * (raised / ((1.0 - power) * (2.0 - power)) - truth * slope / (1.0 - power)
-            + mean * slope / (2.0 - power))
+        let (first, second) = (1.0 / (1.0 - power), 1.0 / (2.0 - power));
+        2.0 * (raised * (first * second) - slope * (truth * first - mean * second))
     });
     let (term, floors) = match power {
         0.0 => (
@@ -32,6 +32,14 @@ pub(crate) fn tweedie(power: f64) -> (ValueTerm, [f64; 2]) {
                 * ((truth / mean - 1.0) - ln(truth / mean))),
             [above_zero; 2],
         ),
+        // The usual power in insurance, and the default of the boosting libraries.
+        1.5 => {
+            let term = value_term!("tweedie_deviance", |truth, mean| {
+                let gap = truth.sqrt() - mean.sqrt();
+                if gap == 0.0 { 0.0 } else { 4.0 * gap * gap / mean.sqrt() }
+            });
+            (term, [0.0, above_zero])
+        }
         ..0.0 => (general, [NO_FLOOR, above_zero]),
         ..2.0 => (general, [0.0, above_zero]),
         _ => (general, [above_zero; 2]),

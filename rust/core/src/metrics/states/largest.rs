@@ -40,7 +40,7 @@ impl Summary for Largest {
             .for_each(|(largest, other)| *largest = larger(*largest, other));
     }
 
-    fn saw_only_finite(&self) -> Option<bool> {
+    fn saw_only_finite(&self, _: bool) -> Option<bool> {
         Some(self.0.iter().all(|largest| largest.is_finite()))
     }
 

@@ -8,6 +8,8 @@ use crate::metrics::order::{Hit, List, Lister};
 use crate::numeric::Sum;
 use crate::numeric::simd::{room, vectorized};
 
+const SHORT: usize = 64;
+
 /// What one measure takes from each list.
 #[derive(Clone)]
 pub(crate) struct ListTerm {
@@ -76,7 +78,7 @@ impl Lists {
         ratio: fn(&List, &ListTerm) -> [f64; 2],
         floor: Option<f64>,
     ) -> Result<Slot> {
-        let (measure, is_query) = (request.measure, request.layout.query);
+        let (measure, is_query) = (request.measure, request.layout.query.is_some());
         let column = measure.number("column");
         let term = ListTerm {
             id: measure.id().into(),
@@ -135,7 +137,8 @@ impl Lists {
             Some(column) => columns.fill(column),
             None => columns.copy_from_slice(block.truth_classes),
         }
-        let [own, ahead, tied, _] = scratch.floats.each_mut().map(|buffer| room(buffer, rows));
+        let [own, ahead, tied, places] = &mut scratch.floats;
+        let [own, ahead, tied] = [own, ahead, tied].map(|buffer| room(buffer, rows));
         grid.pick(columns, own);
         vectorized!(if first_wins {
             grid.count_against(
@@ -149,14 +152,66 @@ impl Lists {
             grid.count_against(columns, own, |x, _, (own, _)| x > own, ahead);
             grid.count_against(columns, own, |x, _, (own, _)| x == own, tied);
         });
-        for (row, &column) in columns.iter().enumerate() {
-            let relevance = match block.truth_classes.get(row) {
-                Some(&class) => f64::from(u8::from(class == column)),
-                None => block.truth.get(row, column as usize),
-            };
-            let hit =
-                Hit { ahead: ahead[row] as usize, tied: (tied[row] as usize).max(1), relevance };
+        let relevance = |row: usize| match block.truth_classes.get(row) {
+            Some(&class) => f64::from(u8::from(class == columns[row])),
+            None => block.truth.get(row, columns[row] as usize),
+        };
+        let mut add = |hit: Hit, weight: f64| {
             let list = self.lister.single(grid.columns, hit);
+            self.terms.iter_mut().for_each(|(term, totals)| totals.add(term.ratio(&list), weight));
+        };
+        if first_wins && self.column.is_none() && grid.columns <= rows {
+            // A row's place is then all that matters, so each place is scored once.
+            let weights = room(places, grid.columns);
+            weights.fill(0.0);
+            (0..rows).for_each(|row| weights[ahead[row] as usize] += block.weight(row));
+            for (ahead, &weight) in weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0)
+            {
+                add(Hit { ahead, tied: 1, relevance: 1.0 }, weight);
+            }
+        } else {
+            for row in 0..rows {
+                add(
+                    Hit {
+                        ahead: ahead[row] as usize,
+                        tied: (tied[row] as usize).max(1),
+                        relevance: relevance(row),
+                    },
+                    block.weight(row),
+                );
+            }
+        }
+    }
+
+    /// With few columns, comparing each with each vectorises over rows, and nothing is sorted.
+    fn add_short_lists(&mut self, block: &Block, scratch: &mut Scratch) {
+        let (grid, rows) = (block.grid(self.kind), block.rows);
+        // In a byte each: the columns ahead, those tied, and those tied that come before.
+        let places = room(&mut scratch.codes, grid.columns * rows);
+        places.fill(0);
+        vectorized!(for (column, places) in places.chunks_exact_mut(rows).enumerate() {
+            for other in 0..grid.columns {
+                let tie = if other < column { 1 << 8 | 1 << 16 } else { 1 << 8 };
+                for ((place, own), rival) in
+                    places.iter_mut().zip(grid.column(column)).zip(grid.column(other))
+                {
+                    *place += u32::from(rival > own) + if rival == own { tie } else { 0 };
+                }
+            }
+        });
+        let mut ranked = [Hit { ahead: 0, tied: 1, relevance: 0.0 }; SHORT];
+        for row in 0..rows {
+            for column in 0..grid.columns {
+                let [ahead, tied, before, _] =
+                    places[column * rows + row].to_le_bytes().map(usize::from);
+                let (relevance, place) = (block.truth.values[column * rows + row], ahead + before);
+                ranked[place % SHORT] = if self.first_wins {
+                    Hit { ahead: place, tied: 1, relevance }
+                } else {
+                    Hit { ahead, tied, relevance }
+                };
+            }
+            let list = self.lister.ranked(&ranked[..grid.columns]);
             self.terms
                 .iter_mut()
                 .for_each(|(term, totals)| totals.add(term.ratio(&list), block.weight(row)));
@@ -176,6 +231,9 @@ impl Summary for Lists {
             return self.add_single_items(block, scratch);
         }
         let grid = block.grid(self.kind);
+        if grid.columns <= SHORT {
+            return self.add_short_lists(block, scratch);
+        }
         let [scores, relevances, ..] =
             scratch.floats.each_mut().map(|buffer| room(buffer, grid.columns));
         for row in 0..block.rows {

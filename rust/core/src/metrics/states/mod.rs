@@ -57,8 +57,9 @@ pub(crate) trait Summary: Clone + Send + Sync + 'static {
     /// Takes on the duties of an empty twin that another measure asked for.
     fn share(&mut self, _twin: &Self) {}
 
-    /// For summaries that any value which is not finite would spoil: whether none has.
-    fn saw_only_finite(&self) -> Option<bool> {
+    /// For summaries that would be spoilt by any value that is not finite, in the truth and if
+    /// `with_response` in the response: whether none has.
+    fn saw_only_finite(&self, _with_response: bool) -> Option<bool> {
         None
     }
 
@@ -78,7 +79,7 @@ pub(crate) trait State: Any + Send + Sync {
     fn save(&self, words: &mut Vec<u64>);
     fn load(&mut self, words: &mut Words, classes: usize) -> Result<()>;
     fn share(&mut self, twin: &dyn Any);
-    fn saw_only_finite(&self) -> Option<bool>;
+    fn saw_only_finite(&self, with_response: bool) -> Option<bool>;
     fn sweep(&self, folds: &Folds, envelope: Envelope) -> Vec<Vec<Swept>>;
 }
 
@@ -106,8 +107,8 @@ impl<T: Summary> State for T {
     fn share(&mut self, twin: &dyn Any) {
         Summary::share(self, twin.downcast_ref().expect(SAME_KEY));
     }
-    fn saw_only_finite(&self) -> Option<bool> {
-        Summary::saw_only_finite(self)
+    fn saw_only_finite(&self, with_response: bool) -> Option<bool> {
+        Summary::saw_only_finite(self, with_response)
     }
     fn sweep(&self, folds: &Folds, envelope: Envelope) -> Vec<Vec<Swept>> {
         Summary::sweep(self, folds, envelope)

@@ -4,7 +4,7 @@ use super::{Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::numeric::simd::{self, room, vectorized};
-use crate::numeric::{Sum, weighted_sum};
+use crate::numeric::{Sum, reduce, weighted_sum};
 
 /// The moments of a pair of columns. The second is all zero where only one is wanted.
 #[derive(Debug, Clone, Copy, Default)]
@@ -18,21 +18,38 @@ pub(crate) struct Moment {
     spreads: [Sum; 3],
 }
 
+/// The weighted sum of a term of two columns.
+#[inline(always)]
+fn total(
+    columns: (&[f64], &[f64]),
+    block: &Block,
+    buffer: &mut [f64],
+    term: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    if block.weights.is_none() {
+        return vectorized!(reduce(columns, 0.0, &term, |a, b| a + b));
+    }
+    vectorized!(simd::map2(columns.0, columns.1, buffer, &term));
+    weighted_sum(buffer, block.weights)
+}
+
 impl Moment {
-    fn of(columns: &[&[f64]], block: &Block, [first, second, products]: [&mut [f64]; 3]) -> Self {
+    fn of(columns: &[&[f64]], block: &Block, buffer: &mut [f64]) -> Self {
         let mut moment = Self::default();
         moment.weight.add(block.total_weight);
-        for (at, (values, centred)) in columns.iter().zip([&mut *first, &mut *second]).enumerate() {
+        for (at, &values) in columns.iter().enumerate() {
             let origin = values[0];
-            vectorized!(simd::map(values, centred, |x| x - origin));
-            let mean = weighted_sum(centred, block.weights) / block.total_weight;
-            vectorized!(simd::map(centred, products, |x| (x - mean) * (x - mean)));
-            moment.spreads[at].add(weighted_sum(products, block.weights));
+            let mean =
+                total((values, values), block, buffer, |x, _| x - origin) / block.total_weight;
+            moment.spreads[at].add(total((values, values), block, buffer, |x, _| {
+                ((x - origin) - mean) * ((x - origin) - mean)
+            }));
             (moment.origins[at], moment.means[at]) = (origin, mean);
         }
-        if let ([_, _], [left, right]) = (columns, moment.means) {
-            vectorized!(simd::map2(first, second, products, |x, y| (x - left) * (y - right)));
-            moment.spreads[2].add(weighted_sum(products, block.weights));
+        if let (&[first, second], [a, b], [left, right]) = (columns, moment.origins, moment.means) {
+            moment.spreads[2].add(total((first, second), block, buffer, |x, y| {
+                ((x - a) - left) * ((y - b) - right)
+            }));
         }
         moment
     }
@@ -124,8 +141,7 @@ impl Summary for Moments {
     }
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
-        let [first, second, products, errors] =
-            scratch.floats.each_mut().map(|buffer| room(buffer, block.rows));
+        let [buffer, errors, ..] = scratch.floats.each_mut().map(|buffer| room(buffer, block.rows));
         for (output, moment) in self.outputs.iter_mut().enumerate() {
             let (truth, response) =
                 (block.truth.column(output), block.grid(Kind::Response).column(output));
@@ -139,12 +155,17 @@ impl Summary for Moments {
                     &[errors]
                 }
             };
-            moment.merge(Moment::of(columns, block, [first, second, products]));
+            moment.merge(Moment::of(columns, block, buffer));
         }
     }
 
     fn merge(&mut self, other: Self, _: Option<&[u32]>) {
         self.outputs.iter_mut().zip(other.outputs).for_each(|(moment, other)| moment.merge(other));
+    }
+
+    fn saw_only_finite(&self, _: bool) -> Option<bool> {
+        let is_finite = |moment: &Moment| moment.spreads().iter().all(|spread| spread.is_finite());
+        (!matches!(self.subject, Subject::Truth)).then(|| self.outputs.iter().all(is_finite))
     }
 
     fn save(&self, words: &mut Vec<u64>) {

@@ -52,7 +52,8 @@ impl Queries {
             input,
             relevance | Wants::values(kind) | Wants::QUERIES,
             Self::new(kind, vec![term]),
-        ))
+        )
+        .keyed(request.layout.query.map(f64::from)))
     }
 
     fn new(kind: Kind, terms: Vec<ListTerm>) -> Self {
@@ -80,11 +81,6 @@ impl Queries {
 
     /// Puts each query's runs together, and applies every term to each query.
     fn rank(&self) -> Result<Ranked> {
-        if self.names.first().is_some_and(Label::is_text)
-            && self.runs.iter().any(|run| run.0 < NAMED)
-        {
-            return Err(Error::Input("the queries mix text and numbers".into()));
-        }
         let queries = factorize(self.runs.iter().map(|run| run.0));
         let mut firsts = vec![0; queries.distinct.len() + 1];
         queries.codes.iter().for_each(|&query| firsts[query as usize + 1] += 1);

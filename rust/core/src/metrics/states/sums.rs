@@ -230,9 +230,13 @@ impl Summary for Sums {
         }
     }
 
-    fn saw_only_finite(&self) -> Option<bool> {
-        matches!(self.term, Term::Values(term) if term.proves_finite)
-            .then(|| self.totals().all(f64::is_finite))
+    fn saw_only_finite(&self, with_response: bool) -> Option<bool> {
+        let proves = match self.term {
+            Term::Values(term) => term.proves_finite,
+            Term::Truth(term) => term.proves_finite && !with_response,
+            Term::Row(..) => false,
+        };
+        proves.then(|| self.totals().all(f64::is_finite))
     }
 
     fn save(&self, words: &mut Vec<u64>) {
