@@ -1,15 +1,16 @@
 PYTHON ?= python3
-VENV := .venv
+# With TORCH=1 the environment has PyTorch, and the tests that need it may not be skipped.
+export TORCH ?=
+VENV := .venv$(if $(TORCH),-torch)
 BIN := $(VENV)/bin
-# A second environment, for PyTorch and the libraries that the benchmarks compare with.
-PEERS := .venv-peers
 # One interpreter for maturin and cargo, so that neither rebuilds after the other.
 export VIRTUAL_ENV := $(abspath $(VENV))
+export PYO3_PYTHON := $(abspath $(BIN)/python)
 export PIP_QUIET := 1
 export PIP_ROOT_USER_ACTION := ignore
-export PYO3_PYTHON := $(abspath $(BIN)/python)
+unexport CONDA_PREFIX
 
-.PHONY: demo test lint format build generate bench bench-metrics wheel
+.PHONY: demo test lint format build generate bench bench-metrics peers wheel
 
 demo: build
 	$(BIN)/python examples/demo.py
@@ -36,32 +37,34 @@ build: $(VENV)/.dev
 generate: build
 	$(BIN)/python tools/generate.py
 
-bench: build $(PEERS)/.ready
-	PYTHONPATH=python $(PEERS)/bin/python benches/targets.py
+bench: peers
+	.venv-torch/bin/python benches/targets.py
 
-bench-metrics: build $(PEERS)/.ready
-	PYTHONPATH=python $(PEERS)/bin/python benches/catalogue.py
-	PYTHONPATH=python $(PEERS)/bin/python benches/catalogue.py --varied --sizes 100000,10000000
+bench-metrics: peers
+	.venv-torch/bin/python benches/catalogue.py
+	.venv-torch/bin/python benches/catalogue.py --varied --sizes 100000,10000000
+
+peers:
+	$(MAKE) build TORCH=1
+	.venv-torch/bin/python -m pip install --group bench
 
 wheel: $(VENV)/.dev
 	$(BIN)/maturin build --release --out dist
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+.venv/bin/python:
+	$(PYTHON) -m venv .venv
+
+# A CPU build of PyTorch, since PyPI's brings gigabytes of CUDA on Linux.
+.venv-torch/bin/python:
+	if command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --prefix $(abspath .venv-torch) --channel conda-forge \
+			python=3.11 pip pytorch-cpu; \
+	else \
+		$(PYTHON) -m venv .venv-torch && \
+		.venv-torch/bin/pip install torch --index-url https://download.pytorch.org/whl/cpu; \
+	fi
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install "pip>=25.1"
-	$(BIN)/python -m pip install --group dev
-	touch $@
-
-# With micromamba, PyTorch is conda-forge's CPU build: PyPI's brings gigabytes of CUDA on Linux.
-$(PEERS)/bin/python:
-	if command -v micromamba >/dev/null; then \
-		micromamba create --yes --quiet --prefix $(abspath $(PEERS)) --channel conda-forge \
-			python=3.11 pip pytorch-cpu; \
-	else $(PYTHON) -m venv $(PEERS); fi
-
-$(PEERS)/.ready: pyproject.toml | $(PEERS)/bin/python
-	$(PEERS)/bin/python -m pip install "pip>=25.1"
-	$(PEERS)/bin/python -m pip install --group bench
+	$(BIN)/python -m pip install --group $(if $(TORCH),torch,dev)
 	touch $@

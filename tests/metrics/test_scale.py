@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import evaluable as ev
 from laws import difference, flatten
@@ -63,3 +64,37 @@ def test_stored_accumulators_open_and_go_on(path):
     assert difference(got, want) is None
     stream.merge(ev.Accumulator.from_bytes(stream.to_bytes()))
     assert stream.rows == 2 * rows
+
+
+@pytest.mark.parametrize("q", [0, 0.001, 0.5, 0.9, 1])
+@pytest.mark.parametrize("shape", ["smooth", "ties", "a pattern that fools the sample"])
+def test_a_quantile_of_one_large_batch_equals_that_of_a_stream(q, shape):
+    rng, rows = np.random.default_rng(0), 100_000
+    errors = rng.normal(size=rows)
+    errors = {"smooth": errors, "ties": errors.round()}.get(shape, errors * (np.arange(rows) % 65))
+    for weights in (None, np.full(rows, 0.1), rng.exponential(size=rows) ** 8):
+        stream = ev.Accumulator({"q": ev.msr("absolute_error_quantile", q=q)})
+        stream.update(np.zeros(rows), errors, sample_weight=weights)
+        assert (
+            ev.metrics.absolute_error_quantile(np.zeros(rows), errors, weights, q=q)
+            == stream.result()["q"]
+        )
+    assert ev.metrics.median_absolute_error(np.zeros(rows), errors) == np.median(np.abs(errors))
+    errors[77_777] = np.nan
+    with pytest.raises(ValueError, match="row 77777"):
+        ev.metrics.absolute_error_quantile(np.zeros(rows), errors, q=q)
+
+
+@pytest.mark.parametrize("digits", [0, 3, 12])
+def test_rank_correlations_of_many_rows(digits):
+    rng = np.random.default_rng(0)
+    truth, counts = rng.normal(size=70_000), rng.integers(0, 3, 70_000)
+    truth, response = truth.round(digits), (truth + rng.normal(size=70_000)).round(digits)
+    for ours, theirs in (
+        (ev.metrics.spearman, stats.spearmanr),
+        (ev.metrics.kendall, stats.kendalltau),
+    ):
+        assert_close(ours(truth, response), theirs(truth, response)[0])
+        assert_close(
+            ours(truth, response, counts), theirs(truth.repeat(counts), response.repeat(counts))[0]
+        )

@@ -150,6 +150,13 @@ impl<'a> Array<'a> {
         self.shape[1]
     }
 
+    /// The first row and every `step`th after it.
+    pub(crate) fn every(mut self, step: usize) -> Self {
+        self.shape[0] = self.shape[0].div_ceil(step);
+        self.strides[0] = self.strides[0].wrapping_mul(step as isize);
+        self
+    }
+
     fn address(&self, row: usize, column: usize) -> *const u8 {
         let offset = row as isize * self.strides[0] + column as isize * self.strides[1];
         self.start.wrapping_offset(offset)
@@ -168,8 +175,15 @@ impl<'a> Array<'a> {
                 *out = f(read((i * size_of::<T>()) as isize));
             }
         } else {
-            for (i, out) in out.iter_mut().enumerate() {
-                *out = f(read(i as isize * stride));
+            // Eight plain loads beat the gather instruction that a simple loop would compile to.
+            let (eights, rest) = out.as_chunks_mut::<8>();
+            let mut offset = 0;
+            for out in eights {
+                *out = std::array::from_fn(|i| read(offset + i as isize * stride)).map(&f);
+                offset = std::hint::black_box(offset + 8 * stride);
+            }
+            for (i, out) in rest.iter_mut().enumerate() {
+                *out = f(read(offset + i as isize * stride));
             }
         }
     }

@@ -1,12 +1,12 @@
-//! Streaming metrics, and the one-call form on top of them.
+//! Streaming metrics.
 
 use std::collections::BTreeSet;
 
 use super::input::{Batch, Layout};
-use super::measure::{Argument, Measure};
+use super::measure::Measure;
 use super::plan::{Plan, ignored};
 use super::reading::Outcome;
-use crate::data::{Classes, Column, Label, Rule, list};
+use crate::data::{Classes, list};
 use crate::{Error, Result};
 
 /// Adds up batches for several measures at once.
@@ -155,53 +155,4 @@ fn mismatch(first: &Layout, later: &Layout, name: &str) -> String {
         later.describe(),
         first.describe()
     )
-}
-
-/// Scores one batch that holds all rows. Unlike a stream it sees every label, so the columns of a
-/// matrix may follow the sorted labels.
-pub fn score(measure: Measure, classes: Classes, batch: &Batch) -> Result<Outcome> {
-    let mut accumulator = Accumulator::new(vec![measure], classes)?;
-    if let Err(error) = accumulator.update(batch) {
-        let sorted = sorted_classes(&accumulator, batch).ok_or(error)?;
-        accumulator.declared = sorted?;
-        accumulator.update(batch)?;
-    }
-    Ok(accumulator.result()?.swap_remove(0))
-}
-
-/// The sorted labels of the truth, if they can name the columns of a matrix of predictions.
-fn sorted_classes(accumulator: &Accumulator, batch: &Batch) -> Option<Result<Classes>> {
-    let layout = batch.layout().ok()?;
-    let columns = layout.predictions[1..].iter().flatten().copied().max()?;
-    if accumulator.declared.rule() != Rule::Open || columns < 2 || layout.truth != 1 {
-        return None;
-    }
-    // Accuracy against itself meets the labels as any metric would, weights and all.
-    let ignore = accumulator.measures[0].argument("ignore").cloned().unwrap_or(Argument::None);
-    let accuracy =
-        Measure::named("accuracy").and_then(|accuracy| accuracy.with("ignore", ignore)).ok()?;
-    let mut finder = Accumulator::new(vec![accuracy], Classes::new(None, None).ok()?).ok()?;
-    let response = Some(Column { name: batch.truth.name, ..batch.truth });
-    if let Err(error) =
-        finder.update(&Batch { predictions: [response, None, None, None], ..*batch })
-    {
-        return Some(Err(error));
-    }
-    let mut labels = finder.classes().labels().to_vec();
-    labels.sort_unstable();
-    let is_column =
-        |label: &Label| matches!(label, Label::Int(i) if (0..columns as i128).contains(i));
-    if labels.iter().all(is_column) {
-        return None;
-    }
-    Some(match labels.len() == columns {
-        true => Classes::new(Some(labels), accumulator.declared.stated_positive().cloned()),
-        false => Err(Error::Classes(format!(
-            "the predictions have {columns} columns but {} holds {} classes ({}); pass classes= to \
-             say which class each column stands for",
-            batch.truth.name,
-            labels.len(),
-            list(&labels)
-        ))),
-    })
 }

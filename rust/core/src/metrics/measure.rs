@@ -119,6 +119,8 @@ pub struct Measure {
     arguments: Vec<Argument>,
     /// Whether it gives the value of each row in place of their summary.
     pub(crate) by_row: bool,
+    /// For a quantile of one batch: the values between which it is expected.
+    pub(crate) window: Option<[f64; 2]>,
 }
 
 impl PartialEq for Measure {
@@ -135,7 +137,7 @@ impl Measure {
         let (key, metric, presets) = catalogue::find(key)?;
         let arguments =
             metric.parameters.iter().map(|parameter| parameter.default.clone()).collect();
-        let measure = Self { id: key.into(), metric, arguments, by_row: false };
+        let measure = Self { id: key.into(), metric, arguments, by_row: false, window: None };
         presets.iter().try_fold(measure, |measure, (name, value)| measure.with(name, value.clone()))
     }
 

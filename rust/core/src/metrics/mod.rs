@@ -9,6 +9,7 @@ pub mod catalogue;
 mod declaration;
 mod input;
 mod measure;
+mod one_call;
 mod order;
 mod outcomes;
 mod plan;
@@ -16,8 +17,9 @@ mod reading;
 mod states;
 mod stored;
 
-pub use accumulator::{Accumulator, is_cellwise, score};
+pub use accumulator::{Accumulator, is_cellwise};
 pub use declaration::{Alias, Choice, Direction, Inputs, Memory, Metric, Parameter};
 pub use input::{Batch, Kind};
 pub use measure::{Argument, Measure};
+pub use one_call::score;
 pub use reading::{Outcome, Value};

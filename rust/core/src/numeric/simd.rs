@@ -82,6 +82,25 @@ pub(crate) fn map2<A: Copy, B: Copy, T>(
     }
 }
 
+/// Shows `visit` the position of each value that passes, where few do.
+#[inline(always)]
+pub(crate) fn for_each_passing<T: Copy>(
+    values: &[T],
+    test: impl Fn(T) -> bool,
+    mut visit: impl FnMut(usize),
+) {
+    for (first, values) in (0..).step_by(64).zip(values.chunks(64)) {
+        let mut bits = values
+            .iter()
+            .enumerate()
+            .fold(0u64, |bits, (at, &value)| bits | u64::from(test(value)) << at);
+        while bits != 0 {
+            visit(first + bits.trailing_zeros() as usize);
+            bits &= bits - 1;
+        }
+    }
+}
+
 /// The first `len` items of a reused buffer, which grows to fit.
 pub(crate) fn room<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
     if buffer.len() < len {

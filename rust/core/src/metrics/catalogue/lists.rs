@@ -117,7 +117,7 @@ pub const METRICS: &[Metric] = &[
                 [found(list, term.k.unwrap_or(list.len)), found(list, list.len)]
             })
         }],
-        formula: |r| read(r, r.measure.flag("pooled").unwrap_or(!r.layout.query.is_some()), 1.0),
+        formula: |r| read(r, r.measure.flag("pooled").unwrap_or(r.layout.query.is_none()), 1.0),
         ..LISTED
     },
     Metric {

@@ -241,10 +241,8 @@ fn constant_losses(
 }
 
 fn error_quantiles(r: &Reading, share: f64, join: fn(f64, f64) -> f64) -> Result<Value> {
-    let around = r
-        .state::<Quantiles>(0)
-        .outputs
-        .iter()
-        .map(|errors| errors.around(r.weight * share, r.envelope));
+    let state = r.state::<Quantiles>(0);
+    let Some(weight) = state.among_kept(r.weight * share) else { return Ok(f64::NAN.into()) };
+    let around = state.outputs.iter().map(|errors| errors.around(weight, r.envelope));
     r.over_outputs(around.map(|[low, high]| join(low, high)).collect())
 }

@@ -49,6 +49,17 @@ impl<'a> Batch<'a> {
         self.truth.array.rows()
     }
 
+    /// The first row and every `step`th after it.
+    pub(crate) fn every(&self, step: usize) -> Self {
+        let thinned = |column: Column<'a>| Column { array: column.array.every(step), ..column };
+        Self {
+            truth: thinned(self.truth),
+            predictions: self.predictions.map(|column| column.map(thinned)),
+            weights: self.weights.map(thinned),
+            query: self.query.map(thinned),
+        }
+    }
+
     /// The number of values in the widest argument.
     pub fn cells(&self) -> usize {
         let widths = self.predictions.iter().flatten().map(|column| column.array.columns());

@@ -117,6 +117,21 @@ impl<'a> Grid<'a> {
 
     /// The largest value of each row, and the first column that holds it.
     pub fn row_peaks(&self, maxima: &mut [f64], places: &mut [f64]) {
+        if !self.by_rows() {
+            let (maxima, places) = (&mut maxima[..self.rows], &mut places[..self.rows]);
+            maxima.copy_from_slice(self.column(0));
+            places.fill(0.0);
+            return vectorized!(for column in 1..self.columns {
+                for ((top, place), &x) in
+                    maxima.iter_mut().zip(&mut *places).zip(self.column(column))
+                {
+                    (*top, *place) = (
+                        larger(x, *top),
+                        larger(*place, if x > *top { column as f64 } else { 0.0 }),
+                    );
+                }
+            });
+        }
         self.row_maxima(maxima);
         vectorized!({
             let maxima = &maxima[..self.rows];

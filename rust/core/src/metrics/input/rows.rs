@@ -169,6 +169,7 @@ impl Rows<'_> {
             )?,
             Kind::Prob => self
                 .require(column, grid, "a probability from 0 to 1", |p| (0.0..=1.0).contains(&p))?,
+            Kind::Logits if vectorized!(simd::all(grid.values, f64::is_finite)) => return Ok(()),
             Kind::Logits | Kind::Score => {
                 self.require(column, grid, "a number", |x| !x.is_nan())?
             }

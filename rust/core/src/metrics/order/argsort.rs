@@ -1,5 +1,7 @@
 //! The order of a whole column, for the rank correlations.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use super::item::{Item, Keyed, Tagged};
 use super::partition::Partition;
 use super::pile::Pile;
@@ -33,44 +35,66 @@ impl Item for Placed {
     }
 }
 
-/// Rows from the highest value to the lowest.
-pub(crate) struct Order {
-    buckets: Vec<Vec<Placed>>,
+/// The rows of one value, and their places among all rows from the highest value down.
+pub(crate) struct Tie<'a> {
+    rows: &'a [Placed],
+    pub places: [u32; 2],
 }
 
-impl Order {
-    pub fn of(values: &[f64]) -> Self {
-        let mut halves: [Pile<Placed>; 2] = Default::default();
-        let mut spare = [[Placed::default(); 128]; 2];
-        for (first, values) in (0..).step_by(128).zip(values.chunks(128)) {
-            let mut counts = [0; 2];
-            for (row, &value) in (first..).zip(values) {
-                let half = usize::from(value < 0.0);
-                spare[half][counts[half] % 128] = Placed(Tagged::of(value, false), row);
-                counts[half] += 1;
-            }
-            (0..2).for_each(|half| halves[half].extend(&spare[half][..counts[half]]));
-        }
-        let sorted = |pile: Pile<Placed>| {
-            let partition = Partition::of(&pile);
-            parallel::map_with(
-                partition.len(),
-                <(Sorter, Vec<Placed>)>::default,
-                |(sorter, spare), bucket| {
-                    let mut items = Vec::new();
-                    partition.gather(bucket, &mut items);
-                    let spare = room(spare, items.len());
-                    sorter.sort(&mut items, spare);
-                    items
-                },
-            )
-        };
-        Self { buckets: halves.into_iter().flat_map(sorted).collect() }
+impl Tie<'_> {
+    pub fn rows(&self) -> impl Iterator<Item = usize> {
+        self.rows.iter().map(|item| item.1)
     }
+}
 
-    /// The rows of each distinct value.
-    pub fn ties(&self) -> impl Iterator<Item = impl Iterator<Item = usize> + Clone> {
-        let runs = self.buckets.iter().flat_map(|items| items.chunk_by(|a, b| a.key() == b.key()));
-        runs.map(|run| run.iter().map(|item| item.1))
+/// Orders fewer than 2^32 values in parallel. `visit` adds each tie to the result of its bucket.
+pub(crate) fn for_each_tie<R: Default + Send>(
+    values: &[f64],
+    visit: impl Fn(Tie, &mut R) + Sync,
+) -> Vec<R> {
+    let mut halves: [Pile<Placed>; 2] = Default::default();
+    let mut spare = [[Placed::default(); 128]; 2];
+    for (first, values) in (0..).step_by(128).zip(values.chunks(128)) {
+        let mut counts = [0; 2];
+        for (row, &value) in (first..).zip(values) {
+            let half = usize::from(value < 0.0);
+            spare[half][counts[half] % 128] = Placed(Tagged::of(value, false), row);
+            counts[half] += 1;
+        }
+        (0..2).for_each(|half| halves[half].extend(&spare[half][..counts[half]]));
     }
+    let (mut results, mut ahead) = (Vec::new(), 0);
+    for pile in halves.iter().filter(|pile| pile.len() > 0) {
+        let partition = Partition::of(pile);
+        let mut pass = |[count, _]: [f64; 2]| {
+            ahead += count as u32;
+            ahead - count as u32
+        };
+        let firsts: Vec<u32> = partition.weights().into_iter().map(&mut pass).collect();
+        let job = |(sorter, items, spare): &mut (Sorter, Vec<Placed>, Vec<Placed>), bucket| {
+            let (mut result, mut place) = (R::default(), firsts[bucket]);
+            partition.gather(bucket, items);
+            let spare = room(spare, items.len());
+            sorter.sort(items, spare);
+            for rows in items.chunk_by(|a, b| a.key() == b.key()) {
+                let places = [place, place + rows.len() as u32];
+                visit(Tie { rows, places }, &mut result);
+                place = places[1];
+            }
+            result
+        };
+        results.extend(parallel::map_with(partition.len(), Default::default, job));
+    }
+    results
+}
+
+/// The first place of each row's tie, and the place after its last.
+pub(crate) fn places(values: &[f64]) -> Vec<[u32; 2]> {
+    let found: Vec<[AtomicU32; 2]> = values.iter().map(|_| Default::default()).collect();
+    for_each_tie(values, |tie, ()| {
+        for row in tie.rows() {
+            (0..2).for_each(|end| found[row][end].store(tie.places[end], Ordering::Relaxed));
+        }
+    });
+    found.into_iter().map(|ends| ends.map(AtomicU32::into_inner)).collect()
 }

@@ -18,7 +18,8 @@ pub(crate) struct Hit {
 impl Hit {
     /// Its chance of being in the first `k` if ties fall at random.
     pub fn within(&self, k: usize) -> f64 {
-        k.saturating_sub(self.ahead).min(self.tied) as f64 / self.tied as f64
+        let places = k.saturating_sub(self.ahead).min(self.tied) as i64 as f64;
+        if self.tied == 1 { places } else { places / self.tied as f64 }
     }
 }
 
@@ -99,25 +100,10 @@ impl Lister {
         self.list(scores.len())
     }
 
-    /// The list of these items, which are in order.
-    pub fn ranked(&mut self, items: &[Hit]) -> List<'_> {
-        self.hits.resize(items.len(), items[0]);
-        let mut count = 0;
-        for &item in items {
-            self.hits[count] = item;
-            count += usize::from(item.relevance != 0.0);
-        }
-        List {
-            hits: &self.hits[..count],
-            len: items.len(),
-            discounts: discounts(&mut self.discounts, items.len()),
-        }
-    }
-
-    /// The list of `len` items with this one hit.
-    pub fn single(&mut self, len: usize, hit: Hit) -> List<'_> {
+    /// The list of `len` items with these hits, which are in order.
+    pub fn of_hits(&mut self, len: usize, hits: impl IntoIterator<Item = Hit>) -> List<'_> {
         self.hits.clear();
-        self.hits.push(hit);
+        self.hits.extend(hits);
         self.list(len)
     }
 

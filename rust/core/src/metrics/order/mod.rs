@@ -4,8 +4,10 @@
 //! ranking, `partition` deals it into cache-sized buckets, and `sweep` has each bucket ordered by
 //! `sort` and hands its cumulative counts to the metrics. The whole order never exists in memory.
 //! `select` finds quantiles without ordering, `sketch` is a ranking in bounded memory, `argsort`
-//! orders whole columns, and `list` ranks the few items of one row or query.
+//! orders whole columns for the rank correlations in `agreement`, and
+//! `list` ranks the few items of one row or query.
 
+mod agreement;
 mod argsort;
 mod item;
 mod list;
@@ -18,7 +20,7 @@ mod sketch;
 mod sort;
 mod sweep;
 
-pub(crate) use argsort::Order;
+pub(crate) use agreement::{kendall, spearman};
 pub(crate) use list::{Hit, List, Lister};
 pub(crate) use ranking::Ranking;
 pub(crate) use scores::Scores;

@@ -3,7 +3,8 @@
 use crate::Result;
 use crate::metrics::states::{Stored, Words};
 
-pub(crate) const PAGE: usize = 4096;
+/// Just under a power of two, which the allocator would round up by a quarter.
+pub(crate) const PAGE: usize = 4088;
 
 /// Items in pages. Their order depends only on the calls made.
 #[derive(Debug, Clone, Default)]
@@ -39,7 +40,8 @@ impl<T: Copy> Pile<T> {
             let needed = self.last.len() + now.len();
             if needed > self.last.capacity() {
                 // A small pile grows by doubling, so that many of them stay cheap.
-                let capacity = if self.full.is_empty() { needed.next_power_of_two() } else { PAGE };
+                let capacity =
+                    if self.full.is_empty() { needed.next_power_of_two().min(PAGE) } else { PAGE };
                 self.last.reserve_exact(capacity - self.last.len());
             }
             self.last.extend_from_slice(now);

@@ -4,9 +4,9 @@
 //! outside them and collects the little that lies between.
 
 use super::item::{self, Item};
-use super::pile::{PAGE, Pile};
+use super::pile::Pile;
 use super::ranking::Halves;
-use crate::numeric::simd::vectorized;
+use crate::numeric::simd::{self, vectorized};
 use crate::numeric::{Sum, reduce};
 use crate::parallel;
 use crate::random::Random;
@@ -91,20 +91,12 @@ fn split<T: Item>(
         page_total(page, below_zero, |score| share(score == low)),
         page_total(page, below_zero, |score| share((score == high) & (low != high))),
     ];
-    let (mut marks, mut between) = ([0u8; PAGE], Vec::with_capacity(page.len() / 8));
-    vectorized!(
-        page.iter()
-            .zip(&mut marks)
-            .for_each(|(item, mark)| *mark = u8::from((low < score(item)) & (score(item) < high)))
-    );
-    for (items, &marks) in page.chunks(8).zip(marks.as_chunks().0) {
-        let mut bits = u64::from_le_bytes(marks);
-        while bits != 0 {
-            let item = &items[bits.trailing_zeros() as usize / 8];
-            between.push((score(item), item.weight()));
-            bits &= bits - 1;
-        }
-    }
+    let mut between = Vec::with_capacity(page.len() / 8);
+    vectorized!(simd::for_each_passing(
+        page,
+        |item| (low < score(&item)) & (score(&item) < high),
+        |at| between.push((score(&page[at]), page[at].weight()))
+    ));
     (weights, between)
 }
 

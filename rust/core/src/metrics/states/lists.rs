@@ -157,7 +157,7 @@ impl Lists {
             None => block.truth.get(row, columns[row] as usize),
         };
         let mut add = |hit: Hit, weight: f64| {
-            let list = self.lister.single(grid.columns, hit);
+            let list = self.lister.of_hits(grid.columns, [hit]);
             self.terms.iter_mut().for_each(|(term, totals)| totals.add(term.ratio(&list), weight));
         };
         if first_wins && self.column.is_none() && grid.columns <= rows {
@@ -199,19 +199,25 @@ impl Lists {
                 }
             }
         });
-        let mut ranked = [Hit { ahead: 0, tied: 1, relevance: 0.0 }; SHORT];
+        let mut ranked = [0u8; SHORT];
         for row in 0..rows {
+            // A bit for each place that holds a relevant item, so that the hits come out in order.
+            let mut relevant = 0u64;
             for column in 0..grid.columns {
-                let [ahead, tied, before, _] =
-                    places[column * rows + row].to_le_bytes().map(usize::from);
-                let (relevance, place) = (block.truth.values[column * rows + row], ahead + before);
-                ranked[place % SHORT] = if self.first_wins {
-                    Hit { ahead: place, tied: 1, relevance }
-                } else {
-                    Hit { ahead, tied, relevance }
-                };
+                let [ahead, _, before, _] = places[column * rows + row].to_le_bytes();
+                let place = usize::from(ahead + before) % SHORT;
+                ranked[place] = column as u8;
+                relevant |= u64::from(block.truth.values[column * rows + row] != 0.0) << place;
             }
-            let list = self.lister.ranked(&ranked[..grid.columns]);
+            let hits = (0..relevant.count_ones()).map(|_| {
+                let place = relevant.trailing_zeros() as usize;
+                relevant &= relevant - 1;
+                let cell = usize::from(ranked[place % SHORT]) * rows + row;
+                let [ahead, tied, ..] = places[cell].to_le_bytes().map(usize::from);
+                let (ahead, tied) = if self.first_wins { (place, 1) } else { (ahead, tied) };
+                Hit { ahead, tied, relevance: block.truth.values[cell] }
+            });
+            let list = self.lister.of_hits(grid.columns, hits);
             self.terms
                 .iter_mut()
                 .for_each(|(term, totals)| totals.add(term.ratio(&list), block.weight(row)));

@@ -31,6 +31,10 @@ impl Paired {
         self.weights.get(row).copied().unwrap_or(1.0)
     }
 
+    pub fn is_weighted(&self) -> bool {
+        !self.weights.is_empty()
+    }
+
     pub(super) fn extend(&mut self, truth: &[f64], response: &[f64], weights: &[f64]) {
         if !weights.is_empty() {
             self.weights.resize(self.truth.len(), 1.0);

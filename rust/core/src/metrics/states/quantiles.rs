@@ -4,32 +4,92 @@ use super::{Request, Slot, Summary, ValueTerm, Words};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::metrics::order::Scores;
-use crate::numeric::simd::room;
+use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::{Sum, reduce};
 
 #[derive(Clone)]
 pub(crate) struct Quantiles {
     term: ValueTerm,
     pub outputs: Vec<Scores>,
+    window: Option<Window>,
+}
+
+/// The only values that are kept, with the weight below them and their own. It is never stored.
+#[derive(Clone, Copy)]
+struct Window {
+    ends: [f64; 2],
+    below: Sum,
+    inside: Sum,
+    finite: bool,
+}
+
+impl Window {
+    fn new(ends: [f64; 2]) -> Self {
+        Self { ends, below: Sum::default(), inside: Sum::default(), finite: true }
+    }
+
+    /// Writes the terms that are inside and their weights, and returns how many there are.
+    fn sift(
+        &mut self,
+        terms: &[f64],
+        block: &Block,
+        kept: &mut [f64],
+        weights: &mut [f64],
+    ) -> usize {
+        let ([low, high], mut count) = (self.ends, 0);
+        self.below.add(vectorized!(match block.weights {
+            Some(all) =>
+                reduce((terms, all), 0.0, |x, w| if x < low { w } else { 0.0 }, |a, b| a + b),
+            None => terms.iter().map(|&x| usize::from(x < low)).sum::<usize>() as f64,
+        }));
+        vectorized!(simd::for_each_passing(
+            terms,
+            |x| (low <= x) & (x <= high),
+            |row| {
+                (kept[count], weights[count]) = (terms[row], block.weight(row));
+                count += 1;
+            }
+        ));
+        self.finite &= vectorized!(simd::all(terms, f64::is_finite));
+        self.inside.add(weights[..count].iter().sum());
+        count
+    }
 }
 
 impl Quantiles {
     pub fn of(request: &Request, name: &'static str, term: ValueTerm) -> Result<Slot> {
         let (input, max_error) =
             (request.paired_input(&[Kind::Response])?, request.measure.number("max_error"));
-        let state = Self { term, outputs: vec![Scores::new(max_error); input.1] };
+        let state = Self {
+            term,
+            outputs: vec![Scores::new(max_error); input.1],
+            window: request.measure.window.map(Window::new),
+        };
         Ok(Slot::new(name, input, Wants::TRUTH_VALUES | Wants::values(Kind::Response), state)
             .keyed(max_error))
+    }
+
+    /// What is left of a weight counted from the bottom, or `None` if it ends outside the window.
+    pub fn among_kept(&self, weight: f64) -> Option<f64> {
+        let Some(Window { below, inside, .. }) = self.window else { return Some(weight) };
+        let (left, margin) = (weight - below.value(), weight * 1e-9);
+        (margin < left && left < inside.value() - margin).then_some(left)
     }
 }
 
 impl Summary for Quantiles {
     fn empty(&self) -> Self {
-        Self { term: self.term, outputs: self.outputs.iter().map(Scores::empty).collect() }
+        Self {
+            term: self.term,
+            outputs: self.outputs.iter().map(Scores::empty).collect(),
+            window: self.window.map(|window| Window::new(window.ends)),
+        }
     }
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
-        let (terms, classes) =
-            (room(&mut scratch.floats[0], block.rows), room(&mut scratch.codes, block.rows));
+        let [terms, kept, weights, _] =
+            scratch.floats.each_mut().map(|buffer| room(buffer, block.rows));
+        let classes = room(&mut scratch.codes, block.rows);
         classes.fill(0);
         for (output, scores) in self.outputs.iter_mut().enumerate() {
             (self.term.per_row)(
@@ -38,12 +98,28 @@ impl Summary for Quantiles {
                 0.0,
                 terms,
             );
-            scores.extend(terms, classes, 1, block.weights);
+            match self.window.as_mut().map(|window| window.sift(terms, block, kept, weights)) {
+                Some(count) => scores.extend(
+                    &kept[..count],
+                    classes,
+                    1,
+                    block.weights.map(|_| &weights[..count]),
+                ),
+                None => scores.extend(terms, classes, 1, block.weights),
+            }
         }
     }
 
     fn merge(&mut self, other: Self, _: Option<&[u32]>) {
         self.outputs.iter_mut().zip(other.outputs).for_each(|(mine, theirs)| mine.merge(theirs));
+        if let (Some(mine), Some(theirs)) = (&mut self.window, other.window) {
+            mine.below.merge(theirs.below);
+            mine.inside.merge(theirs.inside);
+        }
+    }
+
+    fn saw_only_finite(&self, _: bool) -> Option<bool> {
+        self.window.map(|window| window.finite)
     }
 
     fn save(&self, words: &mut Vec<u64>) {

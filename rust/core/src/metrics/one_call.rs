@@ -1,0 +1,97 @@
+//! Scores a batch that holds all rows, which may be read more than once.
+
+use super::accumulator::Accumulator;
+use super::input::Batch;
+use super::measure::{Argument, Measure};
+use super::reading::{Outcome, Value};
+use crate::data::{Classes, Column, Label, Rule, list};
+use crate::{Error, Result};
+
+const WORTH_SAMPLING: usize = 1 << 15;
+
+/// Scores one batch that holds all rows. Unlike a stream it sees every label, so the columns of a
+/// matrix may follow the sorted labels.
+pub fn score(measure: Measure, classes: Classes, batch: &Batch) -> Result<Outcome> {
+    if let Some(outcome) = quantile_in_window(&measure, &classes, batch) {
+        return Ok(outcome);
+    }
+    let mut accumulator = Accumulator::new(vec![measure], classes)?;
+    if let Err(error) = accumulator.update(batch) {
+        let sorted = sorted_classes(&accumulator, batch).ok_or(error)?;
+        accumulator.declared = sorted?;
+        accumulator.update(batch)?;
+    }
+    Ok(accumulator.result()?.swap_remove(0))
+}
+
+/// A quantile of the errors from only those near a sample's, or `None` if it is not among them.
+fn quantile_in_window(measure: &Measure, classes: &Classes, batch: &Batch) -> Option<Outcome> {
+    let share = match measure.metric().name {
+        _ if batch.rows() < WORTH_SAMPLING || batch.cells() > batch.rows() || measure.by_row => {
+            None
+        }
+        "median_absolute_error" => Some(0.5),
+        "absolute_error_quantile" => measure.number("q"),
+        _ => None,
+    }?;
+    // Odd, so that it keeps in step with fewer patterns in the rows.
+    let step = (batch.rows() >> 15).max(64) | 1;
+    let margin = 2.0 / ((batch.rows() / step) as f64).sqrt();
+    let outcomes = |measures, batch: &Batch| {
+        let mut accumulator = Accumulator::new(measures, classes.clone()).ok()?;
+        accumulator.update(batch).and_then(|()| accumulator.result()).ok()
+    };
+    let end = |id: &str, share: f64| {
+        let quantile = Measure::named("absolute_error_quantile").ok()?.with_id(id.into());
+        quantile.with("q", Argument::Number(share.clamp(0.0, 1.0))).ok()
+    };
+    let ends = vec![end("low", share - margin)?, end("high", share + margin)?];
+    let [Outcome { value: Value::Scalar(low), .. }, Outcome { value: Value::Scalar(high), .. }] =
+        outcomes(ends, &batch.every(step))?[..]
+    else {
+        return None;
+    };
+    let mut narrowed = measure.clone();
+    narrowed.window = Some([
+        if share > margin { low } else { 0.0 },
+        if share + margin < 1.0 { high } else { f64::INFINITY },
+    ]);
+    outcomes(vec![narrowed], batch)?.pop().filter(|outcome| outcome.undefined.is_none())
+}
+
+/// The sorted labels of the truth, if they can name the columns of a matrix of predictions.
+fn sorted_classes(accumulator: &Accumulator, batch: &Batch) -> Option<Result<Classes>> {
+    let layout = batch.layout().ok()?;
+    let columns = layout.predictions[1..].iter().flatten().copied().max()?;
+    if accumulator.declared.rule() != Rule::Open || columns < 2 || layout.truth != 1 {
+        return None;
+    }
+    // Accuracy against itself meets the labels as any metric would, weights and all.
+    let ignore = accumulator.measures()[0].argument("ignore").cloned().unwrap_or(Argument::None);
+    let accuracy =
+        Measure::named("accuracy").and_then(|accuracy| accuracy.with("ignore", ignore)).ok()?;
+    let mut finder = Accumulator::new(vec![accuracy], Classes::new(None, None).ok()?).ok()?;
+    let response = Some(Column { name: batch.truth.name, ..batch.truth });
+    if let Err(error) =
+        finder.update(&Batch { predictions: [response, None, None, None], ..*batch })
+    {
+        return Some(Err(error));
+    }
+    let mut labels = finder.classes().labels().to_vec();
+    labels.sort_unstable();
+    let is_column =
+        |label: &Label| matches!(label, Label::Int(i) if (0..columns as i128).contains(i));
+    if labels.iter().all(is_column) {
+        return None;
+    }
+    Some(match labels.len() == columns {
+        true => Classes::new(Some(labels), accumulator.declared.stated_positive().cloned()),
+        false => Err(Error::Classes(format!(
+            "the predictions have {columns} columns but {} holds {} classes ({}); pass classes= to \
+             say which class each column stands for",
+            batch.truth.name,
+            labels.len(),
+            list(&labels)
+        ))),
+    })
+}
