@@ -17,6 +17,7 @@ import scors
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_validate
 from sklearn.tree import DecisionTreeClassifier
 
@@ -228,6 +229,123 @@ def _():
     assert abs(ours()["accuracy"] - np.mean((prob > 0.5) == truth)) < 1e-12
     mine, loop = (time / steps for time in best_times({"ours": ours, "bare": bare}).values())
     return mine, "bare loop", loop, f"+{shown(mine - loop)}", "+3 us", mine - loop <= 3e-6
+
+
+def per_hook(hook):
+    features, steps = np.zeros(20_000), 20_000
+    evaluator, context = ev.Evaluator(lambda batch: batch), ev.SessionRunContext(None)
+
+    def evaluating(hooks):
+        return lambda: evaluator.evaluate(
+            features, features, batch_size=1, metrics=["mse"], hooks=hooks
+        )
+
+    def own():
+        for _ in range(steps):
+            hook.before_run(context), hook.after_run(context, None)
+
+    hooked, plain, alone = (
+        time / steps
+        for time in best_times(
+            {"hooked": evaluating([hook]), "plain": evaluating([]), "own": own}
+        ).values()
+    )
+    extra = hooked - plain - alone
+    return (
+        hooked,
+        "no hook, plus its own time",
+        plain + alone,
+        f"+{shown(extra)}",
+        "+1 us",
+        extra <= 1e-6,
+    )
+
+
+class Watching(ev.SessionRunHook):
+    def __init__(self, args):
+        self.args = args
+
+    def before_run(self, run_context):
+        return self.args
+
+    def after_run(self, run_context, run_values):
+        self.seen = run_values
+
+
+row("`evaluate`, a step with a hook")(lambda: per_hook(Watching(None)))
+row("`evaluate`, a step with a hook that fetches labels and outputs")(
+    lambda: per_hook(Watching(ev.SessionRunArgs(["labels", "outputs"])))
+)
+
+
+@row("`evaluate`, one batch through logistic regression, five metrics")
+def _():
+    truth, prob = binary(32)
+    features = np.column_stack([prob, prob])
+    model = LogisticRegression().fit(features, truth)
+    evaluator = ev.Evaluator(model)
+    works = {
+        "ours": lambda: evaluator.evaluate(features, truth, metrics=list(FIVE)),
+        "bare": lambda: model.decision_function(features),
+    }
+    mine, bare = best_times(works).values()
+    return (
+        mine,
+        "one call of the model",
+        bare,
+        f"+{shown(mine - bare)}",
+        "+200 us",
+        mine - bare <= 2e-4,
+    )
+
+
+def torch_loop(size, target):
+    import torch
+    import torchmetrics.classification as tm
+    from torcheval import metrics as te
+
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Linear(32, 64), torch.nn.ReLU(), torch.nn.Linear(64, 10))
+    batches = [(torch.randn(size, 32), torch.randint(10, (size,))) for _ in range(100)]
+    evaluator, macro = ev.Evaluator(model, output="logits"), {"num_classes": 10, "average": "macro"}
+    metrics = [
+        "accuracy",
+        ev.msr("top_k_accuracy", k=3),
+        *(ev.msr(name, average="macro", zero_division=0) for name in ("precision", "recall", "f1")),
+    ]
+
+    def loop(library, top, **options):
+        theirs = [
+            library.MulticlassAccuracy(num_classes=10, average="micro", **{top: k}, **options)
+            for k in (1, 3)
+        ]
+        theirs += [
+            getattr(library, f"Multiclass{name}")(**macro, **options)
+            for name in ("Precision", "Recall", "F1Score")
+        ]
+        model.eval()
+        with torch.inference_mode():
+            for features, truth in batches:
+                logits = model(features)
+                for metric in theirs:
+                    metric.update(logits, truth)
+        return [float(metric.compute()) for metric in theirs]
+
+    peers = {
+        "torcheval": lambda: loop(te, "k"),
+        "torchmetrics": lambda: loop(tm, "top_k", validate_args=False),
+    }
+    return race(
+        lambda: list(evaluator.evaluate(input_fn=batches, metrics=metrics).values())[:5],
+        peers,
+        target,
+        1e-5,
+        2,
+    )
+
+
+row("`evaluate`, a torch MLP with five metrics, 100 batches of 32")(lambda: torch_loop(32, 2))
+row("`evaluate`, the same with batches of 4,096")(lambda: torch_loop(4096, 1))
 
 
 @row("Stratified 10-fold, 1M rows, all index arrays")

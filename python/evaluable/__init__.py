@@ -4,8 +4,18 @@ from evaluable import metrics
 from evaluable._core import UndefinedMetricWarning, __version__
 from evaluable.data.datasets import tsk
 from evaluable.data.task import Task
-from evaluable.evaluation.evaluable import Evaluable, OutOfRangeError
+from evaluable.evaluation.evaluable import Evaluable, OutOfRangeError, Trainable
 from evaluable.evaluation.evaluator import Evaluator
+from evaluable.evaluation.experiment import Experiment
+from evaluable.evaluation.hooks import (
+    SessionRunArgs,
+    SessionRunContext,
+    SessionRunHook,
+    SessionRunValues,
+)
+from evaluable.evaluation.metric_spec import MetricSpec
+from evaluable.evaluation.parquet_hook import ParquetHook
+from evaluable.evaluation.stock_hooks import LoggingHook, StopOnNanHook, TimeLimitHook
 from evaluable.metrics.accumulator import Accumulator
 from evaluable.metrics.measure import Measure, msr
 from evaluable.models.learner import Learner
@@ -16,6 +26,10 @@ from evaluable.resampling.context import ContextResample
 from evaluable.resampling.resample import resample
 from evaluable.resampling.result import ResampleResult
 from evaluable.resampling.splitters import Partition, Resampling, partition, rsmp
+from evaluable.storage.checkpoints import latest_checkpoint, list_checkpoints
+from evaluable.storage.history import history
+from evaluable.storage.loading import load_checkpoint
+from evaluable.storage.saving import save_checkpoint
 
 __all__ = [
     "Accumulator",
@@ -23,22 +37,38 @@ __all__ = [
     "ContextResample",
     "Evaluable",
     "Evaluator",
+    "Experiment",
     "Learner",
+    "LoggingHook",
     "Measure",
+    "MetricSpec",
     "OutOfRangeError",
+    "ParquetHook",
     "Partition",
     "Prediction",
     "ResampleResult",
     "Resampling",
+    "SessionRunArgs",
+    "SessionRunContext",
+    "SessionRunHook",
+    "SessionRunValues",
+    "StopOnNanHook",
     "Task",
+    "TimeLimitHook",
+    "Trainable",
     "UndefinedMetricWarning",
     "__version__",
     "callback_resample",
+    "history",
+    "latest_checkpoint",
+    "list_checkpoints",
+    "load_checkpoint",
     "lrn",
     "metrics",
     "msr",
     "partition",
     "resample",
     "rsmp",
+    "save_checkpoint",
     "tsk",
 ]

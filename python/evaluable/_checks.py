@@ -1,8 +1,9 @@
 """Checks of plain arguments that every interface shares."""
 
+import importlib
 import os
 from collections.abc import Collection
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -17,6 +18,20 @@ def whole_number(value: Any, name: str, least: int = 1, most: int = 2**63 - 1) -
         upper = f" and at most {most}" if isinstance(value, Integral) and int(value) > most else ""
         raise ValueError(f"{name} must be a whole number of at least {least}{upper}, not {value!r}")
     return int(value)
+
+
+def seconds(value: Any, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not float(value) >= 0:
+        raise ValueError(f"{name} must be a number of seconds, 0 or more, not {value!r}")
+    return float(value)
+
+
+def extra(module: str, name: str) -> Any:
+    """A module of the optional dependencies called `name`."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ImportError(f"this needs {error.name}: pip install 'evaluable[{name}]'") from error
 
 
 def checked_seed(seed: Any) -> int:

@@ -257,3 +257,44 @@ def test_a_batch_of_two_rows_is_not_two_batches():
     assert evaluator.evaluate(input_fn=calling([batch]), metrics=["mse"])["mse"] == 2
     with pytest.raises(ValueError, match="cannot tell"):
         evaluator.evaluate(input_fn=calling([list(batch)]), metrics=["mse"])
+
+
+def test_memory_maps_and_dicts_of_iterators(tmp_path):
+    np.save(tmp_path / "x.npy", X), np.save(tmp_path / "y.npy", Y)
+    mapped = [np.load(tmp_path / name, mmap_mode="r") for name in ("x.npy", "y.npy")]
+    for x, y in (mapped, ({"a": iter(X), "b": iter(X)}, {"c": iter(Y)})):
+        result = ev.Evaluator(FirstColumn()).evaluate(x, y, batch_size=8, metrics=["mse"])
+        assert_close(result["mse"], np.mean((X[:, 0] - Y) ** 2))
+    with pytest.raises(ValueError, match=r"x\['b'\] ended"):
+        ev.Evaluator(FirstColumn()).evaluate({"a": iter(X), "b": iter(X[:3])}, metrics={})
+
+
+def test_samples_may_share_a_buffer():
+    def samples(buffer):
+        for row in X:
+            buffer[:] = row
+            yield buffer
+
+    result = ev.Evaluator(FirstColumn()).evaluate(
+        samples(np.empty(1)), iter(Y), batch_size=8, metrics=["mse"]
+    )
+    assert_close(result["mse"], np.mean((X[:, 0] - Y) ** 2))
+
+
+@pytest.mark.parametrize("input_fn", [lambda: (X, Y), lambda: ({"a": X[:4].copy()}, list(Y[:4]))])
+def test_the_same_batch_for_ever_gets_a_warning_at_once(input_fn):
+    model = FirstColumn()
+    with pytest.raises(UserWarning, match="may never end") as caught:
+        ev.Evaluator(model).evaluate(input_fn=input_fn, metrics=["mse"])
+    assert (len(model.batch_rows), caught.type) == (1, UserWarning)
+    ev.Evaluator(model).evaluate(input_fn=input_fn, metrics=["mse"], steps=3)
+
+
+def test_a_refilled_batch_gets_no_warning():
+    batch, values = (np.zeros((1, 1)), np.zeros(1)), iter([1, 2, 3])
+
+    def input_fn():
+        batch[0][0] = next(values)
+        return batch
+
+    assert ev.Evaluator(FirstColumn()).evaluate(input_fn=input_fn, metrics=["mae"])["mae"] == 2

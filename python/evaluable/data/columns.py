@@ -4,6 +4,7 @@ No data frame library is imported here. An object's own module says which one it
 """
 
 import sys
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,7 +17,13 @@ Column: TypeAlias = NDArray[Any] | Coded
 
 def library_of(value: Any) -> str:
     """The top-level package of the value's class, or of the data library's class it extends."""
-    packages = [kind.__module__.partition(".")[0] for kind in type(value).__mro__]
+    kind: Any = type(value)
+    return _library(kind)
+
+
+@lru_cache(256)
+def _library(kind: Any) -> str:
+    packages: list[str] = [base.__module__.partition(".")[0] for base in kind.__mro__]
     return next((name for name in packages if name in _READERS), packages[0])
 
 

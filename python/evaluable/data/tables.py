@@ -72,6 +72,16 @@ def select_columns(table: Any, columns: Sequence[Any]) -> Any:
     return table[:, list(columns)] if frame is None else frame[:, list(columns)].to_native()
 
 
+def without(table: Any, names: Sequence[Any]) -> Any:
+    """A dict or data frame less these columns. Anything else is returned as it is."""
+    if isinstance(table, Mapping):
+        return {key: part for key, part in table.items() if key not in names}
+    columns = column_names(table)
+    return (
+        table if columns is None else select_columns(table, [c for c in columns if c not in names])
+    )
+
+
 def take_rows(table: Any, rows: NDArray[np.int64]) -> Any:
     """A copy of these rows."""
     if isinstance(table, np.ndarray):

@@ -1,51 +1,75 @@
-"""Evaluates a fitted model over batches."""
+"""Evaluates a fitted model, or its checkpoints, over batches."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
-from evaluable import _core
 from evaluable._checks import one_of, whole_number
+from evaluable._progress import Progress
 from evaluable.evaluation import inputs
+from evaluable.evaluation.backlog import Backlog
 from evaluable.evaluation.evaluable import Evaluable
+from evaluable.evaluation.hooks import checked_hooks
+from evaluable.evaluation.metric_spec import Specs, as_specs
 from evaluable.evaluation.scoring import Scoring
+from evaluable.evaluation.session import Session
 from evaluable.metrics.accumulator import warn_undefined
 from evaluable.metrics.measure import KINDS
 from evaluable.models.adapter import Adapter
+from evaluable.storage import checkpoints
+from evaluable.storage.checkpoints import Checkpoint
+from evaluable.storage.files import PathLike
+from evaluable.storage.history import RESERVED, History, folder_name
+from evaluable.storage.loading import restored
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class Evaluator(Evaluable):
     """Makes a model `Evaluable`.
 
     Args:
-        model: A fitted scikit-learn style estimator, a trained `Learner`, or a callable. A callable
-            returns one array, or a dict with any of "response", "prob", "logits" and "score".
-        model_dir: Must be `None`: checkpoints are not supported yet.
-        output: Which of those four a callable's one array is.
+        model: A fitted scikit-learn style estimator, a trained `Learner`, a PyTorch module or a
+            callable. The last two return one array, or a dict such as {"logits": ...}. A
+            checkpoint's weights go into a copy of it.
+        model_dir: Where the checkpoints are, and where the history is written.
+        load: Makes a model, or a dict of weights for `model`, from the path of a checkpoint.
+            safetensors and skops files need none.
+        output: What one array is: "response", "prob", "logits" or "score". For several outputs,
+            a dict of those by key.
         classes: The labels, in the order of the columns of the outputs. An estimator has its own.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        device: The PyTorch device for the batches. A module that is elsewhere is copied there.
+        progress: Whether to show a bar. By default on long runs, in terminals and notebooks.
     """
 
     def __init__(
         self,
         model: Any = None,
-        model_dir: str | None = None,
+        model_dir: PathLike | None = None,
         *,
-        output: str | None = None,
+        load: Callable[[str], Any] | None = None,
+        output: str | Mapping[Any, str] | None = None,
         classes: Iterable[Any] | None = None,
         positive: Any = None,
+        device: Any = None,
+        progress: bool | None = None,
     ) -> None:
-        if model_dir is not None:
-            raise NotImplementedError("model_dir is not supported yet")
-        if Adapter(model).task_type and output not in (None, "response"):
-            raise ValueError("an estimator names its own outputs, so output= must be None")
-        self.model = model
-        self._output = None if output is None else one_of(output, KINDS, "output")
+        if not (load is None or callable(load)):
+            raise TypeError("load must be a function of a checkpoint's path")
+        stated = output if isinstance(output, Mapping) else {} if output is None else {None: output}
+        self._stated = {key: one_of(kind, KINDS, "output") for key, kind in stated.items()}
+        self.model, self._load, self._device, self._progress = model, load, device, progress
+        self._model_dir = None if model_dir is None else os.fspath(model_dir)
         self._classes = None if classes is None else list(classes)
         self._positive = positive
+        if model is not None and model_dir is None and not hasattr(model, "load_state_dict"):
+            self._adapter(model, [])
 
     @property
     def model_dir(self) -> str | None:
-        return None
+        return self._model_dir
 
     def evaluate(
         self,
@@ -57,32 +81,98 @@ class Evaluator(Evaluable):
         steps: int | None = None,
         metrics: Any = None,
         name: str | None = None,
-        checkpoint_path: str | None = None,
+        checkpoint_path: PathLike | None = None,
         hooks: Iterable[Any] | None = None,
     ) -> dict[str, Any]:
-        if checkpoint_path or hooks:
-            raise NotImplementedError("checkpoint_path and hooks are not supported yet")
-        if not isinstance(name, str | None):
-            raise TypeError(f"name must be a string, not {name!r}")
+        folder_name(name)
         steps = None if steps is None else whole_number(steps, "steps")
-        y = inputs.read_labels(y)
-        batches = inputs.batches(x, y, input_fn, feed_fn, batch_size)
-        model = Adapter(self.model)
-        scoring = Scoring(
-            model,
-            metrics,
-            self._output,
-            self._classes,
-            self._positive,
-            None if isinstance(y, Iterator) else y,
+        specs, hooks = self._specs(metrics), checked_hooks(hooks)
+        label_keys = any(spec.label_key is not None for spec, _ in specs or ())
+        data = inputs.read(x, y, input_fn, feed_fn, batch_size, steps, label_keys)
+        checkpoint = self._checkpoint(checkpoint_path)
+        for hook in hooks:
+            hook.begin()
+        model, step, positive = self.model, 0, None
+        if checkpoint is not None:
+            model, checkpoint, positive = restored(checkpoint, model, self._load)
+            step = checkpoint.global_step
+        positive = positive if self._positive is None else self._positive
+        adapter = self._adapter(model, specs or [])
+        scoring = Scoring(adapter, specs, self._stated, self._classes, positive, data.labels)
+        session = Session(model, step, None if checkpoint is None else checkpoint.path, scoring)
+        total = min(filter(None, (steps, data.total)), default=None)
+        done = session._evaluate(
+            data.batches, feed_fn, steps, hooks, Progress(self._progress, total, "batch")
         )
-        predict = model.function(scoring.wanted, scoring.classes)
-        call = predict if feed_fn is None else lambda fed: predict(fed[0], **fed[1])
-
-        done = _core.run_batches(batches, call, scoring.prepare, steps)
-        accumulator = scoring.accumulator
-        if done == 0 or (accumulator is not None and accumulator.rows == 0):
+        if done == 0 or (scoring.ids and scoring.rows == 0):
             raise ValueError("there are no rows to evaluate")
-        values, reasons = ({}, {}) if accumulator is None else accumulator._result()
+        values, reasons = scoring.result()
+        if checkpoint is not None and self.model_dir is not None:
+            History(self.model_dir, name).add(checkpoint, values)
         warn_undefined(reasons)
-        return {**values, "global_step": 0}
+        return {**values, "global_step": step}
+
+    def evaluate_checkpoints(
+        self,
+        x: Any = None,
+        y: Any = None,
+        input_fn: Callable[[], Any] | Iterable[Any] | None = None,
+        feed_fn: Callable[[], Mapping[str, Any]] | None = None,
+        batch_size: int | None = None,
+        steps: int | None = None,
+        metrics: Any = None,
+        name: str | None = None,
+        hooks: Iterable[Any] | None = None,
+    ) -> "pandas.DataFrame":
+        """Scores each checkpoint that the history of `name` lacks, and returns that history.
+
+        The arguments are those of `evaluate`. A checkpoint is scored again if it has changed, or if
+        its row lacks one of the metrics.
+        """
+        backlog = Backlog(self, name, metrics)
+        pending = backlog.pending()
+        if not pending and not backlog.history.records():
+            raise checkpoints.none_found(backlog.model_dir)
+        if len(pending) > 1:
+            inputs.require_repeatable(x, y, input_fn)
+        hooks = checked_hooks(hooks)
+        for checkpoint in pending:
+            backlog.score(
+                checkpoint,
+                x=x,
+                y=y,
+                input_fn=input_fn,
+                feed_fn=feed_fn,
+                batch_size=batch_size,
+                steps=steps,
+                hooks=hooks,
+            )
+        return backlog.history.to_frame()
+
+    def _specs(self, metrics: Any) -> Specs | None:
+        specs = None if metrics is None else as_specs(metrics)
+        for _, measure in specs or ():
+            if measure.id in (RESERVED if self.model_dir is not None else RESERVED[:1]):
+                raise ValueError(f"no metric may be called {measure.id!r}")
+        return specs
+
+    def _checkpoint(self, path: PathLike | None) -> Checkpoint | None:
+        if path:
+            return checkpoints.at(os.fspath(path))
+        if self.model_dir is not None:
+            if (latest := checkpoints.latest(self.model_dir)) is None:
+                raise checkpoints.none_found(self.model_dir)
+            return latest
+        if self.model is None or self._load is not None:
+            raise ValueError(
+                "there is nothing to load: pass model_dir or checkpoint_path, or a model without "
+                "load="
+            )
+        return None
+
+    def _adapter(self, model: Any, specs: Specs) -> Adapter:
+        withheld = {key for spec, _ in specs for key in (spec.weight_key, spec.query_key)} - {None}
+        adapter = Adapter(model, self._device, withheld)
+        if adapter.task_type and set(self._stated.values()) - {"response"}:
+            raise ValueError("an estimator names its own outputs, so output= must be None")
+        return adapter

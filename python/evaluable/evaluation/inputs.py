@@ -1,21 +1,45 @@
 """Turns each form of input to `evaluate` into an iterator of `(features, labels)` batches."""
 
+import sys
+import warnings
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
-from typing import Any
+from contextlib import suppress
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evaluable._checks import whole_number
 from evaluable.data import tables
-from evaluable.data.columns import as_column
+from evaluable.data.columns import as_array, as_column, library_of
 from evaluable.evaluation.evaluable import OutOfRangeError
 
 Batches = Iterator[tuple[Any, Any]]
+_ENDED = object()
 
 
-def batches(x: Any, y: Any, input_fn: Any, feed_fn: Any, batch_size: Any) -> Batches:
-    """Checks the arguments at once, and reads nothing until a batch is asked for."""
+class Input(NamedTuple):
+    """The batches, their number if known, and the labels of all rows if they are one column."""
+
+    batches: Batches
+    total: int | None = None
+    labels: Any = None
+
+
+def read(
+    x: Any,
+    y: Any,
+    input_fn: Any,
+    feed_fn: Any,
+    batch_size: Any,
+    steps: int | None,
+    label_keys: bool,
+) -> Input:
+    """Checks the arguments at once, and reads nothing until a batch is asked for.
+
+    With `label_keys`, a data frame of labels keeps the names of its columns.
+    """
     if input_fn is not None:
         others = {"x": x, "y": y, "feed_fn": feed_fn, "batch_size": batch_size}
         if clash := [name for name, value in others.items() if value is not None]:
@@ -24,39 +48,77 @@ def batches(x: Any, y: Any, input_fn: Any, feed_fn: Any, batch_size: Any) -> Bat
             )
         if not (callable(input_fn) or isinstance(input_fn, Iterable)) or _is_batch(input_fn):
             raise TypeError("input_fn must be a function or an iterable of batches")
-        return _from_input_fn(input_fn)
+        return Input(_from_input_fn(input_fn, steps), _length(input_fn))
     if x is None:
         raise ValueError("evaluate needs data: pass x and y, or input_fn")
     if any(kind.__name__ == "DataLoader" for kind in type(x).__mro__):
         raise ValueError("a DataLoader yields batches: pass it as input_fn, not as x")
+    if not (feed_fn is None or callable(feed_fn)):
+        raise TypeError("feed_fn must be a function that returns a dict")
     size = None if batch_size is None else whole_number(batch_size, "batch_size")
+    x, y = _zipped(x, "x"), _zipped(y, "y")
     if y is not None and isinstance(x, Iterator) != isinstance(y, Iterator):
         raise ValueError("x and y must both be iterators of samples, or neither")
-    found = _from_samples(x, y, size or 1) if isinstance(x, Iterator) else _from_arrays(x, y, size)
-    return found if feed_fn is None else _with_feeds(found, feed_fn)
+    if isinstance(x, Iterator):
+        return Input(_from_samples(x, y, size or 1))
+    if label_keys and (names := tables.column_names(y)):
+        y = {name: y[name] for name in names}
+    return _from_arrays(x, y, size)
 
 
-def read_labels(y: Any) -> Any:
-    """The labels as one column, which is converted only once, unless they come one by one."""
-    return y if y is None or isinstance(y, Iterator) else as_column(_sole(y), "y")
+def require_repeatable(*sources: Any) -> None:
+    if _is_spent_by_one_pass(*sources):
+        raise ValueError(
+            "an iterator would be used up by the first checkpoint; pass arrays, a DataLoader, or "
+            "an input_fn that returns new batches each time"
+        )
 
 
-def _sole(labels: Any) -> Any:
-    if not isinstance(labels, Mapping):
-        return labels
-    if len(labels) != 1:
-        raise ValueError(f"the labels must be one array, but they are a dict of {list(labels)}")
-    return next(iter(labels.values()))
+def _is_spent_by_one_pass(*sources: Any) -> bool:
+    parts = (each for s in sources for each in (s.values() if isinstance(s, Mapping) else [s]))
+    return any(isinstance(part, Iterator) for part in parts)
 
 
-def _from_arrays(x: Any, labels: Any, size: int | None) -> Batches:
-    is_dict = isinstance(x, Mapping)
-    parts = {f"x[{key!r}]": value for key, value in x.items()} if is_dict else {"x": x}
-    parts = {name: tables.as_table(part, name) for name, part in parts.items()}
-    if not parts:
-        raise ValueError("x is an empty dict")
-    lengths = {name: tables.row_count(part) for name, part in parts.items()}
-    lengths |= {} if labels is None else {"y": len(labels)}
+def _length(batches: Any) -> int | None:
+    try:
+        return len(batches)
+    except TypeError:
+        return None
+
+
+def _zipped(source: Any, name: str) -> Any:
+    """A dict of iterators as an iterator of dicts. Anything else is returned as it is."""
+    if not isinstance(source, Mapping) or not _is_spent_by_one_pass(source):
+        return source
+
+    def samples() -> Iterator[dict[Any, Any]]:
+        for values in zip_longest(*source.values(), fillvalue=_ENDED):
+            if ended := [key for key, value in zip(source, values, strict=True) if value is _ENDED]:
+                raise ValueError(f"{name}[{ended[0]!r}] ended before the rest of {name} did")
+            yield dict(zip(source, values, strict=True))
+
+    return samples()
+
+
+def _rows_of(
+    source: Any, name: str, convert: Callable[[Any, str], Any], lengths: dict[str, int]
+) -> Any:
+    """Something whose `[start:stop]` gives those rows. The length of each part is noted."""
+    if not isinstance(source, Mapping):
+        table = convert(source, name)
+        lengths[name] = tables.row_count(table)
+        return tables.sliceable(table)
+    if not source:
+        raise ValueError(f"{name} is an empty dict")
+    return _DictRows(
+        {key: _rows_of(part, f"{name}[{key!r}]", convert, lengths) for key, part in source.items()}
+    )
+
+
+def _from_arrays(x: Any, y: Any, size: int | None) -> Input:
+    lengths: dict[str, int] = {}
+    features = _rows_of(x, "x", tables.as_table, lengths)
+    labels = None if y is None else _rows_of(y, "y", as_column, lengths)
     if len(set(lengths.values())) > 1:
         raise ValueError(
             f"the numbers of rows differ: {', '.join(f'{k} has {n}' for k, n in lengths.items())}"
@@ -64,53 +126,61 @@ def _from_arrays(x: Any, labels: Any, size: int | None) -> Batches:
     rows = next(iter(lengths.values()))
     step = size or max(rows, 1)
     cuts = map(slice, range(0, rows, step), range(step, rows + step, step))
-    sources = [tables.sliceable(part) for part in parts.values()]
-    features = _DictRows(dict(zip(x, sources, strict=True))) if is_dict else sources[0]
-    return ((features[cut], None if labels is None else labels[cut]) for cut in cuts)
+    found = ((features[cut], None if labels is None else labels[cut]) for cut in cuts)
+    columns = list(labels.parts.values()) if isinstance(labels, _DictRows) else [labels]
+    return Input(found, -(-rows // step), columns[0] if len(columns) == 1 else None)
 
 
 class _DictRows:
     def __init__(self, parts: dict[Any, Any]) -> None:
-        self._parts = parts
+        self.parts = parts
 
     def __getitem__(self, cut: slice) -> dict[Any, Any]:
-        return {key: part[cut] for key, part in self._parts.items()}
+        return {key: part[cut] for key, part in self.parts.items()}
+
+
+def _kept(sample: Any) -> Any:
+    """A copy of an array, whose memory the iterator may use for its next sample."""
+    if isinstance(sample, Mapping):
+        return {key: _kept(part) for key, part in sample.items()}
+    if library_of(sample) == "torch":
+        return sample.clone()
+    return sample.copy() if isinstance(sample, np.ndarray) else sample
 
 
 def _stack(samples: list[Any], name: str) -> Any:
-    if isinstance(samples[0], Mapping):
-        return {key: _stack([sample[key] for sample in samples], name) for key in samples[0]}
-    if isinstance(samples[0], str):
-        return samples
+    first = samples[0]
     try:
-        return np.array(samples)
-    except ValueError as error:
+        if isinstance(first, Mapping):
+            return {key: _stack([sample[key] for sample in samples], name) for key in first}
+        if library_of(first) == "torch":
+            return sys.modules["torch"].stack(samples)
+        if hasattr(first, "tocsr"):
+            return sys.modules["scipy.sparse"].vstack(
+                [row.reshape(1, -1) for row in samples], "csr"
+            )
+        return samples if any(isinstance(sample, str) for sample in samples) else np.array(samples)
+    except (KeyError, RuntimeError, ValueError) as error:
         raise ValueError(
             f"the samples of {name} differ in shape; pass batches through input_fn"
         ) from error
 
 
 def _from_samples(x: Iterator[Any], y: Iterator[Any] | None, size: int) -> Batches:
+    def taken(samples: Iterator[Any]) -> list[Any]:
+        found: list[Any] = []
+        with suppress(OutOfRangeError):
+            found.extend(map(_kept, islice(samples, size)))
+        return found
+
     while True:
-        features = list(islice(x, size))
-        labels = None if y is None else list(islice(y, size))
+        features, labels = taken(x), None if y is None else taken(y)
         if labels is not None and len(labels) != len(features):
             shorter, longer = ("y", "x") if len(labels) < len(features) else ("x", "y")
             raise ValueError(f"{shorter} ended before {longer} did")
         if not features:
             return
-        if labels is not None and isinstance(labels[0], Mapping):
-            labels = [_sole(label) for label in labels]
-        yield _stack(features, "x"), labels
-
-
-def _with_feeds(found: Batches, feed_fn: Callable[[], Any]) -> Batches:
-    for features, labels in found:
-        try:
-            feed = feed_fn()
-        except (StopIteration, OutOfRangeError):
-            return
-        yield (features, feed), labels
+        yield _stack(features, "x"), None if labels is None else _stack(labels, "y")
 
 
 def _is_batch(value: Any) -> bool:
@@ -136,12 +206,9 @@ def _is_batch(value: Any) -> bool:
 
 def _as_pair(batch: Any) -> tuple[Any, Any]:
     if isinstance(batch, tuple | list) and len(batch) == 2:
-        labels = batch[1]
-        return batch[0], labels if type(labels) is np.ndarray else _sole(labels)
+        return batch[0], batch[1]
     if isinstance(batch, Mapping) and "labels" in batch:
-        return {key: value for key, value in batch.items() if key != "labels"}, _sole(
-            batch["labels"]
-        )
+        return {key: value for key, value in batch.items() if key != "labels"}, batch["labels"]
     found = f"a {type(batch).__name__}" + (
         f" of {len(batch)} items" if isinstance(batch, tuple | list | dict) else ""
     )
@@ -150,13 +217,37 @@ def _as_pair(batch: Any) -> tuple[Any, Any]:
     )
 
 
-def _from_input_fn(input_fn: Any) -> Batches:
+def _checksum(value: Any) -> Any:
+    """Equal for equal contents, and never equal for what cannot be read."""
+    if isinstance(value, Mapping | tuple | list):
+        return list(map(_checksum, value.values() if isinstance(value, Mapping) else value))
+    if isinstance(value, str | bytes | int | float | None):
+        return value
+    try:
+        array = as_array(as_column(value.data if hasattr(value, "tocsr") else value, "a batch"))
+    except (TypeError, ValueError, RuntimeError):
+        return id(value)
+    return array.tolist() if array.dtype.hasobject else zlib.crc32(array.tobytes())
+
+
+def _from_input_fn(input_fn: Any, steps: int | None) -> Batches:
     try:
         first = input_fn if isinstance(input_fn, Iterable) else input_fn()
         if isinstance(first, Iterable) and not _is_batch(first) and not hasattr(first, "shape"):
             yield from map(_as_pair, first)
             return
-        yield _as_pair(first)
+        first = _as_pair(first)
+        before = None if steps else _checksum(first)
+        yield first
+        if not steps:
+            second = _as_pair(input_fn())
+            if _checksum(second) == before:
+                warnings.warn(
+                    "input_fn returned the same batch again, so this may never end; pass steps=, "
+                    "return an iterable of batches, or raise StopIteration after the last",
+                    stacklevel=4,
+                )
+            yield second
         while True:
             yield _as_pair(input_fn())
     except (StopIteration, OutOfRangeError):

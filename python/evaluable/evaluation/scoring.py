@@ -1,116 +1,129 @@
-"""Settles what to compute once the first batch shows what the model gives."""
+"""The metrics of one call of `evaluate`, in an accumulator for each thing that they read."""
 
-from collections.abc import Mapping
-from typing import Any
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from evaluable.data.columns import as_column
+from evaluable.data.columns import as_array, as_column
+from evaluable.evaluation import selection
+from evaluable.evaluation.defaults import default_metrics
+from evaluable.evaluation.metric_spec import Specs, as_specs
+from evaluable.evaluation.selection import LABELS, OUTPUT, Selection, follow
 from evaluable.metrics.accumulator import Accumulator
-from evaluable.metrics.measure import KINDS, PythonMeasure, as_measures
-from evaluable.models.adapter import Adapter, named_outputs
-
-_REGRESSION = {"loss": "mse", "mse": "mse", "mae": "mae", "r2": "r2"}
+from evaluable.metrics.measure import KINDS, Measure
+from evaluable.models.adapter import Adapter
 
 
-def _holds_floats(values: Any, name: str) -> bool:
-    column = as_column(values, name)
-    return isinstance(column, np.ndarray) and column.dtype.kind == "f"
+class _Head(NamedTuple):
+    accumulator: Accumulator
+    reads: Selection
+    by_cells: bool
 
 
-def _holds_fractions(values: Any, name: str) -> bool:
-    column = as_column(values, name)
+def _cells(values: Any) -> Any:
     return (
-        isinstance(column, np.ndarray) and column.dtype.kind == "f" and bool((column % 1 > 0).any())
+        None if values is None else as_array(as_column(values, "a multilabel matrix")).reshape(-1)
     )
 
 
 class Scoring:
-    """The metrics of one call of `evaluate`."""
+    """What to compute is settled by the first batch, which shows what the model gives.
+
+    Attributes:
+        predict: The model, giving what the metrics read.
+        predict_all: For a classifier that has more to give, the model giving all of it.
+        bare_kind: What an output that is one array is called.
+    """
 
     def __init__(
         self,
         model: Adapter,
-        metrics: Any,
-        output: str | None,
+        specs: Specs | None,
+        stated: Mapping[Any, str],
         classes: list[Any] | None,
         positive: Any,
         labels: Any,
     ) -> None:
-        """`labels` are those of all rows, where they are known beforehand."""
-        self.measures = None if metrics is None else as_measures(metrics)
-        if any(measure.id == "global_step" for measure in self.measures or ()):
-            raise ValueError("no metric may be called 'global_step'")
-        self.wanted = set(KINDS) if self.measures is None else {m._reads() for m in self.measures}
-        self.accumulator: Accumulator | None = None
-        self.classes = classes
-        if classes is None and model.classes and not self._is_plainly_regression():
-            self.classes = model.classes_with(labels)
-        self._model, self._output, self._labels = model, output, labels
+        """`stated` gives the kinds of outputs by key. `labels` are those of all rows, if known."""
+        self.model, self.classes = model, classes
+        self.ids = [measure.id for _, measure in specs or ()]
+        self._specs, self._labels, self._heads = specs, labels, list[_Head]()
+        self._stated = {None: "response", **stated} if model.task_type else stated
+        self.bare_kind = self._stated.get(None, "response")
         self._positive = model.positive if positive is None else positive
-
-    def prepare(self, labels: Any, output: Any) -> tuple[Any, int]:
-        """What takes the batches, and the position in `KINDS` of an output that is not a dict."""
-        if self.measures == []:
-            return None, 0
-        if labels is None:
-            raise ValueError("metrics need labels: pass y, or metrics={} to only run the model")
-        bare_kind = self._output or "response"
-        is_named = self._output or self._model.task_type or isinstance(output, Mapping)
         if (
-            not is_named
-            and not self._takes_any_floats()
-            and _holds_floats(output, "the model's output")
+            classes is None
+            and model.classes
+            and not (specs and all(m._is_of_values() for _, m in specs))
         ):
-            raise ValueError(
-                "the model returns floats, which could be values, probabilities or logits; say "
-                "which with output='response', 'prob', 'logits' or 'score'"
-            )
-        outputs = named_outputs(output, bare_kind)
-        measures = self.measures or as_measures(
-            self._defaults(labels if self._labels is None else self._labels, outputs)
+            self.classes = model.classes_with(labels)
+        wanted = set(KINDS)
+        if specs is not None:
+            wanted = {selection.KIND_OF_KEY.get(s.prediction_key) or m._reads() for s, m in specs}
+        self.predict = model.function(wanted, self.classes)
+        self.predict_all: Callable[..., Any] | None = None
+        if model.task_type == "classif" and wanted != set(KINDS):
+            self.predict_all = lambda features: model.function(KINDS, self.classes)(features)
+
+    @property
+    def rows(self) -> int:
+        """The most rows that any metric has counted."""
+        return max((head.accumulator.rows for head in self._heads if not head.by_cells), default=0)
+
+    @property
+    def version(self) -> int:
+        """A number that changes whenever a result may have."""
+        return sum(head.accumulator.rows for head in self._heads)
+
+    def result(self) -> tuple[dict[str, Any], dict[str, str]]:
+        """The values, and the reason for each that is undefined."""
+        values, reasons = dict.fromkeys(self.ids, math.nan), dict[str, str]()
+        for head in self._heads:
+            found, why = head.accumulator._result()
+            values |= found
+            reasons |= why
+        return values, reasons
+
+    def prepare(self, *step: Any) -> Any:
+        """From the first step, what takes the batches; see `Sink` in Rust."""
+        specs, by_cells = (
+            (self._specs, set[str]()) if self._specs is not None else self._defaults(step)
         )
-        accumulator = self.accumulator = Accumulator(measures, self.classes, self._positive)
+        self.ids = [measure.id for _, measure in specs]
+        groups: dict[Any, list[Measure]] = {}
+        for spec, measure in specs:
+            reads = selection.select(spec, step, self._stated, self.model.is_estimator)
+            classes = self.classes if spec.classes is None else spec.classes
+            positive = self._positive if spec.positive is None else spec.positive
+            rows = measure.id in by_cells, measure._rows_read()
+            groups.setdefault(
+                (reads, None if classes is None else tuple(classes), positive, rows), []
+            ).append(measure)
+        self._heads = [
+            _Head(Accumulator(measures, classes, positive), reads, rows[0])
+            for (reads, classes, positive, rows), measures in groups.items()
+        ]
+        if len(self._heads) == 1 and not hasattr(step[OUTPUT], "_fields"):
+            accumulator, (truth, arguments), _ = self._heads[0]
+            is_plain = truth == (LABELS,) and all(path[0] == OUTPUT for path in arguments if path)
+            if is_plain and not accumulator._custom:
+                return accumulator._native, [path and path[1:] for path in arguments]
+        return self._update
 
-        def update(*arguments: Any) -> None:
-            accumulator.update(*arguments[:-1], query=arguments[-1])
+    def _update(self, *step: Any) -> None:
+        for accumulator, (truth, arguments), by_cells in self._heads:
+            given = [path and follow(path, step) for path in (truth, *arguments)]
+            given = list(map(_cells, given)) if by_cells else given
+            accumulator.update(*given[:-1], query=given[-1])
 
-        return update if accumulator._custom else accumulator._native, KINDS.index(bare_kind)
-
-    def _is_plainly_regression(self) -> bool:
-        return self.measures is not None and all(m._is_of_values() for m in self.measures)
-
-    def _takes_any_floats(self) -> bool:
-        """A metric written in Python that names no kind gets the output as it is."""
-        return self.measures is not None and all(
-            m._is_of_values() or (isinstance(m, PythonMeasure) and not m.predict_type)
-            for m in self.measures
+    def _defaults(self, step: tuple[Any, ...]) -> tuple[Specs, set[str]]:
+        labels = follow(selection.labels_path(None, step[LABELS]), step)
+        paths = selection.prediction_paths(None, step[OUTPUT], self._stated)
+        outputs = {kind: follow(path, step) for kind, path in paths.items()}
+        if None in outputs:
+            outputs = {selection.unnamed_kind(None, outputs[None], False): outputs[None]}
+        task_type = self.model.task_type or ("classif" if self.classes else None)
+        metrics, by_cells = default_metrics(
+            labels if self._labels is None else self._labels, outputs, task_type
         )
-
-    def _defaults(self, labels: Any, outputs: dict[str, Any]) -> dict[str, str]:
-        if set(outputs) == {"response"}:
-            guessed = _holds_floats(outputs["response"], "response") or _holds_fractions(
-                labels, "y"
-            )
-            task_type = self._model.task_type or (
-                "regr" if guessed and not self.classes else "classif"
-            )
-            return (
-                _REGRESSION
-                if task_type == "regr"
-                else {"loss": "zero_one_loss", "accuracy": "accuracy"}
-            )
-        defaults = {"loss": "hinge_loss"}
-        if outputs.keys() != {"score"}:
-            loss = "log_loss" if outputs.keys() & {"prob", "logits"} else "zero_one_loss"
-            defaults = {"loss": loss, "accuracy": "accuracy"}
-        kind = next(kind for kind in KINDS[1:] if kind in outputs)
-        if "accuracy" not in defaults or getattr(as_column(outputs[kind], kind), "shape", ())[
-            1:
-        ] in (
-            (),
-            (1,),
-            (2,),
-        ):
-            defaults["roc_auc"] = "roc_auc"
-        return defaults
+        return as_specs(metrics), by_cells

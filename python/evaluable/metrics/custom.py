@@ -1,7 +1,6 @@
 """The states of metrics that are written in Python."""
 
 import copy
-import inspect
 from typing import Any
 
 import numpy as np
@@ -36,24 +35,21 @@ def _checked_rows(values: Any, name: str, kept: NDArray[np.bool_]) -> NDArray[An
 class _AllRows:
     """Makes a plain function streaming, by keeping the rows for one call over all of them."""
 
-    def __init__(self, function: Any) -> None:
-        self.function = function
+    def __init__(self) -> None:
         self.batches: list[tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]] = []
-
-    def update(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
-        self.batches.append((y_true, y_pred, sample_weight))
 
     def merge(self, other: "_AllRows") -> None:
         self.batches += other.batches
 
-    def result(self, **keywords: Any) -> Any:
+    def joined(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]:
         truths, predictions, weights = zip(*self.batches, strict=True)
-        if any(each is not None for each in weights):
-            filled = [
-                np.ones(len(t)) if w is None else w for t, w in zip(truths, weights, strict=True)
-            ]
-            keywords["sample_weight"] = np.concatenate(filled)
-        return self.function(np.concatenate(truths), np.concatenate(predictions), **keywords)
+        filled = [np.ones(len(t)) if w is None else w for t, w in zip(truths, weights, strict=True)]
+        is_weighted = any(each is not None for each in weights)
+        return (
+            np.concatenate(truths),
+            np.concatenate(predictions),
+            np.concatenate(filled) if is_weighted else None,
+        )
 
 
 class CustomState:
@@ -80,25 +76,24 @@ class CustomState:
             raise ValueError(f"{measure.id} needs {' or '.join(kinds)}")
         self.require_like(part)
         y_true = as_column(y_true, "y_true")
-        kept, keywords = (
-            np.ones(len(y_true), bool),
-            dict(measure.keywords) if measure.is_streaming else {},
-        )
+        kept = np.ones(len(y_true), bool)
         if weights is not None:
-            self._require_weights()
+            if not measure.signature.weights:
+                raise ValueError(f"the rows have weights, but {measure.id} takes no sample_weight")
             weights = np.full(len(kept), weights) if np.isscalar(weights) else weights
             weights = _checked_rows(weights, "sample_weight", kept).astype(np.float64).reshape(-1)
             kept = weights > 0
-            keywords["sample_weight"] = weights[kept]
+            weights = weights[kept]
         truth = _checked_rows(y_true, "y_true", kept)
         predicted = self._converted(
             truth, _checked_rows(predictions[part.kind], part.kind, kept), part.kind
         )
-        if len(truth):
-            part.state = (
-                copy.deepcopy(self._blank) if measure.is_streaming else _AllRows(measure.metric)
-            )
-            part.state.update(truth, predicted, **keywords)
+        if len(truth) and measure.is_streaming:
+            part.state = copy.deepcopy(self._blank)
+            measure.signature.call(part.state.update, truth, predicted, weights, measure.keywords)
+        elif len(truth):
+            part.state = _AllRows()
+            part.state.batches.append((truth, predicted, weights))
         return part
 
     def _converted(self, truth: NDArray[Any], values: NDArray[Any], kind: str) -> NDArray[Any]:
@@ -124,16 +119,6 @@ class CustomState:
         is_positive = values.reshape(truth.shape) > (0.5 if kind == "prob" else 0)
         return np.asarray(labels[np.where(is_positive, column, 1 - column)])
 
-    def _require_weights(self) -> None:
-        metric = self.measure.metric
-        parameters = inspect.signature(
-            metric.update if self.measure.is_streaming else metric
-        ).parameters
-        if "sample_weight" not in parameters and all(
-            p.kind is not p.VAR_KEYWORD for p in parameters.values()
-        ):
-            raise ValueError(f"the rows have weights, but {self.measure.id} takes no sample_weight")
-
     def require_like(self, other: "CustomState") -> None:
         if self.kind and other.kind and self.kind != other.kind:
             raise ValueError(
@@ -149,12 +134,19 @@ class CustomState:
     def snapshot(self) -> "CustomState":
         twin = copy.copy(self)
         if isinstance(self.state, _AllRows):
-            twin.state = _AllRows(self.state.function)
+            twin.state = _AllRows()
             twin.state.merge(self.state)
         else:
             twin.state = copy.deepcopy(self.state)
         return twin
 
     def result(self) -> Any:
-        value = self.state.result(**{} if self.measure.is_streaming else self.measure.keywords)
+        measure = self.measure
+        if measure.is_streaming:
+            value = self.state.result()
+        else:
+            truth, predicted, weights = self.state.joined()
+            value = measure.signature.call(
+                measure.metric, truth, predicted, weights, measure.keywords
+            )
         return value.item() if isinstance(value, np.generic) else value

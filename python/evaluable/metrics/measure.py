@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from evaluable import _core
 from evaluable._checks import one_of
 from evaluable.data.columns import as_array, as_column
+from evaluable.metrics import _functions
+from evaluable.metrics.signature import Signature
 
 if TYPE_CHECKING:
     from evaluable.models.scorer import Scorer
@@ -87,6 +90,10 @@ class Measure:
         """Whether it is known to read numbers, and no classes."""
         return False
 
+    def _rows_read(self) -> tuple[Any, bool]:
+        """The label that it ignores, and whether each cell of the truth is a row to it."""
+        return None, False
+
     def __repr__(self) -> str:
         named = {**self.params, "id": self.id} if self.id != self.name else self.params
         return f"msr({', '.join([repr(self.name), *(f'{k}={v!r}' for k, v in named.items())])})"
@@ -149,6 +156,10 @@ class BuiltInMeasure(Measure):
     def _is_of_values(self) -> bool:
         return self.native.inputs in ("values", "truth")
 
+    def _rows_read(self) -> tuple[Any, bool]:
+        ignored = self.params.get("ignore")
+        return ignored, ignored is not None or self.native.is_cellwise
+
     def __reduce__(self) -> tuple[Any, ...]:
         return BuiltInMeasure, (self.name, self.params, self.id)
 
@@ -177,6 +188,7 @@ class PythonMeasure(Measure):
                 f"an object with update, merge and result; got {metric!r}"
             )
         self.metric, self.keywords, self._minimize = metric, keywords, minimize
+        self.signature = Signature(metric.update if self.is_streaming else metric, keywords)
         self.predict_type = predict_type and one_of(predict_type, KINDS, "predict_type")
         self.name = getattr(getattr(metric, "func", metric), "__name__", type(metric).__name__)
         self.id = id or self.name
@@ -205,11 +217,22 @@ def msr(
 ) -> Measure:
     """A metric with these parameters. Its result is keyed by `id`, or else by its name as given.
 
-    `key` is a name from the catalogue or mlr3's, or a metric written in Python. That takes
-    `predict_type` ("response", "prob", "logits" or "score") and `minimize`, and is passed the rest.
+    `key` is a name or function from the catalogue, mlr3's key, or a metric written in Python.
+    That takes `predict_type` ("response", "prob", "logits" or "score") and `minimize`, and is
+    passed the rest.
     """
     if isinstance(key, str):
         return BuiltInMeasure(key, params, id)
+    function, bound = (
+        (key.func, key.keywords) if isinstance(key, partial) and not key.args else (key, {})
+    )
+    if getattr(function, "__module__", None) == _functions.__name__:
+        if stated := (bound | params).keys() & {"classes", "positive"}:
+            raise ValueError(
+                f"{min(stated)}= belongs to the Accumulator, Evaluator, MetricSpec or Task, not to "
+                "a metric"
+            )
+        return BuiltInMeasure(getattr(function, "__name__", ""), bound | params, id)
     predict_type, minimize = params.pop("predict_type", None), params.pop("minimize", None)
     return PythonMeasure(key, params, id, predict_type, minimize)
 

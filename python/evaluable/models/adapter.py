@@ -5,22 +5,25 @@ from typing import Any
 
 import numpy as np
 
+from evaluable.data import tables
 from evaluable.metrics.accumulator import Accumulator
 from evaluable.metrics.measure import KINDS
-from evaluable.models import inspection, outputs
+from evaluable.models import inspection, outputs, pytorch
 from evaluable.models.learner import Learner, warn_of_unseen_classes
 
 
 class Adapter:
-    """A fitted estimator, a trained `Learner` or a callable.
+    """A fitted estimator, a trained `Learner`, a PyTorch module or a callable.
 
     Attributes:
         task_type: "classif" or "regr" for an estimator that says so, and otherwise `None`.
         classes: A classifier's labels.
         positive: The positive class of the task that a learner was trained on.
+        runner: What calls a module.
     """
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, device: Any = None, withheld: Collection[Any] = ()) -> None:
+        """`withheld` are features, such as weights, that reach only a model that names them."""
         self.task_type: str | None = None
         self.classes: list[Any] | None = None
         self.positive: Any = None
@@ -30,12 +33,16 @@ class Adapter:
             assert learner._trained_on is not None
             self.task_type, known = learner._trained_as, learner._classes
             self.positive = learner._trained_on.positive
-        if any(kind.__module__ == "torch.nn.modules.module" for kind in type(model).__mro__):
-            raise TypeError(
-                "a torch Module is not accepted as it is; pass a function that calls it in eval "
-                "mode under torch.inference_mode()"
-            )
-        self.is_estimator = hasattr(model, "predict") and not isinstance(model, type)
+        self.runner = pytorch.Runner(model, device, withheld) if pytorch.is_module(model) else None
+        self.is_estimator = not (self.runner or isinstance(model, type)) and hasattr(
+            model, "predict"
+        )
+        if device is not None and self.is_estimator:
+            raise ValueError("device= is for PyTorch modules and callables, not for an estimator")
+        self._device = device
+        self._withheld = [
+            key for key in withheld if key not in getattr(model, "feature_names_in_", ())
+        ]
         if not self.is_estimator and (not callable(model) or isinstance(model, type)):
             raise TypeError(f"the model must be a fitted estimator or a callable, not {model!r}")
         self._model = model
@@ -65,10 +72,25 @@ class Adapter:
         self, wanted: Collection[str], classes: Iterable[Any] | None
     ) -> Callable[..., Any]:
         """Gives a dict of outputs, or one array. A classifier is asked only for those `wanted`."""
-        if self.is_estimator and self._is_multilabel:
+        if not self.is_estimator:
+            plain = (
+                self._model
+                if self._device is None
+                else pytorch.on_device(self._model, self._device)
+            )
+            return self.runner or plain
+        predict = self._of_estimator(wanted, classes)
+        if not self._withheld:
+            return predict
+        return lambda features, **feed: predict(tables.without(features, self._withheld), **feed)
+
+    def _of_estimator(
+        self, wanted: Collection[str], classes: Iterable[Any] | None
+    ) -> Callable[..., Any]:
+        if self._is_multilabel:
             return lambda features: outputs.multilabel_outputs(self._model, features, wanted)
         if self.classes is None:
-            return self._model.predict if self.is_estimator else self._model  # type: ignore[no-any-return]
+            return self._model.predict  # type: ignore[no-any-return]
         model, columns = self._model, np.array(self.classes if classes is None else list(classes))
         own = np.array(self.classes)
 

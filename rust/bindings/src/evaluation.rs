@@ -1,49 +1,59 @@
 //! Python's side of the batch loop.
 
-use evaluable_core::run::{self, Evaluation};
-use numpy::PyUntypedArray;
+use evaluable_core::run::{self, Evaluation, Moment};
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyIterator, PyMapping, PyString};
+use pyo3::types::PyIterator;
 
 use crate::accumulator::Accumulator;
-use crate::arguments::STREAM_NAMES;
 use crate::error::{Failure, Result, check_interrupt, noted};
+use crate::hooks::{Feed, Hooks};
 
 type Object<'py> = Bound<'py, PyAny>;
+
+/// What takes the batches.
+#[derive(FromPyObject)]
+enum Sink<'py> {
+    /// An accumulator, and where each of its arguments after the truth is in the output.
+    Direct(Bound<'py, Accumulator>, [Option<Vec<Object<'py>>>; 6]),
+    /// A function of the features, the labels and the output.
+    Python(Object<'py>),
+}
 
 struct Loop<'py> {
     batches: Bound<'py, PyIterator>,
     model: Object<'py>,
     prepare: Object<'py>,
-    keys: [Bound<'py, PyString>; 6],
-    /// What `prepare` returned for the first batch.
-    prepared: Option<(Option<Object<'py>>, usize)>,
+    hooks: Hooks<'py>,
+    report: Object<'py>,
+    sink: Option<Sink<'py>>,
+    feed: Feed<'py>,
     step: u64,
 }
 
 impl<'py> Loop<'py> {
-    fn add(&mut self, labels: &Object<'py>, output: &Object<'py>) -> PyResult<()> {
-        let (accumulator, bare) = match &mut self.prepared {
-            Some(prepared) => prepared,
-            unprepared => unprepared.insert(self.prepare.call1((labels, output))?.extract()?),
-        };
-        let Some(accumulator) = accumulator else { return Ok(()) };
-        let mut given = [const { None }; 6];
-        if output.is_exact_instance_of::<PyUntypedArray>() || output.cast::<PyMapping>().is_err() {
-            given[*bare % 4] = Some(output.clone());
-        } else {
-            for (value, key) in given.iter_mut().zip(&self.keys) {
-                *value = Some(output.call_method1(intern!(output.py(), "get"), (key,))?)
-                    .filter(|value| !value.is_none());
+    fn add(
+        &mut self,
+        (features, labels): &(Object<'py>, Object<'py>),
+        output: &Object<'py>,
+    ) -> PyResult<()> {
+        let sink = match &mut self.sink {
+            Some(sink) => sink,
+            unprepared => {
+                unprepared.insert(self.prepare.call1((features, labels, output))?.extract()?)
             }
-        }
-        match accumulator.cast::<Accumulator>() {
-            Ok(native) => Ok(native.get().add(labels, given.each_ref().map(Option::as_ref))?),
-            Err(_) => {
-                let [response, prob, logits, score, weights, query] = given;
-                accumulator.call1((labels, response, prob, logits, score, weights, query)).map(drop)
+        };
+        match sink {
+            Sink::Python(update) => update.call1((features, labels, output)).map(drop),
+            Sink::Direct(accumulator, paths) => {
+                let mut given = [const { None }; 6];
+                for (value, path) in given.iter_mut().zip(paths) {
+                    let follow = |path: &Vec<Object<'py>>| {
+                        path.iter().try_fold(output.clone(), |part, key| part.get_item(key))
+                    };
+                    *value = path.as_ref().map(follow).transpose()?;
+                }
+                Ok(accumulator.get().add(labels, given.each_ref().map(Option::as_ref))?)
             }
         }
     }
@@ -69,30 +79,45 @@ impl<'py> Evaluation for Loop<'py> {
 
     fn next_batch(&mut self) -> Result<Option<Self::Batch>> {
         check_interrupt(self.model.py())?;
-        Ok(self.batches.next().map(|batch| batch?.extract()).transpose()?)
+        let Some(batch) = self.batches.next().transpose()? else { return Ok(None) };
+        Ok(self.hooks.call_feed_fn(&mut self.feed)?.then(|| batch.extract()).transpose()?)
     }
 
-    fn predict(&mut self, (features, _): &Self::Batch) -> Result<Object<'py>> {
-        self.model.call1((features,)).map_err(|error| self.explain(error, "predicting"))
+    fn predict(&mut self, (features, labels): &Self::Batch) -> Result<Object<'py>> {
+        let output = self.model.call((features,), self.feed.take().as_ref());
+        let output = output.map_err(|error| self.explain(error, "predicting"))?;
+        self.hooks.show(features, labels, &output, self.step)?;
+        Ok(output)
     }
 
-    fn accumulate(&mut self, (_, labels): &Self::Batch, output: &Object<'py>) -> Result<()> {
-        self.add(labels, output).map_err(|error| self.explain(error, "scoring"))?;
+    fn accumulate(&mut self, batch: &Self::Batch, output: &Object<'py>) -> Result<()> {
+        self.add(batch, output).map_err(|error| self.explain(error, "scoring"))?;
         self.step += 1;
         Ok(())
     }
+
+    fn notify(&mut self, moment: Moment) -> Result<bool> {
+        Ok(self.hooks.notify(moment, &mut self.feed)?)
+    }
+
+    fn report(&mut self, done: u64) -> Result<f64> {
+        Ok(self.report.call1((done,))?.extract()?)
+    }
 }
 
-/// Scores `model` on `(features, labels)` batches. For the first one, `prepare(labels, output)`
-/// returns an accumulator or its `update`, if any, and the position in `Kind::ALL`
-/// of an output that is not a dict.
+/// Scores `model` on `(features, labels)` batches. For the first one,
+/// `prepare(features, labels, output)` returns the [`Sink`].
 #[pyfunction]
 pub fn run_batches<'py>(
     batches: Bound<'py, PyIterator>,
     model: Object<'py>,
     prepare: Object<'py>,
+    hooks: Hooks<'py>,
     steps: Option<u64>,
+    report: Object<'py>,
+    quiet: f64,
 ) -> Result<u64> {
-    let keys = std::array::from_fn(|at| PyString::intern(model.py(), STREAM_NAMES[at + 1]));
-    run::evaluate(&mut Loop { batches, model, prepare, keys, prepared: None, step: 0 }, steps)
+    let mut state =
+        Loop { batches, model, prepare, hooks, report, sink: None, feed: None, step: 0 };
+    run::evaluate(&mut state, steps, quiet)
 }

@@ -7,6 +7,7 @@ mod column;
 mod error;
 mod evaluation;
 mod featureless;
+mod hooks;
 mod labels;
 mod measure;
 mod resampling;

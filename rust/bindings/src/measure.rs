@@ -96,6 +96,11 @@ impl Measure {
     }
 
     #[getter]
+    fn is_cellwise(&self) -> bool {
+        self.0.metric().cellwise
+    }
+
+    #[getter]
     fn inputs(&self) -> String {
         word(&self.0.metric().inputs)
     }

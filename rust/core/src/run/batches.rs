@@ -1,6 +1,19 @@
 //! The batch loop of `evaluate`.
 
-/// A model, its input and its metrics.
+use std::time::Instant;
+
+/// The points of a step at which hooks are called.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Moment {
+    /// Before the batch is read.
+    BeforeRun,
+    /// The model has answered, and the metrics have not seen it.
+    AfterPredict,
+    /// The batch has counted.
+    AfterRun,
+}
+
+/// A model, its input, its metrics and its hooks.
 pub trait Evaluation {
     /// Features with their labels.
     type Batch;
@@ -18,18 +31,38 @@ pub trait Evaluation {
     /// Updates the metrics.
     fn accumulate(&mut self, batch: &Self::Batch, output: &Self::Output)
     -> Result<(), Self::Error>;
+
+    /// Calls the hooks, and returns whether to go on.
+    fn notify(&mut self, moment: Moment) -> Result<bool, Self::Error>;
+
+    /// Shows that `done` batches have counted, and returns the seconds until it next wants to.
+    fn report(&mut self, done: u64) -> Result<f64, Self::Error>;
 }
 
-/// Scores batches until the input ends or `steps` are done, and returns how many. It never asks
-/// for a batch that it will not score.
-pub fn evaluate<E: Evaluation>(evaluation: &mut E, steps: Option<u64>) -> Result<u64, E::Error> {
-    let mut done = 0;
+/// Scores batches until the input ends, `steps` are done or a hook says so, and returns how many.
+/// It never asks for a batch that it will not score. The first report is after `quiet` seconds.
+pub fn evaluate<E: Evaluation>(
+    evaluation: &mut E,
+    steps: Option<u64>,
+    mut quiet: f64,
+) -> Result<u64, E::Error> {
+    let (mut done, mut reported) = (0, Instant::now());
     while steps.is_none_or(|steps| done < steps)
+        && evaluation.notify(Moment::BeforeRun)?
         && let Some(batch) = evaluation.next_batch()?
     {
         let output = evaluation.predict(&batch)?;
+        if !evaluation.notify(Moment::AfterPredict)? {
+            break;
+        }
         evaluation.accumulate(&batch, &output)?;
         done += 1;
+        if !evaluation.notify(Moment::AfterRun)? {
+            break;
+        }
+        if quiet.is_finite() && reported.elapsed().as_secs_f64() >= quiet {
+            (quiet, reported) = (evaluation.report(done)?, Instant::now());
+        }
     }
     Ok(done)
 }
@@ -55,12 +88,18 @@ mod tests {
             self.1 += output;
             Ok(())
         }
+        fn notify(&mut self, _: Moment) -> Result<bool, ()> {
+            Ok(true)
+        }
+        fn report(&mut self, _: u64) -> Result<f64, ()> {
+            Ok(0.0)
+        }
     }
 
     #[test]
     fn stops_at_the_steps_or_the_end_and_reads_no_further() {
         let mut doubler = Doubler(1..6, 0);
-        assert_eq!((evaluate(&mut doubler, Some(2)), doubler.1), (Ok(2), 6));
-        assert_eq!((evaluate(&mut doubler, Some(9)), doubler.1), (Ok(3), 30));
+        assert_eq!((evaluate(&mut doubler, Some(2), 0.0), doubler.1), (Ok(2), 6));
+        assert_eq!((evaluate(&mut doubler, Some(9), 0.0), doubler.1), (Ok(3), 30));
     }
 }

@@ -3,5 +3,5 @@
 mod batches;
 mod iterations;
 
-pub use batches::{Evaluation, evaluate};
+pub use batches::{Evaluation, Moment, evaluate};
 pub use iterations::{Job, Stage, is_abandoned, iterate};

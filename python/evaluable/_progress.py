@@ -1,0 +1,58 @@
+"""The progress bar of long runs, and the log."""
+
+import math
+import sys
+import time
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import logging
+
+_QUIET_SECONDS = 1.0
+
+
+def logger() -> "logging.Logger":
+    import logging
+
+    return logging.getLogger("evaluable")
+
+
+def _is_watched() -> bool:
+    """Whether a person sees standard error, as opposed to a log."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    in_notebook = hasattr(shell, "kernel") or "marimo" in type(sys.stderr).__module__
+    return in_notebook or bool(getattr(sys.stderr, "isatty", bool)())
+
+
+class Progress:
+    """`shown=None` shows it after a second, in terminals and notebooks.
+
+    Attributes:
+        quiet: The seconds before the first `show`.
+    """
+
+    def __init__(self, shown: bool | None, total: int | None, unit: str) -> None:
+        self.quiet = _QUIET_SECONDS if shown is None else 0.0 if shown else math.inf
+        self._shown, self._total, self._unit = shown, total, unit
+        self._started = time.time()
+        self._bar: Any = None
+
+    @property
+    def elapsed(self) -> float:
+        return time.time() - self._started
+
+    def is_wanted(self) -> bool:
+        return _is_watched() if self._shown is None else self._shown
+
+    def show(self, done: int, detail: str = "") -> None:
+        if self._bar is None:
+            from tqdm import tqdm
+
+            self._bar = tqdm(total=self._total, unit=self._unit, leave=False, smoothing=0)
+            self._bar.start_t = self._started
+        self._bar.n = done
+        self._bar.set_postfix_str(detail)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()

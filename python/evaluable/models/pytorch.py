@@ -1,0 +1,136 @@
+"""Runs a PyTorch module for evaluation. Nothing here imports torch: the caller has."""
+
+import copy
+import inspect
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from evaluable.data.columns import library_of
+
+
+def is_module(model: Any) -> bool:
+    return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
+
+
+def unwrapped(module: Any) -> Any:
+    """The module inside `torch.compile` and the data-parallel wrappers."""
+    while type(module).__name__ in ("OptimizedModule", "DataParallel", "DistributedDataParallel"):
+        module = next(module.children())
+    return module
+
+
+def moved(value: Any, device: Any, dtype: Any = None) -> Any:
+    """Features as tensors on `device`. With `dtype`, floats are cast to it."""
+    torch = sys.modules["torch"]
+    if not isinstance(value, torch.Tensor):
+        if isinstance(value, Mapping):
+            return {key: moved(part, device, dtype) for key, part in value.items()}
+        if type(value) in (list, tuple):
+            return type(value)(moved(part, device, dtype) for part in value)
+        if library_of(value) not in ("numpy", "pandas", "polars", "pyarrow", "scipy"):
+            return value.to(device) if hasattr(value, "to") else value
+        array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+        if array.dtype.kind not in "biuf":
+            return value
+        # A copy, since a module may write to its input.
+        value = torch.from_numpy(np.array(array, array.dtype.newbyteorder("="), order="C"))
+    return value.to(device, dtype) if dtype and value.is_floating_point() else value.to(device)
+
+
+def on_device(function: Callable[..., Any], device: Any) -> Callable[..., Any]:
+    import importlib
+
+    importlib.import_module("torch")
+    return lambda features, **feed: function(moved(features, device), **feed)
+
+
+class Runner:
+    """Calls a module on a batch, in inference mode and on its device.
+
+    Attributes:
+        predicts_next_token: Whether it is a Hugging Face causal language model, whose labels are
+            the tokens themselves.
+    """
+
+    def __init__(self, module: Any, device: Any, withheld: Collection[Any] = ()) -> None:
+        """`withheld` are features that reach the module only if it names them."""
+        self._torch = torch = sys.modules["torch"]
+        first = next(chain(module.parameters(), module.buffers()), None)
+        self._device = torch.device("cpu") if first is None else first.device
+        if device is not None and torch.empty(0, device=device).device != self._device:
+            module, self._device = copy.deepcopy(module).to(device), torch.device(device)
+        self._module, self._inner, self._withheld = module, unwrapped(module), withheld
+        self._dtype: Any = None
+        self._call: Callable[[Any, dict[str, Any]], Any] | None = None
+        config = getattr(self._inner, "config", None)
+        self._is_regression = getattr(config, "problem_type", None) == "regression"
+        generates = getattr(self._inner, "can_generate", bool)()
+        self.predicts_next_token = generates and not getattr(config, "is_encoder_decoder", True)
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """Eval mode, after which each part has the flag that it had."""
+        flags = [(part, part.training) for part in self._module.modules()]
+        try:
+            self._module.eval()
+            yield
+        finally:
+            if self._module.training != flags[0][1]:
+                self._module.train(flags[0][1])
+            for part, training in flags:
+                if part.training != training:
+                    part.training = training
+
+    def __call__(self, features: Any, **feed: Any) -> Any:
+        with self._torch.inference_mode():
+            if self._call is None:
+                self._call = self._convention(features)
+                output = self._first_call(features, feed)
+            else:
+                output = self._run(features, feed)
+        if self.predicts_next_token and isinstance(output, Mapping):
+            return {"logits": output["logits"][:, :-1]}
+        if self._is_regression and isinstance(output, Mapping):
+            return {"response": output["logits"]}
+        return output
+
+    def _run(self, features: Any, feed: dict[str, Any]) -> Any:
+        assert self._call is not None
+        return self._call(
+            moved(features, self._device, self._dtype),
+            feed and moved(feed, self._device, self._dtype),
+        )
+
+    def _first_call(self, features: Any, feed: dict[str, Any]) -> Any:
+        """Floats are cast to the type of the weights only if the module refuses their own."""
+        try:
+            return self._run(features, feed)
+        except (RuntimeError, ValueError) as error:
+            types = (p.dtype for p in self._module.parameters() if p.is_floating_point())
+            self._dtype = next(types, None)
+            if self._dtype is None or "type" not in str(error).lower():
+                raise
+        return self._run(features, feed)
+
+    def _convention(self, features: Any) -> Callable[[Any, dict[str, Any]], Any]:
+        """A dict or tuple of features is unpacked if `forward` has parameters for its parts."""
+        module = self._module
+        if isinstance(features, Mapping | list | tuple):
+            every = inspect.signature(self._inner.forward).parameters.values()
+            named = {p.name: p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+            required = [name for name, p in named.items() if p.default is p.empty]
+            if not isinstance(features, Mapping):
+                if len(required) > 1 or (
+                    len(named) >= len(features) > 1 and hasattr(features[0], "shape")
+                ):
+                    return lambda parts, feed: module(*parts, **feed)
+            elif named.keys() & features.keys() or not named:
+                is_open = any(p.kind is p.VAR_KEYWORD for p in every)
+                keys = [k for k in features if k in named or (is_open and k not in self._withheld)]
+                return lambda parts, feed: module(**{key: parts[key] for key in keys}, **feed)
+        return lambda whole, feed: module(whole, **feed)

@@ -1,0 +1,64 @@
+"""Writing that a crash cannot leave half done."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeAlias
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+PARTIAL = ".partial"
+_RECORD_START = '{"global_step":'
+
+
+@contextmanager
+def replacing(path: str) -> Iterator[str]:
+    """A hidden name to write to, which becomes `path` once it is whole and on the disk."""
+    folder, name = os.path.split(os.path.abspath(path))
+    os.makedirs(folder, exist_ok=True)
+    temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}{PARTIAL}")
+    try:
+        yield temporary
+        with open(temporary, "rb+") as file:
+            os.fsync(file.fileno())
+        os.replace(temporary, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(temporary)
+
+
+def require_version(version: Any, newest: int, path: str) -> None:
+    if type(version) is not int or version < 1:
+        raise ValueError(f"{path} is damaged: it names no format version")
+    if version > newest:
+        raise ValueError(f"{path} has format version {version}; upgrade evaluable to read it")
+
+
+def append_record(path: str, global_step: int, fields: dict[str, Any]) -> None:
+    """Adds a line of JSON in one write, on a line of its own even if the last was cut short."""
+    line = json.dumps({"global_step": global_step, **fields}, allow_nan=False) + "\n"
+    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    with open(path, "ab+") as file:
+        file.seek(max(file.tell() - 1, 0))
+        file.write((b"" if file.read(1) in (b"", b"\n") else b"\n") + line.encode())
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def read_records(path: str, newest: int) -> list[dict[str, Any]]:
+    """The lines that `append_record` finished."""
+    records = []
+    with suppress(FileNotFoundError), open(path, encoding="utf-8-sig") as file:
+        for number, line in enumerate(map(str.strip, file), 1):
+            try:
+                record = json.loads(line)
+            except (ValueError, RecursionError):
+                if _RECORD_START.startswith(line[: len(_RECORD_START)]):
+                    continue
+                record = None
+            if not isinstance(record, dict) or type(record.get("global_step")) is not int:
+                raise ValueError(f"{path} is damaged: line {number} is not a record of a step")
+            require_version(record.get("format_version"), newest, path)
+            records.append(record)
+    return records

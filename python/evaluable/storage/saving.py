@@ -1,0 +1,139 @@
+"""Writes checkpoints, in formats that hold no code."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from evaluable._checks import extra, whole_number
+from evaluable.data.columns import library_of
+from evaluable.models import pytorch
+from evaluable.models.learner import Learner
+from evaluable.storage.checkpoints import FORMAT_VERSION, JOURNAL
+from evaluable.storage.files import PARTIAL, PathLike, append_record, replacing
+from evaluable.storage.probing import MARK, probe
+
+_OWN_NAME = r"model-(\d+)\.(?:safetensors|skops)"
+_ABANDONED_AFTER_SECONDS = 3600
+
+
+def save_checkpoint(
+    model_dir: PathLike, model: Any, global_step: int, *, keep_last: int | None = None
+) -> str:
+    """Writes `model-<global_step>.safetensors` or `.skops`, which appears whole or not at all.
+
+    Args:
+        model_dir: The folder, which is made if need be.
+        model: Anything with `state_dict()`, a dict of arrays or tensors, a fitted scikit-learn
+            style estimator, or a trained `Learner`.
+        global_step: How far it has been trained. An earlier save of that step is replaced.
+        keep_last: Keeps only this many of the checkpoints that this function wrote: the new one,
+            and those of the highest steps. By default all are kept.
+
+    Returns:
+        The path of the file.
+    """
+    step = whole_number(global_step, "global_step", 0)
+    keep = None if keep_last is None else whole_number(keep_last, "keep_last")
+    facts: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "global_step": step,
+        "saved_at": time.time(),
+    }
+    if isinstance(model, Learner):
+        model, task = model._require_model(), model._trained_on
+        facts["positive"] = None if task is None else np.asarray(task.positive).item()
+    is_weights = isinstance(model, Mapping) or hasattr(model, "state_dict")
+    if not (is_weights or hasattr(model, "predict")) or isinstance(model, type):
+        raise TypeError(
+            "a checkpoint holds a model with state_dict(), a dict of arrays or an estimator, not "
+            f"{model!r}"
+        )
+    path = os.path.join(model_dir, f"model-{step}.{'safetensors' if is_weights else 'skops'}")
+    with replacing(path) as temporary:
+        (_save_weights if is_weights else _save_estimator)(model, temporary, json.dumps(facts))
+    _tidy(os.fspath(model_dir), os.path.basename(path), step, keep)
+    return path
+
+
+def _save_weights(model: Any, path: str, facts: str) -> None:
+    weights = model if isinstance(model, Mapping) else pytorch.unwrapped(model).state_dict()
+    for name, value in weights.items():
+        is_array = library_of(value) == "torch" or np.asarray(value).dtype.kind in "biuf"
+        if not isinstance(name, str) or not is_array:
+            raise TypeError(
+                f"weights are arrays under string keys, but {name!r} holds a {type(value).__name__}"
+            )
+    if not any(library_of(value) == "torch" for value in weights.values()):
+        arrays = {name: np.asarray(value, order="C") for name, value in weights.items()}
+        extra("safetensors.numpy", "checkpoints").save_file(arrays, path, {MARK: facts})
+        return
+    writer, tensors, stores = extra("safetensors.torch", "checkpoints"), {}, set()
+    for name, value in weights.items():
+        tensor = (
+            pytorch.moved(value if library_of(value) == "torch" else np.asarray(value), "cpu")
+            .detach()
+            .contiguous()
+        )
+        # The format has no tied weights, so each name gets its own copy.
+        store = tensor.untyped_storage().data_ptr()
+        tensors[name] = tensor.clone() if store in stores else tensor
+        stores.add(store)
+    writer.save_file(tensors, path, {MARK: facts, "format": "pt"})
+
+
+def _save_estimator(model: Any, path: str, facts: str) -> None:
+    import zipfile
+
+    from sklearn.base import BaseEstimator
+    from sklearn.utils.validation import check_is_fitted
+
+    skops = extra("skops.io", "checkpoints")
+    if isinstance(model, BaseEstimator):
+        check_is_fitted(model)
+    try:
+        skops.dump(model, path)
+        # skops writes some things, such as lambdas, that it cannot read.
+        skops.load(path, trusted=skops.get_untrusted_types(file=path))
+    except OSError:
+        raise
+    except Exception as error:
+        raise TypeError(f"skops cannot store this {type(model).__name__}: {error}") from error
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.comment = f"{MARK} {facts}".encode()
+
+
+def _tidy(folder: str, saved: str, saved_step: int, keep: int | None) -> None:
+    """Removes what this function wrote and no longer needs, and nothing else."""
+    others = []
+    for name in os.listdir(folder):
+        path = os.path.join(folder, name)
+        with suppress(FileNotFoundError):
+            if re.fullmatch(rf"\.{_OWN_NAME}\.\w+{PARTIAL}", name):
+                if time.time() - os.path.getmtime(path) > _ABANDONED_AFTER_SECONDS:
+                    os.remove(path)
+            elif (
+                name != saved
+                and (own := re.fullmatch(_OWN_NAME, name))
+                and (keep or int(own[1]) == saved_step)
+            ):
+                found = probe(path)
+                if found and found.facts.get("global_step") == int(own[1]):
+                    others.append((int(own[1]), name))
+    kept = sorted((each for each in others if each[0] != saved_step), reverse=True)[
+        : keep and keep - 1
+    ]
+    for step, name in sorted(set(others) - set(kept)):
+        if step != saved_step:
+            append_record(
+                os.path.join(folder, JOURNAL),
+                step,
+                {"checkpoint": name, "format_version": FORMAT_VERSION},
+            )
+        with suppress(FileNotFoundError):
+            os.remove(os.path.join(folder, name))

@@ -1,0 +1,189 @@
+"""Real PyTorch and Hugging Face models. `make test TORCH=1` may not skip these."""
+
+import os
+import runpy
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import evaluable as ev
+from support import ROOT, assert_close
+
+needed = __import__ if os.environ.get("TORCH") else pytest.importorskip
+torch, transformers = needed("torch"), needed("transformers")
+nn, data, cross_entropy = torch.nn, torch.utils.data, torch.nn.functional.cross_entropy
+
+torch.manual_seed(0)
+X, Y = torch.randn(50, 4), torch.randint(3, (50,))
+LOADER = data.DataLoader(data.TensorDataset(X, Y), batch_size=16)
+TOKENS = torch.randint(20, (10, 7))
+
+
+def network(seed=0):
+    torch.manual_seed(seed)
+    return nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1d(8), nn.Dropout(), nn.Linear(8, 3))
+
+
+def loss_of(model, features=X):
+    with torch.no_grad():
+        return cross_entropy(model.eval()(features).double(), Y).item()
+
+
+def score(model, folder=None, load=None, **arguments):
+    return ev.Evaluator(model, folder, load=load, output="logits").evaluate(
+        **arguments or {"input_fn": LOADER}
+    )
+
+
+def test_a_module_runs_in_inference_mode_and_gets_its_flags_back():
+    model, modes = network(), []
+    model[1].eval()
+    model.register_forward_hook(
+        lambda *_: modes.append((model[2].training, torch.is_inference_mode_enabled()))
+    )
+    result = score(model)
+    with pytest.raises(ValueError, match="class"):
+        score(model, x=X, y=Y + 5)
+    assert set(modes) == {(False, True)}
+    assert [part.training for part in model.modules()] == [True, True, False, True, True]
+    assert_close(result["loss"], loss_of(model), 1e-6)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda: {"x": X.clone().requires_grad_(), "y": Y},
+        lambda: {"x": X.double().numpy(), "y": Y.numpy()},
+        lambda: {"x": pd.DataFrame(X.numpy()), "y": Y.tolist()},
+        lambda: {"x": iter(X), "y": iter(Y)},
+        lambda: {"x": {"input": X, "id": torch.arange(50)}, "y": Y},
+    ],
+)
+def test_forms_of_features(form):
+    assert_close(score(network(), **form(), batch_size=16)["loss"], loss_of(network()), 1e-6)
+
+
+def test_a_loader_as_x_points_to_input_fn():
+    with pytest.raises(ValueError, match="input_fn"):
+        score(network(), x=LOADER)
+
+
+def test_bfloat16_and_outputs_with_gradients():
+    model = network().bfloat16()
+    assert_close(score(model, x=X, y=Y)["loss"], loss_of(model, X.bfloat16()))
+    assert_close(
+        score(lambda x: model(x.bfloat16()), x=X, y=Y)["loss"], loss_of(model, X.bfloat16())
+    )
+
+
+class Two(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight, self.devices = nn.Parameter(torch.ones(1)), []
+
+    def forward(self, left, right):
+        self.devices.append({left.device.type, right.device.type, self.weight.device.type})
+        return {"response": torch.zeros(len(left))}
+
+
+def test_batches_go_to_the_device_of_the_module():
+    model = Two().to("meta")
+    for features in ((X, X), {"right": X, "left": X.numpy()}):
+        ev.Evaluator(model).evaluate(input_fn=[(features, Y)])
+    assert model.devices == [{"meta"}] * 2
+
+
+def test_another_device_gets_a_copy():
+    model, devices = Two(), []
+    model.register_forward_hook(lambda twin, *_: devices.extend(twin.devices))
+    ev.Evaluator(model, device="meta").evaluate(input_fn=[((X, X), Y)])
+    assert (devices, model.weight.device.type) == ([{"meta"}], "cpu")
+
+
+def test_weights_load_into_a_copy_and_must_all_be_there(tmp_path):
+    model, trained = network(0), network(1)
+    ev.save_checkpoint(tmp_path, nn.DataParallel(trained), 7)
+    assert_close(score(model, tmp_path)["loss"], loss_of(trained), 1e-6)
+    assert loss_of(model) == loss_of(network(0))
+    ev.save_checkpoint(
+        tmp_path, {k: v for k, v in trained.state_dict().items() if k != "3.bias"}, 8
+    )
+    with pytest.raises(ValueError, match=r"lacks the weights 3\.bias"):
+        score(model, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["model-500.pt", "epoch=3-step=500.ckpt"])
+def test_torch_files_need_load(name, tmp_path):
+    weights = network(1).state_dict()
+    torch.save(
+        {"state_dict": weights, "global_step": 500} if "epoch" in name else weights, tmp_path / name
+    )
+    with pytest.raises(ValueError, match=r"load=torch\.load"):
+        score(network(), tmp_path)
+    result = score(network(), tmp_path, torch.load)
+    assert_close([result["loss"], result["global_step"]], [loss_of(network(1)), 500], 1e-6)
+
+
+def bert(seed, kind="SequenceClassification", **options):
+    torch.manual_seed(seed)
+    sizes = {
+        "vocab_size": 20,
+        "dim": 8,
+        "n_layers": 1,
+        "n_heads": 1,
+        "hidden_dim": 8,
+        "initializer_range": 0.5,
+    }
+    return getattr(transformers, f"DistilBertFor{kind}")(
+        transformers.DistilBertConfig(**sizes, **options)
+    )
+
+
+def gpt(seed):
+    torch.manual_seed(seed)
+    sizes = {"vocab_size": 20, "n_embd": 8, "n_layer": 1, "n_head": 1, "initializer_range": 0.5}
+    return transformers.GPT2LMHeadModel(
+        transformers.GPT2Config(**sizes, bos_token_id=0, eos_token_id=0)
+    )
+
+
+MODELS = {
+    "texts": (bert, TOKENS[:, 0] % 2),
+    "values": (lambda seed: bert(seed, num_labels=1, problem_type="regression"), TOKENS[:, 0] / 7),
+    "tokens": (
+        lambda seed: bert(seed, "TokenClassification"),
+        torch.where(TOKENS > 15, -100, TOKENS % 2),
+    ),
+    "next token": (gpt, torch.where(TOKENS > 15, -100, TOKENS)),
+}
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_hugging_face_models_and_folders_give_their_own_loss(kind, tmp_path):
+    make, labels = MODELS[kind]
+    model, whole = (
+        make(1),
+        {"input_ids": TOKENS, "attention_mask": torch.ones_like(TOKENS), "labels": labels},
+    )
+    batches = [
+        transformers.BatchEncoding({key: part[rows] for key, part in whole.items()})
+        for rows in (slice(3), slice(3, None))
+    ]
+    model.save_pretrained(tmp_path / "theirs/checkpoint-500")
+    ev.save_checkpoint(tmp_path / "ours", model, 500)
+    evaluators = [
+        ev.Evaluator(model),
+        *(ev.Evaluator(make(2), tmp_path / name) for name in ("theirs", "ours")),
+    ]
+    losses = [evaluator.evaluate(input_fn=batches)["loss"] for evaluator in evaluators]
+    assert_close(losses, np.full(3, model.eval()(**whole).loss.item()), 1e-5)
+
+
+@pytest.mark.skipif(not os.environ.get("TORCH"), reason="downloads a model")
+def test_the_hugging_face_example():
+    try:
+        result = runpy.run_path(str(ROOT / "examples/hugging_face.py"))["result"]
+    except OSError as error:
+        pytest.skip(f"the model cannot be downloaded: {error}")
+    assert result["accuracy"] == result["roc_auc"] == 1
