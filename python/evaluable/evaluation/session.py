@@ -76,6 +76,7 @@ class Session:
         self._scoring = scoring
         # The loop sets this: the features, labels, output and number of the latest batch.
         self._batch: tuple[Any, Any, Any, int] | None = None
+        self._places = _OF_BATCH | ({"outputs": 2} if scoring.predict_all is None else {})
         self._outputs_of: tuple[Any, Any] = (None, None)
         self._metrics_at: tuple[int, dict[str, Any]] = (-1, {})
 
@@ -86,12 +87,13 @@ class Session:
         has "metrics" so far, "rows" and "global_step". "outputs/prob" is a part of "outputs", and
         so for the others. A metric's key or a kind of output may also stand alone.
         """
+        batch, places = self._batch, self._places
         if type(fetches) is str:
-            at = _OF_BATCH.get(fetches)
-            return self._named(fetches) if at is None else (self._batch or self._no_batch())[at]
-        if isinstance(fetches, list | tuple):
-            values = list(map(self.run, fetches))
-            return values if isinstance(fetches, list) else getattr(fetches, "_make", tuple)(values)
+            return batch[places[fetches]] if batch and fetches in places else self._named(fetches)
+        if type(fetches) is list:
+            return list(map(self.run, fetches))
+        if isinstance(fetches, tuple):
+            return getattr(fetches, "_make", tuple)(map(self.run, fetches))
         if isinstance(fetches, Mapping):
             return {key: self.run(name) for key, name in fetches.items()}
         raise TypeError(
@@ -109,6 +111,8 @@ class Session:
         raise ValueError("no batch has been predicted yet")
 
     def _named(self, name: str) -> Any:
+        if name in _OF_BATCH:
+            return (self._batch or self._no_batch())[_OF_BATCH[name]]
         if name == "outputs":
             return self._outputs()
         if name in ("metrics", "rows", "global_step"):

@@ -40,7 +40,8 @@ pub(crate) fn run<T>(kernel: impl FnOnce() -> T) -> T {
     kernel()
 }
 
-/// Evaluates the body with the best instructions at hand. Only inlined calls benefit.
+/// Evaluates the body with the best instructions at hand. Only inlined calls benefit, and a loop
+/// that writes stays scalar if its closure reads a number through a reference: use `move`.
 macro_rules! vectorized {
     ($body:expr) => {
         $crate::numeric::simd::run(

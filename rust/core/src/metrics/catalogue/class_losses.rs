@@ -4,20 +4,30 @@ use crate::metrics::input::{Block, Kind, Scratch};
 use crate::metrics::states::RowTerm;
 use crate::numeric::elementary::{exp, larger, ln, sigmoid, smaller, softplus};
 use crate::numeric::simd::{self, room, vectorized};
-use crate::numeric::sum;
+use crate::numeric::{reduce, sum};
 
 const CALIBRATED: &[Kind] = &[Kind::Logits, Kind::Prob];
 /// Its parameter is how near to 0 and 1 probabilities are clipped.
 pub const LOG_LOSS: RowTerm =
     RowTerm { shortcut: log_of_products, ..RowTerm::new("log_loss", CALIBRATED, log_losses) };
 /// Its parameter is the factor of the sum over classes.
-pub const BRIER: RowTerm =
-    RowTerm::new("brier", CALIBRATED, |block, kind, factor, out, scratch| {
+pub const BRIER: RowTerm = RowTerm {
+    shortcut: |block, kind, factor, _| {
+        let (grid, focus) = (block.grid(kind), block.focus);
+        let distance = move |p: f64, class: u32| if class == focus { 1.0 - p } else { p };
+        let term = move |p, class| distance(p, class) * distance(p, class);
+        (kind == Kind::Prob && grid.columns == 1 && block.weights.is_none()).then(|| {
+            2.0 * factor
+                * vectorized!(reduce((grid.values, block.truth_classes), 0.0, term, |a, b| a + b))
+        })
+    },
+    ..RowTerm::new("brier", CALIBRATED, |block, kind, factor, out, scratch| {
         squared_distances(block, kind, out, scratch);
         if factor != 1.0 {
-            vectorized!(out.iter_mut().for_each(|loss| *loss *= factor));
+            vectorized!(out.iter_mut().for_each(move |loss| *loss *= factor));
         }
-    });
+    })
+};
 pub const HINGE: RowTerm = RowTerm::new("hinge", &[Kind::Score, Kind::Logits], hinge_losses);
 /// Its parameter is k.
 pub const IN_TOP_K: RowTerm =
@@ -26,9 +36,9 @@ pub const IN_TOP_K: RowTerm =
 /// The clipped probability of each row's true class.
 fn likelihoods(block: &Block, epsilon: f64, out: &mut [f64]) {
     let (grid, truth, focus) = (block.grid(Kind::Prob), block.truth_classes, block.focus);
-    let clip = |p: f64| smaller(larger(p, epsilon), 1.0 - epsilon);
+    let clip = move |p: f64| smaller(larger(p, epsilon), 1.0 - epsilon);
     if grid.columns == 1 {
-        vectorized!(simd::map2(grid.values, truth, out, |p, class| clip(if class == focus {
+        vectorized!(simd::map2(grid.values, truth, out, move |p, class| clip(if class == focus {
             p
         } else {
             1.0 - p

@@ -48,7 +48,7 @@ pub const METRICS: &[Metric] = &[
         name: "ks",
         about: "The Kolmogorov-Smirnov distance between the scores of the positives and the negatives.",
         fold: Some(|piece, _, out| {
-            out.push(piece.max(|tp, fp| (tp / piece.positives - fp / piece.negatives).abs()))
+            out.push(piece.max(move |tp, fp| (tp / piece.positives - fp / piece.negatives).abs()))
         }),
         formula: |r| {
             Ok(or_undefined(r, both_classes(&r.swept[0]).map(|()| best(&r.swept[0]))).into())
@@ -61,7 +61,9 @@ pub const METRICS: &[Metric] = &[
         parameters: &[&target("specificity"), MAX_ERROR],
         fold: Some(|piece, measure, out| {
             let allowed = (1.0 - measure.value("specificity") + SLACK) * piece.negatives;
-            out.push(piece.max(|tp, fp| if fp <= allowed { tp } else { 0.0 }) / piece.positives);
+            out.push(
+                piece.max(move |tp, fp| if fp <= allowed { tp } else { 0.0 }) / piece.positives,
+            );
         }),
         formula: |r| {
             Ok(or_undefined(r, both_classes(&r.swept[0]).map(|()| best(&r.swept[0]))).into())
@@ -75,7 +77,7 @@ pub const METRICS: &[Metric] = &[
         fold: Some(|piece, measure, out| {
             let needed = (measure.value("sensitivity") - SLACK) * piece.positives;
             out.push(
-                piece.max(|tp, fp| if tp >= needed { piece.negatives - fp } else { 0.0 })
+                piece.max(move |tp, fp| if tp >= needed { piece.negatives - fp } else { 0.0 })
                     / piece.negatives,
             );
         }),
@@ -91,7 +93,9 @@ pub const METRICS: &[Metric] = &[
         fold: Some(|piece, measure, out| {
             let needed = (measure.value("recall") - SLACK) * piece.positives;
             out.push(
-                piece.max(|tp, fp| if (tp >= needed) & (tp > 0.0) { tp / (tp + fp) } else { 0.0 }),
+                piece.max(
+                    move |tp, fp| if (tp >= needed) & (tp > 0.0) { tp / (tp + fp) } else { 0.0 },
+                ),
             );
         }),
         formula: |r| Ok(or_undefined(r, positives(&r.swept[0]).map(|()| best(&r.swept[0]))).into()),
@@ -104,7 +108,7 @@ pub const METRICS: &[Metric] = &[
         fold: Some(|piece, measure, out| {
             let needed = measure.value("precision") - SLACK;
             out.push(
-                piece.max(|tp, fp| if tp >= needed * (tp + fp) { tp } else { 0.0 })
+                piece.max(move |tp, fp| if tp >= needed * (tp + fp) { tp } else { 0.0 })
                     / piece.positives,
             );
         }),

@@ -85,7 +85,7 @@ pub const METRICS: &[Metric] = &[
             let precision = |tp: f64, fp: f64| tp / (tp + fp);
             out.push(match piece.envelope {
                 // At worst each positive of a bin has a place of its own, behind the bin's negatives.
-                Envelope::Lower => piece.sum(|tp, fp| {
+                Envelope::Lower => piece.sum(move |tp, fp| {
                     (tp[1] - tp[0])
                         * if fp[1] > 0.0 {
                             precision(if fp[1] > fp[0] { tp[1] } else { tp[0] }, fp[1])
@@ -93,7 +93,7 @@ pub const METRICS: &[Metric] = &[
                             1.0
                         }
                 }),
-                _ => piece.sum(|tp, fp| (tp[1] - tp[0]) * precision(tp[1], fp[1])),
+                _ => piece.sum(move |tp, fp| (tp[1] - tp[0]) * precision(tp[1], fp[1])),
             });
         }),
         formula: |r| {
@@ -148,14 +148,18 @@ pub const METRICS: &[Metric] = &[
             request.class_input(SCORE_FIRST).and_then(|_| Ranked::binary(request, SCORE_FIRST))
         }],
         fold: Some(|piece, _, out| {
+            let Piece { positives, negatives, .. } = *piece;
             let (ahead, behind) = (
-                |fp: [f64; 2]| (fp[0] + fp[1]) / (2.0 * piece.negatives),
-                |tp: [f64; 2]| 1.0 - (tp[0] + tp[1]) / (2.0 * piece.positives),
+                move |fp: [f64; 2]| (fp[0] + fp[1]) / (2.0 * negatives),
+                move |tp: [f64; 2]| 1.0 - (tp[0] + tp[1]) / (2.0 * positives),
             );
-            out.push(piece.sum(|tp, fp| (tp[1] - tp[0]) * ahead(fp)) / piece.positives);
-            out.push(piece.sum(|tp, fp| (tp[1] - tp[0]) * ahead(fp) * ahead(fp)) / piece.positives);
+            out.push(piece.sum(move |tp, fp| (tp[1] - tp[0]) * ahead(fp)) / piece.positives);
             out.push(
-                piece.sum(|tp, fp| (fp[1] - fp[0]) * behind(tp) * behind(tp)) / piece.negatives,
+                piece.sum(move |tp, fp| (tp[1] - tp[0]) * ahead(fp) * ahead(fp)) / piece.positives,
+            );
+            out.push(
+                piece.sum(move |tp, fp| (fp[1] - fp[0]) * behind(tp) * behind(tp))
+                    / piece.negatives,
             );
         }),
         formula: delong,
@@ -293,9 +297,9 @@ fn fold_roc_area(piece: &Piece, measure: &Measure, out: &mut Vec<f64>) {
     let (up, across) = (unit_scale(piece.positives), unit_scale(piece.negatives));
     let limit = measure.number("max_fpr").map_or(f64::INFINITY, |rate| rate * piece.negatives);
     if piece.fp[piece.len()] <= limit {
-        out.push(piece.sum(|tp, fp| ((fp[1] - fp[0]) * across) * (tp[0] * up + tp[1] * up)));
+        out.push(piece.sum(move |tp, fp| ((fp[1] - fp[0]) * across) * (tp[0] * up + tp[1] * up)));
     } else if piece.fp[0] < limit {
-        out.push(piece.sum(|tp, fp| {
+        out.push(piece.sum(move |tp, fp| {
             let width = smaller(fp[1], limit) - smaller(fp[0], limit);
             let risen = (tp[1] - tp[0]) * (width / (fp[1] - fp[0]));
             if width > 0.0 { (width * across) * (2.0 * tp[0] * up + risen * up) } else { 0.0 }

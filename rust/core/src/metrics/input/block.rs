@@ -83,9 +83,14 @@ impl<'a> Block<'a> {
         grid.row_exponentials(seconds, places, others);
         let (mut denominators, mut best, mut odds) =
             (vec![0.0; rows], vec![0.0; rows], vec![0.0; rows]);
-        vectorized!(for row in 0..rows {
-            denominators[row] = 1.0 + others[row] * exp(seconds[row] - maxima[row]);
-            best[row] = (maxima[row] - seconds[row]) - ln(others[row]);
+        vectorized!({
+            let rows = others.iter().zip(&*seconds).zip(&*maxima);
+            for (((others, second), top), (denominator, best)) in
+                rows.zip(denominators.iter_mut().zip(&mut best))
+            {
+                (*denominator, *best) =
+                    (1.0 + others * exp(second - top), (top - second) - ln(*others));
+            }
         });
         for class in 0..grid.columns {
             let logits = grid.gather(class, &mut buffer);

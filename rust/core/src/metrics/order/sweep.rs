@@ -61,16 +61,18 @@ impl Piece<'_> {
 
     /// The sum of `term([tp before, tp], [fp before, fp])` over the distinct scores.
     #[inline(always)]
-    pub fn sum(&self, term: impl Fn([f64; 2], [f64; 2]) -> f64) -> f64 {
+    pub fn sum(&self, term: impl Fn([f64; 2], [f64; 2]) -> f64 + Copy) -> f64 {
         const STRETCH: usize = 256;
         let (mut total, mut terms) = (Sum::default(), [0.0; STRETCH]);
         for start in (0..self.len()).step_by(STRETCH) {
             let len = STRETCH.min(self.len() - start);
             let (tp, fp) = (&self.tp[start..=start + len], &self.fp[start..=start + len]);
-            vectorized!(for ((out, tp), fp) in
-                terms.iter_mut().zip(tp.windows(2)).zip(fp.windows(2))
-            {
-                *out = term([tp[0], tp[1]], [fp[0], fp[1]]);
+            vectorized!({
+                #[allow(clippy::redundant_locals, reason = "a copy cannot alias the output")]
+                let term = term;
+                for ((out, tp), fp) in terms.iter_mut().zip(tp.windows(2)).zip(fp.windows(2)) {
+                    *out = term([tp[0], tp[1]], [fp[0], fp[1]]);
+                }
             });
             total.add(crate::numeric::sum(&terms[..len]));
         }

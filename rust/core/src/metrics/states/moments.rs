@@ -24,12 +24,12 @@ fn total(
     columns: (&[f64], &[f64]),
     block: &Block,
     buffer: &mut [f64],
-    term: impl Fn(f64, f64) -> f64,
+    term: impl Fn(f64, f64) -> f64 + Copy,
 ) -> f64 {
     if block.weights.is_none() {
-        return vectorized!(reduce(columns, 0.0, &term, |a, b| a + b));
+        return vectorized!(reduce(columns, 0.0, term, |a, b| a + b));
     }
-    vectorized!(simd::map2(columns.0, columns.1, buffer, &term));
+    vectorized!(simd::map2(columns.0, columns.1, buffer, term));
     weighted_sum(buffer, block.weights)
 }
 
@@ -40,14 +40,14 @@ impl Moment {
         for (at, &values) in columns.iter().enumerate() {
             let origin = values[0];
             let mean =
-                total((values, values), block, buffer, |x, _| x - origin) / block.total_weight;
-            moment.spreads[at].add(total((values, values), block, buffer, |x, _| {
+                total((values, values), block, buffer, move |x, _| x - origin) / block.total_weight;
+            moment.spreads[at].add(total((values, values), block, buffer, move |x, _| {
                 ((x - origin) - mean) * ((x - origin) - mean)
             }));
             (moment.origins[at], moment.means[at]) = (origin, mean);
         }
         if let (&[first, second], [a, b], [left, right]) = (columns, moment.origins, moment.means) {
-            moment.spreads[2].add(total((first, second), block, buffer, |x, y| {
+            moment.spreads[2].add(total((first, second), block, buffer, move |x, y| {
                 ((x - a) - left) * ((y - b) - right)
             }));
         }
