@@ -39,6 +39,7 @@ generate: build
 
 bench: peers
 	.venv-torch/bin/python benches/targets.py
+	.venv-torch/bin/python benches/resampling.py
 
 bench-metrics: peers
 	.venv-torch/bin/python benches/catalogue.py

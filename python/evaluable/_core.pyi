@@ -68,13 +68,14 @@ class Accumulator:
 class Splits:
     def __new__(
         cls,
-        scheme: int | float,
-        repeats: int,
+        key: str,
+        params: dict[str, Any],
         rows: int,
         seed: int,
-        strata: _Ints | None,
-        groups: _Ints | None,
+        roles: tuple[_Ints | None, _Ints | None, _Ints | None],
     ) -> Splits: ...
+    @property
+    def iterations(self) -> int: ...
     def positions(self, iteration: int, test: bool) -> _Ints: ...
 
 def score(
@@ -93,7 +94,13 @@ def run_batches(
     report: Callable[[int], float],
     quiet: float,
 ) -> int: ...
-def run_iterations(job: Any, count: int, workers: int) -> list[Any]: ...
+def run_iterations(
+    job: Any,
+    numbers: Sequence[int],
+    deliver: Callable[[int, Any], object],
+    workers: int,
+    enter_worker: Callable[[], object] | None,
+) -> None: ...
 def class_shares(target: _Ints, weights: _Floats | None, rows: _Ints, classes: int) -> _Floats: ...
 def center(target: _Floats, weights: _Floats | None, rows: _Ints, robust: bool) -> float: ...
 def draw_classes(shares: _Floats, first: int, count: int, seed: int) -> _Ints: ...

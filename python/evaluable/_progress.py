@@ -2,6 +2,7 @@
 
 import math
 import sys
+import threading
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,7 @@ class Progress:
         self._shown, self._total, self._unit = shown, total, unit
         self._started = time.time()
         self._bar: Any = None
+        self._drawing = threading.Lock()
 
     @property
     def elapsed(self) -> float:
@@ -52,6 +54,16 @@ class Progress:
             self._bar.start_t = self._started
         self._bar.n = done
         self._bar.set_postfix_str(detail)
+
+    def advance(self, done: int) -> None:
+        """Shows it if that is due. Any thread may call this."""
+        if self.elapsed >= self.quiet and self._drawing.acquire(blocking=False):
+            try:
+                self.quiet = self.elapsed + 0.2 if self.is_wanted() else math.inf
+                if self.quiet < math.inf:
+                    self.show(done)
+            finally:
+                self._drawing.release()
 
     def close(self) -> None:
         if self._bar is not None:

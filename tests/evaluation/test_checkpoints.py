@@ -156,7 +156,7 @@ def test_a_sharded_folder_needs_every_shard(tmp_path):
 
 def test_two_models_of_one_step_are_refused(tmp_path):
     write_zip(tmp_path / "generator-5.pt"), write_zip(tmp_path / "critic-5.pt")
-    with pytest.raises(ValueError, match="of one step"):
+    with pytest.raises(ValueError, match="several models"):
         ev.latest_checkpoint(tmp_path)
     write_zip(tmp_path / "model-5.pt")
     assert names(tmp_path) == ["model-5.pt"]
@@ -368,3 +368,67 @@ def test_a_name_cannot_lead_outside(name, tmp_path):
         with pytest.raises(ValueError, match="name"):
             call()
     assert os.listdir(tmp_path) == ["model-1.safetensors"]
+
+
+@pytest.mark.parametrize(
+    ("models", "clutter"),
+    [
+        (["epoch_3_acc_91.pt", "epoch_9_acc_88.pt"], []),
+        (
+            ["model-500.pt"],
+            ["ema-600.pt", "step_600.png", "replay_buffer_900.pkl", "preds_2000.npy"],
+        ),
+        (
+            ["checkpoint_9.pt"],
+            ["checkpoint_best_2024-01-15.pt", "step_99/samples.txt", "epoch_9.csv"],
+        ),
+        (["checkpoints/epoch=3-step=500.ckpt"], ["features_0.npy", "x_1.npy"]),
+        (["model_epoch_3.pt", "model_epoch4.pt"], ["best_model_epoch_3.pt", "model_5_optim.pt"]),
+        (["checkpoint-500.pth.tar", "checkpoint-1000.pth.tar"], ["model_best.pth.tar"]),
+        (["model_500_loss_0.25.pt", "model_600_eval_loss_0.2.pt"], []),
+        (["rl_model_900_steps.zip", "rl_model_1000_steps.zip"], []),
+        (["resnet50_2.pt", "resnet50_10.pt"], []),
+        (["params-10.json"], ["config.json"]),
+    ],
+    ids=lambda names: names[0] if names else "",
+)
+def test_clutter_is_not_taken_for_a_checkpoint(models, clutter, tmp_path):
+    for name in models + clutter:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        write_zip(tmp_path / name)
+    assert names(tmp_path) == models
+
+
+def test_a_short_evaluation_does_not_count_as_the_whole(tmp_path):
+    save(tmp_path, 1)
+    for short in ({"steps": 1}, {"hooks": [ev.TimeLimitHook(0)]}, {"metrics": ["mae"]}):
+        score(tmp_path, name=str(short)[2:7], batch_size=1, **short)
+        assert score_all(tmp_path, name=str(short)[2:7])[
+            ["bias", "rows_scored"]
+        ].values.tolist() == [[1, 4]]
+    assert ev.history(tmp_path, "metri")["mae"].tolist() == [1]
+
+
+def test_another_runs_file_does_not_replace_a_row(tmp_path):
+    save(tmp_path / "mine", 1), score(tmp_path / "mine")
+    score(tmp_path / "mine", checkpoint_path=ev.save_checkpoint(tmp_path, Constant(9.0), 1))
+    assert ev.history(tmp_path / "mine")["bias"].tolist() == [1, 9]
+
+
+def test_a_diverged_checkpoint_does_not_hold_up_the_rest(tmp_path):
+    save(tmp_path, 1, 3), ev.save_checkpoint(tmp_path, Constant(np.nan), 2)
+    with pytest.raises(ValueError, match="rows differ"):
+        ev.Evaluator(Constant(), tmp_path).evaluate_checkpoints(ZEROS, ZEROS[:1])
+    with pytest.warns(UserWarning, match="model-2.safetensors is recorded as failed"):
+        assert score_all(tmp_path)["status"].tolist() == ["scored", "failed", "scored"]
+
+
+def test_what_a_subclass_adds_is_recorded(tmp_path):
+    class More(ev.Evaluator):
+        def evaluate(self, **arguments):
+            return super().evaluate(**arguments) | {"bleu": 3.0}
+
+    save(tmp_path, 1)
+    assert More(Constant(), tmp_path).evaluate_checkpoints(ZEROS, ZEROS, metrics=["mae"])[
+        "bleu"
+    ].tolist() == [3]

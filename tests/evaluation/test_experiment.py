@@ -206,5 +206,13 @@ def test_the_example_follows_its_trainer():
         timeout=120,
         check=True,
     )
-    assert done.stdout.count("scored") == 6
+    assert done.stdout.count(" scored") == 6
     assert "best: step" in done.stdout
+
+
+def test_a_run_begun_again_in_a_used_folder_is_followed(own):
+    paths = own.save(2, 4)
+    experiment(own, train_steps=4).continuous_eval()
+    list(map(os.remove, paths)), own.save(2)
+    found = experiment(own, train_steps=4).continuous_eval(timeout=0.02)
+    assert (steps_of(own), found.best["global_step"]) == ([2, 4, 2], 2)

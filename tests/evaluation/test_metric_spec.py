@@ -169,3 +169,16 @@ def test_the_default_loss_is_that_of_tensorflow(head):
 def test_one_hot_labels_are_not_taken_for_multilabel():
     with pytest.raises(ValueError, match="argmax"):
         ev.Evaluator(lambda x: x, output="logits").evaluate(LOGITS, np.eye(3)[KIND])
+
+
+def test_the_name_of_a_parameter_chooses_the_kind_of_prediction():
+    model, flags = LogisticRegression().fit(LOGITS, KIND == 1), KIND == 1
+    metrics = [
+        sk.roc_auc_score,
+        "roc_auc",
+        lambda labels, y_prob: sk.log_loss(labels, y_prob),
+        "log_loss",
+    ]
+    for evaluator in (ev.Evaluator(model), ev.Evaluator(model.decision_function, output="logits")):
+        values = list(evaluator.evaluate(LOGITS, flags, metrics=metrics).values())
+        assert_close(values[0:4:2], values[1:4:2])

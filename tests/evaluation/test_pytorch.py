@@ -187,3 +187,54 @@ def test_the_hugging_face_example():
     except OSError as error:
         pytest.skip(f"the model cannot be downloaded: {error}")
     assert result["accuracy"] == result["roc_auc"] == 1
+
+
+def test_an_encoder_decoder_gets_its_labels():
+    sizes = {"vocab_size": 20, "d_model": 8, "d_kv": 4, "d_ff": 8, "num_layers": 1, "num_heads": 1}
+    model = transformers.T5ForConditionalGeneration(
+        transformers.T5Config(**sizes, decoder_start_token_id=0)
+    )
+    batch = {"input_ids": TOKENS, "labels": TOKENS.flip(1)[:, :4].contiguous()}
+    assert_close(
+        ev.Evaluator(model).evaluate(input_fn=[batch])["loss"],
+        model.eval()(**batch).loss.item(),
+        1e-5,
+    )
+
+
+def test_a_wrapped_language_model_and_labels_that_are_already_shifted():
+    class Wrapper(nn.Sequential):
+        def forward(self, **keywords):
+            return self[0](**keywords)
+
+    model = gpt(0).eval()
+    want = model(input_ids=TOKENS, labels=TOKENS).loss.item()
+    for batch in (
+        {"input_ids": TOKENS, "labels": TOKENS},
+        {"input_ids": TOKENS[:, :-1], "labels": TOKENS[:, 1:]},
+    ):
+        for each in (model, Wrapper(model)):
+            assert_close(ev.Evaluator(each).evaluate(input_fn=[batch])["loss"], want, 1e-5)
+
+
+def test_one_label_could_be_a_value_or_a_logit():
+    model, batch = (
+        bert(0, num_labels=1),
+        {"input_ids": TOKENS, "labels": (TOKENS[:, 0] % 2).float()},
+    )
+    with pytest.raises(ValueError, match="output="):
+        ev.Evaluator(model).evaluate(input_fn=[batch])
+    got = ev.Evaluator(model, output="response").evaluate(input_fn=[batch])["loss"]
+    assert_close(got, model.eval()(**batch).loss.item(), 1e-5)
+
+
+def test_a_squeezed_last_row_and_a_kept_activation(tmp_path):
+    class Squeezed(nn.Linear):
+        def forward(self, features):
+            self.kept = super().forward(features)
+            return self.kept.squeeze()
+
+    model = Squeezed(4, 3)
+    want = loss_of(model)
+    model(X), ev.save_checkpoint(tmp_path, nn.ModuleDict({"net": model}), 1)
+    assert_close(score(model, tmp_path, x=X, y=Y, batch_size=49)["loss"], want, 1e-6)

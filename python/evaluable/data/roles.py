@@ -1,4 +1,4 @@
-"""The columns of a task that are not features: target, weights, groups and strata."""
+"""The columns of a task that are not features: the target, weights, groups and the rest."""
 
 from functools import cached_property
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluable._core import Coded
-from evaluable.data.columns import Column, as_column
+from evaluable.data.columns import Column, as_column, library_of
 
 # Whole numbers with up to this many distinct values are classes, unless a learner says otherwise.
 FEW_CLASSES = 20
@@ -26,15 +26,69 @@ def _refuse_first(bad: NDArray[np.bool_], name: str, problem: str) -> None:
         raise ValueError(f"{name}, row {bad.argmax()}: {problem}")
 
 
-def read_weights(values: Any) -> NDArray[np.float64]:
-    column = _vector(values, "weights")
+def read_numbers(values: Any, name: str) -> NDArray[np.float64]:
+    column = _vector(values, name)
     if isinstance(column, Coded):
-        raise ValueError("weights must hold numbers, not text or categories")
-    weights = np.array(column, np.float64)
-    _refuse_first(
-        ~(np.isfinite(weights) & (weights >= 0)), "weights", "expected a finite weight of 0 or more"
-    )
+        raise ValueError(f"{name} must hold numbers, not text or categories")
+    numbers = np.array(column, np.float64)
+    _refuse_first(~np.isfinite(numbers), name, "expected a finite number")
+    return numbers
+
+
+def read_weights(values: Any, name: str) -> NDArray[np.float64]:
+    weights = read_numbers(values, name)
+    _refuse_first(weights < 0, name, "expected a finite weight of 0 or more")
     return weights
+
+
+def read_levels(values: Any) -> NDArray[np.int64]:
+    """Each value's place among the distinct ones, or among its categories. Missing is -1."""
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biu":
+        return Target(values, "f").coding[1]
+    import pandas
+
+    column = (
+        values
+        if library_of(values) == "pandas"
+        else np.asarray(values, object if isinstance(values, list | tuple) else None)
+    )
+    return pandas.factorize(column, sort=True)[0].astype(np.int64, copy=False)
+
+
+def read_times(values: Any, name: str) -> NDArray[np.int64]:
+    """Numbers that rise with the values: numbers, dates, ordered categories or ISO 8601 text."""
+    import pandas
+
+    is_series = library_of(values) == "pandas" and values.ndim == 1
+    column = values if is_series else pandas.Series(np.asarray(values).reshape(len(values)))
+    _refuse_first(np.asarray(column.isna()), name, "the value is missing")
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iMm":
+        return np.array(column).astype(np.int64)
+    if not getattr(column.dtype, "ordered", False):
+        column = column.astype(object) if column.dtype.name == "category" else column
+        if pandas.api.types.infer_dtype(column) == "string":
+            try:
+                column = pandas.to_datetime(column, format="ISO8601", utc=True)
+            except ValueError:
+                raise ValueError(
+                    f"{name} holds text that is not like 2024-12-31, so its order in time is "
+                    "unknown; convert it to dates or numbers"
+                ) from None
+    return read_levels(column)
+
+
+def quantile_bins(values: NDArray[Any]) -> NDArray[np.int64]:
+    """The decile of each value. Equal values share one."""
+    edges = np.quantile(values, np.arange(1, 10) / 10, method="lower") if len(values) else []
+    return np.searchsorted(edges, values).astype(np.int64, copy=False)
+
+
+def read_strata(values: Any, name: str) -> NDArray[np.int64]:
+    """As `read_keys`, but quantities go by their deciles."""
+    keys = read_keys(values, name)
+    column = np.asarray(values).reshape(-1)
+    is_quantity = column.dtype.kind == "f" and bool((column % 1 > 0).any())
+    return quantile_bins(column) if is_quantity and len(np.unique(keys)) > FEW_CLASSES else keys
 
 
 def read_keys(values: Any, name: str) -> NDArray[np.int64]:
@@ -93,7 +147,8 @@ class Target:
         if values.dtype.kind in "biu" and len(values) and 0 <= values.min() <= values.max() < 2**16:
             small = values.astype(np.int64, copy=False)
             present = np.bincount(small) > 0
-            return np.flatnonzero(present).astype(values.dtype), (np.cumsum(present) - 1)[small]
+            codes = small if present.all() else (np.cumsum(present) - 1)[small]
+            return np.flatnonzero(present).astype(values.dtype), codes
         classes, codes = np.unique(values, return_inverse=True)
         return classes, codes.astype(np.int64, copy=False)
 

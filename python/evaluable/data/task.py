@@ -1,7 +1,7 @@
 """A table with the roles of its columns, and a view of some of its rows."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Integral
 from typing import Any, Self
 
@@ -15,20 +15,71 @@ Rows = NDArray[np.int64]
 _TYPE_NAMES = {"classif": "classification", "regr": "regression"}
 
 
+class _RoleSource:
+    """Finds the column of each role, and notes those that are the table's own."""
+
+    def __init__(self, table: Any) -> None:
+        self._table, self._rows = table, tables.row_count(table)
+        self.names, self.named = tables.column_names(table), list[Any]()
+
+    def read(self, given: Any, role: str, convert: Callable[[Any, str], Any]) -> Any:
+        if given is None:
+            return None
+        first, *others = self._columns(given, role)
+        if others:
+            raise ValueError(f"a Task has one {role} column")
+        return convert(first, role)
+
+    def read_keys(self, given: Any, role: str, convert: Callable[[Any, str], Rows]) -> Rows | None:
+        if given is None:
+            return None
+        return roles.combine_keys([convert(each, role) for each in self._columns(given, role)])
+
+    def _columns(self, given: Any, role: str) -> list[Any]:
+        is_list = isinstance(given, list | tuple) and 0 < len(given) != self._rows
+        is_names = is_list and isinstance(given[0], str) and given[0] in (self.names or ())
+        return [self._column(each, role) for each in (given if is_names else [given])]
+
+    def _column(self, given: Any, role: str) -> Any:
+        if isinstance(given, str | Integral):
+            if self.names is None:
+                raise TypeError(f"{role}={given!r} names a column, but the data is no data frame")
+            self.named.append(one_of(given, self.names, "column"))
+            return tables.get_column(self._table, given)
+        if (rows := tables.row_count(given)) != self._rows:
+            raise ValueError(f"{role} has {rows} rows but the data has {self._rows}")
+        own = (
+            (tables.column_names(given) or [getattr(given, "name", None)])[0]
+            if self.names
+            else None
+        )
+        if own is not None and own in (self.names or ()):
+            column = np.asarray(tables.get_column(self._table, own))
+            if np.array_equal(column, np.asarray(given).reshape(-1)):
+                self.named.append(own)
+        return given
+
+
 class Task:
     """Data to learn from: `Task(frame, target="y")` or `Task(X, y)`.
 
-    Each role takes a column name or an array. Named columns are left out of the features, and a
-    list of names combines columns into groups or strata.
+    Each role takes a column name or an array, and a list of names combines columns into groups or
+    strata. A column with a role is no feature, whether it is named or passed as `frame["name"]`.
 
     Args:
         data: A data frame, an array, a sparse matrix or a list of samples. It is not copied, so
             an array must not be changed while the task is in use.
         target: What to predict.
         group: Rows of one group are never split between training and test.
-        strata: What splits are balanced by, in place of the classes.
+        strata: What splits are balanced by, in place of the classes. Quantities go by deciles.
         weights: The weight of each row in training and scoring.
+        order: The time of each row, for time series splits.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        weights_learner: In place of `weights`, those for training alone.
+        weights_measure: In place of `weights`, those for scoring alone.
+        offset: A known part of the linear predictor, for learners that take one.
+        name: A label for each row, which predictions carry.
+        features: The columns to learn from. They may include any role's but the target's.
         task_type: "classif" or "regr", where the target leaves that open.
         id: A name for results and messages.
     """
@@ -41,56 +92,52 @@ class Task:
         group: Any = None,
         strata: Any = None,
         weights: Any = None,
+        order: Any = None,
         positive: Any = None,
+        weights_learner: Any = None,
+        weights_measure: Any = None,
+        offset: Any = None,
+        name: Any = None,
+        features: Iterable[Any] | None = None,
         task_type: str | None = None,
         id: str = "task",
     ) -> None:
         if target is None:
             raise TypeError("a Task needs a target: Task(frame, target='y') or Task(X, y)")
+        if weights is not None and not (weights_learner is None and weights_measure is None):
+            raise ValueError("pass weights, or weights_learner and weights_measure, not both")
         self.id = id
         self._table = tables.detached(tables.as_table(data, "data"))
         self._total = tables.row_count(self._table)
-        names, named = tables.column_names(self._table), []
-
-        def column(role: str, given: Any) -> Any:
-            if isinstance(given, str | Integral):
-                if names is None:
-                    raise TypeError(
-                        f"{role}={given!r} names a column, but the data is no data frame"
-                    )
-                named.append(one_of(given, names, "column"))
-                return tables.get_column(self._table, given)
-            if tables.row_count(given) != self._total:
-                raise ValueError(
-                    f"{role} has {tables.row_count(given)} rows but the data has {self._total}"
-                )
-            return given
-
-        def columns(role: str, given: Any) -> list[Any]:
-            is_list = isinstance(given, list | tuple) and 0 < len(given) != self._total
-            is_names = is_list and isinstance(given[0], str) and given[0] in (names or ())
-            return [column(role, each) for each in (given if is_names else [given])]
-
-        def keys(role: str, given: Any) -> Rows | None:
-            if given is None:
-                return None
-            return roles.combine_keys(
-                [roles.read_keys(each, role) for each in columns(role, given)]
+        source = _RoleSource(self._table)
+        self._target: roles.Target = source.read(
+            target, "target", lambda values, _: roles.Target(values)
+        )
+        hidden = list(source.named)
+        both = source.read(weights, "weights", roles.read_weights)
+        self._fit_weights, self._score_weights = (
+            both if given is None else source.read(given, role, roles.read_weights)
+            for role, given in (
+                ("weights_learner", weights_learner),
+                ("weights_measure", weights_measure),
             )
+        )
+        self._groups = source.read_keys(group, "group", roles.read_keys)
+        self._strata = source.read_keys(strata, "strata", roles.read_strata)
+        self._times = source.read(order, "order", roles.read_times)
+        self._offsets = source.read(offset, "offset", roles.read_numbers)
+        self._names = source.read(name, "name", lambda values, _: np.array(values))
 
-        first, *others = columns("target", target)
-        if others:
-            raise ValueError("a Task has one target column")
-        self._target = roles.Target(first)
-        self._weights = None if weights is None else roles.read_weights(column("weights", weights))
-        self._groups, self._strata = keys("group", group), keys("strata", strata)
-
-        self._columns = [name for name in names if name not in named] if names and named else None
-        self._rows = _locked(np.arange(self._total))
-        self._cache: dict[str, Any] = {}
+        self._columns: list[Any] | None = None
         self._read_only = False
+        self._cache: dict[str, Any] = {}
+        if hidden := source.named if features is None else hidden:
+            self._columns = [column for column in source.names or () if column not in hidden]
+        if features is not None:
+            self.select(features)
+        self._rows = _locked(np.arange(self._total))
         self._positive = positive
-        self._task_type = self._target.evident_type
+        self._task_type: str | None = self._target.evident_type
         if task_type is not None or positive is not None:
             self._settle_type(
                 one_of(task_type or "classif", _TYPE_NAMES, "task_type"), "the task is set to"
@@ -169,6 +216,8 @@ class Task:
         return self._target.values[self._ids(rows)]
 
     def _features(self, rows: Rows) -> Any:
+        if self._table is None:
+            raise ValueError("the features of this task were discarded")
         if self._columns is None:
             return tables.take_rows(self._table, rows)
         if "features" not in self._cache:
@@ -232,6 +281,25 @@ class Task:
             and self._rows is other._rows
             and self._columns is other._columns
         )
+
+    def _view(self, rows: Rows) -> Self:
+        """As `subset`, for ids that are known to be its own."""
+        task = copy.copy(self)
+        task._rows, task._cache = rows, {k: v for k, v in self._cache.items() if k == "features"}
+        return task
+
+    def _without_features(self) -> Self:
+        task = copy.copy(self)
+        task._table, task._columns, task._cache = None, self.feature_names, {}
+        return task
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cache": {}}
+
+    def __copy__(self) -> Self:
+        task = object.__new__(type(self))
+        vars(task).update(vars(self))
+        return task
 
     def _snapshot(self, learner_type: str | None) -> Self:
         """The read-only view that a learner of this type works on."""

@@ -11,6 +11,7 @@ from evaluable.evaluation.backlog import Backlog
 from evaluable.evaluation.evaluable import Evaluable
 from evaluable.evaluation.hooks import checked_hooks
 from evaluable.evaluation.metric_spec import Specs, as_specs
+from evaluable.evaluation.parquet_hook import ParquetHook
 from evaluable.evaluation.scoring import Scoring
 from evaluable.evaluation.session import Session
 from evaluable.metrics.accumulator import warn_undefined
@@ -65,7 +66,10 @@ class Evaluator(Evaluable):
         self._classes = None if classes is None else list(classes)
         self._positive = positive
         if model is not None and model_dir is None and not hasattr(model, "load_state_dict"):
-            self._adapter(model, [])
+            self._adapter(model, set())
+
+    # What its default metrics always include.
+    _default_keys = ("loss",)
 
     @property
     def model_dir(self) -> str | None:
@@ -94,21 +98,36 @@ class Evaluator(Evaluable):
             hook.begin()
         model, step, positive = self.model, 0, None
         if checkpoint is not None:
-            model, checkpoint, positive = restored(checkpoint, model, self._load)
+            try:
+                model, checkpoint, positive = restored(checkpoint, model, self._load)
+            except Exception as error:
+                error.add_note(f"raised while loading {checkpoint.path}")
+                raise
             step = checkpoint.global_step
         positive = positive if self._positive is None else self._positive
-        adapter = self._adapter(model, specs or [])
+        withheld = {key for spec, _ in specs or () for key in (spec.weight_key, spec.query_key)}
+        withheld |= {
+            key for hook in hooks if isinstance(hook, ParquetHook) for key in hook.features
+        }
+        adapter = self._adapter(model, withheld - {None})
         scoring = Scoring(adapter, specs, self._stated, self._classes, positive, data.labels)
         session = Session(model, step, None if checkpoint is None else checkpoint.path, scoring)
         total = min(filter(None, (steps, data.total)), default=None)
-        done = session._evaluate(
+        done, was_stopped = session._evaluate(
             data.batches, feed_fn, steps, hooks, Progress(self._progress, total, "batch")
         )
         if done == 0 or (scoring.ids and scoring.rows == 0):
             raise ValueError("there are no rows to evaluate")
         values, reasons = scoring.result()
         if checkpoint is not None and self.model_dir is not None:
-            History(self.model_dir, name).add(checkpoint, values)
+            status = "partial" if was_stopped and done != total else "scored"
+            History(self.model_dir, name).add(
+                checkpoint,
+                status,
+                values,
+                scoring.rows,
+                steps if steps == done != data.total else None,
+            )
         warn_undefined(reasons)
         return {**values, "global_step": step}
 
@@ -127,9 +146,9 @@ class Evaluator(Evaluable):
         """Scores each checkpoint that the history of `name` lacks, and returns that history.
 
         The arguments are those of `evaluate`. A checkpoint is scored again if it has changed, or if
-        its row lacks one of the metrics.
+        its row is not of a whole evaluation with these metrics.
         """
-        backlog = Backlog(self, name, metrics)
+        backlog = Backlog(self, name, metrics, steps)
         pending = backlog.pending()
         if not pending and not backlog.history.records():
             raise checkpoints.none_found(backlog.model_dir)
@@ -137,14 +156,13 @@ class Evaluator(Evaluable):
             inputs.require_repeatable(x, y, input_fn)
         hooks = checked_hooks(hooks)
         for checkpoint in pending:
-            backlog.score(
+            backlog.score_or_skip(
                 checkpoint,
                 x=x,
                 y=y,
                 input_fn=input_fn,
                 feed_fn=feed_fn,
                 batch_size=batch_size,
-                steps=steps,
                 hooks=hooks,
             )
         return backlog.history.to_frame()
@@ -170,8 +188,7 @@ class Evaluator(Evaluable):
             )
         return None
 
-    def _adapter(self, model: Any, specs: Specs) -> Adapter:
-        withheld = {key for spec, _ in specs for key in (spec.weight_key, spec.query_key)} - {None}
+    def _adapter(self, model: Any, withheld: set[Any]) -> Adapter:
         adapter = Adapter(model, self._device, withheld)
         if adapter.task_type and set(self._stated.values()) - {"response"}:
             raise ValueError("an estimator names its own outputs, so output= must be None")

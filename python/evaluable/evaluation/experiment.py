@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import os
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from evaluable._checks import one_of, seconds, whole_number
+from evaluable._progress import logger
 from evaluable.evaluation.backlog import Backlog
 from evaluable.evaluation.evaluable import Evaluable
 from evaluable.evaluation.hooks import checked_hooks
@@ -61,7 +63,7 @@ def _minimizes(backlog: Backlog, key: str) -> bool | None:
 
 
 def _summarised(backlog: Backlog, key: str | None, minimize: bool | None) -> Followed:
-    records = backlog.history.latest_by_step().values()
+    records = [r for r in backlog.history.current() if not os.path.isabs(r["checkpoint"])]
     missed = [record["global_step"] for record in records if record["status"] == "missed"]
     keys = dict.fromkeys(
         k
@@ -79,6 +81,7 @@ def _summarised(backlog: Backlog, key: str | None, minimize: bool | None) -> Fol
     elif keys:
         one_of(key, keys, "best_metric")
     ranked = [r for r in records if key in r and not math.isnan(r[key])]
+    ranked = [r for r in ranked if r["status"] == "scored"] or ranked
     if key is None or not ranked:
         return Followed(backlog.history.to_frame(), None, None, missed)
     choose = min if (_minimizes(backlog, key) if minimize is None else minimize) else max
@@ -148,9 +151,9 @@ class Experiment:
         self._train_input_fn = train_input_fn
         self._arguments: dict[str, Any] = {
             "input_fn": eval_input_fn,
-            "steps": count(eval_steps, "eval_steps"),
             "hooks": checked_hooks(eval_hooks),
         }
+        self._steps = count(eval_steps, "eval_steps")
         self._delay = seconds(eval_delay_secs, "eval_delay_secs")
         self._throttle = seconds(continuous_eval_throttle_secs, "continuous_eval_throttle_secs")
         self._frequency = count(min_eval_frequency, "min_eval_frequency", 0)
@@ -217,7 +220,7 @@ class Experiment:
 
         def score_new() -> None:
             for checkpoint in backlog.pending():
-                results[checkpoint.path] = backlog.score(checkpoint, **self._arguments)
+                results[checkpoint.path] = backlog.score_or_skip(checkpoint, **self._arguments)
 
         monitors = [] if self._frequency == 0 else [_Monitor(score_new, self._frequency or 1)]
         fit(input_fn=self._train_input_fn, max_steps=self.train_steps, monitors=monitors)
@@ -258,7 +261,7 @@ class Experiment:
 
     def _backlog(self, name: str | None) -> Backlog:
         require_repeatable(self._arguments["input_fn"])
-        return Backlog(self.estimator, name, self.eval_metrics)
+        return Backlog(self.estimator, name, self.eval_metrics, self._steps)
 
     def _latest(self) -> checkpoints.Checkpoint | None:
         folder = self.estimator.model_dir
@@ -266,11 +269,15 @@ class Experiment:
 
     def _evaluate_latest(self, name: str | None) -> Result:
         if latest := self._latest():
-            backlog = Backlog(self.estimator, name, self.eval_metrics)
+            backlog = Backlog(self.estimator, name, self.eval_metrics, self._steps)
             if (result := backlog.score(latest, **self._arguments)) is not None:
                 return result
         return self.estimator.evaluate(
-            metrics=self.eval_metrics, name=name, checkpoint_path=None, **self._arguments
+            metrics=self.eval_metrics,
+            steps=self._steps,
+            name=name,
+            checkpoint_path=None,
+            **self._arguments,
         )
 
     def _follow(
@@ -285,6 +292,8 @@ class Experiment:
         path: str | None = None
         before: list[checkpoints.Checkpoint] = []
         news_at, round_at = time.monotonic(), -math.inf
+        if not checkpoints.find(backlog.model_dir):
+            logger().info("waiting: %s", checkpoints.absence(backlog.model_dir))
         while goes_on(result, path):
             pending = backlog.pending()
             if not pending and self._is_finished(backlog):
@@ -305,8 +314,12 @@ class Experiment:
                 if not (only_once or pending) and (latest := self._latest()):
                     result, path = backlog.score(latest, **self._arguments) or {}, latest.path
                 continue
-            result = backlog.score(pending[0], **self._arguments) or {}
+            result = backlog.score_or_skip(pending[0], **self._arguments) or {}
             path, news_at = pending[0].path if result else path, time.monotonic()
 
     def _is_finished(self, backlog: Backlog) -> bool:
-        return max(backlog.history.latest_by_step(), default=-1) >= (self.train_steps or math.inf)
+        steps = (
+            backlog.history.record_of(each).get("global_step", each.global_step)
+            for each in backlog.present[-1:]
+        )
+        return max(steps, default=-1) >= (self.train_steps or math.inf)

@@ -209,9 +209,9 @@ def _as_pair(batch: Any) -> tuple[Any, Any]:
         return batch[0], batch[1]
     if isinstance(batch, Mapping) and "labels" in batch:
         return {key: value for key, value in batch.items() if key != "labels"}, batch["labels"]
-    found = f"a {type(batch).__name__}" + (
-        f" of {len(batch)} items" if isinstance(batch, tuple | list | dict) else ""
-    )
+    found = f"a {type(batch).__name__}"
+    if isinstance(batch, tuple | list | Mapping):
+        found += f" of {list(batch)}" if isinstance(batch, Mapping) else f" of {len(batch)} items"
     raise ValueError(
         f"a batch must be a (features, labels) pair or a dict with 'labels', not {found}"
     )

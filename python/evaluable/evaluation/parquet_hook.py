@@ -36,13 +36,14 @@ class ParquetHook(SessionRunHook):
 
     Args:
         path: The file. "{global_step}" in it stands for the checkpoint's step.
-        features: Keys or columns of the features to write too, such as an id.
+        features: Keys or columns of the features to write too, such as an id. An estimator or
+            module gets them only if it names them.
     """
 
     def __init__(self, path: PathLike, features: Iterable[Any] = ()) -> None:
         extra("pyarrow.parquet", "files")
         self._path = os.fspath(path)
-        self._features = [features] if isinstance(features, str) else list(features)
+        self.features = [features] if isinstance(features, str) else list(features)
 
     def after_create_session(self, session: Session, coord: SessionRunContext) -> None:
         self._waiting: list[dict[str, NDArray[Any]]] = []
@@ -54,7 +55,7 @@ class ParquetHook(SessionRunHook):
         session = run_context.session
         parts = [
             (str(key), part_of(session.run("features"), key, "the features"))
-            for key in self._features
+            for key in self.features
         ]
         parts += [
             ("truth", session.run("labels")),

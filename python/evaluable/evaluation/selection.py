@@ -91,6 +91,8 @@ def prediction_paths(key: Any, output: Any, stated: Mapping[Any, str]) -> dict[s
     path: Path = (OUTPUT,) if key is None else (OUTPUT, key)
     picked, kinds = follow(path, (None, None, output)), KIND_OF_KEY | dict(stated)
     keys = _keys(picked)
+    if keys is None and isinstance(picked, tuple) and stated.keys() & range(len(picked)):
+        keys = list(range(len(picked)))
     if keys is None:
         if isinstance(picked, tuple) and picked and has_rows(picked[0]):
             raise ValueError(

@@ -158,8 +158,8 @@ class Session:
         steps: int | None,
         hooks: list[Any],
         progress: Progress,
-    ) -> int:
-        """Runs the loop between the hooks' first and last calls, and returns the batches scored."""
+    ) -> tuple[int, bool]:
+        """Runs the loop and its hooks. Returns the batches scored, and whether a hook ended it."""
 
         def report(done: int) -> float:
             if not progress.is_wanted():
@@ -182,8 +182,7 @@ class Session:
             self.cleanup.callback(progress.close)
             if runner := scoring.model.runner:
                 self.cleanup.enter_context(runner.evaluating())
-                if runner.predicts_next_token:
-                    batches = ((x, None if y is None else y[:, 1:]) for x, y in batches)
+                batches = runner.aligned(batches)
             for hook in hooks:
                 hook.after_create_session(self, context)
             if not context.stop_requested:
@@ -192,4 +191,4 @@ class Session:
                 )
             for hook in hooks:
                 hook.end(self)
-        return done
+        return done, context.stop_requested

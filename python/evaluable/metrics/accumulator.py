@@ -51,6 +51,8 @@ class Accumulator:
         if len(natives) == len(measures):
             self._assemble(native, [], [])
             return
+        for measure in measures:
+            measure._reads()  # refuses those that read no predictions
         ids = [measure.id for measure in measures]
         if repeated := [id for id in ids if ids.count(id) > 1]:
             raise ValueError(f"two metrics are both called {repeated[0]!r}; name them with a dict")

@@ -70,6 +70,8 @@ class CustomState:
         """A state of this batch alone, so that a failure leaves this one as it was."""
         measure, part = self.measure, copy.copy(self)
         kinds = _SOURCES[measure.predict_type]
+        if not measure.predict_type and measure.signature.kind:
+            kinds = (*_SOURCES[measure.signature.kind], *KINDS[1:], "response")
         part.state = None
         part.kind = next((kind for kind in kinds if predictions[kind] is not None), None)
         if part.kind is None:
@@ -98,7 +100,10 @@ class CustomState:
 
     def _converted(self, truth: NDArray[Any], values: NDArray[Any], kind: str) -> NDArray[Any]:
         """Predictions of one kind as the kind that the measure reads."""
-        wanted, column = self.measure.predict_type or kind, self._positive_column
+        wanted, column = (
+            self.measure.predict_type or self.measure.signature.kind or kind,
+            self._positive_column,
+        )
         if kind == "response":
             return values
         by_class = values.ndim > truth.ndim and values.shape[-1] > 1

@@ -1,5 +1,6 @@
 """A metric with its parameters, and the forms in which callers list metrics."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -18,6 +19,24 @@ if TYPE_CHECKING:
     from evaluable.models.scorer import Scorer
 
 KINDS = ("response", "prob", "logits", "score")
+# Measures of a run's learners, each with whether lower is better and its parameters.
+_OF_LEARNERS: dict[str, tuple[bool | None, tuple[str, ...]]] = {
+    "time_train": (True, ()),
+    "time_predict": (True, ()),
+    "time_both": (True, ()),
+    "selected_features": (True, ("normalize",)),
+    "sim.jaccard": (False, ()),
+    "sim.phi": (False, ()),
+    "oob_error": (True, ()),
+    "internal_valid_score": (None, ("select", "minimize")),
+}
+
+
+def checked_predict_sets(sets: str | Iterable[str]) -> tuple[str, ...]:
+    listed = dict.fromkeys([sets] if isinstance(sets, str) else sets)
+    return tuple(
+        one_of(name, ("train", "test", "internal_valid"), "predict set") for name in listed
+    )
 
 
 @runtime_checkable
@@ -40,10 +59,12 @@ class Measure:
     Attributes:
         id: The key of its result.
         name: The metric's main name.
+        predict_sets: The predictions of a run that it scores, if not the usual ones.
     """
 
     id: str
     name: str
+    predict_sets: tuple[str, ...] | None = None
 
     @property
     def params(self) -> dict[str, Any]:
@@ -80,7 +101,12 @@ class Measure:
         return Scorer(self, positive)
 
     def _renamed(self, id: str) -> "Measure":
-        raise NotImplementedError
+        twin = copy.copy(self)
+        twin.id = id
+        return twin
+
+    def _has_row_loss(self) -> bool:
+        return False
 
     def _reads(self) -> str:
         """The kind of prediction that it would rather have."""
@@ -96,6 +122,7 @@ class Measure:
 
     def __repr__(self) -> str:
         named = {**self.params, "id": self.id} if self.id != self.name else self.params
+        named = named | ({"predict_sets": self.predict_sets} if self.predict_sets else {})
         return f"msr({', '.join([repr(self.name), *(f'{k}={v!r}' for k, v in named.items())])})"
 
 
@@ -139,7 +166,12 @@ class BuiltInMeasure(Measure):
         return placed
 
     def _renamed(self, id: str) -> Measure:
-        return BuiltInMeasure(self.name, self.params, id)
+        twin = BuiltInMeasure(self.name, self.params, id)
+        twin.predict_sets = self.predict_sets
+        return twin
+
+    def _has_row_loss(self) -> bool:
+        return bool(self.native.declaration["has_row_loss"])
 
     def _reads(self) -> str:
         by_prob = self.name.endswith(("_curve", "threshold", "thresholds")) or self.name.startswith(
@@ -161,7 +193,11 @@ class BuiltInMeasure(Measure):
         return ignored, ignored is not None or self.native.is_cellwise
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return BuiltInMeasure, (self.name, self.params, self.id)
+        return (
+            BuiltInMeasure,
+            (self.name, self.params, self.id),
+            {"predict_sets": self.predict_sets},
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, BuiltInMeasure) and repr(self) == repr(other)
@@ -201,11 +237,30 @@ class PythonMeasure(Measure):
     def minimize(self) -> bool | None:
         return self._minimize
 
-    def _renamed(self, id: str) -> Measure:
-        return PythonMeasure(self.metric, self.keywords, id, self.predict_type, self._minimize)
+    def _reads(self) -> str:
+        return self.predict_type or self.signature.kind or "response"
+
+
+class LearnerMeasure(Measure):
+    """A measure of what a run's learners did, as opposed to what they predicted."""
+
+    def __init__(self, key: str, parameters: dict[str, Any], id: str | None) -> None:
+        self.name, self.id = key, id or key
+        self._params = {
+            one_of(name, _OF_LEARNERS[key][1], f"parameter of {key}"): value
+            for name, value in parameters.items()
+        }
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return dict(self._params)
+
+    @property
+    def minimize(self) -> bool | None:
+        return self._params.get("minimize", _OF_LEARNERS[self.name][0])
 
     def _reads(self) -> str:
-        return self.predict_type or "response"
+        raise ValueError(f"{self.name} is a measure of the result of resample or benchmark")
 
 
 Metric: TypeAlias = str | Measure | StreamingMetric | Callable[..., Any]
@@ -213,16 +268,24 @@ Metrics: TypeAlias = Metric | Iterable[Metric] | Mapping[str, Metric]
 
 
 def msr(
-    key: str | StreamingMetric | Callable[..., Any], *, id: str | None = None, **params: Any
+    key: str | StreamingMetric | Callable[..., Any],
+    *,
+    id: str | None = None,
+    predict_sets: str | Iterable[str] | None = None,
+    **params: Any,
 ) -> Measure:
     """A metric with these parameters. Its result is keyed by `id`, or else by its name as given.
 
     `key` is a name or function from the catalogue, mlr3's key, or a metric written in Python.
     That takes `predict_type` ("response", "prob", "logits" or "score") and `minimize`, and is
-    passed the rest.
+    passed the rest. `predict_sets` says which predictions of a run it scores.
     """
+    if predict_sets is not None:
+        measure = msr(key, id=id, **params)
+        measure.predict_sets = checked_predict_sets(predict_sets)
+        return measure
     if isinstance(key, str):
-        return BuiltInMeasure(key, params, id)
+        return (LearnerMeasure if key in _OF_LEARNERS else BuiltInMeasure)(key, params, id)
     function, bound = (
         (key.func, key.keywords) if isinstance(key, partial) and not key.args else (key, {})
     )

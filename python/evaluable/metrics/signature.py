@@ -5,17 +5,9 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 _LABELS = {"label", "labels", "target", "targets", "truth", "y_true"}
-_PREDICTIONS = {
-    "logit",
-    "logits",
-    "pred",
-    "prediction",
-    "predictions",
-    "preds",
-    "y_pred",
-    "y_prob",
-    "y_score",
-}
+_KIND_OF_NAME = dict.fromkeys(("prob", "probabilities", "probs", "y_prob", "y_proba"), "prob")
+_KIND_OF_NAME |= {"logit": "logits", "logits": "logits", "y_score": "score"}
+_PREDICTIONS = {"pred", "prediction", "predictions", "preds", "y_pred", *_KIND_OF_NAME}
 _WEIGHTS = ("sample_weight", "weights", "weight")
 
 
@@ -25,6 +17,7 @@ class Signature:
     Attributes:
         takes_labels: A function of one argument gets the predictions, unless it names the labels.
         weights: The keyword for weights, if there is one.
+        kind: The kind of prediction that a parameter's name asks for, if any.
     """
 
     def __init__(self, function: Callable[..., Any], bound: Collection[str]) -> None:
@@ -56,6 +49,7 @@ class Signature:
             self._order = (1, 0) if is_swapped else (0, 1)
         by_position = is_open or any(p.kind is p.POSITIONAL_ONLY for p in data)
         self._names = [] if by_position else names
+        self.kind = next(filter(None, map(_KIND_OF_NAME.get, names)), None)
         self.takes_labels = 0 in self._order
 
     def call(

@@ -30,9 +30,10 @@ class Adapter:
         known = getattr(model, "classes_", None)
         if isinstance(model, Learner):
             learner, model = model, model._require_model()
-            assert learner._trained_on is not None
             self.task_type, known = learner._trained_as, learner._classes
-            self.positive = learner._trained_on.positive
+            self.positive = learner._positive
+            if learner._offset_keyword:
+                raise ValueError(f"{learner.id} needs an offset; use its predict(task)")
         self.runner = pytorch.Runner(model, device, withheld) if pytorch.is_module(model) else None
         self.is_estimator = not (self.runner or isinstance(model, type)) and hasattr(
             model, "predict"
@@ -80,9 +81,20 @@ class Adapter:
             )
             return self.runner or plain
         predict = self._of_estimator(wanted, classes)
-        if not self._withheld:
+        names = getattr(self._model, "feature_names_in_", None)
+        if not self._withheld and names is None:
             return predict
-        return lambda features, **feed: predict(tables.without(features, self._withheld), **feed)
+
+        def prepared(features: Any, **feed: Any) -> Any:
+            if names is not None and isinstance(features, dict):
+                import pandas
+
+                features = pandas.DataFrame(features)
+            return predict(
+                tables.without(features, self._withheld) if self._withheld else features, **feed
+            )
+
+        return prepared
 
     def _of_estimator(
         self, wanted: Collection[str], classes: Iterable[Any] | None

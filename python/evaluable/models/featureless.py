@@ -77,9 +77,13 @@ class FeaturelessLearner(Learner):
         self._require_model()
         return []
 
-    def _fit(self, task: Task, rows: Rows, seed: int, weights: NDArray[np.float64] | None) -> Any:
+    def importance(self) -> dict[Any, float]:
+        self._require_model()
+        return dict.fromkeys(self._feature_names(), 0.0)
+
+    def _fit(self, task: Task, rows: Rows, seed: int, weighted: bool, valid: object) -> Any:
         model = type(self._estimator)(**vars(self._estimator))
-        model.fit(task, rows, seed, weights)
+        model.fit(task, rows, seed, task._fit_weights if weighted else None)
         return model
 
     def _model_input(self, task: Task, rows: Rows) -> Any:

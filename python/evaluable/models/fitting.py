@@ -1,15 +1,15 @@
-"""Prepares an unfitted scikit-learn style estimator for training: its copy, seeds and weights."""
+"""Prepares an unfitted scikit-learn style estimator for training: its copy and its seeds."""
 
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from types import FunctionType
 from typing import Any
 
 from evaluable._core import derive_seed
-from evaluable.models.inspection import parts
-from evaluable.models.weights import fit_weighted
+from evaluable.models.inspection import PLAIN, is_steady_dummy, last_step, parts, sklearn_name
 
 # These seed one generator for the whole process, so two of them must not train at once.
 _GLOBALLY_SEEDED = {"BaseLibSVM", "LinearSVC", "LinearSVR"}
@@ -37,11 +37,59 @@ def unfitted_copy(estimator: Any) -> Any:
     return clone(estimator, safe=False)
 
 
-def fill_seeds(estimator: Any, seed: int) -> None:
-    """Gives each unset `random_state` a value of its own."""
-    for place, part in enumerate(parts(estimator)):
-        if getattr(part, "random_state", 0) is None:
-            part.random_state = derive_seed(seed, place)
+def _copier(value: Any) -> Callable[[], Any] | None:
+    """What makes a copy, or `None` for what cannot change. `value` is an unused clone.
+
+    scikit-learn's own estimators only store their parameters, so copying their attributes does what
+    `clone` does in a tenth of the time.
+    """
+    if type(value) in PLAIN or isinstance(value, type | FunctionType):
+        return None
+    if type(value) in (list, tuple):
+        kind, items = type(value), [(item, _copier(item)) for item in value]
+        return lambda: kind([item if copy is None else copy() for item, copy in items])
+    method = getattr(type(value), "__sklearn_clone__", None)
+    if not (
+        sklearn_name(value) and getattr(method, "__qualname__", "").startswith("BaseEstimator.")
+    ):
+        return lambda: unfitted_copy(value)
+    nested = [(name, copy) for name, part in vars(value).items() if (copy := _copier(part))]
+
+    def copied() -> Any:
+        twin = object.__new__(type(value))
+        twin.__dict__.update(value.__dict__)
+        for name, copy in nested:
+            twin.__dict__[name] = copy()
+        return twin
+
+    return copied
+
+
+class Recipe:
+    """What is worked out once for all the fits of an estimator."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = unfitted_copy(estimator)
+        self.copy = _copier(self.estimator) or (lambda: self.estimator)
+        self._takes_turns = _shares_a_generator(self.estimator)
+        self.has_inner_splits = any(hasattr(part, "cv") for part in parts(self.estimator))
+        self.library = type(last_step(self.estimator)).__module__.partition(".")[0]
+
+    def seeded_copy(self, seed: int) -> Any:
+        """Each unset `random_state` has a value of its own."""
+        model = self.copy()
+        for place, part in enumerate(parts(model)):
+            # Seeding a generator takes longer than all the rest of a dummy's work.
+            if getattr(part, "random_state", 0) is None and not is_steady_dummy(part):
+                part.random_state = derive_seed(seed, place)
+        return model
+
+    def turn(self) -> AbstractContextManager[None]:
+        """Held while fitting."""
+        return _generator_to_itself() if self._takes_turns else nullcontext()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recipe, (self.estimator,)
 
 
 def _names_liblinear(value: Any) -> bool:
@@ -59,15 +107,6 @@ def _shares_a_generator(estimator: Any) -> bool:
         or _names_liblinear(getattr(part, "__dict__", None))
         for part in parts(estimator)
     )
-
-
-def fit(estimator: Any, features: Any, target: Any, weights: Any) -> None:
-    """Fits in place, with the weights reaching every step that takes them."""
-    with _generator_to_itself() if _shares_a_generator(estimator) else nullcontext():
-        if weights is None:
-            estimator.fit(features, target)
-        else:
-            fit_weighted(estimator, features, target, weights)
 
 
 def _new_lock() -> None:

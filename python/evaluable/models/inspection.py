@@ -3,8 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+
+class SetupError(ValueError):
+    """A learner that does not suit its task, which no fallback should hide."""
+
+
 _SEARCHES = {"GridSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV", "RandomizedSearchCV"}
-_PLAIN = {type(None), bool, int, float, str}
+PLAIN = {type(None), bool, int, float, str}
 
 
 def sklearn_name(estimator: Any) -> str | None:
@@ -15,6 +20,25 @@ def sklearn_name(estimator: Any) -> str | None:
 
 def is_search(estimator: Any) -> bool:
     return sklearn_name(estimator) in _SEARCHES
+
+
+def is_steady_dummy(estimator: Any) -> bool:
+    """Whether it predicts the most frequent class, and so draws nothing."""
+    return sklearn_name(estimator) == "DummyClassifier" and estimator.strategy in (
+        "prior",
+        "most_frequent",
+    )
+
+
+def last_step(estimator: Any) -> Any:
+    """The estimator that predicts, inside any searches and pipelines."""
+    if is_search(estimator):
+        return last_step(getattr(estimator, "best_estimator_", estimator.estimator))
+    return last_step(estimator.steps[-1][1]) if is_pipeline(estimator) else estimator
+
+
+def is_pipeline(estimator: Any) -> bool:
+    return isinstance(getattr(estimator, "steps", None), list)
 
 
 def task_type_of(estimator: Any) -> str | None:
@@ -50,5 +74,5 @@ def parts(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
     else:
         return
     for child in children:
-        if type(child) not in _PLAIN:
+        if type(child) not in PLAIN:
             yield from parts(child, seen)

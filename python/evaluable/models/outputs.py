@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evaluable.models.inspection import is_search, sklearn_name
+from evaluable.models.base import BaseLearner
+from evaluable.models.inspection import is_search, is_steady_dummy, sklearn_name
 
 ALL_OUTPUTS = ("response", "prob", "score")
 
@@ -58,12 +59,14 @@ def _final_step(model: Any, features: Any) -> tuple[Any, Any]:
     return _final_step(model.steps[-1][1], features)
 
 
-def _decision_by_class(model: Any, features: Any, classes: int) -> NDArray[Any] | None:
+def _decision_by_class(
+    model: Any, features: Any, classes: int, more: dict[str, Any]
+) -> NDArray[Any] | None:
     if classes > 2 and hasattr(model, "get_params"):
         shapes = (v for k, v in model.get_params().items() if k.endswith("decision_function_shape"))
         if "ovo" in shapes:
             return None
-    decision = np.asarray(model.decision_function(features))
+    decision = np.asarray(model.decision_function(features, **more))
     if classes == 2 and decision.shape[1:] in ((), (1,)):
         return np.column_stack([-decision, decision])
     return decision if decision.shape[1:] == (classes,) else None
@@ -72,8 +75,8 @@ def _decision_by_class(model: Any, features: Any, classes: int) -> NDArray[Any] 
 def _implied_response(model: Any, prob: Any, score: Any) -> NDArray[np.intp] | None:
     """The column that `predict` would pick in each row, where that is certain."""
     name = sklearn_name(model)
-    steady_dummy = name == "DummyClassifier" and model.strategy in ("prior", "most_frequent")
-    if prob is not None and (name in _LARGEST_PROBABILITY or steady_dummy):
+    is_derived = getattr(type(model), "predict", None) is BaseLearner.predict
+    if prob is not None and (name in _LARGEST_PROBABILITY or is_steady_dummy(model) or is_derived):
         return np.asarray(prob.argmax(axis=1))
     values = prob if score is None else score
     if values is None or name not in _LARGEST_IF_CLEAR:
@@ -119,21 +122,23 @@ def classifier_outputs(
     own: NDArray[Any],
     classes: NDArray[Any],
     wanted: Collection[str] = ALL_OUTPUTS,
+    **more: Any,
 ) -> dict[str, Any]:
     """The `response`, `prob` and `score` (decision function) that are wanted and that exist.
 
-    The model's columns are for the labels `own`; those of the result are for `classes`.
+    The model's columns are for the labels `own`; those of the result are for `classes`. `more`
+    are keywords for each of the model's methods.
     """
     model, features = _final_step(model, features)
     has_prob, prob, score = hasattr(model, "predict_proba"), None, None
     needs_score = "score" in wanted or ("prob" in wanted and not has_prob)
     if needs_score and hasattr(model, "decision_function"):
-        score = _decision_by_class(model, features, len(own))
+        score = _decision_by_class(model, features, len(own), more)
     # With more than two classes, ROC AUC ranks by probabilities.
     ranks_by_prob = "score" in wanted and (score is None or len(classes) > 2)
     if has_prob and ("prob" in wanted or ranks_by_prob):
         prob = _implied_prob(model, score)
-        prob = np.asarray(model.predict_proba(features)) if prob is None else prob
+        prob = np.asarray(model.predict_proba(features, **more)) if prob is None else prob
         if prob.shape[1:] != own.shape:
             raise ValueError(f"predict_proba gave the shape {prob.shape} for {len(own)} classes")
     outputs = {
@@ -142,8 +147,11 @@ def classifier_outputs(
     }
     if "response" in wanted or (prob is None and score is None):
         implied = _implied_response(model, prob, score)
+        if implied is None and not np.array_equal(getattr(model, "classes_", own), own):
+            # It knows the classes by their numbers.
+            implied = model.predict(features, **more)
         outputs["response"] = (
-            np.asarray(model.predict(features)) if implied is None else own[implied]
+            np.asarray(model.predict(features, **more)) if implied is None else own[implied]
         )
     return outputs
 

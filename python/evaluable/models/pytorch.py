@@ -4,7 +4,7 @@ import copy
 import inspect
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any
 
@@ -49,13 +49,25 @@ def on_device(function: Callable[..., Any], device: Any) -> Callable[..., Any]:
     return lambda features, **feed: function(moved(features, device), **feed)
 
 
-class Runner:
-    """Calls a module on a batch, in inference mode and on its device.
+def copy_of(module: Any) -> Any:
+    """A deep copy. Tensors computed from its weights, which refuse one, are detached."""
+    torch, memo = sys.modules["torch"], {}
+    for part in module.modules():
+        for value in vars(part).values():
+            if isinstance(value, torch.Tensor) and not value.is_leaf:
+                memo[id(value)] = value.detach().clone()
+    return copy.deepcopy(module, memo)
 
-    Attributes:
-        predicts_next_token: Whether it is a Hugging Face causal language model, whose labels are
-            the tokens themselves.
-    """
+
+def _generates(module: Any, with_encoder: bool) -> bool:
+    """Whether it is a Hugging Face language model, of that kind."""
+    if not (hasattr(type(module), "can_generate") and module.can_generate()):
+        return False
+    return bool(module.config.is_encoder_decoder) == with_encoder
+
+
+class Runner:
+    """Calls a module on a batch, in inference mode and on its device."""
 
     def __init__(self, module: Any, device: Any, withheld: Collection[Any] = ()) -> None:
         """`withheld` are features that reach the module only if it names them."""
@@ -63,21 +75,54 @@ class Runner:
         first = next(chain(module.parameters(), module.buffers()), None)
         self._device = torch.device("cpu") if first is None else first.device
         if device is not None and torch.empty(0, device=device).device != self._device:
-            module, self._device = copy.deepcopy(module).to(device), torch.device(device)
+            module, self._device = copy_of(module).to(device), torch.device(device)
         self._module, self._inner, self._withheld = module, unwrapped(module), withheld
         self._dtype: Any = None
         self._call: Callable[[Any, dict[str, Any]], Any] | None = None
+        self._is_shifted, self._axes = False, 0
         config = getattr(self._inner, "config", None)
         self._is_regression = getattr(config, "problem_type", None) == "regression"
-        generates = getattr(self._inner, "can_generate", bool)()
-        self.predicts_next_token = generates and not getattr(config, "is_encoder_decoder", True)
+        # With one label, Hugging Face's "logits" may be values or log-odds.
+        self._is_unnamed = (
+            getattr(config, "problem_type", "") is None and getattr(config, "num_labels", 0) == 1
+        )
+
+    def aligned(self, batches: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+        """The batches, with a language model's labels treated as its own loss treats them."""
+        if _generates(self._inner, with_encoder=True):
+            return (
+                ({**x, "labels": y} if isinstance(x, Mapping) and y is not None else x, y)
+                for x, y in batches
+            )
+        if any(_generates(part, with_encoder=False) for part in self._inner.modules()):
+            return self._shifted(batches)
+        return batches
+
+    def _shifted(self, batches: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+        for step, (features, labels) in enumerate(batches):
+            if step == 0 and len(getattr(labels, "shape", ())) == 2:
+                self._is_shifted = self._needs_shift(features, labels)
+            yield features, labels[:, 1:] if self._is_shifted else labels
+
+    def _needs_shift(self, features: Any, labels: Any) -> bool:
+        """Whether the labels are the tokens themselves, as opposed to those that follow them."""
+        tokens = features.get("input_ids") if isinstance(features, Mapping) else features
+        is_own = _generates(self._inner, with_encoder=False)
+        if getattr(tokens, "shape", None) != labels.shape:
+            return is_own
+        tokens, labels = moved(tokens, "cpu"), moved(labels, "cpu")
+        if ((labels == tokens) | (labels < 0)).all():
+            return True
+        return is_own and not ((labels[:, :-1] == tokens[:, 1:]) | (labels[:, :-1] < 0)).all()
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
         """Eval mode, after which each part has the flag that it had."""
         flags = [(part, part.training) for part in self._module.modules()]
         try:
-            self._module.eval()
+            # An exported module has no modes.
+            with suppress(NotImplementedError):
+                self._module.eval()
             yield
         finally:
             if self._module.training != flags[0][1]:
@@ -93,11 +138,18 @@ class Runner:
                 output = self._first_call(features, feed)
             else:
                 output = self._run(features, feed)
-        if self.predicts_next_token and isinstance(output, Mapping):
+        if isinstance(output, self._torch.Tensor):
+            # `squeeze()` takes the rows' axis from a batch of one row.
+            self._axes = self._axes or max(output.ndim, 1)
+            output = output[None] if output.ndim == self._axes - 1 else output
+            return output[:, :-1] if self._is_shifted else output
+        if not (isinstance(output, Mapping) and "logits" in output):
+            return output
+        if self._is_shifted:
             return {"logits": output["logits"][:, :-1]}
-        if self._is_regression and isinstance(output, Mapping):
+        if self._is_regression:
             return {"response": output["logits"]}
-        return output
+        return output["logits"] if self._is_unnamed else output
 
     def _run(self, features: Any, feed: dict[str, Any]) -> Any:
         assert self._call is not None
@@ -120,14 +172,24 @@ class Runner:
     def _convention(self, features: Any) -> Callable[[Any, dict[str, Any]], Any]:
         """A dict or tuple of features is unpacked if `forward` has parameters for its parts."""
         module = self._module
+        is_compiled = isinstance(self._inner, self._torch.jit.ScriptModule)
         if isinstance(features, Mapping | list | tuple):
-            every = inspect.signature(self._inner.forward).parameters.values()
+            if is_compiled:
+                kind, arguments = (
+                    inspect.Parameter.POSITIONAL_OR_KEYWORD,
+                    self._inner.forward.schema.arguments[1:],
+                )
+                every = [inspect.Parameter(each.name, kind) for each in arguments]
+            else:
+                every = list(inspect.signature(self._inner.forward).parameters.values())
             named = {p.name: p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
             required = [name for name, p in named.items() if p.default is p.empty]
             if not isinstance(features, Mapping):
-                if len(required) > 1 or (
-                    len(named) >= len(features) > 1 and hasattr(features[0], "shape")
-                ):
+                defaults = [p.default for p in named.values()][1 : len(features)]
+                has_room = defaults == [None] * (len(features) - 1) and hasattr(
+                    features[0], "shape"
+                )
+                if len(required) > 1 or (has_room and len(features) > 1):
                     return lambda parts, feed: module(*parts, **feed)
             elif named.keys() & features.keys() or not named:
                 is_open = any(p.kind is p.VAR_KEYWORD for p in every)

@@ -60,6 +60,23 @@ class CallbackResample:
     def state(self, values: Mapping[str, Any]) -> None:
         self._state = values if isinstance(values, State) else State(**values)
 
+    def help(self) -> None:
+        """Prints its stages' docstrings, and the page of the object that `man` names."""
+        import pydoc
+
+        lines = [repr(self)]
+        lines += [
+            f"{name}: {doc}"
+            for name, stage in self.stages.items()
+            if (doc := inspect.getdoc(stage))
+        ]
+        topic = self.man and pydoc.locate(self.man.replace("::", "."))
+        if topic:
+            lines.append(pydoc.render_doc(topic, renderer=pydoc.plaintext))  # type: ignore[attr-defined]
+        else:
+            lines.append(f"See {self.man}" if self.man else "It has no help page.")
+        print("\n".join(lines))
+
     def _with_own_state(self) -> Self:
         twin = copy.copy(self)
         twin._state = copied(self._state)
@@ -79,12 +96,12 @@ def callback_resample(
     on_resample_before_predict: Stage | None = None,
     on_resample_end: Stage | None = None,
 ) -> CallbackResample:
-    """A callback for `resample`. Each stage is `fn(callback, context)`, run once in each iteration.
+    """A callback for a run. Each stage is `fn(callback, context)`, run once in each iteration.
 
     Args:
         id: Its name in messages.
         label: A description.
-        man: Where its documentation is.
+        man: Where its documentation is: a Python name as "package::topic", or any text.
         on_resample_begin: Runs before the rows are split.
         on_resample_before_train: Runs before training: the last chance to change the learner.
         on_resample_before_predict: Runs once `context.learner` is trained.

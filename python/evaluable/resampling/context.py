@@ -4,53 +4,53 @@ from collections.abc import Mapping
 from typing import Any
 
 from evaluable.data.task import Rows, Task
+from evaluable.execution.notices import Notice
 from evaluable.models.learner import Learner, as_learner
 from evaluable.models.prediction import Prediction
-from evaluable.resampling.splitters import Resampling
+from evaluable.resampling.job import Failure, Job
+from evaluable.splits.resampling import Resampling
 
 
 class ContextResample:
     """One iteration. Its callbacks share it, and no other iteration sees it.
 
     Attributes:
-        pdatas: `None` until the last stage, then `{"test": Prediction}`. What a callback leaves
-            here is what is stored and scored.
+        pdatas: `None` until the last stage, then a `Prediction` for each predict set. What a
+            callback leaves here is what is stored and scored.
     """
 
     __slots__ = (
         "_data_extra",
+        "_failures",
         "_is_trained",
         "_iteration",
+        "_job",
         "_learner",
-        "_resampling",
+        "_notices",
         "_sets",
-        "_task",
+        "_valid",
         "pdatas",
     )
     _sets: tuple[Rows, Rows]
 
-    def __init__(
-        self, task: Task, learner: Learner, resampling: Resampling, iteration: int
-    ) -> None:
-        self._task, self._learner, self._resampling, self._iteration = (
-            task,
-            learner,
-            resampling,
-            iteration,
-        )
+    def __init__(self, job: Job, iteration: int, notices: list[Notice]) -> None:
+        self._job, self._learner, self._iteration = job, job.learner.clone(), iteration
         self._data_extra: dict[str, Any] = {}
         self._is_trained = False
+        self._valid: tuple[Task, Rows] | None = None
+        self._failures: list[Failure] = []
+        self._notices = notices
         self.pdatas: dict[str, Prediction] | None = None
 
     @property
     def task(self) -> Task:
         """The whole task, read-only."""
-        return self._task
+        return self._job.task
 
     @property
     def resampling(self) -> Resampling:
         """The instantiated resampling, read-only."""
-        return self._resampling
+        return self._job.resampling
 
     @property
     def iteration(self) -> int:
@@ -69,7 +69,9 @@ class ContextResample:
         if self._is_trained:
             raise AttributeError("the learner cannot be replaced once it is trained")
         fresh = as_learner(learner)
-        self._task._snapshot(fresh.task_type)
+        self.task._snapshot(fresh.task_type)
+        if not isinstance(learner, Learner):
+            fresh.predict_sets = self._learner.predict_sets
         vars(fresh.state).update(vars(self._learner.state) | vars(fresh.state))
         self._learner = fresh
 

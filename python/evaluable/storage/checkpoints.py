@@ -4,19 +4,13 @@ import os
 import re
 from typing import NamedTuple
 
+from evaluable.storage import naming
 from evaluable.storage.files import PathLike, read_records
 from evaluable.storage.probing import probe
 
 FORMAT_VERSION = 1
 # `save_checkpoint` notes here what `keep_last` removed.
 JOURNAL = "deleted_checkpoints.jsonl"
-
-_USUAL = r"model|checkpoint|ckpt|chkpt|weights|global_step|step|epoch|iter|iteration"
-_SUFFIXES = "safetensors|skops|pt|pth|ckpt|bin|pkl|pickle|joblib|npz|npy|h5|keras|onnx|msgpack|ubj"
-_NOT_A_MODEL = (
-    r"(?i)^(\.|~|tmp|optim|scheduler|scaler|rng|events\.)|-of-\d|~$"
-    r"|\.(tmp|temp|part|partial|incomplete|lock|bak|log|crdownload)\b"
-)
 
 
 class Checkpoint(NamedTuple):
@@ -27,21 +21,6 @@ class Checkpoint(NamedTuple):
     digest: str | None = None
     is_verified: bool = False
     has_step: bool = True
-
-
-def _step_in(name: str) -> int | None:
-    stem = re.sub(r"(?:\.[A-Za-z]\w*)+$", "", name)
-    found = re.search(r"(?i)(?<![a-z])step[-_=]?(\d{1,18})(?!\d)", stem)
-    found = found or re.search(rf"(?:[-_]|^|^(?:{_USUAL}))(\d{{1,18}})$", stem)
-    return int(found[1]) if found else None
-
-
-def _looks_like_one(entry: os.DirEntry[str]) -> bool:
-    if re.search(_NOT_A_MODEL, entry.name):
-        return False
-    if re.fullmatch(rf"(?:{_USUAL})(?:\.ckpt)?[-_=]?\d+(?:\.(?!index|meta)\w+)?", entry.name):
-        return True
-    return bool(re.search(rf"\.(?:{_SUFFIXES})$", entry.name))
 
 
 def _examined(path: str) -> Checkpoint | None:
@@ -56,7 +35,7 @@ def _examined(path: str) -> Checkpoint | None:
     if (found := probe(f"{path}.index" if is_prefix else path)) is None:
         return None
     step = found.facts.get("global_step")
-    step = step if type(step) is int else _step_in(os.path.basename(os.path.normpath(path)))
+    step = step if type(step) is int else naming.step_in(os.path.basename(os.path.normpath(path)))
     return Checkpoint(
         step or 0, path, f"{found.digest:08x}", found.is_verified or is_prefix, step is not None
     )
@@ -93,46 +72,43 @@ def _of_tensorflow(folder: str) -> list[Checkpoint | None] | None:
     return list(map(_examined, paths))
 
 
-def _one_of_step(rivals: list[Checkpoint]) -> Checkpoint:
-    """Of files of one step, the usual name wins, then the later version, then the safer format."""
+def _name(checkpoint: Checkpoint) -> str:
+    return os.path.basename(checkpoint.path)
 
-    def family(each: Checkpoint) -> str:
-        return re.sub(r"(-v\d+)?(\.[A-Za-z]\w*)*$", "", os.path.basename(each.path))
 
-    def rank(each: Checkpoint) -> tuple[int, bool, bool]:
-        version = re.search(r"-v(\d+)\.\w+$", each.path)
-        return (
-            int(version[1]) if version else 0,
-            each.path.endswith((".safetensors", ".skops")),
-            not each.path.endswith((".json", ".yaml", ".txt")),
-        )
-
-    usual = [each for each in rivals if re.match(rf"(?:{_USUAL})[-_=]?\d", family(each))] or rivals
-    if len(set(map(family, usual))) > 1:
-        raise ValueError(
-            f"{' and '.join(sorted(each.path for each in usual))} are of one step; keep one model "
-            "in a folder, or pass checkpoint_path"
-        )
-    return max(usual, key=rank)
+def _candidates(folder: str) -> list[Checkpoint]:
+    names = [name for name in sorted(_names(folder)) if not naming.is_ruled_out(name)]
+    # Our own formats hold their step, whatever they are called.
+    names = [
+        n for n in names if naming.step_in(n) is not None or n.endswith((".safetensors", ".skops"))
+    ]
+    found = (_examined(os.path.join(folder, name)) for name in names)
+    return [each for each in found if each and each.has_step]
 
 
 def find(model_dir: PathLike) -> list[Checkpoint]:
-    """One for each step, oldest first."""
+    """One for each step, oldest first. Of several kinds of name, the likeliest alone counts."""
     folder = os.fspath(model_dir)
     if (named := _of_tensorflow(folder)) is not None:
         return [each for each in named if each]
-    by_step: dict[int, list[Checkpoint]] = {}
-    if not os.path.exists(folder):
-        return []
-    with os.scandir(folder) as entries:
-        paths = sorted(entry.path for entry in entries if _looks_like_one(entry))
-    for each in map(_examined, paths):
-        if each and each.has_step:
-            by_step.setdefault(each.global_step, []).append(each)
-    # Lightning's place for them.
-    if not by_step and os.path.isdir(inner := os.path.join(folder, "checkpoints")):
-        return find(inner)
-    return [_one_of_step(by_step[step]) for step in sorted(by_step)]
+    # Lightning keeps them one level down.
+    found = _candidates(folder)
+    found += (
+        _candidates(inner) if os.path.isdir(inner := os.path.join(folder, "checkpoints")) else []
+    )
+    standings = [
+        naming.standing(_name(each), each.is_verified and os.path.isdir(each.path))
+        for each in found
+    ]
+    best = max(standings, default=(False, False, False))
+    found = [each for each, standing in zip(found, standings, strict=True) if standing == best]
+    if not best[2] and len(families := {naming.family(_name(each)) for each in found}) > 1:
+        raise ValueError(
+            f"{folder} holds the checkpoints of several models ({', '.join(sorted(families))}); "
+            "keep one model in a folder, or pass checkpoint_path"
+        )
+    found.sort(key=lambda each: (each.global_step, naming.preference(_name(each))))
+    return list({each.global_step: each for each in found}.values())
 
 
 def latest(model_dir: PathLike) -> Checkpoint | None:
@@ -159,12 +135,18 @@ def deleted(model_dir: PathLike) -> list[Checkpoint]:
     return [Checkpoint(r["global_step"], os.path.join(model_dir, r["checkpoint"])) for r in records]
 
 
+def absence(model_dir: PathLike) -> str:
+    names = sorted(_names(os.fspath(model_dir)))
+    held = f", only {', '.join(names[:5])}{', ...' * (len(names) > 5)}" if names else ""
+    return f"{os.fspath(model_dir)} holds no whole checkpoint with a step in its name{held}"
+
+
 def none_found(model_dir: PathLike) -> ValueError:
     from sklearn.exceptions import NotFittedError
 
     error: ValueError = NotFittedError(
-        f"there is no whole checkpoint with a step in its name in {os.fspath(model_dir)}; save one "
-        "with save_checkpoint, or leave out model_dir to score the model as it is"
+        f"{absence(model_dir)}; save one with save_checkpoint, or leave out model_dir to score the "
+        "model as it is"
     )
     return error
 

@@ -57,7 +57,10 @@ def read_records(path: str, newest: int) -> list[dict[str, Any]]:
                 if _RECORD_START.startswith(line[: len(_RECORD_START)]):
                     continue
                 record = None
-            if not isinstance(record, dict) or type(record.get("global_step")) is not int:
+            if not isinstance(record, dict) or (
+                type(record.get("global_step")),
+                type(record.get("checkpoint")),
+            ) != (int, str):
                 raise ValueError(f"{path} is damaged: line {number} is not a record of a step")
             require_version(record.get("format_version"), newest, path)
             records.append(record)

@@ -5,11 +5,12 @@ import os
 import re
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evaluable.storage import checkpoints
 from evaluable.storage.checkpoints import Checkpoint
 from evaluable.storage.events import write_event
 from evaluable.storage.files import PathLike, append_record, read_records
@@ -17,12 +18,17 @@ from evaluable.storage.files import PathLike, append_record, read_records
 if TYPE_CHECKING:
     import pandas
 
+Record = dict[str, Any]
+
 FORMAT_VERSION = 1
+# The first five are columns of the frame.
 RESERVED = (
     "global_step",
     "checkpoint",
     "status",
+    "rows_scored",
     "evaluated_at",
+    "max_steps",
     "checkpoint_digest",
     "format_version",
 )
@@ -70,19 +76,26 @@ class History:
         self._model_dir = os.fspath(model_dir)
         self._folder = os.path.join(model_dir, folder_name(name))
         self._path = os.path.join(self._folder, "history.jsonl")
-        self._read: tuple[int, list[dict[str, Any]]] = (0, [])
+        self._length, self._records = 0, list[Record]()
+        self._current: dict[str, Record] = {}
+        self._names: set[str] = set()
 
-    def add(self, checkpoint: Checkpoint, values: Mapping[str, Any] | None) -> None:
-        """`values` is `None` for a checkpoint that was missed. A result outlives a full disk."""
+    def add(
+        self,
+        checkpoint: Checkpoint,
+        status: str,
+        values: Mapping[str, Any] | None = None,
+        rows: int | None = None,
+        max_steps: int | None = None,
+    ) -> None:
+        """A result outlives a full disk. `max_steps` is the limit that ended the evaluation."""
         metrics = {key: value for key, value in (values or {}).items() if key not in RESERVED}
-        path, inside = (
-            os.path.abspath(checkpoint.path),
-            os.path.join(os.path.abspath(self._model_dir), ""),
-        )
         fields = _encoded(metrics) | {
-            "checkpoint": path.removeprefix(inside),
-            "status": "missed" if values is None else "scored",
+            "checkpoint": self._name_of(checkpoint),
+            "status": status,
+            "rows_scored": rows,
             "evaluated_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            "max_steps": max_steps,
             "checkpoint_digest": checkpoint.digest,
             "format_version": FORMAT_VERSION,
         }
@@ -95,38 +108,102 @@ class History:
                 stacklevel=3,
             )
 
-    def length(self) -> int:
-        """In bytes."""
-        return os.path.getsize(self._path) if os.path.isfile(self._path) else 0
+    def complete(
+        self, checkpoint: Checkpoint, result: Mapping[str, Any], since: int, max_steps: int | None
+    ) -> None:
+        """Adds a result, unless the records from number `since` on already hold all of it."""
+        own = [r for r in self.records()[since:] if r["checkpoint"] == self._name_of(checkpoint)]
+        if not own:
+            self.add(checkpoint, "scored", result, None, max_steps)
+        elif any(
+            _encoded(own[-1].get(key)) != _encoded(value)
+            for key, value in result.items()
+            if key not in RESERVED
+        ):
+            last = own[-1]
+            self.add(
+                checkpoint._replace(global_step=last["global_step"]),
+                last["status"],
+                result,
+                last["rows_scored"],
+                last["max_steps"],
+            )
 
-    def records(self) -> list[dict[str, Any]]:
-        if (length := self.length()) != self._read[0]:
-            self._read = length, list(map(_decoded, read_records(self._path, FORMAT_VERSION)))
-        return self._read[1]
+    def records(self) -> list[Record]:
+        """Every evaluation, in order."""
+        length = os.path.getsize(self._path) if os.path.isfile(self._path) else 0
+        if length != self._length:
+            found = read_records(self._path, FORMAT_VERSION)
+            self._records = [
+                {k: v if k in RESERVED else _decoded(v) for k, v in each.items()} for each in found
+            ]
+            self._length, self._current = (
+                length,
+                _current(
+                    self._records,
+                    lambda name: checkpoints.exists(os.path.join(self._model_dir, name)),
+                ),
+            )
+            self._names = {record["checkpoint"] for record in self._records}
+        return self._records
 
-    def latest_by_step(self) -> dict[int, dict[str, Any]]:
-        return dict(sorted({record["global_step"]: record for record in self.records()}.items()))
+    def current(self) -> list[Record]:
+        """What is known of each checkpoint, by step."""
+        self.records()
+        return sorted(self._current.values(), key=lambda record: record["global_step"])
 
-    def path_of(self, record: Mapping[str, Any]) -> str:
+    def record_of(self, checkpoint: Checkpoint) -> Record:
+        self.records()
+        return self._current.get(self._name_of(checkpoint), {})
+
+    def has_seen(self, checkpoint: Checkpoint) -> bool:
+        self.records()
+        return self._name_of(checkpoint) in self._names
+
+    def path_of(self, record: Record) -> str:
         return os.path.join(self._model_dir, record["checkpoint"])
 
     def to_frame(self, every: bool = False) -> "pandas.DataFrame":
         import pandas
 
-        records = self.records() if every else list(self.latest_by_step().values())
+        records = self.records() if every else self.current()
         keys = dict.fromkeys(key for record in records for key in record if key not in RESERVED)
-        frame = pandas.DataFrame(records, columns=[RESERVED[0], *keys, *RESERVED[1:4]])
+        frame = pandas.DataFrame(records, columns=[RESERVED[0], *keys, *RESERVED[1:5]])
         frame["evaluated_at"] = pandas.to_datetime(frame["evaluated_at"], utc=True)
-        return frame.astype({"global_step": np.int64})
+        return frame.astype({"global_step": np.int64, "rows_scored": np.float64})
+
+    def _name_of(self, checkpoint: Checkpoint) -> str:
+        inside = os.path.join(os.path.abspath(self._model_dir), "")
+        return os.path.abspath(checkpoint.path).removeprefix(inside)
+
+
+def _current(records: list[Record], exists: Callable[[str], bool]) -> dict[str, Record]:
+    """The latest record of each checkpoint, with the other metrics of like evaluations of it."""
+    current: dict[str, Record] = {}
+    for record in records:
+        before = current.get(record["checkpoint"], record)
+        if before.get("checkpoint_digest") not in (None, record.get("checkpoint_digest")):
+            # Training has begun again here, so later steps that are gone were another run's.
+            current = {
+                name: r
+                for name, r in current.items()
+                if r["global_step"] <= before["global_step"] or exists(name)
+            }
+        is_alike = all(
+            before.get(key) == record.get(key)
+            for key in ("checkpoint_digest", "status", "rows_scored")
+        )
+        current[record["checkpoint"]] = before | record if is_alike else record
+    return current
 
 
 def history(
     model_dir: PathLike, name: str | None = None, *, every: bool = False
 ) -> "pandas.DataFrame":
-    """The evaluations of this name: the latest of each step, or with `every` all in their order.
+    """The evaluations of this name: a row for each checkpoint, or with `every` for each one.
 
-    The columns are "global_step", the metrics, "checkpoint", "status" ("scored" or "missed") and
-    "evaluated_at".
+    The columns are "global_step", the metrics, "checkpoint", "status", "rows_scored" and
+    "evaluated_at". The status is "scored", "partial" if a hook stopped it, "failed" or "missed".
     """
     if not os.path.isdir(model_dir):
         raise FileNotFoundError(f"there is no folder {os.fspath(model_dir)}")

@@ -18,7 +18,6 @@ from evaluable.storage.trust import load_estimator
 
 # Where training loops put the weights in a larger dict.
 _WEIGHT_KEYS = ("state_dict", "model_state_dict", "model_state", "model")
-_WRAPPER_PREFIXES = ("_orig_mod.", "module.")
 
 
 def load_checkpoint(path: PathLike, model: Any = None, *, trusted: Iterable[str] = ()) -> Any:
@@ -63,10 +62,17 @@ def restored(
     if found is None:
         raise TypeError("load must return a model or a dict of weights, but it returned None")
     if isinstance(found, Mapping):
-        if not checkpoint.has_step and type(found.get("global_step")) is int:
+        if type(found.get("global_step")) is int:
             checkpoint = checkpoint._replace(global_step=found["global_step"])
         inner = (found[key] for key in _WEIGHT_KEYS if isinstance(found.get(key), Mapping))
         found = _with_weights(model, next(inner, found), path)
+    if "classes" in facts and hasattr(found, "fit"):
+        estimator, found = found, Learner(found)
+        found.model, found._trained_as, found._classes = (
+            estimator,
+            "classif",
+            np.array(facts["classes"]),
+        )
     return found, checkpoint, facts.get("positive")
 
 
@@ -78,14 +84,16 @@ def _facts(path: str) -> dict[str, Any]:
 
 
 def _require_all(path: str, missing: Iterable[Any], unexpected: Iterable[Any]) -> None:
-    for problem, names in (
-        ("lacks the weights", missing),
-        ("has weights that the model lacks:", unexpected),
-    ):
-        if listed := sorted(map(str, names)):
-            raise ValueError(
-                f"{path} {problem} {', '.join(listed[:5])}{', ...' * (len(listed) > 5)}"
-            )
+    def few(names: Iterable[Any]) -> str:
+        listed = sorted(map(str, names))
+        return ", ".join(listed[:5]) + ", ..." * (len(listed) > 5)
+
+    problems = {
+        "lacks the weights": few(missing),
+        "has weights that the model lacks:": few(unexpected),
+    }
+    if any(problems.values()):
+        raise ValueError(f"{path} {', and '.join(f'{k} {v}' for k, v in problems.items() if v)}")
 
 
 def _with_weights(model: Any, weights: Mapping[str, Any], path: str) -> Any:
@@ -94,14 +102,22 @@ def _with_weights(model: Any, weights: Mapping[str, Any], path: str) -> Any:
             f"{path} holds only weights; pass a model that has load_state_dict, or a load= that "
             "makes a model"
         )
-    twin = copy.deepcopy(pytorch.unwrapped(model))
+    twin = (
+        pytorch.copy_of(pytorch.unwrapped(model))
+        if pytorch.is_module(model)
+        else copy.deepcopy(model)
+    )
     if not pytorch.is_module(twin):
         twin.load_state_dict(weights)
         return twin
     own = twin.state_dict(keep_vars=True)
-    for prefix in _WRAPPER_PREFIXES * 2:
-        if all(name.startswith(prefix) and name not in own for name in weights):
-            weights = {name.removeprefix(prefix): value for name, value in weights.items()}
+    # The weights of a wrapper around the model, such as a LightningModule, share a prefix.
+    while (
+        own.keys().isdisjoint(weights)
+        and len({name.partition(".")[0] for name in weights}) == 1
+        and all("." in name for name in weights)
+    ):
+        weights = {name.partition(".")[2]: value for name, value in weights.items()}
     # Of tied weights, a file may hold one.
     covered = {id(own[name]) for name in weights if name in own}
     weights = {

@@ -20,6 +20,7 @@ from evaluable.storage.probing import MARK, probe
 
 _OWN_NAME = r"model-(\d+)\.(?:safetensors|skops)"
 _ABANDONED_AFTER_SECONDS = 3600
+_LONGEST_COMMENT = 65_000
 
 
 def save_checkpoint(
@@ -46,8 +47,13 @@ def save_checkpoint(
         "saved_at": time.time(),
     }
     if isinstance(model, Learner):
-        model, task = model._require_model(), model._trained_on
-        facts["positive"] = None if task is None else np.asarray(task.positive).item()
+        if model._offset_keyword:
+            raise TypeError(f"{model.id} needs an offset, which a checkpoint cannot supply")
+        facts["positive"] = np.asarray(model._positive).item()
+        known = getattr(model._require_model(), "classes_", None)
+        if model._classes is not None and not np.array_equal(model._classes, known):  # type: ignore[arg-type]
+            facts["classes"] = model._classes.tolist()
+        model = model.model
     is_weights = isinstance(model, Mapping) or hasattr(model, "state_dict")
     if not (is_weights or hasattr(model, "predict")) or isinstance(model, type):
         raise TypeError(
@@ -104,6 +110,8 @@ def _save_estimator(model: Any, path: str, facts: str) -> None:
         raise
     except Exception as error:
         raise TypeError(f"skops cannot store this {type(model).__name__}: {error}") from error
+    if len(facts) > _LONGEST_COMMENT:
+        raise ValueError("the labels of this learner take more room than a checkpoint has for them")
     with zipfile.ZipFile(path, "a") as archive:
         archive.comment = f"{MARK} {facts}".encode()
 

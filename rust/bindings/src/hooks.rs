@@ -83,7 +83,10 @@ impl<'py> Hooks<'py> {
         let called = self.call(moment, feed);
         let asked =
             || self.context.getattr(intern!(self.context.py(), "stop_requested"))?.is_truthy();
-        Ok(self.unless_ended(called)? && !(moment == Moment::AfterRun && asked()?))
+        if !self.unless_ended(called)? {
+            return self.context.call_method0("request_stop").map(|_| false);
+        }
+        Ok(!(moment == Moment::AfterRun && asked()?))
     }
 
     fn call(&mut self, moment: Moment, feed: &mut Feed<'py>) -> PyResult<()> {

@@ -20,27 +20,31 @@ const STAGES: [&str; 7] = [
 /// A function of the context, and before that of the callback at this position, if any.
 type Call = (Py<PyAny>, Option<usize>);
 
-/// An `evaluable.resampling.job.Job`.
+/// An `evaluable.execution.work.Work`.
 struct PythonJob {
     job: Py<PyAny>,
+    /// The sequence of the iterations to run.
+    numbers: Py<PyAny>,
+    /// Takes each number with its outcome.
+    deliver: Py<PyAny>,
+    enter_worker: Py<PyAny>,
     calls: Vec<Vec<Call>>,
 }
 
 struct Iteration {
-    number: usize,
+    number: Py<PyAny>,
     context: Py<PyAny>,
     callbacks: Vec<Py<PyAny>>,
 }
 
 impl Job for PythonJob {
     type Context = Iteration;
-    type Outcome = Py<PyAny>;
     type Error = Failure;
 
     fn on_worker(&self, work: &mut dyn FnMut()) -> Result<()> {
         // Attached once, so that Python's thread-local state lasts as long as the worker.
         Python::attach(|py| {
-            self.job.call_method0(py, intern!(py, "enter_worker"))?;
+            self.enter_worker.call0(py)?;
             work();
             Ok(())
         })
@@ -54,10 +58,11 @@ impl Job for PythonJob {
         Python::attach(check_interrupt)
     }
 
-    fn start(&self, number: usize) -> Result<Iteration> {
+    fn start(&self, at: usize) -> Result<Iteration> {
         Python::attach(|py| {
+            let number = self.numbers.bind(py).get_item(at)?.unbind();
             let (context, callbacks) =
-                self.job.call_method1(py, intern!(py, "start"), (number,))?.extract(py)?;
+                self.job.call_method1(py, intern!(py, "start"), (&number,))?.extract(py)?;
             Ok(Iteration { number, context, callbacks })
         })
     }
@@ -77,35 +82,41 @@ impl Job for PythonJob {
             called.map(drop).map_err(|error| {
                 let id = callback.and_then(|callback| callback.getattr(py, "id").ok());
                 let owner = id.map(|id| format!(" of the callback '{id}'")).unwrap_or_default();
-                let (number, stage) = (iteration.number, STAGES[stage as usize]);
+                let place = self.job.call_method1(py, "describe", (&iteration.number,));
+                let place = place.map_or("an iteration".into(), |place| place.to_string());
                 noted(
                     py,
                     error,
-                    format!("raised in iteration {number}, at the stage {stage}{owner}"),
+                    format!("raised in {place}, at the stage {}{owner}", STAGES[stage as usize]),
                 )
             })
         })
     }
 
-    fn finish(&self, iteration: Iteration) -> Result<Py<PyAny>> {
+    fn finish(&self, iteration: Iteration) -> Result<()> {
         Python::attach(|py| {
-            Ok(self.job.call_method1(
+            let outcome = self.job.call_method1(
                 py,
                 intern!(py, "finish"),
                 (iteration.context, iteration.callbacks),
-            )?)
+            )?;
+            Ok(self.deliver.call1(py, (iteration.number, outcome)).map(drop)?)
         })
     }
 }
 
-/// Runs `count` iterations of `job` on `workers` threads, and returns what each left.
+/// Runs the iterations `numbers` of `job` on `workers` threads.
 #[pyfunction]
 pub fn run_iterations(
     job: Bound<'_, PyAny>,
-    count: usize,
+    numbers: Bound<'_, PyAny>,
+    deliver: Py<PyAny>,
     workers: usize,
-) -> Result<Vec<Py<PyAny>>> {
+    enter_worker: Py<PyAny>,
+) -> Result<()> {
     let calls = STAGES.iter().map(|stage| job.call_method1("calls", (stage,))?.extract());
-    let calls = calls.collect::<PyResult<_>>()?;
-    run::iterate(&PythonJob { job: job.unbind(), calls }, count, workers)
+    let (calls, count) = (calls.collect::<PyResult<_>>()?, numbers.len()?);
+    let job =
+        PythonJob { job: job.unbind(), numbers: numbers.unbind(), deliver, enter_worker, calls };
+    run::iterate(&job, count, workers)
 }

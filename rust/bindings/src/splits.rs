@@ -1,8 +1,10 @@
 //! Splits as index arrays.
 
-use evaluable_core::split::{self, Scheme, Side};
+use evaluable_core::Error;
+use evaluable_core::split::{self, Roles, Scheme, Side, Windows};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::detached;
 use crate::error::Result;
@@ -23,25 +25,48 @@ pub struct Splits {
 
 #[pymethods]
 impl Splits {
-    /// `scheme` is a whole number of folds, or the share of the rows that a holdout trains on.
+    /// `params` are those of the resampling `key`. `roles` are the strata, the groups and the keys.
     #[new]
     fn new(
-        py: Python<'_>,
-        scheme: &Bound<'_, PyAny>,
-        repeats: usize,
+        key: &str,
+        params: &Bound<'_, PyDict>,
         rows: usize,
         seed: u64,
-        strata: Option<PyReadonlyArray1<'_, i64>>,
-        groups: Option<PyReadonlyArray1<'_, i64>>,
+        roles: [Option<PyReadonlyArray1<'_, i64>>; 3],
     ) -> Result<Self> {
-        let scheme = scheme
-            .extract()
-            .map(Scheme::Folds)
-            .or_else(|_| scheme.extract().map(Scheme::Holdout))?;
-        let (strata, groups) = (values(&strata)?, values(&groups)?);
+        let given =
+            |name: &str| params.get_item(name).map(|value| value.filter(|value| !value.is_none()));
+        let count = |name: &str| given(name)?.map(|value| value.extract::<usize>()).transpose();
+        let (folds, repeats) = (count("folds")?.unwrap_or(0), count("repeats")?.unwrap_or(1));
+        let ratio = given("ratio")?.map_or(Ok(f64::NAN), |value| value.extract())?;
+        let scheme = match key {
+            "cv" | "repeated_cv" => Scheme::Folds(folds),
+            "holdout" | "subsampling" => Scheme::Holdout(ratio),
+            "bootstrap" => Scheme::Bootstrap(ratio),
+            "loo" => Scheme::LeaveOneOut,
+            "insample" => Scheme::InSample,
+            "custom_cv" => Scheme::Labelled,
+            "time_series" => Scheme::TimeSeries(Windows {
+                folds,
+                test_size: count("test_size")?,
+                gap: count("gap")?.unwrap_or(0),
+                window: count("window")?,
+            }),
+            _ => return Err(Error::Split(format!("there is no resampling '{key}'")).into()),
+        };
+        let roles = Roles {
+            strata: values(&roles[0])?,
+            groups: values(&roles[1])?,
+            keys: values(&roles[2])?,
+        };
         let splits =
-            detached(py, rows, || split::Splits::new(scheme, repeats, rows, seed, strata, groups))?;
+            detached(params.py(), rows, || split::Splits::new(scheme, repeats, rows, seed, roles))?;
         Ok(Self { splits, rows })
+    }
+
+    #[getter]
+    fn iterations(&self) -> usize {
+        self.splits.iterations()
     }
 
     fn positions<'py>(
@@ -51,9 +76,6 @@ impl Splits {
         test: bool,
     ) -> Result<Bound<'py, PyArray1<i64>>> {
         let side = if test { Side::Test } else { Side::Train };
-        let positions = detached(py, self.rows, || {
-            self.splits.get(iteration).map(|split| split.positions(side))
-        })?;
-        Ok(positions.into_pyarray(py))
+        Ok(detached(py, self.rows, || self.splits.positions(iteration, side))?.into_pyarray(py))
     }
 }

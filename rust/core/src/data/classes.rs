@@ -242,7 +242,7 @@ impl Classes {
             Rule::Columns => {
                 return Err(format!(
                     "the label {label} is not a column number from 0 to {}; pass classes= to say \
-                     which class each column stands for",
+                     which class each column stands for, or ignore= if it is padding",
                     self.len() - 1
                 ));
             }

@@ -36,8 +36,6 @@ impl Stage {
 pub trait Job: Sync {
     /// What the stages of one iteration share.
     type Context;
-    /// What is kept of an iteration.
-    type Outcome: Send;
     /// Why the job failed.
     type Error: Send + From<crate::Error>;
 
@@ -59,8 +57,8 @@ pub trait Job: Sync {
     /// Makes one of those calls.
     fn call(&self, context: &Self::Context, stage: Stage, call: usize) -> Result<(), Self::Error>;
 
-    /// Ends an iteration.
-    fn finish(&self, context: Self::Context) -> Result<Self::Outcome, Self::Error>;
+    /// Ends an iteration, and keeps what came of it.
+    fn finish(&self, context: Self::Context) -> Result<(), Self::Error>;
 }
 
 thread_local! {
@@ -74,35 +72,33 @@ pub fn is_abandoned() -> bool {
     STOPPED.with_borrow(|stopped| stopped.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)))
 }
 
-/// The one iteration routine. It gives up with `None` as soon as `proceed` says no.
+/// The one iteration routine. It gives up as soon as `proceed` says no.
 fn run_one<J: Job>(
     job: &J,
     iteration: usize,
     proceed: impl Fn() -> Result<bool, J::Error>,
-) -> Result<Option<J::Outcome>, J::Error> {
+) -> Result<(), J::Error> {
     let context = job.start(iteration)?;
     for stage in Stage::ALL {
         for call in 0..job.calls(stage) {
             if !proceed()? {
-                return Ok(None);
+                return Ok(());
             }
             job.call(&context, stage, call)?;
         }
     }
-    job.finish(context).map(Some)
+    job.finish(context)
 }
 
-/// Runs `count` iterations and returns their outcomes in order. One worker is the calling thread;
+/// Runs `count` iterations. One worker is the calling thread;
 /// more are new threads that pull iteration numbers. The first failure stops them all between calls.
-pub fn iterate<J: Job>(job: &J, count: usize, workers: usize) -> Result<Vec<J::Outcome>, J::Error> {
+pub fn iterate<J: Job>(job: &J, count: usize, workers: usize) -> Result<(), J::Error> {
     if workers.min(count) <= 1 {
         let proceed = || job.check_interrupt().map(|()| true);
-        return (0..count)
-            .filter_map(|iteration| run_one(job, iteration, proceed).transpose())
-            .collect();
+        return (0..count).try_for_each(|iteration| run_one(job, iteration, proceed));
     }
     let (next, stopped) = (AtomicUsize::new(0), Arc::new(AtomicBool::new(false)));
-    let (outcomes, failures) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
+    let failures = Mutex::new(Vec::new());
     // An interrupt has no iteration, so it sorts first and is the failure that gets reported.
     let fail = |iteration: Option<usize>, error: J::Error| {
         // A later failure of an iteration may only be the effect of stopping.
@@ -116,26 +112,15 @@ pub fn iterate<J: Job>(job: &J, count: usize, workers: usize) -> Result<Vec<J::O
         while let Some(i) =
             Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&i| i < count && running())
         {
-            match run_one(job, i, || Ok(running())) {
-                Ok(outcome) => {
-                    outcomes.lock().expect(PUSH).extend(outcome.map(|outcome| (i, outcome)))
-                }
-                Err(error) => fail(Some(i), error),
-            }
+            run_one(job, i, || Ok(running())).unwrap_or_else(|error| fail(Some(i), error));
         }
     };
     let work = || job.on_worker(&mut { pull }).unwrap_or_else(|error| fail(Some(0), error));
     let watch = || job.check_interrupt().unwrap_or_else(|error| fail(None, error));
     job.waiting(|| parallel::run_workers(workers.min(count), work, watch))?;
 
-    if let Some((_, error)) =
-        failures.into_inner().expect(PUSH).into_iter().min_by_key(|failure| failure.0)
-    {
-        return Err(error);
-    }
-    let mut outcomes = outcomes.into_inner().expect(PUSH);
-    outcomes.sort_unstable_by_key(|outcome| outcome.0);
-    Ok(outcomes.into_iter().map(|outcome| outcome.1).collect())
+    let first = failures.into_inner().expect(PUSH).into_iter().min_by_key(|failure| failure.0);
+    first.map_or(Ok(()), |(_, error)| Err(error))
 }
 
 const PUSH: &str = "only pushes happen under this lock";
@@ -145,13 +130,14 @@ mod tests {
     use super::*;
     use crate::Error;
 
+    #[derive(Default)]
     struct Recorder {
         failing: Option<usize>,
+        finished: Mutex<std::collections::BTreeMap<usize, Vec<Stage>>>,
     }
 
     impl Job for Recorder {
         type Context = (usize, RefCell<Vec<Stage>>);
-        type Outcome = (usize, Vec<Stage>);
         type Error = Error;
 
         fn on_worker(&self, work: &mut dyn FnMut()) -> Result<(), Error> {
@@ -174,8 +160,12 @@ mod tests {
             context.1.borrow_mut().push(stage);
             if self.failing == Some(context.0) { Err(Error::Input("no".into())) } else { Ok(()) }
         }
-        fn finish(&self, context: Self::Context) -> Result<Self::Outcome, Error> {
-            Ok((context.0, context.1.into_inner()))
+        fn finish(&self, context: Self::Context) -> Result<(), Error> {
+            assert_eq!(
+                self.finished.lock().unwrap().insert(context.0, context.1.into_inner()),
+                None
+            );
+            Ok(())
         }
     }
 
@@ -183,14 +173,20 @@ mod tests {
     fn any_number_of_workers_gives_every_stage_of_every_iteration_in_order() {
         let expected: Vec<_> = (0..100).map(|i| (i, Stage::ALL.to_vec())).collect();
         for workers in [1, 2, 7] {
-            assert_eq!(iterate(&Recorder { failing: None }, 100, workers).unwrap(), expected);
+            let recorder = Recorder::default();
+            iterate(&recorder, 100, workers).unwrap();
+            assert_eq!(Vec::from_iter(recorder.finished.into_inner().unwrap()), expected);
         }
     }
 
     #[test]
     fn a_failure_ends_an_endless_job() {
         for workers in [1, 3] {
-            let failure = iterate(&Recorder { failing: Some(5) }, usize::MAX / 2, workers);
+            let failure = iterate(
+                &Recorder { failing: Some(5), ..Recorder::default() },
+                usize::MAX / 2,
+                workers,
+            );
             assert_eq!(failure, Err(Error::Input("no".into())));
         }
     }

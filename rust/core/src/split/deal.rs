@@ -14,7 +14,7 @@ pub(super) fn assign(
     // In this sequence every stretch holds each part in proportion, to within one.
     let mut deck: Vec<u32> = match scheme {
         Scheme::Folds(folds) => (0..folds as u32).cycle().take(rows).collect(),
-        Scheme::Holdout(_) => {
+        _ => {
             let mut owed = random.below(rows);
             let mut next = || {
                 owed += quotas[1];
@@ -38,6 +38,11 @@ pub(super) fn assign(
         dealt += strata.sizes[stratum];
         random.shuffle(&mut deck[next_card[stratum]..dealt]);
     }
+    hand_out(&deck, next_card, strata)
+}
+
+/// Gives each row the next card of its stratum's stretch of the deck.
+pub(super) fn hand_out(deck: &[u32], mut next_card: Vec<usize>, strata: &Codes) -> Vec<u32> {
     let draw = |&stratum: &u32| {
         let card = &mut next_card[stratum as usize];
         *card += 1;

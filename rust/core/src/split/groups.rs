@@ -24,6 +24,14 @@ fn compositions(groups: &Codes, strata: Option<&Codes>) -> Vec<Vec<(usize, f64)>
     all
 }
 
+/// For each group, the stratum that has most of its rows.
+pub(super) fn main_strata(groups: &Codes, strata: &Codes) -> Vec<i64> {
+    let main = |pairs: Vec<(usize, f64)>| {
+        pairs.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |pair| pair.0 as i64)
+    };
+    compositions(groups, Some(strata)).into_iter().map(main).collect()
+}
+
 /// Places large groups first, each where it adds least to the squared, relative loads of the strata.
 pub(super) fn assign(
     groups: &Codes,

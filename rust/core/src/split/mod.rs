@@ -1,15 +1,21 @@
 //! Splits of rows into training and test sets.
 //!
-//! A [`Splits`] keeps only its seed and the rows' strata and groups. One repeat at a time is turned
-//! into a part number for each row, and index arrays are written from that on demand.
+//! A [`Splits`] keeps only its seed and the rows' strata, groups or times. One repeat at a time is
+//! turned into a number for each row, and index arrays are written from that on demand.
 
+mod bootstrap;
 mod deal;
 mod groups;
+mod positions;
+mod windows;
 
 use std::sync::{Arc, Mutex};
 
+use bootstrap::Bootstrap;
+use windows::Timeline;
+pub use windows::Windows;
+
 use crate::data::factorize;
-use crate::numeric::simd::{self, vectorized};
 use crate::random::Random;
 use crate::{Error, Result};
 
@@ -20,6 +26,16 @@ pub enum Scheme {
     Folds(usize),
     /// One training set with this share of the rows, and one test set with the rest.
     Holdout(f64),
+    /// This share of the rows is drawn with replacement, and those never drawn are tested.
+    Bootstrap(f64),
+    /// Each row, or each group, is the test set once.
+    LeaveOneOut,
+    /// All rows are on both sides.
+    InSample,
+    /// The keys number the folds from 0. A row with a negative key is on neither side.
+    Labelled,
+    /// The keys are times, or without them the rows are in order of time.
+    TimeSeries(Windows),
 }
 
 /// One side of a split.
@@ -28,6 +44,17 @@ pub enum Scheme {
 pub enum Side {
     Train,
     Test,
+}
+
+/// What is known of the rows.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Roles<'a> {
+    /// Equal values are spread evenly.
+    pub strata: Option<&'a [i64]>,
+    /// Equal values stay together.
+    pub groups: Option<&'a [i64]>,
+    /// What the scheme reads, if anything.
+    pub keys: Option<&'a [i64]>,
 }
 
 /// A code for each row, numbered by first appearance so that the labels' type cannot matter.
@@ -53,31 +80,117 @@ struct Assignment {
     sizes: Vec<usize>,
 }
 
+/// The part of a row that is on neither side.
+const LEFT_OUT: u32 = u32::MAX;
+
+#[derive(Debug)]
+enum Rule {
+    /// Part `i` gets about `quotas[i]` rows.
+    Dealt {
+        quotas: Vec<usize>,
+        strata: Option<Codes>,
+        groups: Option<Codes>,
+    },
+    Drawn(Bootstrap),
+    Fixed(Arc<Assignment>),
+    EachRow,
+    Whole,
+    Timed(Timeline),
+}
+
 /// Every iteration of a resampling.
 #[derive(Debug)]
 pub struct Splits {
     scheme: Scheme,
-    repeats: usize,
+    rule: Rule,
+    per_repeat: usize,
+    iterations: usize,
     rows: usize,
     seed: u64,
-    strata: Option<Codes>,
-    groups: Option<Codes>,
     /// The latest repeats in use. Two, because workers straddle the end of a repeat.
     recent: Mutex<Vec<(usize, Arc<Assignment>)>>,
 }
 
+fn refuse<T>(problem: String) -> Result<T> {
+    Err(Error::Split(problem))
+}
+
+/// Halves round to even, as in Python and R.
+fn share_of(rows: usize, ratio: f64) -> usize {
+    (rows as f64 * ratio).round_ties_even() as usize
+}
+
+fn labelled(keys: &[i64]) -> Result<Assignment> {
+    let folds =
+        keys.iter().max().map_or(0, |&last| last.saturating_add(1).clamp(0, keys.len() as i64 + 1));
+    let parts: Vec<u32> = keys
+        .iter()
+        .map(|&key| if key < 0 { LEFT_OUT } else { key.min(folds - 1) as u32 })
+        .collect();
+    let mut sizes = vec![0; folds as usize];
+    parts.iter().filter(|&&part| part != LEFT_OUT).for_each(|&part| sizes[part as usize] += 1);
+    if sizes.len() < 2 || sizes.contains(&0) {
+        return refuse("the labels must make two folds or more, each with rows".into());
+    }
+    Ok(Assignment { parts, sizes })
+}
+
+/// The rule of a scheme, and its iterations in each repeat.
+fn rule(scheme: Scheme, rows: usize, roles: Roles) -> Result<(Rule, usize)> {
+    let (strata, groups) = (|| roles.strata.map(Codes::of), roles.groups.map(Codes::of));
+    let (units, unit) =
+        groups.as_ref().map_or((rows, "rows"), |groups| (groups.sizes.len(), "groups"));
+    let fixed = |assignment: Assignment| {
+        let folds = assignment.sizes.len();
+        (Rule::Fixed(Arc::new(assignment)), folds)
+    };
+    Ok(match scheme {
+        Scheme::Folds(folds) if folds < 2 || folds > units => {
+            return refuse(format!("cannot make {folds} folds from {units} {unit}"));
+        }
+        Scheme::Folds(k) => {
+            let quotas = (0..k).map(|fold| rows / k + usize::from(fold < rows % k)).collect();
+            (Rule::Dealt { quotas, strata: strata(), groups }, k)
+        }
+        Scheme::Holdout(ratio) if units < 2 || !(1..rows).contains(&share_of(rows, ratio)) => {
+            return refuse(format!(
+                "a ratio of {ratio} on {units} {unit} leaves the training or the test set empty"
+            ));
+        }
+        Scheme::Holdout(ratio) => {
+            let quotas = vec![rows - share_of(rows, ratio), share_of(rows, ratio)];
+            (Rule::Dealt { quotas, strata: strata(), groups }, 1)
+        }
+        Scheme::Bootstrap(ratio) => {
+            (Rule::Drawn(Bootstrap::new(rows, ratio, strata(), groups)?), 1)
+        }
+        Scheme::LeaveOneOut if units < 2 => {
+            return refuse(format!("cannot leave one out of {units} {unit}"));
+        }
+        Scheme::LeaveOneOut => groups.map_or((Rule::EachRow, rows), |groups| {
+            fixed(Assignment { parts: groups.of_row, sizes: groups.sizes })
+        }),
+        Scheme::InSample if rows == 0 => return refuse("there are no rows".into()),
+        Scheme::InSample => (Rule::Whole, 1),
+        Scheme::Labelled => fixed(labelled(roles.keys.unwrap_or_default())?),
+        Scheme::TimeSeries(shape) => {
+            (Rule::Timed(Timeline::new(shape, rows, roles.keys, groups)?), shape.folds)
+        }
+    })
+}
+
 impl Splits {
-    /// Splits `rows` rows. Equal values of `strata` are spread evenly; equal `groups` stay together.
+    /// Splits `rows` rows, or says why that cannot be done.
     pub fn new(
         scheme: Scheme,
         repeats: usize,
         rows: usize,
         seed: u64,
-        strata: Option<&[i64]>,
-        groups: Option<&[i64]>,
+        roles: Roles,
     ) -> Result<Self> {
-        let refuse = |problem: String| Err(Error::Split(problem));
-        for (name, values) in [("strata", strata), ("groups", groups)] {
+        for (name, values) in
+            [("strata", roles.strata), ("groups", roles.groups), ("labels or times", roles.keys)]
+        {
             if let Some(values) = values.filter(|values| values.len() != rows) {
                 return refuse(format!("there are {rows} rows but {} {name}", values.len()));
             }
@@ -85,138 +198,76 @@ impl Splits {
         if u32::try_from(rows).is_err() {
             return refuse(format!("at most {} rows can be split, not {rows}", u32::MAX));
         }
-        let (strata, groups) = (strata.map(Codes::of), groups.map(Codes::of));
-        let (units, unit) =
-            groups.as_ref().map_or((rows, "rows"), |groups| (groups.sizes.len(), "groups"));
-        match scheme {
-            Scheme::Folds(folds) if folds < 2 || folds > units => {
-                return refuse(format!("cannot make {folds} folds from {units} {unit}"));
-            }
-            Scheme::Holdout(ratio)
-                if units < 2 || !(1..rows).contains(&training_rows(rows, ratio)) =>
-            {
-                return refuse(format!(
-                    "a ratio of {ratio} on {units} {unit} leaves the training or the test set empty"
-                ));
-            }
-            _ => {}
-        }
-        let splits = Self { scheme, repeats, rows, seed, strata, groups, recent: Mutex::default() };
-        if repeats == 0 || repeats.checked_mul(splits.per_repeat()).is_none() {
+        let (rule, per_repeat) = rule(scheme, rows, roles)?;
+        let Some(iterations) = repeats.checked_mul(per_repeat).filter(|&count| count > 0) else {
             return refuse(format!("cannot make {repeats} repeats"));
-        }
-        Ok(splits)
-    }
-
-    fn per_repeat(&self) -> usize {
-        match self.scheme {
-            Scheme::Folds(folds) => folds,
-            Scheme::Holdout(_) => 1,
-        }
+        };
+        Ok(Self { scheme, rule, per_repeat, iterations, rows, seed, recent: Mutex::default() })
     }
 
     /// The number of iterations. The fold varies fastest.
     pub fn iterations(&self) -> usize {
-        self.repeats * self.per_repeat()
+        self.iterations
     }
 
-    fn assign(&self, repeat: usize) -> Assignment {
-        let mut random = Random::new(self.seed, repeat as u64);
-        let quotas: Vec<usize> = match self.scheme {
-            Scheme::Folds(k) => {
-                (0..k).map(|fold| self.rows / k + usize::from(fold < self.rows % k)).collect()
-            }
-            Scheme::Holdout(ratio) => {
-                let training = training_rows(self.rows, ratio);
-                vec![self.rows - training, training]
-            }
-        };
-        match &self.groups {
-            Some(groups) => groups::assign(groups, self.strata.as_ref(), &quotas, &mut random),
-            None => {
-                let parts = deal::assign(self.scheme, self.strata.as_ref(), &quotas, &mut random);
-                Assignment { parts, sizes: quotas }
-            }
-        }
-    }
-
-    /// The split of one iteration.
-    pub fn get(&self, iteration: usize) -> Result<Split> {
-        if iteration >= self.iterations() {
-            return Err(Error::Split(format!(
-                "there is no iteration {iteration} among {}",
-                self.iterations()
-            )));
-        }
-        let (repeat, part) = (iteration / self.per_repeat(), iteration % self.per_repeat());
+    /// The assignment of a repeat, which `make` draws unless it is among the latest.
+    fn of_repeat(
+        &self,
+        repeat: usize,
+        make: impl FnOnce(&mut Random) -> Assignment,
+    ) -> Arc<Assignment> {
         // The cache is never waited for: a fork could have copied it locked.
         let cached = self.recent.try_lock().ok().and_then(|recent| {
             recent.iter().find(|entry| entry.0 == repeat).map(|entry| Arc::clone(&entry.1))
         });
-        let assignment = cached.unwrap_or_else(|| {
-            let assignment = Arc::new(self.assign(repeat));
+        cached.unwrap_or_else(|| {
+            let assignment = Arc::new(make(&mut Random::new(self.seed, repeat as u64)));
             if let Ok(mut recent) = self.recent.try_lock() {
                 recent.truncate(1);
                 recent.insert(0, (repeat, Arc::clone(&assignment)));
             }
             assignment
-        });
-        Ok(Split { assignment, test_part: part as u32 })
+        })
     }
-}
 
-/// Halves round to even, as in Python and R.
-fn training_rows(rows: usize, ratio: f64) -> usize {
-    (rows as f64 * ratio).round_ties_even() as usize
-}
-
-/// One training set and its test set.
-#[derive(Debug)]
-pub struct Split {
-    assignment: Arc<Assignment>,
-    test_part: u32,
-}
-
-impl Split {
-    /// The positions of one side, in rising order.
-    pub fn positions(&self, side: Side) -> Vec<i64> {
-        let Assignment { parts, sizes } = &*self.assignment;
-        let (wanted, tested) = (side == Side::Test, sizes[self.test_part as usize]);
-        let mut positions = Vec::with_capacity(if wanted { tested } else { parts.len() - tested });
-        vectorized!({
-            let mut found = [0; STRETCH + 8];
-            for (first, parts) in (0..).step_by(STRETCH).zip(parts.chunks(STRETCH)) {
-                let (mut chosen, mut count) = ([0u8; STRETCH], 0);
-                simd::map(parts, &mut chosen, |part| u8::from((part == self.test_part) == wanted));
-                // Eight rows at a time, with no branch on chance: what is surplus gets overwritten.
-                for (start, &flags) in (first..).step_by(8).zip(chosen.as_chunks().0) {
-                    let bits = (u64::from_le_bytes(flags).wrapping_mul(GATHER_BITS) >> 56) as usize;
-                    let rows: [i64; 8] = std::array::from_fn(|i| start + SET_BITS[bits][i]);
-                    found[count..count + 8].copy_from_slice(&rows);
-                    count += bits.count_ones() as usize;
-                }
-                positions.extend_from_slice(&found[..count]);
-            }
-        });
-        positions
-    }
-}
-
-const STRETCH: usize = 512;
-/// Multiplying by this moves the lowest bit of each byte into the top byte.
-const GATHER_BITS: u64 = 0x0102_0408_1020_4080;
-/// For each byte, the places of its set bits.
-static SET_BITS: [[i64; 8]; 256] = {
-    let (mut table, mut at) = ([[0; 8]; 256], 0usize);
-    while at < 256 * 8 {
-        let (byte, bit) = (at / 8, at % 8);
-        if byte >> bit & 1 == 1 {
-            table[byte][(byte % (1 << bit)).count_ones() as usize] = bit as i64;
+    /// The rows of one side of an iteration, in rising order of position or of time.
+    pub fn positions(&self, iteration: usize, side: Side) -> Result<Vec<i64>> {
+        if iteration >= self.iterations {
+            return refuse(format!("there is no iteration {iteration} among {}", self.iterations));
         }
-        at += 1;
+        let (repeat, part, rows) =
+            (iteration / self.per_repeat, iteration % self.per_repeat, self.rows);
+        let assignment = match (&self.rule, side) {
+            (Rule::EachRow, Side::Train) => {
+                return Ok(positions::ranges([0..part, part + 1..rows]));
+            }
+            (Rule::EachRow, Side::Test) => return Ok(vec![part as i64]),
+            (Rule::Whole, _) => return Ok(positions::ranges([0..rows, 0..0])),
+            (Rule::Timed(timeline), _) => return Ok(timeline.positions(part, side)),
+            (Rule::Fixed(assignment), _) => Arc::clone(assignment),
+            (Rule::Drawn(bootstrap), _) => {
+                self.of_repeat(repeat, |random| bootstrap.assign(random))
+            }
+            (Rule::Dealt { quotas, strata, groups }, _) => {
+                self.of_repeat(repeat, |random| match groups {
+                    Some(groups) => groups::assign(groups, strata.as_ref(), quotas, random),
+                    None => Assignment {
+                        parts: deal::assign(self.scheme, strata.as_ref(), quotas, random),
+                        sizes: quotas.clone(),
+                    },
+                })
+            }
+        };
+        let (Assignment { parts, sizes }, tested) = (&*assignment, part as u32);
+        Ok(match (side, &self.rule) {
+            (Side::Test, _) => positions::matching(parts, sizes[part], move |part| part == tested),
+            (Side::Train, Rule::Drawn(_)) => positions::repeated(parts, sizes[1]),
+            (Side::Train, _) => positions::matching(parts, rows - sizes[part], move |part| {
+                (part != tested) & (part != LEFT_OUT)
+            }),
+        })
     }
-    table
-};
+}
 
 #[cfg(test)]
 mod tests;

@@ -1,0 +1,1 @@
+"""scikit-learn's cross-validation functions, on this library's loop and metrics."""

@@ -1,0 +1,1 @@
+"""Where iterations run: on this thread, on several, or in other processes."""

@@ -1,0 +1,1 @@
+"""Rules for splitting rows into training and test sets."""
