@@ -40,6 +40,7 @@ generate: build
 bench: peers
 	.venv-torch/bin/python benches/targets.py
 	.venv-torch/bin/python benches/resampling.py
+	.venv-torch/bin/python benches/scaling.py
 
 bench-metrics: peers
 	.venv-torch/bin/python benches/catalogue.py

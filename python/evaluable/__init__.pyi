@@ -37,6 +37,7 @@ from evaluable.resampling.callbacks import callback_resample as callback_resampl
 from evaluable.resampling.context import ContextResample as ContextResample
 from evaluable.resampling.resample import resample as resample
 from evaluable.resampling.result import ResampleResult as ResampleResult
+from evaluable.resampling.saving import load as load
 from evaluable.resampling.stock_callbacks import clbk as clbk
 from evaluable.resampling.stock_callbacks import clbks as clbks
 from evaluable.resampling.stock_callbacks import mlr_callbacks as mlr_callbacks

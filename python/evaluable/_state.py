@@ -37,6 +37,21 @@ class State(MutableMapping[str, Any]):
         return f"State({vars(self)!r})"
 
 
+class NotLoaded:
+    """Stands for a stored object that only unpickling could bring back."""
+
+    def __init__(self, kind: str, pickled: bytes) -> None:
+        self.kind, self.pickled = kind, pickled
+
+    def refusal(self) -> ValueError:
+        return ValueError(
+            f"this {self.kind} was not loaded; if you trust the file, pass trusted=True to load"
+        )
+
+    def __repr__(self) -> str:
+        return f"<{self.kind}, not loaded: see load(..., trusted=True)>"
+
+
 def copied(state: State) -> State:
     """A deep copy, which shares only what cannot be copied, such as locks and open files."""
     return State(**_copy(vars(state))) if vars(state) else State()

@@ -2,6 +2,8 @@
 
 import os
 import runpy
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -238,3 +240,21 @@ def test_a_squeezed_last_row_and_a_kept_activation(tmp_path):
     want = loss_of(model)
     model(X), ev.save_checkpoint(tmp_path, nn.ModuleDict({"net": model}), 1)
     assert_close(score(model, tmp_path, x=X, y=Y, batch_size=49)["loss"], want, 1e-6)
+
+
+def test_ranks_merge_their_accumulators():
+    command = [sys.executable, ROOT / "examples/torch_distributed.py"]
+    printed = subprocess.run(
+        command, capture_output=True, text=True, timeout=120, check=True
+    ).stdout
+    rows, merged, whole = printed.splitlines()[-1].split()
+    assert (rows, merged) == ("10001", whole)
+
+
+def test_shards_on_threads_share_a_module():
+    model, batches = network(), list(LOADER)
+    result = ev.Evaluator(model, output="logits").evaluate_shards(
+        [batches[:1], batches[1:]], n_jobs=2
+    )
+    assert model.training
+    assert_close(result["loss"], loss_of(model), 1e-6)

@@ -12,7 +12,7 @@ import numpy as np
 from evaluable.compat.scorers import Scorers
 from evaluable.data import tables
 from evaluable.execution import notices
-from evaluable.execution.work import Call, Work
+from evaluable.execution.work import Call, Traits, Work
 from evaluable.models import inspection
 from evaluable.models.fitting import Recipe
 from evaluable.splits.foreign import is_leave_one_out
@@ -57,6 +57,9 @@ class Folds(Work):
         self.count, self.splits, self._recipe = splits.iters, splits, Recipe(estimator)
         self._X, self._y, self._params = X, y, dict(params or {})
         self._task, self._error_score, self._keep = task, error_score, keep
+        self.traits = Traits(
+            self._recipe.gains_from_threads(len(splits.row_ids) * tables.row_width(X))
+        )
         self._is_pairwise = inspection.is_pairwise(estimator)
         if self._is_pairwise and getattr(X, "shape", None) != (len(splits.row_ids),) * 2:
             raise ValueError("X must be a square matrix of precomputed kernels or distances")

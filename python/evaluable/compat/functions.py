@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from evaluable.data.columns import library_of
 from evaluable.execution import notices
-from evaluable.execution.execute import execute, job_count
+from evaluable.execution.execute import Placement, execute
 
 if TYPE_CHECKING:
     from evaluable.compat.folds import Folds
@@ -31,7 +31,7 @@ def _is_theirs(verbose: int, *data: Any) -> bool:
 
 
 def _run(folds: "Folds", n_jobs: int | None) -> list[Any]:
-    outcomes = execute(folds, 1 if n_jobs is None else job_count(n_jobs), progress=False)
+    outcomes = execute(folds, Placement(n_jobs), progress=False)
     notices.show_once(notice for fold in outcomes for notice in fold.notices)
     return outcomes
 

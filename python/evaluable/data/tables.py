@@ -1,5 +1,6 @@
 """Rows and columns of a table of features, which stays the kind of table that the user gave."""
 
+import math
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -42,6 +43,13 @@ def row_count(table: Any) -> int:
     if isinstance(table, Mapping):
         return row_count(next(iter(table.values())))
     return int(table.shape[0]) if hasattr(table, "shape") else len(table)
+
+
+def row_width(table: Any) -> int:
+    """About how many values a row holds."""
+    if hasattr(table, "nnz"):
+        return int(table.nnz // max(table.shape[0], 1))
+    return math.prod(getattr(table, "shape", ())[1:])
 
 
 def _frame(table: Any) -> Any:

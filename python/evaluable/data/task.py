@@ -217,7 +217,7 @@ class Task:
 
     def _features(self, rows: Rows) -> Any:
         if self._table is None:
-            raise ValueError("the features of this task were discarded")
+            raise ValueError("this task has no features: they were discarded, or it was loaded")
         if self._columns is None:
             return tables.take_rows(self._table, rows)
         if "features" not in self._cache:
@@ -281,6 +281,9 @@ class Task:
             and self._rows is other._rows
             and self._columns is other._columns
         )
+
+    def _cells(self) -> int:
+        return self.nrow * (len(self._columns) if self._columns else tables.row_width(self._table))
 
     def _view(self, rows: Rows) -> Self:
         """As `subset`, for ids that are known to be its own."""

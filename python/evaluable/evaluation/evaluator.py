@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from evaluable._checks import one_of, whole_number
@@ -96,40 +98,77 @@ class Evaluator(Evaluable):
         checkpoint = self._checkpoint(checkpoint_path)
         for hook in hooks:
             hook.begin()
-        model, step, positive = self.model, 0, None
-        if checkpoint is not None:
-            try:
-                model, checkpoint, positive = restored(checkpoint, model, self._load)
-            except Exception as error:
-                error.add_note(f"raised while loading {checkpoint.path}")
-                raise
-            step = checkpoint.global_step
-        positive = positive if self._positive is None else self._positive
-        withheld = {key for spec, _ in specs or () for key in (spec.weight_key, spec.query_key)}
-        withheld |= {
-            key for hook in hooks if isinstance(hook, ParquetHook) for key in hook.features
-        }
-        adapter = self._adapter(model, withheld - {None})
-        scoring = Scoring(adapter, specs, self._stated, self._classes, positive, data.labels)
-        session = Session(model, step, None if checkpoint is None else checkpoint.path, scoring)
+        model, checkpoint, positive = self._restored(checkpoint)
+        kept = {key for hook in hooks if isinstance(hook, ParquetHook) for key in hook.features}
+        scoring = self._scoring(model, specs, positive, data.labels, kept)
+        step, path = (checkpoint.global_step, checkpoint.path) if checkpoint else (0, None)
+        session = Session(model, step, path, scoring)
         total = min(filter(None, (steps, data.total)), default=None)
         done, was_stopped = session._evaluate(
             data.batches, feed_fn, steps, hooks, Progress(self._progress, total, "batch")
         )
-        if done == 0 or (scoring.ids and scoring.rows == 0):
-            raise ValueError("there are no rows to evaluate")
-        values, reasons = scoring.result()
-        if checkpoint is not None and self.model_dir is not None:
-            status = "partial" if was_stopped and done != total else "scored"
-            History(self.model_dir, name).add(
-                checkpoint,
-                status,
-                values,
-                scoring.rows,
-                steps if steps == done != data.total else None,
-            )
-        warn_undefined(reasons)
-        return {**values, "global_step": step}
+        status = "partial" if was_stopped and done != total else "scored"
+        return self._concluded(
+            scoring,
+            done > 0,
+            checkpoint,
+            name,
+            status,
+            steps if steps == done != data.total else None,
+        )
+
+    def evaluate_shards(
+        self,
+        shards: Iterable[Any],
+        metrics: Any = None,
+        *,
+        target: str | Iterable[str] | None = None,
+        read: Callable[[str], Any] | None = None,
+        batch_size: int = 65_536,
+        name: str | None = None,
+        checkpoint_path: PathLike | None = None,
+        n_jobs: int | None = None,
+        backend: Any = "auto",
+    ) -> dict[str, Any]:
+        """As `evaluate` over all shards, each of which is scored apart. Their states merge exactly.
+
+        Args:
+            shards: Paths of files, or for each shard what `evaluate` takes as `input_fn`.
+            metrics: As for `evaluate`; and so `name` and `checkpoint_path`.
+            target: The column of labels in Parquet or Arrow files, or several. The model gets the
+                others as a data frame, or as an array if it was fitted to one.
+            read: In its place, a function from a path to batches.
+            batch_size: The most rows that are read from such a file at once.
+            n_jobs: As for `resample`; and so `backend`.
+        """
+        from evaluable.evaluation.shards import Shards, table_batches
+        from evaluable.execution import notices
+        from evaluable.execution.execute import Placement, execute
+
+        folder_name(name)
+        if isinstance(shards, str | os.PathLike):
+            raise TypeError("shards must be a list, not one path")
+        listed = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in shards]
+        specs, placement = self._specs(metrics), Placement(n_jobs, backend)
+        model, checkpoint, positive = self._restored(self._checkpoint(checkpoint_path))
+        prepare = partial(self._scoring, model, specs, positive, None, set())
+        scoring = prepare()
+        fitted = getattr(model, "model", model) if scoring.model.is_estimator else None
+        as_frames = not hasattr(fitted, "n_features_in_") or hasattr(fitted, "feature_names_in_")
+        read = read or partial(
+            table_batches,
+            target=target,
+            batch_size=whole_number(batch_size, "batch_size"),
+            as_frames=as_frames,
+        )
+        runner = scoring.model.runner
+        # Threads that share a module must all find it in eval mode, and leave it so.
+        with runner.evaluating() if runner else nullcontext():
+            parts = execute(Shards(listed, read, prepare, bool(runner)), placement, self._progress)
+        notices.show_once(notice for part in parts for notice in part.notices)
+        for part in parts:
+            scoring.merge(part.heads, part.ids)
+        return self._concluded(scoring, bool(listed), checkpoint, name, "scored", None)
 
     def evaluate_checkpoints(
         self,
@@ -166,6 +205,41 @@ class Evaluator(Evaluable):
                 hooks=hooks,
             )
         return backlog.history.to_frame()
+
+    def _restored(self, checkpoint: Checkpoint | None) -> tuple[Any, Checkpoint | None, Any]:
+        """The model to score, its checkpoint, and its positive class."""
+        if checkpoint is None:
+            return self.model, None, self._positive
+        try:
+            model, checkpoint, positive = restored(checkpoint, self.model, self._load)
+        except Exception as error:
+            error.add_note(f"raised while loading {checkpoint.path}")
+            raise
+        return model, checkpoint, positive if self._positive is None else self._positive
+
+    def _scoring(
+        self, model: Any, specs: Specs | None, positive: Any, labels: Any, withheld: set[Any]
+    ) -> Scoring:
+        keys = {key for spec, _ in specs or () for key in (spec.weight_key, spec.query_key)}
+        adapter = self._adapter(model, withheld | keys - {None})
+        return Scoring(adapter, specs, self._stated, self._classes, positive, labels)
+
+    def _concluded(
+        self,
+        scoring: Scoring,
+        has_run: bool,
+        checkpoint: Checkpoint | None,
+        name: str | None,
+        status: str,
+        max_steps: int | None,
+    ) -> dict[str, Any]:
+        if not has_run or ((scoring.ids or scoring.has_defaults) and scoring.rows == 0):
+            raise ValueError("there are no rows to evaluate")
+        values, reasons = scoring.result()
+        if checkpoint is not None and self.model_dir is not None:
+            History(self.model_dir, name).add(checkpoint, status, values, scoring.rows, max_steps)
+        warn_undefined(reasons, stacklevel=4)
+        return {**values, "global_step": 0 if checkpoint is None else checkpoint.global_step}
 
     def _specs(self, metrics: Any) -> Specs | None:
         specs = None if metrics is None else as_specs(metrics)

@@ -46,8 +46,8 @@ class Scoring:
     ) -> None:
         """`stated` gives the kinds of outputs by key. `labels` are those of all rows, if known."""
         self.model, self.classes = model, classes
-        self.ids = [measure.id for _, measure in specs or ()]
-        self._specs, self._labels, self._heads = specs, labels, list[_Head]()
+        self.ids, self.has_defaults = [measure.id for _, measure in specs or ()], specs is None
+        self._specs, self._labels, self.heads = specs, labels, list[_Head]()
         self._stated = {None: "response", **stated} if model.task_type else stated
         self.bare_kind = self._stated.get(None, "response")
         self._positive = model.positive if positive is None else positive
@@ -68,21 +68,33 @@ class Scoring:
     @property
     def rows(self) -> int:
         """The most rows that any metric has counted."""
-        return max((head.accumulator.rows for head in self._heads if not head.by_cells), default=0)
+        return max((head.accumulator.rows for head in self.heads if not head.by_cells), default=0)
 
     @property
     def version(self) -> int:
         """A number that changes whenever a result may have."""
-        return sum(head.accumulator.rows for head in self._heads)
+        return sum(head.accumulator.rows for head in self.heads)
 
     def result(self) -> tuple[dict[str, Any], dict[str, str]]:
         """The values, and the reason for each that is undefined."""
         values, reasons = dict.fromkeys(self.ids, math.nan), dict[str, str]()
-        for head in self._heads:
+        for head in self.heads:
             found, why = head.accumulator._result()
             values |= found
             reasons |= why
         return values, reasons
+
+    def merge(self, heads: list[_Head], ids: list[str]) -> None:
+        """Adds what the metrics hold of another part of the data."""
+        if not self.heads:
+            self.heads, self.ids = heads, ids or self.ids
+        elif heads:
+            if ids != self.ids or len(heads) != len(self.heads):
+                raise ValueError(
+                    f"the shards have different metrics, {self.ids} and {ids}; name them"
+                )
+            for mine, theirs in zip(self.heads, heads, strict=True):
+                mine.accumulator.merge(theirs.accumulator)
 
     def prepare(self, *step: Any) -> Any:
         """From the first step, what takes the batches; see `Sink` in Rust."""
@@ -99,19 +111,19 @@ class Scoring:
             groups.setdefault(
                 (reads, None if classes is None else tuple(classes), positive, rows), []
             ).append(measure)
-        self._heads = [
+        self.heads = [
             _Head(Accumulator(measures, classes, positive), reads, rows[0])
             for (reads, classes, positive, rows), measures in groups.items()
         ]
-        if len(self._heads) == 1 and not hasattr(step[OUTPUT], "_fields"):
-            accumulator, (truth, arguments), _ = self._heads[0]
+        if len(self.heads) == 1 and not hasattr(step[OUTPUT], "_fields"):
+            accumulator, (truth, arguments), _ = self.heads[0]
             is_plain = truth == (LABELS,) and all(path[0] == OUTPUT for path in arguments if path)
             if is_plain and not accumulator._custom:
                 return accumulator._native, [path and path[1:] for path in arguments]
         return self._update
 
     def _update(self, *step: Any) -> None:
-        for accumulator, (truth, arguments), by_cells in self._heads:
+        for accumulator, (truth, arguments), by_cells in self.heads:
             given = [path and follow(path, step) for path in (truth, *arguments)]
             given = list(map(_cells, given)) if by_cells else given
             accumulator.update(*given[:-1], query=given[-1])

@@ -34,28 +34,36 @@ def start() -> list[Notice]:
     return notices
 
 
+def plain_filters() -> list[Any]:
+    """The filters in force, as arguments of `filterwarnings`."""
+    rules = list(getattr(warnings, "_get_filters", lambda: warnings.filters)())
+
+    def text(pattern: Any) -> str:
+        return getattr(pattern, "pattern", pattern or "")
+
+    return [
+        (action, text(message), kind, text(module), line)
+        for action, message, kind, module, line in rules
+    ]
+
+
 def _is_blanket(rule: Any) -> bool:
     """Whether it silences a whole category, which is recorded all the same."""
     action, message, category, module, _ = rule
     return action == "ignore" and not (message or module or issubclass(category, _HIDDEN_BY_PYTHON))
 
 
-def _filters() -> list[Any]:
-    return list(getattr(warnings, "_get_filters", lambda: warnings.filters)())
-
-
 @contextmanager
 def _every_warning() -> Iterator[None]:
     """No warning is dropped as a repeat. Leaving undoes the changes that threads raced to make."""
     with warnings.catch_warnings():
-        rules = _filters()
+        rules = plain_filters()
         warnings.resetwarnings()
         for rule in rules:
             action, message, category, module, line = rule
             kept: Any = (
                 action if action in ("error", "ignore") and not _is_blanket(rule) else "always"
             )
-            message, module = (getattr(each, "pattern", each or "") for each in (message, module))
             warnings.filterwarnings(kept, message, category, module, line, append=True)
         warnings.simplefilter("always", append=True)
         yield
@@ -65,7 +73,7 @@ def _every_warning() -> Iterator[None]:
 def _intercepting() -> Iterator[None]:
     shown, ignored = (
         warnings.showwarning,
-        tuple(rule[2] for rule in _filters() if _is_blanket(rule)),
+        tuple(rule[2] for rule in plain_filters() if _is_blanket(rule)),
     )
 
     def record(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:

@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 
 class Shared:
-    """A context that the first user enters and the last one leaves."""
+    """A context that the first user enters, with its arguments, and the last one leaves."""
 
-    def __init__(self, make: Callable[[], AbstractContextManager[object]]) -> None:
+    def __init__(self, make: Callable[..., AbstractContextManager[object]]) -> None:
         self._make, self._users, self._stack = make, 0, ExitStack()
         self._new_lock()
         if hasattr(os, "register_at_fork"):
@@ -19,10 +19,10 @@ class Shared:
         self._lock = threading.Lock()
 
     @contextmanager
-    def __call__(self) -> Iterator[None]:
+    def __call__(self, *arguments: object) -> Iterator[None]:
         with self._lock:
             if self._users == 0:
-                self._stack.enter_context(self._make())
+                self._stack.enter_context(self._make(*arguments))
             self._users += 1
         try:
             yield

@@ -3,11 +3,13 @@
 import contextvars
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any
 
 from evaluable import _core
+from evaluable._process import generator_states, owning_generators, thread_budget
+from evaluable._progress import logger
 from evaluable.execution import notices
 from evaluable.execution.shared import Shared
 from evaluable.execution.work import Deliver, Work
@@ -21,43 +23,99 @@ def _native_libraries(module_count: int) -> list[Any]:
     return list(ThreadpoolController().lib_controllers)
 
 
-def _libraries(api: str) -> list[Any]:
-    return [each for each in _native_libraries(len(sys.modules)) if each.user_api == api]
+def _libraries(per_thread: bool) -> list[Any]:
+    """Those whose limit belongs to the thread that sets it, or those that have one in all."""
+    return [
+        each
+        for each in _native_libraries(len(sys.modules))
+        if per_thread
+        == (each.user_api == "openmp" or each.internal_api == "mkl" or _runs_on_openmp(each))
+    ]
+
+
+def _runs_on_openmp(library: Any) -> bool:
+    return library.internal_api == "openblas" and library.threading_layer == "openmp"
 
 
 @contextmanager
-def _one_blas_thread() -> Iterator[None]:
+def _limited(per_thread: bool, threads: int) -> Iterator[None]:
     with ExitStack() as restore:
-        for library in _libraries("blas"):
+        for library in _libraries(per_thread):
             restore.callback(library.set_num_threads, library.num_threads)
-            library.set_num_threads(1)
+            library.set_num_threads(min(threads, library.num_threads))
         yield
 
 
-_limited_blas = Shared(_one_blas_thread)
+_limited_in_process = Shared(_limited)
 
 
-def _inheritance() -> Callable[[], None]:
+def share_of_cores(workers: int) -> int:
+    return max(1, (thread_budget.get() or _core.thread_count()) // workers)
+
+
+@contextmanager
+def within_budget(threads: int) -> Iterator[None]:
+    """Limits BLAS, OpenMP and learners' own threads."""
+    token = thread_budget.set(threads)
+    try:
+        with _limited_in_process(False, threads), _limited(True, threads):
+            yield
+    finally:
+        thread_budget.reset(token)
+
+
+def inheritance() -> Callable[[], None]:
     """Gives a worker the caller's context variables and scikit-learn settings."""
     variables, sklearn = contextvars.copy_context(), sys.modules.get("sklearn")
-    config, openmp = sklearn.get_config() if sklearn else {}, _libraries("openmp")
+    config, libraries = sklearn.get_config() if sklearn else {}, _libraries(per_thread=True)
 
     def enter() -> None:
         for variable, value in variables.items():
             variable.set(value)
         if sklearn:
             sklearn.set_config(**config)
-        # OpenMP's limit belongs to the thread, and ends with it.
-        for library in openmp:
-            library.set_num_threads(1)
+        # These limits end with the thread.
+        for library in libraries:
+            library.set_num_threads(thread_budget.get() or 1)
 
     return enter
 
 
-def run_here(work: Work, numbers: Sequence[int], deliver: Deliver, workers: int) -> None:
-    """One worker is the calling thread."""
-    are_several = min(workers, len(numbers)) > 1
-    with notices.recording(), _limited_blas() if are_several else nullcontext():
-        _core.run_iterations(
-            work, numbers, deliver, workers, _inheritance() if are_several else None
-        )
+def run_in_turn(work: Work, numbers: Sequence[int], deliver: Deliver) -> None:
+    """On this thread."""
+    with notices.recording(), owning_generators(work.traits.uses_generators):
+        _core.run_iterations(work, numbers, deliver, 1, None)
+
+
+class _GeneratorMoved(Exception):
+    pass
+
+
+def run_on_threads(work: Work, numbers: Sequence[int], deliver: Deliver, workers: int) -> None:
+    """Threads cannot each seed a global generator: once one is drawn from, they take turns."""
+    if workers == 1:
+        run_in_turn(work, numbers, deliver)
+        return
+    left, states = (
+        set(numbers) if work.traits.uses_generators else set(),
+        generator_states() if work.traits.uses_generators else None,
+    )
+
+    def checked(number: int, outcome: Any) -> None:
+        # Importing PyTorch adds a state, which is no draw.
+        if any(
+            old not in (new, None)
+            for old, new in zip(states or (), generator_states(), strict=True)
+        ):
+            raise _GeneratorMoved
+        deliver(number, outcome)
+        left.remove(number)
+
+    try:
+        with notices.recording(), within_budget(share_of_cores(workers)), owning_generators(False):
+            _core.run_iterations(
+                work, numbers, checked if states else deliver, workers, inheritance()
+            )
+    except _GeneratorMoved:
+        logger().info("a learner draws from a global generator, so its iterations take turns")
+        run_in_turn(work, sorted(left), deliver)

@@ -9,7 +9,19 @@ from types import FunctionType
 from typing import Any
 
 from evaluable._core import derive_seed
-from evaluable.models.inspection import PLAIN, is_steady_dummy, last_step, parts, sklearn_name
+from evaluable._process import thread_budget
+from evaluable._state import NotLoaded
+from evaluable.data.columns import library_of
+from evaluable.models.inspection import (
+    BOOSTERS,
+    PLAIN,
+    is_steady_dummy,
+    is_well_known,
+    last_step,
+    parts,
+    releases_the_gil,
+    sklearn_name,
+)
 
 # These seed one generator for the whole process, so two of them must not train at once.
 _GLOBALLY_SEEDED = {"BaseLibSVM", "LinearSVC", "LinearSVR"}
@@ -34,6 +46,8 @@ def require_estimator(estimator: Any) -> None:
 def unfitted_copy(estimator: Any) -> Any:
     from sklearn.base import clone
 
+    if isinstance(estimator, NotLoaded):
+        raise estimator.refusal()
     return clone(estimator, safe=False)
 
 
@@ -66,14 +80,31 @@ def _copier(value: Any) -> Callable[[], Any] | None:
 
 
 class Recipe:
-    """What is worked out once for all the fits of an estimator."""
+    """What is worked out once for all the fits of an estimator.
+
+    Attributes:
+        is_foreign: Whether it holds code that might draw from a global generator.
+    """
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = unfitted_copy(estimator)
-        self.copy = _copier(self.estimator) or (lambda: self.estimator)
+        self._copy = _copier(self.estimator) or (lambda: self.estimator)
         self._takes_turns = _shares_a_generator(self.estimator)
+        self._has_jobs = any(hasattr(part, "n_jobs") for part in parts(self.estimator))
+        self.is_foreign = not is_well_known(self.estimator)
         self.has_inner_splits = any(hasattr(part, "cv") for part in parts(self.estimator))
-        self.library = type(last_step(self.estimator)).__module__.partition(".")[0]
+        self.library = library_of(last_step(self.estimator))
+
+    def copy(self) -> Any:
+        """One whose own threads stay within its share of the cores."""
+        model = self._copy()
+        if self._has_jobs and (budget := thread_budget.get()):
+            for part in parts(model):
+                jobs = getattr(part, "n_jobs", 1)
+                # To the boosters, `None` means every core.
+                if (library_of(part) in BOOSTERS) if jobs is None else not 0 < jobs <= budget:
+                    part.n_jobs = budget
+        return model
 
     def seeded_copy(self, seed: int) -> Any:
         """Each unset `random_state` has a value of its own."""
@@ -83,6 +114,11 @@ class Recipe:
             if getattr(part, "random_state", 0) is None and not is_steady_dummy(part):
                 part.random_state = derive_seed(seed, place)
         return model
+
+    def gains_from_threads(self, cells: int) -> bool:
+        return not (self.is_foreign or self._takes_turns) and releases_the_gil(
+            self.estimator, cells
+        )
 
     def turn(self) -> AbstractContextManager[None]:
         """Held while fitting."""

@@ -9,6 +9,17 @@ class SetupError(ValueError):
 
 
 _SEARCHES = {"GridSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV", "RandomizedSearchCV"}
+BOOSTERS = ("lightgbm", "xgboost")
+# From this many cells on, a fit spends most of its time outside the GIL.
+_CELLS_WORTH_THREADS = {
+    "DecisionTree": 10_000,
+    "ExtraTree": 10_000,
+    "RandomForest": 200_000,
+    "HistGradient": 200_000,
+    "LGBM": 200_000,
+    "XGB": 200_000,
+}
+_CELLS_WORTH_THREADS_FOR_ANY = 1_000_000
 PLAIN = {type(None), bool, int, float, str}
 
 
@@ -76,3 +87,27 @@ def parts(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
     for child in children:
         if type(child) not in PLAIN:
             yield from parts(child, seen)
+
+
+def is_well_known(estimator: Any) -> bool:
+    """Whether it and all that it holds are from libraries that keep to their `random_state`."""
+
+    def is_known(value: Any) -> bool:
+        if isinstance(value, list | tuple | dict):
+            return all(map(is_known, value.values() if isinstance(value, dict) else value))
+        if not (callable(value) or hasattr(value, "fit") or hasattr(value, "get_n_splits")):
+            return True
+        home = str(getattr(value, "__module__", "numpy")).partition(".")[0]
+        return home in ("builtins", "evaluable", "numpy", "scipy", "sklearn", *BOOSTERS)
+
+    return all(is_known([part, getattr(part, "__dict__", None)]) for part in parts(estimator))
+
+
+def releases_the_gil(estimator: Any, cells: int) -> bool:
+    """Whether fits on this much data are known to gain from threads."""
+    name = type(estimator).__name__
+    if cells >= _CELLS_WORTH_THREADS_FOR_ANY:
+        return not any("Vectorizer" in type(part).__name__ for part in parts(estimator))
+    return any(
+        name.startswith(family) and cells >= least for family, least in _CELLS_WORTH_THREADS.items()
+    )

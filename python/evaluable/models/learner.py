@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluable._checks import checked_seed, one_of
-from evaluable._state import State, copied
+from evaluable._state import NotLoaded, State, copied
 from evaluable.data import tables
 from evaluable.data.task import Rows, Task
 from evaluable.metrics.measure import checked_predict_sets
@@ -20,14 +20,6 @@ from evaluable.models.inspection import SetupError
 from evaluable.models.prediction import Prediction
 from evaluable.models.validation import Sample
 from evaluable.models.weights import fit_weighted
-
-# Fits that spend their time outside the GIL once the data has this many cells.
-_RELEASE_THE_GIL = {
-    f"{family}{kind}"
-    for family in ("DecisionTree", "ExtraTree")
-    for kind in ("Classifier", "Regressor")
-}
-_CELLS_WORTH_THREADS = 10_000
 
 
 class Learner:
@@ -146,6 +138,8 @@ class Learner:
         return [] if self._trained_on is None else self._trained_on.feature_names
 
     def _require_model(self) -> Any:
+        if isinstance(self.model, NotLoaded):
+            raise self.model.refusal()
         if self.model is None:
             advice = (
                 "its training failed"
@@ -298,11 +292,7 @@ class Learner:
         return [label for label in task.classes.tolist() if label not in seen]
 
     def _gains_from_threads(self, task: Task) -> bool:
-        cells = task.nrow * len(task.feature_names)
-        return (
-            inspection.sklearn_name(self._estimator) in _RELEASE_THE_GIL
-            and cells >= _CELLS_WORTH_THREADS
-        )
+        return self._recipe is not None and self._recipe.gains_from_threads(task._cells())
 
     def __repr__(self) -> str:
         return f"<Learner {self.id!r}: {'untrained' if self.model is None else 'trained'}>"

@@ -12,6 +12,7 @@ from evaluable.resampling.benchmark_result import BenchmarkResult
 from evaluable.resampling.launch import Callbacks, Options, launch
 from evaluable.splits.foreign import as_resampling
 from evaluable.splits.resampling import Resampling
+from evaluable.storage.files import PathLike
 
 Settings = Sequence[Mapping[str, Any]] | Mapping[str, Any]
 
@@ -127,6 +128,8 @@ def benchmark(
     n_jobs: int | None = None,
     backend: Any = "auto",
     fallback: Any = None,
+    timeout: float | None = None,
+    store: PathLike | None = None,
     progress: bool | None = None,
     use_weights: str = "both",
     predict_sets: str | Iterable[str] | None = None,
@@ -147,6 +150,8 @@ def benchmark(
         n_jobs,
         backend,
         fallback,
+        timeout,
+        store,
         progress,
         use_weights,
         predict_sets,

@@ -11,6 +11,7 @@ from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures
 from evaluable.models.learner import Learner
 from evaluable.resampling.result import Reasons, ResampleResult, Sets
 from evaluable.splits.resampling import Resampling
+from evaluable.storage.files import PathLike
 
 if TYPE_CHECKING:
     import pandas
@@ -167,6 +168,12 @@ class BenchmarkResult:
         for each in self:
             each.discard(backends, models)
         return self
+
+    def save(self, path: PathLike) -> None:
+        """Writes a folder of JSON and Parquet, which `load` reads. The features are left out."""
+        from evaluable.resampling.saving import save
+
+        save(self.resample_results, True, path)
 
     def _one_measure(self, metric: Metric | None) -> Measure:
         (measure,) = self.resample_results[0]._measures(None if metric is None else [metric])

@@ -5,9 +5,10 @@ from typing import Any
 
 from evaluable.data.task import Rows, Task
 from evaluable.execution.notices import Notice
+from evaluable.execution.work import Failure
 from evaluable.models.learner import Learner, as_learner
 from evaluable.models.prediction import Prediction
-from evaluable.resampling.job import Failure, Job
+from evaluable.resampling.job import Job
 from evaluable.splits.resampling import Resampling
 
 

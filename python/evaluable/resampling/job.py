@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from evaluable.data.task import Task
 from evaluable.execution.notices import Notice
+from evaluable.execution.work import Failure
 from evaluable.models.learner import Learner
 from evaluable.models.prediction import Prediction
 from evaluable.splits.resampling import Resampling
@@ -25,23 +26,6 @@ class Job(NamedTuple):
     use_weights: str
     fallback: Learner | None = None
     nr: int | None = None
-
-
-class Failure(NamedTuple):
-    """An error that a fallback made up for."""
-
-    stage: str
-    type: str
-    message: str
-    traceback: str
-
-
-def failure_of(stage: str, error: BaseException) -> Failure:
-    import traceback
-
-    return Failure(
-        stage, type(error).__name__, str(error), "".join(traceback.format_exception(error))
-    )
 
 
 class Iteration(NamedTuple):

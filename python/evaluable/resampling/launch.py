@@ -4,6 +4,7 @@ import sys
 import time
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from evaluable import _core
@@ -11,7 +12,7 @@ from evaluable._checks import checked_seed, one_of
 from evaluable._progress import logger
 from evaluable.data.task import Task
 from evaluable.execution import notices
-from evaluable.execution.execute import execute, job_count
+from evaluable.execution.execute import Placement, execute
 from evaluable.metrics.measure import checked_predict_sets
 from evaluable.models.learner import Learner, as_learner, warn_of_unseen_classes
 from evaluable.models.registry import lrn
@@ -21,6 +22,7 @@ from evaluable.resampling.result import ResampleResult
 from evaluable.resampling.run import Run
 from evaluable.splits.foreign import as_resampling
 from evaluable.splits.resampling import Resampling
+from evaluable.storage.files import PathLike
 
 Callbacks = CallbackResample | Iterable[CallbackResample] | None
 
@@ -34,6 +36,8 @@ class Options(NamedTuple):
     n_jobs: int | None
     backend: Any
     fallback: Any
+    timeout: float | None
+    store: PathLike | None
     progress: bool | None
     use_weights: str
     predict_sets: str | Iterable[str] | None
@@ -111,7 +115,8 @@ def _tell(run: Run, iterations: list[Iteration]) -> None:
     if discarded := sorted({id for each in iterations for id in each.discarded}):
         warnings.warn(
             f"with several jobs each iteration has its own copy of callback.state, so what "
-            f"{discarded} wrote there was discarded; use context.data_extra or n_jobs=1",
+            f"{discarded} wrote there was discarded; use context.data_extra, or one job in this "
+            "process",
             stacklevel=4,
         )
     if failed := [number for number, each in enumerate(iterations) if each.failures]:
@@ -131,20 +136,24 @@ def _tell(run: Run, iterations: list[Iteration]) -> None:
 def launch(
     design: Sequence[tuple[Any, Any, Any]], options: Options, is_benchmark: bool
 ) -> list[ResampleResult]:
-    one_of(options.backend, ("auto", "threads"), "backend")
+    placement, store = Placement(options.n_jobs, options.backend, options.timeout), None
+    if options.store is not None:
+        from evaluable.resampling.store import Store
+
+        store = Store(options.store, placement.timeout)
+        options = options._replace(seed=store.seed() if options.seed is None else options.seed)
     run = Run(
         _jobs(design, options, is_benchmark), _listed(options.callbacks), options.store_models
     )
-    n_jobs = options.n_jobs
-    if n_jobs is None:
-        helps = (
-            not run.callbacks
-            and not _core.is_worker()
-            and all(job.learner._gains_from_threads(job.task) for job in run.jobs)
-        )
-        n_jobs = -1 if helps or options.backend == "threads" else 1
-    workers = job_count(n_jobs)
-    run.is_isolated = workers > 1
+    is_built_in = not (run.callbacks or run.traits.uses_generators)
+    if (
+        options.n_jobs is None
+        and placement.backend == "auto"
+        and is_built_in
+        and run.traits.gains_from_threads
+        and not _core.is_worker()
+    ):
+        placement = Placement(None, "threads")
     log, started = (
         logger().info if "logging" in sys.modules else lambda *_: None,
         time.perf_counter(),
@@ -155,7 +164,8 @@ def launch(
         len(run.jobs),
         run.jobs[0].seed,
     )
-    iterations = execute(run, workers, options.progress)
+    with store.serving(run) if store else nullcontext(()) as stored:
+        iterations = execute(run, placement, options.progress, *stored)
     log("finished %d iterations in %.3g s", run.count, time.perf_counter() - started)
     _tell(run, iterations)
     spans = zip(run.jobs, run.firsts, run.firsts[1:], strict=False)

@@ -6,6 +6,7 @@ from typing import Any
 from evaluable.data.task import Task
 from evaluable.resampling.launch import Callbacks, Options, launch
 from evaluable.resampling.result import ResampleResult
+from evaluable.storage.files import PathLike
 
 
 def resample(
@@ -19,6 +20,8 @@ def resample(
     n_jobs: int | None = None,
     backend: Any = "auto",
     fallback: Any = None,
+    timeout: float | None = None,
+    store: PathLike | None = None,
     progress: bool | None = None,
     use_weights: str = "both",
     predict_sets: str | Iterable[str] | None = None,
@@ -32,11 +35,15 @@ def resample(
         callbacks: One callback or several, which run in order within each stage.
         seed: Fixes the splits and every unset `random_state`. `None` draws one; see `result.seed`.
         store_models: Keep each fitted model in `result.learners`.
-        n_jobs: The number of threads, or -1 for one on each core. `None` uses every core where
-            that is known to help and no callback runs, and otherwise one.
-        backend: "auto", or "threads" to use every core unless `n_jobs` says otherwise.
+        n_jobs: The number of workers, or -1 for one on each core. `None` is all that a named
+            backend has. Otherwise it is one, unless threads are known to help and none of your
+            own code runs.
+        backend: "auto", "threads", "processes", a `concurrent.futures.Executor` or a Dask client.
         fallback: The learner that predicts an iteration whose own fails, or `True` for the
             featureless one. Without it an error stops the run.
+        timeout: The seconds after which an iteration is ended, as an error. It needs processes.
+        store: A folder that keeps each iteration as it finishes. The same call again computes only
+            what is missing.
         progress: Whether to show a bar. By default on long runs, in terminals and notebooks.
         use_weights: Where the task's weights apply: "both", "fit" or "score".
         predict_sets: In place of the learner's: any of "train", "test" and "internal_valid".
@@ -48,6 +55,8 @@ def resample(
         n_jobs,
         backend,
         fallback,
+        timeout,
+        store,
         progress,
         use_weights,
         predict_sets,

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 from evaluable._checks import one_of
 from evaluable.data.task import Task
+from evaluable.execution.work import Failure
 from evaluable.metrics.accumulator import warn_undefined
 from evaluable.metrics.measure import Measure, Metrics, as_measures, checked_predict_sets
 from evaluable.models.learner import Learner
 from evaluable.models.prediction import Prediction
 from evaluable.resampling import scores
-from evaluable.resampling.job import Failure, Iteration, Job
+from evaluable.resampling.job import Iteration, Job
 from evaluable.splits.resampling import Resampling
+from evaluable.storage.files import PathLike
 
 if TYPE_CHECKING:
     import pandas
@@ -181,6 +183,12 @@ class ResampleResult:
         from evaluable.resampling.benchmark_result import BenchmarkResult
 
         return BenchmarkResult([copy.copy(self)]).combine(*others)
+
+    def save(self, path: PathLike) -> None:
+        """Writes a folder of JSON and Parquet, which `load` reads. The features are left out."""
+        from evaluable.resampling.saving import save
+
+        save([self], False, path)
 
     def _measures(self, metrics: Metrics | None) -> list[Measure]:
         default = "mse" if self.task_type == "regr" else "accuracy"

@@ -1,5 +1,6 @@
 """The steps of an iteration, which the Rust loop calls in order."""
 
+import copy
 import sys
 import time
 from bisect import bisect_right
@@ -8,17 +9,18 @@ from itertools import accumulate
 import numpy as np
 
 from evaluable._core import derive_seed
+from evaluable._process import seed_generators
 from evaluable._progress import logger
 from evaluable._state import differ
 from evaluable.data.task import Rows, Task
 from evaluable.execution import notices
-from evaluable.execution.work import Call, Work
+from evaluable.execution.work import Call, Failure, Traits, Work, failure_of
 from evaluable.models.inspection import SetupError
 from evaluable.models.learner import Learner
 from evaluable.models.prediction import Prediction
 from evaluable.resampling.callbacks import STAGES, CallbackResample
 from evaluable.resampling.context import ContextResample
-from evaluable.resampling.job import Failure, Iteration, Job, failure_of
+from evaluable.resampling.job import Iteration, Job
 
 # The generator's streams below this one belong to the repeats of the splits.
 _LEARNER_STREAMS = 1 << 63
@@ -31,18 +33,22 @@ def _require_complete(prediction: Prediction) -> None:
 
 
 class Run(Work):
-    """The iterations of all jobs, as one list.
-
-    Attributes:
-        is_isolated: Whether each iteration has its own copy of the callbacks' states.
-    """
+    """The iterations of all jobs, as one list."""
 
     def __init__(
         self, jobs: list[Job], callbacks: list[CallbackResample], store_models: bool
     ) -> None:
         self.jobs, self.callbacks, self.store_models = jobs, callbacks, store_models
         self.firsts = [0, *accumulate(job.resampling.iters for job in jobs)]
-        self.count, self.is_isolated = self.firsts[-1], False
+        self.count = self.firsts[-1]
+        self._presumed: Failure | None = None
+        learners = (each for job in jobs for each in (job.learner, job.fallback) if each)
+        self.traits = Traits(
+            all(job.learner._gains_from_threads(job.task) for job in jobs),
+            bool(callbacks),
+            sum(job.task._cells() * job.resampling.iters for job in jobs),
+            any(each._recipe and each._recipe.is_foreign for each in learners),
+        )
         self._is_logged = "logging" in sys.modules and logger().isEnabledFor(10)
 
     def locate(self, number: int) -> tuple[Job, int]:
@@ -54,6 +60,24 @@ class Run(Work):
         return f"iteration {iteration}" + (
             "" if job.nr is None else f" of {job.learner.id!r} on {job.task.id!r}"
         )
+
+    def end_of_kind(self, number: int) -> int:
+        return self.firsts[bisect_right(self.firsts, number)]
+
+    def shared(self) -> list[object]:
+        learners = [each for job in self.jobs for each in (job.learner, job.fallback) if each]
+        parts = (
+            part for each in learners for part in (each._recipe, each._estimator, each.validate)
+        )
+        return [
+            *(each for job in self.jobs for each in (job.task, job.resampling)),
+            *(p for p in parts if not isinstance(p, float | str | None)),
+        ]
+
+    def after(self, failure: Failure) -> Work | None:
+        twin = copy.copy(self)
+        twin._presumed = failure
+        return None if self.jobs[0].fallback is None else twin
 
     def calls(self, stage: str) -> list[Call]:
         if stage not in STAGES:
@@ -78,6 +102,9 @@ class Run(Work):
 
     def train(self, context: ContextResample) -> None:
         context._is_trained = True
+        if self._presumed is not None:
+            self._fall_back(context, self._presumed)
+            return
         try:
             context._valid = self._train(context._learner, context)
         except Exception as error:
@@ -120,7 +147,8 @@ class Run(Work):
             ]
         unseen = (learner._stand_in or learner)._unseen_classes(context._job.task)
         if not self.store_models:
-            learner.model = learner._reference_rows = None
+            for each in filter(None, (learner, learner._stand_in)):
+                each.model = each._reference_rows = None
         return Iteration(
             context._iteration,
             learner,
@@ -135,6 +163,8 @@ class Run(Work):
     def _train(self, learner: Learner, context: ContextResample) -> tuple[Task, Rows] | None:
         job, (train, test) = context._job, context._sets
         seed = derive_seed(job.seed, _LEARNER_STREAMS + context._iteration)
+        if learner._recipe is None or learner._recipe.is_foreign:
+            seed_generators(seed)
         return learner._train(job.task, train, seed, job.use_weights in ("both", "fit"), test)
 
     def _predict(self, learner: Learner, context: ContextResample) -> dict[str, Prediction]:

@@ -53,7 +53,9 @@ class Instance:
         return any(np.isin(groups[test], groups[train]).any() for train, test in sides)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return {
+            name: value for name, value in vars(self).copy().items() if not name.startswith("_")
+        }
 
 
 def has_repeats(rows: Rows) -> bool:

@@ -28,6 +28,18 @@ def replacing(path: str) -> Iterator[str]:
             os.remove(temporary)
 
 
+def created_once(path: str, line: str, mode: int = 0o666) -> str:
+    """The first line of a file, which is `line` unless another process got there first."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    if not os.path.isfile(path) or not os.path.getsize(path):
+        with open(
+            os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, mode), "w", encoding="utf-8"
+        ) as file:
+            file.write(f"{line}\n")
+    with open(path, encoding="utf-8-sig") as file:
+        return file.readline().strip()
+
+
 def require_version(version: Any, newest: int, path: str) -> None:
     if type(version) is not int or version < 1:
         raise ValueError(f"{path} is damaged: it names no format version")

@@ -61,6 +61,20 @@ mod _core {
         parallel::is_worker()
     }
 
+    /// Raises `KeyboardInterrupt` on a thread whose run is stopping.
+    #[pyfunction]
+    fn check_interrupt(py: Python<'_>) -> crate::error::Result<()> {
+        crate::error::check_interrupt(py)
+    }
+
+    /// Kills this process and its group when `parent` ends, even while a fit holds the GIL.
+    #[cfg(unix)]
+    #[pyfunction]
+    fn end_with_parent(parent: u32) -> crate::error::Result<()> {
+        // SAFETY: sending a signal touches no memory.
+        Ok(parallel::watch_parent(parent, || _ = unsafe { libc::kill(0, libc::SIGKILL) })?)
+    }
+
     /// Limits vectors to `bits`, so that tests can compare the versions of each kernel.
     #[pyfunction]
     fn limit_vector_width(bits: u32) {

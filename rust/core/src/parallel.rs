@@ -179,6 +179,19 @@ pub fn run_workers(count: usize, work: impl Fn() + Sync, mut watch: impl FnMut()
         .map_err(|cause| Error::System(format!("cannot start {count} worker threads: {cause}")))
 }
 
+/// Calls `end` once `parent` is no longer this process's parent, whatever other threads are doing.
+#[cfg(unix)]
+pub fn watch_parent(parent: u32, end: fn()) -> Result<()> {
+    let watch = move || {
+        while std::os::unix::process::parent_id() == parent {
+            std::thread::sleep(10 * WATCH_INTERVAL);
+        }
+        end();
+    };
+    let started = std::thread::Builder::new().name("evaluable-watchdog".into()).spawn(watch);
+    started.map(drop).map_err(|cause| Error::System(format!("cannot start a thread: {cause}")))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,0 +1,85 @@
+"""Scores shards of the data apart, on any backend, and merges what their metrics hold."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+from evaluable._checks import extra
+from evaluable._progress import Progress
+from evaluable.evaluation import inputs
+from evaluable.evaluation.scoring import Scoring
+from evaluable.evaluation.session import Session
+from evaluable.execution import notices
+from evaluable.execution.work import Call, Traits, Work
+
+_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".arrow": "ipc", ".feather": "ipc"}
+
+
+def table_batches(
+    path: str, target: Any, batch_size: int, as_frames: bool
+) -> Iterator[tuple[Any, Any]]:
+    """Of a Parquet or Arrow file: the columns `target` as labels, and the rest as features."""
+    kind, names = (
+        _FORMATS.get(os.path.splitext(path)[1].lower()),
+        [target] if isinstance(target, str) else list(target or ()),
+    )
+    if kind is None or not names:
+        raise ValueError(f"to score {path}, pass read=, or for a Parquet or Arrow file target=")
+    data = extra("pyarrow.dataset", "files").dataset(path, format=kind)
+    if missing := [name for name in names if name not in data.schema.names]:
+        raise ValueError(f"{path} has no column {missing[0]!r}; it has {data.schema.names}")
+    for batch in data.to_batches(batch_size=batch_size, batch_readahead=1):
+        if batch.num_rows:
+            frame = batch.to_pandas().reset_index(drop=True)
+            features = frame.drop(columns=names)
+            yield (
+                features if as_frames else features.to_numpy(),
+                {name: frame[name] for name in names},
+            )
+
+
+class Shards(Work):
+    """Each outcome has the `heads` of a shard's metrics, their `ids`, and its `notices`."""
+
+    def __init__(
+        self,
+        shards: Sequence[Any],
+        read: Callable[[Any], Any],
+        prepare: Callable[[], Scoring],
+        releases_the_gil: bool,
+    ) -> None:
+        self._shards, self._read, self._prepare = shards, read, prepare
+        self.count, self.traits = len(shards), Traits(releases_the_gil)
+
+    def describe(self, number: int) -> str:
+        shard = self._shards[number]
+        return f"shard {number}" + (f" ({shard})" if isinstance(shard, str) else "")
+
+    def end_of_kind(self, number: int) -> int:
+        return number + 1
+
+    def calls(self, stage: str) -> list[Call]:
+        return [(self._score, None)] if stage == "predict" else []
+
+    def start(self, number: int) -> tuple[Any, list[Any]]:
+        return SimpleNamespace(number=number, notices=notices.start()), []
+
+    def finish(self, context: Any, callbacks: list[Any]) -> Any:
+        return context
+
+    def _score(self, context: Any) -> None:
+        shard, scoring = self._shards[context.number], self._prepare()
+        data = inputs.read(
+            None,
+            None,
+            self._read(shard) if isinstance(shard, str) else shard,
+            None,
+            None,
+            None,
+            False,
+        )
+        Session(None, 0, None, scoring)._evaluate(
+            data.batches, None, None, [], Progress(False, None, "")
+        )
+        context.heads, context.ids = scoring.heads, scoring.ids
