@@ -29,9 +29,9 @@ SIZES = {500: {"folds": 10, "repeats": 4}, 200_000: {"folds": 4, "repeats": 1}}
 MODELS = {
     "dummy": DummyClassifier(),
     "naive Bayes": GaussianNB(),
-    "tree": DecisionTreeClassifier(max_depth=4, random_state=0),
+    "tree": DecisionTreeClassifier(max_depth=2, max_features=4, random_state=0),
     "scaler + logistic": make_pipeline(StandardScaler(), LogisticRegression()),
-    "forest": RandomForestClassifier(8, max_depth=4, random_state=0),
+    "forest": RandomForestClassifier(4, max_depth=2, max_samples=0.3, random_state=0),
     "LightGBM": LGBMClassifier(n_estimators=20, n_jobs=1, verbose=-1, random_state=0),
 }
 METRICS = ["accuracy", "roc_auc"]
@@ -65,8 +65,9 @@ def warm(model, rows):
         for name in ("processes", "threads", "auto")
     }
     works["sequential"] = lambda: resampled(X, y, model, rule, n_jobs=1)
+    want = theirs()
     for work in works.values():
-        np.testing.assert_allclose(work(), theirs(), rtol=1e-9)
+        np.testing.assert_allclose(work(), want, rtol=1e-9)
     times = best_times(works | {"bare": bare, "theirs": theirs}, 0.5, 4)
     auto, best = times["auto"], min(times[name] for name in works if name != "auto")
     return [

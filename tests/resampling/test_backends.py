@@ -150,7 +150,7 @@ def test_models_warnings_and_settings_travel(backend):
             "seen": (
                 sklearn.get_config()["assume_finite"],
                 context.learner.model.n_jobs,
-                {each["num_threads"] for each in threadpool_info()},
+                [each["prefix"] for each in threadpool_info() if each["num_threads"] > 1],
             )
         }
 
@@ -172,7 +172,7 @@ def test_models_warnings_and_settings_travel(backend):
             store_models=True,
         )
     assert (len(caught), len(result.warnings)) == (2, 6)
-    assert result.data_extra == [{"seen": (True, 1, {1})}] * 6
+    assert result.data_extra == [{"seen": (True, 1, [])}] * 6
     assert result.learners[0]._trained_on is result.task
 
 

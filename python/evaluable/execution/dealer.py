@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from evaluable.execution.work import Failure, Work
 
+# A shorter batch would cost more to send than it evens out.
+_LEAST_SECONDS = 0.004
+
 
 class Batch(NamedTuple):
     """`failure` is how the process of its one iteration ended, which a fallback is to serve."""
@@ -30,6 +33,15 @@ class Dealer:
     def is_empty(self) -> bool:
         return self._next == len(self._numbers) and not self._returned
 
+    def seconds_left(self) -> float:
+        """For one worker to do what has not been dealt; infinite where that is not known."""
+        with self._changed:
+            if self._next == len(self._numbers):
+                return 0
+            end = self._work.end_of_kind(self._numbers[self._next])
+            cost = self._costs.get(end) if end > self._numbers[-1] else None
+            return (len(self._numbers) - self._next) * (cost or float("inf"))
+
     def take(self) -> Batch | None:
         with self._changed:
             if self.is_empty:
@@ -38,8 +50,9 @@ class Dealer:
             if self._returned:
                 return self._returned.popleft()
             first, end = self._next, self._work.end_of_kind(self._numbers[self._next])
-            fair = (len(self._numbers) - first) // (2 * self._workers)
-            size = max(1, min(fair, int(self._seconds / self._costs.get(end, float("inf")))))
+            cost = self._costs.get(end, float("inf"))
+            fair = max((len(self._numbers) - first) / (2 * self._workers), _LEAST_SECONDS / cost)
+            size = max(1, int(min(fair, self._seconds / cost)))
             self._next = min(first + size, bisect_left(self._numbers, end))
             return Batch(self._numbers[first : self._next])
 

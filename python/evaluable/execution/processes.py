@@ -20,8 +20,9 @@ from evaluable.execution.work import Call, Deliver, Work
 _BATCH_SECONDS = 0.05
 # Workers are worth starting once runs have taken this long without them, in all.
 _PATIENCE_SECONDS = 0.5
-# Those that are running are worth the sending of any work that has taken this long.
-_SHORT_SECONDS = 0.005
+# Those that are running are worth the sending of any work that has this long to go.
+_SHORT_SECONDS = 0.02
+_FIRST_LOOK_SECONDS = 0.003
 _unhelped_seconds = 0.0
 
 
@@ -85,14 +86,12 @@ class _Lanes(Work):
         global _unhelped_seconds
         pool = sys.modules.get("evaluable.execution.pool")
         is_warm = pool is not None and pool.has_idle(self.threads)
-        started = time.perf_counter()
-        self._ended.wait(
-            _SHORT_SECONDS
-            if is_warm
-            else max(_PATIENCE_SECONDS - _unhelped_seconds, _SHORT_SECONDS)
-        )
+        started, patience = time.perf_counter(), 0 if is_warm else _PATIENCE_SECONDS
+        self._ended.wait(max(patience - _unhelped_seconds, _FIRST_LOOK_SECONDS))
+        while not self._is_moot() and self._dealer.seconds_left() < _SHORT_SECONDS:
+            self._ended.wait(_SHORT_SECONDS)
         _unhelped_seconds += (time.perf_counter() - started) / (self.count - 1)
-        return not (self._ended.is_set() or self._dealer.is_empty)
+        return not self._is_moot()
 
     def _pack(self) -> tuple[Any, Any, Any]:
         from evaluable.execution import shipping, worker

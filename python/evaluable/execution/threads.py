@@ -34,7 +34,7 @@ def _libraries(per_thread: bool) -> list[Any]:
 
 
 def _runs_on_openmp(library: Any) -> bool:
-    return library.internal_api == "openblas" and library.threading_layer == "openmp"
+    return bool(library.internal_api == "openblas" and library.threading_layer == "openmp")
 
 
 @contextmanager
@@ -112,7 +112,13 @@ def run_on_threads(work: Work, numbers: Sequence[int], deliver: Deliver, workers
         left.remove(number)
 
     try:
-        with notices.recording(), within_budget(share_of_cores(workers)), owning_generators(False):
+        with (
+            notices.recording(),
+            within_budget(share_of_cores(workers)),
+            # The generators are put back afterwards, but no thread may seed them.
+            owning_generators(work.traits.uses_generators),
+            owning_generators(False),
+        ):
             _core.run_iterations(
                 work, numbers, checked if states else deliver, workers, inheritance()
             )
