@@ -10,7 +10,7 @@ export PIP_QUIET := 1
 export PIP_ROOT_USER_ACTION := ignore
 unexport CONDA_PREFIX
 
-.PHONY: demo test lint format build generate bench bench-metrics peers wheel
+.PHONY: demo test test-free-threaded lint format build generate bench bench-metrics peers wheel
 
 demo: build
 	$(BIN)/python examples/demo.py
@@ -18,6 +18,20 @@ demo: build
 test: build lint
 	cargo test --quiet --package evaluable-core
 	$(BIN)/pytest --quiet
+
+# The wheel for CPython without the GIL, in an environment and a build folder of its own.
+test-free-threaded: export PYO3_PYTHON := $(abspath .venv-free/bin/python)
+test-free-threaded: export CARGO_TARGET_DIR := $(abspath target/free)
+test-free-threaded: .venv-free/bin/python
+	$< -m pip install --group test
+	$< -m maturin build --quiet --release --interpreter $< --out target/free/dist
+	$< -m pip uninstall --yes evaluable
+	$< -m pip install target/free/dist/*.whl
+	$< -m pytest --quiet
+
+.venv-free/bin/python:
+	micromamba create --yes --quiet --prefix $(abspath .venv-free) --channel conda-forge \
+		python=3.14 python-freethreading pip
 
 lint: $(VENV)/.dev
 	cargo fmt --check

@@ -1,15 +1,18 @@
 """What the tests share."""
 
+import importlib
 import json
 import os
 import subprocess
 import sys
+import sysconfig
 import textwrap
 import warnings
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).parents[1]
 
@@ -63,3 +66,16 @@ def weights_for(rows, seed=0):
     """Uneven weights, a tenth of them zero."""
     rng = np.random.default_rng(seed + 1000)
     return rng.exponential(size=rows) * (rng.random(rows) > 0.1)
+
+
+class _NoPolars:
+    """polars has no free-threaded build, so there a test that uses it is skipped."""
+
+    def __getattr__(self, name):
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return lambda *args, **options: pytest.skip("needs polars")
+
+
+IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
+pl = _NoPolars() if IS_FREE_THREADED else importlib.import_module("polars")

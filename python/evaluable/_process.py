@@ -22,6 +22,11 @@ def _torch() -> Any:
     return getattr(sys.modules.get("torch"), "default_generator", None)
 
 
+def global_generators() -> tuple[Any, Any]:
+    """NumPy's and Python's. Functions such as `random.shuffle` are their bound methods."""
+    return _numpy.mtrand._rand, vars(random)["_inst"]
+
+
 def generator_states() -> tuple[Any, ...]:
     """Equal for as long as nothing draws from NumPy's, Python's or PyTorch's global generator."""
     import pickle

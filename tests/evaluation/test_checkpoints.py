@@ -17,11 +17,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tensorboard.util.tensor_util import make_ndarray
 
 import evaluable as ev
-from support import ROOT, assert_close, no_warnings
+from support import IS_FREE_THREADED, ROOT, assert_close, no_warnings
 
 X, Y = load_iris(return_X_y=True)
 ZEROS = np.zeros(4)
@@ -333,7 +331,11 @@ def test_the_history_is_plain_json_lines_and_outlives_a_cut_line(tmp_path):
         ev.history(tmp_path, "test")
 
 
+@pytest.mark.skipif(IS_FREE_THREADED, reason="needs TensorBoard")
 def test_tensorboard_reads_the_events(tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+    from tensorboard.util.tensor_util import make_ndarray
+
     save(tmp_path, 5, 6)
     score_all(tmp_path, metrics={"bias": "bias", "each": ev.msr("mae", multioutput="raw_values")})
     events = EventAccumulator(str(tmp_path / "eval")).Reload()

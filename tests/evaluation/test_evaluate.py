@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
@@ -14,7 +13,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 import evaluable as ev
-from support import assert_close, reference, run_python
+from support import assert_close, pl, reference, run_python
 
 TF = reference("tf_evaluate")
 X, Y = np.array(TF["x"]), np.array(TF["y"])

@@ -2,14 +2,13 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn import metrics as sk
 
 import evaluable as ev
 from evaluable import metrics as m
-from support import assert_close, classification, softmax
+from support import assert_close, classification, pl, softmax
 
 TRUTH, LOGITS = classification(1200, 3)
 PROB, RESPONSE = softmax(LOGITS), LOGITS.argmax(axis=1)

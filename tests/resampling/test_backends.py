@@ -27,7 +27,7 @@ from threadpoolctl import threadpool_info
 
 import evaluable as ev
 from evaluable.execution import executors, processes
-from support import assert_close, no_warnings, run_python
+from support import IS_FREE_THREADED, assert_close, no_warnings, run_python
 
 TASK, CV = ev.tsk("iris"), ev.rsmp("repeated_cv", folds=3, repeats=2)
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -144,6 +144,8 @@ def test_an_error_arrives_as_itself_with_its_traceback(backend):
 
 
 def test_models_warnings_and_settings_travel(backend):
+    limits = [each["num_threads"] for each in threadpool_info()]
+
     def look(callback, context):
         callback.state.seen = True
         context.data_extra = {
@@ -174,6 +176,7 @@ def test_models_warnings_and_settings_travel(backend):
     assert (len(caught), len(result.warnings)) == (2, 6)
     assert result.data_extra == [{"seen": (True, 1, [])}] * 6
     assert result.learners[0]._trained_on is result.task
+    assert [each["num_threads"] for each in threadpool_info()][: len(limits)] == limits
 
 
 def test_shards_merge_exactly(backend, tmp_path):
@@ -183,7 +186,7 @@ def test_shards_merge_exactly(backend, tmp_path):
         ["roc_auc", "log_loss", "f1_macro"],
     )
     frame[:40].assign(y=truth[:40]).to_parquet(tmp_path / "a.parquet")
-    frame[40:60].assign(y=truth[40:60]).to_parquet(tmp_path / "b.parquet")
+    frame[40:60].assign(y=truth[40:60]).iloc[:, ::-1].to_parquet(tmp_path / "b.parquet")
     shards = [
         tmp_path / "a.parquet",
         list,
@@ -437,3 +440,53 @@ def test_a_dask_worker_is_killed_in_mid_run(dask, victims, tmp_path):
         .to_frame()
         .equals(ev.resample(TASK, LEARNERS["forest"], CV, seed=1).prediction().to_frame())
     )
+
+
+@pytest.mark.skipif(not IS_FREE_THREADED, reason="needs free-threaded Python")
+def test_the_gil_stays_off():
+    printed = run_python("""
+        import sys, evaluable as ev
+        ev.resample(ev.tsk("iris"), ev.lrn("classif.rpart"), ev.rsmp("cv"), n_jobs=2).aggregate()
+        print(sys._is_gil_enabled())
+    """)
+    assert printed.strip() == "False"
+
+
+OWN_MODULE = """
+import functools, numpy as np, evaluable as ev
+from numpy.random import rand
+K = 1.0
+@functools.cache
+def scale(x): return K * x
+class Mine(ev.BaseLearner):
+    task_type = "regr"
+    def fit(self, X, y): self.draw_ = rand()
+    def predict(self, X): return np.full(len(X), scale(self.draw_))
+"""
+
+
+@pytest.mark.parametrize("backend", ["processes", "process pool", "dask"], indirect=True)
+def test_workers_run_the_code_as_it_is_here(backend, tmp_path, monkeypatch):
+    (tmp_path / "own.py").write_text(OWN_MODULE)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "own", raising=False)
+    own = __import__("own")
+
+    def responses(**options):
+        own.scale.cache_clear()
+        found = ev.resample(ROWS, own.Mine(), CV, seed=1, store_models=True, **options)
+        return found.prediction().response.tolist()
+
+    unscaled, predict = responses(), own.Mine.predict
+    for own.K in (2, 4):
+        assert responses(backend=backend) == [own.K * each for each in unscaled]
+    assert own.Mine.predict is predict
+
+
+def test_numpys_error_state_travels(backend):
+    class Divider(Where):
+        def fit(self, X, y):
+            np.ones(1) / 0
+
+    with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+        ev.resample(ROWS, Divider(), CV, backend=backend)

@@ -5,14 +5,13 @@ import sys
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from sklearn import model_selection as selection
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
 
 import evaluable as ev
-from support import assert_close, reference, run_python
+from support import assert_close, pl, reference, run_python
 
 LABELS = np.array([0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1])
 GROUPS = np.array([0, 0, 1, 1, 1, 2, 3, 3, 4, 4, 5, 6])

@@ -1,5 +1,6 @@
 """`store=`, and results that are saved and loaded."""
 
+import datetime
 import json
 import os
 import shutil
@@ -11,17 +12,16 @@ from fractions import Fraction
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 
 import evaluable as ev
 from evaluable.resampling import run
 from evaluable.storage.fingerprint import Fingerprinter
-from support import ROOT, no_warnings, run_python
+from support import ROOT, no_warnings, pl, run_python
 
 IRIS, CV = ev.tsk("iris"), ev.rsmp("cv", folds=3)
 
@@ -385,3 +385,55 @@ def test_what_version_1_of_the_store_kept_is_used(tmp_path, computed, monkeypatc
     )
     assert computed() == 0
     assert same([result], [ev.resample(result.task, result.learner, CV, seed=result.seed)])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "import outer; return outer.g()",
+        "from inner import K; return K",
+        "return (lambda module: module.K)(inner)",
+        "return getattr(inner, 'K')",
+        "return inner.K",
+    ],
+)
+def test_the_key_follows_the_users_modules_as_they_are_loaded(body, tmp_path, monkeypatch):
+    (tmp_path / "inner.py").write_text("K = 1")
+    (tmp_path / "outer.py").write_text("import inner\ndef g(): return inner.K")
+    monkeypatch.syspath_prepend(tmp_path)
+    for name in ("inner", "outer"):
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    source = f"import inner\ndef made(): {body}"
+    before = digest_of(source)
+    assert digest_of(source) == before
+    sys.modules["inner"].K = 2
+    assert digest_of(source) != before
+
+
+def test_the_key_follows_arrows_categories_and_not_the_global_generator():
+    def digest(value):
+        return Fingerprinter().of(value, "it")
+
+    first, second = (pa.array(pd.Categorical(["a"], list(order))) for order in ("ab", "ba"))
+    assert digest(pa.table([first], ["x"])) != digest(pa.table([second], ["x"]))
+    prior = stats.loguniform(0.1, 1)
+    before, _ = digest(prior), prior.rvs()
+    assert digest(prior) == before
+
+
+def test_a_failed_iteration_is_tried_again(tmp_path, computed):
+    for count in (3, 1):
+        with pytest.warns(UserWarning, match="1 of 3 iterations failed"):
+            ev.resample(IRIS, Fussy(), CV, fallback=True, store=tmp_path)
+        assert computed() == count
+
+
+def test_dates_need_no_trust(tmp_path):
+    extra = {
+        "day": datetime.date(2020, 1, 2),
+        "naive": datetime.datetime(2020, 1, 2, 3),
+        "zoned": pd.Timestamp("2020-01-02 03:04:05.000000006", tz="Europe/Paris"),
+    }
+    callback = ev.clbk("model_extractor", fun=lambda learner: extra)
+    ev.resample(IRIS, GaussianNB(), CV, callback).save(tmp_path)
+    assert repr(ev.load(tmp_path).data_extra[0]) == repr(extra)

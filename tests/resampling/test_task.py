@@ -2,13 +2,12 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 import evaluable as ev
-from support import no_warnings
+from support import no_warnings, pl
 
 DATA = {
     "a": [1.0, 2, 3, 4],

@@ -157,6 +157,7 @@ class Evaluator(Evaluable):
         as_frames = not hasattr(fitted, "n_features_in_") or hasattr(fitted, "feature_names_in_")
         read = read or partial(
             table_batches,
+            first=next((each for each in listed if isinstance(each, str)), ""),
             target=target,
             batch_size=whole_number(batch_size, "batch_size"),
             as_frames=as_frames,

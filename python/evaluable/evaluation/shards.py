@@ -16,27 +16,32 @@ from evaluable.execution.work import Call, Traits, Work
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".arrow": "ipc", ".feather": "ipc"}
 
 
-def table_batches(
-    path: str, target: Any, batch_size: int, as_frames: bool
-) -> Iterator[tuple[Any, Any]]:
-    """Of a Parquet or Arrow file: the columns `target` as labels, and the rest as features."""
-    kind, names = (
-        _FORMATS.get(os.path.splitext(path)[1].lower()),
-        [target] if isinstance(target, str) else list(target or ()),
-    )
-    if kind is None or not names:
-        raise ValueError(f"to score {path}, pass read=, or for a Parquet or Arrow file target=")
+def _opened(path: str) -> tuple[Any, list[Any]]:
+    """A Parquet or Arrow file, and its columns other than a data frame's index."""
+    if (kind := _FORMATS.get(os.path.splitext(path)[1].lower())) is None:
+        raise ValueError(f"{path} is not a Parquet or Arrow file; to score it, pass read=")
     data = extra("pyarrow.dataset", "files").dataset(path, format=kind)
-    if missing := [name for name in names if name not in data.schema.names]:
-        raise ValueError(f"{path} has no column {missing[0]!r}; it has {data.schema.names}")
+    return data, list(data.schema.empty_table().to_pandas().columns)
+
+
+def table_batches(
+    path: str, first: str, target: Any, batch_size: int, as_frames: bool
+) -> Iterator[tuple[Any, Any]]:
+    """The columns `target` as labels, and the rest as features in the order of file `first`."""
+    data, columns = _opened(path)
+    names, order = [target] if isinstance(target, str) else list(target or ()), _opened(first)[1]
+    if not names:
+        raise ValueError(f"to score {path}, pass target=, or read=")
+    if missing := [name for name in names if name not in columns]:
+        raise ValueError(f"{path} has no column {missing[0]!r}; it has {columns}")
+    if odd := set(columns) ^ set(order):
+        raise ValueError(f"{path} and {first} differ in the columns {sorted(map(str, odd))}")
     for batch in data.to_batches(batch_size=batch_size, batch_readahead=1):
         if batch.num_rows:
             frame = batch.to_pandas().reset_index(drop=True)
-            features = frame.drop(columns=names)
-            yield (
-                features if as_frames else features.to_numpy(),
-                {name: frame[name] for name in names},
-            )
+            features = frame[[name for name in order if name not in names]]
+            labels = {name: frame[name] for name in names}
+            yield features if as_frames else features.to_numpy(), labels
 
 
 class Shards(Work):

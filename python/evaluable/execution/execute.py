@@ -69,7 +69,7 @@ def _automatic(work: Work) -> str:
     from evaluable.execution.shipping import packed
 
     try:
-        packed(work)
+        packed(work, only_exact=True)
     except TypeError:
         return "threads"
     return "processes"
@@ -85,7 +85,8 @@ def _run(work: Work, numbers: Sequence[int], deliver: Deliver, placement: Placem
         run_on_executor(work, numbers, deliver, backend, slots, spare=slots * (slots >= size))
         return
     jobs = placement.workers(share_of_cores(1))
-    work.is_isolated, workers = jobs > 1 or backend == "processes", min(jobs, len(numbers))
+    work.is_isolated |= jobs > 1 or backend == "processes"
+    workers = min(jobs, len(numbers))
     if backend == "auto":
         backend = _automatic(work) if jobs > 1 else "threads"
     if backend == "threads":

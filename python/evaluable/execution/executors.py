@@ -82,9 +82,7 @@ class _Sender:
         self._backend, self._token, self._sent = backend, os.urandom(8).hex(), 0
         self._source: Any = None
         if isinstance(backend, ThreadPoolExecutor):
-            self._source = Loaded(
-                work, sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
-            )
+            self._source = Loaded(work, shipping.Settings.here())
             return
         self._parts = shipping.packed(work)
         if is_dask(backend):

@@ -96,7 +96,8 @@ class _Lanes(Work):
     def _pack(self) -> tuple[Any, Any, Any]:
         from evaluable.execution import shipping, worker
 
-        parts, surroundings = shipping.packed(self._work), worker.Surroundings.here()
+        parts = shipping.packed(self._work, only_exact=self._is_mixed)
+        surroundings = worker.Surroundings.here()
         if sys.platform == "win32":
             return surroundings, list(map(bytearray, parts)), None
         file, layout = shipping.in_memory_file(parts, self._token)

@@ -1,23 +1,22 @@
 """Work on its way to another process, and outcomes on their way back."""
 
 import contextlib
-import importlib.machinery
+import importlib
 import io
 import mmap
 import os
 import pickle
 import sys
 import tempfile
-import threading
 import time
 import traceback
-import types
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
 import cloudpickle
+import numpy as np
 
-from evaluable._process import is_installed
+from evaluable import _pickling
 from evaluable.execution.dealer import Batch
 from evaluable.execution.threads import run_in_turn
 from evaluable.execution.work import Work
@@ -25,56 +24,44 @@ from evaluable.execution.work import Work
 Layout = list[tuple[int, int]]
 
 _ALIGNMENT = 64
-_registry_lock = threading.RLock()
 
 
 class RemoteTraceback(Exception):
     """The cause of an exception that was raised in another process."""
 
 
-def _is_importable(name: str) -> bool:
-    """Whether importing that name anew would find the file that it came from."""
-    if not (path := getattr(sys.modules[name], "__file__", None)) or is_installed(path):
-        return True
-    top, *rest = name.split(".")
-    specs = (finder.find_spec(top, None) for finder in sys.meta_path)
-    spec = next(filter(None, specs), None)
-    for part in rest:
-        folders = list(spec.submodule_search_locations or ()) if spec else []
-        spec = importlib.machinery.PathFinder.find_spec(part, folders)
-    return spec is not None and os.path.realpath(spec.origin or "") == os.path.realpath(path)
+class Settings(NamedTuple):
+    """What the calling thread has told scikit-learn and NumPy."""
+
+    sklearn: dict[str, Any] | None
+    errors: Any
+
+    @classmethod
+    def here(cls) -> "Settings":
+        sklearn = sys.modules.get("sklearn")
+        return cls(sklearn.get_config() if sklearn else None, np.geterr())
+
+    @contextlib.contextmanager
+    def applied(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(np.errstate(**self.errors))
+            if self.sklearn:
+                sklearn = importlib.import_module("sklearn")
+                stack.enter_context(sklearn.config_context(**self.sklearn))
+            yield
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Code from a module that another process could not import goes by value."""
-
-    def __init__(self, file: IO[bytes], buffers: Any, undo: contextlib.ExitStack) -> None:
-        super().__init__(file, 5, buffers)
-        self._seen, self._undo = {"__main__"}, undo
-
-    def reducer_override(self, value: Any) -> Any:
-        name = value.__module__ if isinstance(value, type | types.FunctionType) else None
-        if name in sys.modules and name not in self._seen:
-            self._seen.add(name)
-            if not _is_importable(name) and name not in cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(sys.modules[name])
-                self._undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        return super().reducer_override(value)
-
-
-def packed(work: Work) -> list[memoryview]:
-    """Its pickle, then the memory of its arrays, which is not copied."""
-    file, buffers = io.BytesIO(), list[pickle.PickleBuffer]()
-    config = sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
-    try:
-        with _registry_lock, contextlib.ExitStack() as undo:
-            _Pickler(file, buffers.append, undo).dump((work, config))
-    except Exception as error:
-        raise TypeError(
-            f"the learners, callbacks or data cannot be sent to another process ({error}); "
-            "backend='threads' needs no pickling"
-        ) from error
-    return [file.getbuffer(), *(buffer.raw() for buffer in buffers)]
+def packed(work: Work, only_exact: bool = False) -> list[memoryview]:
+    """Failing an exact copy, and unless `only_exact`, workers import the user's modules."""
+    for is_exact in (True,) if only_exact else (True, False):
+        try:
+            return _pickling.dumps((work, Settings.here()), is_exact)
+        except Exception as error:
+            cause = error
+    raise TypeError(
+        f"the learners, callbacks or data cannot be sent to another process ({cause}); "
+        "backend='threads' needs no pickling"
+    ) from cause
 
 
 def in_memory_file(parts: Sequence[memoryview], name: str) -> tuple[IO[bytes], Layout]:
@@ -116,8 +103,8 @@ class Reply(NamedTuple):
 class Loaded:
     """Work in the process that runs it."""
 
-    def __init__(self, work: Work, config: dict[str, Any] | None) -> None:
-        self.work, self._config = work, config
+    def __init__(self, work: Work, settings: Settings) -> None:
+        self.work, self._settings = work, settings
         self._places = {id(each): at for at, each in enumerate(work.shared())}
 
     @classmethod
@@ -129,11 +116,7 @@ class Loaded:
         outcomes, started = list[tuple[int, Any]](), time.perf_counter()
         assert work is not None
         try:
-            with (
-                importlib.import_module("sklearn").config_context(**self._config)
-                if self._config
-                else contextlib.nullcontext()
-            ):
+            with self._settings.applied():
                 run_in_turn(work, batch.numbers, lambda *done: outcomes.append(done))
         except BaseException as error:
             return Reply(outcomes, 0, error)
@@ -145,7 +128,7 @@ class Loaded:
                 error=_portable(reply.error), trace="".join(traceback.format_exception(reply.error))
             )
         file = io.BytesIO()
-        pickler = cloudpickle.Pickler(file)
+        pickler = _pickling.Pickler(file)
         pickler.persistent_id = lambda value: self._places.get(id(value))
         try:
             pickler.dump(reply)
@@ -158,7 +141,7 @@ class Loaded:
 
 def _portable(error: BaseException) -> BaseException:
     try:
-        cloudpickle.loads(cloudpickle.dumps(error))
+        _pickling.loads(cloudpickle.dumps(error))
     except Exception:
         return RuntimeError(f"{type(error).__name__}: {error}")
     return error
@@ -166,9 +149,5 @@ def _portable(error: BaseException) -> BaseException:
 
 def unpickled(data: bytes, shared: list[object]) -> Reply:
     """`shared` is `Work.shared()` in this process."""
-
-    class Reader(pickle.Unpickler):
-        persistent_load: Any = staticmethod(shared.__getitem__)
-
-    reply: Reply = Reader(io.BytesIO(data)).load()
+    reply: Reply = _pickling.loads(data, shared.__getitem__)
     return reply

@@ -37,12 +37,19 @@ def _runs_on_openmp(library: Any) -> bool:
     return bool(library.internal_api == "openblas" and library.threading_layer == "openmp")
 
 
+def _set_limit(library: Any, threads: int) -> None:
+    library.set_num_threads(threads)
+    # threadpoolctl would ignore any other thread from now on, even the one that is to restore it.
+    if library.internal_api == "openblas":
+        library.clear_controlling_thread()
+
+
 @contextmanager
 def _limited(per_thread: bool, threads: int) -> Iterator[None]:
     with ExitStack() as restore:
         for library in _libraries(per_thread):
-            restore.callback(library.set_num_threads, library.num_threads)
-            library.set_num_threads(min(threads, library.num_threads))
+            restore.callback(_set_limit, library, library.num_threads)
+            _set_limit(library, min(threads, library.num_threads))
         yield
 
 

@@ -114,9 +114,8 @@ def _tell(run: Run, iterations: list[Iteration]) -> None:
     notices.show_once(notice for each in iterations for notice in each.notices)
     if discarded := sorted({id for each in iterations for id in each.discarded}):
         warnings.warn(
-            f"with several jobs each iteration has its own copy of callback.state, so what "
-            f"{discarded} wrote there was discarded; use context.data_extra, or one job in this "
-            "process",
+            "with several jobs or a store each iteration has its own copy of callback.state, so "
+            f"what {discarded} wrote there was discarded; use context.data_extra",
             stacklevel=4,
         )
     if failed := [number for number, each in enumerate(iterations) if each.failures]:
@@ -145,6 +144,8 @@ def launch(
     run = Run(
         _jobs(design, options, is_benchmark), _listed(options.callbacks), options.store_models
     )
+    # What one iteration wrote for the next would be missing when a run resumes.
+    run.is_isolated = store is not None
     is_built_in = not (run.callbacks or run.traits.uses_generators)
     if (
         options.n_jobs is None

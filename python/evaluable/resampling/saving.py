@@ -24,7 +24,7 @@ from evaluable.resampling.result import ResampleResult
 from evaluable.splits.instance import Instance
 from evaluable.splits.resampling import Resampling
 from evaluable.storage import journal
-from evaluable.storage.files import PARTIAL, PathLike, replacing, require_version
+from evaluable.storage.files import PARTIAL, PathLike, folder_path, replacing, require_version
 from evaluable.storage.values import DAMAGE, Decoder, Encoder
 
 FORMAT_VERSION = 1
@@ -180,7 +180,7 @@ def _own_files(folder: str) -> list[str]:
 
 def save(results: Sequence[ResampleResult], is_benchmark: bool, path: PathLike) -> None:
     """The manifest goes last, so a crash leaves an earlier result in the folder as it was."""
-    folder, writer, files = os.fspath(path), Encoder(), dict[str, bytes]()
+    folder, writer, files = folder_path(path), Encoder(), dict[str, bytes]()
 
     def named(stem: str, suffix: str, data: bytes) -> str:
         files[name := f"{stem}-{zlib.crc32(data):08x}.{suffix}"] = data
@@ -282,7 +282,7 @@ def load(path: PathLike, *, trusted: bool = False) -> ResampleResult | Benchmark
         trusted: Also unpickle the models, the learners' estimators, and objects in `data_extra`
             that have no plain form. That can run any code. Otherwise placeholders stand for them.
     """
-    folder = os.fspath(path)
+    folder = folder_path(path)
     if not os.path.isfile(os.path.join(folder, _MANIFEST)):
         raise FileNotFoundError(f"{folder} is not a saved result: it has no {_MANIFEST}")
     try:

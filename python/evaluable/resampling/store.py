@@ -18,7 +18,7 @@ from evaluable.resampling import records
 from evaluable.resampling.job import Iteration, Job
 from evaluable.resampling.run import Run
 from evaluable.storage import journal
-from evaluable.storage.files import PathLike, created_once, require_version
+from evaluable.storage.files import PathLike, created_once, folder_path, require_version
 from evaluable.storage.fingerprint import Fingerprinter, version_of
 from evaluable.storage.values import DAMAGE, Decoder, Encoder
 
@@ -98,7 +98,7 @@ class Store:
     """Each run appends to files of its own, so runs may share a store."""
 
     def __init__(self, folder: PathLike, timeout: float | None) -> None:
-        self._folder, self._timeout = os.path.abspath(folder), timeout
+        self._folder, self._timeout = folder_path(folder), timeout
         path = os.path.join(self._folder, "store.json")
         line = created_once(
             path, json.dumps({"format_version": FORMAT_VERSION, "seed": checked_seed(None)})
@@ -167,15 +167,12 @@ class Store:
             )
 
     def _write(self, key: str, job: Job, iteration: Iteration) -> None:
-        ended = [each.type for each in iteration.failures if each.stage == "process"]
-        # A crash may not happen again. A timeout would, unless the limit changes.
-        if set(ended) - {"TimeoutError"} or any(
-            each.type == "MemoryError" for each in iteration.failures
-        ):
+        # A failure may not happen again. A timeout would, unless the limit changes.
+        if any(each[:2] != ("process", "TimeoutError") for each in iteration.failures):
             return
         writer = Encoder()
         header = {
-            "timeout": self._timeout if ended else None,
+            "timeout": self._timeout if iteration.failures else None,
             "iteration": writer.encode(records.of_iteration(iteration, job, iteration.predictions)),
         }
         record = journal.framed(header, writer.attachments, key if writer.has_pickles else None)

@@ -77,3 +77,11 @@ def read_records(path: str, newest: int) -> list[dict[str, Any]]:
             require_version(record.get("format_version"), newest, path)
             records.append(record)
     return records
+
+
+def folder_path(path: PathLike) -> str:
+    """In full, with `~` expanded. It need not exist."""
+    full = os.path.abspath(os.path.expanduser(path))
+    if os.path.isfile(full):
+        raise NotADirectoryError(f"{full} is a file, but a folder is needed")
+    return full

@@ -1,7 +1,6 @@
 """A digest of data and code, which changes whenever what they compute could."""
 
 import copyreg
-import dis
 import functools
 import hashlib
 import importlib.metadata
@@ -9,12 +8,12 @@ import importlib.util
 import sys
 import types
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from evaluable._process import is_installed
+from evaluable._pickling import instructions
+from evaluable._process import global_generators, is_installed
 from evaluable.data.columns import library_of
 from evaluable.storage.values import kind_of
 
@@ -30,6 +29,7 @@ _PLAIN = (
     type(Ellipsis),
     type(NotImplemented),
 )
+_MOST_DOTS = 20
 # What Python and scikit-learn write on a class, at times of their own.
 _BOOKKEEPING = {
     "__dict__",
@@ -75,73 +75,50 @@ def _named(module: str | None, name: str) -> tuple[Any, ...]:
     return module, name, version_of((module or "builtins").partition(".")[0])
 
 
-def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for each in code.co_consts:
-        if isinstance(each, types.CodeType):
-            yield from _instructions(each)
+def _imported(function: types.FunctionType, level: Any, names: Any, name: str) -> Any:
+    """What an `import` inside a function stands for: a version, or the user's module."""
+    if not level and (package := name.partition(".")[0]) != "__main__":
+        if (spec := importlib.util.find_spec(package)) is None:
+            return None
+        home = spec.origin or next(iter(spec.submodule_search_locations or ()), None)
+        if home in ("built-in", "frozen") or is_installed(home):
+            return version_of(package)
+    return __import__(name, function.__globals__, None, names, level)
 
 
-def _imported(name: str) -> Any:
-    """What an `import` inside a function stands for: a version, or the user's source files."""
-    package = name.partition(".")[0]
-    spec = importlib.util.find_spec(package) if package and package != "__main__" else None
-    folders = list(spec.submodule_search_locations or ()) if spec else []
-    if (
-        spec is None
-        or spec.origin in ("built-in", "frozen")
-        or is_installed(spec.origin or next(iter(folders), None))
-    ):
-        return spec and version_of(package)
-    files = (
-        sorted(path for folder in folders for path in Path(folder).rglob("*.py"))
-        if folders
-        else [Path(spec.origin or "")]
-    )
-    return [path.read_bytes() for path in files]
+def _is_own_module(value: Any) -> bool:
+    return isinstance(value, types.ModuleType) and not _is_library(value.__name__)
 
 
 def _of_function(function: types.FunctionType) -> tuple[Any, ...]:
-    cells = [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
-    if is_installed(function.__code__.co_filename):
-        return *_named(
-            function.__globals__.get("__name__"), function.__code__.co_qualname
-        ), cells * ("<locals>" in function.__code__.co_qualname)
-    steps = list(_instructions(function.__code__))
-    attributes = sorted(
-        {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD")}
-    )
-
-    def reached(value: Any, depth: int = 0) -> Any:
-        """Of the user's module, the attributes that the function might name."""
-        if not isinstance(value, types.ModuleType) or _is_library(value.__name__) or depth > 5:
-            return value
-        return {
-            name: reached(vars(value)[name], depth + 1)
-            for name in attributes
-            if name in vars(value)
-        }
-
-    names = sorted(
-        {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-        & function.__globals__.keys()
-    )
-    # A name that cannot be found is that of a relative import.
-    modules = [step.argval for step in steps if step.opname == "IMPORT_NAME"]
-    imports = [
-        _imported(name) or _imported(function.__globals__.get("__package__") or "")
-        for name in modules
-    ]
-    used = {name: reached(function.__globals__[name]) for name in names}
-    return (
-        function.__code__,
-        function.__defaults__,
-        function.__kwdefaults__,
-        list(map(reached, cells)),
-        used,
-        imports,
-        vars(function),
-    )
+    code = function.__code__
+    cells = {
+        name: cell.cell_contents
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True)
+        if cell != types.CellType()
+    }
+    if is_installed(code.co_filename):
+        named = _named(function.__globals__.get("__name__"), code.co_qualname)
+        return *named, cells if "<locals>" in code.co_qualname else None
+    steps, used = list(instructions(code)), []
+    scopes = {"LOAD_GLOBAL": function.__globals__, "LOAD_NAME": function.__globals__}
+    scopes |= {"LOAD_DEREF": cells, "LOAD_CLASSDEREF": cells, "LOAD_FROM_DICT_OR_DEREF": cells}
+    for at, step in enumerate(steps):
+        if step.opname == "IMPORT_NAME":
+            used.append(
+                _imported(function, steps[at - 2].argval, steps[at - 1].argval, step.argval)
+            )
+        elif step.opname in scopes and step.argval in scopes[step.opname]:
+            # Of the user's `module.name`, only that name counts; of a module passed on, all.
+            value = scopes[step.opname][step.argval]
+            for after in steps[at + 1 : at + _MOST_DOTS]:
+                is_attribute = after.opname in ("LOAD_ATTR", "LOAD_METHOD")
+                if not (is_attribute and _is_own_module(value) and after.argval in vars(value)):
+                    break
+                value = vars(value)[after.argval]
+            used.append(value)
+    others = [cell for cell in cells.values() if not _is_own_module(cell)]
+    return code, function.__defaults__, function.__kwdefaults__, used, others, vars(function)
 
 
 def _of_table(table: Any) -> Any:
@@ -176,8 +153,14 @@ def _of_table(table: Any) -> Any:
         ]
     columns = table.columns if hasattr(table, "columns") else [table]
     return getattr(table, "column_names", None), [
-        (str(each.type), np.asarray(each), np.asarray(each.is_null())) for each in columns
+        (str(each.type), np.asarray(each), np.asarray(each.is_null()), _categories(each))
+        for each in columns
     ]
+
+
+def _categories(column: Any) -> list[Any]:
+    chunks = getattr(column, "chunks", [column])
+    return [each.dictionary for each in chunks if hasattr(each, "dictionary")]
 
 
 def _is_table(value: Any) -> bool:
@@ -280,7 +263,12 @@ class Fingerprinter:
                 },
             )
         if isinstance(value, types.ModuleType):
-            return value.__name__, _imported(value.__name__)
+            if _is_library(value.__name__):
+                return _named(value.__name__, "")
+            return [each for each in sorted(vars(value).items()) if not each[0].startswith("__")]
+        if any(value is each for each in global_generators()):
+            # They are seeded before each fit.
+            return (kind_of(value),)
         return self._of_object(value)
 
     def _of_array(self, array: Any) -> Iterator[Any]:

@@ -2,13 +2,16 @@
 
 import io
 import math
-import pickle
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import fields
+from datetime import date, datetime
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
+from evaluable import _pickling
 from evaluable._state import NotLoaded, State
 from evaluable.models.prediction import Prediction
 
@@ -81,6 +84,8 @@ class Encoder:
         return len(self.attachments) - 1
 
     def _attached(self, value: Any, depth: int) -> Any:
+        if isinstance(value, date) and (coded := _coded_moment(value)):
+            return coded
         if type(value) is bytes:
             return {"bytes": self._attach(value)}
         if (
@@ -100,12 +105,35 @@ class Encoder:
         self.has_pickles = True
         if isinstance(value, NotLoaded):
             return {"pickle": [value.kind, self._attach(value.pickled)]}
-        import cloudpickle
-
         try:
             return {"pickle": [kind_of(value), self._attach(cloudpickle.dumps(value))]}
         except Exception as error:
             raise TypeError(f"a {kind_of(value)} cannot be stored: {error}") from error
+
+
+def _timestamp(text: str, unit: Any, zone: str | None) -> Any:
+    import pandas
+
+    moment = pandas.Timestamp(text).as_unit(unit)
+    return moment.tz_convert(zone) if zone else moment
+
+
+_MOMENTS: dict[str, Callable[..., Any]] = {
+    "date": date.fromisoformat,
+    "datetime": datetime.fromisoformat,
+    "timestamp": _timestamp,
+}
+
+
+def _coded_moment(value: Any) -> dict[str, Any] | None:
+    """`None` unless it reads back as it is."""
+    tag, parts = type(value).__name__.lower(), [value.isoformat()]
+    with suppress(*DAMAGE):
+        if tag == "timestamp":
+            parts += [value.unit, value.tz and str(value.tz)]
+        if repr(_MOMENTS[tag](*parts)) == repr(value):
+            return {tag: parts}
+    return None
 
 
 def _array(data: bytes) -> Any:
@@ -155,6 +183,8 @@ class Decoder:
                 if tag == "objects"
                 else _SEQUENCES.get(tag, dict)(items)
             )
+        if tag in _MOMENTS:
+            return _MOMENTS[tag](*content)
         if tag == "float":
             return float(content)
         readers: dict[str, Callable[[bytes], Any]] = {
@@ -174,6 +204,6 @@ class Decoder:
         if not self._is_trusted:
             return NotLoaded(str(kind), data)
         try:
-            return pickle.loads(data)
+            return _pickling.loads(data)
         except Exception as error:
             raise RuntimeError(f"a stored {kind} cannot be unpickled here: {error!r}") from error
