@@ -122,7 +122,7 @@ def dumps(value: Any, is_exact: bool) -> list[memoryview]:
     file, buffers = io.BytesIO(), list[pickle.PickleBuffer]()
     with _registry_lock, ExitStack() as undo:
         _CodePickler(file, buffers.append, is_exact, undo).dump(value)
-    return [file.getbuffer(), *(buffer.raw() for buffer in buffers)]
+    return [memoryview(file.getvalue()), *(buffer.raw() for buffer in buffers)]
 
 
 def loads(data: bytes, persistent_load: Callable[[Any], Any] | None = None) -> Any:

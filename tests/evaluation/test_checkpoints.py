@@ -226,7 +226,7 @@ def test_an_estimator_with_foreign_code_needs_trust(tmp_path):
         MLPClassifier(3, max_iter=5),
         pipeline.make_pipeline(preprocessing.StandardScaler(), KNeighborsClassifier()),
         model_selection.GridSearchCV(
-            LogisticRegression(), {"C": [1, 2]}, cv=model_selection.KFold(2, shuffle=True)
+            LogisticRegression(), {"tol": [0.1, 0.01]}, cv=model_selection.KFold(2, shuffle=True)
         ),
     ],
     ids=lambda model: type(model).__name__,

@@ -104,9 +104,11 @@ def test_two_class_ranks(rows, weighted, shape):
         SCORES[shape](logits[:, 1], np.random.default_rng(1)),
         {"sample_weight": weights_for(rows) if weighted else None},
     )
-    assert_close(m.roc_auc(truth, score, **w), sk.roc_auc_score(truth, score, **w))
+    # scikit-learn 1.10 rounds its sums to the type of the scores.
+    wide = score.astype(float) if score.dtype == np.float32 else score
+    assert_close(m.roc_auc(truth, score, **w), sk.roc_auc_score(truth, wide, **w))
     assert_close(
-        m.average_precision(truth, score, **w), sk.average_precision_score(truth, score, **w)
+        m.average_precision(truth, score, **w), sk.average_precision_score(truth, wide, **w)
     )
 
 

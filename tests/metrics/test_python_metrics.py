@@ -205,7 +205,7 @@ def test_a_scorer_needs_a_direction():
 )
 def test_a_weighted_search_over_text_labels(measure, name):
     def search(scoring):
-        grid = GridSearchCV(LogisticRegression(), {"C": [0.01, 1]}, scoring=scoring, cv=2)
+        grid = GridSearchCV(LogisticRegression(), {"tol": [0.1, 1e-4]}, scoring=scoring, cv=2)
         return grid.fit(X, NAMED, sample_weight=WEIGHTS).cv_results_["mean_test_score"]
 
     assert_close(search(pickle.loads(pickle.dumps(measure.scorer()))), search(name))

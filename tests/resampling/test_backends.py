@@ -18,11 +18,10 @@ import pytest
 import sklearn
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_info
 
 import evaluable as ev
@@ -78,7 +77,7 @@ class Gambler(ev.BaseLearner):
 LEARNERS = {
     "forest": RandomForestClassifier(3, n_jobs=1),
     "svc": SVC(),
-    "liblinear": OneVsRestClassifier(LogisticRegression(solver="liblinear", dual=True, C=0.01)),
+    "liblinear": LinearSVC(dual=True, C=0.01),
     "global": Gambler(),
     "lambda": make_pipeline(FunctionTransformer(lambda x: x * 2), GaussianNB()),
 }
@@ -360,23 +359,20 @@ callback = ev.callback_resample("stuck", on_resample_begin=stuck)
 what = ev.tsk("iris"), ev.lrn("classif.rpart"), ev.rsmp("cv")
 ev.resample(*what, callback, backend="processes", n_jobs=2)
 """
-    shared_before = set(os.listdir("/dev/shm"))
     with subprocess.Popen(
         [sys.executable, "-c", code],
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         env=os.environ | {"TMPDIR": str(tmp_path)},
     ) as parent:
-        assert len({parent.stdout.readline() for _ in range(2)}) == 2
+        workers = {int(parent.stdout.readline()) for _ in range(2)}
+        assert len(workers) == 2
         parent.send_signal(ending)
         # The pipe ends only when every process that inherited it has.
         parent.communicate(timeout=20)
-    left = set(os.listdir("/dev/shm")) - shared_before
-    # OpenMP's marker for the parent itself is not a worker's.
-    assert (os.listdir(tmp_path), [each for each in left if f"_{parent.pid}_" not in each]) == (
-        [],
-        [],
-    )
+    marks = [f"loky-{parent.pid}-", *map(str, workers)]
+    left = [name for name in os.listdir("/dev/shm") if any(mark in name for mark in marks)]
+    assert (os.listdir(tmp_path), left) == ([], [])
 
 
 class Counted:

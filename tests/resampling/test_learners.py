@@ -119,7 +119,7 @@ def test_groups_and_weights_reach_the_inner_level(scoring):
     refit = "roc_auc" if isinstance(scoring, list) else True
     search = selection.GridSearchCV(
         steps,
-        {"logisticregression__C": [1e-3, 1]},
+        {"logisticregression__tol": [0.1, 1e-4]},
         cv=selection.GroupKFold(3),
         scoring=scoring,
         refit=refit,

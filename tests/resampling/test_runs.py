@@ -13,6 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info
 
@@ -26,9 +27,7 @@ TASK, CV = ev.tsk("breast_cancer"), ev.rsmp("cv", folds=4)
     "learner",
     [
         make_pipeline(StandardScaler(), RandomForestClassifier(3)),
-        make_pipeline(
-            StandardScaler(), LogisticRegression(solver="liblinear", dual=True, max_iter=9999)
-        ),
+        make_pipeline(StandardScaler(), LinearSVC(dual=True, C=0.1, max_iter=9999)),
         ev.lrn("classif.featureless", method="weighted.sample"),
         GridSearchCV(DecisionTreeClassifier(), {"max_depth": [2, 3, 4]}, cv=ev.rsmp("cv", folds=2)),
     ],

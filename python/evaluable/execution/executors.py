@@ -7,6 +7,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack, nullcontext, suppress
+from contextvars import copy_context
 from typing import Any
 
 from evaluable import _core
@@ -103,7 +104,7 @@ class _Sender:
 
     def submit(self, batch: Batch, with_work: bool = False) -> Any:
         if isinstance(self._source, Loaded):
-            return self._backend.submit(_run, self._source, batch)
+            return self._backend.submit(copy_context().run, _run, self._source, batch)
         if is_dask(self._backend):
             if self._source.status not in ("finished", "pending"):
                 self.scatter()
