@@ -79,8 +79,9 @@ def warm(model, rows):
 
 
 COLD = """
-import sys, time, scaling
+import gc, sys, time, scaling
 X, y, rule, _ = scaling.problem(int(sys.argv[2]))
+gc.collect()  # or a full collection lands in one of the timings by chance
 started = time.perf_counter()
 scaling.resampled(X, y, scaling.MODELS[sys.argv[1]], rule, n_jobs=int(sys.argv[3]))
 print(time.perf_counter() - started)
