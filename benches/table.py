@@ -1,6 +1,7 @@
 """A table of targets: each row is measured beside its peer in one run."""
 
 import sys
+from functools import cache
 
 import numpy as np
 from sklearn.datasets import load_breast_cancer
@@ -30,6 +31,13 @@ def race(ours, peers, target, tolerance=1e-9, seconds=1.0):
     peer = min(peers, key=times.get)
     ratio = times[peer] / times["ours"]
     return times["ours"], peer, times[peer], f"{ratio:.1f}x", f"{target}x", ratio >= target
+
+
+@cache
+def binary(rows):
+    rng = np.random.default_rng(0)
+    truth = (rng.random(rows) < 0.3).astype(np.int64)
+    return truth, 1 / (1 + np.exp(-(rng.normal(size=rows) + truth - 0.5)))
 
 
 def cancer():

@@ -7,7 +7,6 @@ import compileall
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 
 import numpy as np
 import polars as pl
@@ -21,15 +20,8 @@ from sklearn.model_selection import StratifiedKFold, cross_validate
 from sklearn.tree import DecisionTreeClassifier
 
 import evaluable as ev
-from table import FIVE, cancer, main, race, row
+from table import FIVE, binary, cancer, main, race, row
 from timing import best_times, shown
-
-
-@cache
-def binary(rows):
-    rng = np.random.default_rng(0)
-    truth = (rng.random(rows) < 0.3).astype(np.int64)
-    return truth, 1 / (1 + np.exp(-(rng.normal(size=rows) + truth - 0.5)))
 
 
 def rank_peers(name, rows, polars_ds):

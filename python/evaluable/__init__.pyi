@@ -1,6 +1,7 @@
 """The public names. `__init__.py` reads the imports here, and makes each on first use."""
 
 from evaluable import metrics as metrics
+from evaluable import plots as plots
 from evaluable._core import UndefinedMetricWarning as UndefinedMetricWarning
 from evaluable._core import __version__ as __version__
 from evaluable.compat.functions import cross_val_predict as cross_val_predict
@@ -22,6 +23,9 @@ from evaluable.evaluation.parquet_hook import ParquetHook as ParquetHook
 from evaluable.evaluation.stock_hooks import LoggingHook as LoggingHook
 from evaluable.evaluation.stock_hooks import StopOnNanHook as StopOnNanHook
 from evaluable.evaluation.stock_hooks import TimeLimitHook as TimeLimitHook
+from evaluable.inference.bootstrap import bootstrap as bootstrap
+from evaluable.inference.paired import delong as delong
+from evaluable.inference.paired import mcnemar as mcnemar
 from evaluable.metrics.accumulator import Accumulator as Accumulator
 from evaluable.metrics.measure import Measure as Measure
 from evaluable.metrics.measure import msr as msr

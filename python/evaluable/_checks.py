@@ -26,6 +26,12 @@ def seconds(value: Any, name: str) -> float:
     return float(value)
 
 
+def checked_confidence(value: Any) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise ValueError(f"confidence must be a number between 0 and 1, not {value!r}")
+    return float(value)
+
+
 def extra(module: str, name: str) -> Any:
     """A module of the optional dependencies called `name`."""
     try:

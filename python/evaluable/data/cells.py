@@ -46,17 +46,19 @@ def _spread(array: NDArray[Any], cells: tuple[int, ...], name: str) -> NDArray[A
 
 
 def as_rows(
-    truth: Column, others: list[Any], names: list[str], by_cells: bool
-) -> tuple[Column, list[Column | None]]:
+    truth: Column, others: list[Any], keys: list[Column], names: list[str], by_cells: bool
+) -> tuple[tuple[Column, list[Column | None]], list[Column]]:
     """`others` are the four kinds of prediction, the weights and the queries, named by `names[1:]`.
 
     Without `by_cells` the rows stay as they are, and one weight is repeated for each.
     """
     cells = _array(truth).shape
     if not by_cells:
-        return truth, [*others[:4], _spread(np.asarray(others[4]), cells[:1], names[5]), others[5]]
+        weights = _spread(np.asarray(others[4]), cells[:1], names[5])
+        return (truth, [*others[:4], weights, others[5]]), keys
     flat: list[Column | None] = []
     for at, (column, name) in enumerate(zip(others, names[1:], strict=True)):
         reshape = _prediction_rows if at < 4 else _spread
         flat.append(None if column is None else _like(column, reshape(_array(column), cells, name)))
-    return _like(truth, _array(truth).reshape(-1)), flat
+    keys = [_like(column, _spread(_array(column), cells, "by")) for column in keys]
+    return (_like(truth, _array(truth).reshape(-1)), flat), keys

@@ -6,18 +6,20 @@ from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from evaluable._checks import one_of, whole_number
+from evaluable._checks import checked_confidence, one_of, whole_number
 from evaluable._progress import Progress
+from evaluable.data.keys import Keys
 from evaluable.evaluation import inputs
 from evaluable.evaluation.backlog import Backlog
 from evaluable.evaluation.evaluable import Evaluable
 from evaluable.evaluation.hooks import checked_hooks
 from evaluable.evaluation.metric_spec import Specs, as_specs
 from evaluable.evaluation.parquet_hook import ParquetHook
-from evaluable.evaluation.scoring import Scoring
+from evaluable.evaluation.scoring import Extras, Scoring
 from evaluable.evaluation.session import Session
 from evaluable.metrics.accumulator import warn_undefined
 from evaluable.metrics.measure import KINDS
+from evaluable.metrics.slices import warn_once
 from evaluable.models.adapter import Adapter
 from evaluable.storage import checkpoints
 from evaluable.storage.checkpoints import Checkpoint
@@ -45,6 +47,10 @@ class Evaluator(Evaluable):
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         device: The PyTorch device for the batches. A module that is elsewhere is copied there.
         progress: Whether to show a bar. By default on long runs, in terminals and notebooks.
+        n_resamples: Gives each metric an interval, as `<id>_lower` and `<id>_upper`, from this
+            many resamples of the rows, such as 1000.
+        confidence: The level of those intervals.
+        seed: Fixes those resamples.
     """
 
     def __init__(
@@ -58,7 +64,14 @@ class Evaluator(Evaluable):
         positive: Any = None,
         device: Any = None,
         progress: bool | None = None,
+        n_resamples: int | None = None,
+        confidence: float = 0.95,
+        seed: int | None = None,
     ) -> None:
+        count = (
+            None if n_resamples is None else whole_number(n_resamples, "n_resamples", 1, 100_000)
+        )
+        self._extras = Extras(None, count, checked_confidence(confidence), seed)
         if not (load is None or callable(load)):
             raise TypeError("load must be a function of a checkpoint's path")
         stated = output if isinstance(output, Mapping) else {} if output is None else {None: output}
@@ -89,18 +102,25 @@ class Evaluator(Evaluable):
         name: str | None = None,
         checkpoint_path: PathLike | None = None,
         hooks: Iterable[Any] | None = None,
+        *,
+        by: Any = None,
     ) -> dict[str, Any]:
+        """See `Evaluable.evaluate`. With `by`, the result has a data frame under "slices".
+
+        `by` is the name of a feature, a list of names, or columns with a value for each row of `x`.
+        """
         folder_name(name)
         steps = None if steps is None else whole_number(steps, "steps")
         specs, hooks = self._specs(metrics), checked_hooks(hooks)
         label_keys = any(spec.label_key is not None for spec, _ in specs or ())
         data = inputs.read(x, y, input_fn, feed_fn, batch_size, steps, label_keys)
+        by = None if by is None else inputs.read_by(by, x)
         checkpoint = self._checkpoint(checkpoint_path)
         for hook in hooks:
             hook.begin()
         model, checkpoint, positive = self._restored(checkpoint)
         kept = {key for hook in hooks if isinstance(hook, ParquetHook) for key in hook.features}
-        scoring = self._scoring(model, specs, positive, data.labels, kept)
+        scoring = self._scoring(model, specs, positive, data.labels, kept, by)
         step, path = (checkpoint.global_step, checkpoint.path) if checkpoint else (0, None)
         session = Session(model, step, path, scoring)
         total = min(filter(None, (steps, data.total)), default=None)
@@ -129,6 +149,7 @@ class Evaluator(Evaluable):
         checkpoint_path: PathLike | None = None,
         n_jobs: int | None = None,
         backend: Any = "auto",
+        by: str | Iterable[str] | None = None,
     ) -> dict[str, Any]:
         """As `evaluate` over all shards, each of which is scored apart. Their states merge exactly.
 
@@ -140,6 +161,7 @@ class Evaluator(Evaluable):
             read: In its place, a function from a path to batches.
             batch_size: The most rows that are read from such a file at once.
             n_jobs: As for `resample`; and so `backend`.
+            by: The names of features to slice by, as for `evaluate`.
         """
         from evaluable.evaluation.shards import Shards, table_batches
         from evaluable.execution import notices
@@ -151,7 +173,15 @@ class Evaluator(Evaluable):
         listed = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in shards]
         specs, placement = self._specs(metrics), Placement(n_jobs, backend)
         model, checkpoint, positive = self._restored(self._checkpoint(checkpoint_path))
-        prepare = partial(self._scoring, model, specs, positive, None, set())
+        prepare = partial(
+            self._scoring,
+            model,
+            specs,
+            positive,
+            None,
+            set(),
+            None if by is None else inputs.read_by(by, None),
+        )
         scoring = prepare()
         fitted = getattr(model, "model", model) if scoring.model.is_estimator else None
         as_frames = not hasattr(fitted, "n_features_in_") or hasattr(fitted, "feature_names_in_")
@@ -219,11 +249,23 @@ class Evaluator(Evaluable):
         return model, checkpoint, positive if self._positive is None else self._positive
 
     def _scoring(
-        self, model: Any, specs: Specs | None, positive: Any, labels: Any, withheld: set[Any]
+        self,
+        model: Any,
+        specs: Specs | None,
+        positive: Any,
+        labels: Any,
+        withheld: set[Any],
+        by: Any,
     ) -> Scoring:
         keys = {key for spec, _ in specs or () for key in (spec.weight_key, spec.query_key)}
-        adapter = self._adapter(model, withheld | keys - {None})
-        return Scoring(adapter, specs, self._stated, self._classes, positive, labels)
+        keys |= set() if isinstance(by, Keys) else set(by or ())
+        adapter, extras = (
+            self._adapter(model, withheld | keys - {None}),
+            self._extras._replace(by=by),
+        )
+        if by and "slices" in (measure.id for _, measure in specs or ()):
+            raise ValueError("with by=, no metric may be called 'slices'")
+        return Scoring(adapter, specs, self._stated, self._classes, positive, labels, extras)
 
     def _concluded(
         self,
@@ -237,9 +279,14 @@ class Evaluator(Evaluable):
         if not has_run or ((scoring.ids or scoring.has_defaults) and scoring.rows == 0):
             raise ValueError("there are no rows to evaluate")
         values, reasons = scoring.result()
+        if scoring.extras.n_resamples:
+            scoring.add_intervals(values, reasons)
         if checkpoint is not None and self.model_dir is not None:
             History(self.model_dir, name).add(checkpoint, status, values, scoring.rows, max_steps)
         warn_undefined(reasons, stacklevel=4)
+        if scoring.extras.by:
+            values["slices"], problems = scoring.slices()
+            warn_once(problems, stacklevel=4)
         return {**values, "global_step": 0 if checkpoint is None else checkpoint.global_step}
 
     def _specs(self, metrics: Any) -> Specs | None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evaluable._checks import whole_number
-from evaluable.data import tables
+from evaluable.data import keys, tables
 from evaluable.data.columns import as_array, as_column, library_of
 from evaluable.evaluation.evaluable import OutOfRangeError
 
@@ -64,6 +64,24 @@ def read(
     if label_keys and (names := tables.column_names(y)):
         y = {name: y[name] for name in names}
     return _from_arrays(x, y, size)
+
+
+def read_by(by: Any, x: Any) -> list[Any] | keys.Keys:
+    """The names of features, or else columns for the rows of `x`."""
+    rows = None if x is None or _is_spent_by_one_pass(x) else tables.row_count(x)
+    if isinstance(by, str):
+        return [by]
+    if isinstance(by, list | tuple) and by and all(isinstance(name, str) for name in by):
+        known = list(x) if isinstance(x, Mapping) else tables.column_names(x) if rows else None
+        if len(by) != rows or set(by) <= set(known or ()):
+            return list(by)
+    if rows is None:
+        raise ValueError("batches may come in any order, so by= must name features of theirs")
+    columns = keys.read(by)
+    for key in columns:
+        if len(key.column) != rows:
+            raise ValueError(f"by has {len(key.column)} rows but x has {rows}")
+    return columns
 
 
 def require_repeatable(*sources: Any) -> None:

@@ -5,7 +5,14 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from evaluable._checks import one_of
-from evaluable.metrics.measure import KINDS, Measure, Metric, PythonMeasure, as_measures
+from evaluable.metrics.measure import (
+    KINDS,
+    Measure,
+    Metric,
+    PythonMeasure,
+    as_measures,
+    distinct_ids,
+)
 
 
 @dataclass
@@ -67,8 +74,5 @@ def as_specs(metrics: Any) -> Specs:
                 raise TypeError(f"the keys of metrics must be strings, not {key!r}")
             spec = spec_of(metric, prediction_key)
             specs.append((spec, spec.measure._renamed(id)))
-    ids = [measure.id for _, measure in specs]
-    if len(set(ids)) < len(ids):
-        repeated = next(id for id in ids if ids.count(id) > 1)
-        raise ValueError(f"two metrics are both called {repeated!r}; name them with a dict")
+    distinct_ids(measure for _, measure in specs)
     return specs

@@ -2,16 +2,36 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from evaluable.data import keys, tables
 from evaluable.data.columns import as_array, as_column
 from evaluable.evaluation import selection
 from evaluable.evaluation.defaults import default_metrics
 from evaluable.evaluation.metric_spec import Specs, as_specs
-from evaluable.evaluation.selection import LABELS, OUTPUT, Selection, follow
+from evaluable.evaluation.selection import FEATURES, LABELS, OUTPUT, Selection, follow
 from evaluable.metrics.accumulator import Accumulator
 from evaluable.metrics.measure import KINDS, Measure
 from evaluable.models.adapter import Adapter
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Extras(NamedTuple):
+    """What is wanted beside the values.
+
+    Attributes:
+        by: The names of features to slice by, or the columns for all rows.
+        n_resamples: For intervals; and so `confidence` and `seed`.
+    """
+
+    by: list[Any] | keys.Keys | None = None
+    n_resamples: int | None = None
+    confidence: float = 0.95
+    seed: int | None = None
 
 
 class _Head(NamedTuple):
@@ -43,9 +63,10 @@ class Scoring:
         classes: list[Any] | None,
         positive: Any,
         labels: Any,
+        extras: Extras,
     ) -> None:
         """`stated` gives the kinds of outputs by key. `labels` are those of all rows, if known."""
-        self.model, self.classes = model, classes
+        self.model, self.classes, self.extras, self._seen = model, classes, extras, 0
         self.ids, self.has_defaults = [measure.id for _, measure in specs or ()], specs is None
         self._specs, self._labels, self.heads = specs, labels, list[_Head]()
         self._stated = {None: "response", **stated} if model.task_type else stated
@@ -84,6 +105,31 @@ class Scoring:
             reasons |= why
         return values, reasons
 
+    def add_intervals(self, values: dict[str, Any], reasons: dict[str, str]) -> None:
+        """Adds the ends to the values, and what is undefined to the reasons."""
+        for head in self.heads:
+            found, why = head.accumulator._intervals(values, self.extras.confidence)
+            reasons.update(why | reasons)
+            for id, (lower, upper) in found.items():
+                values |= {f"{id}_lower": lower, f"{id}_upper": upper}
+
+    def slices(self) -> tuple["pandas.DataFrame", list[str]]:
+        """Their table, and what is undefined in it."""
+        import pandas
+
+        confidence = self.extras.confidence if self.extras.n_resamples else None
+        heads = sorted(self.heads, key=lambda head: head.by_cells)
+        found = [head.accumulator._slices(confidence) for head in heads]
+        if not found:
+            raise ValueError("slices need metrics")
+        frames = [each.frame() for each in found]
+        joined = pandas.concat([frame.drop(columns="rows") for frame in frames], axis=1)
+        counts = [
+            frame["rows"] for frame, head in zip(frames, heads, strict=True) if not head.by_cells
+        ]
+        joined.insert(0, "rows", pandas.concat(counts, axis=1).max(axis=1).astype(np.int64))
+        return keys.in_order(joined), [line for each in found for line in each.problems()]
+
     def merge(self, heads: list[_Head], ids: list[str]) -> None:
         """Adds what the metrics hold of another part of the data."""
         if not self.heads:
@@ -111,22 +157,39 @@ class Scoring:
             groups.setdefault(
                 (reads, None if classes is None else tuple(classes), positive, rows), []
             ).append(measure)
+        if by_cells and self.extras.n_resamples:
+            raise ValueError(
+                "the default loss of a multilabel model has no interval; name the metrics"
+            )
+        resamples = {"n_resamples": self.extras.n_resamples, "seed": self.extras.seed}
         self.heads = [
-            _Head(Accumulator(measures, classes, positive), reads, rows[0])
+            _Head(Accumulator(measures, classes, positive, **resamples), reads, rows[0])
             for (reads, classes, positive, rows), measures in groups.items()
         ]
-        if len(self.heads) == 1 and not hasattr(step[OUTPUT], "_fields"):
+        if len(self.heads) == 1 and not self.extras.by and not hasattr(step[OUTPUT], "_fields"):
             accumulator, (truth, arguments), _ = self.heads[0]
             is_plain = truth == (LABELS,) and all(path[0] == OUTPUT for path in arguments if path)
             if is_plain and not accumulator._custom:
                 return accumulator._native, [path and path[1:] for path in arguments]
         return self._update
 
+    def _keys(self, step: tuple[Any, ...]) -> keys.Keys | None:
+        by = self.extras.by
+        if not isinstance(by, keys.Keys):
+            return by and keys.read({name: follow((FEATURES, name), step) for name in by})  # type: ignore[return-value]
+        first, self._seen = self._seen, self._seen + tables.row_count(step[FEATURES])
+        return by.take(slice(first, self._seen))
+
     def _update(self, *step: Any) -> None:
+        by = self._keys(step)
         for accumulator, (truth, arguments), by_cells in self.heads:
-            given = [path and follow(path, step) for path in (truth, *arguments)]
-            given = list(map(_cells, given)) if by_cells else given
-            accumulator.update(*given[:-1], query=given[-1])
+            given: list[Any] = [path and follow(path, step) for path in (truth, *arguments)]
+            own = by
+            if by_cells:
+                given = list(map(_cells, given))
+                own = by and by.take(np.arange(by.rows).repeat(np.size(given[0]) // by.rows))
+            given.insert(-1, own)
+            accumulator.update(*given)
 
     def _defaults(self, step: tuple[Any, ...]) -> tuple[Specs, set[str]]:
         labels = follow(selection.labels_path(None, step[LABELS]), step)

@@ -2292,6 +2292,7 @@ def confusion_matrix_at_thresholds(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
+    resolution: int | None = None,
     prob: Any = None,
     logits: Any = None,
 ) -> tuple[NDArray[Any], ...]:
@@ -2304,6 +2305,8 @@ def confusion_matrix_at_thresholds(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        resolution: For drawing: only the thresholds around which a rate passes one of this many
+            steps.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
     """
@@ -2312,7 +2315,7 @@ def confusion_matrix_at_thresholds(
         (y_true, None, prob, logits, y_score, sample_weight),
         classes,
         positive,
-        (),
+        (resolution,),
     )
     return value
 

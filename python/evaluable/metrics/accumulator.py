@@ -5,9 +5,14 @@ import os
 import threading
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from evaluable import _core
+from evaluable._checks import checked_confidence, checked_seed, whole_number
+from evaluable.data import keys
+from evaluable.metrics import intervals
 from evaluable.metrics.custom import CustomState
 from evaluable.metrics.measure import (
     KINDS,
@@ -16,7 +21,15 @@ from evaluable.metrics.measure import (
     Metrics,
     PythonMeasure,
     as_measures,
+    distinct_ids,
 )
+from evaluable.metrics.slices import Slices, column_of, warn_once
+
+if TYPE_CHECKING:
+    import pandas
+
+# About how many values of resamples are held at once.
+_REPLICATES_AT_ONCE = 1 << 22
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_core.note_fork)
@@ -38,24 +51,36 @@ class Accumulator:
         classes: The labels, in the order of the columns of a matrix of predictions. Without it a
             matrix is for the labels 0 to K - 1.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        n_resamples: For intervals: how many Poisson resamples of the stream to keep, such as 1000.
+        seed: Fixes those resamples.
     """
 
     __slots__ = ("_custom", "_ids", "_lock", "_native")
 
     def __init__(
-        self, metrics: Metrics, classes: Iterable[Any] | None = None, positive: Any = None
+        self,
+        metrics: Metrics,
+        classes: Iterable[Any] | None = None,
+        positive: Any = None,
+        *,
+        n_resamples: int | None = None,
+        seed: int | None = None,
     ) -> None:
-        measures = as_measures(metrics)
+        measures, resamples = as_measures(metrics), None
+        if n_resamples is not None:
+            resamples = whole_number(n_resamples, "n_resamples", 1, 100_000), checked_seed(seed)
         natives = [measure.native for measure in measures if isinstance(measure, BuiltInMeasure)]
-        native = _core.Accumulator(natives, classes, positive)
+        native = _core.Accumulator(natives, classes, positive, resamples)
         if len(natives) == len(measures):
             self._assemble(native, [], [])
             return
         for measure in measures:
             measure._reads()  # refuses those that read no predictions
-        ids = [measure.id for measure in measures]
-        if repeated := [id for id in ids if ids.count(id) > 1]:
-            raise ValueError(f"two metrics are both called {repeated[0]!r}; name them with a dict")
+        if resamples:
+            raise ValueError(
+                "a stream has intervals only of built-in metrics; bootstrap() takes any"
+            )
+        ids = distinct_ids(measures)
         custom = [
             CustomState(m, native.classes, positive)
             for m in measures
@@ -77,7 +102,7 @@ class Accumulator:
         logits: Any = None,
         score: Any = None,
         sample_weight: Any = None,
-        *,
+        by: Any = None,
         query: Any = None,
     ) -> None:
         """Adds a batch, whose rows pair by position. If it fails, nothing has changed.
@@ -89,15 +114,19 @@ class Accumulator:
             logits: The log-odds of the positive class, or a column for each class.
             score: Anything that is higher for the positive class, or a column for each class.
             sample_weight: The weight of each row. A row of weight zero is as if absent.
+            by: What `slices` goes by: a column, a list or dict of columns, or a data frame.
             query: The query of each row, for the ranking metrics. A query may span batches.
         """
-        if not self._custom:
+        if by is None and not self._custom:
             self._native.update(y_true, response, prob, logits, score, sample_weight, query)
             return
+        columns = keys.Keys() if by is None else keys.read(by)
         predictions = dict(zip(KINDS, (response, prob, logits, score), strict=True))
         with self._lock:
-            parts = [state.staged(y_true, predictions, sample_weight) for state in self._custom]
-            self._native.update(y_true, response, prob, logits, score, sample_weight, query)
+            parts = [
+                state.staged(y_true, predictions, sample_weight, columns) for state in self._custom
+            ]
+            self._native.update_by((y_true, *predictions.values(), sample_weight, query), columns)
             for state, part in zip(self._custom, parts, strict=True):
                 state.absorb(part)
 
@@ -137,6 +166,79 @@ class Accumulator:
                 values[state.measure.id] = math.nan if state.state is None else state.result()
                 reasons |= {state.measure.id: "there are no rows"} if state.state is None else {}
         return {id: values[id] for id in self._ids} | values, reasons
+
+    def ci(self, confidence: float = 0.95) -> "pandas.DataFrame":
+        """The `estimate`, `lower` and `upper` of each metric that is one number.
+
+        It needs `n_resamples`. The interval is for the score of these predictions' model on all
+        data like the rows so far.
+        """
+        values, reasons = self._result()
+        found, undefined = self._intervals(values, confidence)
+        warn_undefined(undefined | reasons)
+        lower, upper = np.reshape(list(found.values()), (-1, 2)).T
+        estimates = [values[id] for id in found]
+        return intervals.interval_frame(
+            list(found), {"estimate": estimates, "lower": lower, "upper": upper}
+        )
+
+    def _intervals(
+        self, values: Mapping[str, Any], confidence: float
+    ) -> tuple[dict[str, tuple[float, float]], dict[str, str]]:
+        """The ends for those of its `values` that are numbers, and what is undefined."""
+        confidence, count = checked_confidence(confidence), self._require_resamples()
+        ids = [each.id for each in self._native.measures if isinstance(values[each.id], float)]
+        replicates = (
+            self._native.replicates(None) if self.rows else np.full(count * len(ids), np.nan)
+        )
+        replicates = replicates.reshape(count, len(ids))
+        lower, upper = (end.tolist() for end in intervals.percentile(replicates, confidence))
+        ends = dict(zip(ids, zip(lower, upper, strict=True), strict=True))
+        return ends, intervals.undefined_resamples(ids, replicates)
+
+    def _require_resamples(self) -> int:
+        if not self._native.resamples:
+            raise ValueError(
+                "intervals need resamples of the stream: make the Accumulator with n_resamples=1000"
+            )
+        return self._native.resamples
+
+    def slices(self, confidence: float | None = None) -> "pandas.DataFrame":
+        """A row for each value of `by`, with its number of `rows` and each metric.
+
+        With `n_resamples`, a metric also has the columns `<id>_lower` and `<id>_upper`, at a
+        `confidence` of 0.95 by default.
+        """
+        found = self._slices(confidence)
+        warn_once(found.problems())
+        return found.frame()
+
+    def _slices(self, confidence: float | None = None) -> Slices:
+        with self._lock:
+            if not (fields := self._native.fields):
+                raise ValueError("there are no slices: no rows have been added with by=")
+            labels, rows, (columns, reasons) = self._native.slices(None)
+            for state in self._custom:
+                values = [state.slices[key].result() for key in zip(*labels, strict=True)]
+                columns[state.measure.id] = column_of(values)
+            found = Slices(
+                fields, labels, rows, {id: columns[id] for id in self._ids} | columns, reasons
+            )
+            if confidence is not None or self._native.resamples:
+                level = checked_confidence(0.95 if confidence is None else confidence)
+                count = self._require_resamples()
+                ids = [m.id for m in self._native.measures if isinstance(columns[m.id], np.ndarray)]
+                step = max(1, _REPLICATES_AT_ONCE // (count * max(len(ids), 1)))
+                for first in range(0, len(rows) if ids else 0, step):
+                    replicates = self._native.replicates((first, min(first + step, len(rows))))
+                    found.set_intervals(ids, first, replicates.reshape(-1, count, len(ids)), level)
+        return found
+
+    def report(self, path: "str | os.PathLike[str]", title: str = "Evaluation") -> None:
+        """Writes one HTML page with its results and slices, and the plots that its states allow."""
+        from evaluable.plots.pages import write_stream
+
+        write_stream(self, path, title)
 
     def reset(self) -> None:
         """Forgets all rows."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from evaluable._core import Coded
 from evaluable.data.columns import as_array, as_column
+from evaluable.data.keys import Keys, rows_by_number
 from evaluable.metrics.measure import KINDS, PythonMeasure
 
 # The kinds of prediction from which each follows, best first.
@@ -65,14 +66,20 @@ class CustomState:
     def reset(self) -> None:
         self.state: Any = None
         self.kind: str | None = None
+        self.slices: dict[tuple[Any, ...], CustomState] = {}
 
-    def staged(self, y_true: Any, predictions: dict[str, Any], weights: Any) -> "CustomState":
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"slices": {}} | state)
+
+    def staged(
+        self, y_true: Any, predictions: dict[str, Any], weights: Any, by: Keys
+    ) -> "CustomState":
         """A state of this batch alone, so that a failure leaves this one as it was."""
         measure, part = self.measure, copy.copy(self)
         kinds = _SOURCES[measure.predict_type]
         if not measure.predict_type and measure.signature.kind:
             kinds = (*_SOURCES[measure.signature.kind], *KINDS[1:], "response")
-        part.state = None
+        part.reset()
         part.kind = next((kind for kind in kinds if predictions[kind] is not None), None)
         if part.kind is None:
             raise ValueError(f"{measure.id} needs {' or '.join(kinds)}")
@@ -90,13 +97,29 @@ class CustomState:
         predicted = self._converted(
             truth, _checked_rows(predictions[part.kind], part.kind, kept), part.kind
         )
-        if len(truth) and measure.is_streaming:
-            part.state = copy.deepcopy(self._blank)
-            measure.signature.call(part.state.update, truth, predicted, weights, measure.keywords)
-        elif len(truth):
-            part.state = _AllRows()
-            part.state.batches.append((truth, predicted, weights))
+        if by and by.rows != len(kept):
+            raise ValueError(f"by has {by.rows} rows but y_true has {len(kept)}")
+        if len(truth):
+            if by:
+                numbers, labels = by.take(kept).numbered()
+                each = rows_by_number(numbers, len(labels[0]))
+                for key, rows in zip(zip(*labels, strict=True), each, strict=True):
+                    part.slices[key] = twin = copy.copy(part)
+                    twin.slices = {}
+                    twin._start(
+                        truth[rows], predicted[rows], None if weights is None else weights[rows]
+                    )
+            part._start(truth, predicted, weights)
         return part
+
+    def _start(self, truth: NDArray[Any], predicted: NDArray[Any], weights: Any) -> None:
+        measure = self.measure
+        if measure.is_streaming:
+            self.state = copy.deepcopy(self._blank)
+            measure.signature.call(self.state.update, truth, predicted, weights, measure.keywords)
+        else:
+            self.state = _AllRows()
+            self.state.batches.append((truth, predicted, weights))
 
     def _converted(self, truth: NDArray[Any], values: NDArray[Any], kind: str) -> NDArray[Any]:
         """Predictions of one kind as the kind that the measure reads."""
@@ -135,9 +158,13 @@ class CustomState:
         if other.state is not None:
             merged = other.state if self.state is None else self.state.merge(other.state)
             self.state, self.kind = self.state if merged is None else merged, other.kind
+        for key, theirs in other.slices.items():
+            if (mine := self.slices.setdefault(key, theirs)) is not theirs:
+                mine.absorb(theirs)
 
     def snapshot(self) -> "CustomState":
         twin = copy.copy(self)
+        twin.slices = {key: each.snapshot() for key, each in self.slices.items()}
         if isinstance(self.state, _AllRows):
             twin.state = _AllRows()
             twin.state.merge(self.state)

@@ -108,6 +108,10 @@ class Measure:
     def _has_row_loss(self) -> bool:
         return False
 
+    def _pooling(self) -> str:
+        """Whether it is the "mean" of its rows' losses, the "root" of that, or "other"."""
+        return "other"
+
     def _reads(self) -> str:
         """The kind of prediction that it would rather have."""
         raise NotImplementedError
@@ -172,6 +176,10 @@ class BuiltInMeasure(Measure):
 
     def _has_row_loss(self) -> bool:
         return bool(self.native.declaration["has_row_loss"])
+
+    def _pooling(self) -> str:
+        is_plain = self._has_row_loss() and not self.params.keys() & {"normalize", "ignore"}
+        return str(self.native.declaration["pooling"]) if is_plain else "other"
 
     def _reads(self) -> str:
         by_prob = self.name.endswith(("_curve", "threshold", "thresholds")) or self.name.startswith(
@@ -302,6 +310,15 @@ def msr(
 
 def _as_measure(metric: Metric) -> Measure:
     return metric if isinstance(metric, Measure) else msr(metric)
+
+
+def distinct_ids(measures: Iterable[Measure]) -> list[str]:
+    """The keys of their results, which must differ."""
+    ids = [measure.id for measure in measures]
+    if len(set(ids)) < len(ids):
+        repeated = next(id for id in ids if ids.count(id) > 1)
+        raise ValueError(f"two metrics are both called {repeated!r}; name them with a dict")
+    return ids
 
 
 def as_measures(metrics: Metrics) -> list[Measure]:

@@ -6,9 +6,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from evaluable._checks import one_of
 from evaluable.data.task import Task
+from evaluable.inference.multiple import Ranking
 from evaluable.metrics.accumulator import warn_undefined
 from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures
+from evaluable.metrics.slices import warn_once
 from evaluable.models.learner import Learner
+from evaluable.models.prediction import Prediction
+from evaluable.resampling import comparison
+from evaluable.resampling.intervals import Options
 from evaluable.resampling.result import Reasons, ResampleResult, Sets
 from evaluable.splits.resampling import Resampling
 from evaluable.storage.files import PathLike
@@ -133,6 +138,65 @@ class BenchmarkResult:
         scores = frame.groupby(["task_id", "resampling_id"])[measure.id]
         return frame.assign(rank=scores.rank(ascending=bool(measure.minimize)))
 
+    def ci(self, metrics: Metrics | None = None, confidence: float = 0.95) -> "pandas.DataFrame":
+        """A row for each result and metric. To tell learners apart, use `compare`."""
+        options = Options(confidence)
+        frames = self._each(
+            metrics, lambda each, measures, must: each._ci(measures, options, None, True)
+        )
+        return self._stacked([frame.reset_index() for frame in frames])
+
+    def compare(
+        self, metric: Metric | None = None, baseline: str | None = None, confidence: float = 0.95
+    ) -> "pandas.DataFrame":
+        """A row for each pair of learners, or for each against the one named `baseline`.
+
+        On one task: the `difference` of `learner` less `baseline`, its interval, and its `p_value`
+        before and `p_adjusted` after Holm's adjustment. On several: the `rank_difference`, with
+        Nemenyi's interval and `p_adjusted`, and Friedman's test that all learners are alike.
+        """
+        options = Options(confidence)
+        if len(self.tasks) > 1:
+            return comparison.across_tasks(
+                self._one_rank_each(metric), baseline, options.confidence
+            )
+        self._require_one_each()
+        (measure,) = self.resample_results[0]._measures(None if metric is None else [metric])
+        frame, reasons = comparison.on_one_task(self.resample_results, measure, baseline, options)
+        warn_undefined(reasons)
+        return frame
+
+    def slices(
+        self,
+        metrics: Metrics | None = None,
+        by: Any = None,
+        confidence: float | None = None,
+        *,
+        n_resamples: int = 1000,
+    ) -> "pandas.DataFrame":
+        """A row for each slice of each result."""
+        found = [
+            each._slices(each._measures(metrics), by, confidence, n_resamples) for each in self
+        ]
+        pairs = zip(self, found, strict=True)
+        warn_once(
+            [f"for {each.learner.id!r} {line}" for each, own in pairs for line in own.problems()]
+        )
+        return self._stacked([own.frame().reset_index() for own in found])
+
+    def report(
+        self,
+        path: PathLike,
+        metrics: Metrics | None = None,
+        *,
+        by: Any = None,
+        confidence: float = 0.95,
+    ) -> None:
+        """Writes one HTML page with scores, comparisons by the first metric, slices and plots."""
+        from evaluable.resampling.report import write
+
+        write(self.resample_results, path, metrics, by, confidence)
+
     def set_threshold(
         self, threshold: float | Mapping[Any, float], ties_method: str = "first"
     ) -> Self:
@@ -174,6 +238,32 @@ class BenchmarkResult:
         from evaluable.resampling.saving import save
 
         save(self.resample_results, True, path)
+
+    def _require_one_each(self) -> None:
+        pairs = [(each.learner.id, each.task.id) for each in self]
+        for learner, task in (pair for pair in pairs if pairs.count(pair) > 1):
+            raise ValueError(
+                f"{learner!r} has several results on {task!r}; filter() to one resampling"
+            )
+
+    def _one_rank_each(self, metric: Metric | None) -> "pandas.DataFrame":
+        self._require_one_each()
+        if len({(each.task.id, each.resampling.id) for each in self}) > len(self.tasks):
+            raise ValueError("the learners of a task must share one resampling to be ranked")
+        return self.ranks(metric)
+
+    def _ranking(self, metric: Metric | None) -> tuple[list[str], Ranking]:
+        return comparison.ranking_of(self._one_rank_each(metric))
+
+    def _folds(self) -> dict[str, list[Prediction]]:
+        """What plots draw."""
+        if len(self.tasks) > 1:
+            raise ValueError("predictions are drawn for one task; filter() to it first")
+        self._require_one_each()
+        return {name: folds for each in self for name, folds in each._folds().items()}
+
+    def _keys(self, by: Any, prediction: Prediction) -> Any:
+        return self.resample_results[0]._keys(by, prediction)
 
     def _one_measure(self, metric: Metric | None) -> Measure:
         (measure,) = self.resample_results[0]._measures(None if metric is None else [metric])

@@ -6,15 +6,26 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from evaluable._checks import one_of
 from evaluable.data.task import Task
 from evaluable.execution.work import Failure
 from evaluable.metrics.accumulator import warn_undefined
-from evaluable.metrics.measure import Measure, Metrics, as_measures, checked_predict_sets
+from evaluable.metrics.intervals import interval_frame
+from evaluable.metrics.measure import (
+    Measure,
+    Metrics,
+    as_measures,
+    checked_predict_sets,
+    distinct_ids,
+)
+from evaluable.metrics.slices import Slices, warn_once
 from evaluable.models.learner import Learner
 from evaluable.models.prediction import Prediction
-from evaluable.resampling import scores
+from evaluable.resampling import intervals, scores
 from evaluable.resampling.job import Iteration, Job
+from evaluable.resampling.slices import keys_at, slices_of
 from evaluable.splits.resampling import Resampling
 from evaluable.storage.files import PathLike
 
@@ -135,6 +146,69 @@ class ResampleResult:
         warn_undefined(reasons)
         return values
 
+    def ci(
+        self,
+        metrics: Metrics | None = None,
+        confidence: float = 0.95,
+        *,
+        method: str | None = None,
+        within_range: bool = True,
+        variance: str = "all-pairs",
+        bias: bool = True,
+        n_resamples: int = 1000,
+    ) -> "pandas.DataFrame":
+        """The `estimate`, `lower` and `upper` of each metric, by a `method` that suits the splits.
+
+        Args:
+            metrics: Any that are one number.
+            confidence: The level of the interval.
+            method: Another that is valid here: "holdout", "bootstrap", "wald_cv", "cor_t", "con_z"
+                or "ncv".
+            within_range: Clip the ends to the metric's range.
+            variance: For "wald_cv": "all-pairs" or "within-fold".
+            bias: For "ncv": correct the estimate for the smaller training sets.
+            n_resamples: For "bootstrap".
+        """
+        options = intervals.Options(confidence, variance, bias, n_resamples)
+        frame, reasons = self._ci(self._measures(metrics), options, method, within_range)
+        warn_undefined(reasons)
+        return frame
+
+    def slices(
+        self,
+        metrics: Metrics | None = None,
+        by: Any = None,
+        confidence: float | None = None,
+        *,
+        n_resamples: int = 1000,
+    ) -> "pandas.DataFrame":
+        """A row for each value of `by`, with its number of distinct `rows` and each metric.
+
+        A slice pools the folds of a repeat, and then averages the repeats. A curve pools them all.
+
+        Args:
+            metrics: As for `aggregate`.
+            by: The name of a column of the task's data, a list of names, or values for its rows.
+            confidence: Adds `<id>_lower` and `<id>_upper`, from a bootstrap of the slice's rows.
+            n_resamples: The size of that bootstrap.
+        """
+        found = self._slices(self._measures(metrics), by, confidence, n_resamples)
+        warn_once(found.problems())
+        return found.frame()
+
+    def report(
+        self,
+        path: PathLike,
+        metrics: Metrics | None = None,
+        *,
+        by: Any = None,
+        confidence: float = 0.95,
+    ) -> None:
+        """Writes one HTML page with its scores, intervals, slices by `by`, and plots."""
+        from evaluable.resampling.report import write
+
+        write([self], path, metrics, by, confidence)
+
     def obs_loss(
         self, metrics: Metrics | None = None, predict_sets: Sets = "test"
     ) -> "pandas.DataFrame":
@@ -194,17 +268,62 @@ class ResampleResult:
         default = "mse" if self.task_type == "regr" else "accuracy"
         return as_measures(default if metrics is None else metrics)
 
+    def _primary(self) -> list[Iteration]:
+        """The iterations that estimate the score, as opposed to only its variance."""
+        is_primary = self.resampling._is_primary
+        return [each for each in self._iterations if is_primary(each.number)] or self._iterations
+
+    def _folds(self) -> dict[str, list[Prediction]]:
+        """What plots draw."""
+        return {
+            self.learner.id: [scores.prediction_of([each], ("test",)) for each in self._primary()]
+        }
+
+    def _keys(self, by: Any, prediction: Prediction) -> Any:
+        return keys_at(self.task, by, prediction.row_ids)
+
+    def _ci(
+        self,
+        measures: list[Measure],
+        options: intervals.Options,
+        method: str | None,
+        within_range: bool,
+    ) -> tuple["pandas.DataFrame", Reasons]:
+        rows, reasons = [], Reasons()
+        for measure in measures:
+            found, used = intervals.interval_of(self, measure, method, options)
+            ends = np.clip(found[1:3], *measure.range) if within_range else found[1:3]
+            rows.append((found.estimate, *ends, used))
+            reasons |= {measure.id: found.reason} if found.reason else {}
+        names = ("estimate", "lower", "upper", "method")
+        columns = {name: [row[at] for row in rows] for at, name in enumerate(names)}
+        return interval_frame(distinct_ids(measures), columns), reasons
+
+    def _slices(
+        self, measures: list[Measure], by: Any, confidence: float | None, n_resamples: int
+    ) -> Slices:
+        if by is None:
+            raise TypeError("slices needs by=: a column's name, or its values")
+        options = (
+            None if confidence is None else intervals.Options(confidence, n_resamples=n_resamples)
+        )
+        return slices_of(self, measures, by, options)
+
     def _scores(
-        self, measures: list[Measure], predict_sets: Sets, must_succeed: bool
+        self,
+        iterations: list[Iteration],
+        measures: list[Measure],
+        predict_sets: Sets,
+        must_succeed: bool,
     ) -> tuple[dict[str, list[Any]], Reasons]:
         found = scores.score_parts(
-            [[each] for each in self._iterations],
+            [[each] for each in iterations],
             measures,
             checked_predict_sets(predict_sets),
             must_succeed,
         )
         counted = {
-            key: f"in {len(why)} of {self.iters} iterations, {why[0]}"
+            key: f"in {len(why)} of {len(iterations)} iterations, {why[0]}"
             for key, why in found.reasons.items()
         }
         return found.columns, counted
@@ -216,20 +335,20 @@ class ResampleResult:
 
         if across := [each.name for each in measures if scores.is_across_iterations(each)]:
             raise ValueError(f"{across[0]} compares iterations, so only aggregate has it")
-        columns, reasons = self._scores(measures, predict_sets, must_succeed)
+        columns, reasons = self._scores(self._iterations, measures, predict_sets, must_succeed)
         return pandas.DataFrame(columns, pandas.Index(self.iterations, name="iteration")), reasons
 
     def _aggregate(
         self, measures: list[Measure], average: str, predict_sets: Sets, must_succeed: bool = True
     ) -> tuple[dict[str, Any], Reasons]:
         one_of(average, ("macro", "micro", "weighted", "macro_weighted"), "average")
-        sets = checked_predict_sets(predict_sets)
+        sets, primary = checked_predict_sets(predict_sets), self._primary()
         whole = [m for m in measures if average == "micro" or scores.is_across_iterations(m)]
         by_id = {m.id: m for m in measures}
         values, reasons = dict.fromkeys(by_id), Reasons()
         if len(whole) < len(measures):
             columns, reasons = self._scores(
-                [m for m in measures if m not in whole], sets, must_succeed and not whole
+                primary, [m for m in measures if m not in whole], sets, must_succeed and not whole
             )
             for key, column in columns.items():
                 weights = None
@@ -237,12 +356,12 @@ class ResampleResult:
                     own = by_id[key].predict_sets if key in by_id else None
                     weights = [
                         len(p) if p.weights is None else p.weights.sum()
-                        for p in self.predictions(own or sets)
+                        for p in (scores.prediction_of([each], own or sets) for each in primary)
                     ]
                 values[key] = scores.mean(key, column, weights)
         if whole:
             found = scores.score_parts(
-                [self._iterations], whole, sets, must_succeed and len(whole) == len(measures)
+                [primary], whole, sets, must_succeed and len(whole) == len(measures)
             )
             values |= {key: column[0] for key, column in found.columns.items()}
             reasons |= {key: why[0] for key, why in found.reasons.items()}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evaluable.metrics.measure import LearnerMeasure, Measure
+from evaluable.metrics.measure import LearnerMeasure, Measure, distinct_ids
 from evaluable.models.inspection import last_step
 from evaluable.models.learner import Learner
 from evaluable.models.prediction import Prediction, pooled
@@ -88,10 +88,7 @@ def score_parts(
     must_succeed: bool = True,
 ) -> Scores:
     """Each part is scored as a whole. With `must_succeed`, something must not fail."""
-    ids = [measure.id for measure in measures]
-    if len(set(ids)) < len(ids):
-        repeated = next(id for id in ids if ids.count(id) > 1)
-        raise ValueError(f"two metrics are both called {repeated!r}; name them with a dict")
+    ids = distinct_ids(measures)
     scores, errors = Scores({id: [math.nan] * len(parts) for id in ids}, {}), list[Exception]()
 
     def attempt(at: int, group: list[Measure], compute: Callable[[list[Measure]], Any]) -> None:

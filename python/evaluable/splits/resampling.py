@@ -19,6 +19,8 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "holdout": {"ratio": 2 / 3},
     "subsampling": {"repeats": 30, "ratio": 2 / 3},
     "bootstrap": {"repeats": 30, "ratio": 1.0},
+    "ncv": {"folds": 5, "repeats": 10},
+    "paired_subsampling": {"repeats_in": 15, "repeats_out": 10, "ratio": 0.9},
     "loo": {},
     "insample": {},
     "time_series": {"folds": 5, "test_size": None, "gap": 0, "window": None},
@@ -27,14 +29,22 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 }
 # What the custom kinds take, in `rsmp` or in `instantiate`.
 _GIVEN = {"custom": ("train_sets", "test_sets"), "custom_cv": ("f", "col")}
-_STRATIFIED = {"cv", "repeated_cv", "holdout", "subsampling", "bootstrap"}
+_STRATIFIED = {
+    "cv",
+    "repeated_cv",
+    "holdout",
+    "subsampling",
+    "bootstrap",
+    "ncv",
+    "paired_subsampling",
+}
 
 
 def _checked(key: str, name: str, value: Any) -> Any:
     if value is None and _DEFAULTS[key][name] is None:
         return None
     if name != "ratio":
-        least = {"gap": 0, "folds": 1 if key == "time_series" else 2}.get(name, 1)
+        least = {"gap": 0, "folds": {"time_series": 1, "ncv": 3}.get(key, 2)}.get(name, 1)
         return whole_number(value, name, least)
     if isinstance(value, Real) and (0 < float(value) < 1 or (key == "bootstrap" and value == 1)):
         return float(value)
@@ -85,7 +95,10 @@ class Resampling:
         """The number of iterations. Folds vary faster than repeats."""
         if self._instance is not None or self._key in ("loo", *_GIVEN):
             return self._fixed().iters
-        return int(self._params.get("folds", 1) * self._params.get("repeats", 1))
+        params = self._params
+        if self._key == "paired_subsampling":
+            return int(params["repeats_in"] * (1 + 2 * params["repeats_out"]))
+        return int(params.get("folds", 1) ** (1 + (self._key == "ncv")) * params.get("repeats", 1))
 
     @property
     def is_instantiated(self) -> bool:
@@ -161,6 +174,12 @@ class Resampling:
         request = MetadataRequest(owner=type(self).__name__)
         request.split.add_request(param="groups", alias=True)
         return request
+
+    def _is_primary(self, iteration: int) -> bool:
+        """Whether an iteration estimates the score, as opposed to only its variance."""
+        if self._key == "ncv":
+            return bool(iteration % self._params["folds"] ** 2 < self._params["folds"])
+        return bool(iteration < self._params.get("repeats_in", iteration + 1))
 
     def _fixed(self) -> Instance:
         if self._instance is None:
@@ -288,6 +307,8 @@ def rsmp(
     - "cv" (`folds=10`) and "repeated_cv" (`folds=10, repeats=10`)
     - "holdout" (`ratio=2/3`) and "subsampling" (`repeats=30, ratio=2/3`)
     - "bootstrap" (`repeats=30, ratio=1`), "loo" and "insample"
+    - for intervals, "ncv" (`folds=5, repeats=10`) and "paired_subsampling" (`repeats_in=15,
+      repeats_out=10, ratio=0.9`)
     - "time_series" (`folds=5, test_size=None, gap=0, window=None`), counted in distinct times
     - "custom" (`train_sets, test_sets`) and "custom_cv" (`f` or `col`); see `instantiate`
 

@@ -1,62 +1,23 @@
-//! The streaming and the one-call form of the metrics.
+//! The streaming form of the metrics.
 
-use std::ffi::CString;
-
-use evaluable_core::data::Classes;
-use evaluable_core::metrics::{self, Inputs, Outcome, Value};
-use numpy::{IntoPyArray, PyArrayMethods};
-use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyTypeError;
+use evaluable_core::Error;
+use evaluable_core::metrics::{self, Field};
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBytes, PyDict, PyTuple};
+use pyo3::types::{PyBytes, PyList, PyTuple};
 
-use crate::arguments::{Arguments, Given, Names, STREAM_NAMES};
-use crate::error::{Result, UndefinedMetricWarning};
-use crate::measure::{Measure, argument};
+use crate::arguments::{self, Arguments, Given, STREAM_NAMES, unpack};
+use crate::error::Result;
+use crate::measure::Measure;
 use crate::shared::Shared;
+use crate::values::{self, Results};
 use crate::{detached, labels};
 
-fn classes(declared: Given, positive: Given) -> Result<Classes> {
-    let declared = declared.map(|declared| labels::labels(declared, "classes")).transpose()?;
-    Ok(Classes::new(
-        declared,
-        positive.map(|positive| labels::label(positive, "positive")).transpose()?,
-    )?)
-}
+/// A list of labels for each field, the rows of each slice, and its results.
+type Slices<'py> = (Vec<Bound<'py, PyList>>, Bound<'py, PyArray1<i64>>, Results<'py>);
 
-fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
-    match value {
-        Value::None => py.None().into_bound_py_any(py),
-        Value::Scalar(value) => value.into_bound_py_any(py),
-        Value::Tuple(values) => {
-            let values = values.into_iter().map(|value| to_python(py, value));
-            Ok(PyTuple::new(py, values.collect::<PyResult<Vec<_>>>()?)?.into_any())
-        }
-        Value::Record(entries) => {
-            let record = PyDict::new(py);
-            for (key, value) in entries {
-                record.set_item(labels::to_python(py, &key)?, to_python(py, value)?)?;
-            }
-            Ok(record.into_any())
-        }
-        Value::Report(lines) => {
-            static REPORT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-            REPORT
-                .import(py, "evaluable.metrics.report", "report_of")?
-                .call1((to_python(py, Value::Record(lines))?,))
-        }
-        Value::Array { values, shape, whole: false } if shape.len() == 1 => {
-            Ok(values.into_pyarray(py).into_any())
-        }
-        Value::Array { values, shape, whole: false } => {
-            Ok(values.into_pyarray(py).reshape(shape)?.into_any())
-        }
-        Value::Array { values, shape, whole: true } => {
-            let counts: Vec<i64> = values.into_iter().map(|count| count as i64).collect();
-            Ok(counts.into_pyarray(py).reshape(shape)?.into_any())
-        }
-    }
+pub fn ids(accumulator: &metrics::Accumulator) -> Vec<String> {
+    accumulator.measures().iter().map(|measure| measure.id().to_owned()).collect()
 }
 
 /// Built-in metrics over a stream. Any thread may use it.
@@ -73,25 +34,56 @@ impl Accumulator {
         Ok(detached(py, accumulator.cells(), || read(accumulator)))
     }
 
-    /// `others` are as for [`Arguments::new`].
-    pub fn add<'py>(&self, truth: &Bound<'py, PyAny>, others: [Given<'_, 'py>; 6]) -> Result<()> {
+    /// `others` are as for [`Arguments::new`], and `by` has a column for each field.
+    pub fn add<'py>(
+        &self,
+        truth: &Bound<'py, PyAny>,
+        others: [Given<'_, 'py>; 6],
+        (fields, by): (&[Field], &[Bound<'py, PyAny>]),
+    ) -> Result<()> {
         let py = truth.py();
         let is_cellwise = || Ok(metrics::is_cellwise(self.0.lock(py)?.measures())?);
-        let arguments = Arguments::new(truth, others, &STREAM_NAMES, is_cellwise)?;
-        let (batch, accumulator) = (arguments.batch(), &mut *self.0.lock(py)?);
-        Ok(detached(py, batch.cells(), || accumulator.update(&batch))?)
+        let arguments = Arguments::new(truth, others, by, &STREAM_NAMES, is_cellwise)?;
+        let (batch, by, accumulator) =
+            (arguments.batch(), arguments.keys(), &mut *self.0.lock(py)?);
+        if arguments.is_of_cells && accumulator.resamples() > 0 {
+            let problem = "the cells of one sample are not independent, and a stream resamples each \
+                           apart; bootstrap() resamples whole samples";
+            return Err(Error::Input(problem.into()).into());
+        }
+        let work = if accumulator.resamples() > 0 { usize::MAX } else { batch.cells() };
+        Ok(detached(py, work, || accumulator.update_by(&batch, fields, &by))?)
     }
 }
 
 #[pymethods]
 impl Accumulator {
+    /// `resamples` are their number and their seed.
     #[new]
-    fn new(measures: Vec<PyRef<'_, Measure>>, classes: Given, positive: Given) -> Result<Self> {
+    fn new(
+        measures: Vec<PyRef<'_, Measure>>,
+        classes: Given,
+        positive: Given,
+        resamples: Option<(usize, u64)>,
+    ) -> Result<Self> {
         let measures = measures.iter().map(|measure| measure.0.clone()).collect();
-        Ok(Self(Shared::new(metrics::Accumulator::new(
-            measures,
-            self::classes(classes, positive)?,
-        )?)))
+        let plain = metrics::Accumulator::new(measures, arguments::classes(classes, positive)?)?;
+        Ok(Self(Shared::new(match resamples {
+            Some((count, seed)) => plain.with_resamples(count, seed)?,
+            None => plain,
+        })))
+    }
+
+    /// `data` are the arguments of `update`. Each of `by` is a name, a kind and a column.
+    fn update_by<'py>(
+        &self,
+        data: &Bound<'py, PyTuple>,
+        by: Vec<(String, String, Bound<'py, PyAny>)>,
+    ) -> Result<()> {
+        let (fields, by): (Vec<_>, Vec<_>) =
+            by.into_iter().map(|(name, kind, column)| (Field { name, kind }, column)).unzip();
+        let (truth, others) = unpack(data)?;
+        self.add(&truth, others.each_ref().map(Option::as_ref), (&fields, &by))
     }
 
     #[allow(clippy::too_many_arguments, reason = "separate arguments are the quickest to pass")]
@@ -105,37 +97,69 @@ impl Accumulator {
         weights: Given<'_, 'py>,
         query: Given<'_, 'py>,
     ) -> Result<()> {
-        self.add(truth, [response, prob, logits, score, weights, query])
+        self.add(truth, [response, prob, logits, score, weights, query], (&[], &[]))
     }
 
     fn merge(&self, py: Python<'_>, other: &Self) -> Result<()> {
         // One lock at a time, so that two threads merging in opposite directions cannot deadlock.
         let other = other.read(py, Clone::clone)?;
-        Ok(self.0.lock(py)?.merge(other)?)
+        let accumulator = &mut *self.0.lock(py)?;
+        Ok(detached(py, other.cells(), || accumulator.merge(other))?)
     }
 
-    /// The values by id, and the reason for each that is undefined.
-    fn result<'py>(&self, py: Python<'py>) -> Result<(Bound<'py, PyDict>, Bound<'py, PyDict>)> {
-        let (outcomes, ids) = self.read(py, |accumulator| {
-            (
-                accumulator.result(),
-                accumulator.measures().iter().map(|m| m.id().to_owned()).collect::<Vec<_>>(),
-            )
-        })?;
-        let (values, reasons) = (PyDict::new(py), PyDict::new(py));
-        for (id, outcome) in ids.iter().zip(outcomes?) {
-            values.set_item(id, to_python(py, outcome.value)?)?;
-            if let Some(bound) = outcome.error_bound {
-                values.set_item(format!("{id}_error_bound"), bound)?;
-            }
-            if let Some(skipped) = outcome.skipped {
-                values.set_item(format!("{id}_skipped"), skipped)?;
-            }
-            if let Some(reason) = outcome.undefined {
-                reasons.set_item(id, reason)?;
-            }
+    fn result<'py>(&self, py: Python<'py>) -> Result<Results<'py>> {
+        let (outcomes, ids) =
+            self.read(py, |accumulator| (accumulator.result(), ids(accumulator)))?;
+        Ok(values::results(py, &ids, outcomes?)?)
+    }
+
+    /// The value of a curve that its states give, or `None`.
+    fn curve<'py>(&self, py: Python<'py>, curve: &Measure) -> Result<Option<Bound<'py, PyAny>>> {
+        let outcome = self.read(py, |accumulator| accumulator.curve(&curve.0))??;
+        Ok(outcome.map(|outcome| values::to_python(py, outcome.value)).transpose()?)
+    }
+
+    /// With the results of its measures, or else of a curve if its states give that.
+    fn slices<'py>(&self, py: Python<'py>, curve: Option<&Measure>) -> Result<Slices<'py>> {
+        let (accumulator, curve) = (&*self.0.lock(py)?, curve.map(|curve| &curve.0));
+        let slices = py.detach(|| accumulator.slices(curve))?;
+        let of_field = |at: usize| {
+            let labels = slices.iter().map(|slice| labels::to_python(py, &slice.key[at]));
+            PyList::new(py, labels.collect::<PyResult<Vec<_>>>()?)
+        };
+        let keys = (0..accumulator.fields().len()).map(of_field).collect::<PyResult<_>>()?;
+        let rows: Vec<i64> = slices.iter().map(|slice| slice.rows as i64).collect();
+        let ids = curve.map_or_else(|| ids(accumulator), |curve| vec![curve.id().into()]);
+        let mut columns = vec![Vec::new(); ids.len()];
+        for slice in slices {
+            columns
+                .iter_mut()
+                .zip(slice.outcomes)
+                .for_each(|(column, outcome)| column.push(outcome));
         }
-        Ok((values, reasons))
+        Ok((keys, rows.into_pyarray(py), values::columns(py, &ids, columns)?))
+    }
+
+    /// By resample and then by measure, of all rows or else of each slice in a range.
+    fn replicates<'py>(
+        &self,
+        py: Python<'py>,
+        slices: Option<(usize, usize)>,
+    ) -> Result<Bound<'py, PyArray1<f64>>> {
+        let (accumulator, slices) = (&*self.0.lock(py)?, slices.map(|(start, end)| start..end));
+        Ok(py.detach(|| accumulator.replicates(slices))?.into_pyarray(py))
+    }
+
+    #[getter]
+    fn resamples(&self, py: Python<'_>) -> PyResult<usize> {
+        Ok(self.0.lock(py)?.resamples())
+    }
+
+    /// The name and the kind of each column that the rows are sliced by.
+    #[getter]
+    fn fields(&self, py: Python<'_>) -> PyResult<Vec<(String, String)>> {
+        let accumulator = self.0.lock(py)?;
+        Ok(accumulator.fields().iter().cloned().map(|field| (field.name, field.kind)).collect())
     }
 
     fn reset(&self, py: Python<'_>) -> PyResult<()> {
@@ -173,81 +197,4 @@ impl Accumulator {
             metrics::Accumulator::from_bytes(bytes)
         })?)))
     }
-}
-
-/// The truth, then the other arguments as [`Arguments::new`] takes them.
-type Data<'py> = (Bound<'py, PyAny>, [Option<Bound<'py, PyAny>>; 6]);
-
-fn score_batch<'py>(
-    measure: metrics::Measure,
-    (truth, others): &Data<'py>,
-    names: &Names,
-    classes: Classes,
-) -> Result<Outcome> {
-    let is_cellwise = || Ok(metrics::is_cellwise(std::slice::from_ref(&measure))?);
-    let arguments =
-        Arguments::new(truth, others.each_ref().map(Option::as_ref), names, is_cellwise)?;
-    let batch = arguments.batch();
-    Ok(detached(truth.py(), batch.cells(), || metrics::score(measure, classes, &batch))?)
-}
-
-fn unpack<'py>(data: &Bound<'py, PyTuple>) -> PyResult<Data<'py>> {
-    let mut items = data.iter().skip(1);
-    Ok((data.get_item(0)?, std::array::from_fn(|_| items.next().filter(|item| !item.is_none()))))
-}
-
-/// One metric of one batch. `data` follows [`STREAM_NAMES`], and `parameters` the declaration.
-#[pyfunction]
-pub fn score<'py>(
-    name: &str,
-    data: &Bound<'py, PyTuple>,
-    classes: Given<'_, 'py>,
-    positive: Given<'_, 'py>,
-    parameters: &Bound<'py, PyTuple>,
-) -> Result<Bound<'py, PyAny>> {
-    let (py, data, mut measure) = (data.py(), unpack(data)?, metrics::Measure::named(name)?);
-    for (parameter, value) in measure.metric().parameters.iter().zip(parameters) {
-        let value = argument(parameter, &value)?;
-        if value != parameter.default {
-            measure = measure.with(parameter.name, value)?;
-        }
-    }
-    let (mut names, inputs) = (STREAM_NAMES, measure.metric().inputs);
-    match inputs {
-        Inputs::Labels | Inputs::Values | Inputs::Truth => names[1] = "y_pred",
-        Inputs::Probabilities => names[2] = "y_proba",
-        Inputs::Scores | Inputs::Lists => names[4] = "y_score",
-    }
-    if data.1[..4].iter().flatten().count() != usize::from(inputs != Inputs::Truth) {
-        return Err(
-            PyTypeError::new_err(format!("{name}() takes exactly one kind of prediction")).into()
-        );
-    }
-    let outcome = score_batch(measure, &data, &names, self::classes(classes, positive)?)?;
-    let skipped = outcome.skipped.filter(|&count| count > 0);
-    let skipped =
-        skipped.map(|count| format!("{name} leaves out the {count} queries with nothing relevant"));
-    let undefined = outcome.undefined.map(|reason| format!("{name} is undefined: {reason}"));
-    if let Some(message) = undefined.or(skipped) {
-        let message = CString::new(message).map_err(PyErr::from)?;
-        PyErr::warn(py, &py.get_type::<UndefinedMetricWarning>(), &message, 2)?;
-    }
-    Ok(to_python(py, outcome.value)?)
-}
-
-/// The value of each row of one batch.
-#[pyfunction]
-pub fn row_losses<'py>(
-    measure: &Measure,
-    data: &Bound<'py, PyTuple>,
-    classes: Given<'_, 'py>,
-    positive: Given<'_, 'py>,
-) -> Result<Bound<'py, PyAny>> {
-    let outcome = score_batch(
-        measure.0.clone().by_row()?,
-        &unpack(data)?,
-        &STREAM_NAMES,
-        self::classes(classes, positive)?,
-    )?;
-    Ok(to_python(data.py(), outcome.value)?)
 }

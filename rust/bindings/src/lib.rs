@@ -10,9 +10,12 @@ mod featureless;
 mod hooks;
 mod labels;
 mod measure;
+mod one_call;
 mod resampling;
+mod sample;
 mod shared;
 mod splits;
+mod values;
 
 use pyo3::prelude::*;
 
@@ -28,13 +31,15 @@ mod _core {
 
     #[pymodule_export]
     use crate::{
-        accumulator::{Accumulator, row_losses, score},
+        accumulator::Accumulator,
         error::UndefinedMetricWarning,
         evaluation::run_batches,
         featureless::{center, class_shares, draw_classes},
         labels::{Coded, code_objects, code_records},
         measure::{Measure, catalogue},
+        one_call::{row_losses, score},
         resampling::run_iterations,
+        sample::{Design, Sample},
         shared::note_fork,
         splits::Splits,
     };

@@ -37,12 +37,17 @@ impl Splits {
         let given =
             |name: &str| params.get_item(name).map(|value| value.filter(|value| !value.is_none()));
         let count = |name: &str| given(name)?.map(|value| value.extract::<usize>()).transpose();
-        let (folds, repeats) = (count("folds")?.unwrap_or(0), count("repeats")?.unwrap_or(1));
+        let (folds, repeats) = (
+            count("folds")?.unwrap_or(0),
+            count("repeats")?.or(count("repeats_out")?).unwrap_or(1),
+        );
         let ratio = given("ratio")?.map_or(Ok(f64::NAN), |value| value.extract())?;
         let scheme = match key {
             "cv" | "repeated_cv" => Scheme::Folds(folds),
             "holdout" | "subsampling" => Scheme::Holdout(ratio),
             "bootstrap" => Scheme::Bootstrap(ratio),
+            "ncv" => Scheme::Nested(folds),
+            "paired_subsampling" => Scheme::Paired(count("repeats_in")?.unwrap_or(0), ratio),
             "loo" => Scheme::LeaveOneOut,
             "insample" => Scheme::InSample,
             "custom_cv" => Scheme::Labelled,

@@ -12,5 +12,6 @@ pub mod parallel;
 pub mod random;
 pub mod run;
 pub mod split;
+pub mod stats;
 
 pub use error::{Error, Result};

@@ -104,6 +104,19 @@ pub fn map_with<M, T: Send>(
     finished.into_iter().map(|(_, value)| value).collect()
 }
 
+/// As [`map_with`], for jobs that each own or may change their item.
+pub fn for_each<I: Send, M>(
+    items: impl IntoIterator<Item = I>,
+    memory: impl Fn() -> M + Sync,
+    job: impl Fn(&mut M, I) + Sync,
+) {
+    let items: Vec<_> = items.into_iter().map(|item| Mutex::new(Some(item))).collect();
+    map_with(items.len(), memory, |memory, at| {
+        let item = items[at].lock().unwrap_or_else(PoisonError::into_inner).take();
+        item.map(|item| job(memory, item))
+    });
+}
+
 /// Work that helpers may join until it is withdrawn. Each holds a read lock while it takes part.
 struct Offer {
     work: RwLock<Option<&'static (dyn Fn() + Sync)>>,

@@ -1,4 +1,4 @@
-//! The seeded generator behind every split.
+//! The seeded generator behind every split and resample.
 //!
 //! A seed must mean the same folds on every platform and in every release, so the algorithm
 //! (SplitMix64; Steele, Lea and Flood, 2014) lives here, where no dependency's update can alter it.
@@ -25,6 +25,12 @@ impl Random {
     pub fn bits(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(GOLDEN_GAMMA);
         mix(self.0)
+    }
+
+    /// The bits that the call after `skipped` calls of [`Self::bits`] would give.
+    #[inline(always)]
+    pub fn ahead(&self, skipped: u64) -> u64 {
+        mix(self.0.wrapping_add(GOLDEN_GAMMA.wrapping_mul(skipped.wrapping_add(1))))
     }
 
     /// A whole number below `bound`. The bias is under `bound / 2^64`.

@@ -21,6 +21,8 @@ mod private {
         fn whole(self) -> Result<i128, f64>;
         /// The value wrapped to 32 bits, or `NOT_SMALL`.
         fn small(self) -> u32;
+        /// A number that is equal where whole values are.
+        fn key(self) -> i64;
     }
 }
 use private::Number;
@@ -39,6 +41,10 @@ macro_rules! integers {
             fn small(self) -> u32 {
                 let lowest = if <$t>::MIN == 0 { 0 } else { -1 };
                 if (lowest..1 << 31).contains(&(self as i64)) { self as u32 } else { NOT_SMALL }
+            }
+            #[inline(always)]
+            fn key(self) -> i64 {
+                self as i64
             }
         }
     )*};
@@ -63,6 +69,10 @@ macro_rules! floats {
                 let (value, rounded) = (self.float(), self.float() + ROUNDER);
                 let fits = (rounded - ROUNDER == value) & (-1.0..2147483648.0).contains(&value);
                 if fits { rounded.to_bits() as u32 } else { NOT_SMALL }
+            }
+            #[inline(always)]
+            fn key(self) -> i64 {
+                self.float() as i64
             }
         }
     )*};
@@ -222,6 +232,11 @@ impl<'a> Array<'a> {
     /// Reads the first column from row `first` on as small whole numbers; see [`NOT_SMALL`].
     pub(crate) fn read_small(&self, first: usize, out: &mut [u32]) {
         with_type!(self.dtype, T => vectorized!(self.line([first, 0], 0, out, T::small)));
+    }
+
+    /// Reads the first column of whole numbers from row `first` on. The largest wrap around.
+    pub(crate) fn read_keys(&self, first: usize, out: &mut [i64]) {
+        with_type!(self.dtype, T => vectorized!(self.line([first, 0], 0, out, T::key)));
     }
 
     /// The first value of `row`: a whole number, or else the float that it is.

@@ -6,7 +6,8 @@ use std::sync::Arc;
 /// A class label. Booleans and whole floats are the integers they equal.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Label {
-    /// The negative class of a binary stream that has shown only its positive class so far.
+    /// The negative class of a binary stream that has shown only its positive class so far,
+    /// or the missing key of a slice.
     Unnamed,
     /// Wide enough for both int64 and uint64.
     Int(i128),

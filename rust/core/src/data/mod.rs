@@ -2,6 +2,7 @@
 
 mod array;
 mod classes;
+mod combinations;
 mod factorize;
 mod label;
 
@@ -9,6 +10,7 @@ pub(crate) use array::NOT_SMALL;
 pub use array::{Array, DType, Element};
 pub use classes::Classes;
 pub(crate) use classes::{Coder, Rule};
+pub(crate) use combinations::Combinations;
 pub use factorize::{Factorized, factorize, factorize_records};
 pub use label::Label;
 pub(crate) use label::list;

@@ -1,21 +1,39 @@
 //! Streaming metrics.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::input::{Batch, Layout};
 use super::measure::Measure;
+use super::outcomes::readers;
 use super::plan::{Plan, ignored};
 use super::reading::Outcome;
-use crate::data::{Classes, list};
-use crate::{Error, Result};
+use super::slices::{Field, Slices};
+use super::tally::Tally;
+use crate::data::{Classes, Column, Label, list};
+use crate::stats::Poisson;
+use crate::{Error, Result, parallel};
 
 /// Adds up batches for several measures at once.
 #[derive(Clone)]
 pub struct Accumulator {
-    pub(super) measures: Vec<Measure>,
-    pub(super) declared: Classes,
+    pub(crate) measures: Vec<Measure>,
+    pub(crate) declared: Classes,
     /// Made for the first batch, which settles the kinds of prediction that the stream reads.
-    pub(super) plan: Option<Plan>,
+    pub(crate) plan: Option<Plan>,
+    /// The rows, if the first batch came with columns to slice by.
+    pub(crate) slices: Option<Box<Slices>>,
+    pub(crate) resamples: Option<Poisson>,
+}
+
+/// One slice of a stream.
+pub struct Slice<'a> {
+    /// Its label in each [`Field`], where [`Label::Unnamed`] is a missing one.
+    pub key: &'a [Label],
+    /// Its rows of positive weight.
+    pub rows: u64,
+    /// The outcome of each measure.
+    pub outcomes: Vec<Outcome>,
 }
 
 impl Accumulator {
@@ -39,7 +57,7 @@ impl Accumulator {
                 odd.id()
             )));
         }
-        Ok(Self { measures, declared: classes, plan: None })
+        Ok(Self { measures, declared: classes, plan: None, slices: None, resamples: None })
     }
 
     /// Its measures, in the order of [`Self::result`].
@@ -49,7 +67,8 @@ impl Accumulator {
 
     /// How many rows of positive weight it has seen.
     pub fn rows(&self) -> u64 {
-        self.plan.as_ref().map_or(0, |plan| plan.rows)
+        let unsliced = || self.plan.as_ref().map_or(0, |plan| plan.tally.rows);
+        self.slices.as_ref().map_or_else(unsliced, |slices| slices.rows)
     }
 
     /// How many values it has seen in its widest argument: a bound on the work of reading it.
@@ -57,7 +76,7 @@ impl Accumulator {
         let width = |plan: &Plan| {
             plan.layout.predictions.into_iter().flatten().fold(plan.layout.truth, usize::max)
         };
-        self.plan.as_ref().map_or(0, |plan| (plan.rows as usize).saturating_mul(width(plan)))
+        self.plan.as_ref().map_or(0, |plan| (self.rows() as usize).saturating_mul(width(plan)))
     }
 
     /// The classes declared or met so far.
@@ -67,28 +86,62 @@ impl Accumulator {
 
     /// Forgets all rows.
     pub fn reset(&mut self) {
-        self.plan = None;
+        (self.plan, self.slices) = (None, None);
+    }
+
+    /// The columns that the rows are sliced by, if any.
+    pub fn fields(&self) -> &[Field] {
+        self.slices.as_ref().map_or(&[], |slices| &slices.fields)
+    }
+
+    /// The plan for batches of this layout, with no rows.
+    pub(super) fn fresh_plan(&self, layout: Layout) -> Result<Plan> {
+        let mut plan = Plan::new(&self.measures, &self.declared, layout)?;
+        plan.tally.table = self.resamples.map(|_| plan.table());
+        Ok(plan)
     }
 
     /// Adds a batch. On failure nothing changes.
     pub fn update(&mut self, batch: &Batch) -> Result<()> {
+        self.update_by(batch, &[], &[])
+    }
+
+    /// As [`Self::update`], with a column of labels for each field, by which the rows are sliced.
+    pub fn update_by(&mut self, batch: &Batch, fields: &[Field], by: &[Column]) -> Result<()> {
+        assert_eq!(fields.len(), by.len());
         let layout = batch.layout()?;
         if batch.rows() == 0 {
             return Ok(());
         }
-        if let Some(plan) = self.plan.as_mut().filter(|plan| plan.layout == layout) {
-            return plan.update(&self.measures, batch);
-        }
-        let mut fresh = Plan::new(&self.measures, &self.declared, layout)?;
-        match &mut self.plan {
-            Some(plan) if plan.matches(&fresh) => plan.update(&self.measures, batch),
-            Some(plan) => Err(Error::Input(mismatch(&plan.layout, &layout, "this batch"))),
-            None => {
-                fresh.update(&self.measures, batch)?;
-                self.plan = (fresh.rows > 0).then_some(fresh);
-                Ok(())
+        if let Some(plan) = &self.plan {
+            if plan.layout != layout && !plan.matches(&self.fresh_plan(layout)?) {
+                return Err(Error::Input(mismatch(&plan.layout, &layout, "this batch")));
             }
+            if self.slices.is_some() == by.is_empty() {
+                return Err(Error::Input(
+                    "either all batches of a stream have by=, or none".into(),
+                ));
+            }
+        } else {
+            self.plan = Some(self.fresh_plan(layout)?);
+            self.slices = (!by.is_empty()).then(Box::default);
         }
+        let Self { measures, plan: Some(plan), slices, resamples, .. } = self else {
+            return Ok(());
+        };
+        let added = match slices {
+            Some(slices) => slices.update((plan, measures), batch, (fields, by), |plan, tally| {
+                resamples.iter().for_each(|each| each.settle(&plan.classes, tally));
+            }),
+            None => plan.update(measures, batch),
+        };
+        if let Some(resamples) = resamples {
+            resamples.settle(&plan.classes, &mut plan.tally);
+        }
+        if self.rows() == 0 {
+            self.reset();
+        }
+        added
     }
 
     /// Adds the rows of `other`. On failure nothing changes.
@@ -105,19 +158,41 @@ impl Accumulator {
         if mine.labels() != theirs.labels() || mine.stated_positive() != theirs.stated_positive() {
             return Err(Error::Merge("they were given different classes= or positive=".into()));
         }
-        match (&mut self.plan, other.plan) {
-            (_, None) => Ok(()),
-            (Some(plan), Some(other)) if plan.matches(&other) => {
-                let mark = plan.classes.mark();
-                plan.merge(&self.measures, vec![other]).inspect_err(|_| plan.classes.restore(mark))
+        if self.resamples.map(|each| each.count) != other.resamples.map(|each| each.count) {
+            return Err(Error::Merge("they were given different n_resamples=".into()));
+        }
+        let Some(theirs) = other.plan else { return Ok(()) };
+        let Some(plan) = &mut self.plan else {
+            (self.plan, self.slices) = (Some(theirs), other.slices);
+            return Ok(());
+        };
+        if !plan.matches(&theirs) {
+            return Err(Error::Merge(mismatch(&plan.layout, &theirs.layout, "the other")));
+        }
+        let (classes, recodes) = plan.joined(&self.measures, [&theirs.classes])?;
+        match (&mut self.slices, other.slices) {
+            (None, None) => plan.tally.merge(theirs.tally, recodes[0].as_deref()),
+            (Some(slices), Some(other)) => {
+                slices.fields = slices.fields_with(&other.fields).map_err(Error::Merge)?;
+                slices.merge(*other, recodes[0].as_deref(), &plan.tally);
             }
-            (Some(plan), Some(other)) => {
-                Err(Error::Merge(mismatch(&plan.layout, &other.layout, "the other")))
-            }
-            (None, other) => {
-                self.plan = other;
-                Ok(())
-            }
+            _ => return Err(Error::Merge("only one of them has slices".into())),
+        }
+        (plan.classes, plan.weighted) = (classes, plan.weighted || theirs.weighted);
+        if let Some(resamples) = self.resamples {
+            let slices = self.slices.iter_mut().flat_map(|slices| &mut slices.tallies);
+            slices
+                .chain([&mut plan.tally])
+                .for_each(|tally| resamples.settle(&plan.classes, tally));
+        }
+        Ok(())
+    }
+
+    /// All rows in one tally.
+    pub(crate) fn whole<'a>(&self, plan: &'a Plan) -> Cow<'a, Tally> {
+        match &self.slices {
+            Some(slices) => Cow::Owned(slices.whole(&plan.tally)),
+            None => Cow::Borrowed(&plan.tally),
         }
     }
 
@@ -130,9 +205,49 @@ impl Accumulator {
             skipped: None,
         };
         match &self.plan {
-            Some(plan) => plan.read(&self.measures),
+            Some(plan) => plan.read(&readers(&self.measures, &plan.assigned), &self.whole(plan)),
             None => Ok(self.measures.iter().map(undefined).collect()),
         }
+    }
+
+    /// The positions of the states of a curve that was not asked for, if it has them anyway.
+    fn states_of(&self, plan: &Plan, curve: &Measure) -> Option<Vec<usize>> {
+        curve.metric().fold?;
+        let wanted = Plan::new(std::slice::from_ref(curve), &self.declared, plan.layout).ok()?;
+        wanted.check_classes(std::slice::from_ref(curve), &plan.classes).ok()?;
+        wanted.keys.iter().map(|key| plan.keys.iter().position(|own| own == key)).collect()
+    }
+
+    /// A curve of the ranking that other measures keep, or `None` if they keep none that fits.
+    pub fn curve(&self, curve: &Measure) -> Result<Option<Outcome>> {
+        let Some(plan) = &self.plan else { return Ok(None) };
+        let Some(own) = self.states_of(plan, curve) else { return Ok(None) };
+        Ok(plan.read(&[(curve, &own)], &self.whole(plan))?.pop())
+    }
+
+    /// The slices, with the outcomes of its measures or else of a [`Self::curve`].
+    pub fn slices(&self, curve: Option<&Measure>) -> Result<Vec<Slice<'_>>> {
+        let (Some(plan), Some(slices)) = (&self.plan, &self.slices) else { return Ok(Vec::new()) };
+        let own = curve.and_then(|curve| self.states_of(plan, curve));
+        let readers = match (curve, &own) {
+            (Some(curve), Some(own)) => vec![(curve, &own[..])],
+            (Some(_), None) => Vec::new(),
+            (None, _) => readers(&self.measures, &plan.assigned),
+        };
+        let read = |at: usize| {
+            let tally = &slices.tallies[at];
+            Ok(Slice {
+                key: &slices.keys[at],
+                rows: tally.rows,
+                outcomes: plan.read(&readers, tally)?,
+            })
+        };
+        let count = slices.tallies.len();
+        let per_job = (count * 4096 / self.cells().max(1)).clamp(1, 4096);
+        let job = |job: usize| {
+            (job * per_job..count.min((job + 1) * per_job)).map(read).collect::<Vec<_>>()
+        };
+        parallel::map(count.div_ceil(per_job), job).into_iter().flatten().collect()
     }
 }
 

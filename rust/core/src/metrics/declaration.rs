@@ -40,6 +40,17 @@ pub enum Memory {
     Rows,
 }
 
+/// How a metric follows from the losses of its rows, if they have any.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pooling {
+    /// It is their mean.
+    Mean,
+    /// It is the square root of their mean.
+    Root,
+    /// In some other way.
+    Other,
+}
+
 /// The values that a parameter takes.
 #[derive(Debug, Clone, Copy)]
 pub enum Choice {
@@ -104,6 +115,8 @@ pub struct Metric {
     pub parameters: &'static [&'static Parameter],
     /// Whether each cell of a truth with several axes is a row of its own, as in images and text.
     pub cellwise: bool,
+    /// How it follows from the losses of its rows.
+    pub pooling: Pooling,
     pub(crate) row_loss: Option<Source>,
     pub(crate) reads: &'static [Source],
     pub(crate) fold: Option<Fold>,
@@ -128,6 +141,7 @@ impl Metric {
         returns: "float",
         parameters: &[],
         cellwise: false,
+        pooling: Pooling::Mean,
         row_loss: None,
         reads: &[],
         fold: None,

@@ -16,12 +16,16 @@ pub fn score(measure: Measure, classes: Classes, batch: &Batch) -> Result<Outcom
         return Ok(outcome);
     }
     let mut accumulator = Accumulator::new(vec![measure], classes)?;
-    if let Err(error) = accumulator.update(batch) {
-        let sorted = sorted_classes(&accumulator, batch).ok_or(error)?;
-        accumulator.declared = sorted?;
-        accumulator.update(batch)?;
-    }
+    add_all(&mut accumulator, batch)?;
     Ok(accumulator.result()?.swap_remove(0))
+}
+
+/// Gives an empty accumulator all its rows.
+pub(crate) fn add_all(accumulator: &mut Accumulator, batch: &Batch) -> Result<()> {
+    accumulator.update(batch).or_else(|error| {
+        accumulator.declared = sorted_classes(accumulator, batch).ok_or(error)??;
+        accumulator.update(batch)
+    })
 }
 
 /// A quantile of the errors from only those near a sample's, or `None` if it is not among them.

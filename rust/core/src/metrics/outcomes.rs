@@ -3,33 +3,41 @@
 use std::cell::{Cell, OnceCell};
 
 use super::measure::Measure;
-use super::order::{Envelope, Piece};
+use super::order::{Envelope, Folds, Piece, Swept};
 use super::plan::Plan;
 use super::reading::{Outcome, Reading, Value};
 use super::states::Sums;
+use super::tally::Tally;
 use crate::Result;
 
-/// A measure and the positions of its slots.
-type Reader<'a> = (&'a Measure, &'a [usize]);
+/// A measure and the positions of its states.
+pub(crate) type Reader<'a> = (&'a Measure, &'a [usize]);
+
+/// Each measure with its own stretch of `assigned`.
+pub(crate) fn readers<'a>(measures: &'a [Measure], mut assigned: &'a [usize]) -> Vec<Reader<'a>> {
+    let own = |measure: &Measure| assigned.split_off(..measure.reads().len()).unwrap_or_default();
+    measures.iter().zip(measures.iter().map(own)).collect()
+}
 
 impl Plan {
     /// The outcome of each measure. There must be rows.
-    pub(super) fn read(&self, measures: &[Measure]) -> Result<Vec<Outcome>> {
-        let mut unassigned = &self.assigned[..];
-        let own =
-            |measure: &Measure| unassigned.split_off(..measure.reads().len()).unwrap_or_default();
-        let readers: Vec<Reader> = measures.iter().zip(measures.iter().map(own)).collect();
-        let mut outcomes = self.read_envelope(&readers, Envelope::Middle)?;
+    pub(crate) fn read(&self, readers: &[Reader], tally: &Tally) -> Result<Vec<Outcome>> {
+        let read = |readers: &[Reader], envelope| {
+            self.read_with(readers, tally, envelope, |at, folds| {
+                tally.states[at].sweep(folds, envelope)
+            })
+        };
+        let mut outcomes = read(readers, Envelope::Middle)?;
 
         let limit = |reader: &Reader| reader.0.number("max_error");
         let approximate: Vec<Reader> =
             readers.iter().copied().filter(|reader| limit(reader).is_some()).collect();
         if !approximate.is_empty() {
-            let upper = self.read_envelope(&approximate, Envelope::Upper)?;
-            let lower = self.read_envelope(&approximate, Envelope::Lower)?;
+            let upper = read(&approximate, Envelope::Upper)?;
+            let lower = read(&approximate, Envelope::Lower)?;
             let bounded = outcomes
                 .iter_mut()
-                .zip(&readers)
+                .zip(readers)
                 .filter_map(|(outcome, reader)| Some((outcome, limit(reader)?)));
             for ((outcome, limit), (upper, lower)) in bounded.zip(upper.iter().zip(&lower)) {
                 bound(outcome, limit, [&upper.value, &lower.value]);
@@ -38,14 +46,22 @@ impl Plan {
         Ok(outcomes)
     }
 
-    fn read_envelope(&self, readers: &[Reader], envelope: Envelope) -> Result<Vec<Outcome>> {
+    /// `sweep` applies some folds to each ranking of the state at a position.
+    pub(crate) fn read_with(
+        &self,
+        readers: &[Reader],
+        tally: &Tally,
+        envelope: Envelope,
+        mut sweep: impl FnMut(usize, &Folds) -> Vec<Vec<Swept>>,
+    ) -> Result<Vec<Outcome>> {
         let reading = |&(measure, own)| Reading {
             measure,
             classes: &self.classes,
             layout: &self.layout,
-            weight: self.weight.value(),
+            weight: tally.weight.value(),
             weighted: self.weighted,
-            slots: &self.slots,
+            keys: &self.keys,
+            states: &tally.states,
             own,
             swept: Vec::new(),
             envelope,
@@ -53,7 +69,7 @@ impl Plan {
             skipped: Cell::new(None),
         };
         let mut readings: Vec<Reading> = readers.iter().map(reading).collect();
-        for (at, slot) in self.slots.iter().enumerate() {
+        for at in 0..self.keys.len() {
             let fold =
                 |measure: &Measure, own: &[usize]| measure.metric().fold.filter(|_| own[0] == at);
             let folds: Vec<_> = readers
@@ -65,7 +81,7 @@ impl Plan {
                 .collect();
             if !folds.is_empty() {
                 let folds: Vec<_> = folds.iter().map(|fold| fold as _).collect();
-                for ranking in slot.state.sweep(&folds, envelope) {
+                for ranking in sweep(at, &folds) {
                     let served = readings.iter_mut().filter(|r| fold(r.measure, r.own).is_some());
                     served.zip(ranking).for_each(|(reading, swept)| reading.swept.push(swept));
                 }

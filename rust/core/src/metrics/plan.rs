@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::input::{Batch, Kind, Layout, NO_FLOOR, Needs, Reader, Wants};
 use super::measure::Measure;
-use super::states::{Request, Slot};
+use super::states::{Key, Request};
+use super::table::Table;
+use super::tally::Tally;
 use crate::data::{Classes, Label};
-use crate::numeric::Sum;
 use crate::{Error, Result, parallel};
 
 /// A large batch is cut into chunks by its size alone, so the thread count cannot change a bit.
@@ -15,17 +16,20 @@ const MIN_CHUNK_BLOCKS: usize = 6;
 const MIN_CHUNK_CELLS: usize = 12_000;
 const MAX_CHUNKS: usize = 128;
 
+/// For each class of a part, its number in the whole, unless these are the same.
+pub(crate) type Recode = Option<Vec<u32>>;
+
 #[derive(Clone)]
-pub(super) struct Plan {
+pub(crate) struct Plan {
     pub layout: Layout,
     pub classes: Classes,
-    pub slots: Vec<Slot>,
-    /// The rows of positive weight.
-    pub rows: u64,
-    pub weight: Sum,
+    /// Those of the states of `tally`.
+    pub keys: Vec<Key>,
+    /// The rows, unless they are in slices.
+    pub tally: Tally,
     pub weighted: bool,
     needs: Needs,
-    /// The slots of the first measure, then those of the second, and so on.
+    /// The states of the first measure, then those of the second, and so on.
     pub assigned: Vec<usize>,
     /// The first measure that needs a positive class.
     binary: Option<usize>,
@@ -36,9 +40,8 @@ impl Plan {
         let mut plan = Self {
             layout,
             classes: declared.clone(),
-            slots: Vec::new(),
-            rows: 0,
-            weight: Sum::default(),
+            keys: Vec::new(),
+            tally: Tally::default(),
             weighted: false,
             needs: Needs {
                 wants: Wants::default(),
@@ -55,11 +58,13 @@ impl Plan {
                 plan.needs.floors =
                     [0, 1].map(|side| plan.needs.floors[side].max(slot.floors[side]));
                 plan.binary = plan.binary.or(slot.binary.then_some(at));
-                let twin = plan.slots.iter().position(|other| other.key == slot.key);
-                plan.assigned.push(twin.unwrap_or(plan.slots.len()));
-                match twin {
-                    Some(twin) => plan.slots[twin].state.share(slot.state.as_ref()),
-                    None => plan.slots.push(slot),
+                let twin = plan.keys.iter().position(|key| *key == slot.key);
+                plan.assigned.push(twin.unwrap_or(plan.keys.len()));
+                if let Some(twin) = twin {
+                    plan.tally.states[twin].share(slot.state.as_ref());
+                } else {
+                    plan.keys.push(slot.key);
+                    plan.tally.states.push(slot.state);
                 }
             }
         }
@@ -85,101 +90,52 @@ impl Plan {
                 plan.classes = plan.classes.fitted_to(kind.name(), layout.width(kind))?;
             }
         }
-        plan.check_classes(measures)?;
+        plan.check_classes(measures, &plan.classes)?;
         Ok(plan)
+    }
+
+    /// An empty table for the rows of its batches.
+    pub fn table(&self) -> Box<Table> {
+        Box::new(Table::new(&self.layout, self.needs.wants))
     }
 
     /// Whether both keep the same states, so that their rows may be mixed.
     pub fn matches(&self, other: &Self) -> bool {
-        self.layout.truth == other.layout.truth
-            && self.slots.iter().map(|slot| &slot.key).eq(other.slots.iter().map(|slot| &slot.key))
+        self.layout.truth == other.layout.truth && self.keys == other.keys
     }
 
-    pub fn check_classes(&self, measures: &[Measure]) -> Result<()> {
-        self.binary.map_or(Ok(()), |at| self.classes.require_positive(measures[at].id()).map(drop))
-    }
-
-    fn empty(&self) -> Self {
-        let blank =
-            |slot: &Slot| Slot { key: slot.key.clone(), state: slot.state.empty(), ..*slot };
-        Self {
-            classes: self.classes.clone(),
-            slots: self.slots.iter().map(blank).collect(),
-            rows: 0,
-            weight: Sum::default(),
-            assigned: Vec::new(),
-            needs: self.needs.clone(),
-            ..*self
-        }
+    pub fn check_classes(&self, measures: &[Measure], classes: &Classes) -> Result<()> {
+        self.binary.map_or(Ok(()), |at| classes.require_positive(measures[at].id()).map(drop))
     }
 
     /// Adds a batch whole, or not at all.
     pub fn update(&mut self, measures: &[Measure], batch: &Batch) -> Result<()> {
-        let mark = self.classes.mark();
-        let block_rows = Reader::block_rows(&self.layout, self.needs.wants);
-        let result = if batch.rows() <= block_rows {
+        if batch.rows() <= Reader::block_rows(&self.layout, self.needs.wants) {
             // A block is validated before any state sees it, so one block needs no staging.
-            self.add(measures, batch, 0..batch.rows())
+            let (mark, binary) = (self.classes.mark(), self.binary.map(|at| &measures[at]));
+            let into = (&mut self.classes, &mut self.tally);
+            fill(into, batch, 0..batch.rows(), &self.layout, &self.needs, binary)
+                .inspect_err(|_| self.classes.restore(mark))?;
+            self.weighted |= batch.weights.is_some();
         } else {
-            self.add_in_chunks(measures, batch, block_rows)
-        };
-        match result {
-            Ok(()) => self.weighted |= batch.weights.is_some(),
-            Err(_) => self.classes.restore(mark),
-        }
-        result
-    }
-
-    fn add(&mut self, measures: &[Measure], batch: &Batch, rows: Range<usize>) -> Result<()> {
-        let block_rows = Reader::block_rows(&self.layout, self.needs.wants);
-        Reader::with(batch, &self.needs, |reader| {
-            for start in rows.clone().step_by(block_rows) {
-                let (range, mark) = (start..rows.end.min(start + block_rows), self.classes.mark());
-                reader.read(
-                    batch,
-                    range,
-                    &self.needs,
-                    &mut self.classes,
-                    |block, classes, scratch| {
-                        if let Some(at) = self.binary.filter(|_| classes.mark() != mark) {
-                            classes.require_positive(measures[at].id())?;
-                        }
-                        self.slots.iter_mut().for_each(|slot| slot.state.update(block, scratch));
-                        self.rows += block.rows as u64;
-                        self.weight.add(block.total_weight);
-                        Ok(())
-                    },
-                )?;
-            }
-            Ok(())
-        })
-    }
-
-    /// A new plan of these rows alone.
-    fn stage(&self, measures: &[Measure], batch: &Batch, rows: Range<usize>) -> Result<Self> {
-        let with_response = self.needs.wants.has(Wants::values(Kind::Response));
-        let all_finite = |plan: &Self| {
-            plan.slots.iter().find_map(|slot| slot.state.saw_only_finite(with_response))
-        };
-        // A finite sum of errors proves its inputs finite, which spares a pass over each of them.
-        if all_finite(self).is_some() {
-            let mut part = self.empty();
-            part.needs.wants = part.needs.wants | Wants::UNCHECKED_VALUES;
-            if part.add(measures, batch, rows.clone()).is_ok() && all_finite(&part) == Some(true) {
-                return Ok(part);
+            for (part, recode) in self.stage(measures, batch, None, |part| part)? {
+                self.tally.merge(part, recode.as_deref());
             }
         }
-        let mut part = self.empty();
-        part.add(measures, batch, rows).map(|()| part)
+        Ok(())
     }
 
-    fn add_in_chunks(
+    /// Reads each chunk of a batch into a tally like `model`, or else like its own, and hands that
+    /// to `finish`. Only if all succeed do the batch's labels join the classes.
+    pub fn stage<T: Send>(
         &mut self,
         measures: &[Measure],
         batch: &Batch,
-        block_rows: usize,
-    ) -> Result<()> {
-        let rows = batch.rows();
+        model: Option<&Tally>,
+        finish: impl Fn(Tally) -> T + Sync,
+    ) -> Result<Vec<(T, Recode)>> {
+        let (rows, model) = (batch.rows(), model.unwrap_or(&self.tally));
+        let block_rows = Reader::block_rows(&self.layout, self.needs.wants);
         let blocks = rows.div_ceil(block_rows);
         let chunks =
             (blocks / MIN_CHUNK_BLOCKS).min(batch.cells() / MIN_CHUNK_CELLS).clamp(1, MAX_CHUNKS);
@@ -188,38 +144,88 @@ impl Plan {
         let failed = AtomicBool::new(false);
         let parts = parallel::map(rows.div_ceil(chunk_rows), |chunk| {
             let range = chunk * chunk_rows..rows.min((chunk + 1) * chunk_rows);
-            let part =
-                (!failed.load(Ordering::Relaxed)).then(|| self.stage(measures, batch, range))?;
+            let part = (!failed.load(Ordering::Relaxed))
+                .then(|| self.part(measures, batch, range, model))?;
             failed.fetch_or(part.is_err(), Ordering::Relaxed);
-            part.ok()
+            part.ok().map(|(classes, tally)| (finish(tally), classes))
         });
-        let mark = self.classes.mark();
         if let Some(parts) = parts.into_iter().collect::<Option<Vec<_>>>()
-            && self.merge(measures, parts).is_ok()
+            && let Ok((classes, recodes)) = self.joined(measures, parts.iter().map(|part| &part.1))
         {
-            return Ok(());
+            (self.classes, self.weighted) = (classes, self.weighted || batch.weights.is_some());
+            return Ok(parts.into_iter().map(|part| part.0).zip(recodes).collect());
         }
         // A chunk cannot know what those before it held, so the first fault is found in order.
-        self.classes.restore(mark);
-        self.empty().add(measures, batch, 0..rows)?;
+        self.part(measures, batch, 0..rows, &Tally::default())?;
         Err(Error::Input("the arrays changed while they were being read".into()))
     }
 
-    /// Adds the rows of matching plans. On failure only the classes have changed.
-    pub fn merge(&mut self, measures: &[Measure], others: Vec<Self>) -> Result<()> {
-        let recodes = others.iter().map(|other| self.classes.absorb(&other.classes));
-        let recodes = recodes.collect::<Result<Vec<_>>>()?;
-        self.check_classes(measures)?;
-        for (other, recode) in others.into_iter().zip(recodes) {
-            for (mine, theirs) in self.slots.iter_mut().zip(other.slots) {
-                mine.state.merge(theirs.state, recode.as_deref());
-            }
-            self.rows = self.rows.saturating_add(other.rows);
-            self.weight.merge(other.weight);
-            self.weighted |= other.weighted;
+    /// These rows alone, in a tally like `model`, and the classes with theirs added.
+    fn part(
+        &self,
+        measures: &[Measure],
+        batch: &Batch,
+        rows: Range<usize>,
+        model: &Tally,
+    ) -> Result<(Classes, Tally)> {
+        let read = |needs: &Needs| {
+            let (mut classes, mut tally) = (self.classes.clone(), model.empty());
+            let binary = self.binary.map(|at| &measures[at]);
+            fill((&mut classes, &mut tally), batch, rows.clone(), &self.layout, needs, binary)?;
+            Ok((classes, tally))
+        };
+        let with_response = self.needs.wants.has(Wants::values(Kind::Response));
+        let all_finite = |tally: &Tally| {
+            tally.states.iter().find_map(|state| state.saw_only_finite(with_response))
+        };
+        // A finite sum of errors proves its inputs finite, which spares a pass over each of them.
+        if all_finite(model).is_some()
+            && let wants = self.needs.wants | Wants::UNCHECKED_VALUES
+            && let Ok(part) = read(&Needs { wants, ..self.needs.clone() })
+            && all_finite(&part.1) == Some(true)
+        {
+            return Ok(part);
+        }
+        read(&self.needs)
+    }
+
+    /// Its classes with those of `others` added, and how the classes of each are numbered there.
+    pub fn joined<'a>(
+        &self,
+        measures: &[Measure],
+        others: impl IntoIterator<Item = &'a Classes>,
+    ) -> Result<(Classes, Vec<Recode>)> {
+        let mut classes = self.classes.clone();
+        let recodes =
+            others.into_iter().map(|other| classes.absorb(other)).collect::<Result<_>>()?;
+        self.check_classes(measures, &classes)?;
+        Ok((classes, recodes))
+    }
+}
+
+/// Adds some rows of a batch. `binary` is a measure that needs a positive class.
+fn fill(
+    (classes, tally): (&mut Classes, &mut Tally),
+    batch: &Batch,
+    rows: Range<usize>,
+    layout: &Layout,
+    needs: &Needs,
+    binary: Option<&Measure>,
+) -> Result<()> {
+    let block_rows = Reader::block_rows(layout, needs.wants);
+    Reader::with(batch, needs, |reader| {
+        for start in rows.clone().step_by(block_rows) {
+            let (range, mark) = (start..rows.end.min(start + block_rows), classes.mark());
+            reader.read(batch, range, needs, classes, |block, classes, scratch| {
+                if let Some(measure) = binary.filter(|_| classes.mark() != mark) {
+                    classes.require_positive(measure.id())?;
+                }
+                tally.update(block, scratch);
+                Ok(())
+            })?;
         }
         Ok(())
-    }
+    })
 }
 
 /// The label that a measure treats as absent.

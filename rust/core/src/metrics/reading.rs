@@ -6,7 +6,7 @@ use std::cell::{Cell, OnceCell};
 use super::input::Layout;
 use super::measure::Measure;
 use super::order::{Envelope, Swept};
-use super::states::{Slot, State, Sums};
+use super::states::{Key, State, Sums};
 use crate::Result;
 use crate::data::{Classes, Label};
 use crate::numeric::Sum;
@@ -33,6 +33,13 @@ pub enum Value {
     Record(Vec<(Label, Value)>),
     /// The rows of a classification report.
     Report(Vec<(Label, Value)>),
+}
+
+impl Value {
+    /// The number, if it is one.
+    pub fn number(&self) -> Option<f64> {
+        if let Self::Scalar(value) = self { Some(*value) } else { None }
+    }
 }
 
 impl From<f64> for Value {
@@ -69,8 +76,9 @@ pub(crate) struct Reading<'a> {
     pub weight: f64,
     /// Whether any batch came with weights.
     pub weighted: bool,
-    pub slots: &'a [Slot],
-    /// The slots of this measure, in the order declared.
+    pub keys: &'a [Key],
+    pub states: &'a [Box<dyn State>],
+    /// The states of this measure, in the order declared.
     pub own: &'a [usize],
     /// What its fold took from each ranking.
     pub swept: Vec<Swept>,
@@ -88,7 +96,7 @@ impl Reading<'_> {
 
     /// As [`Self::state`], where the type depends on the input.
     pub fn state_if<T: State>(&self, at: usize) -> Option<&T> {
-        let state: &dyn Any = self.slots[self.own[at]].state.as_ref();
+        let state: &dyn Any = self.states[self.own[at]].as_ref();
         state.downcast_ref()
     }
 

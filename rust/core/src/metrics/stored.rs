@@ -6,9 +6,10 @@ use serde_json::{Value as Json, json};
 use super::accumulator::Accumulator;
 use super::input::Layout;
 use super::measure::{Argument, Measure};
-use super::plan::Plan;
+use super::slices::{Field, Slices};
 use super::states::{Stored, Words};
 use crate::data::{Classes, Label, Rule};
+use crate::stats::Poisson;
 use crate::{Error, Result};
 
 const MAGIC: &[u8; 8] = b"EVALACC\0";
@@ -21,6 +22,10 @@ struct Header {
     classes: Option<Vec<StoredLabel>>,
     positive: Option<StoredLabel>,
     stream: Option<Stream>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    resamples: Option<Poisson>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    by: Vec<Field>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -148,16 +153,23 @@ impl Accumulator {
             stream: self.plan.as_ref().map(|plan| Stream {
                 layout: plan.layout,
                 labels: labels(&plan.classes),
-                rows: plan.rows,
+                rows: self.rows(),
                 weighted: plan.weighted,
-                states: plan.slots.iter().map(|slot| slot.key.name.into()).collect(),
+                states: plan.keys.iter().map(|key| key.name.into()).collect(),
             }),
+            resamples: self.resamples,
+            by: self.fields().to_vec(),
         };
         let header = serde_json::to_vec(&header).expect("the header is plain data");
         let mut words = Vec::new();
-        if let Some(plan) = &self.plan {
-            plan.weight.save(&mut words);
-            plan.slots.iter().for_each(|slot| slot.state.save(&mut words));
+        if let Some(slices) = &self.slices {
+            for (key, tally) in slices.keys.iter().zip(&slices.tallies) {
+                key.iter().for_each(|label| label.save(&mut words));
+                words.push(tally.rows);
+                tally.save(&mut words);
+            }
+        } else if let Some(plan) = &self.plan {
+            plan.tally.save(&mut words);
         }
         let mut bytes = Vec::with_capacity(24 + header.len() + 8 * words.len());
         bytes.extend(
@@ -179,8 +191,11 @@ impl Accumulator {
             let measures =
                 header.measures.into_iter().map(StoredMeasure::measure).collect::<Result<_>>()?;
             let mut accumulator = Self::new(measures, declared)?;
+            if let Some(Poisson { count, seed }) = header.resamples {
+                accumulator = accumulator.with_resamples(count, seed)?;
+            }
             if let Some(stream) = header.stream {
-                accumulator.plan = Some(restore_plan(&accumulator, stream, &mut words)?);
+                restore_rows(&mut accumulator, stream, header.by, &mut words)?;
             }
             words.require(words.0.is_empty())?;
             Ok(accumulator)
@@ -219,20 +234,39 @@ fn unpack(bytes: &[u8]) -> Result<(Header, Words<'_>)> {
     }
 }
 
-fn restore_plan(accumulator: &Accumulator, stream: Stream, words: &mut Words) -> Result<Plan> {
+fn restore_rows(
+    accumulator: &mut Accumulator,
+    stream: Stream,
+    fields: Vec<Field>,
+    words: &mut Words,
+) -> Result<()> {
     let mut widths = stream.layout.predictions.iter().flatten().chain([&stream.layout.truth]);
     words.require(
         stream.rows > 0 && widths.all(|width| (1..=Layout::MAX_COLUMNS).contains(width)),
     )?;
-    let mut plan = Plan::new(&accumulator.measures, &accumulator.declared, stream.layout)?;
-    words.require(plan.slots.iter().map(|slot| slot.key.name).eq(&stream.states))?;
+    let mut plan = accumulator.fresh_plan(stream.layout)?;
+    words.require(plan.keys.iter().map(|key| key.name).eq(&stream.states))?;
     let labels: Vec<Label> = stream.labels.into_iter().map(Label::from).collect();
     let met =
         Classes::with_rule(plan.classes.rule(), labels, plan.classes.stated_positive().cloned())?;
     words.require(plan.classes.absorb(&met)?.is_none() && plan.classes.len() == met.len())?;
-    plan.check_classes(&accumulator.measures)?;
-    (plan.rows, plan.weighted, plan.weight) = (stream.rows, stream.weighted, words.read()?);
-    let classes = plan.classes.len();
-    plan.slots.iter_mut().try_for_each(|slot| slot.state.load(words, classes))?;
-    Ok(plan)
+    plan.check_classes(&accumulator.measures, &plan.classes)?;
+    plan.weighted = stream.weighted;
+    let sizes = [plan.classes.len(), accumulator.resamples.map_or(0, |each| each.count)];
+    if fields.is_empty() {
+        plan.tally.load(words, stream.rows, sizes)?;
+    } else {
+        let mut slices = Slices { fields, ..Slices::default() };
+        while slices.rows < stream.rows {
+            let key = slices.fields.iter().map(|_| words.read()).collect::<Result<_>>()?;
+            let (rows, mut tally) = (words.read()?, plan.tally.empty());
+            words.require((1..=stream.rows - slices.rows).contains(&rows))?;
+            tally.load(words, rows, sizes)?;
+            slices.rows += rows;
+            slices.add(key, tally);
+        }
+        accumulator.slices = Some(Box::new(slices));
+    }
+    accumulator.plan = Some(plan);
+    Ok(())
 }

@@ -13,7 +13,9 @@ pub(super) fn assign(
     let rows: usize = quotas.iter().sum();
     // In this sequence every stretch holds each part in proportion, to within one.
     let mut deck: Vec<u32> = match scheme {
-        Scheme::Folds(folds) => (0..folds as u32).cycle().take(rows).collect(),
+        Scheme::Folds(folds) | Scheme::Nested(folds) => {
+            (0..folds as u32).cycle().take(rows).collect()
+        }
         _ => {
             let mut owed = random.below(rows);
             let mut next = || {

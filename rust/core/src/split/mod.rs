@@ -6,12 +6,14 @@
 mod bootstrap;
 mod deal;
 mod groups;
+mod paired;
 mod positions;
 mod windows;
 
 use std::sync::{Arc, Mutex};
 
 use bootstrap::Bootstrap;
+use paired::Paired;
 use windows::Timeline;
 pub use windows::Windows;
 
@@ -26,6 +28,10 @@ pub enum Scheme {
     Folds(usize),
     /// One training set with this share of the rows, and one test set with the rest.
     Holdout(f64),
+    /// This many folds, and after them for each fold the others in turn, with that one left out.
+    Nested(usize),
+    /// This many holdouts at this ratio, and then as many in each of two halves for each repeat.
+    Paired(usize, f64),
     /// This share of the rows is drawn with replacement, and those never drawn are tested.
     Bootstrap(f64),
     /// Each row, or each group, is the test set once.
@@ -93,6 +99,7 @@ enum Rule {
     },
     Drawn(Bootstrap),
     Fixed(Arc<Assignment>),
+    Paired(Box<Paired>),
     EachRow,
     Whole,
     Timed(Timeline),
@@ -136,7 +143,7 @@ fn labelled(keys: &[i64]) -> Result<Assignment> {
 }
 
 /// The rule of a scheme, and its iterations in each repeat.
-fn rule(scheme: Scheme, rows: usize, roles: Roles) -> Result<(Rule, usize)> {
+fn rule(scheme: Scheme, rows: usize, seed: u64, roles: Roles) -> Result<(Rule, usize)> {
     let (strata, groups) = (|| roles.strata.map(Codes::of), roles.groups.map(Codes::of));
     let (units, unit) =
         groups.as_ref().map_or((rows, "rows"), |groups| (groups.sizes.len(), "groups"));
@@ -151,6 +158,14 @@ fn rule(scheme: Scheme, rows: usize, roles: Roles) -> Result<(Rule, usize)> {
         Scheme::Folds(k) => {
             let quotas = (0..k).map(|fold| rows / k + usize::from(fold < rows % k)).collect();
             (Rule::Dealt { quotas, strata: strata(), groups }, k)
+        }
+        Scheme::Nested(folds) if folds < 3 => {
+            return refuse(format!("nested cross-validation needs 3 folds or more, not {folds}"));
+        }
+        Scheme::Nested(folds) => (rule(Scheme::Folds(folds), rows, seed, roles)?.0, folds * folds),
+        Scheme::Paired(holdouts, ratio) => {
+            let paired = Paired::new(holdouts, ratio, rows, seed, roles)?;
+            (Rule::Paired(Box::new(paired)), holdouts.saturating_mul(2))
         }
         Scheme::Holdout(ratio) if units < 2 || !(1..rows).contains(&share_of(rows, ratio)) => {
             return refuse(format!(
@@ -198,8 +213,10 @@ impl Splits {
         if u32::try_from(rows).is_err() {
             return refuse(format!("at most {} rows can be split, not {rows}", u32::MAX));
         }
-        let (rule, per_repeat) = rule(scheme, rows, roles)?;
-        let Some(iterations) = repeats.checked_mul(per_repeat).filter(|&count| count > 0) else {
+        let (rule, per_repeat) = rule(scheme, rows, seed, roles)?;
+        let leading = if let Scheme::Paired(holdouts, _) = scheme { holdouts } else { 0 };
+        let repeated = repeats.checked_mul(per_repeat).filter(|&count| count > 0);
+        let Some(iterations) = repeated.and_then(|count| count.checked_add(leading)) else {
             return refuse(format!("cannot make {repeats} repeats"));
         };
         Ok(Self { scheme, rule, per_repeat, iterations, rows, seed, recent: Mutex::default() })
@@ -243,6 +260,7 @@ impl Splits {
             }
             (Rule::EachRow, Side::Test) => return Ok(vec![part as i64]),
             (Rule::Whole, _) => return Ok(positions::ranges([0..rows, 0..0])),
+            (Rule::Paired(paired), _) => return paired.positions(iteration, side),
             (Rule::Timed(timeline), _) => return Ok(timeline.positions(part, side)),
             (Rule::Fixed(assignment), _) => Arc::clone(assignment),
             (Rule::Drawn(bootstrap), _) => {
@@ -258,12 +276,19 @@ impl Splits {
                 })
             }
         };
+        let (part, unused) = match self.scheme {
+            Scheme::Nested(folds) if part >= folds => {
+                let (outer, inner) = ((part - folds) / (folds - 1), (part - folds) % (folds - 1));
+                (inner + usize::from(inner >= outer), outer as u32)
+            }
+            _ => (part, LEFT_OUT),
+        };
         let (Assignment { parts, sizes }, tested) = (&*assignment, part as u32);
         Ok(match (side, &self.rule) {
             (Side::Test, _) => positions::matching(parts, sizes[part], move |part| part == tested),
             (Side::Train, Rule::Drawn(_)) => positions::repeated(parts, sizes[1]),
             (Side::Train, _) => positions::matching(parts, rows - sizes[part], move |part| {
-                (part != tested) & (part != LEFT_OUT)
+                (part != tested) & (part != unused)
             }),
         })
     }

@@ -206,7 +206,12 @@ pub const METRICS: &[Metric] = &[
         about: "True negatives, false positives, false negatives and true positives, and the falling \
                 scores at or above which they hold.",
         returns: "tuple[NDArray[Any], ...]",
-        parameters: &[],
+        parameters: &[&Parameter {
+            name: "resolution",
+            choice: Choice::Count(1 << 30),
+            default: Argument::None,
+            about: "For drawing: only the thresholds around which a rate passes one of this many steps.",
+        }],
         formula: |r| {
             let (points, swept) = (r.swept[0].values.as_chunks::<3>().0, &r.swept[0]);
             let axes = [
@@ -235,7 +240,15 @@ fn best(swept: &Swept) -> f64 {
     swept.values.iter().copied().fold(0.0, f64::max)
 }
 
-fn fold_points(piece: &Piece, _: &Measure, out: &mut Vec<f64>) {
+fn fold_points(piece: &Piece, measure: &Measure, out: &mut Vec<f64>) {
+    if let Some(steps) = measure.number("resolution") {
+        let step = |count: f64, total: f64| (count / total * steps) as u32;
+        let cell =
+            |at: usize| (step(piece.tp[at], piece.positives), step(piece.fp[at], piece.negatives));
+        let stands_out = |&at: &usize| at == 1 || at == piece.len() || cell(at - 1) != cell(at + 1);
+        let kept = (1..=piece.len()).filter(stands_out);
+        return out.extend(kept.flat_map(|at| [piece.tp[at], piece.fp[at], piece.scores[at - 1]]));
+    }
     let start = out.len();
     out.resize(start + 3 * piece.len(), 0.0);
     let entries = piece.tp[1..].iter().zip(&piece.fp[1..]).zip(piece.scores);
@@ -333,7 +346,7 @@ fn best_threshold(r: &Reading) -> Result<Value> {
         (_, true) => above.next_down(),
         _ => Some(above.midpoint(below)).filter(|&middle| middle < above).unwrap_or(below),
     };
-    let threshold = match r.slots[r.own[0]].key.input.0 {
+    let threshold = match r.keys[r.own[0]].input.0 {
         // Past either end, a margin outlasts the rounding of the way to a probability and back.
         Kind::Logits => {
             sigmoid(threshold + f64::from(i8::from(above.is_nan()) - i8::from(below.is_nan())))

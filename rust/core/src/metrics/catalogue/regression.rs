@@ -7,7 +7,7 @@ use crate::metrics::reading::Reading;
 use crate::metrics::states::{
     Largest, Request, RowTerm, Slot, Source, Sums, ValueTerm, tweedie, value_term,
 };
-use crate::metrics::{Argument, Choice, Direction, Inputs, Metric, Parameter, Value};
+use crate::metrics::{Argument, Choice, Direction, Inputs, Metric, Parameter, Pooling, Value};
 use crate::numeric::elementary::{larger, ln_1p};
 use crate::numeric::simd::{room, vectorized};
 
@@ -70,6 +70,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "rmse",
+        pooling: Pooling::Root,
         about: "The square root of the mean squared error.",
         aliases: aliases!("root_mean_squared_error", "regr.rmse"),
         formula: root_mean,
@@ -83,6 +84,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "sse",
+        pooling: Pooling::Other,
         about: "The sum of the squared errors.",
         aliases: aliases!("regr.sse"),
         formula: total,
@@ -90,6 +92,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "sae",
+        pooling: Pooling::Other,
         about: "The sum of the absolute errors.",
         aliases: aliases!("regr.sae"),
         formula: total,
@@ -97,6 +100,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "max_error",
+        pooling: Pooling::Other,
         about: "The largest absolute error.",
         aliases: aliases!("regr.maxae"),
         reads: &[Largest::error],
@@ -112,6 +116,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "rmsle",
+        pooling: Pooling::Root,
         about: "The square root of `msle`.",
         aliases: aliases!("root_mean_squared_log_error"),
         formula: root_mean,
@@ -218,6 +223,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "regr.rmsle",
+        pooling: Pooling::Root,
         about: "The square root of `regr.msle`.",
         formula: |r| means_unless(r, BELOW_LOG).and_then(|_| root_mean(r)),
         ..mean_of(&[LOG_ERROR])

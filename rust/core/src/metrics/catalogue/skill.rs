@@ -8,7 +8,7 @@ use crate::Result;
 use crate::metrics::order::{Ranking, Scores};
 use crate::metrics::reading::{Reading, weighted_mean};
 use crate::metrics::states::{Moments, NullDeviance, Quantiles, Source, Sums, value_term};
-use crate::metrics::{Argument, Choice, Direction, Memory, Metric, Parameter, Value};
+use crate::metrics::{Argument, Choice, Direction, Memory, Metric, Parameter, Pooling, Value};
 use crate::numeric::Sum;
 
 const SKILL: Metric =
@@ -79,6 +79,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "median_absolute_error",
+        pooling: Pooling::Other,
         about: "The median of the absolute errors.",
         aliases: aliases!("medae", "regr.medae"),
         row_loss: Some(ABSOLUTE_ERROR),
@@ -103,6 +104,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "regr.medse",
+        pooling: Pooling::Other,
         about: "The median of the squared errors.",
         row_loss: Some(SQUARED_ERROR),
         formula: |r| error_quantiles(r, 0.5, |low, high| (low * low).midpoint(high * high)),

@@ -41,6 +41,8 @@ pub struct Batch<'a> {
     pub weights: Option<Column<'a>>,
     /// The query that each row answers.
     pub query: Option<Column<'a>>,
+    /// The unit that each row is resampled with, or its slice, as a number below 2^31.
+    pub keys: Option<Column<'a>>,
 }
 
 impl<'a> Batch<'a> {
@@ -57,6 +59,7 @@ impl<'a> Batch<'a> {
             predictions: self.predictions.map(|column| column.map(thinned)),
             weights: self.weights.map(thinned),
             query: self.query.map(thinned),
+            keys: self.keys.map(thinned),
         }
     }
 
@@ -67,8 +70,8 @@ impl<'a> Batch<'a> {
     }
 
     pub(crate) fn layout(&self) -> Result<Layout> {
-        let columns = self.predictions.iter().flatten().chain(&self.weights).chain(&self.query);
-        for column in columns.chain([&self.truth]) {
+        let narrow = || self.weights.iter().chain(&self.query).chain(&self.keys);
+        for column in self.predictions.iter().flatten().chain(narrow()).chain([&self.truth]) {
             let (name, rows, width) = (column.name, column.array.rows(), column.array.columns());
             if rows != self.rows() {
                 return Err(Error::Input(format!(
@@ -84,9 +87,7 @@ impl<'a> Batch<'a> {
                 )));
             }
         }
-        if let Some(wide) =
-            self.weights.iter().chain(&self.query).find(|each| each.array.columns() != 1)
-        {
+        if let Some(wide) = narrow().find(|each| each.array.columns() != 1) {
             return Err(Error::Input(format!("{} must hold one value for each row", wide.name)));
         }
         let predictions =

@@ -2,12 +2,12 @@
 
 use super::batch::Kind;
 use super::grid::Grid;
-use crate::data::Label;
+use crate::data::{Classes, Label};
 use crate::numeric::elementary::{ROUNDER, exp, larger, ln, sigmoid};
 use crate::numeric::simd::{self, room, vectorized};
 
 /// At least one row, each of positive weight. Parts that no state wants are empty.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone, Copy)]
 pub(crate) struct Block<'a> {
     pub rows: usize,
     pub weights: Option<&'a [f64]>,
@@ -22,6 +22,8 @@ pub(crate) struct Block<'a> {
     pub response_classes: &'a [u32],
     /// Each run of rows with one query: that query, and where the run ends.
     pub queries: &'a [(Label, usize)],
+    /// The slice or the resampling unit of each row.
+    pub keys: &'a [u32],
     pub truth: Grid<'a>,
     pub predictions: [Grid<'a>; 4],
 }
@@ -35,6 +37,15 @@ pub(crate) struct Scratch {
 }
 
 impl<'a> Block<'a> {
+    /// These rows in a stream of these classes.
+    #[inline(always)]
+    pub fn among(mut self, classes: &Classes) -> Self {
+        self.classes = classes.len();
+        let positive = (self.classes <= 2).then(|| classes.positive()).flatten();
+        (self.focus, self.has_positive) = (positive.unwrap_or(1), positive.is_some());
+        self
+    }
+
     pub fn grid(&self, kind: Kind) -> Grid<'a> {
         self.predictions[kind as usize]
     }

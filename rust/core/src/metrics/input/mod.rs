@@ -9,4 +9,5 @@ mod rows;
 pub use batch::{Batch, Kind};
 pub(crate) use batch::{Layout, NO_FLOOR, Needs, Wants};
 pub(crate) use block::{Block, Scratch, cut};
-pub(crate) use reader::Reader;
+pub(crate) use grid::Grid;
+pub(crate) use reader::{Reader, WIDE};

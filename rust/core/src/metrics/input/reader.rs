@@ -12,7 +12,7 @@ use crate::numeric::simd::{self, room, vectorized};
 use crate::numeric::{prefetch, sum};
 
 /// From this many classes on, a block of predictions is stored by rows.
-const WIDE: usize = 32;
+pub(crate) const WIDE: usize = 32;
 /// A reader that has grown past this many values is not kept for the next batch.
 const KEPT_VALUES: usize = 1 << 19;
 
@@ -20,6 +20,7 @@ const KEPT_VALUES: usize = 1 << 19;
 #[derive(Default)]
 pub(crate) struct Reader {
     kept: Vec<usize>,
+    keys: Vec<u32>,
     weights: [Vec<f64>; 3],
     queries: (Vec<u32>, Vec<(Label, usize)>),
     /// The value in the truth's array that stands for the ignored label.
@@ -162,10 +163,10 @@ impl Reader {
                 block.predictions[kind as usize] = grid;
             }
         }
-        block.classes = classes.len();
-        let positive = (block.classes <= 2).then(|| classes.positive()).flatten();
-        (block.focus, block.has_positive) = (positive.unwrap_or(1), positive.is_some());
-        visit(&block, classes, &mut self.scratch)
+        if let Some(column) = &batch.keys {
+            block.keys = rows.small(column, &mut self.keys);
+        }
+        visit(&block.among(classes), classes, &mut self.scratch)
     }
 }
 

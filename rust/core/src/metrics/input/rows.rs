@@ -70,16 +70,21 @@ impl Rows<'_> {
         Ok(Grid { values, rows: self.len(), columns, column_numbers })
     }
 
+    /// The values of `column` as small whole numbers; see [`NOT_SMALL`].
+    pub fn small<'b>(&self, column: &Column, buffer: &'b mut Vec<u32>) -> &'b mut [u32] {
+        let values = room(buffer, self.range.len());
+        column.array.read_small(self.range.start, values);
+        self.compact(values, 1);
+        &mut values[..self.len()]
+    }
+
     pub fn classes<'b>(
         &self,
         column: &Column,
         classes: &mut Classes,
         (coder, buffer): &'b mut (Coder, Vec<u32>),
     ) -> Result<&'b [u32]> {
-        let codes = room(buffer, self.range.len());
-        column.array.read_small(self.range.start, codes);
-        self.compact(codes, 1);
-        let codes = &mut codes[..self.len()];
+        let codes = self.small(column, buffer);
         coder.encode(column, classes, codes, |row| self.in_batch(row))?;
         Ok(codes)
     }
@@ -134,12 +139,9 @@ impl Rows<'_> {
         buffer: &mut Vec<u32>,
         runs: &mut Vec<(Label, usize)>,
     ) -> Result<()> {
-        let values = room(buffer, self.range.len());
-        column.array.read_small(self.range.start, values);
-        self.compact(values, 1);
         runs.clear();
         let mut end = 0;
-        for run in values[..self.len()].chunk_by(|a, b| a == b && *a != NOT_SMALL) {
+        for run in self.small(column, buffer).chunk_by(|a, b| a == b && *a != NOT_SMALL) {
             let label = column.label(self.in_batch(end))?;
             end += run.len();
             match runs.last_mut() {

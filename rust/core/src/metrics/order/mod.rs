@@ -4,8 +4,8 @@
 //! ranking, `partition` deals it into cache-sized buckets, and `sweep` has each bucket ordered by
 //! `sort` and hands its cumulative counts to the metrics. The whole order never exists in memory.
 //! `select` finds quantiles without ordering, `sketch` is a ranking in bounded memory, `argsort`
-//! orders whole columns for the rank correlations in `agreement`, and
-//! `list` ranks the few items of one row or query.
+//! orders whole columns for the rank correlations in `agreement` and for the resamples in `redrawn`,
+//! and `list` ranks the few items of one row or query.
 
 mod agreement;
 mod argsort;
@@ -14,6 +14,7 @@ mod list;
 mod partition;
 mod pile;
 mod ranking;
+mod redrawn;
 mod scores;
 mod select;
 mod sketch;
@@ -23,5 +24,6 @@ mod sweep;
 pub(crate) use agreement::{kendall, spearman};
 pub(crate) use list::{Hit, List, Lister};
 pub(crate) use ranking::Ranking;
+pub(crate) use redrawn::{Entries, Order};
 pub(crate) use scores::Scores;
 pub(crate) use sweep::{Envelope, Folds, Piece, Swept};

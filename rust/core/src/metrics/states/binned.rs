@@ -96,6 +96,8 @@ impl Binned {
 }
 
 impl Summary for Binned {
+    const TAKES_ZEROS: bool = true;
+
     fn empty(&self) -> Self {
         Self {
             edges: Arc::clone(&self.edges),

@@ -61,6 +61,8 @@ impl ClassPairs {
 }
 
 impl Summary for ClassPairs {
+    const KEEPS_ROWS: bool = true;
+
     fn empty(&self) -> Self {
         Self { rows: vec![Vec::new(); self.rows.len()], weighted: false, ..*self }
     }

@@ -1,8 +1,10 @@
 //! How often each class was predicted rightly and wrongly.
 
+use std::mem::take;
+
 use foldhash::HashMap;
 
-use super::{Binned, Multilabel, Request, Slot, Stored, Summary, Words};
+use super::{Binned, Digest, Multilabel, Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::numeric::simd::{room, vectorized};
@@ -164,6 +166,51 @@ impl Confusion {
         }
     }
 
+    fn predicted<'a>(&self, block: &'a Block, scratch: &'a mut Scratch) -> &'a [u32] {
+        self.kind.map_or(block.truth_classes, |kind| block.decide(kind, self.threshold, scratch))
+    }
+
+    fn count(
+        &mut self,
+        block: &Block,
+        predicted: &[u32],
+        cells: &mut Vec<u32>,
+        buffer: &mut Vec<f64>,
+    ) {
+        let (classes, truth) = (block.classes, block.truth_classes);
+        self.grow(classes);
+        let pairs = truth.iter().copied().zip(predicted.iter().copied());
+        // With few classes, a table for the block spares most of the careful additions.
+        if classes <= 2 || 2 * classes * classes <= block.rows {
+            let side = classes.max(2);
+            let table = room(buffer, side * side);
+            if side == 2 {
+                table.copy_from_slice(&binary_table(truth, predicted, block.weights, cells));
+            } else {
+                table.fill(0.0);
+                let cells =
+                    pairs.map(|(truth, predicted)| truth as usize * side + predicted as usize);
+                match block.weights {
+                    Some(weights) => {
+                        cells.zip(weights).for_each(|(cell, weight)| table[cell] += weight)
+                    }
+                    None => cells.for_each(|cell| table[cell] += 1.0),
+                }
+            }
+            for (truth, row) in (0..).zip(table.chunks_exact(side)) {
+                for (predicted, &weight) in (0..).zip(row).filter(|&(_, &weight)| weight > 0.0) {
+                    self.record(truth, predicted, weight, Sum::add);
+                }
+            }
+        } else if let Some(weights) = block.weights {
+            pairs
+                .zip(weights)
+                .for_each(|((truth, predicted), &w)| self.record(truth, predicted, w, Sum::add));
+        } else {
+            pairs.for_each(|(truth, predicted)| self.record(truth, predicted, 1.0, Sum::add_whole));
+        }
+    }
+
     /// `add` is how a weight joins a sum. There is no branch on whether the row is right.
     #[inline(always)]
     fn record(&mut self, truth: u32, predicted: u32, weight: f64, add: impl Fn(&mut Sum, f64)) {
@@ -211,6 +258,8 @@ pub(super) fn binary_table(
 }
 
 impl Summary for Confusion {
+    const TAKES_ZEROS: bool = true;
+
     fn empty(&self) -> Self {
         Self {
             margins: Vec::new(),
@@ -220,42 +269,17 @@ impl Summary for Confusion {
     }
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
-        let (classes, truth) = (block.classes, block.truth_classes);
-        self.grow(classes);
-        let mut cells = std::mem::take(&mut scratch.cells);
-        let mut buffer = std::mem::take(&mut scratch.floats[3]);
-        let predicted = self.kind.map_or(truth, |kind| block.decide(kind, self.threshold, scratch));
-        let pairs = truth.iter().copied().zip(predicted.iter().copied());
-        // With few classes, a table for the block spares most of the careful additions.
-        if classes <= 2 || 2 * classes * classes <= block.rows {
-            let side = classes.max(2);
-            let table = room(&mut buffer, side * side);
-            if side == 2 {
-                table.copy_from_slice(&binary_table(truth, predicted, block.weights, &mut cells));
-            } else {
-                table.fill(0.0);
-                let cells =
-                    pairs.map(|(truth, predicted)| truth as usize * side + predicted as usize);
-                match block.weights {
-                    Some(weights) => {
-                        cells.zip(weights).for_each(|(cell, weight)| table[cell] += weight)
-                    }
-                    None => cells.for_each(|cell| table[cell] += 1.0),
-                }
-            }
-            for (truth, row) in (0..).zip(table.chunks_exact(side)) {
-                for (predicted, &weight) in (0..).zip(row).filter(|&(_, &weight)| weight > 0.0) {
-                    self.record(truth, predicted, weight, Sum::add);
-                }
-            }
-        } else if let Some(weights) = block.weights {
-            pairs
-                .zip(weights)
-                .for_each(|((truth, predicted), &w)| self.record(truth, predicted, w, Sum::add));
-        } else {
-            pairs.for_each(|(truth, predicted)| self.record(truth, predicted, 1.0, Sum::add_whole));
-        }
-        (scratch.cells, scratch.floats[3]) = (cells, buffer);
+        let mut spare = (take(&mut scratch.cells), take(&mut scratch.floats[3]));
+        self.count(block, self.predicted(block, scratch), &mut spare.0, &mut spare.1);
+        (scratch.cells, scratch.floats[3]) = spare;
+    }
+
+    fn digest(&self, block: &Block, scratch: &mut Scratch) -> Digest {
+        Digest { classes: self.predicted(block, scratch).to_vec(), ..Digest::default() }
+    }
+
+    fn update_from(&mut self, block: &Block, digest: &Digest, scratch: &mut Scratch) {
+        self.count(block, &digest.classes, &mut scratch.cells, &mut scratch.floats[3]);
     }
 
     fn merge(&mut self, other: Self, recode: Option<&[u32]>) {

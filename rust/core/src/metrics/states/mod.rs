@@ -30,7 +30,7 @@ pub(crate) use paired::Paired;
 pub(crate) use quantiles::Quantiles;
 pub(crate) use queries::Queries;
 pub(crate) use ranked::Ranked;
-pub(crate) use slot::{Request, Slot, Source};
+pub(crate) use slot::{Key, Request, Slot, Source};
 pub(crate) use sums::{RowTerm, Sums, ValueTerm, value_term};
 pub(crate) use words::{Stored, Words};
 
@@ -38,13 +38,35 @@ use super::input::{Block, Scratch};
 use super::order::{Envelope, Folds, Swept};
 use crate::Result;
 
+/// What a state has worked out about each row of a block.
+#[derive(Default)]
+pub(crate) struct Digest {
+    terms: Vec<f64>,
+    classes: Vec<u32>,
+}
+
 /// A summary of rows that does not depend on how they were batched.
 pub(crate) trait Summary: Clone + Send + Sync + 'static {
+    /// Whether it grows with the rows.
+    const KEEPS_ROWS: bool = false;
+    /// Whether rows of weight zero leave it as it was, so that a resample need not drop them.
+    const TAKES_ZEROS: bool = false;
+
     /// A summary of the same kind with no rows.
     fn empty(&self) -> Self;
 
     /// Adds a block. The block is valid, so this cannot fail.
     fn update(&mut self, block: &Block, scratch: &mut Scratch);
+
+    /// The part of `update` that does not depend on the weights, for all resamples to share.
+    fn digest(&self, _block: &Block, _scratch: &mut Scratch) -> Digest {
+        Digest::default()
+    }
+
+    /// As `update`, given the digest of the same rows.
+    fn update_from(&mut self, block: &Block, _digest: &Digest, scratch: &mut Scratch) {
+        self.update(block, scratch);
+    }
 
     /// Adds the rows of `other`, whose class `i` is class `recode[i]` here.
     fn merge(&mut self, other: Self, recode: Option<&[u32]>);
@@ -75,12 +97,22 @@ pub(crate) trait State: Any + Send + Sync {
     fn copy(&self) -> Box<dyn State>;
     fn empty(&self) -> Box<dyn State>;
     fn update(&mut self, block: &Block, scratch: &mut Scratch);
+    fn keeps_rows(&self) -> bool;
+    fn takes_zeros(&self) -> bool;
+    fn digest(&self, block: &Block, scratch: &mut Scratch) -> Digest;
+    fn update_from(&mut self, block: &Block, digest: &Digest, scratch: &mut Scratch);
     fn merge(&mut self, other: Box<dyn Any>, recode: Option<&[u32]>);
     fn save(&self, words: &mut Vec<u64>);
     fn load(&mut self, words: &mut Words, classes: usize) -> Result<()>;
     fn share(&mut self, twin: &dyn Any);
     fn saw_only_finite(&self, with_response: bool) -> Option<bool>;
     fn sweep(&self, folds: &Folds, envelope: Envelope) -> Vec<Vec<Swept>>;
+}
+
+impl Clone for Box<dyn State> {
+    fn clone(&self) -> Self {
+        self.copy()
+    }
 }
 
 const SAME_KEY: &str = "states with one key have one type";
@@ -94,6 +126,18 @@ impl<T: Summary> State for T {
     }
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         Summary::update(self, block, scratch);
+    }
+    fn keeps_rows(&self) -> bool {
+        T::KEEPS_ROWS
+    }
+    fn takes_zeros(&self) -> bool {
+        T::TAKES_ZEROS
+    }
+    fn digest(&self, block: &Block, scratch: &mut Scratch) -> Digest {
+        Summary::digest(self, block, scratch)
+    }
+    fn update_from(&mut self, block: &Block, digest: &Digest, scratch: &mut Scratch) {
+        Summary::update_from(self, block, digest, scratch);
     }
     fn merge(&mut self, other: Box<dyn Any>, recode: Option<&[u32]>) {
         Summary::merge(self, *other.downcast().expect(SAME_KEY), recode);

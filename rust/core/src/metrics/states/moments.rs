@@ -37,8 +37,9 @@ impl Moment {
     fn of(columns: &[&[f64]], block: &Block, buffer: &mut [f64]) -> Self {
         let mut moment = Self::default();
         moment.weight.add(block.total_weight);
+        let first = (0..block.rows).find(|&row| block.weight(row) > 0.0).unwrap_or(0);
         for (at, &values) in columns.iter().enumerate() {
-            let origin = values[0];
+            let origin = values[first];
             let mean =
                 total((values, values), block, buffer, move |x, _| x - origin) / block.total_weight;
             moment.spreads[at].add(total((values, values), block, buffer, move |x, _| {
@@ -136,6 +137,8 @@ impl Moments {
 }
 
 impl Summary for Moments {
+    const TAKES_ZEROS: bool = true;
+
     fn empty(&self) -> Self {
         Self { subject: self.subject, outputs: vec![Moment::default(); self.outputs.len()] }
     }

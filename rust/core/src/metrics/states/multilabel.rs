@@ -81,6 +81,8 @@ impl Multilabel {
 }
 
 impl Summary for Multilabel {
+    const TAKES_ZEROS: bool = true;
+
     fn empty(&self) -> Self {
         let profiles = self.profiles.as_ref().map(|_| HashMap::default());
         Self {

@@ -46,6 +46,8 @@ impl Paired {
 }
 
 impl Summary for Paired {
+    const KEEPS_ROWS: bool = true;
+
     fn empty(&self) -> Self {
         Self::default()
     }

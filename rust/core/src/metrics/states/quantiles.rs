@@ -78,6 +78,8 @@ impl Quantiles {
 }
 
 impl Summary for Quantiles {
+    const KEEPS_ROWS: bool = true;
+
     fn empty(&self) -> Self {
         Self {
             term: self.term,

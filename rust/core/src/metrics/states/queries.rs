@@ -1,6 +1,6 @@
 //! The rows of a long table with their queries, which may span batches and shards.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
@@ -15,12 +15,13 @@ use crate::{Error, Result, parallel};
 const NAMED: i64 = 1 << 62;
 const ROWS_PER_JOB: usize = 1 << 13;
 
-/// Every query's key, its weight, and its ratio under each term.
+/// Every query's key, its first row, its weight, and its ratio under each term.
 #[derive(Clone)]
 struct Ranked {
-    keys: Vec<i64>,
+    keys: Arc<[i64]>,
+    first_rows: Arc<[usize]>,
     weights: Vec<f64>,
-    ratios: Vec<[f64; 2]>,
+    ratios: Arc<[[f64; 2]]>,
 }
 
 #[derive(Clone)]
@@ -123,7 +124,22 @@ impl Queries {
         };
         let parts = parallel::map_with(count.div_ceil(per_job), Default::default, job);
         let (weights, ratios): (Vec<_>, Vec<_>) = parts.into_iter().collect::<Result<_>>()?;
-        Ok(Ranked { keys: queries.distinct, weights: weights.concat(), ratios: ratios.concat() })
+        Ok(Ranked {
+            keys: queries.distinct.into(),
+            first_rows: firsts[..count].iter().map(|&first| spans[first].0).collect(),
+            weights: weights.concat(),
+            ratios: ratios.concat().into(),
+        })
+    }
+
+    /// A state to read from, in which each query counts as often as `counts` says of its rows.
+    pub fn redrawn(&self, counts: &[u8]) -> Self {
+        let ranked = self.ranked.get_or_init(|| self.rank()).clone().map(|mut ranked| {
+            let weights = ranked.weights.iter_mut().zip(&*ranked.first_rows);
+            weights.for_each(|(weight, &row)| *weight *= f64::from(counts[row]));
+            ranked
+        });
+        Self { ranked: ranked.into(), ..Summary::empty(self) }
     }
 
     fn each(&self, measure: &Measure) -> Result<impl Iterator<Item = (i64, f64, [f64; 2])>> {
@@ -156,6 +172,8 @@ impl Queries {
 }
 
 impl Summary for Queries {
+    const KEEPS_ROWS: bool = true;
+
     fn empty(&self) -> Self {
         Self::new(self.kind, self.terms.clone())
     }

@@ -2,7 +2,7 @@
 
 use super::{Request, Slot, Summary, Words};
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
-use crate::metrics::order::{Envelope, Folds, Ranking, Scores, Swept};
+use crate::metrics::order::{Entries, Envelope, Folds, Order, Ranking, Scores, Swept};
 use crate::{Result, parallel};
 
 /// What is ranked.
@@ -59,42 +59,71 @@ impl Ranked {
         let name = if kind == Kind::Prob && width <= 2 { "ranks" } else { "confidence_ranks" };
         Ok(Slot::new(name, input, wants, state).binary(width <= 2))
     }
+
+    /// The order of the rows of `blocks` in each of its rankings.
+    pub fn orders(&self, blocks: &[Block]) -> Vec<Order> {
+        let mut entries = vec![Entries::default(); self.rankings.len()];
+        let (mut scratch, mut first) = (Scratch::default(), 0);
+        for block in blocks {
+            self.columns(block, entries.len(), &mut scratch, |at, scores, classes, positive| {
+                entries[at].extend(first, scores, classes, positive, block.weights);
+            });
+            first += block.rows as u32;
+        }
+        entries.into_iter().map(Order::of).collect()
+    }
+
+    /// Shows `visit` each column of scores with the ranking, of `count`, that it belongs to, the
+    /// rows' classes, and the class that is positive.
+    fn columns(
+        &self,
+        block: &Block,
+        count: usize,
+        scratch: &mut Scratch,
+        mut visit: impl FnMut(usize, &[f64], &[u32], u32),
+    ) {
+        let (grid, truth) = (block.grid(self.kind), block.truth_classes);
+        match self.subject {
+            Subject::Classes if grid.columns <= 2 => {
+                visit(
+                    0,
+                    block.binary_scores(self.kind, &mut scratch.floats[0]),
+                    truth,
+                    block.focus,
+                );
+            }
+            Subject::Classes => block.scores_by_class(self.kind, scratch, |class, scores| {
+                visit(class.min(count - 1), scores, truth, class as u32)
+            }),
+            Subject::Labels => (0..grid.columns).for_each(|at| {
+                visit(
+                    at.min(count - 1),
+                    grid.column(at),
+                    block.truth_flags(at, &mut scratch.codes),
+                    1,
+                )
+            }),
+            Subject::Confidences => {
+                let (chances, happened) = block.confidences(self.kind, scratch);
+                visit(0, chances, happened, 1);
+            }
+        }
+    }
 }
 
 impl Summary for Ranked {
+    const KEEPS_ROWS: bool = true;
+
     fn empty(&self) -> Self {
         Self { rankings: self.rankings.iter().map(Scores::empty).collect(), ..*self }
     }
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
-        let (grid, last) = (block.grid(self.kind), self.rankings.len() - 1);
-        let mut add = |at: usize, scores: &[f64], classes: &[u32], positive: u32| {
-            self.rankings[at.min(last)].extend(scores, classes, positive, block.weights);
-        };
-        match self.subject {
-            Subject::Classes if grid.columns <= 2 => {
-                add(
-                    0,
-                    block.binary_scores(self.kind, &mut scratch.floats[0]),
-                    block.truth_classes,
-                    block.focus,
-                );
-            }
-            Subject::Classes => {
-                block.scores_by_class(self.kind, scratch, |class, scores| {
-                    add(class, scores, block.truth_classes, class as u32)
-                });
-            }
-            Subject::Labels => {
-                (0..grid.columns).for_each(|at| {
-                    add(at, grid.column(at), block.truth_flags(at, &mut scratch.codes), 1)
-                });
-            }
-            Subject::Confidences => {
-                let (chances, happened) = block.confidences(self.kind, scratch);
-                add(0, chances, happened, 1);
-            }
-        }
+        let mut rankings = std::mem::take(&mut self.rankings);
+        self.columns(block, rankings.len(), scratch, |at, scores, classes, positive| {
+            rankings[at].extend(scores, classes, positive, block.weights);
+        });
+        self.rankings = rankings;
     }
 
     fn merge(&mut self, other: Self, _: Option<&[u32]>) {

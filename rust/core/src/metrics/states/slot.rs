@@ -47,12 +47,6 @@ impl Slot {
     }
 }
 
-impl Clone for Slot {
-    fn clone(&self) -> Self {
-        Self { key: self.key.clone(), state: self.state.copy(), ..*self }
-    }
-}
-
 /// Makes the empty state that a measure reads from batches of some layout.
 pub(crate) type Source = fn(&Request) -> Result<Slot>;
 

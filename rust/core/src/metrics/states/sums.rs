@@ -1,6 +1,6 @@
 //! The weighted total of a term that each row has on its own, such as a loss.
 
-use super::{Request, Slot, Stored, Summary, Words};
+use super::{Digest, Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::Inputs;
 use crate::metrics::input::{Block, Kind, Layout, Scratch, Wants};
@@ -175,10 +175,10 @@ impl Sums {
         &self,
         block: &Block,
         output: usize,
+        only_total: bool,
         terms: &mut [f64],
         scratch: &mut Scratch,
     ) -> Option<f64> {
-        let only_total = self.by_row.is_none();
         let (term, response) = match self.term {
             Term::Values(term) => (term, block.grid(Kind::Response)),
             Term::Truth(term) => (term, block.truth),
@@ -202,6 +202,8 @@ impl Sums {
 }
 
 impl Summary for Sums {
+    const TAKES_ZEROS: bool = true;
+
     fn empty(&self) -> Self {
         let by_row = self.by_row.as_ref().map(|_| Vec::new());
         Self { totals: vec![Sum::default(); self.totals.len()], by_row, ..*self }
@@ -214,13 +216,27 @@ impl Summary for Sums {
             by_row.resize(by_row.len() + block.rows, 0.0);
         }
         for output in 0..outputs {
-            let total = self.evaluate(block, output, terms, scratch);
+            let total = self.evaluate(block, output, self.by_row.is_none(), terms, scratch);
             self.totals[output].add(total.unwrap_or_else(|| weighted_sum(terms, block.weights)));
             for (mean, term) in self.by_row.iter_mut().flatten().rev().zip(terms.iter().rev()) {
                 *mean += term / outputs as f64;
             }
         }
         scratch.floats[3] = buffer;
+    }
+
+    fn digest(&self, block: &Block, scratch: &mut Scratch) -> Digest {
+        let mut terms = vec![0.0; block.rows * self.totals.len()];
+        for (output, terms) in terms.chunks_exact_mut(block.rows).enumerate() {
+            self.evaluate(block, output, false, terms, scratch);
+        }
+        Digest { terms, ..Digest::default() }
+    }
+
+    fn update_from(&mut self, block: &Block, digest: &Digest, _: &mut Scratch) {
+        for (total, terms) in self.totals.iter_mut().zip(digest.terms.chunks_exact(block.rows)) {
+            total.add(weighted_sum(terms, block.weights));
+        }
     }
 
     fn merge(&mut self, other: Self, _: Option<&[u32]>) {

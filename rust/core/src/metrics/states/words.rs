@@ -43,6 +43,16 @@ impl Stored for u64 {
     }
 }
 
+impl Stored for u32 {
+    fn save(&self, words: &mut Vec<u64>) {
+        words.push((*self).into());
+    }
+    fn load(words: &mut Words) -> Result<Self> {
+        let word = words.read::<u64>()?;
+        words.require(word <= Self::MAX.into()).map(|()| word as Self)
+    }
+}
+
 impl Stored for f64 {
     fn save(&self, words: &mut Vec<u64>) {
         words.push(self.to_bits());
@@ -105,9 +115,13 @@ impl Stored for Label {
         }
     }
     fn load(words: &mut Words) -> Result<Self> {
-        if words.read::<u64>()? == 0 {
-            let [low, high]: [u64; 2] = words.read()?;
-            return Ok(Self::Int(i128::from(high as i64) << 64 | i128::from(low)));
+        match words.read::<u64>()? {
+            0 => {
+                let [low, high]: [u64; 2] = words.read()?;
+                return Ok(Self::Int(i128::from(high as i64) << 64 | i128::from(low)));
+            }
+            2 => return Ok(Self::Unnamed),
+            _ => {}
         }
         let characters =
             words.read::<Vec<u64>>()?.into_iter().map(|word| char::from_u32(word.try_into().ok()?));

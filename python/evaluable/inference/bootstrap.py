@@ -1,0 +1,189 @@
+"""Bootstrap intervals of one model's metrics, or of their difference from another's."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evaluable._checks import checked_confidence, checked_seed, one_of, whole_number
+from evaluable._core import Design
+from evaluable.data.columns import as_column
+from evaluable.inference.samples import Sample, Units, read_units
+from evaluable.metrics import intervals
+from evaluable.metrics.accumulator import warn_undefined
+from evaluable.metrics.intervals import Floats
+from evaluable.metrics.measure import KINDS, Metrics, as_measures, distinct_ids
+
+if TYPE_CHECKING:
+    import pandas
+
+
+def _bca(
+    estimates: Floats,
+    replicates: Floats,
+    statistic: Callable[[Design], Floats],
+    units: Units,
+    seed: int,
+) -> tuple[Floats, Floats]:
+    """Efron's bias and acceleration. Both are 0 for a statistic that never varies."""
+    from scipy.special import ndtri
+
+    design, strata = units.jackknife(seed)
+    left_out = statistic(design)
+    sizes, totals = np.bincount(strata), np.zeros((strata.max() + 1, len(estimates)))
+    np.add.at(totals, strata, left_out)
+    size = sizes[strata, None]
+    influence = (totals[strata] / size - left_out) * (size - 1) / size
+    spread = (influence**2).sum(axis=0) ** 1.5
+    # Values that differ by rounding alone are ties.
+    is_tie = np.isclose(replicates, estimates, rtol=1e-13, atol=0)
+    below = np.where(is_tie, 0.5, replicates < estimates).sum(axis=0) / (~np.isnan(replicates)).sum(
+        axis=0
+    )
+    return ndtri(below), np.where(spread == 0, 0, (influence**3).sum(axis=0) / (6 * spread))
+
+
+def _p_values(differences: Floats, correction: tuple[Floats, Floats] | None) -> Floats:
+    """The level at which each interval just reaches zero. It is never below 2 / (resamples + 1)."""
+    from scipy.special import ndtr, ndtri
+
+    count = len(differences)
+    # As for the ends, a tie or an undefined resample counts against each side.
+    tails = (1 + np.array([(~(differences * side > 1e-14)).sum(axis=0) for side in (1, -1)])) / (
+        count + 1
+    )
+    if correction is not None:
+        bias, acceleration = correction
+        for at, side in enumerate((1, -1)):
+            shifted = side * ndtri(np.minimum(tails[at], count / (count + 1))) - bias
+            tails[at] = ndtr(side * (shifted / (1 + acceleration * shifted) - bias))
+    return np.asarray(np.clip(2 * tails.min(axis=0), 2 / (count + 1), 1))
+
+
+def resampled(
+    ids: list[str],
+    samples: list[Sample],
+    units: Units,
+    *,
+    n_resamples: int,
+    confidence: float,
+    seed: int,
+    method: str = "percentile",
+) -> tuple[dict[str, Floats], dict[str, str]]:
+    """The columns of the result, and what is undefined. Of two samples, for their difference."""
+    from scipy.special import ndtr, ndtri
+
+    def combined(values: list[Floats]) -> Floats:
+        return values[0] if len(values) == 1 else values[0] - values[1]
+
+    def statistic(design: Design) -> Floats:
+        return combined([sample.replicates(design) for sample in samples])
+
+    if units.count < 2:
+        raise ValueError(
+            f"an interval needs two rows or groups or more, and there are {units.count}"
+        )
+    with np.errstate(all="ignore"):
+        estimates = combined([sample.estimates for sample in samples])
+        replicates = statistic(units.resamples(n_resamples, seed))
+        reasons = intervals.undefined_resamples(ids, replicates)
+        shares, correction = np.array([[1 - confidence], [1 + confidence]]) / 2, None
+        if method == "bca":
+            bias, acceleration = correction = _bca(estimates, replicates, statistic, units, seed)
+            shifted = bias + ndtri(shares)
+            shares = ndtr(bias + shifted / (1 - acceleration * shifted))
+            for at in np.flatnonzero(np.isnan(shares).any(axis=0)):
+                reasons[ids[at]] = (
+                    "it has no BCa interval, since it lies outside all its resamples or needs some "
+                    "row; use method='percentile'"
+                )
+        columns = dict(zip(("lower", "upper"), intervals.ends(replicates, shares), strict=True))
+        if len(samples) == 2:
+            columns["p_value"] = _p_values(replicates, correction)
+    known = {
+        name: np.where(np.isnan(estimates), np.nan, column) for name, column in columns.items()
+    }
+    for sample in samples:
+        reasons |= sample.reasons
+    return {"estimate": estimates, **known}, reasons
+
+
+def bootstrap(
+    metrics: Metrics,
+    y_true: Any,
+    response: Any = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    sample_weight: Any = None,
+    *,
+    query: Any = None,
+    group: Any = None,
+    stratify: Any = False,
+    baseline: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    n_resamples: int = 1000,
+    confidence: float = 0.95,
+    method: str = "percentile",
+    seed: int | None = None,
+) -> "pandas.DataFrame":
+    """The `estimate`, `lower` and `upper` of each metric, from resamples of the rows.
+
+    The interval is for the score of this fitted model on all data like these rows. The predictions,
+    `sample_weight`, `classes` and `positive` are as for `Accumulator`. A row keeps its weight.
+
+    Args:
+        metrics: Any that are one number.
+        query: The query of each row. Queries are drawn whole.
+        group: Rows that depend on each other, such as one patient's. Groups are drawn whole.
+        stratify: True to keep the size of each class, or a column whose values keep theirs.
+        baseline: Another model's predictions for the same rows: an array of the same kind, or a
+            dict such as {"prob": ...}. The estimate is then this `model` less that `baseline`,
+            with a two-sided `p_value`.
+        n_resamples: How many resamples to draw.
+        confidence: The level of the interval.
+        method: "percentile", or "bca" to correct for bias and skew.
+        seed: Fixes the resamples, for any number of threads.
+    """
+    method = one_of(str(method).lower(), ("percentile", "bca"), "method")
+    count, level = (
+        whole_number(n_resamples, "n_resamples", 1, 1_000_000),
+        checked_confidence(confidence),
+    )
+    measures, truth = as_measures(metrics), as_column(y_true, "y_true")
+    classes = None if classes is None else list(classes)
+    is_column = not (sample_weight is None or np.isscalar(sample_weight))
+    weights = as_column(sample_weight, "sample_weight") if is_column else sample_weight
+    pairs = zip(KINDS, (response, prob, logits, score), strict=True)
+    models = [{kind: values for kind, values in pairs if values is not None}]
+    if isinstance(baseline, Mapping):
+        models.append(
+            {one_of(kind, KINDS, "kind of prediction"): v for kind, v in baseline.items()}
+        )
+    elif baseline is not None:
+        if len(models[0]) != 1:
+            raise ValueError("say what the baseline is with a dict, such as baseline={'prob': ...}")
+        models.append(dict.fromkeys(models[0], baseline))
+    units, shared = (
+        read_units(truth, weights, query, group, stratify),
+        {"sample_weight": weights, "query": query},
+    )
+    samples = [
+        Sample(measures, truth, model | shared, units.of_rows, classes, positive)
+        for model in models
+    ]
+    ids = distinct_ids(measures)
+    columns, reasons = resampled(
+        ids,
+        samples,
+        units,
+        n_resamples=count,
+        confidence=level,
+        seed=checked_seed(seed),
+        method=method,
+    )
+    if baseline is not None:
+        columns |= {"model": samples[0].estimates, "baseline": samples[1].estimates}
+    warn_undefined(reasons)
+    return intervals.interval_frame(ids, columns)

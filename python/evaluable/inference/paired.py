@@ -1,0 +1,76 @@
+"""Tests of two models on the same rows that need no resamples."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evaluable import _core
+from evaluable._checks import checked_confidence
+from evaluable.inference.standard_errors import Estimate
+from evaluable.metrics.accumulator import warn_undefined
+from evaluable.metrics.measure import msr
+
+
+class Difference(NamedTuple):
+    """The first model's score less the second's, its interval, and a two-sided test of zero."""
+
+    estimate: float
+    lower: float
+    upper: float
+    p_value: float
+    statistic: float
+
+
+def delong(
+    y_true: Any,
+    first: Any,
+    second: Any,
+    sample_weight: Any = None,
+    *,
+    positive: Any = None,
+    confidence: float = 0.95,
+) -> Difference:
+    """DeLong's test of the ROC AUCs of two models' scores. The statistic is a z value.
+
+    Weights count as repeated rows.
+    """
+    level, measure = checked_confidence(confidence), _core.Measure("roc_auc_interval", {}, "delong")
+
+    def placements(scores: Any) -> Any:
+        data = (y_true, None, None, None, scores, sample_weight)
+        return _core.Sample([measure], data, None, None, positive).placements()
+
+    (is_positive, ours, weights), (_, theirs, _) = placements(first), placements(second)
+    weights = np.ones(len(ours)) if weights is None else weights
+    sides = [(weights[side], (ours - theirs)[side]) for side in (is_positive, ~is_positive)]
+    totals = [float(weight.sum()) for weight, _ in sides]
+    if min(totals) <= 1:
+        warn_undefined({"delong": "a class has a weight of 1 or less"})
+        return Difference(*[math.nan] * 5)
+    difference, variance = float(sides[0][0] @ sides[0][1]) / (totals[0] * totals[1]), 0.0
+    for (weight, gaps), own, other in zip(sides, totals, totals[::-1], strict=True):
+        variance += float(weight @ (gaps / other - difference) ** 2) / (own * (own - 1))
+    found = Estimate(difference, math.sqrt(variance))
+    return Difference(difference, *found.interval(level), found.p_value(), found.statistic())
+
+
+def mcnemar(y_true: Any, first: Any, second: Any, *, confidence: float = 0.95) -> Difference:
+    """McNemar's exact test of the accuracies of two models' predicted labels.
+
+    The statistic is the smaller of the numbers of rows that only one model gets right. The interval
+    is Agresti and Min's.
+    """
+    from scipy.special import bdtr
+
+    level, accuracy = checked_confidence(confidence), msr("accuracy")
+    gaps = accuracy.obs_loss(y_true, first) - accuracy.obs_loss(y_true, second)
+    if not (rows := len(gaps)):
+        raise ValueError("there are no rows")
+    won, lost = int((gaps > 0).sum()), int((gaps < 0).sum())
+    p_value = min(1.0, 2 * float(bdtr(min(won, lost), won + lost, 0.5)))
+    error = math.sqrt(won + lost + 1 - (won - lost) ** 2 / (rows + 2)) / (rows + 2)
+    lower, upper = Estimate((won - lost) / (rows + 2), error).interval(level)
+    return Difference(
+        (won - lost) / rows, max(lower, -1.0), min(upper, 1.0), p_value, min(won, lost)
+    )

@@ -1,0 +1,162 @@
+"""Reads what a plot is given: arrays, an `Accumulator`, a `Prediction`, or a result."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evaluable._checks import one_of
+from evaluable.data import keys
+from evaluable.data.columns import as_array, as_column
+from evaluable.metrics.accumulator import Accumulator
+from evaluable.metrics.measure import KINDS, BuiltInMeasure
+from evaluable.models.prediction import Prediction
+
+# The value of each measure that a plot asked for.
+Values = list[Any]
+
+
+class Rows(NamedTuple):
+    """One fold's, or all. `given` are keywords of `Accumulator.update`."""
+
+    truth: Any
+    given: dict[str, Any]
+    classes: list[Any] | None
+    positive: Any
+
+    def only(self, kinds: tuple[str, ...]) -> "Rows":
+        """With the first of these kinds of prediction that it has."""
+        found = [kind for kind in kinds if self.given.get(kind) is not None]
+        if not found:
+            raise ValueError(f"this plot needs {' or '.join(kinds)}, and there is none")
+        others = {name: value for name, value in self.given.items() if name not in KINDS}
+        return self._replace(given=others | {found[0]: self.given[found[0]]})
+
+    def by_class(self) -> Iterator[tuple[str, "Rows"]]:
+        """Itself if it has two classes, or else each class against the rest."""
+        (kind,) = self.given.keys() & set(KINDS)
+        matrix = as_column(self.given[kind], kind)
+        if not isinstance(matrix, np.ndarray) or matrix.shape[1:] <= (2,):
+            yield "", self
+            return
+        from scipy.special import softmax
+
+        truth, count = as_array(as_column(self.truth, "y_true")), matrix.shape[1]
+        is_numbered = np.isin(truth, np.arange(count)).all()
+        classes = self.classes or (range(count) if is_numbered else np.unique(truth).tolist())
+        if len(classes) != count or truth.ndim > 1 or not np.isin(truth, list(classes)).all():
+            raise ValueError(f"pass classes= to say which class each column of {kind} stands for")
+        others = {name: value for name, value in self.given.items() if name != kind}
+        kind, matrix = ("prob", softmax(matrix, axis=1)) if kind == "logits" else (kind, matrix)
+        for label, column in zip(classes, matrix.T, strict=True):
+            yield str(label), Rows(truth == label, others | {kind: column}, None, None)
+
+
+def rows_of(data: Any, given: dict[str, Any]) -> dict[str, list[Rows]]:
+    """The folds of each model."""
+    given = {name: value for name, value in given.items() if value is not None}
+    label, positive, classes = (given.pop(name, None) for name in ("label", "positive", "classes"))
+    if not (isinstance(data, Prediction) or hasattr(data, "_folds")):
+        for name in given:
+            one_of(name, (*KINDS, "sample_weight", "by"), "argument")
+        return {
+            label or "": [Rows(data, given, None if classes is None else list(classes), positive)]
+        }
+    if unused := given.keys() - {"by"}:
+        raise TypeError(f"a result has its own predictions, so it takes no {min(unused)}=")
+
+    def rows(prediction: Prediction) -> Rows:
+        classes, own, arguments = prediction._arguments()
+        by = (
+            {"by": data._keys(given["by"], prediction)}
+            if given and prediction is not data
+            else given
+        )
+        # With no positive class stated, the plot is of the second, as its title says.
+        chosen = own if own is not None or len(classes or ()) != 2 else classes[1]  # type: ignore[index]
+        return Rows(
+            prediction.truth, arguments | by, classes, chosen if positive is None else positive
+        )
+
+    folds = {"": [data]} if isinstance(data, Prediction) else data._folds()
+    return {label or name: list(map(rows, each)) for name, each in folds.items()}
+
+
+def pooled(folds: list[Rows], measures: list[BuiltInMeasure]) -> Accumulator:
+    stream = Accumulator(measures, folds[0].classes, folds[0].positive)
+    for rows in folds:
+        stream.update(rows.truth, **rows.given)
+    return stream
+
+
+def of_stream(
+    stream: Accumulator, measures: list[BuiltInMeasure], by_slice: bool
+) -> dict[str, Values]:
+    """The values of curves for all rows, or for each slice, from the states that it has."""
+    native = stream._native
+    if by_slice:
+        found = [native.slices(measure.native) for measure in measures]
+        columns = [each[2][0][measure.id] for each, measure in zip(found, measures, strict=True)]
+        if all(map(len, columns)):
+            import pandas
+
+            order = pandas.DataFrame(
+                {"at": range(len(columns[0]))}, keys.index_of(native.fields, found[0][0])
+            )
+            places = keys.in_order(order)["at"].items()
+            return {name_of(key): [column[at] for column in columns] for key, at in places}
+    else:
+        values = [native.curve(measure.native) for measure in measures]
+        if not any(value is None for value in values):
+            return {"": values}
+    raise ValueError(
+        "the accumulator keeps nothing to draw this from; give it the metric "
+        f"{measures[0].name!r}, and rows of two classes"
+    )
+
+
+def name_of(key: Any) -> str:
+    """A slice's."""
+    import pandas
+
+    parts = key if isinstance(key, tuple) else (key,)
+    return ", ".join("(missing)" if pandas.isna(part) else str(part) for part in parts)
+
+
+def curves(
+    data: Any,
+    given: dict[str, Any],
+    measures: list[BuiltInMeasure],
+    kinds: tuple[str, ...],
+    by_fold: bool = False,
+) -> tuple[dict[str, list[Values]], str]:
+    """For each line the values in each fold, or else in all folds pooled; and the plot's title."""
+    if isinstance(data, Accumulator):
+        by_slice = bool(data._native.fields) and given.get("by") is not False
+        found = of_stream(data, measures, by_slice)
+        return {name or given.get("label", ""): [values] for name, values in found.items()}, ""
+    lines, title = {}, ""
+    for model, folds in rows_of(data, given).items():
+        is_own_name = hasattr(data, "resample_results") or "label" in given
+        for parts in zip(*(rows.only(kinds).by_class() for rows in folds), strict=True):
+            own, is_sliced = [rows for _, rows in parts], "by" in folds[0].given
+            title = title if own[0].positive in (None, 1) else f"Positive class: {own[0].positive}"
+            is_apart = (
+                by_fold
+                and not is_sliced
+                and len(own) > 1
+                and all(len(np.unique(r.truth)) > 1 for r in own)
+            )
+            if is_sliced:
+                named = {
+                    key: [v] for key, v in of_stream(pooled(own, measures), measures, True).items()
+                }
+            else:
+                groups = [[rows] for rows in own] if is_apart else [own]
+                named = {
+                    "": [list(pooled(group, measures)._result()[0].values()) for group in groups]
+                }
+            for key, values in named.items():
+                names = (model if is_own_name or not (key or parts[0][0]) else "", parts[0][0], key)
+                lines[", ".join(filter(None, names))] = values
+    return lines, title

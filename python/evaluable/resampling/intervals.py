@@ -1,0 +1,182 @@
+"""The interval of a resampled score, by a method that is valid for its splits."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from evaluable._checks import checked_confidence, one_of, whole_number
+from evaluable.inference import standard_errors
+from evaluable.inference.bootstrap import resampled
+from evaluable.inference.samples import Sample, Units
+from evaluable.inference.standard_errors import Estimate
+from evaluable.metrics.intervals import Floats
+from evaluable.metrics.measure import LearnerMeasure, Measure
+from evaluable.models.prediction import Prediction
+from evaluable.resampling import design
+
+if TYPE_CHECKING:
+    from evaluable.resampling.result import ResampleResult
+
+# The valid methods for each kind of splits, best first.
+METHODS = {
+    "holdout": ("holdout", "bootstrap"),
+    "cv": ("wald_cv", "cor_t"),
+    "loo": ("wald_cv",),
+    "repeated_cv": ("cor_t",),
+    "subsampling": ("cor_t",),
+    "paired_subsampling": ("con_z",),
+    "ncv": ("ncv", "cor_t"),
+}
+_OF_ROW_LOSSES = ("holdout", "wald_cv", "ncv")
+
+
+@dataclass
+class Options:
+    """See `ResampleResult.ci`."""
+
+    confidence: float = 0.95
+    variance: str = "all-pairs"
+    bias: bool = True
+    n_resamples: int = 1000
+
+    def __post_init__(self) -> None:
+        self.confidence = checked_confidence(self.confidence)
+        one_of(self.variance, ("all-pairs", "within-fold"), "variance")
+        self.n_resamples = whole_number(self.n_resamples, "n_resamples", 1, 1_000_000)
+
+
+class Interval(NamedTuple):
+    """`p_value` tests whether the true value is zero. `reason` says why any of it is undefined."""
+
+    estimate: float
+    lower: float
+    upper: float
+    p_value: float
+    reason: str | None
+
+
+def valid_methods(result: "ResampleResult", measure: Measure) -> list[str]:
+    """Those that suit its splits and this measure, best first. There is at least one."""
+    kind, rule = design.kind_of(result), result.resampling
+    if kind not in METHODS:
+        raise ValueError(
+            f"no interval is known to be valid for the splits of {rule!r}; use {', '.join(METHODS)}"
+        )
+    if sorted(result.iterations) != list(range(rule.iters)):
+        raise ValueError("an interval needs all iterations, and some have been filtered out")
+    if isinstance(measure, LearnerMeasure) or measure.predict_sets not in (None, ("test",)):
+        raise ValueError(f"{measure.id} is no score of the test predictions, so it has no interval")
+    refused = set() if measure._pooling() != "other" else set(_OF_ROW_LOSSES)
+    if kind == "ncv" and not _is_plain(result):
+        refused.add("ncv")
+    if not (methods := [method for method in METHODS[kind] if method not in refused]):
+        raise ValueError(
+            f"with {rule.id}, only a mean of the rows' losses has an interval, and {measure.id} is "
+            "none"
+        )
+    return methods
+
+
+def _is_plain(result: "ResampleResult") -> bool:
+    first = result._iterations[0].predictions.get("test")
+    return design.groups_at(result, []) is None and (first is None or first.weights is None)
+
+
+def scores_of(result: "ResampleResult", measure: Measure) -> tuple[Floats, str | None]:
+    """Each iteration's, in the order of their numbers, and why any is undefined."""
+    columns, reasons = result._scores(result._iterations, [measure], "test", True)
+    if not all(isinstance(value, int | float) for value in columns[measure.id]):
+        raise ValueError(f"{measure.id} is not one number, so it has no interval")
+    return np.array(columns[measure.id], np.float64)[np.argsort(result.iterations)], reasons.get(
+        measure.id
+    )
+
+
+def sample_of(prediction: Prediction, measures: list[Measure], units: Any) -> Sample:
+    classes, positive, given = prediction._arguments()
+    return Sample(measures, prediction.truth, given, units, classes, positive)
+
+
+def by_bootstrap(results: "list[ResampleResult]", measure: Measure, options: Options) -> Interval:
+    """From resamples of the one test set. Of two results, for their difference."""
+    predictions = [each.prediction() for each in results]
+    first = predictions[0]
+    units = Units(len(first), first.weights, design.groups_at(results[0], first.row_ids))
+    columns, reasons = resampled(
+        [measure.id],
+        [sample_of(each, [measure], units.of_rows) for each in predictions],
+        units,
+        n_resamples=options.n_resamples,
+        confidence=options.confidence,
+        seed=results[0].seed,
+    )
+    values = [float(columns.get(name, np.full(1, np.nan))[0]) for name in Interval._fields[:4]]
+    return Interval(values[0], values[1], values[2], values[3], reasons.get(measure.id))
+
+
+def by_scores(
+    result: "ResampleResult", scores: Floats, reason: str | None, method: str, options: Options
+) -> Interval:
+    """`scores` are of each iteration, or are differences of those."""
+    with np.errstate(invalid="ignore"):
+        if method == "con_z":
+            found = standard_errors.conservative_z(scores, result.resampling.params["repeats_in"])
+        else:
+            primary = [each.number for each in result._primary()]
+            found = standard_errors.corrected_t(scores[primary], design.test_over_train(result))
+    return _concluded(found, reason, options)
+
+
+def _by_row_losses(
+    result: "ResampleResult", measure: Measure, method: str, options: Options
+) -> Interval:
+    def losses(prediction: Prediction) -> Floats:
+        classes, positive, given = prediction._arguments()
+        del given["sample_weight"]
+        return measure.obs_loss(prediction.truth, **given, classes=classes, positive=positive)
+
+    predictions = [
+        result._iterations[at].predictions["test"] for at in np.argsort(result.iterations)
+    ]
+    with np.errstate(invalid="ignore"):
+        if method == "ncv":
+            folds = result.resampling.params["folds"]
+            found = standard_errors.nested(list(map(losses, predictions)), folds, options.bias)
+        elif method == "wald_cv" and options.variance == "within-fold":
+            if not _is_plain(result):
+                raise ValueError("variance='within-fold' takes no groups or weights")
+            found = standard_errors.wald_within_folds(list(map(losses, predictions)))
+        else:
+            pooled = result.prediction()
+            groups = design.groups_at(result, pooled.row_ids)
+            found = standard_errors.wald(
+                losses(pooled), pooled.weights, groups, method == "holdout"
+            )
+    return _concluded(found.root() if measure._pooling() == "root" else found, None, options)
+
+
+def _concluded(found: Estimate, reason: str | None, options: Options) -> Interval:
+    if not math.isfinite(found.value + found.error):
+        reason = reason or "a loss is undefined or infinite"
+    return Interval(found.value, *found.interval(options.confidence), found.p_value(), reason)
+
+
+def interval_of(
+    result: "ResampleResult", measure: Measure, method: str | None, options: Options
+) -> tuple[Interval, str]:
+    """The interval, and the method that made it."""
+    valid = valid_methods(result, measure)
+    if method is not None and (method := method.removeprefix("ci.")) not in valid:
+        raise ValueError(
+            f"{method!r} is not valid for {measure.id} under {result.resampling.id}; use "
+            f"{' or '.join(valid)}"
+        )
+    method = method or valid[0]
+    if method == "bootstrap":
+        return by_bootstrap([result], measure, options), method
+    if method in _OF_ROW_LOSSES:
+        result.predictions()  # refuses a run that has none
+        return _by_row_losses(result, measure, method, options), method
+    return by_scores(result, *scores_of(result, measure), method, options), method

@@ -1,0 +1,141 @@
+"""A result's scores by slice. A slice pools the folds of a repeat, and averages the repeats."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evaluable._checks import one_of
+from evaluable._core import derive_seed
+from evaluable.data import keys, tables
+from evaluable.data.task import Task
+from evaluable.inference.samples import Units
+from evaluable.metrics.accumulator import Accumulator
+from evaluable.metrics.measure import Measure
+from evaluable.metrics.slices import Slices
+from evaluable.models.prediction import Prediction, pooled
+from evaluable.resampling import design, scores
+from evaluable.resampling.intervals import Options, sample_of
+
+if TYPE_CHECKING:
+    from evaluable.resampling.result import ResampleResult
+
+
+def _named_columns(task: Task, by: Any) -> Any:
+    """`by`, with the task's columns in place of their names."""
+    names = [by] if isinstance(by, str) else by
+    is_short = isinstance(names, list | tuple) and 0 < len(names) not in (task._total, task.nrow)
+    if not (isinstance(by, str) or (is_short and all(isinstance(name, str) for name in names))):
+        return by
+    known = None if task._table is None else tables.column_names(task._table)
+    if known is None:
+        raise ValueError(
+            f"the task has no named columns, so pass the values of {names[0]!r} as by="
+        )
+    return {name: tables.get_column(task._table, one_of(name, known, "column")) for name in names}
+
+
+def keys_at(task: Task, by: Any, row_ids: Any) -> keys.Keys:
+    """The columns that `by` means, for these rows."""
+    columns, places = keys.read(_named_columns(task, by)), row_ids
+    if any(len(key.column) != columns.rows for key in columns):
+        raise ValueError("the columns of by differ in length")
+    if columns.rows != task._total:
+        if columns.rows != task.nrow:
+            raise ValueError(f"by has {columns.rows} rows but the task has {task.nrow}")
+        order = np.argsort(task.row_ids)
+        places = order[task.row_ids.searchsorted(row_ids, sorter=order)]
+    return columns.take(places)
+
+
+def _numbered(task: Task, by: Any, row_ids: Any) -> tuple[Any, Slices]:
+    """The slice of each row id, and the slices that `row_ids` are in, with nothing in them."""
+    columns = keys_at(task, by, row_ids)
+    numbers, labels = columns.numbered()
+    of_rows = np.zeros(task._total, np.int64)
+    of_rows[row_ids] = numbers
+    return of_rows, Slices(columns.fields, labels, np.bincount(numbers), {}, {})
+
+
+def _taken(prediction: Prediction, rows: Any) -> Prediction:
+    arrays = {name: value for name, value in vars(prediction).items() if name != "classes"}
+    return replace(
+        prediction, **{k: v[rows] for k, v in arrays.items() if isinstance(v, np.ndarray)}
+    )
+
+
+def _scored(prediction: Prediction, measures: list[Measure], of_rows: Any) -> Slices:
+    classes, positive, given = prediction._arguments()
+    stream = Accumulator(measures, classes, positive)
+    stream.update(prediction.truth, **given, by=of_rows[prediction.row_ids])
+    return stream._slices()
+
+
+def _average(found: Slices, parts: list[Slices]) -> list[str]:
+    """Fills in the mean over the repeats that have each slice. Returns the keys that have none."""
+    counts = np.bincount(np.concatenate([part.labels[0] for part in parts]))
+    for id, first in parts[0].columns.items():
+        found.columns[id] = total = np.zeros(len(counts))
+        for part in parts if isinstance(first, np.ndarray) else ():
+            total[part.labels[0]] += part.columns[id] / counts[part.labels[0]]
+    _note_reasons(
+        found,
+        parts,
+        {id for id, first in parts[0].columns.items() if isinstance(first, np.ndarray)},
+    )
+    return [id for id, first in parts[0].columns.items() if not isinstance(first, np.ndarray)]
+
+
+def _note_reasons(found: Slices, parts: list[Slices], ids: Any) -> None:
+    places: dict[tuple[str, str], set[int]] = {}
+    for part in parts:
+        for id in ids:
+            for reason, own in part.reasons.get(id, {}).items():
+                places.setdefault((id, reason), set()).update(part.labels[0][at] for at in own)
+    for (id, reason), numbers in places.items():
+        found.note(id, reason, sorted(numbers))
+
+
+def _add_intervals(
+    found: Slices,
+    result: "ResampleResult",
+    repeats: list[Prediction],
+    measures: list[Measure],
+    of_rows: Any,
+    options: Options,
+) -> None:
+    """A row is drawn once for all repeats, so they add no certainty that is not there."""
+    members = [keys.rows_by_number(of_rows[each.row_ids], len(found.rows)) for each in repeats]
+    for number, rows in enumerate(zip(*members, strict=True)):
+        parts = [_taken(each, own) for each, own in zip(repeats, rows, strict=True) if len(own)]
+        row_ids = np.unique(np.concatenate([part.row_ids for part in parts]))
+        units = Units(len(row_ids), groups=design.groups_at(result, row_ids))
+        draws = units.resamples(options.n_resamples, derive_seed(result.seed, number))
+        samples = (
+            sample_of(p, measures, units.of_rows[row_ids.searchsorted(p.row_ids)]) for p in parts
+        )
+        replicates = np.array([sample.replicates(draws) for sample in samples])
+        # One row or group is the same in every resample, which says nothing of its spread.
+        means = replicates.mean(axis=0) * (1 if units.count > 1 else np.nan)
+        found.set_intervals([each.id for each in measures], number, means[None], options.confidence)
+
+
+def slices_of(
+    result: "ResampleResult", measures: list[Measure], by: Any, options: Options | None
+) -> Slices:
+    if odd := [each.id for each in measures if each.predict_sets not in (None, ("test",))]:
+        raise ValueError(f"slices are of the test predictions, and {odd[0]} is of others")
+    repeats = [scores.prediction_of(each, ("test",)) for each in design.repeats_of(result)]
+    repeats = [p if p.weights is None else _taken(p, p.weights > 0) for p in repeats]
+    if not (repeats := [each for each in repeats if len(each)]):
+        raise ValueError("there are no rows to slice")
+    tested = np.unique(np.concatenate([each.row_ids for each in repeats]))
+    of_rows, found = _numbered(result.task, by, tested)
+    if unaveraged := _average(found, [_scored(each, measures, of_rows) for each in repeats]):
+        whole = _scored(pooled(repeats), [m for m in measures if m.id in unaveraged], of_rows)
+        _note_reasons(found, [whole], unaveraged)
+        order = np.argsort(whole.labels[0])
+        found.columns |= {id: [whole.columns[id][at] for at in order] for id in unaveraged}
+    if options and (numbers := [each for each in measures if each.id not in unaveraged]):
+        _add_intervals(found, result, repeats, numbers, of_rows, options)
+    return found

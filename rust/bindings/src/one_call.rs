@@ -1,0 +1,84 @@
+//! The one-call form of the metrics.
+
+use std::ffi::CString;
+
+use evaluable_core::data::Classes;
+use evaluable_core::metrics::{self, Inputs, Outcome};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use crate::arguments::{self, Arguments, Data, Given, Names, STREAM_NAMES, unpack};
+use crate::detached;
+use crate::error::{Result, UndefinedMetricWarning};
+use crate::measure::{Measure, argument};
+use crate::values::to_python;
+
+fn score_batch<'py>(
+    measure: metrics::Measure,
+    (truth, others): &Data<'py>,
+    names: &Names,
+    classes: Classes,
+) -> Result<Outcome> {
+    let is_cellwise = || Ok(metrics::is_cellwise(std::slice::from_ref(&measure))?);
+    let arguments =
+        Arguments::new(truth, others.each_ref().map(Option::as_ref), &[], names, is_cellwise)?;
+    let batch = arguments.batch();
+    Ok(detached(truth.py(), batch.cells(), || metrics::score(measure, classes, &batch))?)
+}
+
+/// One metric of one batch. `data` follows [`STREAM_NAMES`], and `parameters` the declaration.
+#[pyfunction]
+pub fn score<'py>(
+    name: &str,
+    data: &Bound<'py, PyTuple>,
+    classes: Given<'_, 'py>,
+    positive: Given<'_, 'py>,
+    parameters: &Bound<'py, PyTuple>,
+) -> Result<Bound<'py, PyAny>> {
+    let (py, data, mut measure) = (data.py(), unpack(data)?, metrics::Measure::named(name)?);
+    for (parameter, value) in measure.metric().parameters.iter().zip(parameters) {
+        let value = argument(parameter, &value)?;
+        if value != parameter.default {
+            measure = measure.with(parameter.name, value)?;
+        }
+    }
+    let (mut names, inputs) = (STREAM_NAMES, measure.metric().inputs);
+    match inputs {
+        Inputs::Labels | Inputs::Values | Inputs::Truth => names[1] = "y_pred",
+        Inputs::Probabilities => names[2] = "y_proba",
+        Inputs::Scores | Inputs::Lists => names[4] = "y_score",
+    }
+    if data.1[..4].iter().flatten().count() != usize::from(inputs != Inputs::Truth) {
+        return Err(
+            PyTypeError::new_err(format!("{name}() takes exactly one kind of prediction")).into()
+        );
+    }
+    let outcome = score_batch(measure, &data, &names, arguments::classes(classes, positive)?)?;
+    let skipped = outcome.skipped.filter(|&count| count > 0);
+    let skipped =
+        skipped.map(|count| format!("{name} leaves out the {count} queries with nothing relevant"));
+    let undefined = outcome.undefined.map(|reason| format!("{name} is undefined: {reason}"));
+    if let Some(message) = undefined.or(skipped) {
+        let message = CString::new(message).map_err(PyErr::from)?;
+        PyErr::warn(py, &py.get_type::<UndefinedMetricWarning>(), &message, 2)?;
+    }
+    Ok(to_python(py, outcome.value)?)
+}
+
+/// The value of each row of one batch.
+#[pyfunction]
+pub fn row_losses<'py>(
+    measure: &Measure,
+    data: &Bound<'py, PyTuple>,
+    classes: Given<'_, 'py>,
+    positive: Given<'_, 'py>,
+) -> Result<Bound<'py, PyAny>> {
+    let outcome = score_batch(
+        measure.0.clone().by_row()?,
+        &unpack(data)?,
+        &STREAM_NAMES,
+        arguments::classes(classes, positive)?,
+    )?;
+    Ok(to_python(data.py(), outcome.value)?)
+}

@@ -1,0 +1,93 @@
+//! What a plan's states hold of some rows: all of a stream, one slice, or one resample.
+
+use super::input::{Block, Scratch};
+use super::states::{State, Stored, Words};
+use super::table::Table;
+use crate::Result;
+use crate::numeric::Sum;
+use crate::random::Random;
+
+#[derive(Clone, Default)]
+pub(crate) struct Tally {
+    pub states: Vec<Box<dyn State>>,
+    /// The rows of positive weight.
+    pub rows: u64,
+    pub weight: Sum,
+    /// Where there are to be intervals: the latest rows, which `replicates` do not hold yet.
+    pub table: Option<Box<Table>>,
+    /// The earlier rows under the weights of each resample, or nothing if there are none.
+    pub replicates: Vec<Tally>,
+}
+
+impl Tally {
+    /// The same states with no rows, and no table.
+    pub fn bare(&self) -> Self {
+        Self { states: self.states.iter().map(|state| state.empty()).collect(), ..Self::default() }
+    }
+
+    pub fn empty(&self) -> Self {
+        Self { table: self.table.as_ref().map(|table| Box::new(table.empty())), ..self.bare() }
+    }
+
+    pub fn update(&mut self, block: &Block, scratch: &mut Scratch) {
+        self.states.iter_mut().for_each(|state| state.update(block, scratch));
+        self.rows += block.rows as u64;
+        self.weight.add(block.total_weight);
+        if let Some(table) = &mut self.table {
+            table.push(block);
+        }
+    }
+
+    /// Adds the rows of `other`, whose class `i` is class `recode[i]` here.
+    pub fn merge(&mut self, mut other: Self, recode: Option<&[u32]>) {
+        for (mine, theirs) in self.states.iter_mut().zip(other.states) {
+            mine.merge(theirs, recode);
+        }
+        if let (Some(mine), Some(mut theirs)) = (&mut self.table, other.table) {
+            theirs.recode(recode);
+            mine.append(&theirs, 0..theirs.len());
+        }
+        if !other.replicates.is_empty() {
+            // Shards with one seed drew the same weights, so their resamples are paired at random.
+            Random::new(self.rows, other.rows).shuffle(&mut other.replicates);
+            let blank = self.bare();
+            self.replicates.resize(other.replicates.len(), blank);
+            for (mine, theirs) in self.replicates.iter_mut().zip(other.replicates) {
+                mine.merge(theirs, recode);
+            }
+        }
+        self.rows = self.rows.saturating_add(other.rows);
+        self.weight.merge(other.weight);
+    }
+
+    /// All but the number of rows.
+    pub fn save(&self, words: &mut Vec<u64>) {
+        self.weight.save(words);
+        self.states.iter().for_each(|state| state.save(words));
+        if let Some(table) = &self.table {
+            table.save(words);
+            words.push(self.replicates.len() as u64);
+            self.replicates.iter().for_each(|replicate| replicate.save(words));
+        }
+    }
+
+    /// Fills an empty tally of `rows` rows, in a stream of so many classes and resamples.
+    pub fn load(&mut self, words: &mut Words, rows: u64, sizes: [usize; 2]) -> Result<()> {
+        let [classes, resamples] = sizes;
+        (self.rows, self.weight) = (rows, words.read()?);
+        self.states.iter_mut().try_for_each(|state| state.load(words, classes))?;
+        if let Some(table) = &mut self.table {
+            table.load(words, classes)?;
+            let (count, waiting) = (words.read::<u64>()?, table.len() as u64);
+            words.require(
+                waiting <= rows && count == resamples as u64 * u64::from(waiting < rows),
+            )?;
+            for _ in 0..count {
+                let mut replicate = self.bare();
+                replicate.load(words, 0, sizes)?;
+                self.replicates.push(replicate);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! Resamples of rows that are all in memory.
+
+use super::draws::Draws;
+use super::replay::{Replay, Units};
+use super::stream::Poisson;
+use crate::data::Classes;
+use crate::metrics::one_call::add_all;
+use crate::metrics::outcomes::readers;
+use crate::metrics::plan::Plan;
+use crate::metrics::table::Table;
+use crate::metrics::{Accumulator, Batch, Measure};
+use crate::{Error, Result, parallel};
+
+/// About how many values are read between two looks for an interrupt.
+const WAVE: usize = 1 << 28;
+
+/// Validated rows, with their measures.
+pub struct Sample(Accumulator);
+
+impl Sample {
+    /// The keys of the batch, if it has any, number the units that are drawn.
+    pub fn new(measures: Vec<Measure>, classes: Classes, batch: &Batch) -> Result<Self> {
+        if batch.cells() >= 1 << 31 {
+            return Err(Error::Input("at most 2^31 values can be resampled in one call".into()));
+        }
+        let mut accumulator = Accumulator::new(measures, classes)?.keeping(Poisson::NONE)?;
+        add_all(&mut accumulator, batch)?;
+        Ok(Self(accumulator))
+    }
+
+    /// The rows as they are.
+    pub fn accumulator(&self) -> &Accumulator {
+        &self.0
+    }
+
+    fn rows(&self) -> Result<(&Plan, &Table)> {
+        let rows = self.0.plan.as_ref().and_then(|plan| Some((plan, plan.tally.table.as_deref()?)));
+        rows.ok_or_else(|| Error::Input("there are no rows to resample".into()))
+    }
+
+    /// Each measure in each of `count` resamples of `units` units. `proceed` may end a long run.
+    pub fn replicates<E: From<Error>>(
+        &self,
+        draws: Draws,
+        [units, count]: [usize; 2],
+        mut proceed: impl FnMut() -> std::result::Result<(), E>,
+    ) -> std::result::Result<Vec<f64>, E> {
+        let ((plan, table), mut buffers) = (self.rows()?, Vec::new());
+        if table.keys().len() != table.len()
+            || table.keys().iter().any(|&key| key as usize >= units)
+        {
+            return Err(Error::Input("a row has no unit to be resampled with".into()).into());
+        }
+        let units = Some(Units(table.keys(), units));
+        let replay = Replay::new(table, &plan.classes, plan.tally.bare(), units, &mut buffers);
+        let (readers, mut values) = (readers(&self.0.measures, &plan.assigned), Vec::new());
+        let least = 8 * parallel::thread_count()?;
+        let wave = (WAVE / (table.len() * table.width())).next_multiple_of(least).max(least);
+        for first in (0..count).step_by(wave) {
+            proceed()?;
+            values.extend(replay.values(
+                (plan, &readers),
+                draws,
+                first..count.min(first + wave),
+                &[],
+            )?);
+        }
+        Ok(values)
+    }
+
+    /// For a measure of one ranking: whether each row is positive, the weight of the other class
+    /// that it is rightly ordered against, and its own weight if there are weights.
+    pub fn placements(&self) -> Result<(Vec<bool>, Vec<f64>, Option<Vec<f64>>)> {
+        let ((plan, table), mut buffers) = (self.rows()?, Vec::new());
+        let replay = Replay::new(table, &plan.classes, plan.tally.bare(), None, &mut buffers);
+        let order =
+            replay.order().ok_or_else(|| Error::Measure("no metric ranks the rows".into()))?;
+        let (is_positive, beaten) = order.placements();
+        Ok((is_positive, beaten, table.weights().map(<[f64]>::to_vec)))
+    }
+}

@@ -1,0 +1,108 @@
+//! The Poisson bootstrap of a stream, in which each row draws its own count for each resample.
+//!
+//! Rows wait in a table until there are enough to be worth a pass over every resample's states.
+//! If a state keeps rows anyway, they wait for good: one copy costs less than one for each resample.
+
+use serde::{Deserialize, Serialize};
+
+use super::draws::Draws;
+use super::replay::{Replay, Units};
+use crate::data::{Classes, factorize};
+use crate::metrics::Accumulator;
+use crate::metrics::outcomes::readers;
+use crate::metrics::plan::Plan;
+use crate::metrics::tally::Tally;
+use crate::{Error, Result, parallel};
+
+const MAX_RESAMPLES: usize = 100_000;
+/// How many values may wait.
+const WAITING: usize = 1 << 14;
+
+/// The resamples of a stream.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Poisson {
+    pub count: usize,
+    pub seed: u64,
+}
+
+impl Poisson {
+    /// Keeps the rows, and draws nothing.
+    pub(super) const NONE: Self = Self { count: 0, seed: 0 };
+
+    fn draws(&self, tally: &Tally, waiting: usize) -> Draws<'static> {
+        Draws::Poisson { seed: self.seed, first: tally.rows - waiting as u64 }
+    }
+
+    /// Moves the waiting rows into the resamples, if that is due.
+    pub fn settle(&self, classes: &Classes, tally: &mut Tally) {
+        let Some(table) = tally.table.as_deref().filter(|_| self.count > 0) else { return };
+        if table.len() * table.width() < WAITING
+            || tally.states.iter().any(|state| state.keeps_rows())
+        {
+            return;
+        }
+        let (draws, blank, mut buffers) =
+            (self.draws(tally, table.len()), tally.bare(), Vec::new());
+        tally.replicates.resize_with(self.count, || blank.clone());
+        Replay::new(table, classes, blank, None, &mut buffers).add(draws, &mut tally.replicates);
+        tally.table = Some(Box::new(table.empty()));
+    }
+}
+
+impl Accumulator {
+    /// This empty accumulator, with `count` resamples of the rows to come.
+    pub fn with_resamples(self, count: usize, seed: u64) -> Result<Self> {
+        if !(1..=MAX_RESAMPLES).contains(&count) {
+            return Err(Error::Measure(format!(
+                "a stream has from 1 to {MAX_RESAMPLES} resamples"
+            )));
+        }
+        self.keeping(Poisson { count, seed })
+    }
+
+    pub(super) fn keeping(self, resamples: Poisson) -> Result<Self> {
+        match self.measures.iter().find(|measure| measure.number("max_error").is_some()) {
+            Some(measure) => Err(Error::Measure(format!(
+                "an interval of {} needs the rows, which max_error does not keep; leave one of them out",
+                measure.id()
+            ))),
+            None => Ok(Self { resamples: Some(resamples), ..self }),
+        }
+    }
+
+    /// The number of its resamples.
+    pub fn resamples(&self) -> usize {
+        self.resamples.map_or(0, |resamples| resamples.count)
+    }
+
+    /// Each measure that is one number in each resample, of all rows or else of each of `slices`.
+    pub fn replicates(&self, slices: Option<std::ops::Range<usize>>) -> Result<Vec<f64>> {
+        let Some(plan) = &self.plan else { return Ok(Vec::new()) };
+        let Some(slices) = slices else { return self.replicates_of(plan, &self.whole(plan)) };
+        let tallies =
+            self.slices.as_ref().and_then(|all| all.tallies.get(slices)).unwrap_or_default();
+        let parts = parallel::map(tallies.len(), |at| self.replicates_of(plan, &tallies[at]));
+        Ok(parts.into_iter().collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn replicates_of(&self, plan: &Plan, tally: &Tally) -> Result<Vec<f64>> {
+        let (Some(resamples), Some(table)) = (self.resamples, tally.table.as_deref()) else {
+            return Ok(Vec::new());
+        };
+        if table.len() * table.width() >= 1 << 31 {
+            return Err(Error::Input("at most 2^31 kept values can be resampled".into()));
+        }
+        let mut readers = readers(&self.measures, &plan.assigned);
+        let mut outcomes = plan.read(&readers, tally)?.into_iter();
+        readers.retain(|_| outcomes.next().is_some_and(|each| each.value.number().is_some()));
+        if readers.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (queries, mut buffers) = (factorize(table.queries().iter()), Vec::new());
+        let units =
+            (!queries.codes.is_empty()).then(|| Units(&queries.codes, queries.distinct.len()));
+        let replay = Replay::new(table, &plan.classes, tally.bare(), units, &mut buffers);
+        let draws = resamples.draws(tally, table.len());
+        replay.values((plan, &readers), draws, 0..resamples.count, &tally.replicates)
+    }
+}
