@@ -4,6 +4,7 @@ Bootstraps draw different resamples, so their ends are checked to agree within a
 """
 
 import io
+import os
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,8 @@ import evaluable as ev
 from table import binary, main, race, row
 from timing import best_times, shown
 
+# With the usual stacks, the threads of rapidstats overflow on 1,000 Poisson resamples.
+os.environ["RUST_MIN_STACK"] = str(1 << 28)
 ROWS = 100_000
 CONFUSION = {
     "accuracy": "acc",
@@ -31,7 +34,7 @@ CONFUSION = {
 
 
 def bootstrap_row(title, metrics, name, make, target=10, samplings=("multinomial",)):
-    """`make` gives the truth and our keywords. `samplings` are those that may be the peer's best."""
+    """`make` gives the truth and our keywords. `samplings` are those that may be the quickest."""
 
     @row(f"1,000 bootstraps of 100,000 rows: {title}")
     def _():

@@ -34,6 +34,7 @@ SAMPLES = {
     "precision": [0.7],
     "q": [0.9, 0.25],
     "recall": [0.7],
+    "resolution": [1000],
     "sensitivity": [0.7],
     "specificity": [0.7],
     "target_names": [list("abcd")],

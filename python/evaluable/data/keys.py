@@ -49,6 +49,8 @@ class Keys(list[Key]):
         codes, labels = [], []
         for key in self:
             column = key.column
+            if np.ndim(column.codes if isinstance(column, Coded) else column) != 1:
+                raise ValueError("by must hold one value for each row")
             if isinstance(column, Coded):
                 places: dict[Any, int] = {}
                 same = [places.setdefault(each, len(places)) for each in [*column.labels, None]]

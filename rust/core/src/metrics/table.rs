@@ -182,7 +182,7 @@ impl Table {
 
     /// `rows` in stretches that each make a block.
     pub fn stretches(&self, rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
-        let len = (8192 / self.width()).clamp(16, 1024);
+        let len = (8192 / self.width()).clamp(16, 2048);
         rows.clone().step_by(len).map(move |start| start..rows.end.min(start + len))
     }
 

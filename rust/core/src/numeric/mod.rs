@@ -5,4 +5,4 @@ pub(crate) mod prefetch;
 pub mod simd;
 mod sum;
 
-pub use sum::{Sum, reduce, sum, unit_scale, weighted_sum};
+pub use sum::{Sum, count_where, counted_sum, reduce, sum, sum_rows, unit_scale, weighted_sum};

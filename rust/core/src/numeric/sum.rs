@@ -81,6 +81,21 @@ pub fn reduce<A: Copy, B: Copy>(
     total
 }
 
+/// The sum of `term` over the rows of four equally long columns.
+#[inline(always)]
+pub fn sum_rows(columns: [&[f64]; 4], term: impl Fn([f64; 4]) -> f64) -> f64 {
+    let [a, b, c, d] = columns.map(|column| column.as_chunks::<LANES>().0);
+    let mut lanes = [0.0; LANES];
+    for (((a, b), c), d) in a.iter().zip(b).zip(c).zip(d) {
+        for lane in 0..LANES {
+            lanes[lane] += term([a[lane], b[lane], c[lane], d[lane]]);
+        }
+    }
+    let rest =
+        (a.len() * LANES..columns[0].len()).map(|row| term(columns.map(|column| column[row])));
+    rest.fold(join(std::hint::black_box(lanes), |a, b| a + b), |total, term| total + term)
+}
+
 /// The sum of a block of values.
 pub fn sum(values: &[f64]) -> f64 {
     vectorized!(reduce((values, values), 0.0, |value, _| value, |a, b| a + b))
@@ -92,6 +107,23 @@ pub fn weighted_sum(values: &[f64], weights: Option<&[f64]>) -> f64 {
         Some(weights) => vectorized!(reduce((values, weights), 0.0, |v, w| v * w, |a, b| a + b)),
         None => sum(values),
     }
+}
+
+/// The sum of a block of values, each as many times as its count says.
+pub fn counted_sum(values: &[f64], counts: &[u8]) -> f64 {
+    vectorized!(reduce(
+        (values, counts),
+        0.0,
+        |value, count| value * f64::from(count),
+        |a, b| a + b
+    ))
+}
+
+/// The total of a block's counts whose marks pass `test`. The total is below 2^16.
+#[inline(always)]
+pub fn count_where(counts: &[u8], marks: &[u8], test: impl Fn(u8) -> bool) -> u16 {
+    let kept = |(&count, &mark): (&u8, &u8)| u16::from(if test(mark) { count } else { 0 });
+    vectorized!(counts.iter().zip(marks).map(kept).fold(0, u16::wrapping_add))
 }
 
 /// A power of two near `1 / total`. Scaling by it is exact, and keeps products of very large or

@@ -73,7 +73,7 @@ fn multinomial(random: &mut Random, counts: &mut [u8]) {
 /// stream from `first` on. Returns their total.
 fn poisson(random: &Random, first: u64, mean: f64, counts: &mut [u8]) -> usize {
     let (mut chance, mut reached) = (exp(-mean), 0.0);
-    let limits: [u16; 8] = std::array::from_fn(|count| {
+    let limits: [u16; 7] = std::array::from_fn(|count| {
         reached += chance;
         chance *= mean / (count + 1) as f64;
         (reached * 65536.0 - 0.5) as u16
@@ -83,7 +83,7 @@ fn poisson(random: &Random, first: u64, mean: f64, counts: &mut [u8]) -> usize {
     vectorized!(for (start, counts) in
         (first / 4..).step_by(WORDS).zip(counts.chunks_mut(4 * WORDS))
     {
-        let random = random.clone();
+        let (random, limits) = (random.clone(), limits);
         for (at, word) in (start..).zip(&mut words[..(skipped + counts.len()).div_ceil(4)]) {
             *word = random.ahead(at).to_le_bytes();
         }
@@ -91,7 +91,12 @@ fn poisson(random: &Random, first: u64, mean: f64, counts: &mut [u8]) -> usize {
         for (count, &bits) in counts.iter_mut().zip(&words.as_flattened().as_chunks().0[skipped..])
         {
             let bits = u16::from_le_bytes(bits);
-            let found: u16 = limits.iter().map(|&limit| u16::from(bits > limit)).sum();
+            // A binary search, in fewer steps than comparing with each limit.
+            let pick = std::hint::select_unpredictable::<u16>;
+            let four = bits > limits[3];
+            let two = bits > pick(four, limits[5], limits[1]);
+            let (low, high) = (pick(four, limits[4], limits[0]), pick(four, limits[6], limits[2]));
+            let found = pick(four, 4, 0) + pick(two, 2, 0) + u16::from(bits > pick(two, high, low));
             (*count, sum) = (found as u8, sum + found);
         }
         total += usize::from(sum);

@@ -4,24 +4,22 @@
 //! and scores and queries are ordered.
 
 use std::any::Any;
+use std::mem::take;
 use std::ops::Range;
 
 use super::draws::Draws;
 use crate::data::Classes;
 use crate::metrics::input::{Block, Scratch};
-use crate::metrics::order::{Envelope, Order};
+use crate::metrics::order::{ABREAST, Envelope, Order};
 use crate::metrics::outcomes::Reader;
 use crate::metrics::plan::Plan;
 use crate::metrics::states::{Digest, Queries, Ranked, State};
 use crate::metrics::table::{Buffers, Table};
 use crate::metrics::tally::Tally;
 
-use crate::numeric::simd::{self, room, vectorized};
-use crate::numeric::sum;
-use crate::{Result, parallel};
+use crate::numeric::simd::{room, vectorized};
 
-/// Resamples that read each block while it is in cache.
-const TOGETHER: usize = 8;
+use crate::{Result, parallel};
 
 /// How one state takes a resample.
 enum Prepared {
@@ -49,9 +47,12 @@ pub(super) struct Replay<'a> {
 
 #[derive(Default)]
 struct Workspace {
-    counts: [Vec<u8>; TOGETHER],
+    counts: [Vec<u8>; ABREAST],
+    /// The same by row, and then in a ranking's order.
+    by_row: Vec<[u8; ABREAST]>,
+    ordered: [Vec<u8>; ABREAST],
     spare: Vec<u8>,
-    weights: [Vec<f64>; 2],
+    weights: Vec<f64>,
     rows: Vec<u32>,
     drawn: Table,
     buffers: Buffers,
@@ -127,51 +128,41 @@ impl<'a> Replay<'a> {
     fn add_block(&self, at: usize, resample: usize, tally: &mut Tally, space: &mut Workspace) {
         let (rows, block) = &self.blocks[at];
         let counts = &space.counts[resample][rows.clone()];
-        let [weights, kept] = space.weights.each_mut().map(|buffer| room(buffer, block.rows));
-        let total_weight = match block.weights {
-            Some(own) => {
-                vectorized!(simd::map2(counts, own, weights, |count, own| f64::from(count) * own));
-                sum(weights)
-            }
-            None => vectorized!({
-                simd::map(counts, weights, f64::from);
-                f64::from(counts.iter().map(|&count| u32::from(count)).sum::<u32>())
-            }),
-        };
-        if total_weight == 0.0 {
+        let weight = block.weight_under(counts);
+        if weight == 0.0 {
             return;
         }
-        tally.weight.add(total_weight);
-        let (weighted, mut drops_rows) =
-            (Block { weights: Some(weights), total_weight, ..*block }, false);
+        tally.weight.add(weight);
         for (state, prepared) in tally.states.iter_mut().zip(&self.prepared) {
-            if let Prepared::Blocks(digests) = prepared {
-                state.update_from(&weighted, &digests[at], &mut space.scratch);
-            }
-            drops_rows |= matches!(prepared, Prepared::DrawnRows);
-        }
-        if drops_rows {
-            let (drawn, mut len) = (room(&mut space.rows, block.rows), 0);
-            for (row, &weight) in rows.clone().zip(&*weights) {
-                (drawn[len], kept[len]) = (row as u32, weight);
-                len += usize::from(weight > 0.0);
-            }
-            space.drawn.gather(self.table, &drawn[..len]);
-            let block = space.drawn.block(0..len, self.classes, &mut space.buffers);
-            let block = Block { weights: Some(&kept[..len]), total_weight, ..block };
-            for (state, prepared) in tally.states.iter_mut().zip(&self.prepared) {
-                if matches!(prepared, Prepared::DrawnRows) {
+            match prepared {
+                Prepared::Blocks(digests) => {
+                    state.add_drawn(block, &digests[at], counts, &mut space.scratch)
+                }
+                Prepared::DrawnRows => {
+                    let (drawn, kept) =
+                        (room(&mut space.rows, block.rows), room(&mut space.weights, block.rows));
+                    let mut len = 0;
+                    for (row, &count) in counts.iter().enumerate() {
+                        (drawn[len], kept[len]) =
+                            ((rows.start + row) as u32, f64::from(count) * block.weight(row));
+                        len += usize::from(count > 0);
+                    }
+                    space.drawn.gather(self.table, &drawn[..len]);
+                    let block = space.drawn.block(0..len, self.classes, &mut space.buffers);
+                    let block =
+                        Block { weights: Some(&kept[..len]), total_weight: weight, ..block };
                     state.update(&block, &mut space.scratch);
                 }
+                Prepared::Orders(_) | Prepared::Queries(_) => {}
             }
         }
     }
 
     /// Adds each resample to its tally. No state may keep rows.
     pub fn add(&self, draws: Draws, tallies: &mut [Tally]) {
-        let jobs = tallies.chunks_mut(TOGETHER).enumerate();
+        let jobs = tallies.chunks_mut(ABREAST).enumerate();
         parallel::for_each(jobs, Workspace::default, |space, (job, tallies)| {
-            self.add_together(draws, job * TOGETHER, tallies, space);
+            self.add_together(draws, job * ABREAST, tallies, space);
         });
     }
 
@@ -184,50 +175,74 @@ impl<'a> Replay<'a> {
         numbers: Range<usize>,
         earlier: &[Tally],
     ) -> Result<Vec<f64>> {
-        // Fewer at once where each holds a copy of the rows, or their counts are long.
+        // One at a time where each holds a copy of the rows, unless a ranking wants company.
         let copies = self.prepared.iter().any(|each| matches!(each, Prepared::DrawnRows));
-        let together = if copies || self.table.len() > 1 << 24 { 1 } else { TOGETHER };
+        let together = if copies && self.order().is_none() { 1 } else { ABREAST };
         let job = |space: &mut Workspace, job: usize| {
             let first = numbers.start + job * together;
             let start = |number: usize| earlier.get(number).unwrap_or(&self.blank).clone();
             let mut tallies: Vec<Tally> =
                 (first..numbers.end.min(first + together)).map(start).collect();
             self.add_together(draws, first, &mut tallies, space);
-            let mut values = Vec::new();
-            for (tally, counts) in tallies.into_iter().zip(&space.counts) {
-                values.extend(self.read((plan, readers), tally, counts, &mut space.spare)?);
-            }
-            Ok(values)
+            self.read((plan, readers), tallies, space)
         };
         let parts = parallel::map_with(numbers.len().div_ceil(together), Workspace::default, job);
         Ok(parts.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
+    /// The values of the resamples whose counts are in the workspace.
     fn read(
         &self,
         (plan, readers): (&Plan, &[Reader]),
-        mut tally: Tally,
-        counts: &[u8],
-        buffer: &mut Vec<u8>,
+        tallies: Vec<Tally>,
+        space: &mut Workspace,
     ) -> Result<Vec<f64>> {
-        if tally.weight.value() == 0.0 {
-            return Ok(vec![f64::NAN; readers.len()]);
-        }
-        for (state, prepared) in tally.states.iter_mut().zip(&self.prepared) {
-            if let Prepared::Queries(queries) = prepared {
-                *state = Box::new(queries.redrawn(counts));
+        let (by_row, ordered) = (&mut space.by_row, &mut space.ordered);
+        if self.order().is_some() {
+            let rows = self.table.len();
+            let (counts, by_row) =
+                (space.counts.each_mut().map(|each| &*room(each, rows)), room(by_row, rows));
+            for (at, by_row) in by_row.chunks_mut(512).enumerate() {
+                by_row.fill([0; ABREAST]);
+                vectorized!(for (shift, counts) in (0..).step_by(8).zip(counts) {
+                    for (out, &count) in by_row.iter_mut().zip(&counts[512 * at..]) {
+                        *out = (u64::from_le_bytes(*out) | u64::from(count) << shift).to_le_bytes();
+                    }
+                });
             }
         }
-        let outcomes =
-            plan.read_with(readers, &tally, Envelope::Middle, |at, folds| {
-                match &self.prepared[at] {
-                    Prepared::Orders(orders) => {
-                        orders.iter().map(|order| order.sweep(counts, folds, buffer)).collect()
-                    }
-                    _ => tally.states[at].sweep(folds, Envelope::Middle),
+        // For each state and ranking, what the folds took in each resample.
+        let (mut swept, mut values) = (vec![None; self.prepared.len()], Vec::new());
+        for (lane, mut tally) in tallies.into_iter().enumerate() {
+            if tally.weight.value() == 0.0 {
+                values.extend(readers.iter().map(|_| f64::NAN));
+                continue;
+            }
+            for (state, prepared) in tally.states.iter_mut().zip(&self.prepared) {
+                if let Prepared::Queries(queries) = prepared {
+                    *state = Box::new(queries.redrawn(&space.counts[lane]));
                 }
+            }
+            let outcomes = plan.read_with(readers, &tally, Envelope::Middle, |at, folds| {
+                let Prepared::Orders(orders) = &self.prepared[at] else {
+                    return tally.states[at].sweep(folds, Envelope::Middle);
+                };
+                let sweep = || {
+                    orders
+                        .iter()
+                        .map(|order| order.sweep(by_row, folds, ordered))
+                        .collect::<Vec<_>>()
+                };
+                swept[at]
+                    .get_or_insert_with(sweep)
+                    .iter_mut()
+                    .map(|each| take(&mut each[lane]))
+                    .collect()
             })?;
-        Ok(outcomes.iter().map(|outcome| outcome.value.number().unwrap_or(f64::NAN)).collect())
+            values
+                .extend(outcomes.iter().map(|outcome| outcome.value.number().unwrap_or(f64::NAN)));
+        }
+        Ok(values)
     }
 
     /// The order of the rows in the first ranking, if there is one.

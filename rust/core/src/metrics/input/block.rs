@@ -5,6 +5,7 @@ use super::grid::Grid;
 use crate::data::{Classes, Label};
 use crate::numeric::elementary::{ROUNDER, exp, larger, ln, sigmoid};
 use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::{count_where, counted_sum};
 
 /// At least one row, each of positive weight. Parts that no state wants are empty.
 #[derive(Debug, Default, Clone, Copy)]
@@ -34,6 +35,7 @@ pub(crate) struct Scratch {
     pub floats: [Vec<f64>; 4],
     pub codes: Vec<u32>,
     pub cells: Vec<u32>,
+    weights: Vec<f64>,
 }
 
 impl<'a> Block<'a> {
@@ -44,6 +46,34 @@ impl<'a> Block<'a> {
         let positive = (self.classes <= 2).then(|| classes.positive()).flatten();
         (self.focus, self.has_positive) = (positive.unwrap_or(1), positive.is_some());
         self
+    }
+
+    /// The weight of these rows, each as many times as `counts` says.
+    pub fn weight_under(&self, counts: &[u8]) -> f64 {
+        match self.weights {
+            Some(weights) => counted_sum(weights, counts),
+            None => count_where(counts, counts, |_| true).into(),
+        }
+    }
+
+    /// Shows `visit` these rows with their weights times `counts`, so that some weigh zero.
+    pub fn under(
+        &self,
+        counts: &[u8],
+        scratch: &mut Scratch,
+        visit: impl FnOnce(&Block, &mut Scratch),
+    ) {
+        let mut buffer = std::mem::take(&mut scratch.weights);
+        let weights = room(&mut buffer, self.rows);
+        vectorized!(match self.weights {
+            Some(own) => simd::map2(counts, own, weights, |count, own| f64::from(count) * own),
+            None => simd::map(counts, weights, f64::from),
+        });
+        visit(
+            &Block { weights: Some(weights), total_weight: self.weight_under(counts), ..*self },
+            scratch,
+        );
+        scratch.weights = buffer;
     }
 
     pub fn grid(&self, kind: Kind) -> Grid<'a> {

@@ -24,6 +24,6 @@ mod sweep;
 pub(crate) use agreement::{kendall, spearman};
 pub(crate) use list::{Hit, List, Lister};
 pub(crate) use ranking::Ranking;
-pub(crate) use redrawn::{Entries, Order};
+pub(crate) use redrawn::{ABREAST, Entries, Order};
 pub(crate) use scores::Scores;
 pub(crate) use sweep::{Envelope, Folds, Piece, Swept};

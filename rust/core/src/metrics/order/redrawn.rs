@@ -1,12 +1,28 @@
-//! A ranking that is ordered once, and then walked with a new count for each row.
+//! A ranking that is ordered once, and then walked with new counts for its rows.
+
+use std::mem::take;
 
 use super::argsort::for_each_tie;
 use super::sweep::{Envelope, Folds, Piece, Swept};
-use crate::numeric::simd::{room, vectorized};
+use crate::numeric::count_where;
+use crate::numeric::simd::{self, room, vectorized};
 
+/// Resamples whose counts are put in order together.
+pub(crate) const ABREAST: usize = 8;
 const PIECE: usize = 1024;
 const POSITIVE: u8 = 1;
 const ENDS_TIE: u8 = 2;
+
+/// Working memory for a walk, aligned so that no vector is written across two cache lines.
+#[repr(C, align(64))]
+struct Spare {
+    /// The negatives and the positives: seven unused values, a start, and one for each entry.
+    sums: [[f64; PIECE + 8]; 2],
+    eights: Eights,
+}
+
+/// For each eight entries, their running totals and the total before them.
+type Eights = ([[u8; 8]; PIECE / 8], [[u16; 8]; PIECE / 8]);
 
 /// Scores with their rows. A micro average has several for each row.
 #[derive(Clone, Default)]
@@ -36,7 +52,11 @@ impl Entries {
 }
 
 /// Entries from the highest score down.
-pub(crate) struct Order(Entries);
+pub(crate) struct Order {
+    entries: Entries,
+    /// For each piece: where its ties end, counted from 1, and their scores.
+    ties: Vec<(Vec<u16>, Vec<f64>)>,
+}
 
 impl Order {
     pub fn of(entries: Entries) -> Self {
@@ -56,92 +76,128 @@ impl Order {
             all.flags.extend(part.flags);
             all.weights.extend(part.weights);
         }
-        Self(all)
-    }
-
-    /// As `Ranking::sweep`, with each row as many times as `counts` says.
-    pub fn sweep(&self, counts: &[u8], folds: &Folds, buffer: &mut Vec<u8>) -> Vec<Swept> {
-        let Entries { rows, flags, weights, .. } = &self.0;
-        let drawn = room(buffer, rows.len());
-        drawn.iter_mut().zip(rows).for_each(|(out, &row)| *out = counts[row as usize]);
-        if weights.is_empty() {
-            let mut totals = [0.0; 2];
-            for (drawn, flags) in drawn.chunks(1 << 20).zip(flags.chunks(1 << 20)) {
-                let (all, positives) =
-                    vectorized!(drawn.iter().zip(flags).fold((0, 0), |sums, pair| {
-                        (
-                            sums.0 + u32::from(*pair.0),
-                            sums.1 + u32::from(pair.0 * (pair.1 & POSITIVE)),
-                        )
-                    }));
-                totals = [totals[0] + f64::from(all - positives), totals[1] + f64::from(positives)];
-            }
-            // Both counts share one integer, so that a row is one addition.
-            let step = |sum: u64, _, count: u8, is_positive: u8| {
-                sum + (u64::from(count) << (32 * is_positive))
-            };
-            let read = |sum: u64| [f64::from(sum as u32), f64::from((sum >> 32) as u32)];
-            return self.walk(drawn, totals, folds, step, read);
-        }
-        let step = |sums: [f64; 2], at: usize, count: u8, is_positive: u8| {
-            let weight = weights[at] * f64::from(count);
-            let positive = weight * f64::from(is_positive);
-            [sums[0] + (weight - positive), sums[1] + positive]
+        let ties = |(flags, scores): (&[u8], &[f64])| {
+            let entries = (1..).zip(scores).zip(flags).filter(|(_, flags)| *flags & ENDS_TIE != 0);
+            entries.map(|((end, &score), _)| (end, score)).unzip()
         };
-        // Added in the same order as the curve, which then ends exactly at them.
-        let totals = (0..drawn.len())
-            .fold([0.0; 2], |sums, at| step(sums, at, drawn[at], flags[at] & POSITIVE));
-        self.walk(drawn, totals, folds, step, |sums| sums)
+        let ties =
+            all.flags.chunks(PIECE).zip(take(&mut all.scores).chunks(PIECE)).map(ties).collect();
+        Self { entries: all, ties }
     }
 
-    /// `step` adds an entry to the running sums, which `read` gives as negatives and positives.
-    #[inline(always)]
-    fn walk<S: Copy + Default>(
+    /// As `Ranking::sweep` for each of several resamples, given each row's count in each.
+    pub fn sweep(
         &self,
-        drawn: &[u8],
-        [negatives, positives]: [f64; 2],
+        counts: &[[u8; ABREAST]],
         folds: &Folds,
-        step: impl Fn(S, usize, u8, u8) -> S,
-        read: impl Fn(S) -> [f64; 2] + Copy,
-    ) -> Vec<Swept> {
-        let mut swept = vec![Swept { positives, negatives, values: Vec::new() }; folds.len()];
-        let most = drawn.len().min(PIECE);
-        let (mut points, mut scores) = (vec![S::default(); most + 1], vec![0.0; most + 1]);
-        let (mut tp, mut fp) = (vec![0.0; most + 1], vec![0.0; most + 1]);
-        let (mut sums, mut is_drawn) = (S::default(), false);
-        for (first, drawn) in (0..).step_by(PIECE).zip(drawn.chunks(PIECE)) {
-            let entries = drawn.iter().zip(&self.0.flags[first..]).zip(&self.0.scores[first..]);
-            let (mut len, scores) = (0, &mut scores[..points.len()]);
-            for (at, ((&count, &flags), &score)) in (first..).zip(entries) {
-                sums = step(sums, at, count, flags & POSITIVE);
-                (points[len], scores[len]) = (sums, score);
-                // A tie makes a point only if one of its rows was drawn.
-                let ends = flags & ENDS_TIE != 0;
-                is_drawn |= count > 0;
-                len += usize::from(ends & is_drawn);
-                is_drawn &= !ends;
+        drawn: &mut [Vec<u8>; ABREAST],
+    ) -> [Vec<Swept>; ABREAST] {
+        let (rows, mut words) = (&self.entries.rows, [0; PIECE]);
+        for (first, part) in (0..).step_by(PIECE).zip(rows.chunks(PIECE)) {
+            simd::map(part, &mut words, |row| u64::from_le_bytes(counts[row as usize]));
+            for (shift, drawn) in (0..).step_by(8).zip(&mut *drawn) {
+                let out = &mut room(drawn, rows.len())[first..first + part.len()];
+                vectorized!(simd::map(&words, out, move |word| (word >> shift) as u8));
             }
-            if len > 0 {
-                vectorized!(for ((fp, tp), &point) in
-                    fp[1..].iter_mut().zip(&mut tp[1..]).zip(&points[..len])
+        }
+        drawn.each_ref().map(|drawn| self.walk(&drawn[..rows.len()], folds))
+    }
+
+    /// The negatives and the positives after each of the entries from `first` on, whose counts are
+    /// `drawn`. They go on from the first values of `out`.
+    fn accumulate(
+        &self,
+        first: usize,
+        drawn: &[u8],
+        out: &mut [&mut [f64]; 2],
+        (eights, before): &mut Eights,
+    ) {
+        let (flags, [fp, tp]) = (&self.entries.flags[first..], out);
+        if let Some(weights) = self.entries.weights.get(first..).filter(|each| !each.is_empty()) {
+            let (mut sums, entries) = ([fp[0], tp[0]], drawn.iter().zip(weights).zip(flags));
+            for (((&count, weight), flags), (fp, tp)) in
+                entries.zip(fp[1..].iter_mut().zip(&mut tp[1..]))
+            {
+                let positive = count * (flags & POSITIVE);
+                sums = [
+                    sums[0] + weight * f64::from(count - positive),
+                    sums[1] + weight * f64::from(positive),
+                ];
+                [*fp, *tp] = sums;
+            }
+            return;
+        }
+
+        for (class, out) in (0..).zip([fp, tp]) {
+            vectorized!({
+                let own =
+                    move |count: u8, flags: u8| if flags & POSITIVE == class { count } else { 0 };
+                simd::map2(drawn, flags, eights.as_flattened_mut(), own);
+                let (start, mut reached) = (out[0], 0u16);
+                for (eight, before) in
+                    eights[..drawn.len().div_ceil(8)].iter_mut().zip(&mut *before)
                 {
-                    [*fp, *tp] = read(point);
-                });
-                let (scores, envelope) = (&scores[..len], Envelope::Middle);
-                let piece = Piece {
-                    tp: &tp[..=len],
-                    fp: &fp[..=len],
-                    positives,
-                    negatives,
-                    scores,
-                    envelope,
+                    // One product holds the running totals of eight small counts.
+                    let totals = u64::from_le_bytes(*eight).wrapping_mul(0x0101_0101_0101_0101);
+                    (*eight, *before) = (totals.to_le_bytes(), [reached; 8]);
+                    reached += (totals >> 56) as u16;
+                }
+                let total = move |own: u8, before: u16| start + f64::from(before + u16::from(own));
+                simd::map2(
+                    eights.as_flattened(),
+                    before.as_flattened(),
+                    &mut out[1..=drawn.len()],
+                    total,
+                );
+            });
+        }
+    }
+
+    fn walk(&self, drawn: &[u8], folds: &Folds) -> Vec<Swept> {
+        let mut spare = Spare { sums: [[0.0; _]; 2], eights: ([[0; 8]; _], [[0; 8]; _]) };
+        let (pieces, mut sums) = (
+            || (0..).step_by(PIECE).zip(drawn.chunks(PIECE)),
+            spare.sums.each_mut().map(|sums| &mut sums[7..]),
+        );
+        for (first, drawn) in pieces() {
+            if self.entries.weights.is_empty() {
+                let of = |class| {
+                    count_where(drawn, &self.entries.flags[first..], move |flags| {
+                        flags & POSITIVE == class
+                    })
                 };
+                (0..2).for_each(|class| sums[usize::from(class)][0] += f64::from(of(class)));
+            } else {
+                // Added in the same order as the curve, which then ends exactly at its totals.
+                self.accumulate(first, drawn, &mut sums, &mut spare.eights);
+                sums.iter_mut().for_each(|sums| sums[0] = sums[drawn.len()]);
+            }
+        }
+        let [negatives, positives] = sums.each_mut().map(|sums| take(&mut sums[0]));
+        let (mut swept, mut latest) =
+            (vec![Swept { positives, negatives, values: Vec::new() }; folds.len()], [0.0; 2]);
+        for ((first, drawn), (ends, scores)) in pieces().zip(&self.ties) {
+            self.accumulate(first, drawn, &mut sums, &mut spare.eights);
+            let (reached, len) = (sums.each_ref().map(|sums| sums[drawn.len()]), ends.len());
+            for (sums, latest) in sums.iter_mut().zip(&mut latest) {
+                if len < drawn.len() {
+                    (1..).zip(ends).for_each(|(at, &end)| sums[at] = sums[usize::from(end)]);
+                }
+                sums[0] = *latest;
+                *latest = sums[len];
+            }
+            // The curve starts with the first row that was drawn. Later gaps repeat a point.
+            if let Some(start) = (0..len).find(|&at| sums[0][at + 1] + sums[1][at + 1] > 0.0) {
+                let ([fp, tp], scores) =
+                    (sums.each_ref().map(|sums| &sums[start..=len]), &scores[start..]);
+                let piece =
+                    Piece { tp, fp, positives, negatives, scores, envelope: Envelope::Middle };
                 folds
                     .iter()
                     .zip(&mut swept)
                     .for_each(|(fold, swept)| fold(&piece, &mut swept.values));
-                (fp[0], tp[0]) = (fp[len], tp[len]);
             }
+            (sums[0][0], sums[1][0]) = (reached[0], reached[1]);
         }
         swept
     }
@@ -149,7 +205,7 @@ impl Order {
     /// For each row of a two-class ranking: whether it is positive, and the weight of the other
     /// class that it is rightly ordered against, with ties counting half.
     pub fn placements(&self) -> (Vec<bool>, Vec<f64>) {
-        let Entries { rows, flags, weights, .. } = &self.0;
+        let Entries { rows, flags, weights, .. } = &self.entries;
         let class = |at: usize| usize::from(flags[at] & POSITIVE);
         let add = |mut sums: [f64; 2], at: usize| {
             sums[class(at)] += weights.get(at).unwrap_or(&1.0);

@@ -7,9 +7,9 @@ use super::item::{self, Item};
 use super::partition::{Partition, UNDIVIDED};
 use super::ranking::Halves;
 use super::sort::Sorter;
-use crate::numeric::Sum;
 use crate::numeric::elementary::larger;
 use crate::numeric::simd::{room, vectorized};
+use crate::numeric::{Sum, sum_rows};
 use crate::parallel;
 
 /// Each appends what it takes from a piece.
@@ -62,19 +62,17 @@ impl Piece<'_> {
     /// The sum of `term([tp before, tp], [fp before, fp])` over the distinct scores.
     #[inline(always)]
     pub fn sum(&self, term: impl Fn([f64; 2], [f64; 2]) -> f64 + Copy) -> f64 {
-        const STRETCH: usize = 256;
-        let (mut total, mut terms) = (Sum::default(), [0.0; STRETCH]);
+        const STRETCH: usize = 1024;
+        let mut total = Sum::default();
         for start in (0..self.len()).step_by(STRETCH) {
-            let len = STRETCH.min(self.len() - start);
-            let (tp, fp) = (&self.tp[start..=start + len], &self.fp[start..=start + len]);
-            vectorized!({
-                #[allow(clippy::redundant_locals, reason = "a copy cannot alias the output")]
-                let term = term;
-                for ((out, tp), fp) in terms.iter_mut().zip(tp.windows(2)).zip(fp.windows(2)) {
-                    *out = term([tp[0], tp[1]], [fp[0], fp[1]]);
-                }
-            });
-            total.add(crate::numeric::sum(&terms[..len]));
+            let end = self.len().min(start + STRETCH);
+            let (tp, fp) = (&self.tp[start..=end], &self.fp[start..=end]);
+            let columns = [&tp[..end - start], &tp[1..], &fp[..end - start], &fp[1..]];
+            total.add(vectorized!(sum_rows(
+                columns,
+                #[inline(always)]
+                move |[a, b, c, d]| term([a, b], [c, d])
+            )));
         }
         total.value()
     }

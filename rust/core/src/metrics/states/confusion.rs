@@ -8,7 +8,7 @@ use super::{Binned, Digest, Multilabel, Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::numeric::simd::{room, vectorized};
-use crate::numeric::{Sum, reduce};
+use crate::numeric::{Sum, count_where, reduce};
 
 const HIT: usize = 0;
 const MISSED: usize = 1;
@@ -275,11 +275,27 @@ impl Summary for Confusion {
     }
 
     fn digest(&self, block: &Block, scratch: &mut Scratch) -> Digest {
-        Digest { classes: self.predicted(block, scratch).to_vec(), ..Digest::default() }
+        let predicted = self.predicted(block, scratch);
+        if block.classes > 2 || block.weights.is_some() {
+            return Digest { classes: predicted.to_vec(), ..Digest::default() };
+        }
+        let pairs = block.truth_classes.iter().zip(predicted);
+        Digest { cells: pairs.map(|(t, p)| (2 * t + p) as u8).collect(), ..Digest::default() }
     }
 
-    fn update_from(&mut self, block: &Block, digest: &Digest, scratch: &mut Scratch) {
-        self.count(block, &digest.classes, &mut scratch.cells, &mut scratch.floats[3]);
+    fn add_drawn(&mut self, block: &Block, digest: &Digest, counts: &[u8], scratch: &mut Scratch) {
+        if digest.cells.is_empty() {
+            return block.under(counts, scratch, |block, scratch| {
+                self.count(block, &digest.classes, &mut scratch.cells, &mut scratch.floats[3]);
+            });
+        }
+        self.grow(block.classes);
+        for cell in 0..4 {
+            let total = count_where(counts, &digest.cells, move |own| own == cell);
+            if total > 0 {
+                self.record((cell / 2).into(), (cell % 2).into(), total.into(), Sum::add_whole);
+            }
+        }
     }
 
     fn merge(&mut self, other: Self, recode: Option<&[u32]>) {

@@ -43,6 +43,7 @@ use crate::Result;
 pub(crate) struct Digest {
     terms: Vec<f64>,
     classes: Vec<u32>,
+    cells: Vec<u8>,
 }
 
 /// A summary of rows that does not depend on how they were batched.
@@ -63,9 +64,9 @@ pub(crate) trait Summary: Clone + Send + Sync + 'static {
         Digest::default()
     }
 
-    /// As `update`, given the digest of the same rows.
-    fn update_from(&mut self, block: &Block, _digest: &Digest, scratch: &mut Scratch) {
-        self.update(block, scratch);
+    /// Adds each row of a block, whose digest is given, as many times as `counts` says.
+    fn add_drawn(&mut self, block: &Block, _digest: &Digest, counts: &[u8], scratch: &mut Scratch) {
+        block.under(counts, scratch, |block, scratch| self.update(block, scratch));
     }
 
     /// Adds the rows of `other`, whose class `i` is class `recode[i]` here.
@@ -100,7 +101,7 @@ pub(crate) trait State: Any + Send + Sync {
     fn keeps_rows(&self) -> bool;
     fn takes_zeros(&self) -> bool;
     fn digest(&self, block: &Block, scratch: &mut Scratch) -> Digest;
-    fn update_from(&mut self, block: &Block, digest: &Digest, scratch: &mut Scratch);
+    fn add_drawn(&mut self, block: &Block, digest: &Digest, counts: &[u8], scratch: &mut Scratch);
     fn merge(&mut self, other: Box<dyn Any>, recode: Option<&[u32]>);
     fn save(&self, words: &mut Vec<u64>);
     fn load(&mut self, words: &mut Words, classes: usize) -> Result<()>;
@@ -136,8 +137,8 @@ impl<T: Summary> State for T {
     fn digest(&self, block: &Block, scratch: &mut Scratch) -> Digest {
         Summary::digest(self, block, scratch)
     }
-    fn update_from(&mut self, block: &Block, digest: &Digest, scratch: &mut Scratch) {
-        Summary::update_from(self, block, digest, scratch);
+    fn add_drawn(&mut self, block: &Block, digest: &Digest, counts: &[u8], scratch: &mut Scratch) {
+        Summary::add_drawn(self, block, digest, counts, scratch);
     }
     fn merge(&mut self, other: Box<dyn Any>, recode: Option<&[u32]>) {
         Summary::merge(self, *other.downcast().expect(SAME_KEY), recode);

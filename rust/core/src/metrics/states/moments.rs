@@ -1,10 +1,10 @@
 //! Means, spreads and covariances, without the cancellation of raw sums of squares.
 
-use super::{Request, Slot, Stored, Summary, Words};
+use super::{Digest, Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::numeric::simd::{self, room, vectorized};
-use crate::numeric::{Sum, reduce, weighted_sum};
+use crate::numeric::{Sum, counted_sum, reduce, weighted_sum};
 
 /// The moments of a pair of columns. The second is all zero where only one is wanted.
 #[derive(Debug, Clone, Copy, Default)]
@@ -103,6 +103,28 @@ enum Subject {
     Both,
 }
 
+impl Subject {
+    /// Shows `visit` its columns for one output.
+    fn of<T>(
+        self,
+        block: &Block,
+        output: usize,
+        errors: &mut [f64],
+        visit: impl FnOnce(&[&[f64]]) -> T,
+    ) -> T {
+        let (truth, response) =
+            (block.truth.column(output), block.grid(Kind::Response).column(output));
+        match self {
+            Self::Truth => visit(&[truth]),
+            Self::Both => visit(&[truth, response]),
+            Self::Errors => {
+                vectorized!(simd::map2(truth, response, errors, |truth, response| response - truth));
+                visit(&[errors])
+            }
+        }
+    }
+}
+
 /// The moments of each output.
 #[derive(Clone)]
 pub(crate) struct Moments {
@@ -146,20 +168,51 @@ impl Summary for Moments {
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         let [buffer, errors, ..] = scratch.floats.each_mut().map(|buffer| room(buffer, block.rows));
         for (output, moment) in self.outputs.iter_mut().enumerate() {
-            let (truth, response) =
-                (block.truth.column(output), block.grid(Kind::Response).column(output));
-            let columns: &[&[f64]] = match self.subject {
-                Subject::Truth => &[truth],
-                Subject::Both => &[truth, response],
-                Subject::Errors => {
-                    vectorized!(
-                        simd::map2(truth, response, errors, |truth, response| response - truth)
-                    );
-                    &[errors]
-                }
-            };
-            moment.merge(Moment::of(columns, block, buffer));
+            moment.merge(
+                self.subject
+                    .of(block, output, errors, |columns| Moment::of(columns, block, buffer)),
+            );
         }
+    }
+
+    /// For one column: its mean, and each row's weighted distance from it, plain and then squared.
+    fn digest(&self, block: &Block, scratch: &mut Scratch) -> Digest {
+        let mut digest = Digest::default();
+        if self.outputs.len() == 1 && !matches!(self.subject, Subject::Both) {
+            self.subject.of(block, 0, room(&mut scratch.floats[0], block.rows), |columns| {
+                let mean = weighted_sum(columns[0], block.weights) / block.total_weight;
+                let gaps =
+                    || columns[0].iter().enumerate().map(|(row, x)| (x - mean, block.weight(row)));
+                digest.terms.push(mean);
+                digest.terms.extend(gaps().map(|(gap, weight)| gap * weight));
+                digest.terms.extend(gaps().map(|(gap, weight)| gap * gap * weight));
+            });
+        }
+        digest
+    }
+
+    fn add_drawn(&mut self, block: &Block, digest: &Digest, counts: &[u8], scratch: &mut Scratch) {
+        if let Some((&origin, gaps)) = digest.terms.split_first() {
+            let (gaps, squares) = gaps.split_at(block.rows);
+            let (weight, [first, second]) = (
+                block.weight_under(counts),
+                [gaps, squares].map(|terms| counted_sum(terms, counts)),
+            );
+            // Where the drawn rows lie far from that mean, this difference would lose its digits.
+            if let spread = second - first * (first / weight)
+                && spread > second / 4.0
+            {
+                let mut moment = Moment {
+                    origins: [origin, 0.0],
+                    means: [first / weight, 0.0],
+                    ..Moment::default()
+                };
+                moment.weight.add(weight);
+                moment.spreads[0].add(spread);
+                return self.outputs[0].merge(moment);
+            }
+        }
+        block.under(counts, scratch, |block, scratch| self.update(block, scratch));
     }
 
     fn merge(&mut self, other: Self, _: Option<&[u32]>) {

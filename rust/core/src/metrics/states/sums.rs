@@ -5,7 +5,7 @@ use crate::Result;
 use crate::metrics::Inputs;
 use crate::metrics::input::{Block, Kind, Layout, Scratch, Wants};
 use crate::numeric::simd::room;
-use crate::numeric::{Sum, weighted_sum};
+use crate::numeric::{Sum, counted_sum, weighted_sum};
 
 /// A term of a true and a predicted value, given a parameter.
 #[derive(Clone, Copy)]
@@ -229,13 +229,17 @@ impl Summary for Sums {
         let mut terms = vec![0.0; block.rows * self.totals.len()];
         for (output, terms) in terms.chunks_exact_mut(block.rows).enumerate() {
             self.evaluate(block, output, false, terms, scratch);
+            terms
+                .iter_mut()
+                .zip(block.weights.unwrap_or_default())
+                .for_each(|(term, w)| *term *= w);
         }
         Digest { terms, ..Digest::default() }
     }
 
-    fn update_from(&mut self, block: &Block, digest: &Digest, _: &mut Scratch) {
+    fn add_drawn(&mut self, block: &Block, digest: &Digest, counts: &[u8], _: &mut Scratch) {
         for (total, terms) in self.totals.iter_mut().zip(digest.terms.chunks_exact(block.rows)) {
-            total.add(weighted_sum(terms, block.weights));
+            total.add(counted_sum(terms, counts));
         }
     }
 
