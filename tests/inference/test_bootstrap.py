@@ -146,11 +146,12 @@ def test_the_paired_form_agrees_with_delong_and_with_its_own_interval(method):
     assert_close(row[["model", "baseline"]], [sk.roc_auc_score(TRUTH, s) for s in (PROB, OTHER)])
     assert_close(row["estimate"], want.estimate)
     assert_near(ends(found), want[1:3])
-    options |= {"score": PROB[:50], "baseline": OTHER[:50]}
-    p_value = ev.bootstrap("roc_auc", TRUTH[:50], **options)["p_value"].item()
+    options |= {"score": PROB[100:200], "baseline": OTHER[100:200]}
+    p_value = ev.bootstrap("roc_auc", TRUTH[100:200], **options)["p_value"].item()
     assert 0.002 < p_value < 0.5
     assert (
-        abs(ends(ev.bootstrap("roc_auc", TRUTH[:50], **options, confidence=1 - p_value))[0]) < 1e-3
+        abs(ends(ev.bootstrap("roc_auc", TRUTH[100:200], **options, confidence=1 - p_value))[0])
+        < 1e-3
     )
     same = ev.bootstrap("roc_auc", TRUTH, score=PROB, baseline={"logits": PROB}, method=method)
     assert same.loc["roc_auc"].tolist()[:4] == [0, 0, 0, 1]
