@@ -23,6 +23,8 @@ from evaluable.evaluation.parquet_hook import ParquetHook as ParquetHook
 from evaluable.evaluation.stock_hooks import LoggingHook as LoggingHook
 from evaluable.evaluation.stock_hooks import StopOnNanHook as StopOnNanHook
 from evaluable.evaluation.stock_hooks import TimeLimitHook as TimeLimitHook
+from evaluable.files.score import merge_states as merge_states
+from evaluable.files.score import score_files as score_files
 from evaluable.inference.bootstrap import bootstrap as bootstrap
 from evaluable.inference.paired import delong as delong
 from evaluable.inference.paired import mcnemar as mcnemar

@@ -54,7 +54,8 @@ def one_of(value: T, known: Collection[Any], what: str) -> T:
     import difflib
 
     names = {str(name): name for name in known}
-    near = difflib.get_close_matches(str(value), names)
+    alike = [name for name in names if name.strip().casefold() == str(value).strip().casefold()]
+    near = alike or difflib.get_close_matches(str(value), names)
     if near:
         hint = f"did you mean {' or '.join(repr(names[name]) for name in near)}?"
     else:

@@ -104,19 +104,65 @@ def test_a_row_of_weight_zero_is_as_if_absent():
 
 
 def test_groups_queries_and_images_are_drawn_whole():
-    once = ev.bootstrap("mean", SKEWED, seed=1)
+    once = ev.bootstrap("mean", SKEWED, group=np.arange(60), seed=1)
     assert_close(
         ev.bootstrap("mean", SKEWED.repeat(9), group=np.arange(60).repeat(9), seed=1), once
     )
     score, query = np.tile([2.0, 1.0], 150), np.arange(150).repeat(2)
     relevance = np.column_stack([TRUTH[:150], 1 - TRUTH[:150]]).ravel()
     by_query = ev.bootstrap("mrr", relevance, score=score, query=query, seed=1)
-    assert_close(by_query, ev.bootstrap("mean", np.where(TRUTH[:150], 1, 0.5), seed=1))
+    assert_close(
+        by_query, ev.bootstrap("mean", np.where(TRUTH[:150], 1, 0.5), group=np.arange(150), seed=1)
+    )
     images = [np.tile(each[:, None, None], (1, 3, 3)) for each in (TRUTH, PROB > 0.5)]
     assert_close(
         ev.bootstrap("accuracy", *images, seed=1),
         ev.bootstrap("accuracy", TRUTH, PROB > 0.5, seed=1),
     )
+
+
+def test_few_groups_and_small_strata_get_the_width_of_a_t_interval():
+    values = np.random.default_rng(3).normal(size=400)
+    found = ev.bootstrap("mean", values, group=np.arange(400) // 50, n_resamples=20_000, seed=0)
+    means = values.reshape(8, 50).mean(axis=1)
+    assert_near(ends(found), stats.t.interval(0.95, 7, means.mean(), stats.sem(means)), 0.08)
+    found = ev.bootstrap("mean", values, stratify=np.arange(400) // 2, n_resamples=20_000, seed=0)
+    error = np.sqrt(values.reshape(200, 2).var(axis=1, ddof=1).mean() / 400)
+    assert_near(ends(found), stats.t.interval(0.95, 200, values.mean(), error))
+    paired = ev.bootstrap("mae", 0 * values, abs(values) + 9, baseline=0 * values, group=values > 0)
+    assert paired["p_value"].item() > 0.2
+
+
+def test_a_biased_metric_is_warned_of():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(150, size=600)
+    with pytest.warns(ev.UndefinedMetricWarning, match="resamples lie below the estimate"):
+        ev.bootstrap(
+            ev.msr("f1_macro", zero_division=0),
+            truth,
+            np.where(rng.random(600) < 0.5, truth, truth[::-1]),
+            seed=0,
+        )
+
+
+def test_a_p_value_does_not_depend_on_the_unit():
+    found = [
+        ev.bootstrap("mse", TRUTH * unit, PROB * unit, baseline=OTHER * unit, seed=0)[
+            "p_value"
+        ].item()
+        for unit in (1, 1e-9)
+    ]
+    assert found[0] == found[1] < 0.05
+
+
+def test_a_stream_draws_queries_whole_for_any_metric():
+    values = np.random.default_rng(3).normal(size=400)
+    stream = ev.Accumulator("mean", n_resamples=5000, seed=0)
+    for _ in range(50):
+        stream.update(values, query=np.arange(400))
+    assert_near(ends(stream.ci()), stats.norm.interval(0.95, values.mean(), stats.sem(values)))
+    with pytest.raises(ValueError, match="one form of prediction"):
+        stream.update(values)
 
 
 def test_strata_keep_their_sizes():
@@ -130,7 +176,9 @@ def test_strata_keep_their_sizes():
 
 def test_undefined_resamples_widen_the_interval_or_leave_none():
     truth = np.arange(300) < 2
-    with pytest.warns(ev.UndefinedMetricWarning, match=r"roc_auc is undefined: in 1\d\d of 1000"):
+    with pytest.warns(
+        ev.UndefinedMetricWarning, match=r"interval of roc_auc is in doubt: 1\d\d of 1000"
+    ):
         found = ev.bootstrap("roc_auc", truth, score=PROB, seed=0)
     assert found.loc["roc_auc"].isna().tolist() == [False, True, True]
     assert ev.bootstrap("roc_auc", truth, score=PROB, stratify=True).notna().all(axis=None)
@@ -177,6 +225,11 @@ def test_delong_by_its_definition():
         assert np.isnan(ev.delong([0, 0, 1], [1, 2, 3], [3, 2, 1])).all()
 
 
+def test_delong_has_no_test_without_variance():
+    with pytest.warns(ev.UndefinedMetricWarning, match="variance is 0"):
+        assert_close(ev.delong([0, 0, 1, 1], [1, 2, 3, 4], [5] * 4), [0.5] + [np.nan] * 4)
+
+
 def test_mcnemar_is_the_exact_binomial_test():
     first, second = PROB > 0.5, OTHER > 0.5
     won, lost = (((a == TRUTH) & (b != TRUTH)).sum() for a, b in ((first, second), (second, first)))
@@ -201,6 +254,7 @@ def test_mcnemar_is_the_exact_binomial_test():
         ({"group": np.zeros(300)}, "two rows or groups"),
         ({"group": np.arange(3)}, "the groups have 3 rows"),
         ({"group": np.arange(300) // 9, "stratify": True}, "one stratum"),
+        ({"stratify": np.arange(300)}, "a stratum of two"),
         ({"baseline": OTHER[:5]}, "has 5 rows"),
         ({"baseline": OTHER, "score": PROB}, "say what the baseline is"),
         ({"sample_weight": -OTHER}, "sample_weight, row 0"),

@@ -102,6 +102,7 @@ def test_only_the_main_iterations_of_those_are_aggregated():
         (ms.RepeatedKFold(n_splits=5, n_repeats=3), "accuracy", 1 / 4),
         (ms.ShuffleSplit(6, test_size=0.3), "accuracy", 3 / 7),
         (ms.StratifiedKFold(4), "roc_auc", 1 / 3),
+        (ev.rsmp("cv", folds=4), ev.msr("accuracy", normalize=False), 1 / 3),
         (ev.rsmp("cv", folds=4), ev.msr("log_loss", normalize=False), 1 / 3),
     ],
     ids=str,
@@ -191,8 +192,15 @@ def test_holms_adjustment():
 def test_pairs_on_one_holdout_are_compared_row_by_row():
     result = benchmark(ev.rsmp("holdout"))
     first, second = (result[name].prediction() for name in ("bayes", "tree"))
-    want = ev.bootstrap("accuracy", first.truth, first.response, baseline=second.response, seed=1)
-    assert_close(result.compare("accuracy").iloc[0].tolist()[2:6], want.iloc[0, :4])
+    want = ev.bootstrap(
+        "f1", first.truth, first.response, baseline=second.response, seed=1, n_resamples=3000
+    )
+    assert_close(result.compare("f1").iloc[0].tolist()[2:6], want.iloc[0, :4])
+    gaps = (first.response == first.truth) * 1.0 - (second.response == first.truth)
+    assert_close(
+        result.compare("accuracy").iloc[0].tolist()[3:5],
+        stats.norm.interval(0.95, gaps.mean(), stats.sem(gaps)),
+    )
 
 
 def test_friedman_and_nemenyi_across_tasks():

@@ -80,6 +80,7 @@ def test_labels_that_join_late_are_numbered_alike_in_all_slices():
         (lambda: pa.chunked_array([[BIG + 1, None], [BIG, BIG + 1]]), [BIG, BIG + 1]),
         (lambda: pd.Categorical(["b", None, "a", "b"], ["z", "b", "a"]), ["a", "b"]),
         (lambda: pd.cut([20, np.nan, 5, 20], [2, 10, 30]), ["(2, 10]", "(10, 30]"]),
+        (lambda: pd.to_timedelta([10, None, 2, 10], "D"), list(pd.to_timedelta([2, 10], "D"))),
         (
             lambda: pd.to_datetime(["2024-02-01", None, "2024-01-01", "2024-02-01"]),
             list(pd.to_datetime(["2024-01-01", "2024-02-01"])),
@@ -278,3 +279,26 @@ def test_slices_of_a_benchmark_and_of_a_filtered_task():
     )
     with pytest.raises(ValueError, match="did you mean 'site'"):
         result.slices(by="sites")
+    with pytest.raises(ValueError, match="another order"):
+        ev.resample(
+            ev.Task(FRAME[["x"]], FRAME["y"]).subset(np.arange(400)[::-1]),
+            GaussianNB(),
+            ev.rsmp("cv"),
+        ).slices(by=FRAME["site"])
+    assert "by_task_id" in result.slices("brier", {"task_id": FRAME["site"]})
+    assert (
+        result["a"]
+        .slices("brier", ["site", FRAME["old"]])
+        .equals(result["a"].slices("brier", ["site", "old"]))
+    )
+
+
+def test_small_slices_of_subsamples_have_intervals_and_training_rows_have_none():
+    assert (
+        run(ev.rsmp("subsampling"))
+        .slices("brier", np.arange(400) % 20, 0.95)
+        .notna()
+        .all(axis=None)
+    )
+    with pytest.raises(ValueError, match="no interval is known"):
+        run(ev.rsmp("insample")).slices("brier", "site", 0.95)

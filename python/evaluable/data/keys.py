@@ -4,6 +4,7 @@ The core holds a key as a whole number or a text. The column's kind says what th
 """
 
 import datetime
+import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -22,8 +23,15 @@ if TYPE_CHECKING:
     import pandas
 
 
+# The kind of keys from files: whole numbers and text, whose type shows only once all are known.
+INFERRED = "values from files"
+
+
+_ORDERED = "the ordered categories "
+
+
 class Key(NamedTuple):
-    """`kind` is "numbers", "booleans", "text" or "times", or empty if all values are missing."""
+    """`kind` is such as "numbers", "text" or "times", or empty if all values are missing."""
 
     name: str
     kind: str
@@ -79,6 +87,10 @@ def _label(value: Any) -> tuple[str, Any]:
     """A value's kind and its label, which is `None` if it is missing."""
     if isinstance(value, bool | np.bool_):
         return "booleans", int(value)
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        import pandas
+
+        return "durations", str(pandas.Timedelta(value))
     if isinstance(value, Real | Decimal):
         number = float(value)
         is_whole = math.isfinite(number) and abs(number) < 1e38 and int(value) == value  # type: ignore[arg-type]
@@ -124,7 +136,11 @@ def _key(name: Any, values: Any) -> Key:
     if isinstance(column, np.ndarray) and column.dtype.kind in "biu":
         return Key(name, "booleans" if column.dtype.kind == "b" else "numbers", column)
     if isinstance(column, Coded) and set(map(type, labels := column.labels)) <= {str}:
-        return Key(name, "text" if labels else "", column)
+        dtype = getattr(values, "dtype", None)
+        is_ordered = getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum"
+        return Key(
+            name, _ORDERED + json.dumps(labels) if is_ordered else "text" if labels else "", column
+        )
     codes, distinct = _distinct(column if library_of(values) == "torch" else values)
     described = [_label(value) for value in distinct]
     kinds = sorted({kind for kind, label in described if label is not None})
@@ -140,6 +156,7 @@ def read(by: Any) -> Keys:
     """From one column, a list or dict of columns, or a data frame."""
     if isinstance(by, Keys):
         return by
+    by = by.to_frame() if getattr(by, "nlevels", 1) > 1 else by
     named: list[tuple[Any, Any]]
     if isinstance(by, Mapping):
         named = list(by.items())
@@ -159,9 +176,40 @@ def read(by: Any) -> Keys:
     return Keys(_key(*pair) for pair in named)
 
 
+def _is_plain_number(label: int | str) -> bool:
+    """Whether a float shows it as it is written, unlike "1.10" or "007"."""
+    with suppress(ValueError):
+        return (
+            float(label) == label
+            if isinstance(label, int)
+            else repr(float(label)) == label != "nan"
+        )
+    return False
+
+
+def _inferred(labels: list[Any]) -> tuple[str, list[Any]]:
+    """The narrowest kind that keeps them apart, and their labels as that kind."""
+    known = [label for label in labels if label is not None]
+    if str not in set(map(type, known)):
+        return "numbers", labels
+    if set(known) <= {"true", "false"}:
+        return "booleans", [label and label == "true" for label in labels]
+    if all(map(_is_plain_number, known)):
+        return "numbers", labels
+    return "text", [None if label is None else str(label) for label in labels]
+
+
 def _level(name: str, kind: str, labels: list[Any]) -> "pandas.Index[Any]":
     import pandas
 
+    if kind == INFERRED:
+        kind, labels = _inferred(labels)
+    if kind.startswith(_ORDERED):
+        return pandas.CategoricalIndex(
+            labels, json.loads(kind.removeprefix(_ORDERED)), True, name=name
+        )
+    if kind == "durations":
+        return pandas.TimedeltaIndex(labels, name=name)
     if kind == "times":
         is_zoned = any(label and label.endswith("+00:00") for label in labels)
         return pandas.DatetimeIndex(
@@ -186,15 +234,17 @@ def index_of(fields: Sequence[tuple[str, str]], labels: list[list[Any]]) -> "pan
     return levels[0] if len(levels) == 1 else pandas.MultiIndex.from_arrays(levels)
 
 
+def name_of(key: Any) -> str:
+    """A slice's, from its entry in such an index."""
+    import pandas
+
+    parts = key if isinstance(key, tuple) else (key,)
+    return ", ".join("(missing)" if pandas.isna(part) else str(part) for part in parts)
+
+
 def in_order(frame: "pandas.DataFrame") -> "pandas.DataFrame":
-    """Sorted by its index, with missing keys last and bins such as "(2, 10]" by their lower end."""
-
-    def order(level: Any) -> Any:
-        if str(level[0])[:1] not in "([" and not level.hasnans:
-            return level
-        ends = level.astype(str).str.extract(r"^[(\[](-?(?:inf|[\d.e+-]+)), ", expand=False)
-        with suppress(ValueError):
-            return ends.astype(float) if (ends.isna() == level.isna()).all() else level
-        return level
-
-    return frame.sort_index(key=order) if len(frame) else frame
+    """Sorted by such an index, with missing keys last, which `sort_index` does not ensure."""
+    levels = frame.index.to_frame(
+        index=False, name=list(range(frame.index.nlevels)) if frame.index.nlevels > 1 else 0
+    )
+    return frame.iloc[levels.sort_values(list(levels)).index]

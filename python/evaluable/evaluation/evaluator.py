@@ -279,8 +279,8 @@ class Evaluator(Evaluable):
         if not has_run or ((scoring.ids or scoring.has_defaults) and scoring.rows == 0):
             raise ValueError("there are no rows to evaluate")
         values, reasons = scoring.result()
-        if scoring.extras.n_resamples:
-            scoring.add_intervals(values, reasons)
+        for head in scoring.heads if scoring.extras.n_resamples else ():
+            head.accumulator._add_intervals(values, reasons, scoring.extras.confidence)
         if checkpoint is not None and self.model_dir is not None:
             History(self.model_dir, name).add(checkpoint, status, values, scoring.rows, max_steps)
         warn_undefined(reasons, stacklevel=4)

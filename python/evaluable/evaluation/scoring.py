@@ -105,14 +105,6 @@ class Scoring:
             reasons |= why
         return values, reasons
 
-    def add_intervals(self, values: dict[str, Any], reasons: dict[str, str]) -> None:
-        """Adds the ends to the values, and what is undefined to the reasons."""
-        for head in self.heads:
-            found, why = head.accumulator._intervals(values, self.extras.confidence)
-            reasons.update(why | reasons)
-            for id, (lower, upper) in found.items():
-                values |= {f"{id}_lower": lower, f"{id}_upper": upper}
-
     def slices(self) -> tuple["pandas.DataFrame", list[str]]:
         """Their table, and what is undefined in it."""
         import pandas

@@ -35,21 +35,19 @@ def _bca(
     size = sizes[strata, None]
     influence = (totals[strata] / size - left_out) * (size - 1) / size
     spread = (influence**2).sum(axis=0) ** 1.5
-    # Values that differ by rounding alone are ties.
-    is_tie = np.isclose(replicates, estimates, rtol=1e-13, atol=0)
-    below = np.where(is_tie, 0.5, replicates < estimates).sum(axis=0) / (~np.isnan(replicates)).sum(
-        axis=0
-    )
+    below = intervals.share_below(replicates, estimates)
     return ndtri(below), np.where(spread == 0, 0, (influence**3).sum(axis=0) / (6 * spread))
 
 
-def _p_values(differences: Floats, correction: tuple[Floats, Floats] | None) -> Floats:
+def _p_values(
+    differences: Floats, rounding: Floats, correction: tuple[Floats, Floats] | None, units: Units
+) -> Floats:
     """The level at which each interval just reaches zero. It is never below 2 / (resamples + 1)."""
-    from scipy.special import ndtr, ndtri
+    from scipy.special import ndtr, ndtri, stdtr
 
     count = len(differences)
     # As for the ends, a tie or an undefined resample counts against each side.
-    tails = (1 + np.array([(~(differences * side > 1e-14)).sum(axis=0) for side in (1, -1)])) / (
+    tails = (1 + np.array([(~(differences * side > rounding)).sum(axis=0) for side in (1, -1)])) / (
         count + 1
     )
     if correction is not None:
@@ -57,7 +55,8 @@ def _p_values(differences: Floats, correction: tuple[Floats, Floats] | None) -> 
         for at, side in enumerate((1, -1)):
             shifted = side * ndtri(np.minimum(tails[at], count / (count + 1))) - bias
             tails[at] = ndtr(side * (shifted / (1 + acceleration * shifted) - bias))
-    return np.asarray(np.clip(2 * tails.min(axis=0), 2 / (count + 1), 1))
+    tail = stdtr(units.freedom, ndtri(tails.min(axis=0)) / units.shortfall)
+    return np.asarray(np.clip(2 * tail, 2 / (count + 1), 1))
 
 
 def resampled(
@@ -83,23 +82,29 @@ def resampled(
         raise ValueError(
             f"an interval needs two rows or groups or more, and there are {units.count}"
         )
+    if units.freedom < 1:
+        raise ValueError("an interval needs a stratum of two rows or groups or more")
     with np.errstate(all="ignore"):
         estimates = combined([sample.estimates for sample in samples])
         replicates = statistic(units.resamples(n_resamples, seed))
-        reasons = intervals.undefined_resamples(ids, replicates)
+        reasons = intervals.doubts(ids, estimates, replicates)
         shares, correction = np.array([[1 - confidence], [1 + confidence]]) / 2, None
         if method == "bca":
             bias, acceleration = correction = _bca(estimates, replicates, statistic, units, seed)
             shifted = bias + ndtri(shares)
             shares = ndtr(bias + shifted / (1 - acceleration * shifted))
             for at in np.flatnonzero(np.isnan(shares).any(axis=0)):
-                reasons[ids[at]] = (
-                    "it has no BCa interval, since it lies outside all its resamples or needs some "
+                reasons[ids[at]] = intervals.Doubt(
+                    "BCa gives none, since the estimate lies outside all resamples or needs some "
                     "row; use method='percentile'"
                 )
-        columns = dict(zip(("lower", "upper"), intervals.ends(replicates, shares), strict=True))
+        low, high = samples[0].ranges
+        ends = units.widened(np.array(intervals.ends(replicates, shares)), estimates, confidence)
+        ends = ends.clip(low, high) if len(samples) == 1 else ends.clip(low - high, high - low)
+        columns = {"lower": ends[0], "upper": ends[1]}
         if len(samples) == 2:
-            columns["p_value"] = _p_values(replicates, correction)
+            rounding = 1e-14 * np.abs(samples[0].estimates)
+            columns["p_value"] = _p_values(replicates, rounding, correction, units)
     known = {
         name: np.where(np.isnan(estimates), np.nan, column) for name, column in columns.items()
     }

@@ -51,6 +51,11 @@ def delong(
     difference, variance = float(sides[0][0] @ sides[0][1]) / (totals[0] * totals[1]), 0.0
     for (weight, gaps), own, other in zip(sides, totals, totals[::-1], strict=True):
         variance += float(weight @ (gaps / other - difference) ** 2) / (own * (own - 1))
+    if difference and variance <= 1e-28 * difference**2:
+        warn_undefined(
+            {"delong's interval": "every row shows the same difference, so its variance is 0"}
+        )
+        return Difference(difference, *[math.nan] * 4)
     found = Estimate(difference, math.sqrt(variance))
     return Difference(difference, *found.interval(level), found.p_value(), found.statistic())
 

@@ -1,5 +1,6 @@
 """Rows in memory, the units in which they are drawn, and their metrics in each resample."""
 
+import math
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -49,7 +50,7 @@ class Units:
         units, count = (
             (self.of_rows[:count].copy(), count) if groups is None else _numbered(groups[present])
         )
-        self.strata = [count]
+        self.strata, self._is_plain = [count], groups is None and strata is None
         if strata is not None:
             of_rows, of_units = _numbered(strata[present])[0], np.zeros(count, np.int64)
             of_units[units] = of_rows
@@ -64,6 +65,28 @@ class Units:
     @property
     def count(self) -> int:
         return sum(self.strata)
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom of groups or strata, which may be few. Rows count as many."""
+        return math.inf if self._is_plain else self.count - len(self.strata)
+
+    @property
+    def shortfall(self) -> float:
+        """How many times too narrow the resamples are, for being drawn around their own means."""
+        return 1.0 if self._is_plain else math.sqrt(self.count / self.freedom)
+
+    def widened(self, values: Floats, estimates: Floats, confidence: float) -> Floats:
+        """Resamples or their quantiles, moved out as far as a t interval is beyond a normal one."""
+        from scipy.special import ndtri, stdtrit
+
+        if self._is_plain:
+            return values
+        share = (1 + confidence) / 2
+        return np.asarray(
+            estimates
+            + (values - estimates) * self.shortfall * stdtrit(self.freedom, share) / ndtri(share)
+        )
 
     def resamples(self, count: int, seed: int) -> _core.Design:
         return _core.Design(count, self.strata, seed, None)
@@ -103,6 +126,7 @@ class Sample:
     Attributes:
         estimates: Each metric over the rows as they are.
         reasons: Why any is undefined.
+        ranges: The lowest possible value of each, and the highest.
     """
 
     def __init__(
@@ -117,6 +141,7 @@ class Sample:
         """`given` are keywords of `Accumulator.update`, and `units` has the unit of each row."""
         self._ids, self._units = distinct_ids(measures), units
         natives = [each.native for each in measures if isinstance(each, BuiltInMeasure)]
+        self.ranges: Floats = np.reshape([each.range for each in measures], (-1, 2)).T
         self._custom = [each for each in measures if not isinstance(each, BuiltInMeasure)]
         self._places = [at for at, each in enumerate(measures) if isinstance(each, BuiltInMeasure)]
         data = (truth, *map(given.get, ARGUMENTS))

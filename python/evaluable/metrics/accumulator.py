@@ -37,9 +37,12 @@ if hasattr(os, "register_at_fork"):
 
 def warn_undefined(reasons: Mapping[str, str], stacklevel: int = 3) -> None:
     for key, reason in reasons.items():
-        warnings.warn(
-            f"{key} is undefined: {reason}", _core.UndefinedMetricWarning, stacklevel=stacklevel
+        subject = (
+            f"the interval of {key} is in doubt"
+            if isinstance(reason, intervals.Doubt)
+            else f"{key} is undefined"
         )
+        warnings.warn(f"{subject}: {reason}", _core.UndefinedMetricWarning, stacklevel=stacklevel)
 
 
 class Accumulator:
@@ -194,7 +197,16 @@ class Accumulator:
         replicates = replicates.reshape(count, len(ids))
         lower, upper = (end.tolist() for end in intervals.percentile(replicates, confidence))
         ends = dict(zip(ids, zip(lower, upper, strict=True), strict=True))
-        return ends, intervals.undefined_resamples(ids, replicates)
+        return ends, intervals.doubts(ids, [values[id] for id in ids], replicates)
+
+    def _add_intervals(
+        self, values: dict[str, Any], reasons: dict[str, str], confidence: float
+    ) -> None:
+        """Adds the ends to the values, and what is undefined to the reasons."""
+        found, why = self._intervals(values, confidence)
+        reasons.update(why | reasons)
+        for id, (lower, upper) in found.items():
+            values |= {f"{id}_lower": lower, f"{id}_upper": upper}
 
     def _require_resamples(self) -> int:
         if not self._native.resamples:
@@ -234,11 +246,13 @@ class Accumulator:
                     found.set_intervals(ids, first, replicates.reshape(-1, count, len(ids)), level)
         return found
 
-    def report(self, path: "str | os.PathLike[str]", title: str = "Evaluation") -> None:
+    def report(
+        self, path: "str | os.PathLike[str]", title: str = "Evaluation", *, confidence: float = 0.95
+    ) -> None:
         """Writes one HTML page with its results and slices, and the plots that its states allow."""
         from evaluable.plots.pages import write_stream
 
-        write_stream(self, path, title)
+        write_stream(self, path, title, checked_confidence(confidence))
 
     def reset(self) -> None:
         """Forgets all rows."""

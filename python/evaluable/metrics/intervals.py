@@ -38,13 +38,37 @@ def percentile(replicates: Floats, confidence: float) -> tuple[Floats, Floats]:
     return ends(replicates, ((1 - confidence) / 2, (1 + confidence) / 2))
 
 
-def undefined_resamples(ids: Sequence[str], replicates: Floats) -> dict[str, str]:
-    """A reason for each column that has any."""
-    return {
-        id: f"in {count} of {len(replicates)} resamples, which widen its interval or make it NaN"
-        for id, count in zip(ids, np.isnan(replicates).sum(axis=0).tolist(), strict=True)
-        if count
-    }
+class Doubt(str):
+    """A reason to distrust the interval of a value that is itself defined."""
+
+
+def share_below(replicates: Floats, estimates: Floats) -> Floats:
+    """Of the resamples that are defined. Those that differ by rounding alone count half."""
+    is_tie = np.isclose(replicates, estimates, rtol=1e-13, atol=0)
+    below = np.where(is_tie, 0.5, replicates < estimates).sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(below / (~np.isnan(replicates)).sum(axis=0))
+
+
+def doubts(ids: Sequence[str], estimates: Any, replicates: Floats) -> dict[str, str]:
+    """For each column whose resamples are undefined, or lie to one side of its estimate."""
+    found, total = dict[str, str](), len(replicates)
+    shares, counts = (
+        share_below(replicates, np.asarray(estimates)),
+        np.isnan(replicates).sum(axis=0),
+    )
+    for id, share, count in zip(ids, shares, counts, strict=True):
+        if count:
+            found[id] = Doubt(
+                f"{count} of {total} resamples have no value, which widens it or makes it NaN"
+            )
+        elif abs(share - 0.5) > 0.25 + 2 / total**0.5:
+            side = "below" if share > 0.5 else "above"
+            found[id] = Doubt(
+                f"{max(share, 1 - share):.0%} of the resamples lie {side} the estimate, so the "
+                "metric is biased at this size and the truth may be outside"
+            )
+    return found
 
 
 def interval_frame(ids: Sequence[str], columns: Mapping[str, Any]) -> "pandas.DataFrame":

@@ -144,7 +144,8 @@ class BuiltInMeasure(Measure):
     @property
     def range(self) -> tuple[float, float]:
         low, high = self.native.declaration["range"]
-        return low, high
+        is_total = self.params.get("normalize") is False
+        return low, math.inf if is_total else high
 
     @property
     def minimize(self) -> bool | None:

@@ -50,8 +50,8 @@ class Slices:
             is_defined = ~np.isnan(self.columns[id][places])
             self._ends[id][:, places] = np.where(is_defined, found[:, :, at], np.nan)
             is_short = np.isnan(replicates[:, :, at]).any(axis=1) & is_defined
-            reason = "some resamples have no value, which widens its interval or makes it NaN"
-            self.note(id, reason, (first + np.flatnonzero(is_short)).tolist())
+            reason = "some resamples have no value, so it is wider or NaN"
+            self.note(f"the interval of {id}", reason, (first + np.flatnonzero(is_short)).tolist())
 
     def frame(self) -> "pandas.DataFrame":
         import pandas
@@ -80,6 +80,14 @@ class Slices:
             for id, reasons in self.reasons.items()
             for reason, places in reasons.items()
         ]
+
+
+def flattened(frame: "pandas.DataFrame", taken: Iterable[str] = ()) -> "pandas.DataFrame":
+    """With the keys as columns. One that has the name of another column gets "by_" before it."""
+    used = {*frame.columns, *taken}
+    return frame.reset_index(
+        names=[f"by_{name}" if name in used else name for name in frame.index.names]
+    )
 
 
 def warn_once(problems: Sequence[str], stacklevel: int = 3) -> None:

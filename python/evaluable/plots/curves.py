@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # Finer than any screen or page.
-_COUNTS = BuiltInMeasure("confusion_matrix_at_thresholds", {"resolution": 2000})
+_COUNTS = BuiltInMeasure("confusion_matrix_at_thresholds", {"resolution": 2000}, "this plot")
 _RANKING = ("score", "logits", "prob")
 _GRID = np.linspace(0, 1, 401)
 _UNIT = (-0.02, 1.02)

@@ -52,10 +52,10 @@ def confusion_matrix(
     ids = [
         m.id
         for m in stream._native.measures
-        if m.name == "confusion_matrix" and "labels" not in m.parameters
+        if m.name == "confusion_matrix" and not m.parameters.keys() & {"labels", "normalize"}
     ]
     if not (ids and stream.rows):
-        raise ValueError("the accumulator needs rows, and the metric 'confusion_matrix'")
+        raise ValueError("the accumulator needs rows, and a 'confusion_matrix' of plain counts")
     counts, names = stream._result()[0][ids[0]], [plain(label) for label in stream.classes]
     axis = {"pred": 0, "all": None}.get(normalize or "", 1)
     with np.errstate(invalid="ignore"):

@@ -12,6 +12,7 @@ from evaluable import plots
 from evaluable._checks import extra
 from evaluable._core import UndefinedMetricWarning, __version__
 from evaluable.metrics.accumulator import Accumulator
+from evaluable.metrics.slices import flattened
 from evaluable.plots.summaries import height_for
 from evaluable.storage.files import PathLike, replacing
 
@@ -88,7 +89,7 @@ class Page:
 
     def slices(self, frame: "pandas.DataFrame", ids: list[str], models: int = 1) -> None:
         self.text("Slices", "h2")
-        self.table(frame.reset_index(drop=frame.index.names == [None]))
+        self.table(frame if frame.index.names == [None] else flattened(frame))
         height = height_for(min(len(frame) // models, 40) * (1 + models // 3))
         for id in ids:
             self.plot(f"{id} by slice", plots.slices, frame, id, height=height)
@@ -118,7 +119,7 @@ def writing(path: PathLike, title: str) -> Iterator[Page]:
         file.write(page.to_html())
 
 
-def write_stream(stream: Accumulator, path: PathLike, title: str) -> None:
+def write_stream(stream: Accumulator, path: PathLike, title: str, confidence: float) -> None:
     import pandas
 
     with writing(path, title) as page:
@@ -129,13 +130,17 @@ def write_stream(stream: Accumulator, path: PathLike, title: str) -> None:
         }
         table = pandas.DataFrame({"estimate": values}).rename_axis("metric")
         if stream._native.resamples:
-            table = table.join(stream.ci()[["lower", "upper"]])
-            page.text("The 95% intervals are for this model's score on all data like these rows.")
+            table = table.join(stream.ci(confidence)[["lower", "upper"]])
+            page.text(
+                f"The {confidence * 100:g}% intervals are for this model's score on all data like "
+                "these rows."
+            )
         page.table(table.reset_index())
         page.curves(stream, by=False)
         page.plot("Metrics by threshold", plots.thresholds, stream, by=False)
         page.plot("Confusion matrix", plots.confusion_matrix, stream)
         if stream._native.fields:
-            page.slices(slices := stream.slices(), list(values))
+            slices = stream.slices(confidence if stream._native.resamples else None)
+            page.slices(slices, [each.id for each in stream._native.measures if each.id in values])
             if len(slices) <= 10:
                 page.plot("ROC curve by slice", plots.roc, stream)

@@ -79,6 +79,8 @@ def rows_of(data: Any, given: dict[str, Any]) -> dict[str, list[Rows]]:
         )
 
     folds = {"": [data]} if isinstance(data, Prediction) else data._folds()
+    if label and len(folds) > 1:
+        raise ValueError("label= names one learner, and the benchmark has several")
     return {label or name: list(map(rows, each)) for name, each in folds.items()}
 
 
@@ -104,23 +106,15 @@ def of_stream(
                 {"at": range(len(columns[0]))}, keys.index_of(native.fields, found[0][0])
             )
             places = keys.in_order(order)["at"].items()
-            return {name_of(key): [column[at] for column in columns] for key, at in places}
+            return {keys.name_of(key): [column[at] for column in columns] for key, at in places}
     else:
         values = [native.curve(measure.native) for measure in measures]
         if not any(value is None for value in values):
             return {"": values}
     raise ValueError(
         "the accumulator keeps nothing to draw this from; give it the metric "
-        f"{measures[0].name!r}, and rows of two classes"
+        "'roc_auc', and rows of two classes"
     )
-
-
-def name_of(key: Any) -> str:
-    """A slice's."""
-    import pandas
-
-    parts = key if isinstance(key, tuple) else (key,)
-    return ", ".join("(missing)" if pandas.isna(part) else str(part) for part in parts)
 
 
 def curves(
@@ -132,6 +126,10 @@ def curves(
 ) -> tuple[dict[str, list[Values]], str]:
     """For each line the values in each fold, or else in all folds pooled; and the plot's title."""
     if isinstance(data, Accumulator):
+        if unused := [
+            k for k, v in given.items() if v is not None and v is not False and k != "label"
+        ]:
+            raise TypeError(f"an accumulator has its rows already, so it takes no {unused[0]}=")
         by_slice = bool(data._native.fields) and given.get("by") is not False
         found = of_stream(data, measures, by_slice)
         return {name or given.get("label", ""): [values] for name, values in found.items()}, ""

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evaluable._checks import checked_confidence, one_of
+from evaluable.data.keys import name_of
 from evaluable.metrics.measure import Metric
 from evaluable.plots.axes import legend, plain, prepared
-from evaluable.plots.sources import name_of
 
 if TYPE_CHECKING:
     import pandas
@@ -118,16 +118,22 @@ def slices(
         parts = {
             name_of(key): part.set_index(by) for key, part in table.groupby(varying, sort=False)
         }
-    first = next(iter(parts.values()))
-    largest = np.sort(np.argsort(-first["rows"].to_numpy(), kind="stable")[:_MOST_SLICES])
-    shown = {name_of(first.index[at]): int(first["rows"].iloc[at]) for at in largest}
+    import pandas
+
+    sizes = pandas.concat([part["rows"] for part in parts.values()])
+    levels = list(range(sizes.index.nlevels))
+    first = sizes.groupby(
+        level=levels if levels[1:] else 0, dropna=False, observed=True, sort=False
+    ).max()
+    largest = np.sort(np.argsort(-first.to_numpy(), kind="stable")[:_MOST_SLICES])
+    shown = [f"{plain(name_of(first.index[at]))} (n = {first.iloc[at]:,})" for at in largest]
     across = plain(metric) + (
         f" (the {len(shown)} largest of {len(first):,} slices)" if len(shown) < len(first) else ""
     )
     by_name = plain(", ".join(map(str, first.index.names)))
     ax = prepared(ax, across, by_name, "x", height_for(len(shown) * (1 + len(parts) // 3)))
     for at, (name, part) in enumerate(parts.items()):
-        part = part.reindex(first.index[largest]) if part is not first else part.iloc[largest]
+        part = part.iloc[largest] if len(parts) == 1 else part.reindex(first.index[largest])
         places = np.arange(len(part)) + 0.6 * ((at + 0.5) / len(parts) - 0.5)
         (dots,) = ax.plot(
             part[metric].to_numpy(np.float64), places, "o", markersize=5, label=plain(name) or None
@@ -136,7 +142,7 @@ def slices(
             ax.hlines(
                 places, part[f"{metric}_lower"], part[f"{metric}_upper"], color=dots.get_color()
             )
-    _listed(ax, [f"{plain(name)} (n = {rows:,})" for name, rows in shown.items()])
+    _listed(ax, shown)
     legend(ax, "lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
     return ax
 

@@ -9,7 +9,7 @@ from evaluable.data.task import Task
 from evaluable.inference.multiple import Ranking
 from evaluable.metrics.accumulator import warn_undefined
 from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures
-from evaluable.metrics.slices import warn_once
+from evaluable.metrics.slices import flattened, warn_once
 from evaluable.models.learner import Learner
 from evaluable.models.prediction import Prediction
 from evaluable.resampling import comparison
@@ -182,7 +182,7 @@ class BenchmarkResult:
         warn_once(
             [f"for {each.learner.id!r} {line}" for each, own in pairs for line in own.problems()]
         )
-        return self._stacked([own.frame().reset_index() for own in found])
+        return self._stacked([flattened(own.frame(), IDS) for own in found])
 
     def report(
         self,

@@ -1,6 +1,7 @@
 """Compares the learners of a benchmark: on one task by their scores, on several by their ranks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -59,9 +60,11 @@ def on_one_task(
     kind = design.kind_of(first)
     method = {"holdout": "bootstrap", "paired_subsampling": "con_z"}.get(kind, "cor_t")
     if method == "bootstrap":
-        found = [
-            intervals.by_bootstrap([results[a], results[b]], measure, options) for a, b in pairs
-        ]
+        method = "holdout" if measure._pooling() == "mean" else method
+        paired = intervals.by_bootstrap if method == "bootstrap" else intervals.by_loss_differences
+        # The smallest p-value must stay small after the adjustment.
+        options = replace(options, n_resamples=min(1000 * len(pairs), 100_000))
+        found = [paired([results[a], results[b]], measure, options) for a, b in pairs]
     else:
         if kind == "loo" and measure._pooling() == "root":
             raise ValueError(
@@ -80,7 +83,9 @@ def on_one_task(
         | {"p_adjusted": multiple.holm(numbers[3]), "method": method}
     )
     reasons = {
-        f"the difference in {measure.id}": f"for {names[a]!r} and {names[b]!r} {each.reason}"
+        f"the difference in {measure.id}": type(each.reason)(
+            f"for {names[a]!r} and {names[b]!r} {each.reason}"
+        )
         for (a, b), each in zip(pairs, found, strict=True)
         if each.reason
     }

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -57,13 +58,19 @@ class Interval(NamedTuple):
     reason: str | None
 
 
+def require_valid_splits(result: "ResampleResult") -> str:
+    """Their kind."""
+    if (kind := design.kind_of(result)) not in METHODS:
+        raise ValueError(
+            f"no interval is known to be valid for the splits of {result.resampling!r}; use "
+            f"{', '.join(METHODS)}"
+        )
+    return kind
+
+
 def valid_methods(result: "ResampleResult", measure: Measure) -> list[str]:
     """Those that suit its splits and this measure, best first. There is at least one."""
-    kind, rule = design.kind_of(result), result.resampling
-    if kind not in METHODS:
-        raise ValueError(
-            f"no interval is known to be valid for the splits of {rule!r}; use {', '.join(METHODS)}"
-        )
+    kind, rule = require_valid_splits(result), result.resampling
     if sorted(result.iterations) != list(range(rule.iters)):
         raise ValueError("an interval needs all iterations, and some have been filtered out")
     if isinstance(measure, LearnerMeasure) or measure.predict_sets not in (None, ("test",)):
@@ -129,14 +136,29 @@ def by_scores(
     return _concluded(found, reason, options)
 
 
+def _losses(measure: Measure, prediction: Prediction) -> Floats:
+    classes, positive, given = prediction._arguments()
+    del given["sample_weight"]
+    return measure.obs_loss(prediction.truth, **given, classes=classes, positive=positive)
+
+
+def by_loss_differences(
+    results: "list[ResampleResult]", measure: Measure, options: Options
+) -> Interval:
+    """Of two results on one holdout."""
+    first, second = (each.prediction() for each in results)
+    with np.errstate(invalid="ignore"):
+        gaps = _losses(measure, first) - _losses(measure, second)
+        found = standard_errors.wald(
+            gaps, first.weights, design.groups_at(results[0], first.row_ids), True
+        )
+    return _concluded(found, None, options)
+
+
 def _by_row_losses(
     result: "ResampleResult", measure: Measure, method: str, options: Options
 ) -> Interval:
-    def losses(prediction: Prediction) -> Floats:
-        classes, positive, given = prediction._arguments()
-        del given["sample_weight"]
-        return measure.obs_loss(prediction.truth, **given, classes=classes, positive=positive)
-
+    losses = partial(_losses, measure)
     predictions = [
         result._iterations[at].predictions["test"] for at in np.argsort(result.iterations)
     ]

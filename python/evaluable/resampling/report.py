@@ -6,10 +6,12 @@ import pandas
 
 from evaluable import plots
 from evaluable._checks import checked_confidence
-from evaluable.metrics.measure import Measure, Metrics, as_measures
+from evaluable.metrics.measure import LearnerMeasure, Measure, Metrics, as_measures
 from evaluable.plots import pages
 from evaluable.plots.summaries import height_for
+from evaluable.resampling import design
 from evaluable.resampling.benchmark_result import BenchmarkResult, ids_of
+from evaluable.resampling.intervals import METHODS
 from evaluable.resampling.result import ResampleResult
 from evaluable.storage.files import PathLike
 
@@ -38,7 +40,12 @@ def _scores(
                 refusals[str(error)] = None
             rows.append(ids_of(each) | {"metric": measure.id} | found)
     page.text("Scores", "h2")
-    page.text(f"The {level * 100:g}% intervals allow for the overlap of the training sets.")
+    page.text(
+        f"The intervals are at {level * 100:g}%. The method 'holdout' or 'bootstrap' allows only "
+        "for the "
+        "choice of test rows, 'wald_cv' is for the models of these folds, and the others allow for "
+        "the choice of training rows too."
+    )
     table = pandas.DataFrame(rows)
     page.table(
         table.drop(columns=[id for id in ("task_id", "resampling_id") if table[id].nunique() == 1])
@@ -109,9 +116,15 @@ def write(
         if len(whole.learners) > 1 and measures:
             _comparison(page, whole, measures[0], level)
         if by is not None:
-            source = first if len(results) == 1 else whole
+            source, sliced = (
+                first if len(results) == 1 else whole,
+                [m for m in measures if not isinstance(m, LearnerMeasure)],
+            )
+            is_valid = all(design.kind_of(each) in METHODS for each in results)
             page.slices(
-                source.slices(measures, by, level), [each.id for each in measures], len(results)
+                source.slices(sliced, by, level if is_valid else None),
+                [each.id for each in sliced],
+                len(results),
             )
         for id in list(whole.tasks)[:_MOST_DETAILED]:
             _predictions(page, [each for each in results if each.task.id == id])

@@ -303,7 +303,9 @@ def load(path: PathLike, *, trusted: bool = False) -> ResampleResult | Benchmark
         reader = Decoder(journal.cut(files[attachments["file"]], attachments["lengths"]), trusted)
         results = [_result_of(entry, files, reader) for entry in manifest["results"]]
         found = BenchmarkResult(results) if manifest["kind"] == "benchmark" else results[0]
-    except (*DAMAGE, FileNotFoundError) as error:
+    except PermissionError:
+        raise
+    except (*DAMAGE, OSError) as error:
         raise ValueError(f"{folder} is damaged: {error}") from error
     if reader.withheld:
         warnings.warn(

@@ -11,41 +11,52 @@ from evaluable.data import keys, tables
 from evaluable.data.task import Task
 from evaluable.inference.samples import Units
 from evaluable.metrics.accumulator import Accumulator
-from evaluable.metrics.measure import Measure
+from evaluable.metrics.measure import Measure, msr
 from evaluable.metrics.slices import Slices
 from evaluable.models.prediction import Prediction, pooled
 from evaluable.resampling import design, scores
-from evaluable.resampling.intervals import Options, sample_of
+from evaluable.resampling.intervals import Options, require_valid_splits, sample_of
 
 if TYPE_CHECKING:
     from evaluable.resampling.result import ResampleResult
 
 
-def _named_columns(task: Task, by: Any) -> Any:
-    """`by`, with the task's columns in place of their names."""
-    names = [by] if isinstance(by, str) else by
-    is_short = isinstance(names, list | tuple) and 0 < len(names) not in (task._total, task.nrow)
-    if not (isinstance(by, str) or (is_short and all(isinstance(name, str) for name in names))):
-        return by
+# Metrics that are NaN only in a resample with no rows.
+_ALWAYS_DEFINED = {"classif": "accuracy", "regr": "mae"}
+
+
+def _named(task: Task, name: str, row_ids: Any) -> keys.Keys:
     known = None if task._table is None else tables.column_names(task._table)
     if known is None:
-        raise ValueError(
-            f"the task has no named columns, so pass the values of {names[0]!r} as by="
-        )
-    return {name: tables.get_column(task._table, one_of(name, known, "column")) for name in names}
+        raise ValueError(f"the task has no named columns, so pass the values of {name!r} as by=")
+    return keys.read({name: tables.get_column(task._table, one_of(name, known, "column"))}).take(
+        row_ids
+    )
 
 
 def keys_at(task: Task, by: Any, row_ids: Any) -> keys.Keys:
-    """The columns that `by` means, for these rows."""
-    columns, places = keys.read(_named_columns(task, by)), row_ids
-    if any(len(key.column) != columns.rows for key in columns):
-        raise ValueError("the columns of by differ in length")
-    if columns.rows != task._total:
-        if columns.rows != task.nrow:
-            raise ValueError(f"by has {columns.rows} rows but the task has {task.nrow}")
-        order = np.argsort(task.row_ids)
-        places = order[task.row_ids.searchsorted(row_ids, sorter=order)]
-    return columns.take(places)
+    """The columns that `by` names or holds, for these rows."""
+    items = [by] if isinstance(by, str) else by
+    is_short = isinstance(items, list | tuple) and len(items) not in (task._total, task.nrow)
+    if isinstance(by, str) or (is_short and any(isinstance(each, str) for each in items)):
+        parts = (
+            _named(task, each, row_ids) if isinstance(each, str) else keys_at(task, each, row_ids)
+            for each in items
+        )
+        return keys.Keys(key for part in parts for key in part)
+    columns = keys.read(by)
+    for key in columns:
+        if len(key.column) != columns.rows or columns.rows not in (task._total, task.nrow):
+            raise ValueError(f"by has {len(key.column)} rows but the task has {task.nrow}")
+    if task.nrow == task._total and (task.row_ids != np.arange(task.nrow)).any():
+        raise ValueError(
+            "the task has its data's rows in another order, so by= could follow either; name a "
+            "column"
+        )
+    if columns.rows == task._total:
+        return columns.take(row_ids)
+    order = np.argsort(task.row_ids)
+    return columns.take(order[task.row_ids.searchsorted(row_ids, sorter=order)])
 
 
 def _numbered(task: Task, by: Any, row_ids: Any) -> tuple[Any, Slices]:
@@ -105,18 +116,28 @@ def _add_intervals(
     options: Options,
 ) -> None:
     """A row is drawn once for all repeats, so they add no certainty that is not there."""
+    counted = [*measures, msr(_ALWAYS_DEFINED[result.task_type], id="")]
     members = [keys.rows_by_number(of_rows[each.row_ids], len(found.rows)) for each in repeats]
     for number, rows in enumerate(zip(*members, strict=True)):
         parts = [_taken(each, own) for each, own in zip(repeats, rows, strict=True) if len(own)]
         row_ids = np.unique(np.concatenate([part.row_ids for part in parts]))
         units = Units(len(row_ids), groups=design.groups_at(result, row_ids))
         draws = units.resamples(options.n_resamples, derive_seed(result.seed, number))
-        samples = (
-            sample_of(p, measures, units.of_rows[row_ids.searchsorted(p.row_ids)]) for p in parts
-        )
+        samples = [
+            sample_of(p, counted, units.of_rows[row_ids.searchsorted(p.row_ids)]) for p in parts
+        ]
         replicates = np.array([sample.replicates(draws) for sample in samples])
+        # A repeat of which no row was drawn drops out, as one that lacks the slice does.
+        is_drawn = ~np.isnan(replicates[:, :, -1:])
+        means = np.where(is_drawn, replicates[:, :, :-1], 0).sum(axis=0) / is_drawn.sum(axis=0)
+        estimates = np.array([found.columns[each.id][number] for each in measures])
         # One row or group is the same in every resample, which says nothing of its spread.
-        means = replicates.mean(axis=0) * (1 if units.count > 1 else np.nan)
+        means = (
+            units.widened(means, estimates, options.confidence)
+            if units.count > 1
+            else means * np.nan
+        )
+        means = means.clip(*samples[0].ranges[:, :-1])
         found.set_intervals([each.id for each in measures], number, means[None], options.confidence)
 
 
@@ -125,6 +146,8 @@ def slices_of(
 ) -> Slices:
     if odd := [each.id for each in measures if each.predict_sets not in (None, ("test",))]:
         raise ValueError(f"slices are of the test predictions, and {odd[0]} is of others")
+    if options:
+        require_valid_splits(result)
     repeats = [scores.prediction_of(each, ("test",)) for each in design.repeats_of(result)]
     repeats = [p if p.weights is None else _taken(p, p.weights > 0) for p in repeats]
     if not (repeats := [each for each in repeats if len(each)]):

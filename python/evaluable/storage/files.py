@@ -1,8 +1,9 @@
 """Writing that a crash cannot leave half done."""
 
 import json
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 
@@ -45,6 +46,20 @@ def require_version(version: Any, newest: int, path: str) -> None:
         raise ValueError(f"{path} is damaged: it names no format version")
     if version > newest:
         raise ValueError(f"{path} has format version {version}; upgrade evaluable to read it")
+
+
+def as_json_value(value: Any, most: float = math.inf) -> Any:
+    """JSON has no NaN or infinity. An array of more than `most` numbers is left out."""
+    if hasattr(value, "tolist"):
+        size = math.prod(getattr(value, "shape", ()))
+        value = value.tolist() if size <= most else f"left out: {size} numbers"
+    if isinstance(value, Mapping):
+        return {str(key): as_json_value(part, most) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json_value(part, most) for part in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    return value if isinstance(value, str | int | float | None) else repr(value)
 
 
 def append_record(path: str, global_step: int, fields: dict[str, Any]) -> None:

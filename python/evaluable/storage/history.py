@@ -13,7 +13,7 @@ import numpy as np
 from evaluable.storage import checkpoints
 from evaluable.storage.checkpoints import Checkpoint
 from evaluable.storage.events import write_event
-from evaluable.storage.files import PathLike, append_record, read_records
+from evaluable.storage.files import PathLike, append_record, as_json_value, read_records
 
 if TYPE_CHECKING:
     import pandas
@@ -47,20 +47,6 @@ def folder_name(name: str | None) -> str:
     return f"eval_{name}" if name else "eval"
 
 
-def _encoded(value: Any) -> Any:
-    """As JSON, which has no NaN or infinity."""
-    if hasattr(value, "tolist"):
-        size = math.prod(getattr(value, "shape", ()))
-        value = value.tolist() if size <= _MOST_NUMBERS else f"left out: {size} numbers"
-    if isinstance(value, Mapping):
-        return {str(key): _encoded(part) for key, part in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_encoded, value))
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
-    return value if isinstance(value, str | int | float | None) else repr(value)
-
-
 def _decoded(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _decoded(part) for key, part in value.items()}
@@ -90,7 +76,7 @@ class History:
     ) -> None:
         """A result outlives a full disk. `max_steps` is the limit that ended the evaluation."""
         metrics = {key: value for key, value in (values or {}).items() if key not in RESERVED}
-        fields = _encoded(metrics) | {
+        fields = as_json_value(metrics, _MOST_NUMBERS) | {
             "checkpoint": self._name_of(checkpoint),
             "status": status,
             "rows_scored": rows,
@@ -116,7 +102,7 @@ class History:
         if not own:
             self.add(checkpoint, "scored", result, None, max_steps)
         elif any(
-            _encoded(own[-1].get(key)) != _encoded(value)
+            as_json_value(own[-1].get(key), _MOST_NUMBERS) != as_json_value(value, _MOST_NUMBERS)
             for key, value in result.items()
             if key not in RESERVED
         ):

@@ -46,9 +46,9 @@ impl Accumulator {
         let arguments = Arguments::new(truth, others, by, &STREAM_NAMES, is_cellwise)?;
         let (batch, by, accumulator) =
             (arguments.batch(), arguments.keys(), &mut *self.0.lock(py)?);
-        if arguments.is_of_cells && accumulator.resamples() > 0 {
+        if arguments.is_of_cells && batch.query.is_none() && accumulator.resamples() > 0 {
             let problem = "the cells of one sample are not independent, and a stream resamples each \
-                           apart; bootstrap() resamples whole samples";
+                           apart; give each sample an id as query=, or use bootstrap()";
             return Err(Error::Input(problem.into()).into());
         }
         let work = if accumulator.resamples() > 0 { usize::MAX } else { batch.cells() };

@@ -97,7 +97,9 @@ impl Accumulator {
     /// The plan for batches of this layout, with no rows.
     pub(super) fn fresh_plan(&self, layout: Layout) -> Result<Plan> {
         let mut plan = Plan::new(&self.measures, &self.declared, layout)?;
-        plan.tally.table = self.resamples.map(|_| plan.table());
+        if self.resamples.is_some() {
+            plan.keep_rows();
+        }
         Ok(plan)
     }
 

@@ -94,6 +94,14 @@ impl Plan {
         Ok(plan)
     }
 
+    /// Keeps the rows beside the states, with their queries, by which they are resampled.
+    pub fn keep_rows(&mut self) {
+        if self.layout.query.is_some() {
+            self.needs.wants = self.needs.wants | Wants::QUERIES;
+        }
+        self.tally.table = Some(self.table());
+    }
+
     /// An empty table for the rows of its batches.
     pub fn table(&self) -> Box<Table> {
         Box::new(Table::new(&self.layout, self.needs.wants))
@@ -101,7 +109,8 @@ impl Plan {
 
     /// Whether both keep the same states, so that their rows may be mixed.
     pub fn matches(&self, other: &Self) -> bool {
-        self.layout.truth == other.layout.truth && self.keys == other.keys
+        let same_units = self.tally.table.is_none() || self.layout.query == other.layout.query;
+        self.layout.truth == other.layout.truth && self.keys == other.keys && same_units
     }
 
     pub fn check_classes(&self, measures: &[Measure], classes: &Classes) -> Result<()> {

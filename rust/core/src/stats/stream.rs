@@ -2,6 +2,7 @@
 //!
 //! Rows wait in a table until there are enough to be worth a pass over every resample's states.
 //! If a state keeps rows anyway, they wait for good: one copy costs less than one for each resample.
+//! So they do if they have queries, which are drawn whole and may go on in a later batch or shard.
 
 use serde::{Deserialize, Serialize};
 
@@ -36,9 +37,9 @@ impl Poisson {
     /// Moves the waiting rows into the resamples, if that is due.
     pub fn settle(&self, classes: &Classes, tally: &mut Tally) {
         let Some(table) = tally.table.as_deref().filter(|_| self.count > 0) else { return };
-        if table.len() * table.width() < WAITING
-            || tally.states.iter().any(|state| state.keeps_rows())
-        {
+        let stays =
+            || !table.queries().is_empty() || tally.states.iter().any(|state| state.keeps_rows());
+        if table.len() * table.width() < WAITING || stays() {
             return;
         }
         let (draws, blank, mut buffers) =

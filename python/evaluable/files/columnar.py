@@ -1,0 +1,75 @@
+"""Reads Parquet and Arrow."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from evaluable.files.pieces import Batch, Dialect, Piece, Wanted, batch_of
+
+# A batch stays in cache between being decoded and being scored.
+_BATCH_ROWS = 1 << 16
+_PIECE_ROWS = 1 << 19
+
+
+def _grouped(sizes: list[int]) -> Iterator[range]:
+    """Runs of row groups that are worth a task of their own."""
+    first = rows = 0
+    for at, size in enumerate(sizes, 1):
+        rows += size
+        if rows >= _PIECE_ROWS or at == len(sizes):
+            yield range(first, at)
+            first, rows = at, 0
+
+
+def of_parquet(data: Any, size: int, wanted: Wanted, dialect: Dialect) -> Iterator[Piece]:
+    """`data` is an Arrow file, which threads may share."""
+    whole = parquet.ParquetFile(data)
+    schema, metadata = whole.schema_arrow, whole.metadata
+    names = wanted.among(schema.names)
+    texts = [name for name in names if schema.field(name).type in (pa.string(), pa.large_string())]
+    widest = max(
+        getattr(
+            schema.field(name).type,
+            "list_size",
+            16 if pa.types.is_nested(schema.field(name).type) else 1,
+        )
+        for name in names
+    )
+
+    def read(groups: range) -> Iterator[Batch]:
+        file = parquet.ParquetFile(
+            data, metadata=metadata, read_dictionary=texts, pre_buffer=False, buffer_size=1 << 20
+        )
+        rows = max(256, _BATCH_ROWS * 8 // max(8, widest, len(names)))
+        for batch in file.iter_batches(rows, list(groups), names, use_threads=False):
+            yield batch_of(batch, dialect)
+
+    count = metadata.num_row_groups
+    for groups in _grouped([metadata.row_group(at).num_rows for at in range(count)]):
+        yield Piece(partial(read, groups), size * groups.stop // count)
+
+
+def of_arrow(data: Any, is_stream: bool, wanted: Wanted, dialect: Dialect) -> Iterator[Piece]:
+    """Of the stream format, or of the file format, which is Feather."""
+    reader = (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(data)
+    names, batches = wanted.among(reader.schema.names), reader
+    if not is_stream:
+        fields = sorted(map(reader.schema.get_field_index, names))
+        reader = pa.ipc.open_file(data, options=pa.ipc.IpcReadOptions(included_fields=fields))
+        batches = map(reader.get_batch, range(reader.num_record_batches))
+
+    def read(held: list[Any]) -> Iterator[Batch]:
+        for batch in held:
+            batch.validate(full=True)
+            yield batch_of(batch, dialect)
+
+    held, rows = [], 0
+    for batch in batches:
+        held.append(batch.select(names))
+        if (rows := rows + batch.num_rows) >= _BATCH_ROWS:
+            yield Piece(partial(read, held), 0)
+            held, rows = [], 0
+    yield Piece(partial(read, held), 0)

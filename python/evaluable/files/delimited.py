@@ -1,0 +1,185 @@
+"""Reads CSV and TSV. Every value is read as text, so no column's type depends on its first rows."""
+
+import csv
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import compute as pc
+from pyarrow import csv as arrow_csv
+
+from evaluable.files import values
+from evaluable.files.blocks import BLOCK, blocks
+from evaluable.files.pieces import BadRow, Batch, Dialect, Piece, Wanted, batch_of
+
+_DELIMITERS = ",\t;|"
+_LINES_ABOVE_HEADER = 100
+# A last row of our own, which an open quote would swallow.
+_END = "\0end\0"
+_NO_QUOTES = "if quotes are plain text here, pass quotes=False"
+
+
+def _header(head: bytes, wanted: Wanted, dialect: Dialect) -> tuple[list[str], str, int]:
+    """The names, the delimiter and the end of the first row that has most of the wanted names."""
+    lines = head.splitlines(keepends=True)[:_LINES_ABOVE_HEADER]
+    texts = [line.decode("utf-8-sig", "replace") for line in lines]
+    if "\0" in texts[0]:
+        raise ValueError("this is no table, or it is not UTF-8; for UTF-16, pass encoding='utf-16'")
+    found = []
+    for delimiter in dialect.delimiter or _DELIMITERS:
+        for at in range(len(lines)):
+            quoting: Any = csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE
+            rows = csv.reader(
+                islice(texts, at, None), delimiter=delimiter, quoting=quoting, skipinitialspace=True
+            )
+            with suppress(csv.Error):
+                names = [name.strip() for name in next(rows)]
+                known = len(set(names) & set(wanted.required))
+                words = sum(bool(name) and not values.is_number(name) for name in names)
+                rank = known, (-at, words) if known else (words, -at)
+                found.append((rank, names, delimiter, at, at + rows.line_num))
+    _, names, delimiter, first, end = max(
+        found, key=lambda each: each[0], default=(0, [], "", 0, 0)
+    )
+    if len(names) == 1 and names[0] not in wanted.required and not dialect.delimiter:
+        raise ValueError(
+            f"the header is one column, {names[0][:80]!r}; if it is several, pass delimiter="
+        )
+    wanted.among(names)
+    for line in texts[:first]:
+        cells = line.split(delimiter)
+        if len(cells) == len(names) and sum(map(values.is_number, cells)) >= min(2, len(names)):
+            raise ValueError(f"the row {line.strip()[:80]!r} is above the header")
+    return names, delimiter, sum(map(len, lines[:end]))
+
+
+@dataclass(frozen=True)
+class _Parser:
+    """Columns go by their positions, since the names of others than those `read` may repeat."""
+
+    count: int
+    read: dict[str, str]
+    dialect: Dialect
+
+    def _parsed(
+        self, block: bytes, columns: list[str], quotes: bool
+    ) -> tuple[Any, list[Any], bool]:
+        """Its rows, those with another number of fields, and whether it ends outside of quotes."""
+        odd, delimiter = list[Any](), self.dialect.delimiter or ""
+        text = b"".join(
+            [block, b"\n" * (block[-1:] not in b"\r\n"), (_END + delimiter * self.count).encode()]
+        )
+
+        def note(row: Any) -> str:
+            # One is enough for the message. The last may be our own.
+            odd[min(len(odd), 1) :] = [row] if row.text.strip(f'{delimiter} \t"') else odd[1:]
+            return "skip"
+
+        options = arrow_csv.ParseOptions(
+            delimiter=delimiter,
+            quote_char='"' if quotes else False,
+            newlines_in_values=True,
+            ignore_empty_lines=self.count > 1,
+            invalid_row_handler=note,
+        )
+        table = arrow_csv.read_csv(
+            pa.BufferReader(text),
+            arrow_csv.ReadOptions(
+                use_threads=False,
+                block_size=len(text) + 1,
+                column_names=list(map(str, range(self.count))),
+            ),
+            options,
+            arrow_csv.ConvertOptions(
+                include_columns=columns, column_types=dict.fromkeys(columns, pa.binary())
+            ),
+        )
+        is_closed = bool(odd) and odd[-1].text.startswith(_END)
+        return table, odd[: len(odd) - is_closed], is_closed
+
+    def is_whole(self, block: bytes) -> bool:
+        is_even = not self.dialect.quotes or b'"' not in block or block.count(b'"') % 2 == 0
+        return is_even or self._parsed(block, ["0"], True)[2]
+
+    def _require_rows_apart(self, block: bytes, rows: int) -> None:
+        """A stray quote joins all lines up to the next one, each a row without it."""
+        if self.dialect.quotes and b'"' in block and block.count(b"\n") > rows:
+            plain, odd, _ = self._parsed(block, ["0"], False)
+            if plain.num_rows > rows and not odd:
+                raise ValueError(
+                    f"quotes join lines that are whole rows without them; {_NO_QUOTES}"
+                )
+
+    def _empty_rows(self, block: bytes, table: Any) -> Any:
+        """A mask of the rows with nothing in any field, or `None` if there are none."""
+
+        def blank(columns: list[Any]) -> Any:
+            return reduce(pc.and_, (pc.match_substring_regex(each, r"^\s*$") for each in columns))
+
+        if self.count == 1 or any(
+            (pc.min(pc.binary_length(c)).as_py() or 0) > 1 for c in table.columns
+        ):
+            return None
+        if not pc.any(blank(table.columns)).as_py():
+            return None
+        return blank(
+            self._parsed(block, list(map(str, range(self.count))), self.dialect.quotes)[0].columns
+        )
+
+    def batches(self, block: bytes) -> Iterator[Batch]:
+        table, odd, is_closed = self._parsed(block, list(self.read.values()), self.dialect.quotes)
+        if not is_closed:
+            raise ValueError(f"a quote is never closed; {_NO_QUOTES}")
+        for row in odd:
+            raise ValueError(
+                f"the row {row.text[:80]!r} has {row.actual_columns} fields, but the header has "
+                f"{self.count}; "
+                "a value that holds the delimiter needs quotes, and a note or a total needs "
+                "removing"
+            )
+        self._require_rows_apart(block, rows := table.num_rows)
+        if (empty := self._empty_rows(block, table)) is not None:
+            table = table.filter(pc.invert(empty))
+        batch = batch_of(table.rename_columns(list(self.read)), self.dialect, rows - table.num_rows)
+        yield batch._replace(
+            columns={name: _decoded(name, each) for name, each in batch.columns.items()}
+        )
+
+
+def _decoded(name: str, column: Any) -> Any:
+    try:
+        return column.cast(pa.string())
+    except pa.ArrowInvalid:
+        row = next(
+            at
+            for at, raw in enumerate(column.to_pylist())
+            if raw.decode(errors="ignore").encode() != raw
+        )
+        raise BadRow(row, name, "the text is not UTF-8; pass encoding=, such as 'cp1252'") from None
+
+
+def of_delimited(
+    stream: Any, reached: Callable[[], int], wanted: Wanted, dialect: Dialect
+) -> Iterator[Piece]:
+    head = stream.read(BLOCK)
+    if not head.strip():
+        raise ValueError("the file is empty: it has no header")
+    names, delimiter, end = _header(head, wanted, dialect)
+    parser = _Parser(
+        len(names),
+        {name: str(names.index(name)) for name in wanted.among(names)},
+        replace(dialect, delimiter=delimiter),
+    )
+    for block in blocks(stream, head[end:], parser.is_whole):
+        if parser.dialect.decimal is None:
+            table = parser._parsed(block, list(parser.read.values()), dialect.quotes)[0]
+            numeric = [table[at] for name, at in parser.read.items() if name not in wanted.keys]
+            parser = replace(
+                parser,
+                dialect=replace(parser.dialect, decimal=values.decimal_mark(numeric, dialect)),
+            )
+        yield Piece(partial(parser.batches, block), reached())

@@ -1,0 +1,165 @@
+"""The command line: what it prints, and how it exits."""
+
+import json
+import shlex
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from evaluable.cli.main import main
+from support import ROOT
+
+CSV = "y,p,g\n0,0.1,a\n1,0.4,a\n0,0.5,\x1b[2Jb\n1,0.8,\x1b[2Jb\n"
+SCORE = "score f.csv --truth y --prob p"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "f.csv").write_text(CSV)
+    (tmp_path / "one.csv").write_text("y,p,g\n1,0.5,a\n")
+    return lambda line: (main(shlex.split(line)), *capsys.readouterr())
+
+
+def strict(text):
+    return json.loads(text, parse_constant=pytest.fail)
+
+
+def test_a_table_keeps_control_characters_from_the_terminal(run):
+    code, out, err = run(f"{SCORE} --metrics accuracy,roc_auc --by g")
+    assert (code, err) == (0, "")
+    assert [line.split() for line in out.splitlines()] == [
+        ["metric", "value"],
+        ["accuracy", "0.7500"],
+        ["roc_auc", "0.7500"],
+        [],
+        ["g", "rows", "accuracy", "roc_auc"],
+        [r"\x1b[2Jb", "2", "1.0000", "1.0000"],
+        ["a", "2", "0.5000", "1.0000"],
+    ]
+
+
+def test_json_is_one_valid_object_keyed_by_metric(run):
+    metrics = "roc_auc:max_error=1e-4,f1,f1:threshold=0.3,recall:thresholds=0.3/0.6"
+    metrics += ",confusion_matrix,brier:id=b"
+    code, out, _ = run(f"{SCORE} --json --metrics {metrics}")
+    assert code == 0
+    assert strict(out) == {
+        "roc_auc": 0.75,
+        "roc_auc_error_bound": 0,
+        "f1": 2 / 3,
+        "f1:threshold=0.3": 0.8,
+        "recall": [1, 0.5],
+        "confusion_matrix": [[2, 0], [1, 1]],
+        "b": pytest.approx(0.165),
+    }
+    code, out, err = run(f"{SCORE} --json --metrics roc_auc --by y --ci")
+    assert strict(out)["slices"][0] == {"y": 0, "rows": 2} | dict.fromkeys(
+        ["roc_auc", "roc_auc_lower", "roc_auc_upper"]
+    )
+    assert err.startswith("evaluable: warning: ")
+
+
+@pytest.mark.parametrize(
+    ("line", "failure"),
+    [
+        (f"{SCORE} --fail-under roc_auc=0.75 --fail-over log_loss=0.5", ""),
+        (f"{SCORE} --fail-under roc_auc=0.8", "roc_auc is 0.75, below 0.8"),
+        (f"{SCORE} --metrics accuracy --fail-over brier=0.1,accuracy=1", "brier is 0.16"),
+        (f"{SCORE} --fail-under f1:threshold=0.3=0.9", "f1 is 0.8, below 0.9"),
+        (f"{SCORE} --ci --fail-under accuracy_lower=0.7", "accuracy_lower is"),
+        ("score one.csv --truth y --prob p --fail-under roc_auc=0", "roc_auc is undefined"),
+        ("score one.csv --truth y --prob p --fail-over roc_auc=1", "roc_auc is undefined"),
+    ],
+)
+def test_gates(run, line, failure):
+    code, out, err = run(f"{line} --json")
+    assert code == bool(failure)
+    assert strict(out)
+    assert f"evaluable: failed: {failure}" in err if failure else not err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("score f.csv --truth yy --prob p", "f.csv: unknown column 'yy'; did you mean 'y'?"),
+        ("score nothing*.csv --truth y", "no file matches nothing*.csv"),
+        ("score f.csv --prob p", "required: --truth"),
+        ("score f.csv --truth g --prob p", "pass --positive to say"),
+        (f"{SCORE} --metrics rocauc", "did you mean 'roc_auc'"),
+        (f"{SCORE} --metrics f1:beta=2", "f1 has no parameter 'beta'"),
+        (f"{SCORE} --metrics f1:macro", "a parameter is written as"),
+        (f"{SCORE} --fail-under 0.8", "such as roc_auc=0.8"),
+        (f"{SCORE} --fail-under confusion_matrix=1", "not one number"),
+        (f"{SCORE} --fail-under f1_lower=1", "needs --ci"),
+        (f"{SCORE} --report .", "cannot be written"),
+        (f"{SCORE} --encoding nope", "unknown encoding"),
+        ("merge f.csv", "not a state"),
+        ("", "required: command"),
+    ],
+)
+def test_an_error_is_one_line(run, line, message):
+    code, out, err = run(line)
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+
+
+def test_shards_merge_with_their_intervals_and_report(run, tmp_path):
+    for name in ("f", "one"):
+        assert (
+            run(f"score {name}.csv --truth y --prob p --ci --by g --save-state {name}.state")[0]
+            == 0
+        )
+    code, out, _ = run("merge *.state --json --report r.html --fail-under accuracy=0.7")
+    found, want = strict(out), strict(run("score *.csv --truth y --prob p --json")[1])
+    assert (code, "accuracy_lower" in found, len(found["slices"])) == (1, True, 2)
+    assert {key: found[key] for key in want} == pytest.approx(want)
+    assert "ROC curve" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_the_catalogue(run):
+    assert "roc_auc  (scores, higher is better, keeps rows)" in run("metrics")[1]
+    assert strict(run("metrics --json")[1])["mse"]["range"] == [0, "Infinity"]
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_standard_input_and_the_progress_bar(form):
+    frame = pd.DataFrame({"y": [0, 1], "p": [0.2, 0.9]})
+    command = [
+        sys.executable,
+        "-m",
+        "evaluable",
+        "score",
+        "--truth=y",
+        "--prob=p",
+        "--json",
+        "--progress",
+    ]
+    done = subprocess.run(
+        command,
+        input=frame.to_parquet() if form == "parquet" else frame.to_csv().encode(),
+        capture_output=True,
+        timeout=60,
+    )
+    assert (done.returncode, strict(done.stdout)["roc_auc"]) == (0, 1)
+    assert b"MiB" in done.stderr
+
+
+def test_the_commands_of_the_manual_print_what_it_shows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shown = (ROOT / "docs/files.md").read_text("utf-8").split("```console\n")[1:]
+    assert shown
+    for block in shown:
+        lines = block.split("```")[0].splitlines()
+        script = "\n".join(line[2:] for line in lines if line.startswith("$ "))
+        prelude = f'evaluable() {{ {shlex.quote(sys.executable)} -m evaluable "$@"; }}\n'
+        done = subprocess.run(
+            ["sh", "-c", prelude + script],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=100,
+        )
+        assert done.stdout.splitlines() == [line for line in lines if not line.startswith("$ ")]
