@@ -156,6 +156,7 @@ def test_files_of_all_forms_score_as_one():
         (with_row(450, HEADER), "row 451, column 'y': the header is repeated", None),
         (with_row(450, "x,1,0,5,1,1"), "'x,1,0,5,1,1' has 6 fields, but the header has 5", None),
         (CSV + "Total: 600\n", "'Total: 600' has 1 fields", None),
+        (CSV + "Total,1,0.5,,\n", "the last row, 'Total,1,0.5', is a total", None),
         (f"{LINES[0]}\n{CSV}", "is above the header", None),
         (CSV.replace("y,", "Y,", 1), "unknown column 'y'; did you mean 'Y'", {"truth": "Y"}),
         (CSV.replace("w,", "p,", 1), "several columns are called 'p'", None),
@@ -249,6 +250,7 @@ def test_partitions_weights_and_slices_on_every_backend(backend, request):
         ([True, False], ["TRUE"], [False, True], [1, 2]),
         ([0.5, 1.0], ["0.5"], [0.5, 1], [2, 1]),
         ([7, 7], ["007", "NA", "7"], ["007", "7", "NA"], [1, 3, 1]),
+        (["\xe9"], ["e\u0301"], ["\xe9"], [2]),
         ([1.1], ["1.10"], ["1.1", "1.10"], [1, 1]),
     ],
 )

@@ -13,12 +13,11 @@ def blocks(
     """Those of `start` and the rest of the stream. A block grows until it `is_whole`."""
     rest = start
     while more := stream.read(max(BLOCK, len(rest))):
-        rest += more
-        end = rest.rfind(b"\n") + 1 or rest.rfind(b"\r") + 1
-        if end and is_whole(block := rest[:end]):
+        end = more.rfind(b"\n") + 1 or more.rfind(b"\r") + 1
+        if end and is_whole(block := rest + memoryview(more)[:end]):
             yield block
-            rest = rest[end:]
-        elif len(rest) > LONGEST_ROW:
+            rest = more[end:]
+        elif len(rest := rest + more) > LONGEST_ROW:
             raise ValueError(
                 f"a row is longer than {LONGEST_ROW >> 20} MiB; if a quote is never closed because "
                 "quotes are plain text here, pass quotes=False"

@@ -41,7 +41,7 @@ def of_parquet(data: Any, size: int, wanted: Wanted, dialect: Dialect) -> Iterat
 
     def read(groups: range) -> Iterator[Batch]:
         file = parquet.ParquetFile(
-            data, metadata=metadata, read_dictionary=texts, pre_buffer=False, buffer_size=1 << 20
+            data, metadata=metadata, read_dictionary=texts, pre_buffer=False, buffer_size=1 << 16
         )
         rows = max(256, _BATCH_ROWS * 8 // max(8, widest, len(names)))
         for batch in file.iter_batches(rows, list(groups), names, use_threads=False):

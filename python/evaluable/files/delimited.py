@@ -1,6 +1,7 @@
 """Reads CSV and TSV. Every value is read as text, so no column's type depends on its first rows."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,18 +21,23 @@ _DELIMITERS = ",\t;|"
 _LINES_ABOVE_HEADER = 100
 # A last row of our own, which an open quote would swallow.
 _END = "\0end\0"
+_TOTAL = re.compile(rb'(?im)^[ \t,;|"]*(grand total|total|sum):?"? *[\t,;|].*')
 _NO_QUOTES = "if quotes are plain text here, pass quotes=False"
 
 
 def _header(head: bytes, wanted: Wanted, dialect: Dialect) -> tuple[list[str], str, int]:
     """The names, the delimiter and the end of the first row that has most of the wanted names."""
-    lines = head.splitlines(keepends=True)[:_LINES_ABOVE_HEADER]
+    lines = head[: head.find(b"\n", 1 << 16) + 1 or None].splitlines(keepends=True)[
+        :_LINES_ABOVE_HEADER
+    ]
     texts = [line.decode("utf-8-sig", "replace") for line in lines]
     if "\0" in texts[0]:
         raise ValueError("this is no table, or it is not UTF-8; for UTF-16, pass encoding='utf-16'")
-    found = []
-    for delimiter in dialect.delimiter or _DELIMITERS:
-        for at in range(len(lines)):
+    found: list[tuple[tuple[int, tuple[int, int]], list[str], str, int, int]] = []
+    for at in range(len(lines)):
+        if found and max(found)[0][0] == len(wanted.required):
+            break
+        for delimiter in dialect.delimiter or _DELIMITERS:
             quoting: Any = csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE
             rows = csv.reader(
                 islice(texts, at, None), delimiter=delimiter, quoting=quoting, skipinitialspace=True
@@ -49,6 +55,8 @@ def _header(head: bytes, wanted: Wanted, dialect: Dialect) -> tuple[list[str], s
         raise ValueError(
             f"the header is one column, {names[0][:80]!r}; if it is several, pass delimiter="
         )
+    if names[:1] and names[0].startswith('{"'):
+        raise ValueError("JSON Lines must start with an object, and this has other text first")
     wanted.among(names)
     for line in texts[:first]:
         cells = line.split(delimiter)
@@ -70,9 +78,9 @@ class _Parser:
     ) -> tuple[Any, list[Any], bool]:
         """Its rows, those with another number of fields, and whether it ends outside of quotes."""
         odd, delimiter = list[Any](), self.dialect.delimiter or ""
-        text = b"".join(
-            [block, b"\n" * (block[-1:] not in b"\r\n"), (_END + delimiter * self.count).encode()]
-        )
+        text, has_quotes = block, quotes and b'"' in block
+        if has_quotes:
+            text += b"\n" * (block[-1:] not in b"\r\n") + (_END + delimiter * self.count).encode()
 
         def note(row: Any) -> str:
             # One is enough for the message. The last may be our own.
@@ -81,7 +89,7 @@ class _Parser:
 
         options = arrow_csv.ParseOptions(
             delimiter=delimiter,
-            quote_char='"' if quotes else False,
+            quote_char='"' if has_quotes else False,
             newlines_in_values=True,
             ignore_empty_lines=self.count > 1,
             invalid_row_handler=note,
@@ -99,7 +107,7 @@ class _Parser:
             ),
         )
         is_closed = bool(odd) and odd[-1].text.startswith(_END)
-        return table, odd[: len(odd) - is_closed], is_closed
+        return table, odd[: len(odd) - is_closed], is_closed or not has_quotes
 
     def is_whole(self, block: bytes) -> bool:
         is_even = not self.dialect.quotes or b'"' not in block or block.count(b'"') % 2 == 0
@@ -174,12 +182,21 @@ def of_delimited(
         {name: str(names.index(name)) for name in wanted.among(names)},
         replace(dialect, delimiter=delimiter),
     )
+    block = b""
     for block in blocks(stream, head[end:], parser.is_whole):
         if parser.dialect.decimal is None:
-            table = parser._parsed(block, list(parser.read.values()), dialect.quotes)[0]
-            numeric = [table[at] for name, at in parser.read.items() if name not in wanted.keys]
+            numeric = [at for name, at in parser.read.items() if name not in wanted.keys]
+            may_hold_commas = numeric and (delimiter != "," or b'"' in block)
+            numeric = (
+                parser._parsed(block, numeric, dialect.quotes)[0].columns if may_hold_commas else []
+            )
             parser = replace(
                 parser,
                 dialect=replace(parser.dialect, decimal=values.decimal_mark(numeric, dialect)),
             )
         yield Piece(partial(parser.batches, block), reached())
+    totals = list(_TOTAL.finditer(end_of_file := block[-(1 << 16) :].rstrip(b"\r\n \t,;|")))
+    if len(totals) == 1 and totals[0].end() == len(end_of_file) and totals[0].start():
+        raise ValueError(
+            f"the last row, {totals[0][0][:80].decode(errors='replace')!r}, is a total; remove it"
+        )

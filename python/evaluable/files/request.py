@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ class Request:
         keys = [*self.columns.get("by", ()), *self.columns.get("query", ())]
         return Wanted([name for name in names if name not in optional], optional, keys)
 
+    @cached_property
     def _named_labels(self) -> tuple[list[Any], frozenset[str]]:
         """The classes and then the positive one as files hold them, and their set if text."""
         keys = [values.key_of(label) for label in [*(self.classes or ()), self.positive]]
@@ -47,7 +49,7 @@ class Request:
         return [key if key is None else str(key) for key in keys], frozenset(map(str, named))
 
     def accumulator(self, seed: int) -> Accumulator:
-        *classes, positive = self._named_labels()[0]
+        *classes, positive = self._named_labels[0]
         return Accumulator(
             self.measures or (), classes or None, positive, n_resamples=self.n_resamples, seed=seed
         )
@@ -60,7 +62,7 @@ class Request:
         if role in ("by", "query"):
             return (values.keys if role == "by" else values.queries)(column, name)
         if role in ("y_true", "response") and len(self.columns[role]) == 1 and not of_values:
-            return values.labels(column, name, batch.dialect, self._named_labels()[1])
+            return values.labels(column, name, batch.dialect, self._named_labels[1])
         return values.numbers(column, name, batch.dialect)
 
     def arguments(self, batch: Batch) -> dict[str, Any]:

@@ -73,10 +73,10 @@ def partition_of(path: str) -> dict[str, str | None]:
 
 
 class _Resumed(io.RawIOBase):
-    """A stream whose `start` has been read already. It keeps its ends and counts its bytes."""
+    """A stream whose `start` has been read already. It counts its bytes, and may keep its ends."""
 
-    def __init__(self, start: bytes, rest: Any) -> None:
-        self._start, self._rest = start, rest
+    def __init__(self, start: bytes, rest: Any, keeps_ends: bool = False) -> None:
+        self._start, self._rest, self._keeps_ends = start, rest, keeps_ends
         self.size, self.head, self.tail = 0, bytearray(), bytearray()
 
     def readable(self) -> bool:
@@ -87,9 +87,10 @@ class _Resumed(io.RawIOBase):
         data, self._start = self._start[:wanted], self._start[wanted:]
         data += self._rest.read(size if size < 0 else size - len(data))
         self.size += len(data)
-        self.head += data[: _ENDS - len(self.head)]
-        self.tail += data[-_ENDS:]
-        del self.tail[:-_ENDS]
+        if self._keeps_ends:
+            self.head += data[: _ENDS - len(self.head)]
+            self.tail += data[-_ENDS:]
+            del self.tail[:-_ENDS]
         return bytes(data)
 
 
@@ -108,7 +109,7 @@ class Source:
         if self.path != STANDARD_INPUT:
             raw = files.enter_context(open(self.path, "rb"))  # noqa: SIM115
         start = raw.read(6)
-        stream: Any = _Resumed(start, raw)
+        stream: Any = _Resumed(start, raw, keeps_ends=not self.size)
         self._piped, counted = None if self.size else stream, stream
         if is_packed := start.startswith(b"\x1f\x8b"):
             unpacked = files.enter_context(gzip.GzipFile(fileobj=stream, mode="rb"))

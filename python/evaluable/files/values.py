@@ -5,6 +5,7 @@ Each value is read on its own, so a column means the same whatever type a file g
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -55,6 +56,23 @@ def _is_text(column: Any) -> bool:
         pa.binary(),
         pa.large_binary(),
     )
+
+
+def _array(column: Any) -> NDArray[Any]:
+    """Numbers, with NaN for null. Arrow's own conversion imports pandas, which takes 0.3 s."""
+    if column.type == pa.bool_() and not column.null_count:
+        column = column.cast(pa.uint8())
+    if column.null_count or not len(column) or pa.types.is_decimal(column.type):
+        return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    kind = (
+        "f"
+        if pa.types.is_floating(column.type)
+        else "i"
+        if pa.types.is_signed_integer(column.type)
+        else "u"
+    )
+    size = column.type.byte_width
+    return np.frombuffer(column.buffers()[1], f"{kind}{size}", len(column), column.offset * size)
 
 
 def _first(mask: Any) -> int:
@@ -115,9 +133,7 @@ def numbers(column: Any, name: str, dialect: Dialect) -> NDArray[Any]:
         or pa.types.is_decimal(kind)
     ):
         raise ValueError(f"the column {name!r} holds {kind}, not numbers")
-    elif column.null_count or pa.types.is_decimal(kind):
-        column = column.cast(pa.float64(), safe=False)
-    return np.asarray(column.to_numpy(zero_copy_only=False))
+    return _array(column)
 
 
 def key_of(value: Any) -> int | str | None:
@@ -135,6 +151,7 @@ def key_of(value: Any) -> int | str | None:
         if value is None
         else (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
     )
+    text = unicodedata.normalize("NFC", text)
     if whole := _WHOLE.fullmatch(text):
         return int(whole[1])
     return text.lower() if text.lower() in ("true", "false") else text or None
@@ -149,14 +166,19 @@ def _coded(column: Any, name: str, label_of: Callable[[Any], Any]) -> Coded:
     renumbered = [
         -1 if label is None else places.setdefault(label, len(places)) for label in labels
     ]
-    indices = coded.indices.cast(pa.int32()).fill_null(-1).to_numpy()
-    return Coded(np.array([*renumbered, -1], np.int32)[indices], places, name)
+    indices = _array(
+        coded.indices.cast(pa.int32()).fill_null(-1) if coded.null_count else coded.indices
+    )
+    is_same = len(places) == len(renumbered)
+    return Coded(
+        indices if is_same else np.array([*renumbered, -1], np.int32)[indices], places, name
+    )
 
 
 def keys(column: Any, name: str) -> Column:
     """Of slices. Only an empty value is missing, since "NA" may be a country."""
     if pa.types.is_integer(column.type) and not column.null_count:
-        return np.asarray(column.to_numpy())
+        return _array(column)
     return _coded(column, name, key_of)
 
 
@@ -181,7 +203,7 @@ def labels(column: Any, name: str, dialect: Dialect, texts: frozenset[str]) -> C
         return _coded(column, name, text_of)
     if _is_text(column) and (dialect.decimal, dialect.thousands) in ((".", None), (None, None)):
         with suppress(pa.ArrowInvalid):
-            return np.asarray(column.cast(pa.float64()).to_numpy(zero_copy_only=False))
+            return _array(column.cast(pa.float64()))
     if not (
         _is_text(column) or (pa.types.is_dictionary(column.type) and _is_text(column.dictionary))
     ):
@@ -196,11 +218,7 @@ def labels(column: Any, name: str, dialect: Dialect, texts: frozenset[str]) -> C
     )
     if word < 0:
         with suppress(BadRow):
-            return np.asarray(
-                _parsed(coded.dictionary, name, dialect)
-                .take(coded.indices)
-                .to_numpy(zero_copy_only=False)
-            )
+            return _array(_parsed(coded.dictionary, name, dialect).take(coded.indices))
         return numbers(column, name, dialect)
     found = _coded(coded, name, text_of)
     if number >= 0:

@@ -303,9 +303,10 @@ def load(path: PathLike, *, trusted: bool = False) -> ResampleResult | Benchmark
         reader = Decoder(journal.cut(files[attachments["file"]], attachments["lengths"]), trusted)
         results = [_result_of(entry, files, reader) for entry in manifest["results"]]
         found = BenchmarkResult(results) if manifest["kind"] == "benchmark" else results[0]
-    except PermissionError:
+    except (ImportError, PermissionError):
         raise
-    except (*DAMAGE, OSError) as error:
+    except Exception as error:
+        # The readers of Parquet and of NumPy's format raise many kinds.
         raise ValueError(f"{folder} is damaged: {error}") from error
     if reader.withheld:
         warnings.warn(
