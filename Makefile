@@ -8,16 +8,32 @@ export VIRTUAL_ENV := $(abspath $(VENV))
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 export PIP_QUIET := 1
 export PIP_ROOT_USER_ACTION := ignore
+export PATH := $(abspath $(BIN)):$(PATH)
 unexport CONDA_PREFIX
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo test test-free-threaded lint format build generate bench bench-metrics peers wheel
+.PHONY: demo test test-python test-rust test-install test-free-threaded fuzz lint format build generate \
+	bench bench-metrics peers wheel
 
 demo: build
 	$(BIN)/python examples/demo.py
 
-test: build lint
+# The Python tests often wait, so the other checks run beside them.
+test: build
+	$(MAKE) --jobs 2 --output-sync --no-print-directory test-python lint test-rust
+
+test-python:
+	$(BIN)/pytest --quiet --numprocesses 2
+
+test-rust:
 	cargo test --quiet --package evaluable-core
-	$(BIN)/pytest --quiet
+
+# The sdist and a git URL are each built from nothing, which takes minutes.
+test-install: build
+	$(BIN)/pytest --quiet -m slow
+
+fuzz: build
+	$(BIN)/python tools/fuzz.py 100000 $(or $(SEED),1)
 
 # The wheel for CPython without the GIL, in an environment and a build folder of its own.
 test-free-threaded: export PYO3_PYTHON := $(abspath .venv-free/bin/python)
@@ -27,7 +43,7 @@ test-free-threaded: .venv-free/bin/python
 	$< -m maturin build --quiet --release --interpreter $< --out target/free/dist
 	$< -m pip uninstall --yes evaluable
 	$< -m pip install target/free/dist/*.whl
-	$< -m pytest --quiet
+	$< -m pytest --quiet --ignore tests/test_install.py
 
 .venv-free/bin/python:
 	micromamba create --yes --quiet --prefix $(abspath .venv-free) --channel conda-forge \
@@ -46,7 +62,7 @@ format: $(VENV)/.dev
 	$(BIN)/ruff check --fix
 
 build: $(VENV)/.dev
-	$(BIN)/maturin develop --quiet --release
+	$(BIN)/maturin develop --quiet --release --uv
 
 generate: build
 	$(BIN)/python tools/generate.py
@@ -55,6 +71,9 @@ bench: peers
 	.venv-torch/bin/python benches/targets.py
 	.venv-torch/bin/python benches/resampling.py
 	.venv-torch/bin/python benches/scaling.py
+	.venv-torch/bin/python benches/inference.py
+	.venv-torch/bin/python benches/files.py
+	.venv-torch/bin/python benches/interfaces.py
 
 bench-metrics: peers
 	.venv-torch/bin/python benches/catalogue.py
@@ -62,7 +81,7 @@ bench-metrics: peers
 
 peers:
 	$(MAKE) build TORCH=1
-	.venv-torch/bin/python -m pip install --group bench
+	.venv-torch/bin/uv pip install --quiet --python .venv-torch/bin/python --group bench
 
 wheel: $(VENV)/.dev
 	$(BIN)/maturin build --release --out dist
@@ -81,6 +100,6 @@ wheel: $(VENV)/.dev
 	fi
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install "pip>=25.1"
-	$(BIN)/python -m pip install --group $(if $(TORCH),torch,dev)
+	$(BIN)/python -m pip install uv
+	$(INSTALL) --group $(if $(TORCH),torch,dev)
 	touch $@

@@ -44,6 +44,13 @@ def test_holdout_task_example():
     assert sorted(names["rr"].prediction().row_ids) == names["splits"].train.tolist()
 
 
+def test_flights_example(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["flights.py", "4000"])
+    assert (example("flights")["bmr"].ci("roc_auc")["lower"] > 0.55).all()
+    assert (tmp_path / "flights.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_demo():
     assert example("demo")["held_out"]["roc_auc"] > 0.95
 

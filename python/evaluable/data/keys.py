@@ -244,7 +244,8 @@ def name_of(key: Any) -> str:
 
 def in_order(frame: "pandas.DataFrame") -> "pandas.DataFrame":
     """Sorted by such an index, with missing keys last, which `sort_index` does not ensure."""
-    levels = frame.index.to_frame(
-        index=False, name=list(range(frame.index.nlevels)) if frame.index.nlevels > 1 else 0
-    )
-    return frame.iloc[levels.sort_values(list(levels)).index]
+    import pandas
+
+    index = frame.index
+    levels = pandas.DataFrame({str(at): index.get_level_values(at) for at in range(index.nlevels)})
+    return frame.iloc[levels.sort_values(list(levels.columns)).index]

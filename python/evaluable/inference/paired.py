@@ -3,8 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from evaluable import _core
 from evaluable._checks import checked_confidence
 from evaluable.inference.standard_errors import Estimate
@@ -42,7 +40,6 @@ def delong(
         return _core.Sample([measure], data, None, None, positive).placements()
 
     (is_positive, ours, weights), (_, theirs, _) = placements(first), placements(second)
-    weights = np.ones(len(ours)) if weights is None else weights
     sides = [(weights[side], (ours - theirs)[side]) for side in (is_positive, ~is_positive)]
     totals = [float(weight.sum()) for weight, _ in sides]
     if min(totals) <= 1:

@@ -88,8 +88,8 @@ impl Sample {
 
     /// Each row's class, what it beats, and its weight; see the core.
     fn placements<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyTuple>> {
-        let (is_positive, beaten, weights) = py.detach(|| self.0.placements())?;
-        let weights = weights.map(|weights| weights.into_pyarray(py));
-        Ok((is_positive.into_pyarray(py), beaten.into_pyarray(py), weights).into_pyobject(py)?)
+        let (is_positive, columns) = py.detach(|| self.0.placements())?;
+        let [beaten, weights] = columns.map(|column| column.into_pyarray(py));
+        Ok((is_positive.into_pyarray(py), beaten, weights).into_pyobject(py)?)
     }
 }

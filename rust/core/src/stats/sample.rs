@@ -69,13 +69,14 @@ impl Sample {
     }
 
     /// For a measure of one ranking: whether each row is positive, the weight of the other class
-    /// that it is rightly ordered against, and its own weight if there are weights.
-    pub fn placements(&self) -> Result<(Vec<bool>, Vec<f64>, Option<Vec<f64>>)> {
+    /// that it is rightly ordered against, and its own weight.
+    pub fn placements(&self) -> Result<(Vec<bool>, [Vec<f64>; 2])> {
         let ((plan, table), mut buffers) = (self.rows()?, Vec::new());
         let replay = Replay::new(table, &plan.classes, plan.tally.bare(), None, &mut buffers);
         let order =
             replay.order().ok_or_else(|| Error::Measure("no metric ranks the rows".into()))?;
         let (is_positive, beaten) = order.placements();
-        Ok((is_positive, beaten, table.weights().map(<[f64]>::to_vec)))
+        let weights = table.weights().map_or_else(|| vec![1.0; table.len()], <[f64]>::to_vec);
+        Ok((is_positive, [beaten, weights]))
     }
 }
