@@ -18,6 +18,12 @@ _owns_generators = ContextVar("owns_generators", default=False)
 _numpy: Any = np.random
 
 
+def sklearn_config() -> dict[str, Any]:
+    """This thread's, or nothing if scikit-learn is not loaded."""
+    sklearn = sys.modules.get("sklearn")
+    return sklearn.get_config() if sklearn else {}
+
+
 def _torch() -> Any:
     return getattr(sys.modules.get("torch"), "default_generator", None)
 

@@ -486,3 +486,24 @@ def test_numpys_error_state_travels(backend):
 
     with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
         ev.resample(ROWS, Divider(), CV, backend=backend)
+
+
+def test_a_store_keeps_nothing_from_workers_that_would_run_other_code(tmp_path, monkeypatch):
+    (tmp_path / "helper_of_learner.py").write_text("VALUE = 1.0")
+    (tmp_path / "importing_learner.py").write_text(
+        "from sklearn.dummy import DummyRegressor\n"
+        "import helper_of_learner\n"
+        "class Importing(DummyRegressor):\n"
+        "    def predict(self, X):\n"
+        "        from helper_of_learner import VALUE\n"
+        "        return [VALUE] * len(X)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    task, learner = (
+        ev.Task(np.zeros((4, 1)), [0.5, 1, 2, 3]),
+        __import__("importing_learner").Importing(),
+    )
+    with pytest.raises(TypeError, match="would import helper_of_learner anew"):
+        ev.resample(
+            task, learner, ev.rsmp("cv", folds=2), backend="processes", store=tmp_path / "store"
+        )

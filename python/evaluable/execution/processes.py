@@ -207,4 +207,6 @@ def run_in_processes(
         if is_mixed:
             cleanup.enter_context(within_budget(lanes.threads))
             cleanup.enter_context(notices.recording())
-        _core.run_iterations(lanes, range(workers), lambda *_: None, workers, inheritance())
+        _core.run_iterations(
+            lanes, range(workers), lambda *_: None, workers, inheritance(computes=is_mixed)
+        )

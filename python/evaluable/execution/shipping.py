@@ -6,7 +6,6 @@ import io
 import mmap
 import os
 import pickle
-import sys
 import tempfile
 import time
 import traceback
@@ -17,6 +16,7 @@ import cloudpickle
 import numpy as np
 
 from evaluable import _pickling
+from evaluable._process import sklearn_config
 from evaluable.execution.dealer import Batch
 from evaluable.execution.threads import run_in_turn
 from evaluable.execution.work import Work
@@ -33,13 +33,12 @@ class RemoteTraceback(Exception):
 class Settings(NamedTuple):
     """What the calling thread has told scikit-learn and NumPy."""
 
-    sklearn: dict[str, Any] | None
+    sklearn: dict[str, Any]
     errors: Any
 
     @classmethod
     def here(cls) -> "Settings":
-        sklearn = sys.modules.get("sklearn")
-        return cls(sklearn.get_config() if sklearn else None, np.geterr())
+        return cls(sklearn_config(), np.geterr())
 
     @contextlib.contextmanager
     def applied(self) -> Iterator[None]:
@@ -52,8 +51,8 @@ class Settings(NamedTuple):
 
 
 def packed(work: Work, only_exact: bool = False) -> list[memoryview]:
-    """Failing an exact copy, and unless `only_exact`, workers import the user's modules."""
-    for is_exact in (True,) if only_exact else (True, False):
+    """Failing an exact copy, and unless one is needed, workers import the user's modules."""
+    for is_exact in (True,) if only_exact or work.is_stored else (True, False):
         try:
             return _pickling.dumps((work, Settings.here()), is_exact)
         except Exception as error:

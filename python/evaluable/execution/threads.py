@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from evaluable import _core
-from evaluable._process import generator_states, owning_generators, thread_budget
+from evaluable._process import generator_states, owning_generators, sklearn_config, thread_budget
 from evaluable._progress import logger
 from evaluable.execution import notices
 from evaluable.execution.shared import Shared
@@ -71,16 +71,16 @@ def within_budget(threads: int) -> Iterator[None]:
         thread_budget.reset(token)
 
 
-def inheritance() -> Callable[[], None]:
-    """Gives a worker the caller's context variables and scikit-learn settings."""
-    variables, sklearn = contextvars.copy_context(), sys.modules.get("sklearn")
-    config, libraries = sklearn.get_config() if sklearn else {}, _libraries(per_thread=True)
+def inheritance(computes: bool = True) -> Callable[[], None]:
+    """Gives a worker the caller's context and settings, and if it `computes`, its limits."""
+    variables, config = contextvars.copy_context(), sklearn_config()
+    libraries = _libraries(per_thread=True) if computes else []
 
     def enter() -> None:
         for variable, value in variables.items():
             variable.set(value)
-        if sklearn:
-            sklearn.set_config(**config)
+        if config:
+            sys.modules["sklearn"].set_config(**config)
         # These limits end with the thread.
         for library in libraries:
             library.set_num_threads(thread_budget.get() or 1)

@@ -47,11 +47,13 @@ class Work(abc.ABC):
     Attributes:
         count: How many there are.
         is_isolated: Whether they may run at once or elsewhere, and so must share nothing.
+        is_stored: Whether its outcomes are kept under the code of this process, which workers must
+            then run exactly.
     """
 
     count: int
     traits = Traits()
-    is_isolated = False
+    is_isolated = is_stored = False
 
     @abc.abstractmethod
     def start(self, number: int) -> tuple[Any, list[Any]]:

@@ -145,7 +145,7 @@ def launch(
         _jobs(design, options, is_benchmark), _listed(options.callbacks), options.store_models
     )
     # What one iteration wrote for the next would be missing when a run resumes.
-    run.is_isolated = store is not None
+    run.is_isolated = run.is_stored = store is not None
     is_built_in = not (run.callbacks or run.traits.uses_generators)
     if (
         options.n_jobs is None
