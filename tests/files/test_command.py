@@ -96,6 +96,8 @@ def test_gates(run, line, failure):
         (f"{SCORE} --fail-under f1_lower=1", "needs --ci"),
         (f"{SCORE} --report .", "cannot be written"),
         (f"{SCORE} --encoding nope", "unknown encoding"),
+        (f"{SCORE} missing.csv", "no file matches missing.csv"),
+        (f"{SCORE} --metric f1", "unrecognized arguments: --metric"),
         ("merge f.csv", "not a state"),
         ("", "required: command"),
     ],

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from pyarrow import feather
+from pyarrow import feather, parquet
 from sklearn import metrics as sk
 
 import evaluable as ev
@@ -108,6 +108,17 @@ SAME = {
     "all quoted": lambda: FRAME.to_csv(quoting=1),
     "lines in quotes": lambda: FRAME.assign(note='one, "two"\nthree\n').to_csv(),
     "inches": lambda: CSV.replace("a b", '5" b', 7),
+    "inches before lines in quotes": lambda: (
+        FRAME.assign(note="a\nb" * 9)
+        .to_csv(index=False)
+        .replace('"a\nb' + "a\nb" * 8 + '"', '5"', 1)
+    ),
+    "addresses": lambda: (
+        FRAME[["y", "p"]].assign(at="12 Main St\nDover, DE, USA").to_csv(index=False)
+    ),
+    "a title as wide as the table": lambda: (
+        "Model 3, May\n" + FRAME[["y", "p"]].to_csv(index=False)
+    ),
     "latin-1 in another column": lambda: CSV.replace("a b", "\xe9").encode("latin-1"),
     "TRUE and True": lambda: FRAME.assign(
         y=[["FALSE", "TRUE", "False", "True"][y + at % 2 * 2] for at, y in enumerate(FRAME["y"])]
@@ -158,6 +169,27 @@ def test_files_of_all_forms_score_as_one():
         (CSV + "Total: 600\n", "'Total: 600' has 1 fields", None),
         (CSV + "Total,1,0.5,,\n", "the last row, 'Total,1,0.5', is a total", None),
         (f"{LINES[0]}\n{CSV}", "is above the header", None),
+        ('True,"0.1"\ny,p\nTrue,0.9\n', "is above the header", None),
+        (CSV + "All,1,0.5,1,1\n", "is a total", None),
+        *(
+            (
+                f'y,p,t{end}0,0.1,"a,b"{end}1,0.9,"Great{end}0,0.8,5"{end}1,0.9,z{end}',
+                "quotes join lines",
+                None,
+            )
+            for end in ("\n", "\r")
+        ),
+        (FRAME.to_parquet() * 2, "several files joined", None),
+        (
+            FRAME[:9].to_parquet() + FRAME.to_parquet(write_page_index=True),
+            "several files joined",
+            None,
+        ),
+        (arrow(FRAME, pa.ipc.new_stream) * 2, "several files joined", None),
+        (gzip.compress(arrow(FRAME, pa.ipc.new_file) * 2), "several files joined", None),
+        (FRAME.to_json(), "row 1, column 'y': the value is an object.*lines=True", None),
+        (json.dumps(FRAME.to_dict("list")), "one object of lists.*lines=True", None),
+        (b"EVALUABLE STATE\n", "this is a saved state", None),
         (CSV.replace("y,", "Y,", 1), "unknown column 'y'; did you mean 'Y'", {"truth": "Y"}),
         (CSV.replace("w,", "p,", 1), "several columns are called 'p'", None),
         (HEADER, "there are no rows", None),
@@ -251,6 +283,14 @@ def test_partitions_weights_and_slices_on_every_backend(backend, request):
         ([0.5, 1.0], ["0.5"], [0.5, 1], [2, 1]),
         ([7, 7], ["007", "NA", "7"], ["007", "7", "NA"], [1, 3, 1]),
         (["\xe9"], ["e\u0301"], ["\xe9"], [2]),
+        ([1], ["1.000"], ["1", "1.000"], [1, 1]),
+        (np.float32([0.1]), ["0.1"], [0.1], [2]),
+        (
+            pd.to_datetime(["2024-01-01"]),
+            ["2024-01-01", "2024-01-01T00:00:00.000"],
+            ["2024-01-01"],
+            [3],
+        ),
         ([1.1], ["1.10"], ["1.1", "1.10"], [1, 1]),
     ],
 )
@@ -361,3 +401,62 @@ def test_memory_does_not_grow_with_the_rows(tmp_path):
     """
     few, many = json.loads(run_python(code, EVALUABLE_NUM_THREADS="2"))
     assert many - few < 60
+
+
+def test_points_among_semicolons_could_be_either():
+    written("y;p\n1.200;1.150\n950;1.020\n")
+    with pytest.raises(ValueError, match="decimals or thousands"):
+        ev.score_files("f", "y", response="p")
+    assert ev.score_files("f", "y", response="p", thousands=".", metrics="mae")["mae"] == 60
+    assert (
+        ev.score_files(written("y;p\n1.250;0.250\n"), "y", response="p", metrics="mae")["mae"] == 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "labels"),
+    [
+        ("class_1_prob,class_0_prob", "01"),
+        ("P(1),P(0)", "01"),
+        ("p20,p10", ["10", "20"]),
+        ("p_yes,p_no", "01"),
+        ("pos,neg", "01"),
+        ("dog_prob,cat_prob", ["cat", "dog"]),
+    ],
+)
+def test_a_class_may_be_anywhere_in_the_name_of_its_column(names, labels):
+    written(f"y,{names}\n{labels[0]},0.1,0.9\n{labels[1]},0.8,0.2\n")
+    assert ev.score_files("f", "y", prob=names.split(","), metrics="accuracy") == {"accuracy": 1}
+
+
+def test_the_output_of_spark(caplog):
+    vectors = [{"type": 1, "size": None, "indices": None, "values": [1 - p, p]} for p in FRAME["p"]]
+    parquet.write_table(pa.table({"y": FRAME["y"], "p": vectors}), written("", "out/day=1/a"))
+    written("y,p\n1,0.1\n", "out/_temporary/0/b")
+    written("", "out/day=1/empty")
+    for paths in ("out", "out/**", "out/*/**/?"):
+        assert_close(scores(paths), WANT)
+    assert caplog.messages == ["1 files of no bytes were left out"] * 2
+    assert ev.score_files("out/_temporary/*/b", "p")["mean"] == 0.1
+    written("", "out/_delta_log/0.json")
+    with pytest.raises(ValueError, match="Delta"):
+        scores("out")
+
+
+def test_a_copy_is_pointed_out(caplog):
+    scores([written(CSV, "a"), written(CSV, "b"), written(CSV.replace("a b", "b a"), "c")])
+    assert caplog.messages == ["b is a copy of a, so its rows count twice"]
+
+
+def test_no_output_replaces_data_and_only_like_shards_merge():
+    for output in ("report", "save_state"):
+        with pytest.raises(ValueError, match="holds something else"):
+            scores(written(CSV), **{output: written(CSV, "other")})
+    for _ in range(2):
+        scores("f", save_state="a", report="page")
+    scores(written(CSV + LINES[0], "g"), save_state="b")
+    with pytest.raises(ValueError, match="shards that would be lost"):
+        ev.merge_states("b", save_state="a")
+    scores("g", weight="w", save_state="b")
+    with pytest.raises(ValueError, match=r"b: it scored the columns .*sample_weight"):
+        ev.merge_states(["a", "b"])

@@ -4,6 +4,7 @@ import argparse
 import csv
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
@@ -151,7 +152,7 @@ def _add_score(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def parser() -> argparse.ArgumentParser:
+def parsed(arguments: Sequence[str] | None) -> dict[str, Any]:
     main = _Parser("evaluable", description="Scores files of predictions.", allow_abbrev=False)
     main.add_argument("--version", action="version", version=f"evaluable {__version__}")
     commands = main.add_subparsers(dest="command", required=True)
@@ -168,4 +169,8 @@ def parser() -> argparse.ArgumentParser:
     command("metrics", "list the metrics").add_argument(
         "--json", action="store_true", help="as one JSON object"
     )
-    return main
+    # With subcommands, argparse takes no paths after an option.
+    options, more = main.parse_known_args(arguments)
+    if more and ("paths" not in options or any(each.startswith("-") for each in more)):
+        main.error(f"unrecognized arguments: {' '.join(more)}")
+    return vars(options) | ({"paths": options.paths + more} if more else {})

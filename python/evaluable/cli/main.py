@@ -9,7 +9,7 @@ from typing import Any
 
 from evaluable._checks import one_of
 from evaluable.cli import output
-from evaluable.cli.arguments import Gate, measures_of, parser
+from evaluable.cli.arguments import Gate, measures_of, parsed
 
 _KEYWORDS = "prob|logits|score|query|metrics|classes|positive|delimiter|decimal|thousands|encoding"
 _SUFFIXES = ("_lower", "_upper", "_error_bound", "_skipped")
@@ -100,7 +100,7 @@ def _stop_printing() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     getattr(sys.stdout, "reconfigure", dict)(errors="backslashreplace")
     try:
-        return _run(vars(parser().parse_args(arguments)))
+        return _run(parsed(arguments))
     except BrokenPipeError:
         _stop_printing()
         return 0

@@ -27,6 +27,7 @@ _OF_VALUES = {
     "neg_root_mean_squared_error",
     "r2",
 }
+_ROUNDED = {"neg_log_loss", "neg_brier_score", *_OF_VALUES}
 _OWN_SCORE = {"ClassifierMixin.score": "accuracy", "RegressorMixin.score": "r2"}
 
 
@@ -115,6 +116,8 @@ class Scorers:
             )
         # It clips float32 probabilities elsewhere, and rounds float32 sums.
         if any(each is not None and each.dtype == np.float32 for each in given.values()):
+            measures = [m for m in measures if self._ours[m.id][0] not in _ROUNDED]
+        if not measures:
             return {}
         response: Any = given.get("response")
         values, reasons = Prediction(

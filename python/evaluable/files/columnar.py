@@ -1,5 +1,6 @@
 """Reads Parquet and Arrow."""
 
+import mmap
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -12,6 +13,24 @@ from evaluable.files.pieces import Batch, Dialect, Piece, Wanted, batch_of
 # A batch stays in cache between being decoded and being scored.
 _BATCH_ROWS = 1 << 16
 _PIECE_ROWS = 1 << 19
+_JOINED = "these are several files joined end to end; name them one by one, or by a pattern"
+
+
+def require_one_file(path: str, end: int | None = None) -> None:
+    """Of several that were joined, as by `cat`, Arrow would read one. A seam ends before `end`."""
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        seam = b"PAR1" * 2 if data[:4] == b"PAR1" else b"ARROW1" * 2
+        if data.rfind(seam, 0, end or len(data)) >= 0:
+            raise ValueError(_JOINED)
+
+
+def _unused_bytes(metadata: Any, size: int) -> int:
+    """At least those of a Parquet file that its footer does not account for."""
+    last = [metadata.row_group(at) for at in range(metadata.num_row_groups)[-1:]]
+    chunks = [group.column(at) for group in last for at in range(group.num_columns)[-1:]]
+    starts = [(each.dictionary_page_offset or each.data_page_offset, each) for each in chunks]
+    used = sum(start + each.total_compressed_size for start, each in starts)
+    return int(size - metadata.serialized_size - used)
 
 
 def _grouped(sizes: list[int]) -> Iterator[range]:
@@ -24,10 +43,13 @@ def _grouped(sizes: list[int]) -> Iterator[range]:
             first, rows = at, 0
 
 
-def of_parquet(data: Any, size: int, wanted: Wanted, dialect: Dialect) -> Iterator[Piece]:
+def of_parquet(
+    data: Any, path: str, size: int, wanted: Wanted, dialect: Dialect
+) -> Iterator[Piece]:
     """`data` is an Arrow file, which threads may share."""
     whole = parquet.ParquetFile(data)
     schema, metadata = whole.schema_arrow, whole.metadata
+    require_one_file(path, max(_unused_bytes(metadata, data.size()), 1))
     names = wanted.among(schema.names)
     texts = [name for name in names if schema.field(name).type in (pa.string(), pa.large_string())]
     widest = max(
@@ -72,4 +94,6 @@ def of_arrow(data: Any, is_stream: bool, wanted: Wanted, dialect: Dialect) -> It
         if (rows := rows + batch.num_rows) >= _BATCH_ROWS:
             yield Piece(partial(read, held), 0)
             held, rows = [], 0
+    if is_stream and data.read(1):
+        raise ValueError(_JOINED)
     yield Piece(partial(read, held), 0)

@@ -21,8 +21,17 @@ _DELIMITERS = ",\t;|"
 _LINES_ABOVE_HEADER = 100
 # A last row of our own, which an open quote would swallow.
 _END = "\0end\0"
-_TOTAL = re.compile(rb'(?im)^[ \t,;|"]*(grand total|total|sum):?"? *[\t,;|].*')
+_TOTAL = re.compile(rb'(?im)^[ \t,;|"]*((grand )?totals?|sum|all|average|mean):?"? *[\t,;|].*')
 _NO_QUOTES = "if quotes are plain text here, pass quotes=False"
+
+
+def _is_like(cells: list[str], row: list[str], scored: list[int]) -> bool:
+    """Whether a line could be a row of the table that `row` is from."""
+    texts = [cell.strip(' "\r\n') for cell in cells]
+    return len(cells) == len(row) and all(
+        texts[at] and (values.is_number(texts[at]) or not values.is_number(row[at].strip(' "')))
+        for at in scored
+    )
 
 
 def _header(head: bytes, wanted: Wanted, dialect: Dialect) -> tuple[list[str], str, int]:
@@ -58,10 +67,15 @@ def _header(head: bytes, wanted: Wanted, dialect: Dialect) -> tuple[list[str], s
     if names[:1] and names[0].startswith('{"'):
         raise ValueError("JSON Lines must start with an object, and this has other text first")
     wanted.among(names)
+    below = next(csv.reader(texts[end : end + 1], delimiter=delimiter), [])
+    row = (below + [""] * len(names))[: len(names)]
+    scored = [names.index(name) for name in wanted.required if name not in wanted.keys]
     for line in texts[:first]:
         cells = line.split(delimiter)
-        if len(cells) == len(names) and sum(map(values.is_number, cells)) >= min(2, len(names)):
-            raise ValueError(f"the row {line.strip()[:80]!r} is above the header")
+        if _is_like(cells, row, scored):
+            raise ValueError(
+                f"the row {line.strip()[:80]!r} is above the header; move it down or remove it"
+            )
     return names, delimiter, sum(map(len, lines[:end]))
 
 
@@ -71,6 +85,7 @@ class _Parser:
 
     count: int
     read: dict[str, str]
+    scored: list[int]
     dialect: Dialect
 
     def _parsed(
@@ -109,17 +124,41 @@ class _Parser:
         is_closed = bool(odd) and odd[-1].text.startswith(_END)
         return table, odd[: len(odd) - is_closed], is_closed or not has_quotes
 
+    def _all_columns(self, block: bytes) -> Any:
+        return self._parsed(block, list(map(str, range(self.count))), self.dialect.quotes)[0]
+
     def is_whole(self, block: bytes) -> bool:
-        is_even = not self.dialect.quotes or b'"' not in block or block.count(b'"') % 2 == 0
-        return is_even or self._parsed(block, ["0"], True)[2]
+        last = block.rfind(b'"') if self.dialect.quotes else -1
+        # One quote after ordinary text either closes a value or is text itself.
+        is_outside = last < 0 or (
+            last and chr(block[last - 1]) not in f'"\r\n{self.dialect.delimiter}'
+        )
+        return bool(is_outside) or self._parsed(block, ["0"], True)[2]
 
     def _require_rows_apart(self, block: bytes, rows: int) -> None:
         """A stray quote joins all lines up to the next one, each a row without it."""
-        if self.dialect.quotes and b'"' in block and block.count(b"\n") > rows:
-            plain, odd, _ = self._parsed(block, ["0"], False)
-            if plain.num_rows > rows and not odd:
+        if not (self.dialect.quotes and b'"' in block):
+            return
+        if (block.count(b"\n") or block.count(b"\r")) <= rows:
+            return
+        table, mark = self._all_columns(block), self.dialect.delimiter or ""
+        may_hold_row = (
+            pc.and_(
+                pc.match_substring_regex(each, r"[\r\n]"),
+                pc.greater_equal(pc.count_substring(each, mark), self.count - 1),
+            )
+            for each in table.columns
+        )
+        for record in table.filter(reduce(pc.or_, may_hold_row)).to_pylist():
+            row = [raw.decode(errors="replace") for raw in record.values()]
+            joined = mark.join(c if re.search("[\r\n]", c) else c.replace(mark, "") for c in row)
+            lines = (
+                each for each in joined.splitlines() if _is_like(each.split(mark), row, self.scored)
+            )
+            for line in islice(lines, 1, None):
                 raise ValueError(
-                    f"quotes join lines that are whole rows without them; {_NO_QUOTES}"
+                    f"quotes join lines that are whole rows without them, such as {line[:80]!r}; "
+                    f"{_NO_QUOTES}"
                 )
 
     def _empty_rows(self, block: bytes, table: Any) -> Any:
@@ -134,9 +173,7 @@ class _Parser:
             return None
         if not pc.any(blank(table.columns)).as_py():
             return None
-        return blank(
-            self._parsed(block, list(map(str, range(self.count))), self.dialect.quotes)[0].columns
-        )
+        return blank(self._all_columns(block).columns)
 
     def batches(self, block: bytes) -> Iterator[Batch]:
         table, odd, is_closed = self._parsed(block, list(self.read.values()), self.dialect.quotes)
@@ -145,9 +182,8 @@ class _Parser:
         for row in odd:
             raise ValueError(
                 f"the row {row.text[:80]!r} has {row.actual_columns} fields, but the header has "
-                f"{self.count}; "
-                "a value that holds the delimiter needs quotes, and a note or a total needs "
-                "removing"
+                f"{self.count}; every column needs a name, row names too, a value that holds the "
+                "delimiter needs quotes, and a note or a total needs removing"
             )
         self._require_rows_apart(block, rows := table.num_rows)
         if (empty := self._empty_rows(block, table)) is not None:
@@ -180,23 +216,27 @@ def of_delimited(
     parser = _Parser(
         len(names),
         {name: str(names.index(name)) for name in wanted.among(names)},
+        [names.index(name) for name in wanted.among(names) if name not in wanted.keys],
         replace(dialect, delimiter=delimiter),
     )
     block = b""
     for block in blocks(stream, head[end:], parser.is_whole):
         if parser.dialect.decimal is None:
-            numeric = [at for name, at in parser.read.items() if name not in wanted.keys]
+            numeric = list(map(str, parser.scored))
             may_hold_commas = numeric and (delimiter != "," or b'"' in block)
             numeric = (
                 parser._parsed(block, numeric, dialect.quotes)[0].columns if may_hold_commas else []
             )
             parser = replace(
                 parser,
-                dialect=replace(parser.dialect, decimal=values.decimal_mark(numeric, dialect)),
+                dialect=replace(
+                    parser.dialect, decimal=values.decimal_mark(numeric, parser.dialect)
+                ),
             )
         yield Piece(partial(parser.batches, block), reached())
     totals = list(_TOTAL.finditer(end_of_file := block[-(1 << 16) :].rstrip(b"\r\n \t,;|")))
     if len(totals) == 1 and totals[0].end() == len(end_of_file) and totals[0].start():
         raise ValueError(
-            f"the last row, {totals[0][0][:80].decode(errors='replace')!r}, is a total; remove it"
+            f"the last row, {totals[0][0][:80].decode(errors='replace')!r}, is a total; "
+            "remove it, or if it is data, move it up"
         )

@@ -15,6 +15,8 @@ from evaluable.files.pieces import BadRow, Batch, Dialect, Piece, Wanted, batch_
 
 _TYPES = {bool: pa.bool_(), str: pa.string(), float: pa.float64(), list: pa.list_(pa.float64())}
 
+_BY_ROW = 'each row needs a line, as to_json(orient="records", lines=True) writes'
+
 
 def _records(block: bytes) -> Iterator[dict[str, Any]]:
     for row, line in enumerate(filter(bytes.strip, block.splitlines())):
@@ -23,9 +25,7 @@ def _records(block: bytes) -> Iterator[dict[str, Any]]:
         except (ValueError, RecursionError) as error:
             raise BadRow(row, None, f"expected one JSON object on each line ({error})") from None
         if not isinstance(record, dict):
-            raise BadRow(
-                row, None, "expected one JSON object on each line, as to_json(lines=True) writes"
-            )
+            raise BadRow(row, None, f"expected one JSON object on each line; {_BY_ROW}")
         yield record
 
 
@@ -53,6 +53,8 @@ def _batches(block: bytes, names: list[str], keys: list[str], dialect: Dialect) 
     records, columns = list(_records(block)), {}
     for name in names:
         found = [record.get(name) for record in records]
+        for row in (at for at, value in enumerate(found) if isinstance(value, dict)):
+            raise BadRow(row, name, f"the value is an object; {_BY_ROW}")
         if any(isinstance(value, list) for value in found):
             columns[name] = pa.array(found, _TYPES[list])
         else:
@@ -69,6 +71,12 @@ def of_json_lines(
     for block in filter(bytes.strip, blocks(stream)):
         if names is None:
             first = _first_records(block)
+            if (
+                len(first) == 1
+                and all(isinstance(each, list) for each in first[0].values())
+                and b"\n" not in block.strip()
+            ):
+                raise ValueError(f"this is one object of lists; {_BY_ROW}")
             seen = first if set(wanted.required) <= set().union(*first) else _records(block)
             names = wanted.among(list(dict.fromkeys(name for record in seen for name in record)))
         yield Piece(partial(_batches, block, names, wanted.keys, dialect), reached())

@@ -115,7 +115,7 @@ def score(
             len(names) > 1 for names in request.columns.values()
         )
         request = _settled(request, tasks, seen) if needs_rows and not is_settled else request
-        total, rows, done = Scored(request.accumulator(seed)), 0, 0
+        total, rows, done = Scored(request.accumulator(seed), request.columns), 0, 0
         waiting = deque[tuple[_Task, Future[tuple[Accumulator, int, int]] | None]]()
 
         def merge_first() -> None:

@@ -59,7 +59,7 @@ def score(
             raise ValueError(f"workers cannot read {source.name}; leave out backend=")
     request = pipeline.settled(request, sources)
     total, early, merged, merging = (
-        Scored(request.accumulator(seed)),
+        Scored(request.accumulator(seed), request.columns),
         dict[int, Scored](),
         0,
         threading.Lock(),

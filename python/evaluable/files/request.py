@@ -18,6 +18,8 @@ from evaluable.files.pieces import BadRow, Batch, Dialect, Wanted
 from evaluable.metrics.accumulator import Accumulator
 from evaluable.metrics.measure import KINDS, Measure, as_measures
 
+_NO_AND_YES = (("false", "true"), ("no", "yes"), ("neg", "pos"), ("negative", "positive"))
+
 
 @dataclass(frozen=True)
 class Request:
@@ -86,7 +88,10 @@ class Request:
         except ValueError as error:
             if not (found := re.fullmatch(r"(\w+), row (\d+): (.*)", str(error), re.DOTALL)):
                 raise
-            raise BadRow(int(found[2]), ", ".join(self.columns[found[1]]), found[3]) from None
+            hint = ", or for quantities pass metrics=" * ("is not a class label" in found[3])
+            raise BadRow(
+                int(found[2]), ", ".join(self.columns[found[1]]), found[3] + hint
+            ) from None
 
     def settled(self, first: Batch) -> "Request":
         """With the metrics and classes that follow from the first rows, where none were given."""
@@ -109,14 +114,25 @@ class Request:
 
 def _classes_named(columns: Sequence[str], truth: Column) -> list[Any] | None:
     """The classes that columns such as `p_cat` and `p_dog`, or `p1` to `p3`, are named for."""
-    shared = os.path.commonprefix(list(columns))  # noqa: RUF071
+    before, after = (
+        os.path.commonprefix([name[::step] for name in columns])[::step]  # noqa: RUF071
+        for step in (1, -1)
+    )
+
+    def cut(start: int, end: int) -> list[str]:
+        return [name[start : len(name) - end] for name in columns]
+
+    cuts = [cut(start, end) for end in range(len(after) + 1) for start in range(len(before) + 1)]
     if not isinstance(truth, Coded):
-        ends = [values.key_of(name.removeprefix(shared.rstrip("0123456789"))) for name in columns]
-        is_numbered = all(isinstance(end, int) for end in ends) or set(ends) == {"true", "false"}
-        return ends if is_numbered else None
-    for start in range(len(shared) + 1):
-        if set(truth.labels) <= set(ends := [name[start:] for name in columns]):
-            return ends
+        for words in ([each.lower() for each in names] for names in cuts):
+            if all(map(re.compile(r"-?\d+(\.0)?").fullmatch, words)):
+                return [int(word.removesuffix(".0")) for word in words]
+            for pair in (each for each in _NO_AND_YES if sorted(words) == list(each)):
+                return list(map(pair.index, words))
+        return None
+    for names in cuts:
+        if set(truth.labels) <= set(names):
+            return names
     raise ValueError(
         f"the names {list(columns)} do not say which class each is for; pass classes= in their "
         "order"

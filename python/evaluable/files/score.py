@@ -10,7 +10,7 @@ from evaluable._progress import Progress, logger
 from evaluable.files import pipeline, states
 from evaluable.files.pieces import Dialect
 from evaluable.files.request import Request
-from evaluable.files.sources import Source, expanded
+from evaluable.files.sources import Source, expanded, usable
 from evaluable.metrics.accumulator import warn_undefined
 from evaluable.metrics.measure import BuiltInMeasure, Metrics, as_measures
 from evaluable.metrics.slices import warn_once
@@ -25,15 +25,18 @@ def _require_outputs(
 ) -> None:
     """Before the work, so that neither it nor an input is lost."""
     taken = set(map(os.path.realpath, inputs))
-    for path in (
-        os.path.realpath(os.path.expanduser(each))
-        for each in (report, save_state)
-        if each is not None
-    ):
+    for given, start in ((report, b"<!doctype html"), (save_state, states.MAGIC.lower())):
+        if given is None:
+            continue
+        path = os.path.realpath(os.path.expanduser(given))
         if path in taken or (os.path.exists(path) and not os.path.isfile(path)):
             raise ValueError(
                 f"{path} cannot be written: it is a folder, a device, an input or the other output"
             )
+        if os.path.exists(path):
+            with open(path, "rb") as file:
+                if file.read(len(start)).lower() not in (start, b""):
+                    raise ValueError(f"{path} cannot be written: it holds something else")
         taken.add(path)
     if report is not None:
         extra("matplotlib", "plot")
@@ -160,7 +163,7 @@ def score_files(
     ):
         raise ValueError("a saved state holds no code, so it takes only built-in metrics")
     request.accumulator(seed)  # refuses bad metrics before any file is opened
-    sources = [Source(path) for path in expanded(paths)]
+    sources = usable([Source(path) for path in expanded(paths)])
     _require_outputs([source.path for source in sources], report, save_state)
     if backend not in ("auto", "threads"):
         from evaluable.files import remote
@@ -202,4 +205,11 @@ def merge_states(
             raise ValueError(f"{path}: {error}") from None
     if not total.stream.rows:
         raise ValueError("there are no rows to score")
+    old = os.path.expanduser(save_state or "")
+    if (
+        os.path.isfile(old)
+        and os.path.getsize(old)
+        and states.load(old).shards.keys() - total.shards.keys()
+    ):
+        raise ValueError(f"{old} has shards that would be lost; merge it too, or remove it")
     return _concluded(total, level, report, save_state)

@@ -9,6 +9,7 @@ import os
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import PurePath
@@ -17,7 +18,8 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from evaluable.files import columnar
+from evaluable._progress import logger
+from evaluable.files import columnar, states
 from evaluable.files.delimited import of_delimited
 from evaluable.files.json_lines import of_json_lines
 from evaluable.files.pieces import Dialect, Piece, Wanted
@@ -27,14 +29,19 @@ STANDARD_INPUT = "-"
 _ENDS = 1 << 20
 
 
-def _is_data(path: str) -> bool:
-    """As opposed to a job's own files, such as _SUCCESS and .crc."""
-    return not os.path.basename(path).startswith(("_", "."))
+def _is_data(name: str) -> bool:
+    """As opposed to a job's own files and folders, such as _SUCCESS and .crc."""
+    return not name.startswith(("_", ".")) or "=" in name
 
 
 def _inside(folder: str) -> Iterator[str]:
-    for entry in os.scandir(folder):
-        if _is_data(entry.name) or "=" in entry.name:
+    for entry in list(os.scandir(folder)):
+        if entry.name in ("_delta_log", ".hoodie"):
+            raise ValueError(
+                f"{folder} is a Delta or Hudi table, which keeps files of deleted rows; name its "
+                "current files, or export it"
+            )
+        if _is_data(entry.name):
             yield from _inside(entry.path) if entry.is_dir() else [entry.path]
 
 
@@ -45,7 +52,12 @@ def expanded(paths: PathLike | Iterable[PathLike]) -> list[str]:
         path = os.path.expanduser(given)
         matches = [path]
         if path != STANDARD_INPUT and not os.path.exists(path):
-            matches = list(filter(_is_data, glob.glob(path, recursive=True)))
+            named = set(PurePath(path).parts)
+            matches = [
+                each
+                for each in glob.glob(path, recursive=True)
+                if all(map(_is_data, set(PurePath(each).parts) - named))
+            ]
         files = sorted(
             {
                 file
@@ -105,9 +117,8 @@ class Source:
 
     def pieces(self, wanted: Wanted, dialect: Dialect, files: ExitStack) -> Iterator[Piece]:
         """They can be read for as long as `files` is open."""
-        raw = sys.stdin.buffer
-        if self.path != STANDARD_INPUT:
-            raw = files.enter_context(open(self.path, "rb"))  # noqa: SIM115
+        is_named = self.path != STANDARD_INPUT
+        raw = files.enter_context(open(self.path, "rb")) if is_named else sys.stdin.buffer  # noqa: SIM115
         start = raw.read(6)
         stream: Any = _Resumed(start, raw, keeps_ends=not self.size)
         self._piped, counted = None if self.size else stream, stream
@@ -121,9 +132,10 @@ class Source:
                 path = os.path.join(files.enter_context(tempfile.TemporaryDirectory()), "input")
                 with open(path, "wb") as copy:
                     shutil.copyfileobj(stream, copy)
+                columnar.require_one_file(path)
             data = files.enter_context(pa.OSFile(path))
             if start.startswith(b"PAR1"):
-                return columnar.of_parquet(data, self.size, wanted, dialect)
+                return columnar.of_parquet(data, path, self.size, wanted, dialect)
             return columnar.of_arrow(data, False, wanted, dialect)
         if start.startswith(b"\xff\xff\xff\xff"):
             return columnar.of_arrow(stream, True, wanted, dialect)
@@ -136,6 +148,8 @@ class Source:
         if codecs.lookup(dialect.encoding).name not in ("utf-8", "utf-8-sig"):
             stream = pa.transcoding_input_stream(pa.input_stream(stream), dialect.encoding, "utf-8")
         start = stream.read(4096).removeprefix(codecs.BOM_UTF8)
+        if start.startswith(states.MAGIC):
+            raise ValueError("this is a saved state, which `evaluable merge` reads")
         is_json = start.lstrip(b"[ \t\r\n").startswith(b"{")
         return (of_json_lines if is_json else of_delimited)(
             _Resumed(start, stream), lambda: counted.size, wanted, dialect
@@ -153,3 +167,15 @@ class Source:
         return hashlib.sha256(
             b"".join([repr((size, sorted(self.partition.items()))).encode(), *ends])
         ).hexdigest()
+
+
+def usable(sources: list[Source]) -> list[Source]:
+    """Without the empty parts that some jobs write. It warns of those, and of copies."""
+    sizes, digests = Counter(source.size for source in sources), dict[str, str]()
+    found = [each for each in sources if each.size or not os.path.isfile(each.path)] or sources
+    if len(found) < len(sources):
+        logger().warning("%d files of no bytes were left out", len(sources) - len(found))
+    for source in (each for each in found if each.size and sizes[each.size] > 1):
+        if (first := digests.setdefault(source.digest(), source.name)) != source.name:
+            logger().warning("%s is a copy of %s, so its rows count twice", source.name, first)
+    return found

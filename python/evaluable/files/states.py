@@ -10,7 +10,7 @@ from evaluable.metrics.accumulator import Accumulator
 from evaluable.storage.files import PathLike, replacing, require_version
 
 FORMAT_VERSION = 1
-_MAGIC = b"EVALUABLE STATE\n"
+MAGIC = b"EVALUABLE STATE\n"
 
 
 @dataclass
@@ -18,6 +18,7 @@ class Scored:
     """`shards` has the name of each file by its digest, and `skipped` counts their empty rows."""
 
     stream: Accumulator
+    columns: dict[str, list[str]]
     shards: dict[str, str] = field(default_factory=dict)
     skipped: int = 0
 
@@ -31,20 +32,23 @@ class Scored:
             self.shards[digest] = name
 
     def merge(self, other: "Scored") -> None:
+        if other.columns != self.columns:
+            raise ValueError(f"it scored the columns {other.columns}, but others {self.columns}")
         self.add_shards(other.shards.items())
         self.stream.merge(other.stream)
         self.skipped += other.skipped
 
     def save(self, path: PathLike) -> None:
-        header = json.dumps({"format_version": FORMAT_VERSION, "shards": self.shards}).encode()
+        record = {"format_version": FORMAT_VERSION, "columns": self.columns, "shards": self.shards}
+        header = json.dumps(record).encode()
         data = self.stream.to_bytes()
         with replacing(os.path.expanduser(path)) as temporary, open(temporary, "wb") as file:
-            file.writelines([_MAGIC, b"%08x %s\n" % (zlib.crc32(header), header), data])
+            file.writelines([MAGIC, b"%08x %s\n" % (zlib.crc32(header), header), data])
 
 
 def load(path: str) -> Scored:
     with open(path, "rb") as file:
-        if file.read(len(_MAGIC)) != _MAGIC:
+        if file.read(len(MAGIC)) != MAGIC:
             raise ValueError(f"{path} is not a state that `evaluable score --save-state` wrote")
         checksum, _, header = file.readline().removesuffix(b"\n").partition(b" ")
         try:
@@ -54,6 +58,6 @@ def load(path: str) -> Scored:
             raise ValueError(f"{path} is damaged: its list of shards cannot be read") from None
         require_version(version, FORMAT_VERSION, path)
         try:
-            return Scored(Accumulator.from_bytes(file.read()), shards)
+            return Scored(Accumulator.from_bytes(file.read()), record.get("columns"), shards)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None

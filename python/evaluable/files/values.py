@@ -20,32 +20,41 @@ from evaluable.data.columns import Column
 from evaluable.files.pieces import BadRow, Dialect
 
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"]
+_MISSING += ["#div/0!", "#value!", "#ref!", "#name?", "#num!"]
 _NUMBER = r"^-?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 # Meant as a number, whether or not it can be read as one.
 _NUMERIC = (
     r"^[-+\x{2212}]?([.,]?\d[\d.,'\s\x{a0}\x{202f}]*(e[-+]?\d+)?%?|inf|infinity)$|^true$|^false$"
 )
-_WHOLE = re.compile(r"(0|-?[1-9]\d{0,30})([.,]0+)?", re.ASCII)
+_WHOLE = re.compile(r"(0|-?[1-9]\d{0,30})([.,](?!000$)0+)?", re.ASCII)
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.0+|(\.\d*[1-9])0*)?", re.ASCII)
 _FRACTION = r"^\s*[-+]?[\d.]*,\d+([eE][-+]?\d+)?\s*$"
-_GROUPED = r"^\s*[-+]?[1-9]\d{0,2},\d{3}\s*$"
+_GROUPED = r"^\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*$"
 
 
 def is_number(text: str) -> bool:
-    return bool(re.fullmatch(_NUMBER, text.strip().replace(",", "."), re.IGNORECASE))
+    return bool(re.fullmatch(f"{_NUMBER}|true|false", text.strip().replace(",", ".").lower()))
 
 
 def decimal_mark(columns: list[Any], dialect: Dialect) -> str:
     """A comma if some value can only be read with one. `1,234` does not settle it."""
 
-    def settles(column: Any) -> bool:
-        is_fraction, is_grouped = (
-            pc.match_substring_regex(column, each) for each in (_FRACTION, _GROUPED)
+    def has(pattern: str, unless: str) -> bool:
+        matches = (
+            pc.and_not(*(pc.match_substring_regex(column, each) for each in (pattern, unless)))
+            for column in columns
         )
-        return bool(pc.any(pc.and_not(is_fraction, is_grouped)).as_py())
+        return any(pc.any(each).as_py() for each in matches)
 
     if dialect.thousands in (".", ","):
         return "," if dialect.thousands == "." else "."
-    return "," if any(map(settles, columns)) else "."
+    if has(_FRACTION, _GROUPED):
+        return ","
+    if dialect.delimiter == ";" and has(_GROUPED, ",") and not has(r"\.", _GROUPED):
+        raise ValueError(
+            "a point, as in 1.200, may mark decimals or thousands here; pass decimal= or thousands="
+        )
+    return "."
 
 
 def _is_text(column: Any) -> bool:
@@ -107,6 +116,8 @@ def _parsed(column: Any, name: str, dialect: Dialect) -> Any:
         hint = "; the header is repeated here"
     elif re.fullmatch(r"\s*[-+]?[\d.,]+\s*%\s*", text):
         hint = "; write a share as a fraction, such as 0.25"
+    elif text.lstrip().startswith("["):
+        hint = "; in a text file, each value of a list needs a column of its own"
     elif re.search(r"\d[.,'\s]\d", text):
         hint = f" with the decimal mark {decimal!r}; check decimal= and thousands="
     raise BadRow(row, name, f"{text[:60]!r} is not a number{hint}")
@@ -117,6 +128,11 @@ def numbers(column: Any, name: str, dialect: Dialect) -> NDArray[Any]:
     kind = column.type
     if pa.types.is_dictionary(kind):
         return numbers(column.dictionary_decode(), name, dialect)
+    if pa.types.is_struct(kind) and kind.names == ["type", "size", "indices", "values"]:
+        # Spark's vector, whose type is 0 if it is sparse.
+        if (row := _first(pc.equal(column.field("type"), 0))) >= 0:
+            raise BadRow(row, name, "the vector is sparse; save it with vector_to_array")
+        return numbers(column.flatten()[3], name, dialect)
     if hasattr(column, "value_lengths") and pa.types.is_nested(kind) and not pa.types.is_map(kind):
         lengths = column.value_lengths().fill_null(0)
         if (row := _first(pc.not_equal(lengths, lengths[0]))) >= 0:
@@ -154,6 +170,8 @@ def key_of(value: Any) -> int | str | None:
     text = unicodedata.normalize("NFC", text)
     if whole := _WHOLE.fullmatch(text):
         return int(whole[1])
+    if time := _TIME.fullmatch(text):
+        return f"{time[1]} {time[2]}{time[3] or ''}".removesuffix(" 00:00:00")
     return text.lower() if text.lower() in ("true", "false") else text or None
 
 
@@ -162,7 +180,10 @@ def _coded(column: Any, name: str, label_of: Callable[[Any], Any]) -> Coded:
     if pa.types.is_nested(column.type):
         raise ValueError(f"the column {name!r} holds {column.type}, not one label in each row")
     coded, places = column.dictionary_encode(), dict[Any, int]()
-    labels = map(label_of, coded.dictionary.to_pylist())
+    distinct = coded.dictionary
+    if distinct.type == pa.float32():
+        distinct = distinct.cast(pa.string()).cast(pa.float64())  # 0.1, as a text file has it
+    labels = map(label_of, distinct.to_pylist())
     renumbered = [
         -1 if label is None else places.setdefault(label, len(places)) for label in labels
     ]

@@ -13,6 +13,7 @@ const STREAMS: usize = 3;
 const MAX_TURN: usize = 32 * CACHE_LINE;
 
 #[derive(Clone, Copy)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
 struct Stream {
     next: usize,
     end: usize,
