@@ -27,7 +27,7 @@ _OF_VALUES = {
     "neg_root_mean_squared_error",
     "r2",
 }
-_ROUNDED = {"neg_log_loss", "neg_brier_score", *_OF_VALUES}
+_ROUNDED = {"roc_auc", "average_precision", "neg_log_loss", "neg_brier_score", *_OF_VALUES}
 _OWN_SCORE = {"ClassifierMixin.score": "accuracy", "RegressorMixin.score": "r2"}
 
 

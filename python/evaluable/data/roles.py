@@ -160,6 +160,8 @@ class Target:
     def evident_type(self) -> str | None:
         """The only task type that fits, or `None` for whole numbers, which fit both."""
         kind = self.values.dtype.kind
-        if kind == "f" and (self.values != np.floor(self.values)).any():
+        # The first rows nearly always settle it.
+        parts = (self.values[:100], self.values) if kind == "f" else ()
+        if any((each != np.floor(each)).any() for each in parts):
             return "regr"
         return None if kind in "iuf" and not self._is_categorical else "classif"
