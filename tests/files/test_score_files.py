@@ -460,3 +460,8 @@ def test_no_output_replaces_data_and_only_like_shards_merge():
     scores("g", weight="w", save_state="b")
     with pytest.raises(ValueError, match=r"b: it scored the columns .*sample_weight"):
         ev.merge_states(["a", "b"])
+
+
+def test_a_first_row_longer_than_the_csv_module_takes(monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", 1 << 21)
+    assert_close(scores(written(CSV.replace("a b", "a" * 200_000, 1))), WANT)

@@ -67,7 +67,9 @@ def _header(head: bytes, wanted: Wanted, dialect: Dialect) -> tuple[list[str], s
     if names[:1] and names[0].startswith('{"'):
         raise ValueError("JSON Lines must start with an object, and this has other text first")
     wanted.among(names)
-    below = next(csv.reader(texts[end : end + 1], delimiter=delimiter), [])
+    below = list[str]()
+    with suppress(csv.Error):
+        below = next(csv.reader(texts[end : end + 1], delimiter=delimiter), [])
     row = (below + [""] * len(names))[: len(names)]
     scored = [names.index(name) for name in wanted.required if name not in wanted.keys]
     for line in texts[:first]:

@@ -58,6 +58,6 @@ def load(path: str) -> Scored:
             raise ValueError(f"{path} is damaged: its list of shards cannot be read") from None
         require_version(version, FORMAT_VERSION, path)
         try:
-            return Scored(Accumulator.from_bytes(file.read()), record.get("columns"), shards)
+            return Scored(Accumulator.from_bytes(file.read()), record.get("columns", {}), shards)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
