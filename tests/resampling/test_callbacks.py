@@ -163,3 +163,8 @@ def test_an_exception_arrives_as_itself(n_jobs, stage):
 def test_signatures_are_checked_at_once(function):
     with pytest.raises(TypeError, match=r"\(callback, context\)"):
         at("end", function)
+
+
+def test_several_stock_callbacks_at_once():
+    keys = ["holdout_task", "model_extractor"]
+    assert [callback.id for callback in ev.clbks(keys)] == keys

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
-from pyarrow import parquet
 
 from evaluable.files.pieces import Batch, Dialect, Piece, Wanted, batch_of
 
@@ -47,6 +46,8 @@ def of_parquet(
     data: Any, path: str, size: int, wanted: Wanted, dialect: Dialect
 ) -> Iterator[Piece]:
     """`data` is an Arrow file, which threads may share."""
+    from pyarrow import parquet  # 30 ms, which other formats need not pay
+
     whole = parquet.ParquetFile(data)
     schema, metadata = whole.schema_arrow, whole.metadata
     require_one_file(path, max(_unused_bytes(metadata, data.size()), 1))
