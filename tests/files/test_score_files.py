@@ -257,7 +257,9 @@ def test_partitions_weights_and_slices_on_every_backend(backend, request):
     elif backend == "dask":
         from distributed import Client
 
-        backend = Client(processes=False, dashboard_address=None, protocol="inproc://", n_workers=2)
+        backend = Client(
+            processes=False, dashboard_address="127.0.0.1:0", protocol="inproc://", n_workers=2
+        )
         request.addfinalizer(backend.close)
     for g, part in FRAME.groupby("g"):
         part = part.drop(columns="g")

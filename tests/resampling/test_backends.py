@@ -34,7 +34,12 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 def new_cluster():
     distributed = pytest.importorskip("distributed")
-    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    # With no address it would take port 8787, which another test may hold.
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "worker_dashboard_address": None,
+    }
     with no_warnings():
         return distributed.Client(n_workers=2, threads_per_worker=2, silence_logs=50, **options)
 

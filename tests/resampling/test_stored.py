@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import types
+from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
@@ -351,6 +352,9 @@ def test_damaged_newer_and_foreign_folders(tmp_path):
             path.write_bytes(
                 whole[:at] if at % 2 else whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]
             )
+            with suppress(ValueError):
+                if json.loads(path.read_bytes()) == json.loads(whole):
+                    continue  # another 17th digit can spell the same float
             with pytest.raises(ValueError, match="damaged"):
                 ev.load(tmp_path)
         path.write_bytes(whole)
