@@ -10,6 +10,8 @@ export PIP_QUIET := 1
 export PIP_ROOT_USER_ACTION := ignore
 export PATH := $(abspath $(BIN)):$(PATH)
 unexport CONDA_PREFIX
+# uv compiles nothing, so each process that a test starts would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .PHONY: demo test test-python test-rust test-install test-free-threaded fuzz lint format build generate \

@@ -252,6 +252,18 @@ def test_a_dead_or_stuck_worker_costs_one_iteration(how, message):
         ev.resample(ROWS, Where(how), LAST_FAILS, **options)
 
 
+@on_linux
+def test_an_answer_that_was_never_read_is_not_taken_for_the_next():
+    from evaluable.execution import pool, shipping, worker
+
+    used, (file, layout) = pool.acquire(1), shipping.in_memory_file([b"x"], "test")
+    with file:
+        for folder in ("no first folder", "no second folder"):
+            used.send("load", worker.Surroundings.here()._replace(folder=folder), layout, file=file)
+        assert "no second folder" in used.receive()
+    pool.release(used)
+
+
 def test_refusals():
     lock = threading.Lock()
     with pytest.raises(ValueError, match="only a process"):

@@ -29,7 +29,7 @@ class Worker:
     def __init__(self, threads: int) -> None:
         from joblib.externals.loky.backend.process import LokyProcess
 
-        self.threads = threads
+        self.threads, self._sent = threads, 0
         self._connection, theirs = Pipe()
         limits = dict.fromkeys(worker.THREAD_VARIABLES, str(threads))
         self._process = LokyProcess(
@@ -39,17 +39,17 @@ class Worker:
             self._process.start()
             _every.add(self)
 
-    def send(self, *message: Any, file: IO[bytes] | None = None) -> None:
+    def send(self, kind: str, *body: Any, file: IO[bytes] | None = None) -> None:
         """A worker that has died shows it on `receive`."""
+        # Numbered, since the answer to an earlier message may never have been read.
+        self._sent += 1
         with suppress(OSError):
-            self._connection.send(message)
+            self._connection.send((kind, self._sent, *body))
             if file is not None:
                 with socket.socket(fileno=os.dup(self._connection.fileno())) as channel:
                     socket.send_fds(channel, [b"f"], [file.fileno()])
 
-    def receive(
-        self, token: str, timeout: float | None = None, is_moot: Callable[[], bool] = bool
-    ) -> Any:
+    def receive(self, timeout: float | None = None, is_moot: Callable[[], bool] = bool) -> Any:
         """The answer to the latest message, or `NotImplemented` once that `is_moot`."""
         started = time.monotonic()
         while not is_moot():
@@ -57,7 +57,7 @@ class Worker:
             try:
                 if self._connection.poll(_LOOK_SECONDS):
                     answered, body = self._connection.recv()
-                    if answered == token:
+                    if answered == self._sent:
                         return body
                 # A child of a learner may hold the pipe open.
                 elif not self._process.is_alive() and not self._connection.poll():
@@ -111,7 +111,7 @@ def acquire(threads: int) -> Worker:
 
 
 def release(used: Worker) -> None:
-    used.send("release", None)
+    used.send("release")
     with _lock:
         _idle.append(used)
 

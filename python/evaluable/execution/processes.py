@@ -115,9 +115,9 @@ class _Lanes(Work):
         while not self._is_moot():
             is_old = pool.has_idle(self.threads)
             worker = pool.acquire(self.threads)
-            worker.send("load", self._token, surroundings, layout, file=file)
+            worker.send("load", surroundings, layout, file=file)
             try:
-                problem = worker.receive(self._token, is_moot=self._is_moot)
+                problem = worker.receive(is_moot=self._is_moot)
             except BaseException as error:
                 worker.kill()
                 # An old one may have ended for being idle or stale.
@@ -159,9 +159,9 @@ class _Lanes(Work):
         from evaluable.execution import pool, shipping
 
         while batch := self._dealer.take():
-            worker.send("run", self._token, batch)
+            worker.send("run", batch)
             try:
-                data = worker.receive(self._token, self._timeout)
+                data = worker.receive(self._timeout)
             except (pool.WorkerDied, TimeoutError) as error:
                 self._dealer.blame(batch, error)
                 raise _Lost from None

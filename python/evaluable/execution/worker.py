@@ -102,7 +102,7 @@ def remove_openmp_marker(process: int) -> None:
 
 
 def serve(connection: Any, parent: int) -> None:
-    """Answers each message with its token and a body."""
+    """Answers each message with its number and a body."""
     if sys.platform != "win32":
         # A group of its own, which Ctrl-C does not reach and which can be killed whole.
         os.setsid()
@@ -111,14 +111,14 @@ def serve(connection: Any, parent: int) -> None:
     sources, loaded = _Sources(), None
     with suppress(EOFError, OSError):
         while connection.poll(None if loaded else IDLE_SECONDS):
-            kind, token, *body = connection.recv()
+            kind, number, *body = connection.recv()
             if kind == "run" and loaded:
                 reply = loaded.pickled(loaded.run(*body))
                 for stream in (sys.stdout, sys.stderr):
                     with suppress(AttributeError, OSError, ValueError):
                         stream.flush()
                 remove_openmp_marker(os.getpid())
-                connection.send((token, reply))
+                connection.send((number, reply))
                 continue
             loaded = None
             if kind == "load":
@@ -132,6 +132,6 @@ def serve(connection: Any, parent: int) -> None:
                 except Exception:
                     problem = traceback.format_exc()
                 del parts
-                connection.send((token, problem))
+                connection.send((number, problem))
             else:
                 gc.collect(1)
