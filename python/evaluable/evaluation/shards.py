@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from types import SimpleNamespace
 from typing import Any
 
 from evaluable._checks import extra
@@ -10,8 +9,8 @@ from evaluable._progress import Progress
 from evaluable.evaluation import inputs
 from evaluable.evaluation.scoring import Scoring
 from evaluable.evaluation.session import Session
-from evaluable.execution import notices
-from evaluable.execution.work import Call, Traits, Work
+from evaluable.execution.one_step import OneStep
+from evaluable.execution.work import Traits
 
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".arrow": "ipc", ".feather": "ipc"}
 
@@ -44,7 +43,7 @@ def table_batches(
             yield features if as_frames else features.to_numpy(), labels
 
 
-class Shards(Work):
+class Shards(OneStep):
     """Each outcome has the `heads` of a shard's metrics, their `ids`, and its `notices`."""
 
     def __init__(
@@ -64,16 +63,7 @@ class Shards(Work):
     def end_of_kind(self, number: int) -> int:
         return number + 1
 
-    def calls(self, stage: str) -> list[Call]:
-        return [(self._score, None)] if stage == "predict" else []
-
-    def start(self, number: int) -> tuple[Any, list[Any]]:
-        return SimpleNamespace(number=number, notices=notices.start()), []
-
-    def finish(self, context: Any, callbacks: list[Any]) -> Any:
-        return context
-
-    def _score(self, context: Any) -> None:
+    def step(self, context: Any) -> None:
         shard, scoring = self._shards[context.number], self._prepare()
         data = inputs.read(
             None,

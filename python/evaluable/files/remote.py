@@ -2,21 +2,20 @@
 
 import os
 import threading
-from types import SimpleNamespace
 from typing import Any
 
 from evaluable._core import derive_seed
-from evaluable.execution import notices
 from evaluable.execution.execute import Placement, execute
+from evaluable.execution.one_step import OneStep
 from evaluable.execution.threads import share_of_cores
-from evaluable.execution.work import Call, Traits, Work
+from evaluable.execution.work import Traits
 from evaluable.files import pipeline
 from evaluable.files.request import Request
 from evaluable.files.sources import Source
 from evaluable.files.states import Scored
 
 
-class _Files(Work):
+class _Files(OneStep):
     """Each outcome has what is `scored` of one file."""
 
     def __init__(self, request: Request, paths: list[str], seed: int, identify: bool) -> None:
@@ -26,16 +25,7 @@ class _Files(Work):
     def describe(self, number: int) -> str:
         return self._paths[number]
 
-    def calls(self, stage: str) -> list[Call]:
-        return [(self._score, None)] if stage == "predict" else []
-
-    def start(self, number: int) -> tuple[Any, list[Any]]:
-        return SimpleNamespace(number=number, notices=notices.start()), []
-
-    def finish(self, context: Any, callbacks: list[Any]) -> Any:
-        return context
-
-    def _score(self, context: Any) -> None:
+    def step(self, context: Any) -> None:
         context.scored = pipeline.score(
             self._request,
             [Source(self._paths[context.number])],
