@@ -14,8 +14,8 @@ unexport CONDA_PREFIX
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo test test-python test-rust test-install test-free-threaded fuzz lint format build generate \
-	bench bench-metrics peers wheel
+.PHONY: demo test test-python test-rust test-install test-conformance test-lowest \
+	test-free-threaded fuzz lint format build generate bench bench-metrics peers wheel
 
 demo: build
 	$(BIN)/python examples/demo.py
@@ -33,6 +33,22 @@ test-rust:
 # The sdist and a git URL are each built from nothing, which takes minutes.
 test-install: build
 	$(BIN)/pytest --quiet -m slow
+
+# Every estimator inside every wrapper. `make test` runs a seeded sample.
+test-conformance: build
+	CONFORMANCE=all OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 \
+		tests/models/test_conformance.py
+
+# The lowest version of each dependency that pyproject.toml allows, with the newest test tools.
+test-lowest: $(VENV)/.dev
+	rm -rf target/lowest
+	$(BIN)/maturin build --quiet --release --out target/lowest
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct --all-extras --no-deps \
+		--python $(BIN)/python --output-file target/lowest/pins.txt pyproject.toml
+	$(BIN)/uv venv --quiet --python $(BIN)/python target/lowest/venv
+	$(BIN)/uv pip install --quiet --python target/lowest/venv --group dev \
+		--requirements target/lowest/pins.txt target/lowest/*.whl
+	TORCH= target/lowest/venv/bin/pytest --quiet --numprocesses 2
 
 fuzz: build
 	$(BIN)/python tools/fuzz.py 100000 $(or $(SEED),1)
@@ -56,6 +72,7 @@ lint: $(VENV)/.dev
 	cargo clippy --quiet --all-targets -- --deny warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 format: $(VENV)/.dev

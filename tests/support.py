@@ -79,3 +79,4 @@ class _NoPolars:
 
 IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 pl = _NoPolars() if IS_FREE_THREADED else importlib.import_module("polars")
+needs_catboost = pytest.mark.skipif(IS_FREE_THREADED, reason="CatBoost has no free-threaded build")

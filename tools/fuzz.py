@@ -22,7 +22,7 @@ import numpy as np
 
 import evaluable as ev
 from evaluable import _core
-from evaluable.resampling.saving import _checksum
+from evaluable.results.saving import _checksum
 
 STORED = Path(__file__).parents[1] / "tests/stored"
 Random = np.random.Generator
@@ -133,8 +133,8 @@ def fuzz_streams(rng: Random, rounds: int) -> None:
             stream.merge(pickle.loads(pickle.dumps(stream)))
             stream.merge(ev.Accumulator.from_bytes(original))
             stream.result()
-            stream._slices()
-            stream._native.replicates(None)
+            stream.slice_values()
+            stream.native.replicates(None)
 
 
 def fuzz_results(rng: Random, rounds: int) -> None:
@@ -215,7 +215,7 @@ def fuzz_arrays(rng: Random, rounds: int) -> None:
     def sliced(name: str, given: dict[str, Any]) -> Any:
         stream = ev.Accumulator(name, n_resamples=2, seed=0)
         stream.update(**given)
-        return stream.result(), stream._slices().columns, stream._native.replicates(None)
+        return stream.result(), stream.slice_values().columns, stream.native.replicates(None)
 
     def whole(name: str, given: dict[str, Any]) -> Any:
         stream = ev.Accumulator(name)

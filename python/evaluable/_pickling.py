@@ -1,61 +1,112 @@
-"""Pickles that carry the user's code as it is in this process, and not as it is on the disk."""
+"""Pickles that carry the user's code as it is in this process, and not as it is on the disk.
+
+All that is assumed of cloudpickle is here.
+"""
 
 import dis
 import functools
-import importlib.machinery
+import importlib
+import importlib.util
 import io
-import os
 import pickle
 import sys
 import threading
 import types
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from typing import IO, Any
 
 import cloudpickle
 
-from evaluable._process import global_generators, is_installed
+from evaluable._process import (
+    file_of,
+    global_generators,
+    is_installed,
+    is_library,
+    replaced_methods,
+)
 
 _registry_lock = threading.RLock()
 # What one process may have written on a class, and another not.
 _ADDED_LATER = {"__annotations__", "__annotations_cache__", "__firstlineno__", "__slotnames__"}
+_MADE_BY_IMPORT = {"__builtins__", "__loader__", "__spec__"}
 _CACHED = type(functools.cache(print))
+# Where classes that release 0.1.0 pickled are now.
+_MOVED = {
+    ("evaluable.models.featureless", "FeaturelessLearner"): ("learners.learner", "Learner"),
+    ("evaluable.models.fitting", "Recipe"): ("models.specification", "Specification"),
+    ("evaluable.models.learner", "Learner"): ("learners.learner", "Learner"),
+    ("evaluable.models.prediction", "Prediction"): ("learners.prediction", "Prediction"),
+}
 
 
-def instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
-    """With those of the functions inside it."""
+def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
     yield from (each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG")
     for each in code.co_consts:
         if isinstance(each, types.CodeType):
-            yield from instructions(each)
+            yield from _instructions(each)
 
 
-def _file_of(name: str) -> str:
-    return getattr(sys.modules.get(name), "__dict__", {}).get("__file__") or ""
+def instructions(function: types.FunctionType) -> list[dis.Instruction]:
+    """Returns those of a function, and of the functions inside it."""
+    return list(_instructions(function.__code__))
+
+
+def imported_names(function: types.FunctionType) -> list[str]:
+    """Returns the full names of the modules that the function imports when it runs.
+
+    The user's own among them are imported now, so that they are as it would find them.
+    """
+    steps, found = instructions(function), []
+    for at, step in enumerate(steps):
+        if step.opname != "IMPORT_NAME":
+            continue
+        level, members = steps[at - 2].argval, steps[at - 1].argval
+        with suppress(ImportError, ValueError):
+            package = function.__globals__.get("__package__")
+            name = importlib.util.resolve_name("." * level + step.argval, package)
+            found.append(name)
+            if not _is_of_library(name.partition(".")[0]):
+                __import__(name, fromlist=members)
+    return found
+
+
+def _is_of_library(package: str) -> bool:
+    """As `is_library`, for a top-level package that need not be loaded."""
+    if package in sys.modules:
+        return is_library(package)
+    if (spec := importlib.util.find_spec(package)) is None:
+        return True
+    home = spec.origin or next(iter(spec.submodule_search_locations or ()), None)
+    return home is None or home in ("built-in", "frozen") or is_installed(home)
+
+
+@functools.lru_cache(1)
+def _own_modules(module_count: int) -> frozenset[str]:
+    files = {name: file_of(name) for name in list(sys.modules)}
+    own = {name: path for name, path in files.items() if path and not is_installed(path)}
+    compiled = {
+        name.partition(".")[0] for name, path in own.items() if path.endswith((".so", ".pyd"))
+    }
+    return frozenset(name for name in own if name.partition(".")[0] not in compiled)
+
+
+def own_modules() -> frozenset[str]:
+    """Returns the user's loaded modules. A package with compiled parts counts as a library."""
+    return _own_modules(len(sys.modules))
 
 
 def _is_own(name: str) -> bool:
-    """Whether it is loaded, and the user's. A package with compiled parts counts as a library."""
-    if not (path := _file_of(name)) or is_installed(path):
+    if file_of(name) is None or is_library(name):
         return False
-    prefix = name.partition(".")[0] + "."
-    family = [name, *(each for each in list(sys.modules) if each.startswith(prefix))]
-    return not any(_file_of(each).endswith((".so", ".pyd")) for each in family)
+    if name not in own_modules():
+        # One module may have replaced another, which leaves their number as it was.
+        _own_modules.cache_clear()
+    return name in own_modules()
 
 
-def _is_importable(name: str) -> bool:
-    """Whether importing that name anew would find the file that it came from."""
-    top, *rest = name.split(".")
-    spec = next(filter(None, (finder.find_spec(top, None) for finder in sys.meta_path)), None)
-    for part in rest:
-        folders = list(spec.submodule_search_locations or ()) if spec else []
-        spec = importlib.machinery.PathFinder.find_spec(part, folders)
-    return bool(spec and os.path.realpath(spec.origin or "") == os.path.realpath(_file_of(name)))
-
-
-def _generator(at: int) -> Any:
-    return global_generators()[at]
+def _global_generator(position: int) -> Any:
+    return global_generators()[position]
 
 
 def _cached(function: Any, options: dict[str, Any]) -> Any:
@@ -63,69 +114,100 @@ def _cached(function: Any, options: dict[str, Any]) -> Any:
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """The global generators go by name, and a cached function that has none goes by value."""
-
-    def _goes_by_value(self, name: str) -> bool:
-        return False
+    """Sends the global generators by name, and the user's cached functions without their cache."""
 
     def reducer_override(self, value: Any) -> Any:
-        for at, generator in enumerate(global_generators()):
+        for position, generator in enumerate(global_generators()):
             if value is generator:
-                return _generator, (at,)
-        if isinstance(value, _CACHED):
-            home = value.__module__
-            named = getattr(sys.modules.get(home), getattr(value, "__qualname__", ""), None)
-            if self._goes_by_value(home) or (
-                named is not value and not is_installed(_file_of(home))
-            ):
-                return _cached, (value.__wrapped__, value.cache_parameters())
+                return _global_generator, (position,)
+        if isinstance(value, _CACHED) and not is_library(value.__module__):
+            return _cached, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
 
 
 class _CodePickler(Pickler):
-    def __init__(self, file: IO[bytes], buffers: Any, is_exact: bool, undo: ExitStack) -> None:
-        super().__init__(file, 5, buffers)
-        self._is_exact, self._undo, self._by_value = is_exact, undo, {"__main__": True}
+    """Sends the user's modules, classes and functions by value.
 
-    def _goes_by_value(self, name: str) -> bool:
-        if name not in self._by_value:
-            self._by_value[name] = _is_own(name) and (self._is_exact or not _is_importable(name))
-            if self._by_value[name] and name not in cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(sys.modules[name])
-                self._undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        return self._by_value[name]
+    Attributes:
+        classes: The user's classes so far, each with the names of its attributes.
+        imports: The user's modules that the functions so far import when they run.
+    """
+
+    def __init__(
+        self, file: IO[bytes], buffers: list[pickle.PickleBuffer], undo: ExitStack
+    ) -> None:
+        super().__init__(file, 5, buffers.append)
+        self._undo = undo
+        self.classes: list[tuple[type, list[str]]] = []
+        self.imports: dict[str, types.ModuleType] = {}
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, types.ModuleType):
-            self._goes_by_value(value.__name__)
-        elif isinstance(value, type):
-            self._goes_by_value(str(value.__module__))
-        elif isinstance(value, types.FunctionType):
-            is_by_value = self._goes_by_value(str(value.__module__))
-            if is_by_value and self._is_exact:
-                _require_no_own_imports(value)
+        if isinstance(value, types.ModuleType) and _is_own(value.__name__):
+            state = {key: item for key, item in vars(value).items() if key not in _MADE_BY_IMPORT}
+            return _new_module, (value.__name__,), state
+        if isinstance(value, type | types.FunctionType):
+            self._note(value, str(value.__module__))
         return super().reducer_override(value)
 
+    def _note(self, value: type | types.FunctionType, module: str) -> None:
+        if is_library(module):
+            if isinstance(value, type) and (replaced := replaced_methods(value)):
+                raise TypeError(f"{min(replaced)} has been replaced in this process")
+            return
+        if _is_own(module) and module not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(sys.modules[module])
+            self._undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[module])
+        if isinstance(value, type):
+            self.classes.append((value, list(vars(value))))
+            return
+        for name in imported_names(value):
+            parts = name.split(".")
+            for parent in (".".join(parts[:length]) for length in range(1, len(parts) + 1)):
+                if _is_own(parent) and parent != "__main__":
+                    self.imports[parent] = sys.modules[parent]
 
-def _require_no_own_imports(function: types.FunctionType) -> None:
-    package = function.__globals__.get("__package__")
-    for name in (s.argval for s in instructions(function.__code__) if s.opname == "IMPORT_NAME"):
-        if _is_own(name) or (package and _is_own(f"{package}.{name}".rstrip("."))):
-            raise TypeError(f"{function.__qualname__} would import {name or package} anew")
+
+def _new_module(name: str) -> types.ModuleType:
+    return types.ModuleType(name)
 
 
-def dumps(value: Any, is_exact: bool) -> list[memoryview]:
-    """The pickle, then the memory of its arrays, which is not copied.
-
-    Unless `is_exact`, the reader imports those of the user's modules that can be imported.
-    """
+def dump_with_code(value: object) -> list[memoryview]:
+    """Returns a pickle, and then the memory of its arrays, which is not copied."""
     file, buffers = io.BytesIO(), list[pickle.PickleBuffer]()
     with _registry_lock, ExitStack() as undo:
-        _CodePickler(file, buffers.append, is_exact, undo).dump(value)
+        pickler = _CodePickler(file, buffers, undo)
+        pickler.dump(value)
+        # The imported modules may hold more classes, and import more modules.
+        sent = None
+        while sent != (len(pickler.imports), len(pickler.classes)):
+            sent = len(pickler.imports), len(pickler.classes)
+            pickler.dump((dict(pickler.imports), list(pickler.classes)))
+        pickler.dump(None)
     return [memoryview(file.getvalue()), *(buffer.raw() for buffer in buffers)]
 
 
-def loads(data: bytes, persistent_load: Callable[[Any], Any] | None = None) -> Any:
+def load_with_code(parts: Sequence[Any]) -> tuple[Any, dict[str, types.ModuleType]]:
+    """Returns what `dump_with_code` wrote, and the modules that its functions will import."""
+    reader = pickle.Unpickler(io.BytesIO(parts[0]), buffers=parts[1:])
+    value = reader.load()
+    *_, (modules, classes) = iter(reader.load, None)
+    # cloudpickle updates a class that it has loaded before, and would leave what was deleted since.
+    for kind, names in classes:
+        for name in vars(kind).keys() - {*names, *_ADDED_LATER}:
+            with suppress(AttributeError, TypeError):
+                delattr(kind, name)
+    return value, modules
+
+
+def dumps(value: object, persistent_id: Callable[[object], int | None] | None = None) -> bytes:
+    pickler = Pickler(file := io.BytesIO())
+    if persistent_id is not None:
+        pickler.persistent_id = persistent_id
+    pickler.dump(value)
+    return file.getvalue()
+
+
+def loads(data: bytes, persistent_load: Callable[[int], object] | None = None) -> Any:
     """As `pickle.loads`, but a class that came from this process is left as it is.
 
     cloudpickle would give it copies of its methods, which no longer see their module's globals.
@@ -133,12 +215,17 @@ def loads(data: bytes, persistent_load: Callable[[Any], Any] | None = None) -> A
 
     class Reader(pickle.Unpickler):
         def find_class(self, module: str, name: str) -> Any:
+            if moved := _MOVED.get((module, name)):
+                module, name = f"evaluable.{moved[0]}", moved[1]
             found = super().find_class(module, name)
             if not (module.startswith("cloudpickle") and name == "_class_setstate"):
                 return found
-            return lambda kind, state: (
-                kind if state[0].keys() - _ADDED_LATER <= vars(kind).keys() else found(kind, state)
-            )
+
+            def set_state_unless_whole(kind: type, state: Any) -> Any:
+                is_whole = state[0].keys() - _ADDED_LATER <= vars(kind).keys()
+                return kind if is_whole else found(kind, state)
+
+            return set_state_unless_whole
 
         def persistent_load(self, key: Any) -> Any:
             return (persistent_load or super().persistent_load)(key)

@@ -3,70 +3,21 @@
 import os
 import random
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import types
+from collections.abc import Collection
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
 # The threads that one fit may use, while several run at once.
 thread_budget: ContextVar[int | None] = ContextVar("thread_budget", default=None)
-_owns_generators = ContextVar("owns_generators", default=False)
-# The functions of NumPy's global generator, which is just what is meant here.
-_numpy: Any = np.random
-
-
-def sklearn_config() -> dict[str, Any]:
-    """This thread's, or nothing if scikit-learn is not loaded."""
-    sklearn = sys.modules.get("sklearn")
-    return sklearn.get_config() if sklearn else {}
-
-
-def _torch() -> Any:
-    return getattr(sys.modules.get("torch"), "default_generator", None)
 
 
 def global_generators() -> tuple[Any, Any]:
-    """NumPy's and Python's. Functions such as `random.shuffle` are their bound methods."""
-    return _numpy.mtrand._rand, vars(random)["_inst"]
-
-
-def generator_states() -> tuple[Any, ...]:
-    """Equal for as long as nothing draws from NumPy's, Python's or PyTorch's global generator."""
-    import pickle
-
-    of_torch = _torch() and _torch().get_state().numpy().tobytes()
-    return pickle.dumps(_numpy.get_state(legacy=False)), random.getstate(), of_torch
-
-
-@contextmanager
-def owning_generators(owns: bool) -> Iterator[None]:
-    """If `owns`, iterations on this thread seed the global generators, which are then put back."""
-    token = _owns_generators.set(owns)
-    saved = owns and (
-        _numpy.get_state(legacy=False),
-        random.getstate(),
-        _torch() and _torch().get_state(),
-    )
-    try:
-        yield
-    finally:
-        _owns_generators.reset(token)
-        if saved:
-            _numpy.set_state(saved[0])
-            random.setstate(saved[1])
-            if saved[2] is not None:
-                _torch().set_state(saved[2])
-
-
-def seed_generators(seed: int) -> None:
-    if _owns_generators.get():
-        _numpy.seed(seed)
-        random.seed(seed)
-        if _torch():
-            _torch().manual_seed(seed)
+    """Returns NumPy's and Python's. Functions such as `random.shuffle` are their bound methods."""
+    return np.random.random.__self__, random.random.__self__  # type: ignore[attr-defined]
 
 
 @cache
@@ -76,10 +27,54 @@ def _library_folders() -> tuple[str, ...]:
     return *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), os.path.dirname(__file__)
 
 
+@lru_cache(4096)
 def is_installed(path: str | None) -> bool:
-    """As opposed to the user's own code, which can change while its version does not."""
+    """Returns whether a file is a library's. The user's own can change without a new version."""
     return path is not None and (
         path.startswith((*_library_folders(), "<frozen"))
         or "site-packages" in path
         or "dist-packages" in path
     )
+
+
+def file_of(module: str | None) -> str | None:
+    """Returns the file of a loaded module. It never triggers a lazy import."""
+    path = getattr(sys.modules.get(module or ""), "__dict__", {}).get("__file__")
+    return path if isinstance(path, str) else None
+
+
+def is_library(module: str | None) -> bool:
+    """Returns whether a loaded module is installed or built in, as opposed to the user's own."""
+    name = module or "builtins"
+    if (path := file_of(name)) is None:
+        return name.partition(".")[0] in sys.stdlib_module_names
+    return name != "__main__" and is_installed(path)
+
+
+def _is_own_function(value: object) -> bool:
+    if type(value) is not types.FunctionType or is_installed(value.__code__.co_filename):
+        return False
+    # Generated methods, such as those of dataclasses, have no file either.
+    module = value.__globals__.get("__name__", "")
+    return not (is_library(module) or module.startswith("namedtuple_"))
+
+
+def replaced_functions(packages: Collection[str]) -> list[str]:
+    """Returns the names in these libraries' modules that the user's own functions have taken."""
+    return [
+        f"{module_name}.{name}"
+        for module_name, module in list(sys.modules.items())
+        if module_name.partition(".")[0] in packages and is_library(module_name)
+        for name, value in list(vars(module).items())
+        if type(value) is types.FunctionType and _is_own_function(value)
+    ]
+
+
+def replaced_methods(kind: type) -> dict[str, types.FunctionType]:
+    """Returns the user's own functions that have been set on a library's class or on its bases."""
+    return {
+        f"{base.__qualname__}.{name}": value
+        for base in kind.__mro__
+        for name, value in vars(base).items()
+        if _is_own_function(value)
+    }

@@ -70,10 +70,8 @@ def differ(first: Any, second: Any, depth: int = 20) -> bool:
     """Whether a deep copy has changed since it was made, as far as `depth` levels show."""
     if first is second or depth == 0:
         return False
-    if type(first) is not type(second):
+    if not isinstance(first, type(second)):
         return True
-    if hasattr(first, "_same_as"):
-        return not first._same_as(second)
     if isinstance(first, dict):
         return differ(list(first.items()), list(second.items()), depth - 1)
     if isinstance(first, list | tuple):
@@ -98,5 +96,6 @@ def differ(first: Any, second: Any, depth: int = 20) -> bool:
 
 def _parts(value: Any) -> list[Any]:
     """What `deepcopy` rebuilds an object from."""
-    parts = value.__reduce_ex__(4)[1:]
+    _, arguments, *rest = value.__reduce_ex__(4)
+    parts = [each for each in arguments if each is not type(value)], *rest
     return [list(part) if isinstance(part, Iterator) else part for part in parts]

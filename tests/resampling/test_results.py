@@ -193,7 +193,7 @@ class Flaky(ev.BaseLearner):
         return np.full(len(X), np.nan if self.how == "nan" and X[0, 0] == 0 else -1.0)
 
 
-ROWS = ev.Task(np.arange(10.0)[:, None], np.arange(10.0))
+ROWS = ev.Task(np.arange(10.0)[:, None], np.arange(10.0), allow_leak=True)
 FIXED = ev.rsmp("custom_cv", f=[1] * 3 + [0] * 3 + [2] * 4)
 
 

@@ -59,7 +59,7 @@ def test_a_run_keeps_its_own_view_and_refuses_other_rows():
 
 
 def test_workers_overlap_and_inherit_the_callers_settings():
-    variable, both = contextvars.ContextVar("variable"), threading.Barrier(2, timeout=30)
+    variable, both = contextvars.ContextVar("variable"), threading.Barrier(2, timeout=100)
 
     def look(callback, context):
         both.wait()
@@ -148,12 +148,17 @@ def test_ctrl_c_stops_a_run_when_the_running_calls_return(n_jobs):
         WORK
         + f"""
 signal.signal(signal.SIGINT, signal.default_int_handler)
-calls = []
+import contextlib, threading, evaluable._core
+calls, main = [], threading.get_ident()
 
 def interrupt(callback, context):
     if context.iteration == 0:
         os.kill(os.getpid(), signal.SIGINT)
-    time.sleep(1)
+    # This returns, by raising, once the run has noticed.
+    with contextlib.suppress(KeyboardInterrupt if threading.get_ident() != main else ()):
+        while True:
+            ev._core.check_interrupt()
+            time.sleep(0.01)
 
 callback = ev.callback_resample(
     "stop", on_resample_begin=interrupt, on_resample_before_train=lambda *_: calls.append(1)

@@ -6,37 +6,37 @@ A call with metadata routing, `verbose`, or data that is no table is passed on t
 import warnings
 from collections import Counter
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evaluable.compat.folds import Fold, Folds, splits_of
+from evaluable.compat.scorers import Scorers
 from evaluable.data.columns import library_of
-from evaluable.execution import notices
-from evaluable.execution.execute import Placement, execute
-
-if TYPE_CHECKING:
-    from evaluable.compat.folds import Folds
+from evaluable.execution import recording
+from evaluable.execution.placement import Request
+from evaluable.execution.workers import run_all
+from evaluable.libraries.scikit_learn import routing
+from evaluable.models.specification import Specification
 
 _TABLES = ("numpy", "pandas", "polars", "pyarrow", "scipy")
 
 
 def _is_theirs(verbose: int, *data: Any) -> bool:
-    import sklearn
-
     is_plain = all(
         each is None or type(each) is list or library_of(each) in _TABLES for each in data
     )
-    return bool(verbose or not is_plain or sklearn.get_config()["enable_metadata_routing"])
+    return bool(verbose or not is_plain or routing.is_enabled())
 
 
-def _run(folds: "Folds", n_jobs: int | None) -> list[Any]:
-    outcomes = execute(folds, Placement(n_jobs), progress=False)
-    notices.show_once(notice for fold in outcomes for notice in fold.notices)
+def _run(folds: Folds, n_jobs: int | None) -> list[Fold]:
+    outcomes = run_all(folds, range(folds.splits.iters), Request(n_jobs), progress=False)
+    recording.show_once(warning for fold in outcomes for warning in fold.warnings)
     return outcomes
 
 
-def _report_failures(outcomes: list[Any], error_score: float) -> None:
+def _report_failures(outcomes: list[Fold]) -> None:
     from sklearn.exceptions import FitFailedWarning
 
     errors = Counter(fold.error for fold in outcomes if fold.error)
@@ -69,19 +69,13 @@ def cross_validate(
     given = dict(locals())
     from sklearn import model_selection, utils
 
-    from evaluable.compat.folds import Folds, splits_of
-    from evaluable.compat.scorers import Scorers
-
     if _is_theirs(verbose, X, y) or not (error_score == "raise" or isinstance(error_score, Real)):
         return dict(model_selection.cross_validate(**given))
     X, y = utils.indexable(X, y)
-    keep = ("train",) * return_train_score + ("estimator",) * return_estimator
-    splits = splits_of(estimator, X, y, groups, cv)
-    outcomes = _run(
-        Folds(estimator, X, y, splits, params, Scorers(estimator, scoring), error_score, keep),
-        n_jobs,
-    )
-    _report_failures(outcomes, error_score)  # type: ignore[arg-type]
+    splits, scorers = splits_of(estimator, X, y, groups, cv), Scorers(estimator, scoring)
+    wanted = scorers, error_score, return_train_score, return_estimator
+    outcomes = _run(Folds(Specification.of(estimator), X, y, splits, params or {}, *wanted), n_jobs)
+    _report_failures(outcomes)
     found: dict[str, Any] = {
         key: np.array([getattr(fold, key) for fold in outcomes])
         for key in ("fit_time", "score_time")
@@ -89,14 +83,13 @@ def cross_validate(
     if return_estimator:
         found["estimator"] = [fold.estimator for fold in outcomes]
     if return_indices:
-        found["indices"] = {
-            side: tuple(splits.positions(i, side == "test") for i in range(splits.iters))
-            for side in ("train", "test")
-        }
-    for key in max((fold.test for fold in outcomes if not fold.error), key=len):
-        for side in ("test", "train")[: 1 + return_train_score]:
-            values = [getattr(fold, side, {}).get(key, error_score) for fold in outcomes]
-            found[f"{side}_{key}"] = np.array([float(value) for value in values])
+        found["indices"] = dict(
+            zip(("train", "test"), zip(*splits.pairs(), strict=True), strict=True)
+        )
+    for key in max((fold.scores["test"] for fold in outcomes if not fold.error), key=len):
+        for side in ("test", "train") if return_train_score else ("test",):
+            values = [fold.scores.get(side, {}).get(key, error_score) for fold in outcomes]
+            found[f"{side}_{key}"] = np.array(values, np.float64)
     return found
 
 
@@ -139,8 +132,6 @@ def cross_val_predict(
     from scipy import sparse
     from sklearn import model_selection, utils
 
-    from evaluable.compat.folds import Folds, splits_of
-
     by_class = (
         method in ("predict_proba", "predict_log_proba", "decision_function") and y is not None
     )
@@ -148,19 +139,17 @@ def cross_val_predict(
         return model_selection.cross_val_predict(**given)
     X, y = utils.indexable(X, y)
     splits = splits_of(estimator, X, y, groups, cv)
-    tested = np.concatenate([splits.positions(i, True) for i in range(splits.iters)])
+    tested = np.concatenate([test for _, test in splits.pairs()])
     if not np.array_equal(np.sort(tested), np.arange(len(splits.row_ids))):
         raise ValueError("cross_val_predict only works for partitions")
     if by_class:
         classes, y = np.unique(np.asarray(y), return_inverse=True)
-        trained = (y[splits.positions(i, False)] for i in range(splits.iters))
+        trained = (y[train] for train, _ in splits.pairs())
         if any(np.count_nonzero(np.bincount(labels)) < len(classes) for labels in trained):
             # Its own rules place the columns of a fold that lacks a class.
-            pairs = [
-                (splits.positions(i, False), splits.positions(i, True)) for i in range(splits.iters)
-            ]
-            return model_selection.cross_val_predict(**given | {"cv": pairs})
-    outputs = [fold.output for fold in _run(Folds(estimator, X, y, splits, params, method), n_jobs)]
+            return model_selection.cross_val_predict(**given | {"cv": list(splits.pairs())})
+    folds = Folds(Specification.of(estimator), X, y, splits, params or {}, method)
+    outputs = [fold.output for fold in _run(folds, n_jobs)]
     joined = (
         sparse.vstack(outputs, outputs[0].format)
         if sparse.issparse(outputs[0])

@@ -1,13 +1,16 @@
 """scikit-learn's `scoring=`. Wherever ours could differ from it, its own scorer answers."""
 
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from evaluable.learners.prediction import Prediction
+from evaluable.libraries.base import Estimator, Sample
+from evaluable.libraries.scikit_learn import estimators as scikit_learn
 from evaluable.metrics.measure import Measure, msr
-from evaluable.models import inspection, outputs
-from evaluable.models.prediction import Prediction
+from evaluable.models.fitted import FittedModel
 
 _AVERAGED = [
     f"{name}_{average}"
@@ -28,14 +31,21 @@ _OF_VALUES = {
     "r2",
 }
 _ROUNDED = {"roc_auc", "average_precision", "neg_log_loss", "neg_brier_score", *_OF_VALUES}
-_OWN_SCORE = {"ClassifierMixin.score": "accuracy", "RegressorMixin.score": "r2"}
 
 
 def _default_name(estimator: Any) -> str | None:
     """The scorer that its `score` amounts to."""
-    while inspection.sklearn_name(estimator) == "Pipeline":
+    while scikit_learn.is_pipeline(estimator):
         estimator = estimator.steps[-1][1]
-    return _OWN_SCORE.get(getattr(getattr(type(estimator), "score", None), "__qualname__", ""))
+    return scikit_learn.default_scoring(estimator)
+
+
+def _as_number(value: Any) -> float:
+    """Returns a scorer's value, which may come in an array of one element."""
+    value = value.item() if hasattr(value, "item") and np.size(value) == 1 else value
+    if not isinstance(value, Real):
+        raise ValueError(f"scoring must return a number, not {value!r}")
+    return float(value)
 
 
 class Scorers:
@@ -64,64 +74,62 @@ class Scorers:
             for key, name in names.items()
             if isinstance(name, str) and name in known
         }
-        self._task_type = inspection.task_type_of(estimator)
+        self._task_type = scikit_learn.task_type_of(estimator)
 
     def score(
-        self, model: Any, X: Any, y: Any, on_error: Callable[[Exception], float]
-    ) -> dict[str, Any]:
+        self,
+        estimator: Estimator,
+        fresh_sample: Callable[[], Sample],
+        on_error: Callable[[Exception], float],
+    ) -> dict[str, float]:
+        """Returns each scorer's value. Each call of the estimator gets its own `fresh_sample()`."""
         try:
-            found = self._quickly(model, X, np.asarray(y)) if self._ours and y is not None else {}
+            found = self._by_our_metrics(estimator, fresh_sample()) if self._ours else {}
         except Exception:
             # Its scorer meets the same error, and reports it in its own way.
             found = {}
         values: dict[str, Any] = {}
         for key, scorer in self.theirs.items():
+            if key in found:
+                values[key] = found[key]
+                continue
+            X, y = fresh_sample()[:2]
             try:
-                value = (
-                    found[key]
-                    if key in found
-                    else scorer(model, X)
-                    if y is None
-                    else scorer(model, X, y)
-                )
+                value = scorer(estimator, X) if y is None else scorer(estimator, X, y)
             except Exception as error:
                 value = on_error(error)
             values |= value if isinstance(value, dict) and len(self.theirs) == 1 else {key: value}
-        return values
+        return {key: _as_number(value) for key, value in values.items()}
 
-    def _quickly(self, model: Any, X: Any, y: Any) -> dict[str, float]:
+    def _by_our_metrics(self, estimator: Estimator, sample: Sample) -> dict[str, float]:
+        """Returns the values that are sure to equal those of scikit-learn's scorers."""
+        y = np.asarray(sample.target)
         if y.ndim != 1 or self._task_type is None:
             return {}
         classes, suited = None, _OF_VALUES
         if self._task_type == "classif":
-            classes = np.asarray(model.classes_)
+            classes = np.asarray(estimator.classes_)
             labels = classes.tolist()
             if set(y.tolist()) != set(labels):
                 return {}
-            suited = (
-                _OF_CLASSES
-                | (_OF_TWO_CLASSES if len(labels) == 2 else set())
-                | (_OF_ZERO_AND_ONE if labels == [0, 1] else set())
-            )
-        measures: list[Measure] = [
-            measure for name, measure in self._ours.values() if name in suited
-        ]
+            suited = _OF_CLASSES | (_OF_TWO_CLASSES if len(labels) == 2 else set())
+            suited = suited | (_OF_ZERO_AND_ONE if labels == [0, 1] else set())
+        measures: list[Measure] = [each for name, each in self._ours.values() if name in suited]
         if not measures:
             return {}
-        if classes is None:
-            given = {"response": np.asarray(model.predict(X))}
-        else:
-            given = outputs.classifier_outputs(
-                model, X, classes, classes, {m._reads() for m in measures}
-            )
+        wanted = {measure.prediction_kind for measure in measures}
+        outputs = FittedModel(estimator, self._task_type, classes).outputs(sample.features, wanted)
         # It clips float32 probabilities elsewhere, and rounds float32 sums.
-        if any(each is not None and each.dtype == np.float32 for each in given.values()):
-            measures = [m for m in measures if self._ours[m.id][0] not in _ROUNDED]
+        if any(each is not None and each.dtype == np.float32 for each in outputs.values()):
+            measures = [each for each in measures if self._ours[each.id][0] not in _ROUNDED]
         if not measures:
             return {}
-        response: Any = given.get("response")
-        values, reasons = Prediction(
-            y, y, response, given.get("prob"), given.get("score"), None, classes
-        )._score(measures)
-        signs = {key: -1 if name.startswith("neg_") else 1 for key, (name, _) in self._ours.items()}
-        return {key: signs[key] * value for key, value in values.items() if key not in reasons}
+        response: Any = outputs.get("response")
+        prob, score = outputs.get("prob"), outputs.get("score")
+        prediction = Prediction(y, y, response, prob, score, None, classes)
+        values, reasons = prediction.values_and_reasons(measures)
+        return {
+            key: -value if self._ours[key][0].startswith("neg_") else value
+            for key, value in values.items()
+            if key not in reasons
+        }

@@ -1,5 +1,6 @@
 """The columns of a task that are not features: the target, weights, groups and the rest."""
 
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,8 @@ from evaluable.data.columns import Column, as_column, library_of
 
 # Whole numbers with up to this many distinct values are classes, unless a learner says otherwise.
 FEW_CLASSES = 20
+
+Rows = NDArray[np.int64]
 
 
 def _vector(values: Any, name: str) -> Column:
@@ -121,10 +124,16 @@ def combine_keys(columns: list[NDArray[np.int64]]) -> NDArray[np.int64]:
 
 
 class Target:
-    """What is to be predicted, for every row of the original data."""
+    """What is to be predicted, for every row of the original data.
+
+    Attributes:
+        values: One label or number for each row, or a matrix with a column for each target.
+    """
 
     def __init__(self, values: Any, name: str = "the target") -> None:
-        column = _vector(values, name)
+        column = as_column(values, name)
+        is_matrix = isinstance(column, np.ndarray) and column.ndim == 2 and column.shape[1] > 1
+        column = column if is_matrix else _vector(column, name)
         self._is_categorical = getattr(getattr(values, "dtype", None), "name", "") == "category"
         self.values: NDArray[Any]
         if isinstance(column, Coded):
@@ -136,8 +145,9 @@ class Target:
             self.coding = classes, renumbered.astype(np.int64)[column.codes]
             self.values = classes[self.coding[1]]
         else:
-            if column.dtype.kind == "f":
-                _refuse_first(~np.isfinite(column), name, "the value is missing or infinite")
+            if column.dtype.kind == "f" and not np.isfinite(column).all():
+                is_finite = np.isfinite(column).reshape(len(column), -1).min(axis=1)
+                _refuse_first(~is_finite, name, "the value is missing or infinite")
             self.values = column.copy()
 
     @cached_property
@@ -158,10 +168,41 @@ class Target:
 
     @cached_property
     def evident_type(self) -> str | None:
-        """The only task type that fits, or `None` for whole numbers, which fit both."""
+        """The only task type that fits, or `None` for whole numbers that fit both."""
         kind = self.values.dtype.kind
+        if self.values.ndim == 2:
+            return None if np.isin(self.values, (0, 1)).all() else "regr"
         # The first rows nearly always settle it.
         parts = (self.values[:100], self.values) if kind == "f" else ()
         if any((each != np.floor(each)).any() for each in parts):
             return "regr"
         return None if kind in "iuf" and not self._is_categorical else "classif"
+
+
+@dataclass(frozen=True, eq=False)
+class Roles:
+    """Every column of a task that is not a feature, with a value for each row of the original data.
+
+    Splitting, saving and the store's key all read this record. The fields are named as the
+    arguments of `Task`. Groups, strata and times are held as whole numbers.
+    """
+
+    target: Target
+    weights_learner: NDArray[np.float64] | None = None
+    weights_measure: NDArray[np.float64] | None = None
+    group: Rows | None = None
+    strata: Rows | None = None
+    order: Rows | None = None
+    offset: NDArray[np.float64] | None = None
+    name: NDArray[Any] | None = None
+
+    def as_arrays(self) -> dict[str, NDArray[Any] | None]:
+        """Returns each role's values by its name."""
+        return vars(self) | {"target": self.target.values}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Any]) -> "Roles":
+        """Returns the roles that `as_arrays` gave. Other keys are ignored."""
+        known = {field.name: arrays[field.name] for field in fields(cls)}
+        known["target"] = Target(arrays["target"])
+        return cls(**known)

@@ -1,14 +1,17 @@
 """Rows and columns of a table of features, which stays the kind of table that the user gave."""
 
+import copy
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evaluable.data.columns import library_of
+
+_IMMUTABLE = {bool, bytes, float, int, str, type(None)}
 
 
 def as_table(data: Any, name: str) -> Any:
@@ -64,11 +67,18 @@ def _frame(table: Any) -> Any:
 
 def column_names(table: Any) -> list[Any] | None:
     """The names of a data frame's columns, or `None` if the table has none."""
+    if library_of(table) == "pandas" and hasattr(table, "columns"):
+        if not table.columns.is_unique:
+            repeated = table.columns[table.columns.duplicated()][0]
+            raise ValueError(f"two columns are both called {repeated!r}")
+        return list(table.columns)
     frame = _frame(table)
     return None if frame is None else list(frame.columns)
 
 
 def get_column(table: Any, name: Any) -> Any:
+    if library_of(table) == "pandas":
+        return table[name]
     return _frame(table).get_column(name).to_native()
 
 
@@ -91,13 +101,36 @@ def without(table: Any, names: Sequence[Any]) -> Any:
 
 
 def take_rows(table: Any, rows: NDArray[np.int64]) -> Any:
-    """A copy of these rows."""
+    """Returns a copy of these rows, which a model may change."""
     if isinstance(table, np.ndarray):
         # `take` is quicker, but would first copy the whole of any other layout.
         return table.take(rows, axis=0) if table.flags.c_contiguous else table[rows]
     if isinstance(table, list):
-        return [table[row] for row in rows.tolist()]
-    return table.take(rows) if library_of(table) in ("pandas", "pyarrow") else table[rows]
+        return copied([table[row] for row in rows.tolist()])
+    library = library_of(table)
+    if library == "pandas" and len(rows) == len(table):
+        # For all rows in order, pandas shares the memory, and scikit-learn would write to it.
+        return table.take(rows).copy()
+    return table.take(rows) if library in ("pandas", "pyarrow") else table[rows]
+
+
+def copied(value: Any) -> Any:
+    """Returns a copy of a table or batch that a model may change. Unknown objects are shared."""
+    kind = type(value)
+    if kind is np.ndarray:
+        return value.copy("K")
+    if kind is list and set(map(type, value)) <= _IMMUTABLE:
+        return list(value)
+    if kind in (list, tuple):
+        return kind(map(copied, value))
+    if isinstance(value, MutableMapping):
+        twin = copy.copy(value)
+        twin.update({key: copied(part) for key, part in value.items()})
+        return twin
+    library = library_of(value)
+    if library in ("numpy", "pandas", "scipy"):
+        return value.copy()
+    return value.clone() if library in ("polars", "torch") else value
 
 
 def sliceable(table: Any) -> Any:

@@ -1,28 +1,43 @@
-"""A table with the roles of its columns, and a view of some of its rows."""
+"""`Task`: a table with the roles of its columns, and a view of some of its rows."""
 
-import copy
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evaluable._checks import one_of
 from evaluable.data import roles, tables
+from evaluable.data.dataset import TYPE_NAMES, Dataset, locked
+from evaluable.data.leaks import require_no_leak
+from evaluable.data.roles import Roles, Rows, Target
 
-Rows = NDArray[np.int64]
-_TYPE_NAMES = {"classif": "classification", "regr": "regression"}
+T = TypeVar("T")
 
 
-class _RoleSource:
-    """Finds the column of each role, and notes those that are the table's own."""
+class _RoleReader:
+    """Finds the values of each role.
+
+    Attributes:
+        names: The table's column names, or `None` if it has none.
+        used: The columns that have been given a role.
+        derived_from: The columns whose name a role's values carried, although they differ.
+    """
 
     def __init__(self, table: Any) -> None:
-        self._table, self._rows = table, tables.row_count(table)
-        self.names, self.named = tables.column_names(table), list[Any]()
+        self._table = table
+        self._rows = tables.row_count(table)
+        self.names = tables.column_names(table)
+        self.used: list[Any] = []
+        self.derived_from: list[Any] = []
 
-    def read(self, given: Any, role: str, convert: Callable[[Any, str], Any]) -> Any:
+    def target(self, given: Any) -> Target:
+        first, *others = self._columns(given, "target")
+        return Target(np.column_stack([first, *others]) if others else first)
+
+    def column(self, given: Any, role: str, convert: Callable[[Any, str], T]) -> T | None:
         if given is None:
             return None
         first, *others = self._columns(given, role)
@@ -30,33 +45,41 @@ class _RoleSource:
             raise ValueError(f"a Task has one {role} column")
         return convert(first, role)
 
-    def read_keys(self, given: Any, role: str, convert: Callable[[Any, str], Rows]) -> Rows | None:
+    def keys(self, given: Any, role: str, convert: Callable[[Any, str], Rows]) -> Rows | None:
+        """Returns a number for each combination of the values of one or more columns."""
         if given is None:
             return None
         return roles.combine_keys([convert(each, role) for each in self._columns(given, role)])
 
+    def is_name(self, given: Any) -> bool:
+        parts = given if isinstance(given, tuple) else (given,)
+        is_plain = all(isinstance(part, str | Integral) for part in parts)
+        return is_plain and given in (self.names or ())
+
     def _columns(self, given: Any, role: str) -> list[Any]:
         is_list = isinstance(given, list | tuple) and 0 < len(given) != self._rows
-        is_names = is_list and isinstance(given[0], str) and given[0] in (self.names or ())
-        return [self._column(each, role) for each in (given if is_names else [given])]
+        is_list_of_names = is_list and not self.is_name(given) and self.is_name(given[0])
+        return [self._values(each, role) for each in (given if is_list_of_names else [given])]
 
-    def _column(self, given: Any, role: str) -> Any:
-        if isinstance(given, str | Integral):
+    def _values(self, given: Any, role: str) -> Any:
+        if isinstance(given, str | Integral) or self.is_name(given):
             if self.names is None:
                 raise TypeError(f"{role}={given!r} names a column, but the data is no data frame")
-            self.named.append(one_of(given, self.names, "column"))
+            self.used.append(one_of(given, self.names, "column"))
             return tables.get_column(self._table, given)
         if (rows := tables.row_count(given)) != self._rows:
             raise ValueError(f"{role} has {rows} rows but the data has {self._rows}")
-        own = (
-            (tables.column_names(given) or [getattr(given, "name", None)])[0]
-            if self.names
-            else None
-        )
-        if own is not None and own in (self.names or ()):
-            column = np.asarray(tables.get_column(self._table, own))
-            if np.array_equal(column, np.asarray(given).reshape(-1)):
-                self.named.append(own)
+        if self.names:
+            carried = tables.column_names(given) or [getattr(given, "name", None)]
+            columns = np.asarray(given).reshape(rows, -1).T if rows else ()
+            for name, values in zip(carried, columns, strict=False):
+                if not self.is_name(name):
+                    continue
+                if np.array_equal(np.asarray(tables.get_column(self._table, name)), values):
+                    self.used.append(name)
+                elif isinstance(name, str | tuple):
+                    # A number is more likely a default name than a sign of where it came from.
+                    self.derived_from.append(name)
         return given
 
 
@@ -69,11 +92,12 @@ class Task:
     Args:
         data: A data frame, an array, a sparse matrix or a list of samples. It is not copied, so
             an array must not be changed while the task is in use.
-        target: What to predict.
+        target: What to predict. Several columns of 0 and 1 are multilabel classification, and
+            several of other numbers are regression.
         group: Rows of one group are never split between training and test.
         strata: What splits are balanced by, in place of the classes. Quantities go by deciles.
         weights: The weight of each row in training and scoring.
-        order: The time of each row, for time series splits.
+        order: The time of each row. Splits then never train on rows later than those they test.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         weights_learner: In place of `weights`, those for training alone.
         weights_measure: In place of `weights`, those for scoring alone.
@@ -81,8 +105,21 @@ class Task:
         name: A label for each row, which predictions carry.
         features: The columns to learn from. They may include any role's but the target's.
         task_type: "classif" or "regr", where the target leaves that open.
+        allow_leak: Features that are meant to give the target away, or `True` for any.
         id: A name for results and messages.
+
+    Raises:
+        ValueError: A role has missing values or the wrong length, or a feature gives the target
+            away: it holds the target under any labels or on any scale, or the target is a Series
+            that was computed from it.
+
+    Example:
+        >>> import evaluable as ev
+        >>> ev.Task([[1.0], [4.0], [2.0]], ["no", "yes", "no"], positive="yes")
+        <Task 'task': classif 3 rows x 1 features>
     """
+
+    dataset: Dataset
 
     def __init__(
         self,
@@ -100,224 +137,160 @@ class Task:
         name: Any = None,
         features: Iterable[Any] | None = None,
         task_type: str | None = None,
+        allow_leak: bool | str | Iterable[Any] = False,
         id: str = "task",
     ) -> None:
+        if isinstance(data, Dataset):
+            self.dataset = data
+            return
         if target is None:
             raise TypeError("a Task needs a target: Task(frame, target='y') or Task(X, y)")
         if weights is not None and not (weights_learner is None and weights_measure is None):
             raise ValueError("pass weights, or weights_learner and weights_measure, not both")
-        self.id = id
-        self._table = tables.detached(tables.as_table(data, "data"))
-        self._total = tables.row_count(self._table)
-        source = _RoleSource(self._table)
-        self._target: roles.Target = source.read(
-            target, "target", lambda values, _: roles.Target(values)
+        table = tables.detached(tables.as_table(data, "data"))
+        reader = _RoleReader(table)
+        truth = reader.target(target)
+        target_columns, target_sources = list(reader.used), list(reader.derived_from)
+        if weights is None:
+            weights_learner = reader.column(weights_learner, "weights_learner", roles.read_weights)
+            weights_measure = reader.column(weights_measure, "weights_measure", roles.read_weights)
+        else:
+            weights_learner = reader.column(weights, "weights", roles.read_weights)
+            weights_measure = weights_learner
+        known = Roles(
+            truth,
+            weights_learner,
+            weights_measure,
+            reader.keys(group, "group", roles.read_keys),
+            reader.keys(strata, "strata", roles.read_strata),
+            reader.column(order, "order", roles.read_times),
+            reader.column(offset, "offset", roles.read_numbers),
+            reader.column(name, "name", lambda values, _: np.array(values)),
         )
-        hidden = list(source.named)
-        both = source.read(weights, "weights", roles.read_weights)
-        self._fit_weights, self._score_weights = (
-            both if given is None else source.read(given, role, roles.read_weights)
-            for role, given in (
-                ("weights_learner", weights_learner),
-                ("weights_measure", weights_measure),
-            )
-        )
-        self._groups = source.read_keys(group, "group", roles.read_keys)
-        self._strata = source.read_keys(strata, "strata", roles.read_strata)
-        self._times = source.read(order, "order", roles.read_times)
-        self._offsets = source.read(offset, "offset", roles.read_numbers)
-        self._names = source.read(name, "name", lambda values, _: np.array(values))
-
-        self._columns: list[Any] | None = None
-        self._read_only = False
-        self._cache: dict[str, Any] = {}
-        if hidden := source.named if features is None else hidden:
-            self._columns = [column for column in source.names or () if column not in hidden]
+        hidden = reader.used if features is None else target_columns
+        columns = [each for each in reader.names or () if each not in hidden] if hidden else None
+        rows = locked(np.arange(len(truth.values)))
+        self.dataset = Dataset(id, table, columns, rows, known, truth.evident_type, positive)
         if features is not None:
             self.select(features)
-        self._rows = _locked(np.arange(self._total))
-        self._positive = positive
-        self._task_type: str | None = self._target.evident_type
-        if task_type is not None or positive is not None:
-            self._settle_type(
-                one_of(task_type or "classif", _TYPE_NAMES, "task_type"), "the task is set to"
-            )
+        self._settle_type(task_type, positive)
+        if allow_leak is not True:
+            is_one = isinstance(allow_leak, str | Integral) or reader.is_name(allow_leak)
+            listed: Any = [] if allow_leak is False else [allow_leak] if is_one else allow_leak
+            allowed = [one_of(each, self.dataset.feature_names, "feature") for each in listed]
+            require_no_leak(self.dataset, target_sources, allowed)
+
+    def _settle_type(self, task_type: str | None, positive: Any) -> None:
+        if task_type is None and positive is None:
+            return
+        task_type = one_of(task_type or "classif", TYPE_NAMES, "task_type")
+        self.dataset = self.dataset.as_type(task_type, "the task is set to")
         if positive is not None:
-            if self._task_type == "regr":
-                raise ValueError(
-                    "positive= is for classification, but the task is set to regression"
-                )
+            if task_type == "regr" or self.dataset.has_several_targets:
+                raise ValueError("positive= is for classification with one target")
             one_of(positive, self.classes.tolist(), "positive class")
 
-    def _settle_type(self, task_type: str, claim: str) -> None:
-        if self._task_type not in (None, task_type) and not (
-            self._target.values.dtype == bool and task_type == "regr"
-        ):
-            assert self._task_type is not None
-            raise ValueError(
-                f"{claim} {_TYPE_NAMES[task_type]}, "
-                f"but the target is for {_TYPE_NAMES[self._task_type]}"
-            )
-        self._task_type = task_type
+    @property
+    def id(self) -> str:
+        """Its name in results and messages."""
+        return self.dataset.id
+
+    @id.setter
+    def id(self, id: str) -> None:
+        self._change(id=id)
 
     @property
     def task_type(self) -> str:
         """Either "classif" or "regr". In a run, the learner decides for whole numbers."""
-        if self._task_type is not None:
-            return self._task_type
-        distinct = len(self._target.coding[0])
-        if distinct > roles.FEW_CLASSES:
-            raise ValueError(
-                f"the target holds {distinct} distinct whole numbers, which could be classes or "
-                "quantities; pass task_type='classif' or task_type='regr' to Task"
-            )
-        return "classif"
+        return self.dataset.task_type
 
     @property
     def row_ids(self) -> Rows:
         """The rows in view, as positions in the original data."""
-        return self._rows
+        return self.dataset.rows
 
     @property
     def nrow(self) -> int:
-        return len(self._rows)
+        return len(self.dataset.rows)
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.dataset.rows)
 
     @property
     def feature_names(self) -> list[Any]:
         """The names of the features, or their positions in the original data if it has no names."""
-        if self._columns is not None:
-            return list(self._columns)
-        shape: tuple[int, ...] = getattr(self._table, "shape", ())
-        return tables.column_names(self._table) or list(range(shape[1] if len(shape) > 1 else 0))
+        return list(self.dataset.feature_names)
 
     @property
     def classes(self) -> NDArray[Any]:
-        """The sorted labels of the rows in view."""
-        if "classes" not in self._cache:
-            classes, codes = self._target.coding
-            present = np.bincount(codes[self._rows], minlength=len(classes)) > 0
-            self._cache["classes"] = _locked(classes[present])
-        return self._cache["classes"]  # type: ignore[no-any-return]
+        """The sorted labels of the rows in view. Several targets are numbered by column."""
+        return self.dataset.classes
 
     @property
     def positive(self) -> Any:
         """The positive class, if one was given."""
-        return self._positive
+        return self.dataset.positive
 
     def features(self, rows: Any = None) -> Any:
-        """A copy of the features of these row ids, or of all, as the kind of table given."""
-        return self._features(self._ids(rows))
+        """Returns a copy of the features of these row ids, or of all, in the same kind of table."""
+        return tables.take_rows(self.dataset.feature_table, self.dataset.row_ids(rows))
 
     def truth(self, rows: Any = None) -> NDArray[Any]:
-        """The target of these row ids, or of all in view."""
-        return self._target.values[self._ids(rows)]
-
-    def _features(self, rows: Rows) -> Any:
-        if self._table is None:
-            raise ValueError("this task has no features: they were discarded, or it was loaded")
-        if self._columns is None:
-            return tables.take_rows(self._table, rows)
-        if "features" not in self._cache:
-            self._cache["features"] = tables.select_columns(self._table, self._columns)
-        return tables.take_rows(self._cache["features"], rows)
-
-    def _ids(self, rows: Any) -> Rows:
-        if rows is None:
-            return self._rows
-        given = np.asarray(rows)
-        if given.dtype == bool and given.shape == self._rows.shape:
-            return np.compress(given, self._rows)
-        if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
-            raise TypeError(
-                f"rows must be row ids, or a bool for each of the task's {self.nrow} rows"
-            )
-        unknown = given[~np.isin(given, self._rows)]
-        if unknown.size:
-            raise ValueError(f"the task has no row with the id {unknown[0]}")
-        return given.astype(np.int64)
-
-    def _check_writable(self) -> None:
-        if self._read_only:
-            raise AttributeError(
-                "the task of a run is read-only; subset() and clone() give new tasks"
-            )
+        """Returns the target of these row ids, or of all in view."""
+        return self.dataset.roles.target.values[self.dataset.row_ids(rows)]
 
     def filter(self, rows: Any) -> None:
         """Keeps these row ids, in this order, or the rows where a mask is true."""
-        self._check_writable()
-        self._rows = _locked(self._ids(rows))
-        self._cache = {key: value for key, value in self._cache.items() if key == "features"}
+        self._change(rows=locked(self.dataset.row_ids(rows)))
 
     def select(self, cols: Iterable[Any]) -> None:
         """Keeps these features, in this order."""
-        self._check_writable()
-        known = dict.fromkeys(self.feature_names)
-        wanted = [cols] if isinstance(cols, str) else cols
-        self._columns = list(dict.fromkeys(one_of(name, known, "feature") for name in wanted))
-        self._cache = {}
+        known = dict.fromkeys(self.dataset.feature_names)
+        is_one = isinstance(cols, str) or (isinstance(cols, tuple) and cols in known)
+        wanted = [one_of(name, known, "feature") for name in ([cols] if is_one else cols)]
+        self._change(columns=list(dict.fromkeys(wanted)))
 
-    def subset(self, rows: Any) -> Self:
-        """A new task of these rows, over the same data."""
+    def subset(self, rows: Any) -> "Task":
+        """Returns a new task of these rows, over the same data."""
         task = self.clone()
         task.filter(rows)
         return task
 
-    def clone(self) -> Self:
-        """A new task with the same view of the same data."""
-        task = copy.copy(self)
-        task._read_only = False
-        return task
+    def clone(self) -> "Task":
+        """Returns a new task with the same view of the same data."""
+        return Task(self.dataset)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        # A task never changes its data, so copies may share it.
+    def _change(self, **fields: Any) -> None:
+        self.dataset = replace(self.dataset, **fields)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Task":
         return self.clone()
 
-    def _same_as(self, other: "Task") -> bool:
-        return (
-            self._table is other._table
-            and self._rows is other._rows
-            and self._columns is other._columns
-        )
-
-    def _cells(self) -> int:
-        return self.nrow * (len(self._columns) if self._columns else tables.row_width(self._table))
-
-    def _view(self, rows: Rows) -> Self:
-        """As `subset`, for ids that are known to be its own."""
-        task = copy.copy(self)
-        task._rows, task._cache = rows, {k: v for k, v in self._cache.items() if k == "features"}
-        return task
-
-    def _without_features(self) -> Self:
-        task = copy.copy(self)
-        task._table, task._columns, task._cache = None, self.feature_names, {}
-        return task
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_cache": {}}
-
-    def __copy__(self) -> Self:
-        task = object.__new__(type(self))
-        vars(task).update(vars(self))
-        return task
-
-    def _snapshot(self, learner_type: str | None) -> Self:
-        """The read-only view that a learner of this type works on."""
-        if self._read_only and learner_type in (None, self._task_type):
-            return self
-        task = self.clone()
-        task._settle_type(learner_type or self.task_type, "the learner is for")
-        task._read_only = True
-        return task
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.dataset = state["dataset"] if "dataset" in state else _migrated(state)
 
     def __repr__(self) -> str:
-        kind = f"{self._task_type} " if self._task_type else ""
+        kind = f"{self.dataset.known_type} " if self.dataset.known_type else ""
         return f"<Task {self.id!r}: {kind}{self.nrow} rows x {len(self.feature_names)} features>"
 
 
-def _locked(array: NDArray[Any]) -> NDArray[Any]:
-    array.flags.writeable = False
-    return array
+def _migrated(old: dict[str, Any]) -> Dataset:
+    """Returns the content of a task that release 0.1.0 pickled."""
+    names = "target fit_weights score_weights groups strata times offsets names"
+    known = Roles(*(old[f"_{name}"] for name in names.split()))
+    view = old["_table"], old["_columns"], locked(old["_rows"])
+    return Dataset(old["id"], *view, known, old["_task_type"], old["_positive"])
+
+
+class ReadOnlyTask(Task):
+    """The task of a run, as its callbacks and its result show it."""
+
+    def _change(self, **fields: Any) -> None:
+        raise AttributeError("the task of a run is read-only; subset() and clone() give new tasks")
+
+
+def dataset_of(task: object) -> Dataset:
+    """Returns the content of an argument that must be a `Task`."""
+    if not isinstance(task, Task):
+        raise TypeError(f"expected a Task from Task or tsk, not a {type(task).__name__}")
+    return task.dataset

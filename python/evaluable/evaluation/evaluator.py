@@ -10,6 +10,7 @@ from evaluable._checks import checked_confidence, one_of, whole_number
 from evaluable._progress import Progress
 from evaluable.data.keys import Keys
 from evaluable.evaluation import inputs
+from evaluable.evaluation.adapter import Adapter
 from evaluable.evaluation.backlog import Backlog
 from evaluable.evaluation.evaluable import Evaluable
 from evaluable.evaluation.hooks import checked_hooks
@@ -17,10 +18,9 @@ from evaluable.evaluation.metric_spec import Specs, as_specs
 from evaluable.evaluation.parquet_hook import ParquetHook
 from evaluable.evaluation.scoring import Extras, Scoring
 from evaluable.evaluation.session import Session
-from evaluable.metrics.accumulator import warn_undefined
-from evaluable.metrics.measure import KINDS
+from evaluable.metrics.signature import KINDS
 from evaluable.metrics.slices import warn_once
-from evaluable.models.adapter import Adapter
+from evaluable.metrics.undefined import warn_undefined
 from evaluable.storage import checkpoints
 from evaluable.storage.checkpoints import Checkpoint
 from evaluable.storage.files import PathLike
@@ -124,7 +124,7 @@ class Evaluator(Evaluable):
         step, path = (checkpoint.global_step, checkpoint.path) if checkpoint else (0, None)
         session = Session(model, step, path, scoring)
         total = min(filter(None, (steps, data.total)), default=None)
-        done, was_stopped = session._evaluate(
+        done, was_stopped = session.evaluate(
             data.batches, feed_fn, steps, hooks, Progress(self._progress, total, "batch")
         )
         status = "partial" if was_stopped and done != total else "scored"
@@ -164,14 +164,15 @@ class Evaluator(Evaluable):
             by: The names of features to slice by, as for `evaluate`.
         """
         from evaluable.evaluation.shards import Shards, table_batches
-        from evaluable.execution import notices
-        from evaluable.execution.execute import Placement, execute
+        from evaluable.execution.placement import Request
+        from evaluable.execution.recording import show_once
+        from evaluable.execution.workers import run_all
 
         folder_name(name)
         if isinstance(shards, str | os.PathLike):
             raise TypeError("shards must be a list, not one path")
         listed = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in shards]
-        specs, placement = self._specs(metrics), Placement(n_jobs, backend)
+        specs, request = self._specs(metrics), Request(n_jobs, backend)
         model, checkpoint, positive = self._restored(self._checkpoint(checkpoint_path))
         prepare = partial(
             self._scoring,
@@ -194,9 +195,10 @@ class Evaluator(Evaluable):
         )
         runner = scoring.model.runner
         # Threads that share a module must all find it in eval mode, and leave it so.
+        work = Shards(listed, read, prepare, releases_the_gil=bool(runner))
         with runner.evaluating() if runner else nullcontext():
-            parts = execute(Shards(listed, read, prepare, bool(runner)), placement, self._progress)
-        notices.show_once(notice for part in parts for notice in part.notices)
+            parts = run_all(work, range(len(listed)), request, self._progress)
+        show_once(warning for part in parts for warning in part.warnings)
         for part in parts:
             scoring.merge(part.heads, part.ids)
         return self._concluded(scoring, bool(listed), checkpoint, name, "scored", None)
@@ -280,7 +282,7 @@ class Evaluator(Evaluable):
             raise ValueError("there are no rows to evaluate")
         values, reasons = scoring.result()
         for head in scoring.heads if scoring.extras.n_resamples else ():
-            head.accumulator._add_intervals(values, reasons, scoring.extras.confidence)
+            head.accumulator.add_intervals(values, reasons, scoring.extras.confidence)
         if checkpoint is not None and self.model_dir is not None:
             History(self.model_dir, name).add(checkpoint, status, values, scoring.rows, max_steps)
         warn_undefined(reasons, stacklevel=4)

@@ -1,10 +1,22 @@
 """The interface of hooks, which `evaluate` calls around each batch."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from contextlib import ExitStack
+from typing import Any, NamedTuple, Protocol
 
-if TYPE_CHECKING:
-    from evaluable.evaluation.session import Session
+
+class RunningEvaluation(Protocol):
+    """The `session` that hooks get; `session.Session` describes its members."""
+
+    model: Any
+    global_step: int
+    checkpoint_path: str | None
+    classes: list[Any] | None
+    cleanup: ExitStack
+
+    def run(self, fetches: Any) -> Any: ...
+
+    def named_outputs(self) -> Mapping[Any, Any]: ...
 
 
 class SessionRunArgs(NamedTuple):
@@ -36,7 +48,7 @@ class SessionRunContext:
 
     original_args = SessionRunArgs("outputs")
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: RunningEvaluation) -> None:
         self.session = session
         self.stop_requested = False
 
@@ -55,7 +67,7 @@ class SessionRunHook:
     def begin(self) -> None:
         """Before the checkpoint is loaded."""
 
-    def after_create_session(self, session: "Session", coord: SessionRunContext) -> None:
+    def after_create_session(self, session: RunningEvaluation, coord: SessionRunContext) -> None:
         """Once the model is ready."""
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
@@ -68,7 +80,7 @@ class SessionRunHook:
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         """When the batch has counted."""
 
-    def end(self, session: "Session") -> None:
+    def end(self, session: RunningEvaluation) -> None:
         """After the last batch."""
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from evaluable._checks import one_of
 from evaluable.metrics.measure import (
-    KINDS,
     Measure,
     Metric,
     PythonMeasure,
     as_measures,
     distinct_ids,
 )
+from evaluable.metrics.signature import KINDS
 
 
 @dataclass
@@ -73,6 +73,6 @@ def as_specs(metrics: Any) -> Specs:
             if not isinstance(id, str):
                 raise TypeError(f"the keys of metrics must be strings, not {key!r}")
             spec = spec_of(metric, prediction_key)
-            specs.append((spec, spec.measure._renamed(id)))
+            specs.append((spec, spec.measure.renamed(id)))
     distinct_ids(measure for _, measure in specs)
     return specs

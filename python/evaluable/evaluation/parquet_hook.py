@@ -10,9 +10,13 @@ from numpy.typing import NDArray
 
 from evaluable._checks import extra
 from evaluable.data.columns import as_array, as_column
-from evaluable.evaluation.hooks import SessionRunContext, SessionRunHook, SessionRunValues
+from evaluable.evaluation.hooks import (
+    RunningEvaluation,
+    SessionRunContext,
+    SessionRunHook,
+    SessionRunValues,
+)
 from evaluable.evaluation.selection import KIND_OF_KEY, has_rows, part_of
-from evaluable.evaluation.session import Session
 from evaluable.storage.files import PathLike, replacing
 
 _WIDEST_AS_COLUMNS = 256
@@ -45,7 +49,7 @@ class ParquetHook(SessionRunHook):
         self._path = os.fspath(path)
         self.features = [features] if isinstance(features, str) else list(features)
 
-    def after_create_session(self, session: Session, coord: SessionRunContext) -> None:
+    def after_create_session(self, session: RunningEvaluation, coord: SessionRunContext) -> None:
         self._waiting: list[dict[str, NDArray[Any]]] = []
         self._bytes = 0
         self._writer: Any = None
@@ -77,12 +81,12 @@ class ParquetHook(SessionRunHook):
         if self._bytes >= _BYTES_PER_GROUP:
             self._write(session)
 
-    def end(self, session: Session) -> None:
+    def end(self, session: RunningEvaluation) -> None:
         if self._waiting:
             self._write(session)
         self._file.close()
 
-    def _write(self, session: Session) -> None:
+    def _write(self, session: RunningEvaluation) -> None:
         import pyarrow as pa
         from pyarrow import parquet
 

@@ -9,12 +9,13 @@ import numpy as np
 from evaluable.data import keys, tables
 from evaluable.data.columns import as_array, as_column
 from evaluable.evaluation import selection
+from evaluable.evaluation.adapter import Adapter
 from evaluable.evaluation.defaults import default_metrics
 from evaluable.evaluation.metric_spec import Specs, as_specs
 from evaluable.evaluation.selection import FEATURES, LABELS, OUTPUT, Selection, follow
-from evaluable.metrics.accumulator import Accumulator
-from evaluable.metrics.measure import KINDS, Measure
-from evaluable.models.adapter import Adapter
+from evaluable.metrics.measure import Measure
+from evaluable.metrics.signature import KINDS
+from evaluable.metrics.stream import Stream
 
 if TYPE_CHECKING:
     import pandas
@@ -34,8 +35,8 @@ class Extras(NamedTuple):
     seed: int | None = None
 
 
-class _Head(NamedTuple):
-    accumulator: Accumulator
+class Head(NamedTuple):
+    accumulator: Stream
     reads: Selection
     by_cells: bool
 
@@ -68,19 +69,21 @@ class Scoring:
         """`stated` gives the kinds of outputs by key. `labels` are those of all rows, if known."""
         self.model, self.classes, self.extras, self._seen = model, classes, extras, 0
         self.ids, self.has_defaults = [measure.id for _, measure in specs or ()], specs is None
-        self._specs, self._labels, self.heads = specs, labels, list[_Head]()
+        self._specs, self._labels, self.heads = specs, labels, list[Head]()
         self._stated = {None: "response", **stated} if model.task_type else stated
         self.bare_kind = self._stated.get(None, "response")
         self._positive = model.positive if positive is None else positive
         if (
             classes is None
-            and model.classes
-            and not (specs and all(m._is_of_values() for _, m in specs))
+            and model.has_classes
+            and not (specs and all(m.reads_values for _, m in specs))
         ):
             self.classes = model.classes_with(labels)
         wanted = set(KINDS)
         if specs is not None:
-            wanted = {selection.KIND_OF_KEY.get(s.prediction_key) or m._reads() for s, m in specs}
+            wanted = {
+                selection.KIND_OF_KEY.get(s.prediction_key) or m.prediction_kind for s, m in specs
+            }
         self.predict = model.function(wanted, self.classes)
         self.predict_all: Callable[..., Any] | None = None
         if model.task_type == "classif" and wanted != set(KINDS):
@@ -100,7 +103,7 @@ class Scoring:
         """The values, and the reason for each that is undefined."""
         values, reasons = dict.fromkeys(self.ids, math.nan), dict[str, str]()
         for head in self.heads:
-            found, why = head.accumulator._result()
+            found, why = head.accumulator.values_and_reasons()
             values |= found
             reasons |= why
         return values, reasons
@@ -111,7 +114,7 @@ class Scoring:
 
         confidence = self.extras.confidence if self.extras.n_resamples else None
         heads = sorted(self.heads, key=lambda head: head.by_cells)
-        found = [head.accumulator._slices(confidence) for head in heads]
+        found = [head.accumulator.slice_values(confidence) for head in heads]
         if not found:
             raise ValueError("slices need metrics")
         frames = [each.frame() for each in found]
@@ -122,7 +125,7 @@ class Scoring:
         joined.insert(0, "rows", pandas.concat(counts, axis=1).max(axis=1).astype(np.int64))
         return keys.in_order(joined), [line for each in found for line in each.problems()]
 
-    def merge(self, heads: list[_Head], ids: list[str]) -> None:
+    def merge(self, heads: list[Head], ids: list[str]) -> None:
         """Adds what the metrics hold of another part of the data."""
         if not self.heads:
             self.heads, self.ids = heads, ids or self.ids
@@ -145,7 +148,7 @@ class Scoring:
             reads = selection.select(spec, step, self._stated, self.model.is_estimator)
             classes = self.classes if spec.classes is None else spec.classes
             positive = self._positive if spec.positive is None else spec.positive
-            rows = measure.id in by_cells, measure._rows_read()
+            rows = measure.id in by_cells, measure.rows_read
             groups.setdefault(
                 (reads, None if classes is None else tuple(classes), positive, rows), []
             ).append(measure)
@@ -155,14 +158,14 @@ class Scoring:
             )
         resamples = {"n_resamples": self.extras.n_resamples, "seed": self.extras.seed}
         self.heads = [
-            _Head(Accumulator(measures, classes, positive, **resamples), reads, rows[0])
+            Head(Stream(measures, classes, positive, **resamples), reads, rows[0])
             for (reads, classes, positive, rows), measures in groups.items()
         ]
         if len(self.heads) == 1 and not self.extras.by and not hasattr(step[OUTPUT], "_fields"):
             accumulator, (truth, arguments), _ = self.heads[0]
             is_plain = truth == (LABELS,) and all(path[0] == OUTPUT for path in arguments if path)
-            if is_plain and not accumulator._custom:
-                return accumulator._native, [path and path[1:] for path in arguments]
+            if is_plain and not accumulator.custom:
+                return accumulator.native, [path and path[1:] for path in arguments]
         return self._update
 
     def _keys(self, step: tuple[Any, ...]) -> keys.Keys | None:

@@ -9,7 +9,8 @@ from evaluable._core import Coded
 from evaluable.data import tables
 from evaluable.data.columns import as_column
 from evaluable.evaluation.metric_spec import MetricSpec
-from evaluable.metrics.measure import KINDS, BuiltInMeasure, Measure, PythonMeasure
+from evaluable.metrics.measure import BuiltInMeasure, Measure, PythonMeasure
+from evaluable.metrics.signature import KINDS
 
 # The keys of outputs that say what they hold. The last three are TensorFlow's.
 KIND_OF_KEY: dict[Any, str] = {kind: kind for kind in KINDS} | {
@@ -117,7 +118,7 @@ def prediction_paths(key: Any, output: Any, stated: Mapping[Any, str]) -> dict[s
 def unnamed_kind(measure: Measure | None, values: Any, is_chosen: bool) -> str:
     """What a prediction of no stated kind is to this measure, or to the defaults."""
     if measure is not None and (
-        measure._is_of_values() or (isinstance(measure, PythonMeasure) and not measure.predict_type)
+        measure.reads_values or (isinstance(measure, PythonMeasure) and not measure.predict_type)
     ):
         return "response"
     if (floats := floats_in(values, "the model's output")) is None:
@@ -126,7 +127,7 @@ def unnamed_kind(measure: Measure | None, values: Any, is_chosen: bool) -> str:
     if (
         is_chosen
         and measure is not None
-        and measure._reads() == "score"
+        and measure.prediction_kind == "score"
         and floats.size == len(floats)
     ):
         return "score"
@@ -148,7 +149,7 @@ def select(
     paths = prediction_paths(key, step[OUTPUT], stated)
     if len(paths) == 1:
         ((kind, path),) = paths.items()
-        is_value = key is not None and measure._is_of_values()
+        is_value = key is not None and measure.reads_values
         kind = spec.output or ("response" if is_value else kind) or stated.get(None)
         paths = {kind or unnamed_kind(measure, follow(path, step), key is not None): path}
     for name, feature in (("sample_weight", spec.weight_key), ("query", spec.query_key)):

@@ -18,7 +18,7 @@ from evaluable.evaluation.hooks import (
 )
 from evaluable.evaluation.scoring import Scoring
 from evaluable.evaluation.selection import part_of
-from evaluable.metrics.measure import KINDS
+from evaluable.metrics.signature import KINDS
 
 _OF_BATCH = {"features": 0, "labels": 1, "step": 3}
 _NO_VALUES = SessionRunValues()
@@ -151,7 +151,7 @@ class Session:
     def _values(self, fetches: Any) -> SessionRunValues:
         return tuple.__new__(SessionRunValues, (self.run(fetches), None, None))
 
-    def _evaluate(
+    def evaluate(
         self,
         batches: Iterator[Any],
         feed_fn: Any,

@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from evaluable._checks import extra
 from evaluable._progress import Progress
 from evaluable.evaluation import inputs
-from evaluable.evaluation.scoring import Scoring
+from evaluable.evaluation.scoring import Head, Scoring
 from evaluable.evaluation.session import Session
-from evaluable.execution.one_step import OneStep
-from evaluable.execution.work import Traits
+from evaluable.execution import recording
+from evaluable.execution.work import Traits, Work
 
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".arrow": "ipc", ".feather": "ipc"}
 
@@ -43,8 +43,16 @@ def table_batches(
             yield features if as_frames else features.to_numpy(), labels
 
 
-class Shards(OneStep):
-    """Each outcome has the `heads` of a shard's metrics, their `ids`, and its `notices`."""
+class ScoredShard(NamedTuple):
+    """What the metrics hold of one shard, their ids, and the warnings that it caused."""
+
+    heads: list[Head]
+    ids: list[str]
+    warnings: list[recording.RecordedWarning]
+
+
+class Shards(Work[int, ScoredShard]):
+    """An item is the position of a shard."""
 
     def __init__(
         self,
@@ -54,27 +62,24 @@ class Shards(OneStep):
         releases_the_gil: bool,
     ) -> None:
         self._shards, self._read, self._prepare = shards, read, prepare
-        self.count, self.traits = len(shards), Traits(releases_the_gil)
+        self.traits = Traits(gains_from_threads=releases_the_gil)
 
-    def describe(self, number: int) -> str:
-        shard = self._shards[number]
-        return f"shard {number}" + (f" ({shard})" if isinstance(shard, str) else "")
+    def describe(self, item: int) -> str:
+        shard = self._shards[item]
+        return f"shard {item} ({shard})" if isinstance(shard, str) else f"shard {item}"
 
-    def end_of_kind(self, number: int) -> int:
-        return number + 1
+    def kind_of(self, item: int) -> int:
+        # Shards may differ greatly in size, so each travels alone.
+        return item
 
-    def step(self, context: Any) -> None:
-        shard, scoring = self._shards[context.number], self._prepare()
-        data = inputs.read(
-            None,
-            None,
-            self._read(shard) if isinstance(shard, str) else shard,
-            None,
-            None,
-            None,
-            False,
-        )
-        Session(None, 0, None, scoring)._evaluate(
-            data.batches, None, None, [], Progress(False, None, "")
-        )
-        context.heads, context.ids = scoring.heads, scoring.ids
+    def run(self, item: int) -> ScoredShard:
+        shard, scoring, warnings = self._shards[item], self._prepare(), recording.start()
+        try:
+            input_fn = self._read(shard) if isinstance(shard, str) else shard
+            data = inputs.read(None, None, input_fn, None, None, None, label_keys=False)
+            session = Session(None, 0, None, scoring)
+            session.evaluate(data.batches, None, None, [], Progress(False, None, ""))
+        except Exception as error:
+            error.add_note(f"raised in {self.describe(item)}")
+            raise
+        return ScoredShard(scoring.heads, scoring.ids, warnings)

@@ -10,9 +10,14 @@ import numpy as np
 
 from evaluable._checks import seconds, whole_number
 from evaluable._progress import logger
-from evaluable.evaluation.hooks import SessionRunContext, SessionRunHook, SessionRunValues
+from evaluable.evaluation.hooks import (
+    RunningEvaluation,
+    SessionRunContext,
+    SessionRunHook,
+    SessionRunValues,
+)
 from evaluable.evaluation.selection import floats_in, has_rows
-from evaluable.evaluation.session import Session, summary
+from evaluable.evaluation.session import summary
 
 
 class LoggingHook(SessionRunHook):
@@ -50,11 +55,11 @@ class LoggingHook(SessionRunHook):
         ):
             self._log(run_context.session)
 
-    def end(self, session: Session) -> None:
+    def end(self, session: RunningEvaluation) -> None:
         if self._done > self._logged:
             self._log(session)
 
-    def _log(self, session: Session) -> None:
+    def _log(self, session: RunningEvaluation) -> None:
         if self._fetches is None:
             line = summary(session.run("metrics"))
         else:
@@ -110,7 +115,7 @@ class TimeLimitHook(SessionRunHook):
     def __init__(self, secs: float) -> None:
         self._seconds, self.stopped = seconds(secs, "secs"), False
 
-    def after_create_session(self, session: Session, coord: SessionRunContext) -> None:
+    def after_create_session(self, session: RunningEvaluation, coord: SessionRunContext) -> None:
         self._deadline, self.stopped = time.monotonic() + self._seconds, False
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:

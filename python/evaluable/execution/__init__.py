@@ -1,1 +1,4 @@
-"""Where iterations run: on this thread, on several, or in other processes."""
+"""Workers that map a function over items: this thread, several, or other processes.
+
+`placement` decides where work runs, and `workers` starts them. Nothing here knows learners.
+"""

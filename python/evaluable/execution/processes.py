@@ -1,212 +1,212 @@
-"""Runs iterations in worker processes, each fed by one of the Rust loop's threads."""
+"""Reaches worker processes of our own, which loky starts and which are kept between runs.
 
+Each has its own pipe, so its death names its batch, and it can be killed alone.
+"""
+
+import atexit
+import math
+import multiprocessing.util
 import os
+import signal
 import sys
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
-from functools import cache
+from contextlib import suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import wait
 from typing import Any
 
-from evaluable import _core
-from evaluable._process import owning_generators
-from evaluable._progress import logger
-from evaluable.execution import notices
-from evaluable.execution.dealer import Batch, Dealer
-from evaluable.execution.threads import inheritance, run_in_turn, share_of_cores, within_budget
-from evaluable.execution.work import Call, Deliver, Work
+from loky.backend import get_context
 
-_BATCH_SECONDS = 0.05
-# Workers are worth starting once runs have taken this long without them, in all.
-_PATIENCE_SECONDS = 0.5
-# Those that are running are worth the sending of any work that has this long to go.
-_SHORT_SECONDS = 0.02
-_FIRST_LOOK_SECONDS = 0.003
-_unhelped_seconds = 0.0
+from evaluable.execution import process_main, shipping
+from evaluable.execution.batches import Batch
+from evaluable.execution.native_threads import share_of_cores
+from evaluable.execution.process_main import Message, Surroundings
+from evaluable.execution.remote import WAIT_SECONDS
+from evaluable.execution.shipping import Package, Reply
 
 
-class _Lanes(Work):
-    """Each of its iterations feeds one worker until nothing is left.
+class WorkerDied(RuntimeError):
+    """A worker process crashed or was killed."""
 
-    With `is_mixed`, the first runs batches in this process, and workers join in when ready.
-    Whatever then goes wrong in a worker, short of its death, is left for this process to do.
+
+class Worker:
+    """One process.
+
+    Attributes:
+        threads: How many threads each of its native libraries may use.
+        is_reused: Whether it served an earlier run, and so may have ended for being idle.
     """
 
-    def __init__(
-        self,
-        work: Work,
-        numbers: Sequence[int],
-        deliver: Deliver,
-        workers: int,
-        timeout: float | None,
-        is_mixed: bool,
-        cleanup: ExitStack,
-    ) -> None:
-        self.count, self.threads = workers, share_of_cores(workers)
-        self._work, self._deliver, self._timeout, self._is_mixed = work, deliver, timeout, is_mixed
-        self._dealer = Dealer(work, numbers, workers, _BATCH_SECONDS if timeout is None else 0)
-        self._token, self._cleanup, self._shared = os.urandom(8).hex(), cleanup, work.shared()
-        self._packing, self._package = threading.Lock(), cache(self._pack)
-        self._ended = threading.Event()
-
-    def start(self, number: int) -> tuple[Any, list[Any]]:
-        return number, []
-
-    def calls(self, stage: str) -> list[Call]:
-        return []
-
-    def finish(self, context: Any, callbacks: list[Any]) -> None:
-        if not self._is_mixed:
-            self._feed()
-        elif context == 0:
-            try:
-                self._work_here()
-            finally:
-                self._ended.set()
-        elif self._is_worth_helping():
-            try:
-                self._feed()
-            except _Unfit as error:
-                logger().info("the run stays in this process: %s", error.__cause__)
-
-    def _work_here(self) -> None:
-        with owning_generators(self._work.traits.uses_generators):
-            while not self._dealer.wait_until_done(0.01 if self._dealer.is_empty else 0):
-                _core.check_interrupt()
-                if batch := self._dealer.take():
-                    started, work = (
-                        time.perf_counter(),
-                        batch.failure and self._work.after(batch.failure),
-                    )
-                    _core.run_iterations(work or self._work, batch.numbers, self._deliver, 1, None)
-                    self._dealer.finish(batch, time.perf_counter() - started)
-
-    def _is_worth_helping(self) -> bool:
-        global _unhelped_seconds
-        pool = sys.modules.get("evaluable.execution.pool")
-        is_warm = pool is not None and pool.has_idle(self.threads)
-        started, patience = time.perf_counter(), 0 if is_warm else _PATIENCE_SECONDS
-        self._ended.wait(max(patience - _unhelped_seconds, _FIRST_LOOK_SECONDS))
-        while not self._is_moot() and self._dealer.seconds_left() < _SHORT_SECONDS:
-            self._ended.wait(_SHORT_SECONDS)
-        _unhelped_seconds += (time.perf_counter() - started) / (self.count - 1)
-        return not self._is_moot()
-
-    def _pack(self) -> tuple[Any, Any, Any]:
-        from evaluable.execution import shipping, worker
-
-        parts = shipping.packed(self._work, only_exact=self._is_mixed)
-        surroundings = worker.Surroundings.here()
-        if sys.platform == "win32":
-            return surroundings, list(map(bytearray, parts)), None
-        file, layout = shipping.in_memory_file(parts, self._token)
-        return surroundings, layout, self._cleanup.enter_context(file)
-
-    def _is_moot(self) -> bool:
-        return self._dealer.is_empty or self._ended.is_set()
-
-    def _ready_worker(self) -> Any:
-        """One that has the work, or `None` if all was dealt while it got ready."""
-        from evaluable.execution import pool
-
-        with self._packing:
-            surroundings, layout, file = self._package()
-        while not self._is_moot():
-            is_old = pool.has_idle(self.threads)
-            worker = pool.acquire(self.threads)
-            worker.send("load", surroundings, layout, file=file)
-            try:
-                problem = worker.receive(is_moot=self._is_moot)
-            except BaseException as error:
-                worker.kill()
-                # An old one may have ended for being idle or stale.
-                if is_old and isinstance(error, pool.WorkerDied):
-                    continue
-                raise
-            if problem is None:
-                return worker
-            pool.release(worker)
-            if problem is not NotImplemented:
-                raise RuntimeError(f"a worker process cannot load the work:\n{problem}")
-        return None
-
-    def _feed(self) -> None:
-        from evaluable.execution import pool
-
-        while not self._is_moot():
-            try:
-                worker = self._ready_worker()
-            except Exception as error:
-                if self._is_mixed:
-                    raise _Unfit from error
-                raise
-            if worker is None:
-                return
-            try:
-                problem = self._serve(worker)
-            except BaseException as ending:
-                worker.kill()
-                if isinstance(ending, _Lost):
-                    continue
-                raise
-            pool.release(worker)
-            if problem is not None:
-                raise problem
-
-    def _serve(self, worker: Any) -> BaseException | None:
-        """Until nothing is left. It returns the error that ends the lane, if the worker is fine."""
-        from evaluable.execution import pool, shipping
-
-        while batch := self._dealer.take():
-            worker.send("run", batch)
-            try:
-                data = worker.receive(self._timeout)
-            except (pool.WorkerDied, TimeoutError) as error:
-                self._dealer.blame(batch, error)
-                raise _Lost from None
-            try:
-                reply = shipping.unpickled(data, self._shared)
-            except Exception as error:
-                reply = shipping.Reply([], 0, error)
-            for number, outcome in reply.outcomes:
-                self._deliver(number, outcome)
-            if reply.error is None:
-                self._dealer.finish(batch, reply.seconds)
-            elif self._is_mixed:
-                self._dealer.give_back(Batch(batch.numbers[len(reply.outcomes) :], batch.failure))
-                unfit = _Unfit()
-                unfit.__cause__ = reply.error
-                return unfit
-            else:
-                return reply.raised()
-        return None
-
-
-class _Lost(Exception):
-    """A worker is dead or stuck, and its batch has gone back to the dealer."""
-
-
-class _Unfit(Exception):
-    """Workers cannot help with this work. Its cause says why."""
-
-
-def run_in_processes(
-    work: Work,
-    numbers: Sequence[int],
-    deliver: Deliver,
-    workers: int,
-    timeout: float | None,
-    is_mixed: bool,
-) -> None:
-    if is_mixed and workers == 1:
-        run_in_turn(work, numbers, deliver)
-        return
-    with ExitStack() as cleanup:
-        lanes = _Lanes(work, numbers, deliver, workers, timeout, is_mixed, cleanup)
-        if is_mixed:
-            cleanup.enter_context(within_budget(lanes.threads))
-            cleanup.enter_context(notices.recording())
-        _core.run_iterations(
-            lanes, range(workers), lambda *_: None, workers, inheritance(computes=is_mixed)
+    def __init__(self, threads: int) -> None:
+        self.threads, self.is_reused, self._sent = threads, False, 0
+        self.connection, theirs = Pipe()
+        self.process = get_context("loky").Process(
+            target=process_main.serve,
+            args=(theirs, os.getpid()),
+            name="evaluable-worker",
+            env=dict.fromkeys(process_main.THREAD_VARIABLES, str(threads)),
         )
+        with _pool.lock, theirs:
+            self.process.start()
+            _pool.every.add(self)
+
+    def send(self, token: str, **contents: Any) -> None:
+        """Sends a `Message`. A worker that has died shows it on `receive`."""
+        self._sent += 1
+        with suppress(OSError):
+            self.connection.send(Message(self._sent, token, **contents))
+
+    def receive(self) -> list[bytes | None]:
+        """Returns a list with the answer to the latest message, which is empty until that comes."""
+        with suppress(EOFError, OSError):
+            is_alive = self.process.is_alive()
+            while self.connection.poll():
+                number, answer = self.connection.recv()
+                if number == self._sent:
+                    return [answer]
+            # A child of a learner may hold the pipe open after the worker has died.
+            if is_alive:
+                return []
+        self.process.join(1)
+        code = self.process.exitcode or 0
+        if -code in set(signal.Signals):
+            raise WorkerDied(f"the worker process died of {signal.Signals(-code).name}")
+        raise WorkerDied(f"the worker process died with the exit code {code}")
+
+    def kill(self) -> None:
+        """Ends it, with any process that it has started."""
+        with _pool.lock:
+            if self not in _pool.every:
+                return
+            _pool.every.remove(self)
+        with suppress(OSError):
+            if sys.platform != "win32":
+                os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.terminate()
+        self.process.join()
+        process_main.remove_openmp_marker(self.process.pid)
+        self.connection.close()
+
+
+class _Pool:
+    """The workers of this process."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.every: set[Worker] = set()
+        self._idle: list[Worker] = []
+        self._is_closed = False
+
+    def acquire(self, threads: int) -> Worker:
+        """Returns an idle worker or a new one, for which an idle one of another size makes way."""
+        if self._is_closed:
+            raise RuntimeError("no worker can be started while the interpreter exits")
+        with self.lock:
+            found = min(self._idle, key=lambda each: each.threads != threads, default=None)
+            if found is not None:
+                self._idle.remove(found)
+        if found is not None and found.threads == threads:
+            return found
+        if found is not None:
+            found.kill()
+        return Worker(threads)
+
+    def release(self, worker: Worker, token: str) -> None:
+        worker.send(token)
+        worker.is_reused = True
+        with self.lock:
+            self._idle.append(worker)
+
+    def close(self) -> None:
+        self._is_closed = True
+        for worker in list(self.every):
+            worker.kill()
+
+    def forget(self) -> None:
+        """In a forked child: leaves the parent's workers alone."""
+        # Otherwise the child would try to join them when it exits. There is no public way.
+        children = vars(multiprocessing.process)["_children"]
+        for worker in self.every:
+            children.discard(worker.process)
+            worker.connection.close()
+        self.lock, self.every, self._idle = threading.Lock(), set(), []
+
+
+_pool = _Pool()
+atexit.register(_pool.close)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.forget)
+
+
+class ProcessTransport:
+    """A worker is loading the work, ready, or running one batch."""
+
+    def __init__(self, package: Package, size: int, timeout: float | None) -> None:
+        self._package, self.size, self._timeout = package, size, timeout or math.inf
+        # A time limit is for one item.
+        self.batch_seconds = 0.05 if timeout is None else 0.0
+        self._loading: list[Worker] = []
+        self._ready: list[Worker] = []
+        self._running: dict[Worker, tuple[Batch, float]] = {}
+
+    def has_room(self, waiting: int) -> bool:
+        while len(self._loading) + len(self._ready) < min(waiting, self.size - len(self._running)):
+            source = self._package.as_memory_file()
+            self._loading.append(worker := _pool.acquire(share_of_cores(self.size)))
+            self._load(worker, source)
+        return bool(self._ready)
+
+    def _load(self, worker: Worker, source: shipping.Source) -> None:
+        worker.send(self._package.token, surroundings=Surroundings.current(), source=source)
+
+    def submit(self, batch: Batch) -> None:
+        worker = self._ready.pop()
+        self._running[worker] = batch, time.monotonic() + self._timeout
+        worker.send(self._package.token, items=batch.items)
+
+    def wait(self) -> tuple[Batch, Reply | Exception] | None:
+        busy = [*self._running, *self._loading]
+        has_news = wait([worker.connection for worker in busy], WAIT_SECONDS)
+        for worker in list(self._loading):
+            self._follow_loading(worker)
+        for worker, (batch, deadline) in self._running.items():
+            if has_news and worker.connection not in has_news and time.monotonic() < deadline:
+                continue
+            try:
+                answers = worker.receive()
+                if not answers and time.monotonic() > deadline:
+                    raise TimeoutError(f"the iteration took more than {self._timeout:g} s")
+            except (WorkerDied, TimeoutError) as error:
+                del self._running[worker]
+                worker.kill()
+                return batch, error
+            for answer in filter(None, answers):
+                del self._running[worker]
+                self._ready.append(worker)
+                return batch, self._package.reply_from(answer)
+        return None
+
+    def _follow_loading(self, worker: Worker) -> None:
+        try:
+            answers = worker.receive()
+        except WorkerDied as error:
+            self._loading.remove(worker)
+            worker.kill()
+            if worker.is_reused:
+                return
+            error.add_note("raised while a worker loaded the work")
+            raise
+        for answer in answers:
+            if answer is None:
+                self._load(worker, self._package.as_bytes())
+            else:
+                self._package.reply_from(answer).raise_error()
+                self._loading.remove(worker)
+                self._ready.append(worker)
+
+    def close(self) -> None:
+        for worker in self._running:
+            worker.kill()
+        for worker in (*self._ready, *self._loading):
+            _pool.release(worker, self._package.token)

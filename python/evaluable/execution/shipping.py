@@ -1,152 +1,264 @@
-"""Work on its way to another process, and outcomes on their way back."""
+"""Work on its way to another process, and outcomes on their way back.
 
-import contextlib
-import importlib
-import io
+A worker is sent a token with each batch. If it does not know the token it says so, and is then sent
+the work itself, which it keeps.
+"""
+
 import mmap
 import os
-import pickle
+import sys
 import tempfile
+import threading
 import time
 import traceback
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from types import ModuleType
 from typing import IO, Any, NamedTuple
 
-import cloudpickle
-import numpy as np
-
-from evaluable import _pickling
-from evaluable._process import sklearn_config
-from evaluable.execution.dealer import Batch
-from evaluable.execution.threads import run_in_turn
+from evaluable import _core, _pickling
+from evaluable.execution.native_threads import within_budget
+from evaluable.execution.recording import recording
+from evaluable.execution.settings import Settings
 from evaluable.execution.work import Work
-
-Layout = list[tuple[int, int]]
+from evaluable.libraries.registry import patched_functions
 
 _ALIGNMENT = 64
+# A worker that the user runs may serve several runs at once, and is not always told of their end.
+_KEPT_WORKS = 2
+
+
+class CannotSend(TypeError):
+    """The work cannot reach another process exactly as it is in this one."""
 
 
 class RemoteTraceback(Exception):
     """The cause of an exception that was raised in another process."""
 
 
-class Settings(NamedTuple):
-    """What the calling thread has told scikit-learn and NumPy."""
-
-    sklearn: dict[str, Any]
-    errors: Any
-
-    @classmethod
-    def here(cls) -> "Settings":
-        return cls(sklearn_config(), np.geterr())
-
-    @contextlib.contextmanager
-    def applied(self) -> Iterator[None]:
-        with contextlib.ExitStack() as stack:
-            stack.enter_context(np.errstate(**self.errors))
-            if self.sklearn:
-                sklearn = importlib.import_module("sklearn")
-                stack.enter_context(sklearn.config_context(**self.sklearn))
-            yield
-
-
-def packed(work: Work, only_exact: bool = False) -> list[memoryview]:
-    """Failing an exact copy, and unless one is needed, workers import the user's modules."""
-    for is_exact in (True,) if only_exact or work.is_stored else (True, False):
-        try:
-            return _pickling.dumps((work, Settings.here()), is_exact)
-        except Exception as error:
-            cause = error
-    raise TypeError(
-        f"the learners, callbacks or data cannot be sent to another process ({cause}); "
-        "backend='threads' needs no pickling"
-    ) from cause
-
-
-def in_memory_file(parts: Sequence[memoryview], name: str) -> tuple[IO[bytes], Layout]:
-    """A file with no path, which goes with the last process that has it open."""
-    file: IO[bytes] = (
-        os.fdopen(os.memfd_create(name), "wb+")
-        if hasattr(os, "memfd_create")
-        else tempfile.TemporaryFile()  # noqa: SIM115
-    )
-    layout = []
-    for part in parts:
-        file.write(bytes(-file.tell() % _ALIGNMENT))
-        layout.append((file.tell(), file.write(part)))
-    file.flush()
-    return file, layout
-
-
-def mapped(descriptor: int, layout: Layout) -> list[memoryview]:
-    """The parts in such a file. All processes read the same memory, and writes stay private."""
-    whole = memoryview(mmap.mmap(descriptor, 0, access=mmap.ACCESS_COPY))
-    return [whole[start : start + length] for start, length in layout]
-
-
 class Reply(NamedTuple):
     """What a batch finished, how long it took, and the error that ended it, if any."""
 
-    outcomes: list[tuple[int, Any]]
+    outcomes: list[Any]
     seconds: float
     error: BaseException | None = None
     trace: str = ""
 
-    def raised(self) -> BaseException:
-        assert self.error is not None
+    def raise_error(self) -> None:
+        if self.error is None:
+            return
         if self.trace:
-            self.error.__cause__ = RemoteTraceback(f"\n{self.trace}")
-        return self.error
+            raise self.error from RemoteTraceback(f"\n{self.trace}")
+        raise self.error
+
+
+class MemoryFile(NamedTuple):
+    """Where a process on this machine can map the pickled work: a path, and each part's span."""
+
+    path: str
+    spans: list[tuple[int, int]]
+
+
+Source = MemoryFile | list[bytearray] | None
+
+
+def _nameless_file() -> IO[bytes]:
+    # Python from conda-forge is built without `memfd_create`.
+    if hasattr(os, "memfd_create"):
+        return os.fdopen(os.memfd_create("evaluable"), "wb")
+    return tempfile.TemporaryFile()
+
+
+class Package:
+    """The work in the calling process. It is pickled when that is first needed, and only once."""
+
+    def __init__(self, work: Work[Any, Any]) -> None:
+        self.token = os.urandom(8).hex()
+        self._work = work
+        self._parts: list[memoryview] | None = None
+        self._file: tuple[IO[bytes], MemoryFile] | None = None
+        self._shared: list[object] = []
+
+    def pickled(self) -> list[memoryview]:
+        """Returns the pickle and the memory of its arrays, or raises `CannotSend`."""
+        if self._parts is None:
+            self._shared = self._work.shared_objects()
+            try:
+                if patched := patched_functions():
+                    raise TypeError(f"{patched[0]} has been replaced")
+                contents = self._work, Settings.current(), _pickling.own_modules()
+                self._parts = _pickling.dump_with_code(contents)
+            except Exception as error:
+                raise CannotSend(
+                    "the learners, callbacks or data cannot be sent to another process as they are "
+                    f"here ({error}); backend='threads' needs no pickling"
+                ) from error
+        return self._parts
+
+    def as_bytes(self) -> list[bytearray]:
+        return list(map(bytearray, self.pickled()))
+
+    def as_memory_file(self) -> MemoryFile | None:
+        """Returns a file that has no name, so that no crash can leave it behind; on Linux alone."""
+        parts = self.pickled()
+        if self._file is None and sys.platform == "linux":
+            file, spans = _nameless_file(), []
+            file.write(self.token.encode())
+            for part in parts:
+                file.write(bytes(-file.tell() % _ALIGNMENT))
+                spans.append((file.tell(), file.write(part)))
+            file.flush()
+            self._file = file, MemoryFile(f"/proc/{os.getpid()}/fd/{file.fileno()}", spans)
+        return self._file and self._file[1]
+
+    def serve_here(self) -> "Loaded":
+        """Lets workers that are threads of this process run the work itself, and not a copy."""
+        self._shared = self._work.shared_objects()
+        _served[self.token] = Loaded(self._work, Settings.current())
+        return _served[self.token]
+
+    def reply_from(self, data: bytes) -> Reply:
+        reply: Reply = _pickling.loads(data, self._shared.__getitem__)
+        return reply
+
+    def close(self) -> None:
+        _served.pop(self.token, None)
+        if self._file is not None:
+            self._file[0].close()
 
 
 class Loaded:
-    """Work in the process that runs it."""
+    """Work in the process that runs it.
 
-    def __init__(self, work: Work, settings: Settings) -> None:
-        self.work, self._settings = work, settings
-        self._places = {id(each): at for at, each in enumerate(work.shared())}
+    Attributes:
+        undo: Takes back what loading it has changed in this process.
+    """
 
-    @classmethod
-    def of(cls, parts: Sequence[Any]) -> "Loaded":
-        return cls(*pickle.loads(parts[0], buffers=parts[1:]))
+    def __init__(
+        self, work: Work[Any, Any], settings: Settings, unsent: frozenset[str] = frozenset()
+    ) -> None:
+        """`unsent` are the caller's own modules, which must not be imported from the disk here."""
+        self._work, self._settings, self._unsent = work, settings, unsent
+        self._places = {id(each): place for place, each in enumerate(work.shared_objects())}
+        self.undo = ExitStack()
 
-    def run(self, batch: Batch) -> Reply:
-        work = self.work if batch.failure is None else self.work.after(batch.failure)
-        outcomes, started = list[tuple[int, Any]](), time.perf_counter()
-        assert work is not None
+    def run(self, items: Sequence[Any]) -> Reply:
+        outcomes: list[Any] = []
+
+        def keep(position: int, outcome: Any) -> None:
+            self._require_no_import()
+            outcomes.append(outcome)
+
+        started = time.perf_counter()
         try:
-            with self._settings.applied():
-                run_in_turn(work, batch.numbers, lambda *done: outcomes.append(done))
+            with self._settings.on_this_thread(), recording():
+                _core.map_items(self._work.run, items, keep, 1, None)
         except BaseException as error:
             return Reply(outcomes, 0, error)
         return Reply(outcomes, time.perf_counter() - started)
 
-    def pickled(self, reply: Reply) -> bytes:
-        if reply.error is not None:
-            reply = reply._replace(
-                error=_portable(reply.error), trace="".join(traceback.format_exception(reply.error))
+    def _require_no_import(self) -> None:
+        if imported := [name for name in self._unsent if name in sys.modules]:
+            for name in imported:
+                del sys.modules[name]
+            raise CannotSend(
+                f"a worker imported {min(imported)} from the disk, where it may differ from the "
+                "loaded one; import it with an import statement, or use backend='threads'"
             )
-        file = io.BytesIO()
-        pickler = _pickling.Pickler(file)
-        pickler.persistent_id = lambda value: self._places.get(id(value))
+
+    def pickled(self, reply: Reply, items: Sequence[Any]) -> bytes:
         try:
-            pickler.dump(reply)
+            return _pickling.dumps(_portable(reply), lambda value: self._places.get(id(value)))
         except Exception as error:
-            first = self.work.describe(reply.outcomes[0][0])
+            first = self._work.describe(items[0])
             message = f"the outcomes from {first} on cannot be sent back ({error})"
-            return pickle.dumps(Reply([], 0, TypeError(message)))
-        return file.getvalue()
+            return _pickling.dumps(Reply([], 0, TypeError(f"{message}; use backend='threads'")))
 
 
-def _portable(error: BaseException) -> BaseException:
+def _portable(reply: Reply) -> Reply:
+    """Returns it with its error's traceback as text, and the error as one that can be unpickled."""
+    if (error := reply.error) is None:
+        return reply
+    trace = "".join(traceback.format_exception(error))
     try:
-        _pickling.loads(cloudpickle.dumps(error))
+        _pickling.loads(_pickling.dumps(error))
     except Exception:
-        return RuntimeError(f"{type(error).__name__}: {error}")
-    return error
+        error = RuntimeError(f"{type(error).__name__}: {error}")
+    return reply._replace(error=error, trace=trace)
 
 
-def unpickled(data: bytes, shared: list[object]) -> Reply:
-    """`shared` is `Work.shared()` in this process."""
-    reply: Reply = _pickling.loads(data, shared.__getitem__)
-    return reply
+# By token: the works of this process that its own threads run, and those loaded from another.
+_served: dict[str, Loaded] = {}
+_loaded: dict[str, Loaded] = {}
+_loading = threading.RLock()
+
+
+def _parts_from(source: Source, token: str) -> Sequence[Any] | None:
+    if not isinstance(source, MemoryFile):
+        return source
+    with suppress(OSError):
+        # On another machine the path is that of some other file, or of none.
+        if os.path.isfile(source.path):
+            with open(source.path, "rb") as file:
+                if file.read(len(token)) == token.encode():
+                    # All processes read the same memory, and their writes stay private.
+                    whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+                    return [whole[start : start + length] for start, length in source.spans]
+    return None
+
+
+@contextmanager
+def _providing(modules: dict[str, ModuleType]) -> Iterator[None]:
+    hidden = {name: sys.modules[name] for name in modules if name in sys.modules}
+    sys.modules.update(modules)
+    try:
+        yield
+    finally:
+        for name in modules:
+            sys.modules.pop(name, None)
+        sys.modules.update(hidden)
+
+
+def _drop_own_modules(kept: set[str]) -> None:
+    """Forgets the user's modules that a work imported, whose files may change before the next."""
+    for name in _pickling.own_modules() - kept:
+        sys.modules.pop(name, None)
+
+
+def _load(parts: Sequence[Any]) -> Loaded:
+    present = set(sys.modules)
+    (work, settings, own_modules), modules = _pickling.load_with_code(parts)
+    loaded = Loaded(work, settings, own_modules - present - modules.keys())
+    loaded.undo.callback(_drop_own_modules, present)
+    loaded.undo.enter_context(_providing(modules))
+    loaded.undo.enter_context(settings.in_this_process())
+    return loaded
+
+
+def run_batch(
+    token: str, source: Source, items: Sequence[Any], threads: int | None = None
+) -> bytes | None:
+    """In a worker: returns the pickled `Reply`, or `None` to ask for the work itself.
+
+    `threads` limits native libraries, in a worker that was not started with such limits.
+    """
+    with _loading:
+        loaded = _served.get(token) or _loaded.get(token)
+        if loaded is None:
+            if (parts := _parts_from(source, token)) is None:
+                return None
+            for old in list(_loaded)[: 1 - _KEPT_WORKS]:
+                forget(old)
+            try:
+                loaded = _loaded[token] = _load(parts)
+            except Exception as error:
+                error.add_note("raised while a worker loaded the work")
+                return _pickling.dumps(_portable(Reply([], 0, error)))
+    with nullcontext() if threads is None else within_budget(threads):
+        return loaded.pickled(loaded.run(items), items)
+
+
+def forget(token: str) -> None:
+    with _loading:
+        if (loaded := _loaded.pop(token, None)) is not None:
+            loaded.undo.close()

@@ -1,28 +1,13 @@
-"""What the iteration loop runs."""
+"""What workers run, and what they offer."""
 
 import abc
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
-Call = tuple[Callable[..., object], int | None]
-Deliver = Callable[[int, Any], object]
-
-
-class Failure(NamedTuple):
-    """An error that a fallback made up for."""
-
-    stage: str
-    type: str
-    message: str
-    traceback: str
-
-
-def failure_of(stage: str, error: BaseException) -> Failure:
-    import traceback
-
-    return Failure(
-        stage, type(error).__name__, str(error), "".join(traceback.format_exception(error))
-    )
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+Item_contra = TypeVar("Item_contra", contravariant=True)
+Outcome_co = TypeVar("Outcome_co", covariant=True)
 
 
 class Traits(NamedTuple):
@@ -30,55 +15,51 @@ class Traits(NamedTuple):
 
     Attributes:
         gains_from_threads: Whether it spends its time outside the GIL.
-        has_callbacks: Whether the place where it runs must not depend on timing.
-        cells: The size of its data, summed over the iterations.
-        uses_generators: Whether it seeds, and might draw from, the global random generators.
+        is_trivial: Whether an item costs less than sending it to another process.
+        has_user_code: Whether it runs any code that is not known to be safe on threads.
+        takes_turns: Whether its items wait for each other within one process.
+        has_callbacks: Whether it runs callbacks, whose side effects a worker process would keep.
+        cells: The size of its data, summed over the items.
     """
 
     gains_from_threads: bool = False
+    is_trivial: bool = False
+    has_user_code: bool = True
+    takes_turns: bool = False
     has_callbacks: bool = False
     cells: int = 0
-    uses_generators: bool = False
 
 
-class Work(abc.ABC):
-    """Iterations that do not depend on each other. It is pickled to reach other processes.
+class Work(abc.ABC, Generic[Item, Outcome]):
+    """A function of small items, with all that they share. It is sent to each worker once."""
 
-    Attributes:
-        count: How many there are.
-        is_isolated: Whether they may run at once or elsewhere, and so must share nothing.
-        is_stored: Whether its outcomes are kept under the code of this process, which workers must
-            then run exactly.
-    """
-
-    count: int
     traits = Traits()
-    is_isolated = is_stored = False
 
     @abc.abstractmethod
-    def start(self, number: int) -> tuple[Any, list[Any]]:
-        """The context of an iteration, and its callbacks."""
+    def run(self, item: Item) -> Outcome:
+        """Does one item, which depends on no other."""
 
     @abc.abstractmethod
-    def calls(self, stage: str) -> list[Call]:
-        """The functions of a stage, each with the position of its callback if it has one."""
+    def describe(self, item: Item) -> str:
+        """Returns the item's name in messages."""
 
-    @abc.abstractmethod
-    def finish(self, context: Any, callbacks: list[Any]) -> Any:
-        """What is kept of an iteration."""
+    def kind_of(self, item: Item) -> Hashable:
+        """Returns a key that is equal for items that take about as long."""
+        return None
 
-    def describe(self, number: int) -> str:
-        """An iteration's name in messages."""
-        return f"iteration {number}"
-
-    def end_of_kind(self, number: int) -> int:
-        """The first later iteration that may cost much more or less."""
-        return self.count
-
-    def shared(self) -> list[object]:
-        """What outcomes refer to, which need not travel back with them."""
+    def shared_objects(self) -> list[object]:
+        """Returns what outcomes refer to, which need not travel back with them."""
         return []
 
-    def after(self, failure: Failure) -> "Work | None":
-        """This work, for an iteration whose process ended so; `None` if nothing can serve it."""
+    def after_crash(self, item: Item, error: Exception) -> Item | None:
+        """Returns the item to run in place of one that ended its worker, or `None` to stop."""
         return None
+
+
+class Workers(Protocol[Item_contra, Outcome_co]):
+    """They keep the work from one round to the next."""
+
+    def run_round(
+        self, items: Sequence[Item_contra], deliver: Callable[[int, Outcome_co], object]
+    ) -> None:
+        """Runs the items, and calls `deliver(position, outcome)` for each, in any order."""

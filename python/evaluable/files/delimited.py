@@ -90,9 +90,7 @@ class _Parser:
     scored: list[int]
     dialect: Dialect
 
-    def _parsed(
-        self, block: bytes, columns: list[str], quotes: bool
-    ) -> tuple[Any, list[Any], bool]:
+    def parsed(self, block: bytes, columns: list[str], quotes: bool) -> tuple[Any, list[Any], bool]:
         """Its rows, those with another number of fields, and whether it ends outside of quotes."""
         odd, delimiter = list[Any](), self.dialect.delimiter or ""
         text, has_quotes = block, quotes and b'"' in block
@@ -127,7 +125,7 @@ class _Parser:
         return table, odd[: len(odd) - is_closed], is_closed or not has_quotes
 
     def _all_columns(self, block: bytes) -> Any:
-        return self._parsed(block, list(map(str, range(self.count))), self.dialect.quotes)[0]
+        return self.parsed(block, list(map(str, range(self.count))), self.dialect.quotes)[0]
 
     def is_whole(self, block: bytes) -> bool:
         last = block.rfind(b'"') if self.dialect.quotes else -1
@@ -135,7 +133,7 @@ class _Parser:
         is_outside = last < 0 or (
             last and chr(block[last - 1]) not in f'"\r\n{self.dialect.delimiter}'
         )
-        return bool(is_outside) or self._parsed(block, ["0"], True)[2]
+        return bool(is_outside) or self.parsed(block, ["0"], True)[2]
 
     def _require_rows_apart(self, block: bytes, rows: int) -> None:
         """A stray quote joins all lines up to the next one, each a row without it."""
@@ -178,7 +176,7 @@ class _Parser:
         return blank(self._all_columns(block).columns)
 
     def batches(self, block: bytes) -> Iterator[Batch]:
-        table, odd, is_closed = self._parsed(block, list(self.read.values()), self.dialect.quotes)
+        table, odd, is_closed = self.parsed(block, list(self.read.values()), self.dialect.quotes)
         if not is_closed:
             raise ValueError(f"a quote is never closed; {_NO_QUOTES}")
         for row in odd:
@@ -227,7 +225,7 @@ def of_delimited(
             numeric = list(map(str, parser.scored))
             may_hold_commas = numeric and (delimiter != "," or b'"' in block)
             numeric = (
-                parser._parsed(block, numeric, dialect.quotes)[0].columns if may_hold_commas else []
+                parser.parsed(block, numeric, dialect.quotes)[0].columns if may_hold_commas else []
             )
             parser = replace(
                 parser,

@@ -15,7 +15,7 @@ from evaluable.files.pieces import BadRow, Batch, Piece
 from evaluable.files.request import Request
 from evaluable.files.sources import Source
 from evaluable.files.states import Scored
-from evaluable.metrics.accumulator import Accumulator
+from evaluable.metrics.stream import Stream
 
 
 class _Task(NamedTuple):
@@ -67,7 +67,7 @@ def _batches(request: Request, task: _Task) -> Iterator[Batch]:
         yield batch
 
 
-def _scored(request: Request, task: _Task, seed: int) -> tuple[Accumulator, int, int]:
+def _scored(request: Request, task: _Task, seed: int) -> tuple[Stream, int, int]:
     """A piece's metrics, its rows, and the empty rows that it left out."""
     stream, rows, skipped = request.accumulator(seed), 0, 0
     try:
@@ -116,7 +116,7 @@ def score(
         )
         request = _settled(request, tasks, seen) if needs_rows and not is_settled else request
         total, rows, done = Scored(request.accumulator(seed), request.columns), 0, 0
-        waiting = deque[tuple[_Task, Future[tuple[Accumulator, int, int]] | None]]()
+        waiting = deque[tuple[_Task, Future[tuple[Stream, int, int]] | None]]()
 
         def merge_first() -> None:
             nonlocal rows, done

@@ -1,35 +1,37 @@
-"""Scores each file as an iteration of any backend."""
+"""Scores each file as an item of any backend."""
 
 import os
 import threading
-from typing import Any
+from contextlib import closing
 
 from evaluable._core import derive_seed
-from evaluable.execution.execute import Placement, execute
-from evaluable.execution.one_step import OneStep
-from evaluable.execution.threads import share_of_cores
-from evaluable.execution.work import Traits
+from evaluable._progress import Progress
+from evaluable.execution import placement
+from evaluable.execution.native_threads import share_of_cores
+from evaluable.execution.work import Traits, Work
+from evaluable.execution.workers import workers_for
 from evaluable.files import pipeline
 from evaluable.files.request import Request
 from evaluable.files.sources import Source
 from evaluable.files.states import Scored
 
 
-class _Files(OneStep):
-    """Each outcome has what is `scored` of one file."""
+class _Files(Work[int, Scored]):
+    """An item is the position of a file."""
+
+    traits = Traits(gains_from_threads=True)
 
     def __init__(self, request: Request, paths: list[str], seed: int, identify: bool) -> None:
         self._request, self._paths, self._seed, self._identify = request, paths, seed, identify
-        self.count, self.traits = len(paths), Traits(gains_from_threads=True)
 
-    def describe(self, number: int) -> str:
-        return self._paths[number]
+    def describe(self, item: int) -> str:
+        return self._paths[item]
 
-    def step(self, context: Any) -> None:
-        context.scored = pipeline.score(
+    def run(self, item: int) -> Scored:
+        return pipeline.score(
             self._request,
-            [Source(self._paths[context.number])],
-            seed=derive_seed(self._seed, context.number),
+            [Source(self._paths[item])],
+            seed=derive_seed(self._seed, item),
             threads=share_of_cores(1),
             identify=self._identify,
             is_settled=True,
@@ -39,7 +41,7 @@ class _Files(OneStep):
 def score(
     request: Request,
     sources: list[Source],
-    placement: Placement,
+    where: placement.Request,
     seed: int,
     identify: bool,
     progress: bool | None,
@@ -55,18 +57,23 @@ def score(
         threading.Lock(),
     )
 
-    def keep(number: int, outcome: Any) -> None:
+    def keep(number: int, scored: Scored) -> None:
         """Merges in order, as soon as it can, so that few states are held at once."""
         nonlocal merged
         with merging:
-            early[number] = vars(outcome).pop("scored")
+            early[number] = scored
             while merged in early:
                 try:
                     total.merge(early.pop(merged))
                 except ValueError as error:
                     raise ValueError(f"{sources[merged].name}: {error}") from None
                 merged += 1
+        bar.advance(merged)
 
     paths = [os.path.abspath(source.path) for source in sources]
-    execute(_Files(request, paths, seed, identify), placement, progress, keep=keep)
+    with (
+        closing(Progress(progress, len(paths), "file")) as bar,
+        workers_for(_Files(request, paths, seed, identify), where, len(paths)) as workers,
+    ):
+        workers.run_round(range(len(paths)), keep)
     return total

@@ -15,8 +15,9 @@ from evaluable.data.keys import INFERRED, Key, Keys
 from evaluable.data.roles import FEW_CLASSES
 from evaluable.files import values
 from evaluable.files.pieces import BadRow, Batch, Dialect, Wanted
-from evaluable.metrics.accumulator import Accumulator
-from evaluable.metrics.measure import KINDS, Measure, as_measures
+from evaluable.metrics.measure import Measure, as_measures
+from evaluable.metrics.signature import KINDS
+from evaluable.metrics.stream import Stream
 
 _NO_AND_YES = (("false", "true"), ("no", "yes"), ("neg", "pos"), ("negative", "positive"))
 
@@ -50,16 +51,16 @@ class Request:
             ], frozenset()
         return [key if key is None else str(key) for key in keys], frozenset(map(str, named))
 
-    def accumulator(self, seed: int) -> Accumulator:
+    def accumulator(self, seed: int) -> Stream:
         *classes, positive = self._named_labels[0]
-        return Accumulator(
+        return Stream(
             self.measures or (), classes or None, positive, n_resamples=self.n_resamples, seed=seed
         )
 
     def _column(self, role: str, name: str, batch: Batch) -> Column:
         column, of_values = (
             batch.columns[name],
-            self.measures and all(m._is_of_values() for m in self.measures),
+            self.measures and all(m.reads_values for m in self.measures),
         )
         if role in ("by", "query"):
             return (values.keys if role == "by" else values.queries)(column, name)
@@ -81,7 +82,7 @@ class Request:
                 )
         return found
 
-    def update(self, stream: Accumulator, batch: Batch) -> None:
+    def update(self, stream: Stream, batch: Batch) -> None:
         arguments = self.arguments(batch)
         try:
             stream.update(**arguments)

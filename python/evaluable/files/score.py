@@ -11,9 +11,9 @@ from evaluable.files import pipeline, states
 from evaluable.files.pieces import Dialect
 from evaluable.files.request import Request
 from evaluable.files.sources import Source, expanded, usable
-from evaluable.metrics.accumulator import warn_undefined
 from evaluable.metrics.measure import BuiltInMeasure, Metrics, as_measures
 from evaluable.metrics.slices import warn_once
+from evaluable.metrics.undefined import warn_undefined
 from evaluable.storage.files import PathLike
 
 Names = str | Iterable[str] | None
@@ -52,16 +52,18 @@ def _concluded(
         scored.save(save_state)
     elif not stream.rows:
         raise ValueError("there are no rows to score")
-    values, reasons = stream._result()
-    if stream._native.resamples:
-        stream._add_intervals(values, reasons, confidence)
+    values, reasons = stream.values_and_reasons()
+    if stream.native.resamples:
+        stream.add_intervals(values, reasons, confidence)
     warn_undefined(reasons, stacklevel=4)
-    if stream._native.fields:
-        found = stream._slices(confidence if stream._native.resamples else None)
+    if stream.native.fields:
+        found = stream.slice_values(confidence if stream.native.resamples else None)
         values["slices"] = found.frame()
         warn_once(found.problems(), stacklevel=4)
     if report is not None:
-        stream.report(report, confidence=confidence)
+        from evaluable.reports.streams import write_report
+
+        write_report(stream, report, "Evaluation", confidence)
     return values
 
 
@@ -120,7 +122,7 @@ def score_files(
             must see it under the same path.
         progress: Whether to show a bar. By default on long runs, in terminals and notebooks.
     """
-    from evaluable.execution.execute import Placement
+    from evaluable.execution import placement
 
     roles = {
         "y_true": truth,
@@ -153,10 +155,10 @@ def score_files(
         Dialect(delimiter, decimal, thousands, encoding, quotes),
         n_resamples if ci else None,
     )
-    level, seed, placement = (
+    level, seed, workers = (
         checked_confidence(confidence),
         checked_seed(seed),
-        Placement(n_jobs or -1, backend),
+        placement.Request(n_jobs or -1, backend),
     )
     if save_state is not None and not all(
         isinstance(each, BuiltInMeasure) for each in measures or ()
@@ -168,7 +170,7 @@ def score_files(
     if backend not in ("auto", "threads"):
         from evaluable.files import remote
 
-        scored = remote.score(request, sources, placement, seed, save_state is not None, progress)
+        scored = remote.score(request, sources, workers, seed, save_state is not None, progress)
     else:
         bar = Progress(progress, sum(source.size for source in sources) >> 20 or None, "MiB")
         try:
@@ -176,7 +178,7 @@ def score_files(
                 request,
                 sources,
                 seed=seed,
-                threads=placement.workers(_core.thread_count()),
+                threads=workers.jobs(_core.thread_count()),
                 identify=save_state is not None,
                 advance=lambda done: bar.advance(done >> 20),
             )

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from evaluable.metrics.accumulator import Accumulator
+from evaluable.metrics.stream import Stream
 from evaluable.storage.files import PathLike, replacing, require_version
 
 FORMAT_VERSION = 1
@@ -17,7 +17,7 @@ MAGIC = b"EVALUABLE STATE\n"
 class Scored:
     """`shards` has the name of each file by its digest, and `skipped` counts their empty rows."""
 
-    stream: Accumulator
+    stream: Stream
     columns: dict[str, list[str]]
     shards: dict[str, str] = field(default_factory=dict)
     skipped: int = 0
@@ -58,6 +58,6 @@ def load(path: str) -> Scored:
             raise ValueError(f"{path} is damaged: its list of shards cannot be read") from None
         require_version(version, FORMAT_VERSION, path)
         try:
-            return Scored(Accumulator.from_bytes(file.read()), record.get("columns", {}), shards)
+            return Scored(Stream.from_bytes(file.read()), record.get("columns", {}), shards)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None

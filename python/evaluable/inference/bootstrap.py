@@ -10,9 +10,10 @@ from evaluable._core import Design
 from evaluable.data.columns import as_column
 from evaluable.inference.samples import Sample, Units, read_units
 from evaluable.metrics import intervals
-from evaluable.metrics.accumulator import warn_undefined
 from evaluable.metrics.intervals import Floats
-from evaluable.metrics.measure import KINDS, Metrics, as_measures, distinct_ids
+from evaluable.metrics.measure import Metrics, as_measures, distinct_ids
+from evaluable.metrics.signature import KINDS
+from evaluable.metrics.undefined import warn_undefined
 
 if TYPE_CHECKING:
     import pandas

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from evaluable import _core
 from evaluable._checks import checked_confidence
 from evaluable.inference.standard_errors import Estimate
-from evaluable.metrics.accumulator import warn_undefined
 from evaluable.metrics.measure import msr
+from evaluable.metrics.undefined import warn_undefined
 
 
 class Difference(NamedTuple):

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from evaluable import _core
 from evaluable.data import roles
 from evaluable.data.columns import as_column
-from evaluable.metrics.accumulator import scored
 from evaluable.metrics.intervals import Floats
-from evaluable.metrics.measure import KINDS, BuiltInMeasure, Measure, distinct_ids
+from evaluable.metrics.measure import BuiltInMeasure, Measure, distinct_ids
+from evaluable.metrics.signature import KINDS
+from evaluable.metrics.stream import scored
 
 ARGUMENTS = (*KINDS, "sample_weight", "query")
 # Up to this many units are left out one by one. More are left out in as many random parts.

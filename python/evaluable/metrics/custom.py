@@ -1,7 +1,7 @@
 """The states of metrics that are written in Python."""
 
 import copy
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from evaluable._core import Coded
 from evaluable.data.columns import as_array, as_column
 from evaluable.data.keys import Keys, rows_by_number
-from evaluable.metrics.measure import KINDS, PythonMeasure
+from evaluable.metrics.signature import KINDS, Signature
 
 # The kinds of prediction from which each follows, best first.
 _SOURCES = {
@@ -19,6 +19,17 @@ _SOURCES = {
     "logits": ("logits",),
     "score": ("score", "logits", "prob"),
 }
+
+
+class CustomMetric(Protocol):
+    """What a state reads of a `PythonMeasure`."""
+
+    id: str
+    metric: Any
+    keywords: dict[str, Any]
+    signature: Signature
+    predict_type: str | None
+    is_streaming: bool
 
 
 def _checked_rows(values: Any, name: str, kept: NDArray[np.bool_]) -> NDArray[Any]:
@@ -56,7 +67,7 @@ class _AllRows:
 class CustomState:
     """One measure's rows so far. The user's own object is copied, and never changed."""
 
-    def __init__(self, measure: PythonMeasure, classes: list[Any], positive: Any) -> None:
+    def __init__(self, measure: CustomMetric, classes: list[Any], positive: Any) -> None:
         """`classes` are those declared, if any."""
         self.measure, self._classes = measure, classes
         self._positive_column = int((classes or [0])[0] != (1 if positive is None else positive))
@@ -106,13 +117,13 @@ class CustomState:
                 for key, rows in zip(zip(*labels, strict=True), each, strict=True):
                     part.slices[key] = twin = copy.copy(part)
                     twin.slices = {}
-                    twin._start(
+                    twin.start(
                         truth[rows], predicted[rows], None if weights is None else weights[rows]
                     )
-            part._start(truth, predicted, weights)
+            part.start(truth, predicted, weights)
         return part
 
-    def _start(self, truth: NDArray[Any], predicted: NDArray[Any], weights: Any) -> None:
+    def start(self, truth: NDArray[Any], predicted: NDArray[Any], weights: Any) -> None:
         measure = self.measure
         if measure.is_streaming:
             self.state = copy.deepcopy(self._blank)

@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 from evaluable import _core
 from evaluable._checks import one_of
 from evaluable.data.columns import as_array, as_column
+from evaluable.data.keys import Keys
 from evaluable.metrics import _functions
-from evaluable.metrics.signature import Signature
+from evaluable.metrics.custom import CustomState
+from evaluable.metrics.signature import KINDS, Signature
+from evaluable.metrics.undefined import warn_undefined
 
 if TYPE_CHECKING:
     from evaluable.models.scorer import Scorer
 
-KINDS = ("response", "prob", "logits", "score")
 # Measures of a run's learners, each with whether lower is better and its parameters.
 _OF_LEARNERS: dict[str, tuple[bool | None, tuple[str, ...]]] = {
     "time_train": (True, ()),
@@ -95,34 +97,55 @@ class Measure:
         raise ValueError(f"{self.id} has no value for a single row")
 
     def scorer(self, positive: Any = None) -> "Scorer":
-        """This measure for scikit-learn's `scoring=`. As is usual there, a loss is negated."""
+        """Returns this measure for scikit-learn's `scoring=`. As there, a loss is negated.
+
+        Inside a learner, it takes the task's positive class unless `positive` is given.
+        """
         from evaluable.models.scorer import Scorer
 
         return Scorer(self, positive)
 
-    def _renamed(self, id: str) -> "Measure":
+    def renamed(self, id: str) -> "Measure":
         twin = copy.copy(self)
         twin.id = id
         return twin
 
-    def _has_row_loss(self) -> bool:
+    @property
+    def has_row_loss(self) -> bool:
         return False
 
-    def _pooling(self) -> str:
+    @property
+    def pooling(self) -> str:
         """Whether it is the "mean" of its rows' losses, the "root" of that, or "other"."""
         return "other"
 
-    def _reads(self) -> str:
+    @property
+    def prediction_kind(self) -> str:
         """The kind of prediction that it would rather have."""
         raise NotImplementedError
 
-    def _is_of_values(self) -> bool:
+    @property
+    def reads_values(self) -> bool:
         """Whether it is known to read numbers, and no classes."""
         return False
 
-    def _rows_read(self) -> tuple[Any, bool]:
+    @property
+    def rows_read(self) -> tuple[Any, bool]:
         """The label that it ignores, and whether each cell of the truth is a row to it."""
         return None, False
+
+    @property
+    def takes_weights(self) -> bool:
+        return True
+
+    def require_predictions(self) -> None:
+        """Raises `ValueError` if it is no measure of predictions."""
+
+    def value_of(
+        self, y_true: Any, outputs: dict[str, Any], weights: Any, classes: Any, positive: Any
+    ) -> Any:
+        """Returns its value on one batch of predictions by kind, and warns if it is undefined."""
+        raise NotImplementedError
 
     def __repr__(self) -> str:
         named = {**self.params, "id": self.id} if self.id != self.name else self.params
@@ -170,19 +193,22 @@ class BuiltInMeasure(Measure):
         placed[kept] = losses
         return placed
 
-    def _renamed(self, id: str) -> Measure:
+    def renamed(self, id: str) -> Measure:
         twin = BuiltInMeasure(self.name, self.params, id)
         twin.predict_sets = self.predict_sets
         return twin
 
-    def _has_row_loss(self) -> bool:
+    @property
+    def has_row_loss(self) -> bool:
         return bool(self.native.declaration["has_row_loss"])
 
-    def _pooling(self) -> str:
-        is_plain = self._has_row_loss() and not self.params.keys() & {"normalize", "ignore"}
+    @property
+    def pooling(self) -> str:
+        is_plain = self.has_row_loss and not self.params.keys() & {"normalize", "ignore"}
         return str(self.native.declaration["pooling"]) if is_plain else "other"
 
-    def _reads(self) -> str:
+    @property
+    def prediction_kind(self) -> str:
         by_prob = self.name.endswith(("_curve", "threshold", "thresholds")) or self.name.startswith(
             "classif."
         )
@@ -194,12 +220,24 @@ class BuiltInMeasure(Measure):
             self.native.inputs, "response"
         )
 
-    def _is_of_values(self) -> bool:
+    @property
+    def reads_values(self) -> bool:
         return self.native.inputs in ("values", "truth")
 
-    def _rows_read(self) -> tuple[Any, bool]:
+    @property
+    def rows_read(self) -> tuple[Any, bool]:
         ignored = self.params.get("ignore")
         return ignored, ignored is not None or self.native.is_cellwise
+
+    def value_of(
+        self, y_true: Any, outputs: dict[str, Any], weights: Any, classes: Any, positive: Any
+    ) -> Any:
+        state = _core.Accumulator([self.native], classes, positive, None)
+        response, prob, logits, score = map(outputs.get, KINDS)
+        state.update(y_true, response, prob, logits, score, weights, None)
+        values, reasons = state.result()
+        warn_undefined(reasons, stacklevel=4)
+        return values[self.id]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (
@@ -246,8 +284,24 @@ class PythonMeasure(Measure):
     def minimize(self) -> bool | None:
         return self._minimize
 
-    def _reads(self) -> str:
+    @property
+    def prediction_kind(self) -> str:
         return self.predict_type or self.signature.kind or "response"
+
+    @property
+    def takes_weights(self) -> bool:
+        return bool(self.signature.weights)
+
+    def value_of(
+        self, y_true: Any, outputs: dict[str, Any], weights: Any, classes: Any, positive: Any
+    ) -> Any:
+        predictions = dict.fromkeys(KINDS) | outputs
+        state = CustomState(self, classes or [], positive)
+        state = state.staged(y_true, predictions, weights, Keys())
+        if state.state is None:
+            warn_undefined({self.id: "there are no rows"}, stacklevel=4)
+            return math.nan
+        return state.result()
 
 
 class LearnerMeasure(Measure):
@@ -268,8 +322,15 @@ class LearnerMeasure(Measure):
     def minimize(self) -> bool | None:
         return self._params.get("minimize", _OF_LEARNERS[self.name][0])
 
-    def _reads(self) -> str:
-        raise ValueError(f"{self.name} is a measure of the result of resample or benchmark")
+    @property
+    def prediction_kind(self) -> str:
+        raise self._refusal()
+
+    def require_predictions(self) -> None:
+        raise self._refusal()
+
+    def _refusal(self) -> ValueError:
+        return ValueError(f"{self.name} is a measure of the result of resample or benchmark")
 
 
 Metric: TypeAlias = str | Measure | StreamingMetric | Callable[..., Any]
@@ -325,7 +386,7 @@ def distinct_ids(measures: Iterable[Measure]) -> list[str]:
 def as_measures(metrics: Metrics) -> list[Measure]:
     """One metric, a list of them, or a dict whose keys name their results."""
     if isinstance(metrics, Mapping):
-        return [_as_measure(metric)._renamed(key) for key, metric in metrics.items()]
+        return [_as_measure(metric).renamed(key) for key, metric in metrics.items()]
     if isinstance(metrics, Iterable) and not isinstance(metrics, str):
         return [_as_measure(metric) for metric in metrics]
     return [_as_measure(metrics)]

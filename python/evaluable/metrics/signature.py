@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Collection
 from typing import Any
 
+KINDS = ("response", "prob", "logits", "score")
 _LABELS = {"label", "labels", "target", "targets", "truth", "y_true"}
 _KIND_OF_NAME = dict.fromkeys(("prob", "probabilities", "probs", "y_prob", "y_proba"), "prob")
 _KIND_OF_NAME |= {"logit": "logits", "logits": "logits", "y_score": "score"}

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluable._checks import one_of
+from evaluable.libraries.scikit_learn.estimators import tags_for
 
 
 class BaseLearner:
@@ -62,11 +63,4 @@ class BaseLearner:
 
     def __sklearn_tags__(self) -> Any:
         """With these it also serves in scikit-learn's pipelines and searches."""
-        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
-
-        tags = Tags(self._estimator_type, TargetTags(required=True))
-        if self.task_type == "classif":
-            tags.classifier_tags = ClassifierTags()
-        else:
-            tags.regressor_tags = RegressorTags()
-        return tags
+        return tags_for(self._estimator_type)

@@ -1,167 +1,335 @@
-"""Prepares an unfitted scikit-learn style estimator for training: its copy and its seeds."""
+"""The one way to fit an estimator.
 
-import os
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from contextvars import ContextVar
-from types import FunctionType
+Weights, groups, times and validation rows reach every part that takes them, or the fit stops with
+a `SetupError` that names the part. Pipelines are walked step by step. Other wrappers fit their
+members themselves, and those calls are intercepted; see `libraries/scikit_learn/routing.py`.
+"""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from typing import Any
 
-from evaluable._core import derive_seed
-from evaluable._process import thread_budget
-from evaluable._state import NotLoaded
-from evaluable.data.columns import library_of
-from evaluable.models.inspection import (
-    BOOSTERS,
-    PLAIN,
-    is_steady_dummy,
-    is_well_known,
-    last_step,
-    parts,
-    releases_the_gil,
-    sklearn_name,
-)
+import numpy as np
 
-# These seed one generator for the whole process, so two of them must not train at once.
-_GLOBALLY_SEEDED = {"BaseLibSVM", "LinearSVC", "LinearSVR"}
+from evaluable._errors import SetupError
+from evaluable.data import tables
+from evaluable.data.dataset import Dataset
+from evaluable.libraries import imbalanced_learn, registry
+from evaluable.libraries.base import Estimator, Sample, fit_parameters, name_of
+from evaluable.libraries.registry import library_for, parts_of
+from evaluable.libraries.scikit_learn import estimators as scikit_learn
+from evaluable.libraries.scikit_learn import routing, scorers
+from evaluable.models import generators
+from evaluable.models.inner_splits import inner_pairs, inner_resampling, takes_groups
+from evaluable.models.specification import Specification
 
-
-def require_estimator(estimator: Any) -> None:
-    # Wrappers such as stacks have `predict` on their class, and on themselves only once fitted.
-    predicts = hasattr(estimator, "predict") or hasattr(type(estimator), "predict")
-    if isinstance(estimator, type) or not (predicts and hasattr(estimator, "fit")):
-        raise TypeError(
-            f"a learner must come from lrn() or have fit and predict; got {estimator!r}"
-        )
-    if not hasattr(estimator, "get_params") and any(
-        name.endswith("_") for name in getattr(estimator, "__dict__", ())
-    ):
-        raise ValueError(
-            f"this {type(estimator).__name__} is already fitted, and without get_params it cannot "
-            "be reset; pass an unfitted one"
-        )
+_WEIGHTS_REMEDY = "pass use_weights='score' to weight only the scores"
+# The keywords under which a wrapper passes these on to its members.
+_CONTEXT, _ROW_IDS = "evaluable_context", "evaluable_row_ids"
 
 
-def unfitted_copy(estimator: Any) -> Any:
-    from sklearn.base import clone
-
-    if isinstance(estimator, NotLoaded):
-        raise estimator.refusal()
-    return clone(estimator, safe=False)
-
-
-def _copier(value: Any) -> Callable[[], Any] | None:
-    """What makes a copy, or `None` for what cannot change. `value` is an unused clone.
-
-    scikit-learn's own estimators only store their parameters, so copying their attributes does what
-    `clone` does in a tenth of the time.
-    """
-    if type(value) in PLAIN or isinstance(value, type | FunctionType):
-        return None
-    if type(value) in (list, tuple):
-        kind, items = type(value), [(item, _copier(item)) for item in value]
-        return lambda: kind([item if copy is None else copy() for item, copy in items])
-    method = getattr(type(value), "__sklearn_clone__", None)
-    if not (
-        sklearn_name(value) and getattr(method, "__qualname__", "").startswith("BaseEstimator.")
-    ):
-        return lambda: unfitted_copy(value)
-    nested = [(name, copy) for name, part in vars(value).items() if (copy := _copier(part))]
-
-    def copied() -> Any:
-        twin = object.__new__(type(value))
-        twin.__dict__.update(value.__dict__)
-        for name, copy in nested:
-            twin.__dict__[name] = copy()
-        return twin
-
-    return copied
-
-
-class Recipe:
-    """What is worked out once for all the fits of an estimator.
+@dataclass(frozen=True)
+class FitContext:
+    """What the parts of an estimator may need besides their own rows.
 
     Attributes:
-        is_foreign: Whether it holds code that might draw from a global generator.
+        data: The task, for the roles that inner splits follow; `None` if there are no such splits.
+        has_groups: Whether it has groups, or its training rows repeat.
+        seed: Fixes the inner splits.
+        validation: The rows for early stopping, transformed as the part's own rows have been.
     """
 
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = unfitted_copy(estimator)
-        self._copy = _copier(self.estimator) or (lambda: self.estimator)
-        self._takes_turns = _shares_a_generator(self.estimator)
-        self._has_jobs = any(hasattr(part, "n_jobs") for part in parts(self.estimator))
-        self.is_foreign = not is_well_known(self.estimator)
-        self.has_inner_splits = any(hasattr(part, "cv") for part in parts(self.estimator))
-        self.library = library_of(last_step(self.estimator))
+    data: Dataset | None = None
+    has_groups: bool = False
+    seed: int = 0
+    validation: Sample | None = None
 
-    def copy(self) -> Any:
-        """One whose own threads stay within its share of the cores."""
-        model = self._copy()
-        if self._has_jobs and (budget := thread_budget.get()):
-            for part in parts(model):
-                jobs = getattr(part, "n_jobs", 1)
-                # To the boosters, `None` means every core.
-                if (library_of(part) in BOOSTERS) if jobs is None else not 0 < jobs <= budget:
-                    part.n_jobs = budget
-        return model
+    @property
+    def has_order(self) -> bool:
+        return self.data is not None and self.data.roles.order is not None
 
-    def seeded_copy(self, seed: int) -> Any:
-        """Each unset `random_state` has a value of its own."""
-        model = self.copy()
-        for place, part in enumerate(parts(model)):
-            # Seeding a generator takes longer than all the rest of a dummy's work.
-            if getattr(part, "random_state", 0) is None and not is_steady_dummy(part):
-                part.random_state = derive_seed(seed, place)
-        return model
+    def is_needed_by(self, part: Estimator) -> bool:
+        """Returns whether the part's own fit depends on the roles of its rows."""
+        if self.data is None:
+            return False
+        if self.data.roles.group is not None and takes_groups(part):
+            return True
+        return inner_resampling(part, self.has_groups, self.has_order) is not None
 
-    def gains_from_threads(self, cells: int) -> bool:
-        return not (self.is_foreign or self._takes_turns) and releases_the_gil(
-            self.estimator, cells
+
+def fit(
+    specification: Specification,
+    estimator: Estimator,
+    sample: Sample,
+    params: Mapping[str, Any],
+    context: FitContext | None = None,
+) -> None:
+    """Fits a new estimator of the specification, in place. `params` are keywords of its `fit`."""
+    with generators.taking_turn() if specification.seeds_the_process else nullcontext():
+        if sample.weights is None and context is None:
+            _call(estimator, "fit", sample, params)
+            return
+        # The user's own routing is needed only for their own keywords.
+        with routing.enabled(bool(params) and routing.is_enabled()):
+            _fit_part(estimator, "fit", sample, dict(params), context or FitContext())
+
+
+def _call(part: Estimator, method: str, sample: Sample, keywords: Mapping[str, Any]) -> Any:
+    data = (sample.features,) if sample.target is None else (sample.features, sample.target)
+    if method == "fit" or hasattr(part, "fit_transform"):
+        return getattr(part, method)(*data, **keywords)
+    return part.fit(*data, **keywords).transform(sample.features)
+
+
+def _fit_part(
+    part: Estimator, method: str, sample: Sample, params: dict[str, Any], context: FitContext
+) -> Any:
+    """Calls the part's "fit" or "fit_transform", and returns what that does."""
+    if scikit_learn.is_frozen(part):
+        return _call(part, method, sample, params)
+    if registry.is_pipeline(part) and part.transform_input is None:
+        return _fit_steps(part, method, sample, params, context)
+    if sample.weights is not None and not _wants_weights(part, method):
+        sample = sample._replace(weights=None)
+    keywords = {} if sample.weights is None else {"sample_weight": sample.weights}
+    with ExitStack() as undo:
+        if context.is_needed_by(part):
+            keywords |= _apply_roles(part, sample, context, undo)
+        if context.validation is not None and scikit_learn.delegate_of(part) is None:
+            keywords |= _validation_keywords(part, sample, context.validation)
+            context = replace(context, validation=None)
+        has_weighted_scorers = sample.weights is not None and _weight_scorers(part, undo)
+        metadata = _intercept_members(part, sample, params, context, undo)
+        # Without routing, a wrapper passes on only the weights that its own `fit` names.
+        needs_routing = metadata is not None and (
+            bool(metadata) or "sample_weight" not in fit_parameters(part)
         )
-
-    def turn(self) -> AbstractContextManager[None]:
-        """Held while fitting."""
-        return _generator_to_itself() if self._takes_turns else nullcontext()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Recipe, (self.estimator,)
-
-
-def _names_liblinear(value: Any) -> bool:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        return any(map(_names_liblinear, value))
-    return isinstance(value, str) and value == "liblinear"
+        if (needs_routing or has_weighted_scorers) and routing.is_router(part):
+            undo.enter_context(routing.enabled(True))
+        try:
+            return _call(part, method, sample, keywords | (metadata or {}) | params)
+        except _Refusal as refusal:
+            raise SetupError(*refusal.args) from None
 
 
-def _shares_a_generator(estimator: Any) -> bool:
-    """Whether any part trains with libsvm or liblinear, or may be tuned to."""
-    return any(
-        any(kind.__name__ in _GLOBALLY_SEEDED for kind in type(part).__mro__)
-        or _names_liblinear(getattr(part, "__dict__", None))
-        for part in parts(estimator)
-    )
-
-
-def _new_lock() -> None:
-    global _process_lock
-    _process_lock = threading.Lock()
+def _fit_steps(
+    pipeline: Estimator, method: str, sample: Sample, params: dict[str, Any], context: FitContext
+) -> Any:
+    """Does what the pipeline's own method does, while weights and row ids follow their rows."""
+    by_step = routing.params_by_step(pipeline, params)
+    validation, context = context.validation, replace(context, validation=None)
+    *earlier, (last_name, last) = pipeline.steps
+    for name, step in earlier:
+        if step is None or step == "passthrough":
+            continue
+        if imbalanced_learn.is_pipeline(pipeline) and imbalanced_learn.is_sampler(step):
+            _require_no_member_left_out(step, sample, context)
+            sample = imbalanced_learn.resampled(step, sample, by_step[name])
+            continue
+        features = _fit_part(step, "fit_transform", sample, by_step[name], context)
+        sample = sample._replace(features=features)
+        if validation is not None:
+            features = step.transform(tables.copied(validation.features))
+            validation = validation._replace(features=features)
+    output = sample.features
+    if last is not None and last != "passthrough":
+        context = replace(context, validation=validation)
+        output = _fit_part(last, method, sample, by_step[last_name], context)
+    return pipeline if method == "fit" else output
 
 
 @contextmanager
-def _generator_to_itself() -> Iterator[None]:
-    with _nested_lock.get() or _process_lock:
-        # Fits that this one starts, on any thread, take turns among themselves.
-        token = _nested_lock.set(threading.Lock())
+def _set_for_fit(part: Estimator, name: str, value: Any) -> Iterator[None]:
+    before = getattr(part, name)
+    setattr(part, name, value)
+    try:
+        yield
+    finally:
+        setattr(part, name, before)
+
+
+def _takes_weights(part: Estimator) -> bool:
+    if not hasattr(part, "fit") or "sample_weight" not in fit_parameters(part):
+        return False
+    return not routing.declines_weights(part, "fit")
+
+
+def _wants_weights(part: Estimator, method: str) -> bool:
+    """Returns whether it, or a part of it, takes weights. Whatever predicts has to."""
+    if routing.declines_weights(part, "fit"):
+        return False
+    if any(map(_takes_weights, parts_of(part))):
+        return True
+    if method == "fit" and hasattr(type(part), "predict"):
+        final = name_of(registry.final_estimator(part))
+        raise SetupError(
+            f"the task has weights, but {final}.fit takes no sample_weight; {_WEIGHTS_REMEDY}"
+        )
+    return False
+
+
+def _apply_roles(
+    part: Estimator, sample: Sample, context: FitContext, undo: ExitStack
+) -> dict[str, Any]:
+    """Sets the part's inner splits, and returns the keywords with which it takes groups."""
+    assert context.data is not None
+    if sample.row_ids is None:
+        raise SetupError(
+            f"the task's groups or order cannot reach {name_of(part)}, since a sampler before it "
+            "makes new rows; put the sampler inside it, or give it a splitter that needs neither"
+        )
+    if resampling := inner_resampling(part, context.has_groups, context.has_order):
+        pairs = inner_pairs(part, resampling, context.data.with_rows(sample.row_ids), context.seed)
+        undo.enter_context(_set_for_fit(part, "cv", pairs))
+    groups = context.data.roles.group
+    return {"groups": groups[sample.row_ids]} if groups is not None and takes_groups(part) else {}
+
+
+def _validation_keywords(part: Estimator, sample: Sample, validation: Sample) -> dict[str, Any]:
+    library = library_for(part)
+    if not library.takes_validation(part):
+        raise SetupError(f"validate is set, but {name_of(part)}.fit takes no validation rows")
+    fresh = validation._replace(features=tables.copied(validation.features))
+    return library.prepare_validation(part, sample, fresh)
+
+
+def _weight_scorers(part: Estimator, undo: ExitStack) -> bool:
+    """Makes each scorer of the part ask for the weights, and returns whether it has any."""
+    if not hasattr(part, "scoring"):
+        return False
+
+    def weighted(scorer: scorers.ScorerFunction) -> scorers.ScorerFunction:
+        if not scorers.takes_weights(scorer) and not routing.declines_weights(scorer, "score"):
+            raise SetupError(
+                f"the task has weights, but the scorer {scorer!r} of {name_of(part)} takes no "
+                f"sample_weight; {_WEIGHTS_REMEDY}"
+            )
+        return scorers.InnerScorer(scorer)
+
+    scoring = part.scoring
+    if scoring is None and hasattr(part, "estimator"):
+        final = registry.final_estimator(part.estimator)
+        scoring = library_for(final).default_scoring(final) or scorers.own_score
+        if scoring is scorers.own_score and hasattr(final, "score"):
+            weighted(final.score)
+    changed = scorers.map_scorers(scoring, weighted)
+    undo.enter_context(_set_for_fit(part, "scoring", changed))
+    return changed is not scoring
+
+
+def _members_of(wrapper: Estimator) -> list[Estimator]:
+    """Returns the estimators that it fits to its own rows, or to some of them."""
+    if scikit_learn.transforms_the_target(wrapper):
+        return [] if wrapper.regressor is None else [wrapper.regressor]
+    held = getattr(wrapper, "__dict__", {})
+    held = {name: value for name, value in held.items() if name not in scikit_learn.SEARCH_SPACES}
+    return [part for part in registry.parts_in(held) if hasattr(part, "fit")]
+
+
+def _require_no_member_left_out(wrapper: Estimator, sample: Sample, context: FitContext) -> None:
+    """Raises if a wrapper that can pass nothing on has a part that needs something."""
+    for part in parts_of(wrapper)[1:]:
+        if sample.weights is not None and _takes_weights(part):
+            raise SetupError(
+                f"{name_of(wrapper)} cannot pass the task's weights on to {name_of(part)}; "
+                f"{_WEIGHTS_REMEDY}, or exempt that part with set_fit_request(sample_weight=False)"
+            )
+        if context.is_needed_by(part):
+            raise SetupError(
+                f"{name_of(wrapper)} cannot pass the task's groups or order on to {name_of(part)}; "
+                "if it is meant to ignore them, give it a splitter, such as cv=KFold(5)"
+            )
+
+
+def _intercept_members(
+    wrapper: Estimator, sample: Sample, params: dict[str, Any], context: FitContext, undo: ExitStack
+) -> dict[str, Any] | None:
+    """Makes the fits of its members come back to `_fit_part`.
+
+    Returns:
+        The keywords, besides weights, that the wrapper must pass on to them, or `None` if there was
+        nothing to intercept.
+    """
+    members = _members_of(wrapper)
+    parameters = fit_parameters(wrapper) if members else {}
+    names_weights = "sample_weight" in parameters
+    passes_weights = sample.weights is not None and not scikit_learn.draws_rows_by_weight(wrapper)
+    passes_context = context.validation is not None or any(
+        map(context.is_needed_by, parts_of(wrapper)[1:])
+    )
+    if not members or not (passes_weights or passes_context):
+        return None
+    if not any(each.kind is inspect.Parameter.VAR_KEYWORD for each in parameters.values()):
+        unreachable = sample._replace(weights=None) if names_weights else sample
+        _require_no_member_left_out(wrapper, unreachable, context)
+    sampler = next(filter(imbalanced_learn.is_sampler, members), None)
+    if sampler is not None and (passes_context or not names_weights):
+        raise SetupError(
+            f"weights and groups cannot follow {name_of(sampler)} inside {name_of(wrapper)}; use "
+            "imbalanced-learn's own Pipeline"
+        )
+    for name, default in scikit_learn.default_members(wrapper).items():
+        undo.enter_context(_set_for_fit(wrapper, name, default))
+        members.append(default)
+    if context.validation is not None and scikit_learn.transforms_the_target(wrapper):
+        target = scikit_learn.transformed_target(wrapper, sample, context.validation.target)
+        context = replace(context, validation=context.validation._replace(target=target))
+    metadata = {_CONTEXT: context, _ROW_IDS: sample.row_ids} if passes_context else {}
+    names = [*metadata, "sample_weight"] if passes_weights else list(metadata)
+    expected = tuple(name for name in names if name != "sample_weight" or not names_weights)
+    handler = _MemberFit(name_of(wrapper), expected, routing.is_enabled())
+    undo.callback(_release_parts, wrapper)
+    for member in members:
+        wanted = routing.requested(member, params) if routing.is_enabled() else set(params)
+        if _takes_weights(member):
+            # Bagging draws rows by giving weights to a member that takes them.
+            wanted.add("sample_weight")
+        routing.intercept(member, [*names, *wanted], handler)
+    if names_weights and not passes_context and not routing.is_router(wrapper):
+        # It is unknown how such a wrapper uses the weights, so only its own wrappers need help.
+        for member in members:
+            if not _members_of(member):
+                routing.release(member)
+    return metadata
+
+
+def _release_parts(wrapper: Estimator) -> None:
+    """Leaves the members, and their fitted clones, with their own classes."""
+    for part in parts_of(wrapper):
+        routing.release(part)
+
+
+class _Refusal(BaseException):
+    """Carries a `SetupError` out of a wrapper. A search would take it for a poor candidate."""
+
+
+@dataclass(frozen=True)
+class _MemberFit:
+    """Fits a member of `wrapper`, which must have passed on the metadata that is `expected`."""
+
+    wrapper: str
+    expected: tuple[str, ...]
+    uses_routing: bool
+
+    def __call__(
+        self, member: Estimator, method: str, X: Any, y: Any, metadata: dict[str, Any]
+    ) -> Any:
+        is_whole = all(metadata.get(name) is not None for name in self.expected if name != _ROW_IDS)
+        context = metadata.pop(_CONTEXT, None) or FitContext()
+        weights, row_ids = metadata.pop("sample_weight"), metadata.pop(_ROW_IDS, None)
+        rows = tables.row_count(X)
+        if not is_whole or any(
+            each is not None and len(each) != rows for each in (weights, row_ids)
+        ):
+            raise _Refusal(
+                f"{self.wrapper} does not pass the task's weights, groups or order on to "
+                f"{name_of(member)} with their rows; for weights, {_WEIGHTS_REMEDY}"
+            )
+        sample = Sample(X, y, None if weights is None else np.asarray(weights), row_ids)
         try:
-            yield
-        finally:
-            _nested_lock.reset(token)
-
-
-_process_lock = threading.Lock()
-_nested_lock: "ContextVar[threading.Lock | None]" = ContextVar("nested_lock", default=None)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_new_lock)
+            with routing.enabled(self.uses_routing):
+                return _fit_part(member, method, sample, metadata, context)
+        except SetupError as error:
+            raise _Refusal(*error.args) from None

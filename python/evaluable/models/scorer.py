@@ -1,17 +1,41 @@
 """A measure as a scikit-learn scorer."""
 
-from typing import Any
+from typing import Any, Protocol
 
+import numpy as np
+
+from evaluable.data import tables
 from evaluable.data.columns import as_column
-from evaluable.metrics.accumulator import scored, warn_undefined
-from evaluable.metrics.measure import Measure
-from evaluable.models.adapter import Adapter, named_outputs
+from evaluable.libraries.scikit_learn.scorers import BaseScorer, LabelMetric
+from evaluable.models.fitted import FittedModel
 
 
-class Scorer:
+class Scorable(Protocol):
+    """What a scorer needs of a `Measure`."""
+
+    id: str
+
+    @property
+    def minimize(self) -> bool | None: ...
+
+    @property
+    def prediction_kind(self) -> str: ...
+
+    @property
+    def reads_values(self) -> bool: ...
+
+    @property
+    def takes_weights(self) -> bool: ...
+
+    def value_of(
+        self, y_true: Any, outputs: dict[str, Any], weights: Any, classes: Any, positive: Any
+    ) -> Any: ...
+
+
+class Scorer(BaseScorer):
     """Called as `scorer(estimator, X, y)`. Higher is better, so a loss is negated."""
 
-    def __init__(self, measure: Measure, positive: Any) -> None:
+    def __init__(self, measure: Scorable, positive: Any) -> None:
         if measure.minimize is None:
             raise ValueError(
                 f"a scorer must know which way is better, and {measure.id} does not say; a metric "
@@ -20,26 +44,32 @@ class Scorer:
         self.measure, self.positive = measure, positive
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        model, y = Adapter(estimator), as_column(y, "y")
-        classes = None if self.measure._is_of_values() else model.classes_with(y)
-        outputs = named_outputs(model.function({self.measure._reads()}, classes)(X), "response")
-        values, reasons = scored(
-            [self.measure], classes, self.positive, y, sample_weight=sample_weight, **outputs
-        )
-        warn_undefined(reasons)
-        return float(values[self.measure.id]) * (-1 if self.measure.minimize else 1)
+        model, measure, truth = FittedModel.of(estimator), self.measure, as_column(y, "y")
+        has_one_target = np.ndim(y) == 1 or np.shape(y)[1] == 1
+        classes = None if measure.reads_values or not has_one_target else model.classes_with(truth)
+        columns = None if classes is None else np.array(classes)
+        outputs = model.outputs(tables.copied(X), {measure.prediction_kind}, columns)
+        value = measure.value_of(truth, outputs, sample_weight, classes, self.positive)
+        return float(value) * (-1 if measure.minimize else 1)
 
-    def _accept_sample_weight(self) -> bool:
-        """scikit-learn's searches ask this of each scorer."""
-        return True
+    def takes_weights(self) -> bool:
+        return self.measure.takes_weights
 
-    def get_metadata_routing(self) -> Any:
-        """Asks scikit-learn's routing for `sample_weight`."""
-        from sklearn.utils.metadata_routing import MetadataRequest
+    def with_positive(self, positive: Any) -> "Scorer":
+        if self.measure.reads_values:
+            return self
+        return Scorer(self.measure, positive if self.positive is None else self.positive)
 
-        request = MetadataRequest(owner=type(self).__name__)
-        request.score.add_request(param="sample_weight", alias=True)
-        return request
+    def label_metric(self) -> LabelMetric:
+        sign = -1 if self.measure.minimize else 1
+        return LabelMetric(self._of_labels, sign, {"pos_label": self.positive})
+
+    def _of_labels(
+        self, y_true: Any, y_pred: Any, pos_label: Any = None, sample_weight: Any = None
+    ) -> float:
+        outputs = {"response": y_pred}
+        return float(self.measure.value_of(y_true, outputs, sample_weight, None, pos_label))
 
     def __repr__(self) -> str:
-        return f"{self.measure!r}.scorer()"
+        positive = "" if self.positive is None else f"positive={self.positive!r}"
+        return f"{self.measure!r}.scorer({positive})"

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evaluable.metrics.accumulator import Accumulator
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure, Metrics, as_measures
+from evaluable.metrics.stream import Stream
 from evaluable.plots import sources
 from evaluable.plots.axes import GUIDE, legend, plain, prepared
 
@@ -136,12 +136,12 @@ def thresholds(
     for name, [[(*counts, cuts)]] in lines.items():
         # Each threshold is a slice of four weighted rows.
         stream, (truth, called) = (
-            Accumulator(measures),
+            Stream(measures),
             np.tile([[0, 0, 1, 1], [0, 1, 0, 1]], len(cuts)),
         )
         weights = np.maximum(np.column_stack(counts).ravel(), 0)
         stream.update(truth, called, sample_weight=weights, by=np.arange(len(cuts)).repeat(4))
-        frame = stream._slices().frame()
+        frame = stream.slice_values().frame()
         for measure in measures:
             names = (name if len(lines) > 1 else "", measure.id)
             ax.plot(

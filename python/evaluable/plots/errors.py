@@ -6,9 +6,9 @@ import numpy as np
 
 from evaluable._checks import one_of
 from evaluable.data.roles import read_numbers, read_weights
-from evaluable.metrics.accumulator import Accumulator
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure
+from evaluable.metrics.stream import Stream
 from evaluable.plots import sources
 from evaluable.plots.axes import GUIDE, plain, prepared
 
@@ -20,7 +20,7 @@ _MOST_POINTS, _CELLS = 5000, 120
 
 
 def _one_model(data: Any, given: dict[str, Any]) -> list[sources.Rows]:
-    if given.get("by") is not None or isinstance(data, Accumulator):
+    if given.get("by") is not None or isinstance(data, Stream):
         raise TypeError("this plot takes predictions or a result, and no by=")
     folds, *others = sources.rows_of(data, given).values()
     if others:
@@ -46,17 +46,20 @@ def confusion_matrix(
     """
     one_of(normalize, (None, "true", "pred", "all"), "normalize")
     stream = data
-    if not isinstance(data, Accumulator):
+    if not isinstance(data, Stream):
         folds = _one_model(data, given | {"response": response})
         stream = sources.pooled(folds, [BuiltInMeasure("confusion_matrix", {})])
     ids = [
         m.id
-        for m in stream._native.measures
+        for m in stream.native.measures
         if m.name == "confusion_matrix" and not m.parameters.keys() & {"labels", "normalize"}
     ]
     if not (ids and stream.rows):
         raise ValueError("the accumulator needs rows, and a 'confusion_matrix' of plain counts")
-    counts, names = stream._result()[0][ids[0]], [plain(label) for label in stream.classes]
+    counts, names = (
+        stream.values_and_reasons()[0][ids[0]],
+        [plain(label) for label in stream.classes],
+    )
     axis = {"pred": 0, "all": None}.get(normalize or "", 1)
     with np.errstate(invalid="ignore"):
         shares = counts / counts.sum(axis=axis, keepdims=True)

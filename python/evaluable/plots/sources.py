@@ -8,9 +8,13 @@ import numpy as np
 from evaluable._checks import one_of
 from evaluable.data import keys
 from evaluable.data.columns import as_array, as_column
-from evaluable.metrics.accumulator import Accumulator
-from evaluable.metrics.measure import KINDS, BuiltInMeasure
-from evaluable.models.prediction import Prediction
+from evaluable.learners.prediction import Prediction
+from evaluable.metrics.measure import BuiltInMeasure
+from evaluable.metrics.signature import KINDS
+from evaluable.metrics.stream import Stream
+from evaluable.results import frames
+from evaluable.results.slices import keys_at
+from evaluable.results.table import Result, prediction_of
 
 # The value of each measure that a plot asked for.
 Values = list[Any]
@@ -52,11 +56,22 @@ class Rows(NamedTuple):
             yield str(label), Rows(truth == label, others | {kind: column}, None, None)
 
 
+def _folds(result: Result) -> dict[str, list[Prediction]]:
+    """Returns the test predictions of each learner."""
+    if frames.count_tasks(result.tables) > 1:
+        raise ValueError("predictions are drawn for one task; filter() to it first")
+    frames.require_one_result_each(result.tables)
+    return {
+        table.learner_id: [prediction_of([each]) for each in table.primary()]
+        for table in result.tables
+    }
+
+
 def rows_of(data: Any, given: dict[str, Any]) -> dict[str, list[Rows]]:
     """The folds of each model."""
     given = {name: value for name, value in given.items() if value is not None}
     label, positive, classes = (given.pop(name, None) for name in ("label", "positive", "classes"))
-    if not (isinstance(data, Prediction) or hasattr(data, "_folds")):
+    if not isinstance(data, Prediction | Result):
         for name in given:
             one_of(name, (*KINDS, "sample_weight", "by"), "argument")
         return {
@@ -66,10 +81,10 @@ def rows_of(data: Any, given: dict[str, Any]) -> dict[str, list[Rows]]:
         raise TypeError(f"a result has its own predictions, so it takes no {min(unused)}=")
 
     def rows(prediction: Prediction) -> Rows:
-        classes, own, arguments = prediction._arguments()
+        classes, own, arguments = prediction.scoring_arguments()
         by = (
-            {"by": data._keys(given["by"], prediction)}
-            if given and prediction is not data
+            {"by": keys_at(data.tables[0].data, given["by"], prediction.row_ids)}
+            if given and isinstance(data, Result)
             else given
         )
         # With no positive class stated, the plot is of the second, as its title says.
@@ -78,24 +93,22 @@ def rows_of(data: Any, given: dict[str, Any]) -> dict[str, list[Rows]]:
             prediction.truth, arguments | by, classes, chosen if positive is None else positive
         )
 
-    folds = {"": [data]} if isinstance(data, Prediction) else data._folds()
+    folds = {"": [data]} if isinstance(data, Prediction) else _folds(data)
     if label and len(folds) > 1:
         raise ValueError("label= names one learner, and the benchmark has several")
     return {label or name: list(map(rows, each)) for name, each in folds.items()}
 
 
-def pooled(folds: list[Rows], measures: list[BuiltInMeasure]) -> Accumulator:
-    stream = Accumulator(measures, folds[0].classes, folds[0].positive)
+def pooled(folds: list[Rows], measures: list[BuiltInMeasure]) -> Stream:
+    stream = Stream(measures, folds[0].classes, folds[0].positive)
     for rows in folds:
         stream.update(rows.truth, **rows.given)
     return stream
 
 
-def of_stream(
-    stream: Accumulator, measures: list[BuiltInMeasure], by_slice: bool
-) -> dict[str, Values]:
+def of_stream(stream: Stream, measures: list[BuiltInMeasure], by_slice: bool) -> dict[str, Values]:
     """The values of curves for all rows, or for each slice, from the states that it has."""
-    native = stream._native
+    native = stream.native
     if by_slice:
         found = [native.slices(measure.native) for measure in measures]
         columns = [each[2][0][measure.id] for each, measure in zip(found, measures, strict=True)]
@@ -125,17 +138,17 @@ def curves(
     by_fold: bool = False,
 ) -> tuple[dict[str, list[Values]], str]:
     """For each line the values in each fold, or else in all folds pooled; and the plot's title."""
-    if isinstance(data, Accumulator):
+    if isinstance(data, Stream):
         if unused := [
             k for k, v in given.items() if v is not None and v is not False and k != "label"
         ]:
             raise TypeError(f"an accumulator has its rows already, so it takes no {unused[0]}=")
-        by_slice = bool(data._native.fields) and given.get("by") is not False
+        by_slice = bool(data.native.fields) and given.get("by") is not False
         found = of_stream(data, measures, by_slice)
         return {name or given.get("label", ""): [values] for name, values in found.items()}, ""
     lines, title = {}, ""
     for model, folds in rows_of(data, given).items():
-        is_own_name = hasattr(data, "resample_results") or "label" in given
+        is_own_name = (isinstance(data, Result) and data.is_benchmark) or "label" in given
         for parts in zip(*(rows.only(kinds).by_class() for rows in folds), strict=True):
             own, is_sliced = [rows for _, rows in parts], "by" in folds[0].given
             title = title if own[0].positive in (None, 1) else f"Positive class: {own[0].positive}"
@@ -152,7 +165,10 @@ def curves(
             else:
                 groups = [[rows] for rows in own] if is_apart else [own]
                 named = {
-                    "": [list(pooled(group, measures)._result()[0].values()) for group in groups]
+                    "": [
+                        list(pooled(group, measures).values_and_reasons()[0].values())
+                        for group in groups
+                    ]
                 }
             for key, values in named.items():
                 names = (model if is_own_name or not (key or parts[0][0]) else "", parts[0][0], key)

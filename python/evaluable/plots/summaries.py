@@ -3,21 +3,24 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from evaluable._checks import checked_confidence, one_of
 from evaluable.data.keys import name_of
 from evaluable.metrics.measure import Metric
+from evaluable.metrics.undefined import warn_undefined
 from evaluable.plots.axes import legend, plain, prepared
+from evaluable.results import frames
+from evaluable.results.intervals import Options
+from evaluable.results.table import IDS, TEST, Result
 
 if TYPE_CHECKING:
     import pandas
     from matplotlib.axes import Axes
 
 _MOST_SLICES = 40
-_IDS = ["task_id", "learner_id", "resampling_id"]
 
 
 def height_for(rows: int) -> float:
@@ -32,25 +35,30 @@ def _listed(ax: "Axes", names: list[str]) -> None:
 
 
 def scores(
-    result: Any, metric: Metric | None = None, *, confidence: float = 0.95, ax: "Axes | None" = None
+    result: Result,
+    metric: Metric | None = None,
+    *,
+    confidence: float = 0.95,
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """Each learner's score in each iteration, and its estimate with the interval from `ci`."""
-    results = list(getattr(result, "resample_results", [result]))
-    (measure,), level = (
-        results[0]._measures(None if metric is None else [metric]),
-        checked_confidence(confidence),
-    )
-    ids = [(each.task.id, each.learner.id, each.resampling.id) for each in results]
+    tables, options = result.tables, Options(confidence)
+    measure = frames.one_measure(tables, metric)
+    ids = [tuple(table.ids.values()) for table in tables]
     varying = [at for at in range(3) if at == 1 or len({each[at] for each in ids}) > 1]
-    ax = prepared(ax, plain(measure.id), "", "x", height_for(len(results)))
-    for row, each in enumerate(results):
-        values = each.score(measure)[measure.id].loc[[one.number for one in each._primary()]]
+    ax = prepared(ax, plain(measure.id), "", "x", height_for(len(tables)))
+    for row, table in enumerate(tables):
+        frame, reasons = frames.score_frame(table, [measure], TEST)
+        warn_undefined(reasons)
+        values = frame[measure.id].loc[[each.number for each in table.primary()]]
         colour = f"C{list(dict.fromkeys(own[1] for own in ids)).index(ids[row][1])}"
         jitter = (np.arange(len(values)) * 0.618 % 1 - 0.5) * 0.4 * (len(values) > 1)
         ax.scatter(values, row + jitter, s=12, alpha=0.45, color=colour, linewidths=0)
         estimate = values.mean(skipna=False)
         with suppress(ValueError):
-            estimate, *ends = each.ci(measure, level).iloc[0, :3]
+            interval, reasons = frames.ci_frame(table, [measure], options)
+            warn_undefined(reasons)
+            estimate, *ends = interval.iloc[0, :3]
             ax.plot(ends, [row, row], color="0.15", linewidth=1.5)
         ax.plot(estimate, row, "D", color=colour, markeredgecolor="0.15")
     _listed(ax, [", ".join(plain(each[at]) for at in varying) for each in ids])
@@ -58,12 +66,16 @@ def scores(
 
 
 def critical_difference(
-    result: Any, metric: Metric | None = None, *, confidence: float = 0.95, ax: "Axes | None" = None
+    result: Result,
+    metric: Metric | None = None,
+    *,
+    confidence: float = 0.95,
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """Mean ranks over a benchmark's tasks. A bar joins learners that Nemenyi cannot tell apart."""
-    if not hasattr(result, "_ranking"):
+    if not (isinstance(result, Result) and result.is_benchmark):
         raise TypeError("a critical-difference diagram needs the result of a benchmark")
-    names, ranking = result._ranking(metric)
+    names, ranking = frames.ranking(result.tables, metric)
     reach, order, count = (
         ranking.critical_difference(checked_confidence(confidence)),
         np.argsort(ranking.means),
@@ -112,9 +124,9 @@ def slices(
     columns = list(table.columns)
     known, parts = columns[columns.index("rows") + 1 :], {"": table}
     metric = known[0] if metric is None else one_of(metric, known, "metric")
-    if set(_IDS) <= set(columns):
-        varying = [id for id in _IDS if id == "learner_id" or table[id].nunique() > 1]
-        by = columns[len(_IDS) : columns.index("rows")]
+    if set(IDS) <= set(columns):
+        varying = [id for id in IDS if id == "learner_id" or table[id].nunique() > 1]
+        by = columns[len(IDS) : columns.index("rows")]
         parts = {
             name_of(key): part.set_index(by) for key, part in table.groupby(varying, sort=False)
         }

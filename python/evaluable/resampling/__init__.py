@@ -1,1 +1,1 @@
-"""`resample`: splits, callbacks, the run and its result."""
+"""`resample` and `benchmark`: from their arguments to their results."""

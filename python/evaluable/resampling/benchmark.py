@@ -6,10 +6,10 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from evaluable._checks import one_of
-from evaluable.data.task import Task
-from evaluable.models.learner import Learner
-from evaluable.resampling.benchmark_result import BenchmarkResult
+from evaluable.data.task import Task, dataset_of
+from evaluable.learners.learner import Learner, as_learner
 from evaluable.resampling.launch import Callbacks, Options, launch
+from evaluable.resampling.results import BenchmarkResult, ResampleResult
 from evaluable.splits.foreign import as_resampling
 from evaluable.splits.resampling import Resampling
 from evaluable.storage.files import PathLike
@@ -23,16 +23,6 @@ class Entry(NamedTuple):
     task: Task
     learner: Learner
     resampling: Resampling
-
-
-def _own_task(task: Any) -> Task:
-    if not isinstance(task, Task):
-        raise TypeError(f"expected a Task from Task or tsk, not a {type(task).__name__}")
-    return task.clone()
-
-
-def _own_learner(learner: Any) -> Learner:
-    return learner.clone() if isinstance(learner, Learner) else Learner(learner)
 
 
 def _named(given: Any, own: Any, is_one: bool, number_repeats: bool) -> list[Any]:
@@ -63,9 +53,8 @@ def _with_settings(learner: Learner, settings: Settings) -> list[Learner]:
     for setting in [settings] if isinstance(settings, Mapping) else settings or [{}]:
         variant = learner.clone()
         if setting:
-            variant.set_params(
-                **setting
-            ).id += f"({', '.join(f'{k}={v!r}' for k, v in setting.items())})"
+            variant.set_params(**setting)
+            variant.id += f"({', '.join(f'{k}={v!r}' for k, v in setting.items())})"
         variants.append(variant)
     return variants
 
@@ -87,7 +76,9 @@ def benchmark_grid(
             a dict of parameters, and has a result of its own.
         paired: Use the first resampling for the first task alone, and so on.
     """
-    every_task = _named(tasks, _own_task, not isinstance(tasks, Iterable), True)
+    every_task = _named(
+        tasks, lambda task: Task(dataset_of(task)), not isinstance(tasks, Iterable), True
+    )
     rules = _named(
         resamplings,
         lambda each: copy.copy(as_resampling(each)),
@@ -95,7 +86,7 @@ def benchmark_grid(
         True,
     )
     is_one = isinstance(learners, Learner) or hasattr(learners, "fit")
-    models = _named(learners, _own_learner, is_one, False)
+    models = _named(learners, as_learner, is_one, False)
     if isinstance(param_values, Mapping):
         known = [learner.id for learner in models]
         by_id = {one_of(id, known, "learner"): each for id, each in param_values.items()}
@@ -156,4 +147,4 @@ def benchmark(
         use_weights,
         predict_sets,
     )
-    return BenchmarkResult(launch(rows, options, is_benchmark=True))
+    return BenchmarkResult(map(ResampleResult, launch(rows, options, is_benchmark=True)))

@@ -1,30 +1,34 @@
-"""What `resample` and `benchmark` share: from their arguments to their results."""
+"""What `resample` and `benchmark` share: from their arguments to the tables of their results."""
 
-import sys
 import time
 import warnings
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from evaluable import _core
 from evaluable._checks import checked_seed, one_of
 from evaluable._progress import logger
-from evaluable.data.task import Task
-from evaluable.execution import notices
-from evaluable.execution.execute import Placement, execute
+from evaluable.data.dataset import Dataset
+from evaluable.data.task import ReadOnlyTask, dataset_of
+from evaluable.execution import recording
+from evaluable.execution.placement import Request
+from evaluable.learners.learner import Learner, as_learner
+from evaluable.learners.registry import lrn
 from evaluable.metrics.measure import checked_predict_sets
-from evaluable.models.learner import Learner, as_learner, warn_of_unseen_classes
-from evaluable.models.registry import lrn
-from evaluable.resampling.callbacks import CallbackResample
-from evaluable.resampling.job import Iteration, Job
-from evaluable.resampling.result import ResampleResult
-from evaluable.resampling.run import Run
+from evaluable.models.fitted import warn_of_unseen_classes
+from evaluable.results.table import ResultTable
 from evaluable.splits.foreign import as_resampling
 from evaluable.splits.resampling import Resampling
 from evaluable.storage.files import PathLike
+from evaluable.trials.callbacks import CallbackResample
+from evaluable.trials.job import Job
+from evaluable.trials.rounds import run_study
+from evaluable.trials.store import Store, StoredStudy
+from evaluable.trials.study import Study
 
 Callbacks = CallbackResample | Iterable[CallbackResample] | None
+Design = Sequence[tuple[Any, Any, Any]]
 
 
 class Options(NamedTuple):
@@ -43,12 +47,10 @@ class Options(NamedTuple):
     predict_sets: str | Iterable[str] | None
 
 
-def _listed(callbacks: Any) -> list[CallbackResample]:
-    listed = (
-        list(callbacks)
-        if isinstance(callbacks, Iterable)
-        else [callbacks] * (callbacks is not None)
-    )
+def _listed(callbacks: Callbacks) -> list[CallbackResample]:
+    if callbacks is None:
+        return []
+    listed = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
     for callback in listed:
         if not isinstance(callback, CallbackResample):
             raise TypeError(
@@ -57,117 +59,103 @@ def _listed(callbacks: Any) -> list[CallbackResample]:
     return listed
 
 
-def _weights_in_use(task: Task, wanted: str) -> str:
-    fits = task._fit_weights is not None and wanted != "score"
-    scores = task._score_weights is not None and wanted != "fit"
-    return ("none", "score", "fit", "both")[2 * fits + scores]
+def _weights_in_use(data: Dataset, wanted: str) -> str:
+    in_fit = data.roles.weights_learner is not None and wanted != "score"
+    in_score = data.roles.weights_measure is not None and wanted != "fit"
+    if in_fit:
+        return "both" if in_score else "fit"
+    return "score" if in_score else "none"
 
 
-def _task_for(task: Task, learners: Iterable[Learner], resampling: Resampling) -> Task:
-    """The snapshot that these learners share, less any column that names the folds."""
-    kinds = {learner.task_type for learner in learners} - {None}
-    if len(kinds) > 1:
-        raise ValueError(f"the learners of {task.id!r} mix classification and regression")
-    if "col" in resampling._given and resampling._given["col"] in task.feature_names:
-        task = task.clone()
-        task.select(name for name in task.feature_names if name != resampling._given["col"])
-    return task._snapshot(next(iter(kinds), None))
+def _task_for(data: Dataset, learners: list[Learner], resampling: Resampling) -> ReadOnlyTask:
+    """Returns the task that these learners share, less any column that names the folds."""
+    task_types = {learner.task_type for learner in learners} - {None}
+    if len(task_types) > 1:
+        raise ValueError(f"the learners of {data.id!r} mix classification and regression")
+    columns = data.columns
+    if resampling.fold_column is not None and resampling.fold_column in data.feature_names:
+        columns = [name for name in data.feature_names if name != resampling.fold_column]
+    # The copy also drops the features that an earlier use selected, so this run reads them anew.
+    return ReadOnlyTask(replace(data, columns=columns).as_type(next(iter(task_types), None)))
 
 
-def _jobs(
-    design: Sequence[tuple[Any, Any, Any]], options: Options, is_benchmark: bool
-) -> list[Job]:
+def _fallback_for(data: Dataset, fallback: Any) -> Learner | None:
+    if fallback is None or fallback is False:
+        return None
+    learner = as_learner(lrn(f"{data.task_type}.featureless") if fallback is True else fallback)
+    data.as_type(learner.task_type)  # refuses a learner of the other type
+    return learner
+
+
+def _jobs(design: Design, options: Options, seed: int, is_benchmark: bool) -> list[Job]:
     one_of(options.use_weights, ("both", "fit", "score"), "use_weights")
-    seed, learners = checked_seed(options.seed), [as_learner(row[1]) for row in design]
-    sets = None if options.predict_sets is None else checked_predict_sets(options.predict_sets)
-    shared: dict[tuple[int, int], tuple[Task, Resampling]] = {}
+    learners = [as_learner(learner) for _, learner, _ in design]
+    learners_by_task: dict[int, list[Learner]] = {}
+    for (task, _, _), learner in zip(design, learners, strict=True):
+        learners_by_task.setdefault(id(task), []).append(learner)
+    # The learners of one task and resampling share its splits.
+    shared: dict[tuple[int, int], tuple[ReadOnlyTask, Resampling]] = {}
     jobs = []
-    for nr, ((task, _, given), learner) in enumerate(zip(design, learners, strict=True)):
-        if not isinstance(task, Task):
-            raise TypeError(f"expected a Task from Task or tsk, not a {type(task).__name__}")
-        if (key := (id(task), id(given))) not in shared:
-            rule = as_resampling(given)
-            snapshot = _task_for(
-                task,
-                (each for row, each in zip(design, learners, strict=True) if row[0] is task),
-                rule,
-            )
-            shared[key] = snapshot, rule._snapshot(snapshot, seed)
+    for position, ((given, _, splits), learner) in enumerate(zip(design, learners, strict=True)):
+        if (key := (id(given), id(splits))) not in shared:
+            data, rule = dataset_of(given), as_resampling(splits)
+            task = _task_for(data, learners_by_task[id(given)], rule)
+            shared[key] = task, rule.for_run(task.dataset, seed)
         task, resampling = shared[key]
-        learner.predict_sets = checked_predict_sets(learner.predict_sets) if sets is None else sets
-        fallback = None
-        if options.fallback is not None and options.fallback is not False:
-            featureless = options.fallback is True
-            fallback = as_learner(
-                lrn(f"{task.task_type}.featureless") if featureless else options.fallback
-            )
-            task._snapshot(fallback.task_type)
-        weights = _weights_in_use(task, options.use_weights)
-        jobs.append(
-            Job(task, learner, resampling, seed, weights, fallback, nr if is_benchmark else None)
-        )
+        sets = learner.predict_sets if options.predict_sets is None else options.predict_sets
+        learner.predict_sets = checked_predict_sets(sets)
+        weights = _weights_in_use(task.dataset, options.use_weights)
+        fallback = _fallback_for(task.dataset, options.fallback)
+        place = position if is_benchmark else None
+        jobs.append(Job(task, learner, resampling, seed, weights, fallback, place))
     return jobs
 
 
-def _tell(run: Run, iterations: list[Iteration]) -> None:
+def _warn_of_problems(tables: list[ResultTable]) -> None:
     """Says once what went wrong in any iteration."""
-    notices.show_once(notice for each in iterations for notice in each.notices)
+    iterations = [each for table in tables for each in table.iterations]
+    recording.show_once(warning for each in iterations for warning in each.warnings)
     if discarded := sorted({id for each in iterations for id in each.discarded}):
         warnings.warn(
             "with several jobs or a store each iteration has its own copy of callback.state, so "
             f"what {discarded} wrote there was discarded; use context.data_extra",
             stacklevel=4,
         )
-    if failed := [number for number, each in enumerate(iterations) if each.failures]:
-        first = iterations[failed[0]].failures[0]
+    if failed := [
+        (table.job, each) for table in tables for each in table.iterations if each.failures
+    ]:
+        job, first = failed[0]
         warnings.warn(
             f"{len(failed)} of {len(iterations)} iterations failed and were predicted by the "
-            f"fallback; see errors. In {run.describe(failed[0])}: {first.type}: {first.message}",
+            f"fallback; see errors. In {job.describe(first.number)}: {first.failures[0].type}: "
+            f"{first.failures[0].message}",
             stacklevel=4,
         )
     lacking = [each.unseen_classes for each in iterations if each.unseen_classes]
+    labels = list(dict.fromkeys(label for unseen in lacking for label in unseen))
     where = f"in {len(lacking)} of {len(iterations)} iterations the training rows"
-    warn_of_unseen_classes(
-        list(dict.fromkeys(label for labels in lacking for label in labels)), where
-    )
+    warn_of_unseen_classes(labels, where)
 
 
-def launch(
-    design: Sequence[tuple[Any, Any, Any]], options: Options, is_benchmark: bool
-) -> list[ResampleResult]:
-    placement, store = Placement(options.n_jobs, options.backend, options.timeout), None
-    if options.store is not None:
-        from evaluable.resampling.store import Store
-
-        store = Store(options.store, placement.timeout)
-        options = options._replace(seed=store.seed() if options.seed is None else options.seed)
-    run = Run(
-        _jobs(design, options, is_benchmark), _listed(options.callbacks), options.store_models
-    )
-    # What one iteration wrote for the next would be missing when a run resumes.
-    run.is_isolated = run.is_stored = store is not None
-    is_built_in = not (run.callbacks or run.traits.uses_generators)
-    if (
-        options.n_jobs is None
-        and placement.backend == "auto"
-        and is_built_in
-        and run.traits.gains_from_threads
-        and not _core.is_worker()
-    ):
-        placement = Placement(None, "threads")
-    log, started = (
-        logger().info if "logging" in sys.modules else lambda *_: None,
-        time.perf_counter(),
-    )
-    log(
-        "running %d iterations of %d learners with the seed %d",
-        run.count,
-        len(run.jobs),
-        run.jobs[0].seed,
-    )
-    with store.serving(run) if store else nullcontext(()) as stored:
-        iterations = execute(run, placement, options.progress, *stored)
-    log("finished %d iterations in %.3g s", run.count, time.perf_counter() - started)
-    _tell(run, iterations)
-    spans = zip(run.jobs, run.firsts, run.firsts[1:], strict=False)
-    return [ResampleResult(job, iterations[first:end]) for job, first, end in spans]
+def launch(design: Design, options: Options, is_benchmark: bool) -> list[ResultTable]:
+    """Runs each (task, learner, resampling) of a design, and returns a table for each."""
+    request = Request(options.n_jobs, options.backend, options.timeout)
+    store = None if options.store is None else Store(options.store)
+    seed = store.seed if store and options.seed is None else checked_seed(options.seed)
+    if isinstance(options.predict_sets, Iterable) and not isinstance(options.predict_sets, str):
+        options = options._replace(predict_sets=list(options.predict_sets))
+    jobs = _jobs(design, options, seed, is_benchmark)
+    # With a store, what one iteration wrote for the next would be missing when a run resumes.
+    copies_callbacks = store is not None or not request.is_one_job_here
+    study = Study(jobs, _listed(options.callbacks), options.store_models, copies_callbacks)
+    count, started = sum(job.resampling.iters for job in jobs), time.perf_counter()
+    logger().info("running %d iterations of %d learners with the seed %d", count, len(jobs), seed)
+    with ExitStack() as stack:
+        stored = None
+        if store is not None:
+            stored = stack.enter_context(closing(StoredStudy(store, study, request.timeout)))
+        iterations = run_study(study, request, stored, options.progress)
+    logger().info("finished %d iterations in %.3g s", count, time.perf_counter() - started)
+    tables = [ResultTable(*pair) for pair in zip(jobs, iterations, strict=True)]
+    _warn_of_problems(tables)
+    return tables

@@ -5,7 +5,7 @@ from typing import Any
 
 from evaluable.data.task import Task
 from evaluable.resampling.launch import Callbacks, Options, launch
-from evaluable.resampling.result import ResampleResult
+from evaluable.resampling.results import ResampleResult
 from evaluable.storage.files import PathLike
 
 
@@ -31,9 +31,11 @@ def resample(
     Args:
         task: The data.
         learner: A learner from `lrn`, or any scikit-learn style estimator, pipeline or search.
-        resampling: The splits: from `rsmp`, a scikit-learn splitter, or pairs of positions.
+        resampling: The splits: from `rsmp`, a number of folds, a scikit-learn splitter, or pairs of
+            positions.
         callbacks: One callback or several, which run in order within each stage.
-        seed: Fixes the splits and every unset `random_state`. `None` draws one; see `result.seed`.
+        seed: Fixes the splits, every unset `random_state`, and what learners draw from global
+            generators. `None` draws one; see `result.seed`.
         store_models: Keep each fitted model in `result.learners`.
         n_jobs: The number of workers, or -1 for one on each core. `None` is all that a named
             backend has. Otherwise it is one, unless threads are known to help and none of your
@@ -47,6 +49,19 @@ def resample(
         progress: Whether to show a bar. By default on long runs, in terminals and notebooks.
         use_weights: Where the task's weights apply: "both", "fit" or "score".
         predict_sets: In place of the learner's: any of "train", "test" and "internal_valid".
+
+    Returns:
+        The predictions of every iteration, from which any metric can be computed.
+
+    Raises:
+        ValueError: The splits leak, or the learner cannot take the task's weights or groups.
+        Exception: Whatever a learner or callback raises, with a note of the iteration and stage.
+
+    Example:
+        >>> import evaluable as ev
+        >>> result = ev.resample(ev.tsk("iris"), ev.lrn("classif.featureless"), 5, seed=0)
+        >>> round(result.aggregate()["accuracy"], 3)
+        0.333
     """
     options = Options(
         callbacks,
@@ -61,4 +76,5 @@ def resample(
         use_weights,
         predict_sets,
     )
-    return launch([(task, learner, resampling)], options, is_benchmark=False)[0]
+    (table,) = launch([(task, learner, resampling)], options, is_benchmark=False)
+    return ResampleResult(table)

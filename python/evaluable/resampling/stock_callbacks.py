@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from evaluable._checks import one_of
-from evaluable.resampling.callbacks import CallbackResample, callback_resample
-from evaluable.resampling.context import ContextResample
 from evaluable.storage.saving import save_checkpoint
+from evaluable.trials.callbacks import CallbackResample, callback_resample
+from evaluable.trials.context import ContextResample
 
 Source = CallbackResample | Callable[[], CallbackResample]
 
@@ -36,11 +36,9 @@ def _save(callback: CallbackResample, context: ContextResample) -> None:
 
     A benchmark has a folder inside it for each result. `data_extra["checkpoint"]` is the path.
     """
-    folder, job = callback.state.model_dir, context._job
-    if job.nr is not None:
-        folder = os.path.join(
-            folder, re.sub(r"[^\w.=-]+", "_", f"{job.nr}-{job.task.id}-{job.learner.id}")[:60]
-        )
+    folder = callback.state.model_dir
+    if context.result_name is not None:
+        folder = os.path.join(folder, re.sub(r"[^\w.=-]+", "_", context.result_name)[:60])
     if context.learner.model is not None:
         context.data_extra = {
             "checkpoint": save_checkpoint(folder, context.learner, context.iteration)
@@ -68,7 +66,7 @@ def clbk(key: str, **state: Any) -> CallbackResample:
     made = source if isinstance(source, CallbackResample) or not callable(source) else source()
     if not isinstance(made, CallbackResample):
         raise TypeError(f"mlr_callbacks[{key!r}] must be a callback, or a function that makes one")
-    callback = made._with_own_state()
+    callback = made.with_own_state()
     vars(callback.state).update(state)
     return callback
 

@@ -1,8 +1,8 @@
 """The splits of some particular rows."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +10,17 @@ import numpy as np
 
 from evaluable import _core
 from evaluable.data import roles
-from evaluable.data.task import Rows, Task
+from evaluable.data.dataset import Dataset, locked
+from evaluable.data.roles import Rows
 
 
 @dataclass(eq=False)
 class Instance:
-    """What fixes the splits. Index arrays are made on demand, unless they were given as `sets`."""
+    """What fixes the splits. Index arrays are made on demand, unless they were given as `sets`.
+
+    Attributes:
+        keys: Each row's fold for "custom_cv", and its time for the splits that go forward in time.
+    """
 
     key: str
     params: dict[str, Any]
@@ -33,39 +38,66 @@ class Instance:
     @cached_property
     def _splits(self) -> _core.Splits:
         known = self.strata, self.groups, self.keys
-        return _core.Splits(self.key, self.params, len(self.row_ids), self.seed, known)
+        key, params = self.key, self.params
+        if key == "holdout" and self.keys is not None:
+            test_size = _count_latest_times(self.keys, params["ratio"])
+            key, params = "time_series", {"folds": 1, "test_size": test_size}
+        return _core.Splits(key, params, len(self.row_ids), self.seed, known)
 
     @cached_property
     def _ids_are_positions(self) -> bool:
-        return np.array_equal(self.row_ids, np.arange(len(self.row_ids)))
+        ids = self.row_ids
+        return not len(ids) or bool(ids[-1] == len(ids) - 1 and _is_rising(ids))
 
     def positions(self, iteration: int, test: bool) -> Rows:
+        """Returns one side of a split, as positions among the rows. It must not be changed."""
         if self.sets is None:
             return self._splits.positions(iteration, test)
-        return self.sets[iteration][test].copy()
+        return self.sets[iteration][test]
 
     def ids(self, iteration: int, test: bool) -> Rows:
+        """Returns one side of a split, as row ids. It must not be changed."""
         positions = self.positions(iteration, test)
         return positions if self._ids_are_positions else self.row_ids[positions]
 
-    def splits_a_group(self, groups: Rows) -> bool:
-        sides = ((self.positions(i, False), self.positions(i, True)) for i in range(self.iters))
-        return any(np.isin(groups[test], groups[train]).any() for train, test in sides)
+    def pairs(self) -> Iterator[tuple[Rows, Rows]]:
+        """Yields the training and test positions of each iteration."""
+        for iteration in range(self.iters):
+            yield self.positions(iteration, False), self.positions(iteration, True)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Returns the arguments that make it again."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).copy().items() if not name.startswith("_")
-        }
+        return self.as_dict() | {"iters": self.iters}
+
+
+def _count_latest_times(times: Rows, ratio: float) -> int:
+    """Returns how many distinct times to test, so that about `ratio` of the rows come earlier."""
+    rows_up_to = np.unique(times, return_counts=True)[1].cumsum()
+    if len(rows_up_to) < 2:
+        raise ValueError("all rows have the same time, so none can be tested after the others")
+    return len(rows_up_to) - 1 - int(np.abs(rows_up_to[:-1] - ratio * len(times)).argmin())
+
+
+def _is_rising(rows: Rows) -> bool:
+    return bool((rows[1:] > rows[:-1]).all())
 
 
 def has_repeats(rows: Rows) -> bool:
-    return not (rows[1:] > rows[:-1]).all() and bool(np.bincount(rows).max() > 1)
+    return not _is_rising(rows) and bool(np.bincount(rows).max() > 1)
 
 
-def groups_of(task: Task) -> Rows | None:
-    """A row that is in view twice must not be on both sides either."""
-    rows = task.row_ids
-    return task._groups[rows] if task._groups is not None else rows if has_repeats(rows) else None
+def groups_of(data: Dataset) -> Rows | None:
+    """Returns each row's group. Without groups, the copies of a repeated row form one."""
+    if data.roles.group is not None:
+        return data.roles.group[data.rows]
+    return data.rows if has_repeats(data.rows) else None
+
+
+def times_of(data: Dataset) -> Rows | None:
+    return None if data.roles.order is None else data.roles.order[data.rows]
 
 
 def strata_of_labels(y: Any) -> Rows | None:
@@ -94,7 +126,7 @@ def checked_sets(pairs: Any, rows: int) -> list[tuple[Rows, Rows]]:
             raise TypeError(f"{what} must be a list of whole numbers")
         if not 0 <= found.min() <= found.max() < rows:
             raise ValueError(f"{what} holds a position outside the {rows} rows")
-        return found.astype(np.int64)
+        return locked(found.astype(np.int64))
 
     sets = [
         (side(train, f"training set {at}"), side(test, f"test set {at}"))

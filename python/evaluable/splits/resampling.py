@@ -1,8 +1,7 @@
 """`Resampling`: a rule for splitting rows, which is fixed for a task by instantiating it."""
 
 import copy
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from numbers import Real
 from typing import Any, Self
 
@@ -10,8 +9,12 @@ import numpy as np
 
 from evaluable._checks import checked_seed, one_of, whole_number
 from evaluable.data import roles, tables
-from evaluable.data.task import Rows, Task
-from evaluable.splits.instance import Instance, checked_sets, groups_of, strata_of_labels
+from evaluable.data.dataset import Dataset
+from evaluable.data.roles import Rows
+from evaluable.data.task import Task, dataset_of
+from evaluable.libraries.scikit_learn.routing import request_for
+from evaluable.splits.instance import Instance, checked_sets, groups_of, strata_of_labels, times_of
+from evaluable.splits.leaks import leak_in
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "cv": {"folds": 10},
@@ -54,15 +57,22 @@ def _checked(key: str, name: str, value: Any) -> Any:
 class Resampling:
     """A rule for splitting rows, and a scikit-learn splitter. Make one with `rsmp`."""
 
+    allow_leak = False
+
     def __init__(
-        self, key: str, stratify: bool | str = True, seed: int | None = None, **params: Any
+        self,
+        key: str,
+        stratify: bool | str = True,
+        seed: int | None = None,
+        allow_leak: bool = False,
+        **params: Any,
     ) -> None:
         self.id = self._key = one_of(key, _DEFAULTS, "resampling")
         self._given = {name: params.pop(name) for name in _GIVEN.get(key, ()) if name in params}
         for name in params:
             one_of(
                 name,
-                [*_DEFAULTS[key], *_GIVEN.get(key, ()), "seed", "stratify"],
+                [*_DEFAULTS[key], *_GIVEN.get(key, ()), "seed", "stratify", "allow_leak"],
                 f"parameter of {key}",
             )
         self._params = _DEFAULTS[key] | {name: _checked(key, name, v) for name, v in params.items()}
@@ -70,6 +80,33 @@ class Resampling:
         self._seed = None if seed is None else checked_seed(seed)
         self._instance: Instance | None = None
         self._read_only = False
+        self.allow_leak = one_of(allow_leak, (False, True), "allow_leak")
+
+    @property
+    def key(self) -> str:
+        """Its kind, such as "cv"."""
+        return self._key
+
+    @property
+    def stratify(self) -> bool | str:
+        return self._stratify
+
+    @property
+    def instance(self) -> Instance:
+        """The fixed splits."""
+        if self._instance is None:
+            raise ValueError("the resampling has no splits yet; call instantiate(task) first")
+        return self._instance
+
+    @property
+    def fold_column(self) -> Any:
+        """The column that names each row's fold, if there is one."""
+        return self._given.get("col")
+
+    @property
+    def is_for_particular_rows(self) -> bool:
+        """Whether its splits are fixed or given, so that it cannot split other rows."""
+        return self.is_instantiated or bool(self._given)
 
     @property
     def params(self) -> dict[str, Any]:
@@ -94,7 +131,7 @@ class Resampling:
     def iters(self) -> int:
         """The number of iterations. Folds vary faster than repeats."""
         if self._instance is not None or self._key in ("loo", *_GIVEN):
-            return self._fixed().iters
+            return self.instance.iters
         params = self._params
         if self._key == "paired_subsampling":
             return int(params["repeats_in"] * (1 + 2 * params["repeats_out"]))
@@ -137,21 +174,21 @@ class Resampling:
             if foreign := sorted(given.keys() - _GIVEN.get(self._key, ())):
                 raise ValueError(f"{self.id} takes no {foreign[0]}")
             self._given = given
-        self._instance = self._fix_for(task, None)
+        self._instance = self.splits_of(dataset_of(task), None)
         return self
 
     def train_set(self, iteration: int) -> Rows:
         """The row ids that this iteration, counted from 0, trains on."""
-        return self._fixed().ids(self._number(iteration), test=False)
+        return self.instance.ids(self._number(iteration), test=False).copy()
 
     def test_set(self, iteration: int) -> Rows:
         """The row ids that this iteration, counted from 0, tests on."""
-        return self._fixed().ids(self._number(iteration), test=True)
+        return self.instance.ids(self._number(iteration), test=True).copy()
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of iterations."""
         if self._instance is None and self._key in ("loo", *_GIVEN) and X is not None:
-            return self._fix_for_data(X, y, groups).iters
+            return self.splits_of_arrays(X, y, groups).iters
         if self._instance is None and "train_sets" in self._given:
             return len(self._given["train_sets"])
         if self._instance is None and "f" in self._given:
@@ -164,37 +201,30 @@ class Resampling:
         For "time_series", `groups` are the times. Once instantiated, it gives the fixed splits, as
         positions among the task's rows.
         """
-        fixed = self._fix_for_data(X, y, groups)
-        return ((fixed.positions(i, False), fixed.positions(i, True)) for i in range(fixed.iters))
+        fixed = self.splits_of_arrays(X, y, groups)
+        if fixed.sets is None:
+            return fixed.pairs()
+        return ((train.copy(), test.copy()) for train, test in fixed.pairs())
 
     def get_metadata_routing(self) -> Any:
         """Asks scikit-learn's routing for `groups`."""
-        from sklearn.utils.metadata_routing import MetadataRequest
+        return request_for(self, split=["groups"])
 
-        request = MetadataRequest(owner=type(self).__name__)
-        request.split.add_request(param="groups", alias=True)
-        return request
-
-    def _is_primary(self, iteration: int) -> bool:
+    def is_primary(self, iteration: int) -> bool:
         """Whether an iteration estimates the score, as opposed to only its variance."""
         if self._key == "ncv":
             return bool(iteration % self._params["folds"] ** 2 < self._params["folds"])
         return bool(iteration < self._params.get("repeats_in", iteration + 1))
 
-    def _fixed(self) -> Instance:
-        if self._instance is None:
-            raise ValueError("the resampling has no splits yet; call instantiate(task) first")
-        return self._instance
-
     def _number(self, iteration: int) -> int:
         return whole_number(iteration, "the iteration", 0, self.iters - 1)
 
-    def _strata(self, y: Any, classes: Any) -> Rows | None:
+    def _strata(self, y: Any, classes: Callable[[], Rows | None]) -> Rows | None:
         """`classes` is a function that gives the usual strata."""
         if not self._stratify or self._key not in _STRATIFIED:
             return None
         if self._stratify != "quantile":
-            return classes()  # type: ignore[no-any-return]
+            return classes()
         if y is None:
             raise ValueError("stratify='quantile' needs y")
         return roles.quantile_bins(roles.read_numbers(y, "a target that is stratified by quantile"))
@@ -209,18 +239,18 @@ class Resampling:
         times: Rows | None,
     ) -> Instance:
         seed = checked_seed(seed if self._seed is None else self._seed)
-        if self._key not in _GIVEN:
-            times = times if self._key == "time_series" else None
-            return Instance(self._key, self._params, seed, row_ids, strata, groups, times)
         if self._key == "custom":
-            fixed = Instance(self._key, {}, seed, row_ids, groups=groups, sets=self._sets(row_ids))
-        else:
-            fixed = Instance(
-                self._key, {}, seed, row_ids, groups=groups, keys=self._folds(table, row_ids)
-            )
-        if groups is not None and fixed.splits_a_group(groups):
-            warnings.warn("these splits put rows of one group on both sides", stacklevel=4)
-        return fixed
+            return Instance(self._key, {}, seed, row_ids, groups=groups, sets=self._sets(row_ids))
+        if self._key == "custom_cv":
+            folds = self._folds(table, row_ids)
+            return Instance(self._key, {}, seed, row_ids, groups=groups, keys=folds)
+        if times is not None and self._goes_forward():
+            return Instance(self._key, self._params, seed, row_ids, groups=groups, keys=times)
+        return Instance(self._key, self._params, seed, row_ids, strata, groups)
+
+    def _goes_forward(self) -> bool:
+        """Returns whether it splits by time, given times."""
+        return self._key == "time_series" or (self._key == "holdout" and not self.allow_leak)
 
     def _sets(self, row_ids: Rows) -> list[tuple[Rows, Rows]]:
         train, test = (list(self._given.get(name, ())) for name in _GIVEN["custom"])
@@ -242,18 +272,40 @@ class Resampling:
         name = one_of(self._given["col"], tables.column_names(table) or (), "column")
         return roles.read_levels(tables.take_rows(tables.get_column(table, name), row_ids))
 
-    def _fix_for(self, task: Task, seed: int | None) -> Instance:
+    def splits_of(self, data: Dataset, seed: int | None) -> Instance:
+        """Returns new splits of the rows in view. Its own seed, if it has one, replaces `seed`.
+
+        Raises:
+            ValueError: The rows cannot be split so, or the splits leak.
+        """
+        return self._without_leak(self._split(data, seed), data)
+
+    def _split(self, data: Dataset, seed: int | None) -> Instance:
+        target, rows = data.roles.target, data.rows
+
         def classes() -> Rows | None:
-            if task._strata is not None:
-                return task._strata[rows]
-            return task._target.coding[1][rows] if task.task_type == "classif" else None
+            if data.roles.strata is not None:
+                return data.roles.strata[rows]
+            if data.has_several_targets or data.task_type != "classif":
+                return None
+            return target.coding[1][rows]
 
-        rows = task.row_ids
-        strata = self._strata(task.truth() if self._stratify == "quantile" else None, classes)
-        times = None if task._times is None else task._times[rows]
-        return self._fix(task._table, rows, seed, strata, groups_of(task), times)
+        strata = self._strata(
+            target.values[rows] if self._stratify == "quantile" else None, classes
+        )
+        return self._fix(data.table, rows, seed, strata, groups_of(data), times_of(data))
 
-    def _fix_for_data(self, X: Any, y: Any, groups: Any) -> Instance:
+    def _without_leak(self, splits: Instance, data: Dataset) -> Instance:
+        if not self.allow_leak and (leak := leak_in(splits, data)):
+            given = ", train_sets=..., test_sets=..." if self._key == "custom" else ""
+            raise ValueError(
+                f"{self.id} would give scores that are too good: {leak}. If that is meant, use "
+                f"rsmp({self._key!r}{given}, allow_leak=True)"
+            )
+        return splits
+
+    def splits_of_arrays(self, X: Any, y: Any, groups: Any) -> Instance:
+        """Returns the splits for scikit-learn's arguments. As there, none is checked for leaks."""
         rows, fixed = tables.row_count(X), self._instance
         keys = times = None
         if groups is not None and self._key == "time_series":
@@ -272,37 +324,46 @@ class Resampling:
             raise ValueError("the resampling was instantiated without groups")
         return fixed
 
-    def _snapshot(self, task: Task, seed: int) -> Self:
-        """The read-only, instantiated copy that a run uses."""
-        snapshot, fixed, rows = copy.copy(self), self._instance, task.row_ids
-        snapshot._read_only = True
+    def for_run(self, data: Dataset, seed: int) -> Self:
+        """Returns the read-only, instantiated copy that a run uses."""
+        fixed = self._instance
         if fixed is None:
-            snapshot._instance = self._fix_for(task, seed)
-            return snapshot
-        if not np.array_equal(fixed.row_ids, rows):
+            return self.fixed_to(self.splits_of(data, seed))
+        if not np.array_equal(fixed.row_ids, data.rows):
             raise ValueError("the resampling was instantiated on other rows than the task has")
-        times = task._times if self._key == "time_series" else None
         for role, own, known in (
-            ("groups", task._groups, fixed.groups),
-            ("order", times, fixed.keys),
+            ("groups", data.roles.group, fixed.groups),
+            ("order", data.roles.order if self._goes_forward() else None, fixed.keys),
         ):
-            if own is not None and not np.array_equal(np.asarray(known), own[rows]):
+            if own is not None and not np.array_equal(np.asarray(known), own[data.rows]):
                 raise ValueError(
                     f"the resampling was instantiated without the {role} that the task has"
                 )
-        return snapshot
+        return self.fixed_to(self._without_leak(fixed, data))
+
+    def fixed_to(self, splits: Instance) -> Self:
+        """Returns a read-only copy with these splits."""
+        twin = copy.copy(self)
+        vars(twin).update(_instance=splits, _read_only=True)
+        return twin
 
     def __repr__(self) -> str:
         shown = {name: value for name, value in self._params.items() if value is not None}
         shown |= {} if self._stratify is True else {"stratify": self._stratify}
+        shown |= {"allow_leak": True} if self.allow_leak else {}
         shown |= {} if self.seed is None or self._key not in _STRATIFIED else {"seed": self.seed}
         return f"rsmp({', '.join([repr(self._key), *(f'{k}={v!r}' for k, v in shown.items())])})"
 
 
 def rsmp(
-    key: str, *, stratify: bool | str = True, seed: int | None = None, **params: Any
+    key: str,
+    *,
+    stratify: bool | str = True,
+    seed: int | None = None,
+    allow_leak: bool = False,
+    **params: Any,
 ) -> Resampling:
-    """A resampling. `ratio` is the share that is trained on.
+    """Returns a resampling. `ratio` is the share that is trained on.
 
     - "cv" (`folds=10`) and "repeated_cv" (`folds=10, repeats=10`)
     - "holdout" (`ratio=2/3`) and "subsampling" (`repeats=30, ratio=2/3`)
@@ -317,6 +378,16 @@ def rsmp(
         stratify: Balance the task's strata, or else its classes, over the splits. "quantile"
             balances the deciles of a numeric target.
         seed: Fixes the splits, on every platform and in every release. By default, the run's seed.
+        allow_leak: Accept splits that test rows or groups which they train on, or that train on
+            later rows of a task with an `order`. "holdout" is then shuffled for such a task too.
         **params: As listed above.
+
+    Raises:
+        ValueError: The key or a parameter is unknown, or a value is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> ev.rsmp("cv", folds=5, seed=0).instantiate(ev.tsk("iris")).iters
+        5
     """
-    return Resampling(key, stratify, seed, **params)
+    return Resampling(key, stratify, seed, allow_leak, **params)

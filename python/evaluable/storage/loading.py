@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from evaluable._checks import extra
-from evaluable.models import inspection, pytorch
-from evaluable.models.learner import Learner
+from evaluable.learners.learner import Learner
+from evaluable.libraries import pytorch
+from evaluable.libraries.registry import parts_of
+from evaluable.models.fitted import FittedModel, knows_only_numbers
 from evaluable.storage import checkpoints
 from evaluable.storage.checkpoints import FORMAT_VERSION, Checkpoint
 from evaluable.storage.files import PathLike, require_version
@@ -32,8 +34,8 @@ def load_checkpoint(path: PathLike, model: Any = None, *, trusted: Iterable[str]
     path = checkpoints.at(os.fspath(path)).path
     _facts(path)
     if path.endswith(".skops"):
-        estimator = model._estimator if isinstance(model, Learner) else model
-        return load_estimator(path, trusted, inspection.parts(estimator))
+        estimator = model.specification.estimator if isinstance(model, Learner) else model
+        return load_estimator(path, trusted, parts_of(estimator))
     files = weight_files(path) if os.path.isdir(path) else [path]
     files = [file for file in files if file.endswith(".safetensors")]
     if not files or any(os.path.basename(file).startswith("adapter_") for file in files):
@@ -67,12 +69,10 @@ def restored(
         inner = (found[key] for key in _WEIGHT_KEYS if isinstance(found.get(key), Mapping))
         found = _with_weights(model, next(inner, found), path)
     if "classes" in facts and hasattr(found, "fit"):
-        estimator, found = found, Learner(found)
-        found.model, found._trained_as, found._classes = (
-            estimator,
-            "classif",
-            np.array(facts["classes"]),
-        )
+        labels = np.array(facts["classes"])
+        fitted = FittedModel(found, "classif", labels, knows_only_numbers(found, labels))
+        found = Learner(found)
+        found.fitted = fitted
     return found, checkpoint, facts.get("positive")
 
 

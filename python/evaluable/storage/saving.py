@@ -12,8 +12,8 @@ import numpy as np
 
 from evaluable._checks import extra, whole_number
 from evaluable.data.columns import library_of
-from evaluable.models import pytorch
-from evaluable.models.learner import Learner
+from evaluable.learners.learner import Learner
+from evaluable.libraries import pytorch
 from evaluable.storage.checkpoints import FORMAT_VERSION, JOURNAL
 from evaluable.storage.files import PARTIAL, PathLike, append_record, replacing
 from evaluable.storage.probing import MARK, probe
@@ -47,13 +47,14 @@ def save_checkpoint(
         "saved_at": time.time(),
     }
     if isinstance(model, Learner):
-        if model._offset_keyword:
+        fitted = model.require_fitted()
+        if fitted.offset_keyword:
             raise TypeError(f"{model.id} needs an offset, which a checkpoint cannot supply")
-        facts["positive"] = np.asarray(model._positive).item()
-        known = getattr(model._require_model(), "classes_", None)
-        if model._classes is not None and not np.array_equal(model._classes, known):  # type: ignore[arg-type]
-            facts["classes"] = model._classes.tolist()
-        model = model.model
+        facts["positive"] = np.asarray(fitted.positive).item()
+        known: Any = getattr(fitted.estimator, "classes_", None)
+        if fitted.labels is not None and not np.array_equal(fitted.labels, known):
+            facts["classes"] = fitted.labels.tolist()
+        model = fitted.estimator
     is_weights = isinstance(model, Mapping) or hasattr(model, "state_dict")
     if not (is_weights or hasattr(model, "predict")) or isinstance(model, type):
         raise TypeError(

@@ -31,6 +31,7 @@ _INERT_MODULES = {
 _INERT_TYPES = {
     "builtins.object",
     "collections.OrderedDict",
+    "evaluable.libraries.scikit_learn.scorers.InnerScorer",
     "evaluable.models.featureless.FeaturelessClassifier",
     "evaluable.models.featureless.FeaturelessRegressor",
     "numpy.dtype",

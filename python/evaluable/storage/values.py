@@ -8,12 +8,11 @@ from dataclasses import fields
 from datetime import date, datetime
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from evaluable import _pickling
 from evaluable._state import NotLoaded, State
-from evaluable.models.prediction import Prediction
+from evaluable.learners.prediction import Prediction
 
 # What the readers of a damaged file may raise.
 DAMAGE = (
@@ -106,7 +105,7 @@ class Encoder:
         if isinstance(value, NotLoaded):
             return {"pickle": [value.kind, self._attach(value.pickled)]}
         try:
-            return {"pickle": [kind_of(value), self._attach(cloudpickle.dumps(value))]}
+            return {"pickle": [kind_of(value), self._attach(_pickling.dumps(value))]}
         except Exception as error:
             raise TypeError(f"a {kind_of(value)} cannot be stored: {error}") from error
 

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFloat, PyInt, PyTuple};
 
+use crate::calling::call;
 use crate::column::Held;
 use crate::error::Result;
 use crate::labels;
@@ -78,8 +79,7 @@ impl<'py> Arguments<'py> {
             arguments.others.iter().map(|held| held.as_ref().map(|held| &held.value)).collect();
         values[WEIGHTS - 1] = values[WEIGHTS - 1].or(one_weight);
         let flatten = FLATTEN.import(truth.py(), "evaluable.data.cells", "as_rows")?;
-        let flat =
-            flatten.call1((&arguments.truth.value, values, keys, names.to_vec(), by_cells))?;
+        let flat = call(flatten, (&arguments.truth.value, values, keys, names.to_vec(), by_cells))?;
         let ((truth, others), keys): (Data<'py>, Vec<Bound<'py, PyAny>>) = flat.extract()?;
         let rows = Self::hold(&truth, others.each_ref().map(Option::as_ref), &keys, names)?;
         Ok(Self { is_of_cells: by_cells, ..rows })

@@ -3,6 +3,7 @@
 
 mod accumulator;
 mod arguments;
+mod calling;
 mod column;
 mod error;
 mod evaluation;
@@ -11,11 +12,12 @@ mod hooks;
 mod labels;
 mod measure;
 mod one_call;
-mod resampling;
 mod sample;
 mod shared;
 mod splits;
+mod stages;
 mod values;
+mod workers;
 
 use pyo3::prelude::*;
 
@@ -38,10 +40,11 @@ mod _core {
         labels::{Coded, code_objects, code_records},
         measure::{Measure, catalogue},
         one_call::{row_losses, score},
-        resampling::run_iterations,
         sample::{Design, Sample},
         shared::note_fork,
         splits::Splits,
+        stages::run_stages,
+        workers::map_items,
     };
 
     #[pymodule_init]

@@ -1,7 +1,9 @@
-//! The two loops. They know nothing of models; the bindings supply the steps through traits.
+//! The loops. They know nothing of models; the bindings supply the steps through traits.
 
 mod batches;
-mod iterations;
+mod stages;
+mod workers;
 
 pub use batches::{Evaluation, Moment, evaluate};
-pub use iterations::{Job, Stage, is_abandoned, iterate};
+pub use stages::{Iteration, Stage, Step, run_stages};
+pub use workers::{Job, is_abandoned, map_items};

@@ -1,0 +1,29 @@
+"""`Accumulator`: metrics over a stream of batches."""
+
+from evaluable._checks import checked_confidence
+from evaluable.metrics.stream import Stream
+from evaluable.storage.files import PathLike
+
+
+class Accumulator(Stream):
+    """Adds up batches for several metrics at once, which share their work.
+
+    Args:
+        metrics: Names, measures or metrics written in Python, in a list or in a dict whose keys
+            name the results.
+        classes: The labels, in the order of the columns of a matrix of predictions. Without it a
+            matrix is for the labels 0 to K - 1.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        n_resamples: For intervals: how many Poisson resamples of the stream to keep, such as 1000.
+        seed: Fixes those resamples.
+    """
+
+    __slots__ = ()
+
+    def report(
+        self, path: PathLike, title: str = "Evaluation", *, confidence: float = 0.95
+    ) -> None:
+        """Writes one HTML page with its results and slices, and the plots that its states allow."""
+        from evaluable.reports.streams import write_report
+
+        write_report(self, path, title, checked_confidence(confidence))

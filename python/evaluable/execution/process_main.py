@@ -1,0 +1,113 @@
+"""The main function of a worker process."""
+
+import gc
+import importlib
+import os
+import sys
+import warnings
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+from evaluable import _core
+from evaluable._process import thread_budget
+from evaluable.execution import recording, shipping
+
+IDLE_SECONDS = 300
+THREAD_VARIABLES = (
+    "BLIS_NUM_THREADS",
+    "EVALUABLE_NUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",
+    "MKL_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "POLARS_MAX_THREADS",
+    "RAYON_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+class Surroundings(NamedTuple):
+    """What may have changed in the parent since the worker started."""
+
+    path: list[str]
+    folder: str
+    environment: dict[str, str]
+    filters: list[tuple[Any, ...]]
+
+    @classmethod
+    def current(cls) -> "Surroundings":
+        filters = [
+            (action, message, (kind.__module__, kind.__qualname__), module, line)
+            for action, message, kind, module, line in recording.plain_filters()
+        ]
+        return cls(list(sys.path), os.getcwd(), dict(os.environ), filters)
+
+    def enter(self) -> None:
+        limits = {name: os.environ[name] for name in THREAD_VARIABLES}
+        sys.path[:] = self.path
+        os.chdir(self.folder)
+        importlib.invalidate_caches()
+        if os.environ != self.environment | limits:
+            os.environ.clear()
+            os.environ.update(self.environment | limits)
+
+    def filter_warnings(self) -> None:
+        """Sets the parent's filters. A category that the work has not imported is not raised."""
+        warnings.resetwarnings()
+        for action, message, (home, name), module, line in self.filters:
+            if kind := getattr(sys.modules.get(home), name, None):
+                warnings.filterwarnings(action, message, kind, module, line, append=True)
+
+
+class Message(NamedTuple):
+    """With `surroundings` it loads the work, and with `items` it runs them. Else it drops the work.
+
+    The answer carries the same number, since that to an earlier message may never have been read.
+    """
+
+    number: int
+    token: str
+    items: Any = None
+    surroundings: Surroundings | None = None
+    source: shipping.Source = None
+
+
+def remove_openmp_marker(process: int) -> None:
+    """Removes the file that LLVM's OpenMP runtime leaves behind if its process is killed."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.remove(f"/dev/shm/__KMP_REGISTERED_LIB_{process}_{os.getuid()}")
+
+
+def _answer(message: Message) -> bytes | None:
+    if message.surroundings is not None:
+        message.surroundings.enter()
+        reply = shipping.run_batch(message.token, message.source, ())
+        message.surroundings.filter_warnings()
+        return reply
+    reply = shipping.run_batch(message.token, None, message.items)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError, OSError, ValueError):
+            stream.flush()
+    remove_openmp_marker(os.getpid())
+    return reply
+
+
+def serve(connection: Connection, parent: int) -> None:
+    """Answers messages until the parent ends, or sends none for a long time between runs."""
+    if sys.platform != "win32":
+        # A group of its own, which Ctrl-C does not reach and which can be killed whole.
+        os.setsid()
+        _core.end_with_parent(parent)
+    thread_budget.set(_core.thread_count())
+    is_idle = True
+    with suppress(EOFError, OSError):
+        while connection.poll(IDLE_SECONDS if is_idle else None):
+            message = connection.recv()
+            is_idle = message.items is None and message.surroundings is None
+            if is_idle:
+                shipping.forget(message.token)
+                gc.collect(1)
+            else:
+                connection.send((message.number, _answer(message)))

@@ -1,0 +1,128 @@
+"""What is asked of the library that an estimator comes from."""
+
+import inspect
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evaluable._errors import SetupError
+
+
+class Estimator(Protocol):
+    """A scikit-learn style estimator. Anything beyond `fit` is looked up before it is used."""
+
+    def fit(self, X: Any, y: Any, /, *arguments: Any, **keywords: Any) -> Any: ...
+
+    def __getattr__(self, name: str) -> Any: ...
+
+    def __setattr__(self, name: str, value: Any) -> None: ...
+
+
+class Sample(NamedTuple):
+    """Rows for a fit.
+
+    Attributes:
+        row_ids: Which of the task's rows they are, or `None` where that is not known.
+    """
+
+    features: Any
+    target: Any
+    weights: NDArray[np.float64] | None = None
+    row_ids: NDArray[np.int64] | None = None
+
+
+def fit_parameters(estimator: Estimator) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(estimator.fit).parameters
+
+
+def name_of(estimator: object) -> str:
+    return type(estimator).__name__
+
+
+def package_of(value: object) -> str:
+    """Returns the top-level package that defines the value's own class."""
+    return type(value).__module__.partition(".")[0]
+
+
+class Library:
+    """The answers that are right for any estimator that follows scikit-learn's conventions.
+
+    Attributes:
+        needs_class_numbers: Whether its classifiers take only the labels 0 to K - 1.
+    """
+
+    needs_class_numbers = False
+
+    def keeps_to_its_seed(self, estimator: Estimator) -> bool:
+        """Returns whether it is known to draw from no global generator once it has been seeded."""
+        return False
+
+    def seeds_the_process(self, estimator: Estimator) -> bool:
+        """Returns whether its fit seeds a native generator that the whole process shares."""
+        return False
+
+    def cells_worth_threads(self, estimator: Estimator) -> float:
+        """Returns the size of data from which its fit is known to run mostly without the GIL."""
+        return math.inf
+
+    def is_trivial(self, estimator: Estimator) -> bool:
+        """Returns whether its fit costs less than sending it to another process."""
+        return False
+
+    def make_clonable(self, estimator: Estimator) -> None:
+        """Changes it in place, if need be, so that scikit-learn's `clone` can copy it."""
+
+    def lacks_seed(self, estimator: Estimator) -> bool:
+        return getattr(estimator, "random_state", 0) is None
+
+    def limit_threads(self, estimator: Estimator, threads: int) -> None:
+        jobs = getattr(estimator, "n_jobs", None)
+        if jobs is not None and not 0 < jobs <= threads:
+            estimator.n_jobs = threads
+
+    def default_scoring(self, estimator: Estimator) -> str | None:
+        """Returns the name of the scikit-learn scorer that its `score` equals, if that is known."""
+        return None
+
+    def count_targets(self, fitted: Estimator) -> int:
+        """Returns how many targets a classifier has, where its `classes_` do not show that."""
+        return 1
+
+    def takes_validation(self, estimator: Estimator) -> bool:
+        return not fit_parameters(estimator).keys().isdisjoint(("X_val", "eval_set"))
+
+    def prepare_validation(
+        self, estimator: Estimator, train: Sample, valid: Sample
+    ) -> dict[str, Any]:
+        """Readies it to stop early on `valid`, and returns the keywords for its `fit`."""
+        if "X_val" in fit_parameters(estimator):
+            keywords = {"X_val": valid.features, "y_val": valid.target}
+            return keywords | weights_keyword(estimator, "sample_weight_val", valid.weights)
+        weights = None if valid.weights is None else [valid.weights]
+        keywords = {"eval_set": [(valid.features, valid.target)]}
+        return keywords | weights_keyword(estimator, "eval_sample_weight", weights)
+
+    def validation_scores(self, fitted: Estimator) -> dict[str, float] | None:
+        """Returns its own scores on the validation rows, by the name of the metric."""
+        history = list(getattr(fitted, "validation_score_", ()))
+        score = getattr(fitted, "best_score_", history[-1] if history else None)
+        return None if score is None else {"score": score}
+
+    def best_iteration(self, fitted: Estimator) -> int | None:
+        names = ("best_iteration_", "best_iteration", "n_iter_")
+        return next((getattr(fitted, name) for name in names if hasattr(fitted, name)), None)
+
+
+def weights_keyword(estimator: Estimator, keyword: str, weights: Any) -> dict[str, Any]:
+    """Returns the keyword for the weights of the validation rows, if they have any."""
+    if weights is None:
+        return {}
+    if keyword not in fit_parameters(estimator):
+        raise SetupError(
+            f"the validation rows have weights, but {name_of(estimator)}.fit takes no {keyword}; "
+            "pass use_weights='score' to weight only the scores"
+        )
+    return {keyword: weights}

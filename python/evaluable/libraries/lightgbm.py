@@ -1,0 +1,41 @@
+"""LightGBM's scikit-learn estimators."""
+
+from typing import Any
+
+import numpy as np
+
+from evaluable.libraries.base import Estimator, Library, Sample, fit_parameters, package_of
+from evaluable.libraries.scikit_learn.estimators import default_scoring, task_type_of
+
+
+class LightGBM(Library):
+    def keeps_to_its_seed(self, estimator: Estimator) -> bool:
+        return package_of(estimator) == "lightgbm"
+
+    def cells_worth_threads(self, estimator: Estimator) -> float:
+        return 200_000
+
+    def limit_threads(self, estimator: Estimator, threads: int) -> None:
+        # `None` means every core.
+        if not 0 < (estimator.n_jobs or 0) <= threads:
+            estimator.n_jobs = threads
+
+    def default_scoring(self, estimator: Estimator) -> str | None:
+        return default_scoring(estimator)
+
+    def prepare_validation(
+        self, estimator: Estimator, train: Sample, valid: Sample
+    ) -> dict[str, Any]:
+        keywords = super().prepare_validation(estimator, train, valid)
+        if "eval_X" not in fit_parameters(estimator):
+            return keywords
+        # From 4.7 on, `eval_set` is deprecated. Unlike it, `eval_y` must be numbered already.
+        del keywords["eval_set"]
+        target = valid.target
+        if task_type_of(estimator) == "classif":
+            target = np.searchsorted(np.unique(train.target), target)
+        return keywords | {"eval_X": valid.features, "eval_y": target}
+
+    def validation_scores(self, fitted: Estimator) -> dict[str, float] | None:
+        by_set = list(fitted.best_score_.values())
+        return dict(by_set[-1]) if by_set else None

@@ -1,0 +1,1 @@
+"""scikit-learn: its estimators, their outputs, metadata routing, scorers and splitters."""

@@ -1,0 +1,240 @@
+"""What is known of scikit-learn's estimators. A name here stands for exactly that class."""
+
+import math
+import sys
+import types
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from evaluable.libraries.base import Estimator, Library, Sample
+
+_SEARCHES = {"GridSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV", "RandomizedSearchCV"}
+# The parameters in which a search holds the values to try.
+SEARCH_SPACES = ("param_grid", "param_distributions")
+# These draw from NumPy's global generator whatever their parameters are.
+_DRAW_GLOBALLY = {"Isomap", "TargetEncoder", "mutual_info_classif", "mutual_info_regression"}
+# These train with libsvm or liblinear, and so do their subclasses.
+_SEED_THE_PROCESS = {"BaseLibSVM", "LinearSVC", "LinearSVR"}
+_CELLS_WORTH_THREADS = {
+    "DecisionTreeClassifier": 10_000,
+    "DecisionTreeRegressor": 10_000,
+    "ExtraTreeClassifier": 10_000,
+    "ExtraTreeRegressor": 10_000,
+    "ExtraTreesClassifier": 10_000,
+    "ExtraTreesRegressor": 10_000,
+    "HistGradientBoostingClassifier": 200_000,
+    "HistGradientBoostingRegressor": 200_000,
+    "RandomForestClassifier": 200_000,
+    "RandomForestRegressor": 200_000,
+}
+_HOLD_THE_GIL = {"CountVectorizer", "DictVectorizer", "HashingVectorizer", "TfidfVectorizer"}
+_SCORER_OF_METHOD = {"ClassifierMixin.score": "accuracy", "RegressorMixin.score": "r2"}
+# To these, `cv=None` does not mean five folds.
+_NO_FOLDS_BY_DEFAULT = {"ClassifierChain", "RegressorChain", "RidgeCV", "RidgeClassifierCV"}
+_PREDICT_EVERY_ROW = {
+    "ClassifierChain",
+    "RegressorChain",
+    "StackingClassifier",
+    "StackingRegressor",
+    "TargetEncoder",
+}
+
+
+def exact_name(value: object) -> str | None:
+    """Returns the name of the value's class, if that is one of scikit-learn's own."""
+    kind = type(value)
+    return kind.__name__ if kind.__module__.startswith("sklearn.") else None
+
+
+def clone(estimator: Any) -> Any:
+    import sklearn.base
+
+    return sklearn.base.clone(estimator, safe=False)
+
+
+def current_config() -> dict[str, Any]:
+    """Returns this thread's configuration, or nothing if scikit-learn is not loaded."""
+    sklearn = sys.modules.get("sklearn")
+    return sklearn.get_config() if sklearn else {}
+
+
+def using_config(config: dict[str, Any]) -> AbstractContextManager[object]:
+    if not config:
+        return nullcontext()
+    import sklearn
+
+    return sklearn.config_context(**config)  # type: ignore[no-any-return]
+
+
+def set_config(config: dict[str, Any]) -> None:
+    """Sets the configuration for the rest of this thread's life."""
+    if config:
+        sys.modules["sklearn"].set_config(**config)
+
+
+def tags_for(estimator_type: str) -> Any:
+    """Returns the tags of a plain "classifier" or "regressor"."""
+    from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
+
+    tags = Tags(estimator_type, TargetTags(required=True))
+    if estimator_type == "classifier":
+        tags.classifier_tags = ClassifierTags()
+    else:
+        tags.regressor_tags = RegressorTags()
+    return tags
+
+
+def _estimator_type(estimator: Any) -> str | None:
+    try:
+        return estimator.__sklearn_tags__().estimator_type  # type: ignore[no-any-return]
+    except AttributeError:
+        return getattr(estimator, "_estimator_type", None)
+
+
+def task_type_of(estimator: object) -> str | None:
+    """Returns "classif" or "regr", or `None` if the estimator does not say."""
+    types = {"classifier": "classif", "outlier_detector": "classif", "regressor": "regr"}
+    return types.get(_estimator_type(estimator) or "")
+
+
+def is_outlier_detector(estimator: object) -> bool:
+    """Returns whether it predicts -1 for outliers and 1 for the rest, whatever it was fitted to."""
+    return _estimator_type(estimator) == "outlier_detector"
+
+
+def is_pairwise(estimator: Estimator) -> bool:
+    """Returns whether its features are similarities or distances to the training rows."""
+    try:
+        return bool(estimator.__sklearn_tags__().input_tags.pairwise)
+    except AttributeError:
+        return False
+
+
+def is_pipeline(estimator: object) -> bool:
+    return exact_name(estimator) == "Pipeline"
+
+
+def is_search(estimator: object) -> bool:
+    return exact_name(estimator) in _SEARCHES
+
+
+def is_frozen(estimator: object) -> bool:
+    return exact_name(estimator) == "FrozenEstimator"
+
+
+def transforms_the_target(estimator: object) -> bool:
+    return exact_name(estimator) == "TransformedTargetRegressor"
+
+
+def draws_rows_by_weight(estimator: object) -> bool:
+    """Returns whether weights decide which rows its members get, so that these need none."""
+    return exact_name(estimator) in ("BaggingClassifier", "BaggingRegressor")
+
+
+def holds_the_gil(estimator: object) -> bool:
+    return exact_name(estimator) in _HOLD_THE_GIL
+
+
+def is_steady_dummy(estimator: Estimator) -> bool:
+    """Returns whether it predicts the most frequent class, and so draws nothing."""
+    is_dummy = exact_name(estimator) == "DummyClassifier"
+    return is_dummy and estimator.strategy in ("prior", "most_frequent")
+
+
+def is_deterministic_function(function: types.FunctionType) -> bool:
+    return function.__module__.startswith("sklearn.") and function.__name__ not in _DRAW_GLOBALLY
+
+
+def delegate_of(estimator: Estimator) -> Estimator | None:
+    """Returns the estimator inside a search or a target transform: the fitted one, if any."""
+    if is_search(estimator):
+        return getattr(estimator, "best_estimator_", estimator.estimator)  # type: ignore[no-any-return]
+    if transforms_the_target(estimator):
+        return getattr(estimator, "regressor_", estimator.regressor)  # type: ignore[no-any-return]
+    return None
+
+
+def transformed_target(wrapper: Estimator, train: Sample, target: Any) -> Any:
+    """Returns other rows' `target` as a `TransformedTargetRegressor` fitted to `train` has it."""
+    from sklearn.dummy import DummyRegressor
+
+    params = wrapper.get_params(deep=False) | {"regressor": DummyRegressor()}
+    transformer = type(wrapper)(**params).fit(train.features, train.target).transformer_
+    return transformer.transform(target.reshape(len(target), -1)).reshape(target.shape)
+
+
+def default_members(estimator: Estimator) -> dict[str, Estimator]:
+    """Returns the estimators that a stack would make for itself, by the parameter left unset."""
+    name = exact_name(estimator)
+    if name not in ("StackingClassifier", "StackingRegressor"):
+        return {}
+    if estimator.final_estimator is not None:
+        return {}
+    from sklearn.linear_model import LogisticRegression, RidgeCV
+
+    return {"final_estimator": LogisticRegression() if name == "StackingClassifier" else RidgeCV()}
+
+
+def folds_of(estimator: Estimator) -> int | None:
+    """Returns its number of inner folds, if its `cv` says no more than that."""
+    cv = getattr(estimator, "cv", "none")
+    if is_frozen(getattr(estimator, "estimator", None)):
+        return None
+    if cv is None:
+        return None if exact_name(estimator) in _NO_FOLDS_BY_DEFAULT else 5
+    return int(cv) if hasattr(cv, "__index__") else None
+
+
+def predicts_every_row(estimator: Estimator) -> bool:
+    """Returns whether its inner splits must test each row exactly once."""
+    name = exact_name(estimator)
+    return name in _PREDICT_EVERY_ROW or (
+        name == "CalibratedClassifierCV" and estimator.ensemble is False
+    )
+
+
+def default_scoring(estimator: object) -> str | None:
+    method = getattr(type(estimator), "score", None)
+    is_own = getattr(method, "__module__", None) == "sklearn.base"
+    return _SCORER_OF_METHOD.get(getattr(method, "__qualname__", "")) if is_own else None
+
+
+def _names_liblinear(value: object) -> bool:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return any(map(_names_liblinear, value))
+    return isinstance(value, str) and value == "liblinear"
+
+
+class ScikitLearn(Library):
+    def keeps_to_its_seed(self, estimator: Estimator) -> bool:
+        return exact_name(estimator) not in (None, *_DRAW_GLOBALLY)
+
+    def seeds_the_process(self, estimator: Estimator) -> bool:
+        if exact_name(estimator) == "CalibratedClassifierCV" and estimator.estimator is None:
+            return True
+        bases = {kind.__name__ for kind in type(estimator).__mro__}
+        # A search may be about to choose that solver.
+        return bool(bases & _SEED_THE_PROCESS) or _names_liblinear(vars(estimator))
+
+    def cells_worth_threads(self, estimator: Estimator) -> float:
+        return _CELLS_WORTH_THREADS.get(exact_name(estimator) or "", math.inf)
+
+    def is_trivial(self, estimator: Estimator) -> bool:
+        return exact_name(estimator) in ("DummyClassifier", "DummyRegressor")
+
+    def lacks_seed(self, estimator: Estimator) -> bool:
+        # Seeding a generator takes longer than all the rest of a dummy's work.
+        return super().lacks_seed(estimator) and not is_steady_dummy(estimator)
+
+    def default_scoring(self, estimator: Estimator) -> str | None:
+        return default_scoring(estimator)
+
+    def prepare_validation(
+        self, estimator: Estimator, train: Sample, valid: Sample
+    ) -> dict[str, Any]:
+        # With "auto", histogram boosting ignores the validation rows of a small sample.
+        if getattr(estimator, "early_stopping", None) == "auto":
+            estimator.early_stopping = True
+        return super().prepare_validation(estimator, train, valid)

@@ -1,0 +1,39 @@
+"""What is known of scikit-learn's splitters."""
+
+from evaluable.libraries.scikit_learn.estimators import exact_name
+
+# The key of the resampling that a splitter amounts to, by its name.
+EQUIVALENTS = {
+    "GroupShuffleSplit": "subsampling",
+    "RepeatedKFold": "repeated_cv",
+    "RepeatedStratifiedKFold": "repeated_cv",
+    "ShuffleSplit": "subsampling",
+    "StratifiedShuffleSplit": "subsampling",
+    "TimeSeriesSplit": "time_series",
+}
+GROUP_SPLITTERS = {
+    "GroupKFold",
+    "GroupShuffleSplit",
+    "LeaveOneGroupOut",
+    "LeavePGroupsOut",
+    "StratifiedGroupKFold",
+}
+
+
+def takes_groups(splitter: object) -> bool:
+    """Returns whether to pass it groups. An unknown splitter gets them."""
+    name = exact_name(splitter)
+    return name is None or name in GROUP_SPLITTERS
+
+
+def reads_features(splitter: object) -> bool:
+    """Returns whether it may look at the features, and not only count them."""
+    return exact_name(splitter) is None
+
+
+def is_leave_one_out(splitter: object) -> bool:
+    return exact_name(splitter) == "LeaveOneOut"
+
+
+def expects_rows_in_time_order(splitter: object) -> bool:
+    return exact_name(splitter) == "TimeSeriesSplit"

@@ -1,0 +1,17 @@
+"""The warning for a metric that has no value."""
+
+import warnings
+from collections.abc import Mapping
+
+from evaluable._core import UndefinedMetricWarning
+from evaluable.metrics.intervals import Doubt
+
+
+def warn_undefined(reasons: Mapping[str, str], stacklevel: int = 3) -> None:
+    for key, reason in reasons.items():
+        subject = (
+            f"the interval of {key} is in doubt"
+            if isinstance(reason, Doubt)
+            else f"{key} is undefined"
+        )
+        warnings.warn(f"{subject}: {reason}", UndefinedMetricWarning, stacklevel=stacklevel)

@@ -1,0 +1,59 @@
+"""Brings a task's groups, strata and times to the splits inside an estimator."""
+
+from evaluable._errors import SetupError
+from evaluable.data.dataset import Dataset
+from evaluable.data.roles import Rows
+from evaluable.libraries.base import Estimator, fit_parameters, name_of
+from evaluable.libraries.imbalanced_learn import is_sampler
+from evaluable.libraries.scikit_learn import estimators as scikit_learn
+from evaluable.libraries.scikit_learn import splitters
+from evaluable.splits.foreign import as_resampling
+from evaluable.splits.resampling import Resampling
+
+
+def takes_groups(estimator: Estimator) -> bool:
+    return hasattr(estimator, "fit") and "groups" in fit_parameters(estimator)
+
+
+def reads_roles(estimator: Estimator) -> bool:
+    """Returns whether groups or times could matter to its own fit."""
+    return (hasattr(estimator, "cv") and not is_sampler(estimator)) or takes_groups(estimator)
+
+
+def inner_resampling(estimator: Estimator, has_groups: bool, has_order: bool) -> Resampling | None:
+    """Returns the resampling to use for its `cv`, or `None` if the task has nothing to add.
+
+    A number of folds leaves the kind of split open, so it follows the task. A splitter is used as
+    the user chose it.
+    """
+    if not hasattr(estimator, "cv") or is_sampler(estimator):
+        return None
+    cv = estimator.cv
+    if isinstance(cv, Resampling):
+        return None if cv.is_for_particular_rows else cv
+    if hasattr(cv, "get_n_splits"):
+        uses_order = has_order and splitters.expects_rows_in_time_order(cv)
+        uses_groups = has_groups and splitters.takes_groups(cv)
+        return as_resampling(cv, allow_leak=True) if uses_order or uses_groups else None
+    folds = scikit_learn.folds_of(estimator)
+    if folds is None or not (has_groups or has_order):
+        return None
+    if has_order and scikit_learn.predicts_every_row(estimator):
+        raise SetupError(
+            f"the task has an order, but {name_of(estimator)} predicts every training row from the "
+            "others, later ones included; if that is meant, give it a splitter, such as "
+            f"cv=KFold({folds})"
+        )
+    return Resampling("time_series" if has_order else "cv", folds=folds)
+
+
+def inner_pairs(
+    estimator: Estimator, resampling: Resampling, data: Dataset, seed: int
+) -> list[tuple[Rows, Rows]]:
+    """Returns the splits of the rows that `data` has in view, in the form that `cv=` takes."""
+    try:
+        return list(resampling.splits_of(data, seed).pairs())
+    except ValueError as error:
+        raise SetupError(
+            f"the cv of {name_of(estimator)} does not suit the task: {error}"
+        ) from None

@@ -1,0 +1,149 @@
+"""An unfitted estimator, with what is worked out once for all its fits."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+from evaluable._core import derive_seed
+from evaluable._process import thread_budget
+from evaluable._state import NotLoaded
+from evaluable.libraries import registry
+from evaluable.libraries.base import Estimator, name_of
+from evaluable.libraries.registry import library_for, parts_of
+from evaluable.libraries.scikit_learn import estimators as scikit_learn
+from evaluable.models.featureless import Featureless
+from evaluable.models.inner_splits import reads_roles
+
+# From this many feature values on, any known estimator spends most of its time without the GIL.
+_CELLS_WORTH_THREADS = 1_000_000
+_ROWS_WORTH_THREADS_WITHOUT_FEATURES = 50_000
+
+
+def require_estimator(estimator: object) -> None:
+    # Wrappers such as stacks have `predict` on their class, and on themselves only once fitted.
+    predicts = hasattr(estimator, "predict") or hasattr(type(estimator), "predict")
+    if isinstance(estimator, type) or not (predicts and hasattr(estimator, "fit")):
+        raise TypeError(
+            f"a learner must come from lrn() or have fit and predict; got {estimator!r}"
+        )
+    looks_fitted = any(name.endswith("_") for name in getattr(estimator, "__dict__", ()))
+    if looks_fitted and not hasattr(estimator, "get_params"):
+        raise ValueError(
+            f"this {name_of(estimator)} is already fitted, and without get_params it cannot "
+            "be reset; pass an unfitted one"
+        )
+
+
+class Specification:
+    """It never changes, so any number of learners and threads may share it.
+
+    Attributes:
+        estimator: The unfitted estimator, which nothing else may hold.
+        aliases: Other names for its parameters.
+    """
+
+    def __init__(self, estimator: Any, aliases: Mapping[str, str] | None = None) -> None:
+        self.estimator = estimator
+        self.aliases = dict(aliases or {})
+
+    @classmethod
+    def of(cls, estimator: Any, aliases: Mapping[str, str] | None = None) -> "Specification":
+        """Returns the specification of an estimator as it is now."""
+        return cls(registry.unfitted_copy(estimator), aliases)
+
+    @cached_property
+    def parts(self) -> list[Estimator]:
+        return parts_of(self.estimator)
+
+    @cached_property
+    def task_type(self) -> str | None:
+        return scikit_learn.task_type_of(self.estimator)
+
+    @cached_property
+    def is_pairwise(self) -> bool:
+        return scikit_learn.is_pairwise(self.estimator)
+
+    @cached_property
+    def is_outlier_detector(self) -> bool:
+        return scikit_learn.is_outlier_detector(self.estimator)
+
+    @cached_property
+    def is_featureless(self) -> bool:
+        return isinstance(self.estimator, Featureless)
+
+    @cached_property
+    def may_draw_globally(self) -> bool:
+        """Whether it holds code that is not known to keep to its `random_state`."""
+        return registry.may_draw_globally(self.estimator)
+
+    @cached_property
+    def seeds_the_process(self) -> bool:
+        """Whether two of its fits must not overlap in one process."""
+        return any(library_for(part).seeds_the_process(part) for part in self.parts)
+
+    @cached_property
+    def needs_class_numbers(self) -> bool:
+        return any(
+            library_for(part).needs_class_numbers and scikit_learn.task_type_of(part) == "classif"
+            for part in self.parts
+        )
+
+    @cached_property
+    def has_scorers(self) -> bool:
+        return any(getattr(part, "scoring", None) is not None for part in self.parts)
+
+    @cached_property
+    def has_inner_splits(self) -> bool:
+        return any(map(reads_roles, self.parts))
+
+    @property
+    def is_trivial(self) -> bool:
+        """Whether a fit costs less than sending it to another process."""
+        return self.is_featureless or library_for(self.estimator).is_trivial(self.estimator)
+
+    def gains_from_threads(self, rows: int, cells: int) -> bool:
+        """Returns whether fits on this much data are known to run side by side on threads."""
+        if self.is_featureless:
+            return rows >= _ROWS_WORTH_THREADS_WITHOUT_FEATURES
+        if self.may_draw_globally or self.seeds_the_process:
+            return False
+        if any(map(scikit_learn.holds_the_gil, self.parts)):
+            return False
+        least = library_for(self.estimator).cells_worth_threads(self.estimator)
+        return cells >= min(least, _CELLS_WORTH_THREADS)
+
+    def unfitted_copy(self) -> Estimator:
+        if isinstance(self.estimator, NotLoaded):
+            raise self.estimator.refusal()
+        return self._copy()
+
+    def new_estimator(self, seed: int | None = None) -> Estimator:
+        """Returns an unfitted copy that keeps to its share of the cores.
+
+        With a seed, each unset `random_state` in it gets a value of its own.
+        """
+        estimator = self.unfitted_copy()
+        threads = thread_budget.get()
+        if threads is None and (seed is None or not self._lacks_seeds):
+            return estimator
+        for place, part in enumerate(parts_of(estimator)):
+            library = library_for(part)
+            if threads is not None:
+                library.limit_threads(part, threads)
+            if seed is not None and library.lacks_seed(part):
+                part.random_state = derive_seed(seed, place)
+        return estimator
+
+    @cached_property
+    def _lacks_seeds(self) -> bool:
+        return any(library_for(part).lacks_seed(part) for part in self.parts)
+
+    @cached_property
+    def _copy(self) -> Callable[[], Estimator]:
+        return registry.copier_of(self.estimator)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Specification, (self.estimator, self.aliases)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Specification":
+        return self

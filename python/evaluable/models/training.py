@@ -1,0 +1,154 @@
+"""Trains a specification on rows of a task."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evaluable._core import derive_seed
+from evaluable._errors import SetupError
+from evaluable.data.dataset import Dataset
+from evaluable.data.roles import Rows
+from evaluable.libraries import registry
+from evaluable.libraries.base import Estimator, Sample, fit_parameters, name_of
+from evaluable.libraries.registry import library_for
+from evaluable.models import labels
+from evaluable.models.fitted import OUTLIER_LABELS, FittedModel
+from evaluable.models.fitting import FitContext, fit
+from evaluable.models.specification import Specification
+from evaluable.splits.instance import has_repeats
+from evaluable.splits.resampling import Resampling
+
+# The stream of a fit's seed for its inner splits. The low ones are for the parts of the estimator.
+_INNER_SPLITS_STREAM = 2**64 - 1
+
+
+class TaskRows(NamedTuple):
+    """Some rows of a task."""
+
+    data: Dataset
+    row_ids: Rows
+
+
+def held_back(rows: TaskRows, share: float, seed: int) -> tuple[TaskRows, TaskRows]:
+    """Returns the rows to fit and to validate on: by strata and groups, or else the latest."""
+    data = rows.data
+    split = Resampling("holdout", ratio=1 - share).splits_of(data.with_rows(rows.row_ids), seed)
+    return TaskRows(data, split.ids(0, test=False)), TaskRows(data, split.ids(0, test=True))
+
+
+def takes_validation(specification: Specification) -> bool:
+    final = registry.final_estimator(specification.estimator)
+    return hasattr(final, "fit") and library_for(final).takes_validation(final)
+
+
+def train(
+    specification: Specification,
+    rows: TaskRows,
+    seed: int,
+    use_weights: bool,
+    params: Mapping[str, Any],
+    validation: TaskRows | None = None,
+) -> FittedModel:
+    """Returns a model fitted to fresh copies of the rows. `params` are keywords of its `fit`."""
+    data, row_ids = rows
+    estimator = specification.new_estimator(seed)
+    model = FittedModel(estimator, data.task_type, positive=data.positive, trained_on=data)
+    model.is_multilabel = model.task_type == "classif" and data.has_several_targets
+    if specification.is_featureless:
+        estimator.fit(data, row_ids, seed, data.roles.weights_learner if use_weights else None)
+        model.labels = getattr(estimator, "classes_", None)
+        return model
+    if specification.is_pairwise:
+        model.reference_rows = row_ids
+    params = registry.unfitted_copy(dict(params)) if params else {}
+    if data.roles.offset is not None:
+        model.offset_keyword = _offset_keyword(estimator, validation is not None)
+        params[model.offset_keyword] = data.roles.offset[row_ids]
+    has_classes = model.task_type == "classif" and not model.is_multilabel
+    if has_classes:
+        _prepare_labels(specification, model, rows)
+    sample = _sample(model, rows, use_weights)
+    valid = (
+        None if validation is None else _validation_sample(model, sample, validation, use_weights)
+    )
+    fit(specification, estimator, sample, params, _context(specification, rows, seed, valid))
+    if has_classes and model.labels is None:
+        known = getattr(estimator, "classes_", None)
+        model.labels = _classes_in(rows) if known is None else np.asarray(known)
+    return model
+
+
+def _context(
+    specification: Specification, rows: TaskRows, seed: int, validation: Sample | None
+) -> FitContext | None:
+    if not specification.has_inner_splits:
+        return None if validation is None else FitContext(validation=validation)
+    has_groups = rows.data.roles.group is not None or has_repeats(rows.row_ids)
+    return FitContext(rows.data, has_groups, derive_seed(seed, _INNER_SPLITS_STREAM), validation)
+
+
+def _classes_in(rows: TaskRows) -> NDArray[Any]:
+    return rows.data.with_rows(rows.row_ids).classes
+
+
+def _prepare_labels(specification: Specification, model: FittedModel, rows: TaskRows) -> None:
+    """Settles which labels the estimator is given, and makes its parameters and scorers follow."""
+    if specification.is_outlier_detector:
+        if not set(rows.data.classes.tolist()) <= {-1, 1}:
+            raise SetupError(
+                f"{name_of(model.estimator)} predicts -1 for outliers and 1 for other rows, so the "
+                f"target must use these labels, not {rows.data.classes.tolist()[:10]}"
+            )
+        model.labels = OUTLIER_LABELS
+    if specification.needs_class_numbers:
+        model.labels = labels.numbering(_classes_in(rows), model.positive)
+        model.is_numbered = True
+        labels.number_parameters(model.estimator, model.labels, rows.data.classes.tolist())
+    if specification.has_scorers:
+        known = _classes_in(rows) if model.labels is None else model.labels
+        labels.adapt_scorers(model.estimator, known, model.positive, model.is_numbered)
+
+
+def _sample(model: FittedModel, rows: TaskRows, use_weights: bool) -> Sample:
+    data, row_ids = rows
+    target = data.roles.target.values[row_ids]
+    if model.is_numbered:
+        assert model.labels is not None
+        target = labels.numbers_of(target, model.labels)
+    weights = data.roles.weights_learner if use_weights else None
+    features = model.features_of(data, row_ids)
+    return Sample(features, target, None if weights is None else weights[row_ids], row_ids)
+
+
+def _validation_sample(
+    model: FittedModel, train: Sample, rows: TaskRows, use_weights: bool
+) -> Sample:
+    """Returns it without the rows of classes that training lacks, which no library accepts."""
+    data, row_ids = rows
+    if model.task_type == "classif" and not data.has_several_targets:
+        known: Any = model.labels if model.is_numbered else train.target
+        row_ids = row_ids[np.isin(data.roles.target.values[row_ids], known)]
+    return _sample(model, TaskRows(data, row_ids), use_weights)
+
+
+def _offset_keyword(estimator: Estimator, has_validation: bool) -> str:
+    names = fit_parameters(estimator)
+    keyword = next((name for name in ("offset", "base_margin") if name in names), None)
+    if keyword is None:
+        raise SetupError(f"the task has an offset, but the fit of {name_of(estimator)} takes none")
+    if has_validation:
+        raise SetupError("the task has an offset, which cannot be used with validate")
+    return keyword
+
+
+def validation_results(model: FittedModel) -> dict[str, Any]:
+    """Returns what the estimator says of its validation, under the keys of a learner's state."""
+    final = registry.final_estimator(model.estimator)
+    library = library_for(final)
+    found = {
+        "internal_valid_scores": library.validation_scores(final),
+        "best_iteration": library.best_iteration(final),
+    }
+    return {key: value for key, value in found.items() if value is not None}

@@ -1,0 +1,203 @@
+"""The data frames that the methods of results return.
+
+Each function warns of what is undefined on behalf of the method that calls it.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas
+
+from evaluable.inference.multiple import Ranking
+from evaluable.metrics.intervals import interval_frame
+from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures, distinct_ids
+from evaluable.metrics.slices import flattened, warn_once
+from evaluable.metrics.undefined import warn_undefined
+from evaluable.results import comparison, intervals, scores
+from evaluable.results.scores import Reasons, Sets
+from evaluable.results.slices import slices_of
+from evaluable.results.table import IDS, TEST, ResultTable
+from evaluable.trials.job import Failure
+
+T = TypeVar("T")
+Tables = Sequence[ResultTable]
+
+
+def errors(table: ResultTable) -> pandas.DataFrame:
+    rows = [(each.number, *failure) for each in table.iterations for failure in each.failures]
+    return pandas.DataFrame(rows, columns=["iteration", *Failure._fields])
+
+
+def warnings(table: ResultTable) -> pandas.DataFrame:
+    rows = [
+        (each.number, warning.category.__name__, warning.message)
+        for each in table.iterations
+        for warning in each.warnings
+    ]
+    return pandas.DataFrame(rows, columns=["iteration", "type", "message"])
+
+
+def summary(table: ResultTable) -> dict[str, Any]:
+    """Returns the row that stands for a result when it is printed."""
+    row: dict[str, Any] = {
+        "iters": len(table.iterations),
+        "errors": sum(len(each.failures) for each in table.iterations),
+        "warnings": sum(len(each.warnings) for each in table.iterations),
+    }
+    with suppress(ValueError):
+        row |= scores.aggregated(table, table.measures(None), "macro", TEST)[0]
+    return row
+
+
+def score_frame(
+    table: ResultTable, measures: list[Measure], sets: Sets, must_succeed: bool = True
+) -> tuple[pandas.DataFrame, Reasons]:
+    if across := [each.name for each in measures if scores.is_across_iterations(each)]:
+        raise ValueError(f"{across[0]} compares iterations, so only aggregate has it")
+    columns, reasons = scores.by_iteration(table.iterations, measures, sets, must_succeed)
+    return pandas.DataFrame(columns, pandas.Index(table.numbers, name="iteration")), reasons
+
+
+def ci_frame(
+    table: ResultTable,
+    measures: list[Measure],
+    options: intervals.Options,
+    method: str | None = None,
+    within_range: bool = True,
+) -> tuple[pandas.DataFrame, Reasons]:
+    columns: dict[str, list[Any]] = {"estimate": [], "lower": [], "upper": [], "method": []}
+    reasons = Reasons()
+    for measure in measures:
+        found, used = intervals.interval_of(table, measure, method, options)
+        ends = [found.lower, found.upper]
+        lower, upper = np.clip(ends, *measure.range) if within_range else ends
+        for name, value in zip(columns, (found.estimate, lower, upper, used), strict=True):
+            columns[name].append(value)
+        if found.reason:
+            reasons[measure.id] = found.reason
+    return interval_frame(distinct_ids(measures), columns), reasons
+
+
+def stacked(tables: Tables, frames: Sequence[pandas.DataFrame]) -> pandas.DataFrame:
+    """Returns a frame for each table as one, whose rows start with their table's ids."""
+    pairs = zip(tables, frames, strict=True)
+    labelled = [frame.assign(**table.ids)[[*IDS, *frame]] for table, frame in pairs]
+    with_rows = [frame for frame in labelled if len(frame)]
+    return pandas.concat(with_rows or labelled[:1], ignore_index=True)
+
+
+def for_each(
+    tables: Tables,
+    metrics: Metrics | None,
+    compute: Callable[[ResultTable, list[Measure], bool], tuple[T, Reasons]],
+) -> list[T]:
+    """Returns what `compute` gives for each table. Its last argument says whether it may raise.
+
+    A learner that no metric can score does not take the others with it.
+    """
+    given = None if metrics is None else as_measures(metrics)
+    values, reasons, failures = [], dict[str, list[str]](), []
+    for table in tables:
+        try:
+            value, undefined = compute(table, table.measures(given), True)
+        except Exception as error:
+            failures.append(error)
+            value, undefined = compute(table, table.measures(given), False)
+        values.append(value)
+        for key, reason in undefined.items():
+            located = f"for {table.learner_id!r} on {table.data.id!r} {reason}"
+            reasons.setdefault(key, []).append(located)
+    if len(failures) == len(tables):
+        raise failures[0]
+    for key, (first, *others) in reasons.items():
+        more = f"; and for {len(others)} more results" if others else ""
+        warn_undefined({key: first + more}, stacklevel=5)
+    return values
+
+
+def aggregates(
+    tables: Tables, metrics: Metrics | None, average: str = "macro", sets: Sets = TEST
+) -> pandas.DataFrame:
+    def aggregate(table: ResultTable, measures: list[Measure], may_raise: bool) -> Any:
+        return scores.aggregated(table, measures, average, sets, may_raise)
+
+    pairs = zip(tables, for_each(tables, metrics, aggregate), strict=True)
+    rows = [table.ids | {"iters": len(table.iterations)} | values for table, values in pairs]
+    return pandas.DataFrame(rows)
+
+
+def one_measure(tables: Tables, metric: Metric | None) -> Measure:
+    (measure,) = tables[0].measures(None if metric is None else [metric])
+    return measure
+
+
+def ranks(tables: Tables, metric: Metric | None, average: str = "macro") -> pandas.DataFrame:
+    measure = one_measure(tables, metric)
+    if measure.minimize is None:
+        raise ValueError(f"{measure.id} does not say whether lower is better; see msr(minimize=)")
+    frame = aggregates(tables, measure, average)
+    by_task = frame.groupby(["task_id", "resampling_id"])[measure.id]
+    return frame.assign(rank=by_task.rank(ascending=measure.minimize))
+
+
+def require_one_result_each(tables: Tables) -> None:
+    seen = set()
+    for table in tables:
+        if (pair := (table.learner_id, table.data.id)) in seen:
+            raise ValueError(
+                f"{pair[0]!r} has several results on {pair[1]!r}; filter() to one resampling"
+            )
+        seen.add(pair)
+
+
+def count_tasks(tables: Tables) -> int:
+    return len({table.data.id for table in tables})
+
+
+def _one_rank_each(tables: Tables, metric: Metric | None) -> pandas.DataFrame:
+    require_one_result_each(tables)
+    if len({(table.data.id, table.resampling.id) for table in tables}) > count_tasks(tables):
+        raise ValueError("the learners of a task must share one resampling to be ranked")
+    return ranks(tables, metric)
+
+
+def ranking(tables: Tables, metric: Metric | None) -> tuple[list[str], Ranking]:
+    """Returns the learners, and their mean ranks over the tasks."""
+    return comparison.ranking_of(_one_rank_each(tables, metric))
+
+
+def compared(
+    tables: Tables, metric: Metric | None, baseline: str | None, confidence: float
+) -> pandas.DataFrame:
+    options = intervals.Options(confidence)
+    if count_tasks(tables) > 1:
+        return comparison.across_tasks(_one_rank_each(tables, metric), baseline, options.confidence)
+    require_one_result_each(tables)
+    frame, reasons = comparison.on_one_task(tables, one_measure(tables, metric), baseline, options)
+    warn_undefined(reasons, stacklevel=4)
+    return frame
+
+
+def sliced(
+    tables: Tables,
+    is_benchmark: bool,
+    metrics: Metrics | None,
+    by: Any,
+    confidence: float | None,
+    n_resamples: int = 1000,
+) -> pandas.DataFrame:
+    if by is None:
+        raise TypeError("slices needs by=: a column's name, or its values")
+    options = None if confidence is None else intervals.Options(confidence, n_resamples=n_resamples)
+    found = [slices_of(table, table.measures(metrics), by, options) for table in tables]
+    if not is_benchmark:
+        warn_once(found[0].problems(), stacklevel=4)
+        return found[0].frame()
+    pairs = zip(tables, found, strict=True)
+    problems = [
+        f"for {table.learner_id!r} {line}" for table, own in pairs for line in own.problems()
+    ]
+    warn_once(problems, stacklevel=4)
+    return stacked(tables, [flattened(own.frame(), IDS) for own in found])

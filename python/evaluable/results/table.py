@@ -1,0 +1,113 @@
+"""The plain table behind a result, which all statistics, plots and reports take."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+from evaluable.data.dataset import Dataset
+from evaluable.data.task import ReadOnlyTask
+from evaluable.learners.prediction import Prediction, measures_for, pooled
+from evaluable.metrics.measure import Measure, Metrics
+from evaluable.splits.kinds import kind_of
+from evaluable.splits.resampling import Resampling
+from evaluable.trials.job import Iteration, Job
+
+IDS = ("task_id", "learner_id", "resampling_id")
+TEST = ("test",)
+
+
+def prediction_of(iterations: Iterable[Iteration], sets: Sequence[str] = TEST) -> Prediction:
+    """Returns the predictions of these iterations for these sets, pooled."""
+    found = []
+    for iteration in iterations:
+        for name in sets:
+            if name not in iteration.predictions:
+                raise ValueError(f"the run did not predict the set {name!r}; see predict_sets")
+            found.append(iteration.predictions[name])
+    if not found:
+        raise ValueError("predict_sets names no set")
+    return found[0] if len(found) == 1 else pooled(found)
+
+
+@dataclass(frozen=True, eq=False)
+class ResultTable:
+    """One learner on one task, with a row for each iteration."""
+
+    job: Job
+    iterations: list[Iteration]
+
+    @property
+    def data(self) -> Dataset:
+        return self.job.task.dataset
+
+    @property
+    def resampling(self) -> Resampling:
+        return self.job.resampling
+
+    @property
+    def learner_id(self) -> str:
+        return self.job.learner.id
+
+    @property
+    def ids(self) -> dict[str, str]:
+        return dict(zip(IDS, (self.data.id, self.learner_id, self.resampling.id), strict=True))
+
+    @property
+    def numbers(self) -> list[int]:
+        return [each.number for each in self.iterations]
+
+    @cached_property
+    def kind(self) -> str:
+        """The key of the resampling that its splits amount to."""
+        return kind_of(self.resampling)
+
+    def measures(self, metrics: Metrics | None) -> list[Measure]:
+        return measures_for(metrics, self.data.task_type == "classif")
+
+    def in_order(self) -> list[Iteration]:
+        return sorted(self.iterations, key=lambda each: each.number)
+
+    def primary(self) -> list[Iteration]:
+        """Returns the iterations that estimate the score, as opposed to only its variance."""
+        is_primary = self.resampling.is_primary
+        return [each for each in self.iterations if is_primary(each.number)] or self.iterations
+
+    def thresholded(self, threshold: float | Mapping[Any, float], ties: str) -> "ResultTable":
+        """Returns it with the responses that `Prediction.set_threshold` gives."""
+
+        def changed(iteration: Iteration) -> Iteration:
+            seed = self.job.seed + iteration.number
+            predictions = {
+                name: replace(prediction).set_threshold(threshold, ties, seed)
+                for name, prediction in iteration.predictions.items()
+            }
+            return iteration._replace(predictions=predictions)
+
+        return ResultTable(self.job, list(map(changed, self.iterations)))
+
+    def lightened(self, keeps_features: bool, keeps_models: bool) -> "ResultTable":
+        data = self.data if keeps_features else self.data.without_features()
+        iterations = [
+            each._replace(learner=each.learner.lightened(data, keeps_models))
+            for each in self.iterations
+        ]
+        return ResultTable(self.job._replace(task=ReadOnlyTask(data)), iterations)
+
+
+@runtime_checkable
+class Result(Protocol):
+    """The result of `resample` or of `benchmark`, as plots take it."""
+
+    @property
+    def tables(self) -> list[ResultTable]: ...
+
+    @property
+    def is_benchmark(self) -> bool: ...
+
+
+class Tables(NamedTuple):
+    """Some tables as a `Result`."""
+
+    tables: list[ResultTable]
+    is_benchmark: bool

@@ -1,0 +1,35 @@
+"""Finds splits that let a model see what it is tested on."""
+
+import numpy as np
+
+from evaluable.data.dataset import Dataset
+from evaluable.data.roles import Rows
+from evaluable.splits.instance import Instance, groups_of, times_of
+
+
+def _shares_rows(train: Rows, test: Rows, rows: int) -> bool:
+    is_tested = np.zeros(rows, bool)
+    is_tested[test] = True
+    return bool(is_tested.take(train).any())
+
+
+def leak_in(splits: Instance, data: Dataset) -> str | None:
+    """Returns what leaks in the first split that does, or `None`."""
+    is_given = splits.key in ("custom", "custom_cv")
+    goes_forward = splits.key in ("holdout", "time_series") and splits.keys is not None
+    # "insample" says by its name that the test rows are trained on.
+    times = None if goes_forward or splits.key == "insample" else times_of(data)
+    groups = groups_of(data) if is_given else None
+    if times is None and not is_given:
+        return None
+    for number, (train, test) in enumerate(splits.pairs()):
+        if splits.sets is not None and _shares_rows(train, test, len(data.rows)):
+            return f"split {number} tests rows that it also trains on"
+        if groups is not None and np.isin(groups[test], groups[train]).any():
+            return f"split {number} puts rows of one group on both sides"
+        if times is not None and times[train].max() > times[test].min():
+            return (
+                f"the task has an order, and split {number} trains on rows that are later than "
+                "some it tests, which rsmp('time_series') and rsmp('holdout') never do"
+            )
+    return None

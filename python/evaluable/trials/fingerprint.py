@@ -1,0 +1,229 @@
+"""A digest of data and code, which changes whenever what they compute could."""
+
+import copyreg
+import functools
+import hashlib
+import importlib.metadata
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from evaluable._pickling import imported_names, instructions
+from evaluable._process import global_generators, is_installed, is_library, replaced_methods
+from evaluable.libraries import pytorch
+from evaluable.storage.values import kind_of
+
+_PLAIN = (
+    type(None),
+    bool,
+    int,
+    float,
+    complex,
+    str,
+    bytes,
+    range,
+    type(Ellipsis),
+    type(NotImplemented),
+)
+_MOST_DOTS = 20
+# What Python and scikit-learn write on a class, at times of their own.
+_BOOKKEEPING = {
+    "__dict__",
+    "__doc__",
+    "__firstlineno__",
+    "__module__",
+    "__slotnames__",
+    "__weakref__",
+    "_abc_impl",
+    "__annotations__",
+    "__annotations_cache__",
+    "__annotate_func__",
+    "__dataclass_fields__",
+    "__dataclass_params__",
+    "__parameters__",
+    "__orig_bases__",
+}
+
+
+@functools.cache
+def version_of(package: str) -> str:
+    """That on the disk, which does not depend on whether it has been imported."""
+    if package in sys.stdlib_module_names:
+        return "{}.{}".format(*sys.version_info)
+    try:
+        return importlib.metadata.version({"sklearn": "scikit-learn"}.get(package, package))
+    except (importlib.metadata.PackageNotFoundError, ValueError):
+        return " ".join(sorted(map(importlib.metadata.version, _distributions().get(package, ()))))
+
+
+_distributions = functools.cache(importlib.metadata.packages_distributions)
+
+
+def _named(module: str | None, name: str) -> tuple[Any, ...]:
+    return module, name, version_of((module or "builtins").partition(".")[0])
+
+
+def _module_named(name: str) -> Any:
+    """Returns what an import inside a function stands for: a version, or the user's package."""
+    package = name.partition(".")[0]
+    module = sys.modules.get(package)
+    return module if _is_own_module(module) else version_of(package)
+
+
+def _is_own_module(value: Any) -> bool:
+    return isinstance(value, types.ModuleType) and not is_library(value.__name__)
+
+
+def _of_function(function: types.FunctionType) -> tuple[Any, ...]:
+    code = function.__code__
+    cells = {
+        name: cell.cell_contents
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True)
+        if cell != types.CellType()
+    }
+    if is_installed(code.co_filename):
+        named = _named(function.__globals__.get("__name__"), code.co_qualname)
+        return *named, cells if "<locals>" in code.co_qualname else None
+    steps = instructions(function)
+    used = [_module_named(name) for name in imported_names(function)]
+    scopes = {"LOAD_GLOBAL": function.__globals__, "LOAD_NAME": function.__globals__}
+    scopes |= {"LOAD_DEREF": cells, "LOAD_CLASSDEREF": cells, "LOAD_FROM_DICT_OR_DEREF": cells}
+    for at, step in enumerate(steps):
+        if step.opname in scopes and step.argval in scopes[step.opname]:
+            # Of the user's `module.name`, only that name counts; of a module passed on, all.
+            value = scopes[step.opname][step.argval]
+            for after in steps[at + 1 : at + _MOST_DOTS]:
+                is_attribute = after.opname in ("LOAD_ATTR", "LOAD_METHOD")
+                if not (is_attribute and _is_own_module(value) and after.argval in vars(value)):
+                    break
+                value = vars(value)[after.argval]
+            used.append(value)
+    others = [cell for cell in cells.values() if not _is_own_module(cell)]
+    return code, function.__defaults__, function.__kwdefaults__, used, others, vars(function)
+
+
+class Fingerprinter:
+    """It remembers what it has seen, so nothing that it was shown may change while it is in use."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[Any, bytes]] = {}
+        self._path: list[Any] = []
+        self._cycles = 0
+
+    def of(self, value: Any, what: str) -> str:
+        try:
+            return self._digest(value).hex()
+        except Exception as error:
+            chain = " > ".join(
+                getattr(each, "__qualname__", None) or type(each).__name__
+                for each in self._path[:30]
+                if type(each) not in (list, tuple, dict)
+            )
+            raise TypeError(
+                f"store= cannot tell when {what} changes, because of {chain} "
+                f"({type(error).__name__}: {error}); "
+                "make such objects inside the function that uses them"
+            ) from error
+
+    def _digest(self, value: Any) -> bytes:
+        if type(value) in _PLAIN:
+            text = (
+                value
+                if type(value) is bytes
+                else (hex(value) if type(value) is int else repr(value)).encode(
+                    "utf-8", "surrogatepass"
+                )
+            )
+            return hashlib.sha256(type(value).__name__.encode() + b":" + text).digest()
+        if id(value) in self._known:
+            return self._known[id(value)][1]
+        for depth, each in enumerate(reversed(self._path)):
+            if each is value:
+                self._cycles += 1
+                return self._digest(f"cycle of {depth}")
+        self._path.append(value)
+        cycles, state = self._cycles, hashlib.sha256()
+        for part in self._parts(value):
+            state.update(part if type(part) is memoryview else self._digest(part))
+        self._path.pop()
+        # Within a cycle, a digest depends on where the cycle was entered.
+        if cycles == self._cycles or not self._path:
+            self._known[id(value)] = value, state.digest()
+        return state.digest()
+
+    def _parts(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in (list, tuple):
+            return kind.__name__, *value
+        if kind in (dict, types.MappingProxyType):
+            return "dict", *(each for pair in value.items() for each in pair)
+        if kind in (set, frozenset):
+            return "set", *sorted(map(self._digest, value))
+        if kind in (np.ndarray, np.memmap, np.matrix) or isinstance(value, np.generic):
+            return self._of_array(np.asarray(value), kind.__name__)
+        if isinstance(value, types.FunctionType):
+            return "function", *_of_function(value)
+        if isinstance(value, types.CodeType):
+            names = value.co_names, value.co_varnames, value.co_freevars
+            return (
+                value.co_code,
+                value.co_consts,
+                value.co_exceptiontable,
+                value.co_flags,
+                value.co_argcount,
+                names,
+            )
+        if isinstance(value, type):
+            if is_library(value.__module__):
+                return *_named(value.__module__, value.__qualname__), replaced_methods(value)
+            return (
+                value.__qualname__,
+                value.__bases__,
+                {
+                    name: part
+                    for name, part in sorted(vars(value).items())
+                    if name not in _BOOKKEEPING
+                },
+            )
+        if isinstance(value, types.ModuleType):
+            if is_library(value.__name__):
+                return _named(value.__name__, "")
+            return [each for each in sorted(vars(value).items()) if not each[0].startswith("__")]
+        if any(value is each for each in global_generators()):
+            # They are seeded before each fit.
+            return (kind_of(value),)
+        return self._of_object(value)
+
+    def _of_array(self, array: Any, kind: str) -> Iterator[Any]:
+        yield from (kind, str(array.dtype), array.shape)
+        if array.dtype.hasobject:
+            items = array.ravel().tolist()
+            yield repr(items) if all(type(item) in _PLAIN for item in items) else items
+        elif array.dtype.names:
+            yield from (array[name] for name in array.dtype.names)
+        elif array.size:
+            for rows in np.array_split(np.atleast_1d(array), 1 + (array.nbytes >> 24)):
+                yield np.ascontiguousarray(rows).reshape(-1).view(np.uint8).data
+
+    def _of_object(self, value: Any) -> Any:
+        if isinstance(value, types.MethodType):
+            return value.__func__, value.__self__
+        if isinstance(value, property):
+            return value.fget, value.fset
+        if isinstance(value, staticmethod | classmethod | functools.cached_property):
+            return kind_of(value), getattr(value, "__func__", None), getattr(value, "func", None)
+        if isinstance(value, types.MemberDescriptorType | types.GetSetDescriptorType):
+            return (value.__name__,)
+        if pytorch.is_tensor(value):
+            return version_of("torch"), *pytorch.contents_of(value)
+        # Anything else, tables included, is what pickling would rebuild it from.
+        reducer = copyreg.dispatch_table.get(type(value))
+        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+        if isinstance(reduced, str):
+            return *_named(getattr(value, "__module__", None), reduced), getattr(
+                value, "__wrapped__", None
+            )
+        return [list(part) if isinstance(part, Iterator) else part for part in reduced]

@@ -1,0 +1,66 @@
+"""One learner on the splits of one task, and what is kept of each iteration."""
+
+import traceback
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from evaluable.data.task import ReadOnlyTask
+from evaluable.execution.recording import RecordedWarning
+from evaluable.learners.learner import Learner
+from evaluable.learners.prediction import Prediction
+from evaluable.splits.resampling import Resampling
+
+
+class Job(NamedTuple):
+    """Copies of the user's arguments, which nothing outside the run can change.
+
+    Attributes:
+        use_weights: Where weights apply: "both", "fit", "score" or "none".
+        position: Its place in a benchmark, or `None` in `resample`.
+    """
+
+    task: ReadOnlyTask
+    learner: Learner
+    resampling: Resampling
+    seed: int
+    use_weights: str
+    fallback: Learner | None = None
+    position: int | None = None
+
+    def describe(self, iteration: int) -> str:
+        """Returns an iteration's name in messages."""
+        if self.position is None:
+            return f"iteration {iteration}"
+        return f"iteration {iteration} of {self.learner.id!r} on {self.task.id!r}"
+
+
+class Failure(NamedTuple):
+    """An error that a fallback made up for."""
+
+    stage: str
+    type: str
+    message: str
+    traceback: str
+
+    @classmethod
+    def of(cls, stage: str, error: BaseException) -> "Failure":
+        trace = "".join(traceback.format_exception(error)) if error.__traceback__ else ""
+        return cls(stage, type(error).__name__, str(error), trace)
+
+
+class Iteration(NamedTuple):
+    """What came of one trial.
+
+    Attributes:
+        unseen_classes: The task's classes that its training rows lacked.
+        discarded: The ids of callbacks whose writes to their own state were lost.
+    """
+
+    number: int
+    learner: Learner
+    predictions: dict[str, Prediction]
+    data_extra: dict[str, Any]
+    failures: Sequence[Failure] = ()
+    warnings: Sequence[RecordedWarning] = ()
+    unseen_classes: Sequence[Any] = ()
+    discarded: Sequence[str] = ()

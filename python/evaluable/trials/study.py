@@ -1,0 +1,130 @@
+"""A study, which workers keep, and the small trials and bundles that they are then sent."""
+
+import logging
+from typing import NamedTuple
+
+from evaluable import _core
+from evaluable._progress import logger
+from evaluable._state import differ
+from evaluable.data.task import Task
+from evaluable.execution import recording
+from evaluable.execution.work import Traits, Work
+from evaluable.learners.learner import Learner
+from evaluable.trials.callbacks import CallbackResample
+from evaluable.trials.job import Failure, Iteration, Job
+from evaluable.trials.steps import Steps
+
+
+class Trial(NamedTuple):
+    """One learner on one split: the position of a job in the study, and one of its iterations."""
+
+    job: int
+    iteration: int
+
+
+class Bundle(NamedTuple):
+    """Trials of one split, which one worker runs in order.
+
+    Attributes:
+        crash: How it ended a worker before, if it did. The fallback then predicts.
+    """
+
+    trials: tuple[Trial, ...]
+    crash: Failure | None = None
+
+
+def bundles_of(trials: list[Trial]) -> list[Bundle]:
+    """Returns the bundles of a round. Trials share no work, so each is a bundle of its own."""
+    return [Bundle((trial,)) for trial in trials]
+
+
+class Study(Work[Bundle, list[Iteration]]):
+    """The tasks, splits, learners, callbacks and seed of a run.
+
+    Attributes:
+        copies_callbacks: Whether each iteration gets its own copy of the callbacks' states.
+    """
+
+    def __init__(
+        self,
+        jobs: list[Job],
+        callbacks: list[CallbackResample],
+        store_models: bool,
+        copies_callbacks: bool,
+    ) -> None:
+        self.jobs = jobs
+        self.callbacks = callbacks
+        self.store_models = store_models
+        self.copies_callbacks = copies_callbacks
+        self._logs_iterations = logger().isEnabledFor(logging.DEBUG)
+        self.traits = self._traits()
+
+    def _learners(self) -> list[Learner]:
+        return [each for job in self.jobs for each in (job.learner, job.fallback) if each]
+
+    def _traits(self) -> Traits:
+        pairs = [(job.learner.specification, job.task.dataset) for job in self.jobs]
+        draws = any(each.specification.may_draw_globally for each in self._learners())
+        return Traits(
+            gains_from_threads=all(
+                specification.gains_from_threads(len(data.rows), data.cells)
+                for specification, data in pairs
+            ),
+            is_trivial=not self.callbacks and all(each.is_trivial for each, _ in pairs),
+            has_user_code=draws or bool(self.callbacks),
+            takes_turns=draws or any(each.seeds_the_process for each, _ in pairs),
+            has_callbacks=bool(self.callbacks),
+            cells=sum(job.task.dataset.cells * job.resampling.iters for job in self.jobs),
+        )
+
+    def trials(self) -> list[Trial]:
+        """Returns every trial, by job and then by iteration."""
+        return [
+            Trial(position, iteration)
+            for position, job in enumerate(self.jobs)
+            for iteration in range(job.resampling.iters)
+        ]
+
+    def run(self, item: Bundle) -> list[Iteration]:
+        return [self.run_trial(trial, item.crash) for trial in item.trials]
+
+    def run_trial(self, trial: Trial, crash: Failure | None) -> Iteration:
+        job, warnings = self.jobs[trial.job], recording.start()
+        if self._logs_iterations:
+            logger().debug("starting %s", job.describe(trial.iteration))
+        callbacks = self.callbacks
+        if self.copies_callbacks:
+            callbacks = [callback.with_own_state() for callback in callbacks]
+        steps = Steps(job, trial.iteration, crash)
+        try:
+            _core.run_stages(steps, steps.context, callbacks)
+        finally:
+            steps.close()
+        discarded = [
+            given.id
+            for given, used in zip(self.callbacks, callbacks, strict=True)
+            if differ(vars(given.state), vars(used.state))
+        ]
+        return steps.outcome(warnings, discarded, self.store_models)
+
+    def describe(self, item: Bundle) -> str:
+        first = item.trials[0]
+        return self.jobs[first.job].describe(first.iteration)
+
+    def kind_of(self, item: Bundle) -> int:
+        return item.trials[0].job
+
+    def shared_objects(self) -> list[object]:
+        shared: list[object] = []
+        for job in self.jobs:
+            shared += job.task, job.task.dataset, job.resampling
+        for learner in self._learners():
+            shared.append(learner.specification)
+            if isinstance(learner.validate, Task):
+                shared += learner.validate, learner.validate.dataset
+        return shared
+
+    def after_crash(self, item: Bundle, error: Exception) -> Bundle | None:
+        if item.crash is not None or self.jobs[item.trials[0].job].fallback is None:
+            return None
+        return item._replace(crash=Failure("process", type(error).__name__, str(error), ""))
