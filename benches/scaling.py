@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from unittest.mock import patch
 
 import numpy as np
 from lightgbm import LGBMClassifier
@@ -80,29 +81,36 @@ def warm(model, rows):
 
 COLD = """
 import gc, sys, time, scaling
-X, y, rule, _ = scaling.problem(int(sys.argv[2]))
+X, y, rule, folds = scaling.problem(int(sys.argv[2]))
 gc.collect()  # or a full collection lands in one of the timings by chance
 started = time.perf_counter()
-scaling.resampled(X, y, scaling.MODELS[sys.argv[1]], rule, n_jobs=int(sys.argv[3]))
+model = scaling.MODELS[sys.argv[1]]
+if sys.argv[3] == "ours":
+    scaling.resampled(X, y, model, rule, n_jobs=2)
+else:
+    scaling.cross_validate(model, X, y, cv=folds, scoring=scaling.METRICS, n_jobs=2)
 print(time.perf_counter() - started)
 """
 
 
 def cold(name, rows):
-    """The first call in a new interpreter, beside the same with one job."""
+    """The first call in a new interpreter, beside scikit-learn's. Both have two jobs."""
 
-    def once(n_jobs):
-        command = [sys.executable, "-c", COLD, name, str(rows), str(n_jobs)]
+    def once(whose):
+        command = [sys.executable, "-c", COLD, name, str(rows), whose]
         return float(subprocess.check_output(command, cwd=os.path.dirname(__file__)))
 
-    every, one = np.min([[once(-1), once(1)] for _ in range(3)], axis=0)
-    return f"{every / one - 1:+.0%}"
+    ours, theirs = np.min([[once("ours"), once("theirs")] for _ in range(3)], axis=0)
+    return f"{shown(ours)}, {theirs / ours:.1f}x"
 
 
 def dispatch():
     """The CPU time of the calling process alone, which is what limits a large pool."""
 
     from distributed import Client
+
+    from evaluable.execution.dask import DaskTransport
+    from evaluable.execution.executors import ExecutorTransport
 
     task, learner = ev.Task(np.zeros((100, 1)), np.arange(100.0)), ev.lrn("regr.featureless")
 
@@ -116,13 +124,11 @@ def dispatch():
         return shown((many - few) / (10 * repeats))
 
     def alone(backend):
-        from evaluable.execution import executors
-
-        usual, executors._BATCH_SECONDS = executors._BATCH_SECONDS, 0
-        try:
+        with (
+            patch.object(ExecutorTransport, "batch_seconds", 0),
+            patch.object(DaskTransport, "batch_seconds", 0),
+        ):
             return cost(backend, 20)
-        finally:
-            executors._BATCH_SECONDS = usual
 
     print("\n| Backend | An iteration in a batch | An iteration alone |\n|---|---|---|")
     print(f"| `processes` | {cost('processes', 500)} | {cost('processes', 100, timeout=60)} |")
@@ -144,7 +150,7 @@ def is_picked(title):
 if __name__ == "__main__":
     print(
         f"{machine()}\n\n| Learner, rows | `auto` | Sequential | Threads | Processes "
-        "| Over the best | Over bare / cores | Against `cross_validate` | Cold, over one job |"
+        "| Over the best | Over bare / cores | Against `cross_validate` | First call |"
     )
     print("|---" * 9 + "|")
     for rows in SIZES:

@@ -3,13 +3,17 @@
 import inspect
 import pickle
 
+import joblib
 import numpy as np
 import pytest
 from imblearn.utils.testing import all_estimators as all_of_imbalanced_learn
 from sklearn import feature_selection, model_selection
 from sklearn.base import is_classifier
 from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import all_estimators
 
 from estimators import PREDICTORS, data_for, of_scikit_learn, small
@@ -59,6 +63,27 @@ def test_what_is_said_to_keep_to_its_seed_draws_from_no_global_generator():
             drawing.add(name)
     assert drawing == set()
     assert fitted > 150
+
+
+@pytest.mark.parametrize("solver", ["lbfgs", "newton-cg", "newton-cholesky", "sag", "liblinear"])
+def test_a_seed_is_left_unset_only_where_nothing_is_drawn(solver):
+    X, y = make_classification(random_state=0)
+    plain = LogisticRegression(solver=solver)
+    searched = model_selection.GridSearchCV(LogisticRegression(), {"solver": [solver]})
+    before = state_of_numpy()
+    with no_warnings():
+        for model in (plain, searched):
+            Specification.of(model).new_estimator(seed=1).fit(X, y)
+    assert state_of_numpy() == before
+
+
+@pytest.mark.parametrize("name", EVERYTHING)
+def test_the_quick_copy_is_a_clone(name):
+    with no_warnings():
+        original = make_pipeline(StandardScaler(), EVERYTHING[name]())
+        copy = Specification.of(original).unfitted_copy()
+        assert joblib.hash(copy) == joblib.hash(registry.unfitted_copy(original))
+    assert not set(map(id, registry.parts_of(copy))) & set(map(id, registry.parts_of(original)))
 
 
 @pytest.mark.parametrize("name", sorted(outputs.LARGEST_PROBABILITY | outputs.LARGEST_IF_CLEAR))

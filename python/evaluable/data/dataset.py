@@ -1,5 +1,6 @@
 """The unchanging content of a task, which is what splits, models and results work on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -78,6 +79,11 @@ class Dataset:
         if self.columns is None:
             return self.table
         return tables.select_columns(self.table, self.columns)
+
+    @cached_property
+    def take_features(self) -> Callable[[Rows], Any]:
+        """A function that returns a fresh copy of the features of some rows."""
+        return tables.row_taker(self.feature_table)
 
     @property
     def cells(self) -> int:

@@ -3,7 +3,8 @@
 import copy
 import math
 import sys
-from collections.abc import Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -112,6 +113,34 @@ def take_rows(table: Any, rows: NDArray[np.int64]) -> Any:
         # For all rows in order, pandas shares the memory, and scikit-learn would write to it.
         return table.take(rows).copy()
     return table.take(rows) if library in ("pandas", "pyarrow") else table[rows]
+
+
+def _matrix_of(table: Any) -> NDArray[Any] | None:
+    """Returns a data frame's own memory, column by column, if that is one matrix of numbers."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or type(table) is not pandas.DataFrame or table.attrs or table.empty:
+        return None
+    kind, first = table.dtypes.iloc[0], table.iloc[:1]
+    is_numeric = isinstance(kind, np.dtype) and kind.kind in "biuf"
+    # Only a single matrix is converted without a copy.
+    if not (is_numeric and np.shares_memory(first.to_numpy(), first.to_numpy())):
+        return None
+    by_column: NDArray[Any] = table.to_numpy().T
+    return by_column if by_column.flags.c_contiguous else None
+
+
+def row_taker(table: Any) -> Callable[[NDArray[np.int64]], Any]:
+    """Returns `take_rows` for one table, made quicker for a data frame that is a single matrix."""
+    if (by_column := _matrix_of(table)) is None:
+        return partial(take_rows, table)
+    pandas, index = sys.modules["pandas"], table.index
+    is_numbered = index.identical(pandas.RangeIndex(len(table)))
+
+    def take(rows: NDArray[np.int64]) -> Any:
+        labels = pandas.Index(rows, copy=True) if is_numbered else index.take(rows)
+        return pandas.DataFrame(by_column.take(rows, axis=1).T, labels, table.columns, copy=False)
+
+    return take
 
 
 def copied(value: Any) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluable.data import tables
-from evaluable.data.dataset import Dataset
+from evaluable.data.dataset import Dataset, locked
 from evaluable.learners.prediction import Prediction
 from evaluable.libraries.base import name_of
 from evaluable.models.fitted import OUTLIER_LABELS, FittedModel, Outputs
@@ -34,10 +34,10 @@ class Predict(NamedTuple):
         roles, classes = data.roles, _classes(model, data)
         features, offsets = model.features_of(data, row_ids), model.offsets_of(data, row_ids)
         outputs = model.outputs(features, self.wanted, classes, **offsets)
-        truth = roles.target.values[row_ids]
+        truth = tables.take_rows(roles.target.values, row_ids)
         weights = roles.weights_measure if use_weights else None
         return Prediction(
-            row_ids,
+            locked(row_ids.view()),
             truth,
             _response(model, outputs, truth.shape),
             outputs.get("prob"),

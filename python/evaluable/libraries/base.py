@@ -78,6 +78,10 @@ class Library:
     def lacks_seed(self, estimator: Estimator) -> bool:
         return getattr(estimator, "random_state", 0) is None
 
+    def ignores_seed(self, estimator: Estimator) -> bool:
+        """Returns whether, with these parameters, it is known to draw nothing."""
+        return False
+
     def limit_threads(self, estimator: Estimator, threads: int) -> None:
         jobs = getattr(estimator, "n_jobs", None)
         if jobs is not None and not 0 < jobs <= threads:

@@ -1,6 +1,7 @@
 """Finds the library of an estimator, and the estimators inside another."""
 
 import copy
+import pickle
 import types
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
@@ -78,8 +79,7 @@ def parts_of(estimator: object) -> list[Estimator]:
     return list(found.values())
 
 
-def copier_of(estimator: Any) -> Callable[[], Any]:
-    """Returns a function that makes scikit-learn's clone of an estimator of any library."""
+def _cloner_of(estimator: Any) -> Callable[[], Any]:
     if any(isinstance(library_for(part), CatBoost) for part in parts_of(estimator)):
         estimator = copy.deepcopy(estimator)
         for part in parts_of(estimator):
@@ -88,8 +88,25 @@ def copier_of(estimator: Any) -> Callable[[], Any]:
 
 
 def unfitted_copy(estimator: Any) -> Any:
-    """Returns a clone of an estimator, or a deep copy of anything else."""
-    return copier_of(estimator)()
+    """Returns a clone of an estimator of any library, or a deep copy of anything else."""
+    return _cloner_of(estimator)()
+
+
+def copier_of(unfitted: Any) -> Callable[[], Any]:
+    """Returns a function that makes clones of an estimator, which must be a clone itself."""
+    if _holds_only_plain_values(unfitted):
+        # This is ten times as quick as `clone`, which reads each constructor's signature.
+        return partial(pickle.loads, pickle.dumps(unfitted))
+    return _cloner_of(unfitted)
+
+
+def _holds_only_plain_values(value: object) -> bool:
+    """Returns whether it is made of scikit-learn's own estimators, numbers and text."""
+    if type(value) in (list, tuple):
+        return all(map(_holds_only_plain_values, value))  # type: ignore[call-overload]
+    if scikit_learn.exact_name(value) and _is_part(value):
+        return all(map(_holds_only_plain_values, vars(value).values()))
+    return type(value) in _PLAIN
 
 
 def is_pipeline(estimator: object) -> bool:

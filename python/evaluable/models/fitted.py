@@ -87,7 +87,7 @@ class FittedModel:
         """Returns a fresh copy of these rows, as the estimator takes them."""
         if isinstance(self.estimator, Featureless):
             return rows
-        features = tables.take_rows(data.feature_table, rows)
+        features = data.take_features(rows)
         if self.reference_rows is None:
             return features
         if len(data.feature_names) != data.total_rows:

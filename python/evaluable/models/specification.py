@@ -124,19 +124,28 @@ class Specification:
         """
         estimator = self.unfitted_copy()
         threads = thread_budget.get()
-        if threads is None and (seed is None or not self._lacks_seeds):
+        if threads is None and (seed is None or not self._needs_seeds):
             return estimator
         for place, part in enumerate(parts_of(estimator)):
-            library = library_for(part)
             if threads is not None:
-                library.limit_threads(part, threads)
-            if seed is not None and library.lacks_seed(part):
+                library_for(part).limit_threads(part, threads)
+            if seed is not None and self._needs_seed(part):
                 part.random_state = derive_seed(seed, place)
         return estimator
 
+    def _needs_seed(self, part: Estimator) -> bool:
+        # Making a generator is a large share of a small fit, so an unused seed is left unset,
+        # unless a search may choose parameters with which it is used.
+        library = library_for(part)
+        return library.lacks_seed(part) and (self._has_search or not library.ignores_seed(part))
+
     @cached_property
-    def _lacks_seeds(self) -> bool:
-        return any(library_for(part).lacks_seed(part) for part in self.parts)
+    def _needs_seeds(self) -> bool:
+        return any(map(self._needs_seed, self.parts))
+
+    @cached_property
+    def _has_search(self) -> bool:
+        return any(map(scikit_learn.is_search, self.parts))
 
     @cached_property
     def _copy(self) -> Callable[[], Estimator]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from evaluable._core import derive_seed
 from evaluable._errors import SetupError
+from evaluable.data import tables
 from evaluable.data.dataset import Dataset
 from evaluable.data.roles import Rows
 from evaluable.libraries import registry
@@ -113,7 +114,7 @@ def _prepare_labels(specification: Specification, model: FittedModel, rows: Task
 
 def _sample(model: FittedModel, rows: TaskRows, use_weights: bool) -> Sample:
     data, row_ids = rows
-    target = data.roles.target.values[row_ids]
+    target = tables.take_rows(data.roles.target.values, row_ids)
     if model.is_numbered:
         assert model.labels is not None
         target = labels.numbers_of(target, model.labels)

@@ -10,7 +10,7 @@ import numpy as np
 
 from evaluable import _core
 from evaluable.data import roles
-from evaluable.data.dataset import Dataset, locked
+from evaluable.data.dataset import Dataset
 from evaluable.data.roles import Rows
 
 
@@ -113,25 +113,31 @@ def strata_of_labels(y: Any) -> Rows | None:
     return codes if target.evident_type == "classif" or is_few or recurs else None
 
 
+def _as_positions(values: Any, rows: int, what: str) -> Rows:
+    found = np.asarray(values)
+    if found.dtype == bool and found.shape == (rows,):
+        found = np.flatnonzero(found)
+    if found.size == 0:
+        raise ValueError(f"{what} is empty")
+    if found.ndim != 1 or found.dtype.kind not in "iu":
+        raise TypeError(f"{what} must be a list of whole numbers")
+    return np.require(found, np.int64, "CA")
+
+
 def checked_sets(pairs: Any, rows: int) -> list[tuple[Rows, Rows]]:
-    """Pairs of positions or masks, as positions."""
+    """Returns copies of pairs of positions or masks, as positions.
 
-    def side(values: Any, what: str) -> Rows:
-        found = np.asarray(values)
-        if found.dtype == bool and found.shape == (rows,):
-            found = np.flatnonzero(found)
-        if found.size == 0:
-            raise ValueError(f"{what} is empty")
-        if found.ndim != 1 or found.dtype.kind not in "iu":
-            raise TypeError(f"{what} must be a list of whole numbers")
-        if not 0 <= found.min() <= found.max() < rows:
-            raise ValueError(f"{what} holds a position outside the {rows} rows")
-        return locked(found.astype(np.int64))
-
-    sets = [
-        (side(train, f"training set {at}"), side(test, f"test set {at}"))
-        for at, (train, test) in enumerate(pairs)
-    ]
-    if not sets:
+    They are not made read-only, since `np.take` would then copy them each time.
+    """
+    copies: list[tuple[Rows, Rows]] = []
+    # One pair at a time, since a splitter may write its next pair into the same arrays.
+    for at, (train, test) in enumerate(pairs):
+        names = f"training set {at}", f"test set {at}"
+        given = [_as_positions(train, rows, names[0]), _as_positions(test, rows, names[1])]
+        train, test = _core.copied_sets(given, rows)
+        if train is None or test is None:
+            raise ValueError(f"{names[train is not None]} holds a position outside the {rows} rows")
+        copies.append((train, test))
+    if not copies:
         raise ValueError("there are no splits; a generator of them can be used only once")
-    return sets
+    return copies

@@ -2,15 +2,9 @@
 
 import numpy as np
 
+from evaluable._core import first_overlap
 from evaluable.data.dataset import Dataset
-from evaluable.data.roles import Rows
 from evaluable.splits.instance import Instance, groups_of, times_of
-
-
-def _shares_rows(train: Rows, test: Rows, rows: int) -> bool:
-    is_tested = np.zeros(rows, bool)
-    is_tested[test] = True
-    return bool(is_tested.take(train).any())
 
 
 def leak_in(splits: Instance, data: Dataset) -> str | None:
@@ -20,11 +14,11 @@ def leak_in(splits: Instance, data: Dataset) -> str | None:
     # "insample" says by its name that the test rows are trained on.
     times = None if goes_forward or splits.key == "insample" else times_of(data)
     groups = groups_of(data) if is_given else None
-    if times is None and not is_given:
+    if splits.sets and (number := first_overlap(splits.sets, len(data.rows))) is not None:
+        return f"split {number} tests rows that it also trains on"
+    if times is None and groups is None:
         return None
     for number, (train, test) in enumerate(splits.pairs()):
-        if splits.sets is not None and _shares_rows(train, test, len(data.rows)):
-            return f"split {number} tests rows that it also trains on"
         if groups is not None and np.isin(groups[test], groups[train]).any():
             return f"split {number} puts rows of one group on both sides"
         if times is not None and times[train].max() > times[test].min():

@@ -42,7 +42,7 @@ mod _core {
         one_call::{row_losses, score},
         sample::{Design, Sample},
         shared::note_fork,
-        splits::Splits,
+        splits::{Splits, copied_sets, first_overlap},
         stages::run_stages,
         workers::map_items,
     };

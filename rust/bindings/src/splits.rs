@@ -84,3 +84,29 @@ impl Splits {
         Ok(detached(py, self.rows, || self.splits.positions(iteration, side))?.into_pyarray(py))
     }
 }
+
+type Positions<'py> = PyReadonlyArray1<'py, i64>;
+
+/// A copy of each set, or `None` for one that holds a position outside the rows.
+#[pyfunction]
+pub fn copied_sets<'py>(
+    py: Python<'py>,
+    sets: Vec<Positions<'py>>,
+    rows: usize,
+) -> PyResult<Vec<Option<Bound<'py, PyArray1<i64>>>>> {
+    let sets = sets.iter().map(|set| Ok(set.as_slice()?)).collect::<PyResult<Vec<_>>>()?;
+    let copies = detached(py, rows, || split::copied_sets(&sets, rows));
+    Ok(copies.into_iter().map(|copy| copy.map(|copy| copy.into_pyarray(py))).collect())
+}
+
+/// The number of the first pair that tests a row which it also trains on.
+#[pyfunction]
+pub fn first_overlap(
+    py: Python<'_>,
+    pairs: Vec<(Positions<'_>, Positions<'_>)>,
+    rows: usize,
+) -> PyResult<Option<usize>> {
+    let pairs = pairs.iter().map(|(train, test)| Ok((train.as_slice()?, test.as_slice()?)));
+    let pairs = pairs.collect::<PyResult<Vec<_>>>()?;
+    Ok(detached(py, rows, || split::first_overlap(&pairs, rows)))
+}

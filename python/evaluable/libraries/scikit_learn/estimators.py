@@ -224,9 +224,10 @@ class ScikitLearn(Library):
     def is_trivial(self, estimator: Estimator) -> bool:
         return exact_name(estimator) in ("DummyClassifier", "DummyRegressor")
 
-    def lacks_seed(self, estimator: Estimator) -> bool:
-        # Seeding a generator takes longer than all the rest of a dummy's work.
-        return super().lacks_seed(estimator) and not is_steady_dummy(estimator)
+    def ignores_seed(self, estimator: Estimator) -> bool:
+        if exact_name(estimator) == "LogisticRegression":
+            return estimator.solver in ("lbfgs", "newton-cg", "newton-cholesky")
+        return is_steady_dummy(estimator)
 
     def default_scoring(self, estimator: Estimator) -> str | None:
         return default_scoring(estimator)

@@ -5,6 +5,7 @@
 
 mod bootstrap;
 mod deal;
+mod given;
 mod groups;
 mod paired;
 mod positions;
@@ -13,6 +14,7 @@ mod windows;
 use std::sync::{Arc, Mutex};
 
 use bootstrap::Bootstrap;
+pub use given::{copied_sets, first_overlap};
 use paired::Paired;
 use windows::Timeline;
 pub use windows::Windows;
