@@ -121,7 +121,7 @@ def _as_positions(values: Any, rows: int, what: str) -> Rows:
         raise ValueError(f"{what} is empty")
     if found.ndim != 1 or found.dtype.kind not in "iu":
         raise TypeError(f"{what} must be a list of whole numbers")
-    return np.require(found, np.int64, "CA")
+    return np.require(found, np.int64, ["C", "A"])
 
 
 def checked_sets(pairs: Any, rows: int) -> list[tuple[Rows, Rows]]:
