@@ -432,7 +432,9 @@ def test_a_class_may_be_anywhere_in_the_name_of_its_column(names, labels):
 
 
 def test_the_output_of_spark(caplog):
-    vectors = [{"type": 1, "size": None, "indices": None, "values": [1 - p, p]} for p in FRAME["p"]]
+    lists = {"indices": pa.list_(pa.int32()), "values": pa.list_(pa.float64())}
+    vector = pa.struct({"type": pa.int8(), "size": pa.int32()} | lists)
+    vectors = pa.array([{"type": 1, "values": [1 - p, p]} for p in FRAME["p"]], vector)
     parquet.write_table(pa.table({"y": FRAME["y"], "p": vectors}), written("", "out/day=1/a"))
     written("y,p\n1,0.1\n", "out/_temporary/0/b")
     written("", "out/day=1/empty")

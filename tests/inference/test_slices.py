@@ -239,7 +239,7 @@ def test_a_slice_pools_the_folds_and_averages_the_repeats(resampling, per_repeat
         repeat=lambda f: f["iteration"] // per_repeat,
         site=lambda f: FRAME["site"][f["row_ids"]].to_numpy(),
     )
-    areas = rows.groupby(["site", "repeat"]).apply(
+    areas = rows.groupby(["site", "repeat"])[["truth", "prob.1"]].apply(
         lambda f: sk.roc_auc_score(f["truth"], f["prob.1"])
     )
     found = result.slices(["roc_auc", "confusion_matrix"], by="site")
