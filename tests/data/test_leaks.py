@@ -73,3 +73,17 @@ def test_what_only_comes_close_is_no_leak():
     assert ev.Task([[1.0], [2.0], [3.0]], [0.5, 2.5, 9]).nrow == 3
     with pytest.raises(ValueError, match="equals the target"):
         ev.Task([[1.0], [2.0], [3.0]], [1, 2, 3])
+
+
+@pytest.mark.parametrize("column", [PRICE, GRADE * 1.0, np.array(["u", "v", "w"], object)[GRADE]])
+def test_a_copy_with_missing_values(column):
+    holed = pd.Series(column).mask(np.arange(200) % 5 == 0)
+    with pytest.raises(ValueError, match="feature 'copy' holds the target"):
+        ev.Task(pd.DataFrame({"copy": holed}), PRICE if column is PRICE else GRADE)
+
+
+def test_two_trends_are_no_leak():
+    frame = pd.DataFrame({"year": np.arange(1900, 2000), "people": 1.02 ** np.arange(100)})
+    assert ev.Task(frame, "people").feature_names == ["year"]
+    with pytest.raises(ValueError, match="feature 'copy' holds the target"):
+        ev.Task(frame.assign(copy=frame["people"]), "people")

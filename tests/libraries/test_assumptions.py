@@ -11,7 +11,7 @@ from sklearn import feature_selection, model_selection
 from sklearn.base import is_classifier
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import get_scorer
+from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import all_estimators
@@ -122,7 +122,7 @@ def test_the_default_scorer_is_what_score_gives(name):
 
 def test_the_classes_that_are_named_exist():
     known = dict(all_estimators()).keys() | vars(feature_selection).keys() | {"BaseLibSVM"}
-    known |= {"HalvingGridSearchCV", "HalvingRandomSearchCV"}
+    known |= {"HalvingGridSearchCV", "HalvingRandomSearchCV", *get_scorer_names()}
     named = [
         value
         for name, value in vars(estimators).items()

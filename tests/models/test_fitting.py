@@ -20,9 +20,9 @@ from sklearn.ensemble import (
     StackingRegressor,
     VotingRegressor,
 )
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge, RidgeCV
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
@@ -278,3 +278,76 @@ def test_validation_follows_a_transformed_target():
     errors = np.log(prediction.truth) - np.log(prediction.response)
     assert_close(own, np.average(errors**2, weights=prediction.weights), 1e-5)
     assert best < 100
+
+
+def test_a_score_that_declines_weights_gets_none():
+    with sklearn.config_context(enable_metadata_routing=True):
+        ridge = Ridge().set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
+        want = search(ridge).fit(X, VALUES, sample_weight=WEIGHTS).best_score_
+        got = trained(search(ridge), ev.Task(X, VALUES, weights=WEIGHTS)).model.best_score_
+    assert_close(got, want)
+
+
+def test_new_rows_need_no_weights_if_no_later_step_takes_them():
+    with sklearn.config_context(enable_metadata_routing=True):
+        exempt = LogisticRegression().set_fit_request(sample_weight=False)
+    model = make_sampling_pipeline(SMOTE(random_state=0), exempt)
+    assert_close(trained(model, WEIGHTED).model[-1].coef_, model.fit(X, CLASSES)[-1].coef_)
+
+
+def test_a_share_as_cv_holds_out_the_latest_rows():
+    task = ev.Task(X, CLASSES, order=-np.arange(120))
+    tuner = TunedThresholdClassifierCV(LogisticRegression(), cv=0.25)
+    want = clone(tuner).set_params(cv=[(np.arange(30, 120), np.arange(30))]).fit(X, CLASSES)
+    assert_close(trained(tuner, task).model.best_threshold_, want.best_threshold_)
+
+
+def test_ridge_leaves_whole_groups_out():
+    rng, groups = np.random.default_rng(0), np.arange(200) // 5
+    noise = rng.normal(size=(40, 30))[groups] + rng.normal(size=(200, 30)) / 100
+    target, ridge = rng.normal(size=40)[groups], RidgeCV([0.01, 1e4])
+    assert clone(ridge).fit(noise, target).alpha_ == 0.01
+    assert trained(ridge, ev.Task(noise, target, group=groups)).model.alpha_ == 1e4
+
+
+def test_a_number_of_folds_in_a_grid_keeps_groups_whole(fits):
+    model = GridSearchCV(search(Spy(), cv=KFold(2, shuffle=True)), {"cv": [3]}, cv=2)
+    trained(model, ev.Task(np.arange(120.0)[:, None] // 4, VALUES, group=np.arange(120) // 4))
+    tested = [fit for fit in fits if fit["tested"]]
+    assert len(tested) > 9
+    assert not any(set(fit["rows"]) & set(fit["tested"]) for fit in tested)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        (SMOTE(), search(LogisticRegression())),
+        (TableVectorizer(high_cardinality=TargetEncoder()), LogisticRegression()),
+    ],
+)
+def test_repeated_rows_stop_no_run(steps):
+    model, bootstrap = make_sampling_pipeline(*steps), ev.rsmp("bootstrap", repeats=2)
+    assert ev.resample(ev.Task(X, CLASSES), model, bootstrap, seed=0).aggregate()["accuracy"] > 0.7
+
+
+@needs_catboost
+def test_catboosts_validation_rows_have_the_kinds_of_its_fit_params():
+    from catboost import CatBoostClassifier
+
+    model = CatBoostClassifier(iterations=3, verbose=0, allow_writing_files=False)
+    task = ev.Task(X.assign(word=list("uvw") * 40), CLASSES)
+    learner = trained(model, task, validate=0.3, fit_params={"cat_features": ["word"]})
+    assert 0 < learner.state.internal_valid_scores["Logloss"] < 0.7
+
+
+def test_features_are_matched_by_name():
+    task, turned = ev.Task(X, CLASSES), X.iloc[:, ::-1].assign(id=range(120))
+    model = lightgbm.LGBMClassifier(**LIGHTGBM)
+    learner = trained(model, task, validate=task)
+    want, other = learner.model.predict_proba(X), ev.Task(turned, CLASSES)
+    assert_close(learner.predict(turned).prob, want)
+    assert_close(learner.predict(other).prob, want)
+    assert_close(trained(model, task, validate=other).predict(X).prob, want)
+    assert_close(ev.Evaluator(learner).evaluate(turned, CLASSES)["loss"], log_loss(CLASSES, want))
+    with pytest.raises(ValueError, match="the feature 'a', which is missing"):
+        learner.predict(turned.drop(columns="a"))

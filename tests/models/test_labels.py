@@ -1,18 +1,23 @@
 """A model gets the user's labels. Where it needs numbers, all that is keyed by label follows."""
 
+import pickle
+
 import lightgbm
 import numpy as np
 import pytest
+from imblearn import FunctionSampler
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn import metrics as sk
 from sklearn import model_selection as selection
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
-from sklearn.feature_selection import RFECV, SequentialFeatureSelector
+from sklearn.feature_selection import RFECV, SelectFromModel, SequentialFeatureSelector
+from sklearn.frozen import FrozenEstimator
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeCV
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier
 
 import evaluable as ev
@@ -206,3 +211,140 @@ def test_our_scorer_works_in_ridges_closed_form():
         for scoring in (ev.msr("mae").scorer(), "neg_mean_absolute_error")
     ]
     assert_close(*scores)
+
+
+def thinned(X, y, rare="bad"):
+    kept = (y == rare) | (np.arange(len(y)) % 3 == 0)
+    return X[kept], y[kept]
+
+
+class Centring(TransformerMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.centre_ = X[y == "bad"].mean(axis=0)
+        return self
+
+    def transform(self, X):
+        return np.abs(X - self.centre_)
+
+
+class Squaring(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        return X**2
+
+
+def test_only_the_steps_that_need_numbers_get_them():
+    learner = trained(make_sampling_pipeline(FunctionSampler(func=thinned), Centring(), booster()))
+    rows, labels = thinned(X, TEXT)
+    centring = Centring().fit(rows, labels)
+    want = booster().fit(centring.transform(rows), labels == "bad")
+    assert_close(prob_of(learner), want.predict_proba(centring.transform(X))[:, 1])
+
+    selecting = make_pipeline(SelectFromModel(booster()), GaussianNB())
+    learner = trained(selecting)
+    assert learner.model.classes_.tolist() == ["bad", "good"]
+    assert_close(prob_of(learner), selecting.fit(X, IS_BAD).predict_proba(X)[:, 1])
+
+
+class Encoding(ClassifierMixin, BaseEstimator):
+    def __init__(self, estimator):
+        self.estimator = estimator
+
+    def fit(self, X, y):
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        self.fitted_ = clone(self.estimator).fit(X, numbers, sample_weight=1 + 9 * (y == "bad"))
+        return self
+
+    def predict(self, X):
+        return self.classes_[self.fitted_.predict(X)]
+
+
+def test_a_wrapper_of_the_users_gets_the_labels():
+    want = Encoding(booster()).fit(X, TEXT).predict(X)
+    assert trained(Encoding(booster())).predict(X).response.tolist() == want.tolist()
+
+
+@pytest.mark.parametrize(
+    ("reader", "model"),
+    [
+        ("Centring", selection.GridSearchCV(make_pipeline(Centring(), booster()), {})),
+        (
+            "FunctionSampler",
+            selection.GridSearchCV(
+                make_sampling_pipeline(FunctionSampler(func=thinned), booster()), {}
+            ),
+        ),
+        (
+            "FrozenEstimator",
+            VotingClassifier([("a", FrozenEstimator(GaussianNB().fit(X, TEXT))), ("b", booster())]),
+        ),
+    ],
+)
+def test_code_that_expects_labels_is_never_given_numbers(reader, model):
+    with pytest.raises(ValueError, match=f"{reader} in it would not get the labels"):
+        trained(model)
+
+
+def test_a_step_that_ignores_the_labels_may_be_given_numbers():
+    learner = trained(selection.GridSearchCV(make_pipeline(Squaring(), booster()), {}))
+    assert_close(prob_of(learner), booster().fit(X**2, IS_BAD).predict_proba(X**2)[:, 1])
+
+
+def test_an_eval_set_of_the_users_holds_labels():
+    def history(target):
+        params = {"eval_set": [(X, target)], "verbose": False}
+        task = ev.Task(X, TEXT, positive="bad")
+        return ev.Learner(booster(), fit_params=params).train(task).model.evals_result()
+
+    want = booster().fit(X, IS_BAD, eval_set=[(X, IS_BAD)], verbose=False).evals_result()
+    assert history(TEXT) == want
+    with pytest.raises(ValueError, match="eval_set must hold the task's labels"):
+        history(1 - IS_BAD)
+
+
+@pytest.mark.parametrize(
+    ("setting", "model"),
+    [
+        ("scale_pos_weight", lightgbm.LGBMClassifier(scale_pos_weight=5, verbose=-1)),
+        (
+            "scale_pos_weight",
+            selection.GridSearchCV(
+                lightgbm.LGBMClassifier(verbose=-1), {"scale_pos_weight": [1, 5]}
+            ),
+        ),
+        ("threshold", selection.FixedThresholdClassifier(GaussianNB(), threshold=0.2)),
+        (
+            "scoring",
+            selection.GridSearchCV(LOGISTIC, {}, scoring="positive_likelihood_ratio", cv=2),
+        ),
+    ],
+)
+def test_a_setting_for_the_last_label_is_refused_if_another_is_positive(setting, model):
+    with pytest.raises(ValueError, match=f"the {setting} of .* about the class 'good'"):
+        trained(model)
+    assert trained(model, positive="good").model.classes_.tolist() == ["bad", "good"]
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_a_path_of_logistic_regressions_scores_the_positive_class(positive):
+    def path(scoring):
+        options = {"l1_ratios": (0,), "use_legacy_attributes": False}
+        return LogisticRegressionCV(Cs=[1.0], scoring=scoring, **options)
+
+    def recall(model, X, y):
+        return sk.recall_score(y, model.predict(X), pos_label=positive)
+
+    got = trained(path("recall"), IS_BAD, positive).model.scores_
+    assert_close(got, path(recall).fit(X, IS_BAD).scores_)
+
+
+@pytest.mark.parametrize("scoring", [None, "f1", ["f1", "accuracy"]])
+def test_a_fitted_search_needs_nothing_of_ours(scoring):
+    refit = "f1" if isinstance(scoring, list) else True
+    search = selection.GridSearchCV(make_pipeline(GaussianNB()), {}, scoring=scoring, refit=refit)
+    model = trained(search, weights=weights_for(150)).model
+    assert b"evaluable" not in pickle.dumps(model)
+    metric = sk.accuracy_score if scoring is None else sk.f1_score
+    assert_close(model.score(X, TEXT), metric(IS_BAD, model.predict(X) == "bad"))

@@ -226,3 +226,13 @@ def test_a_learner_on_some_columns_of_an_array_predicts_either_layout():
     learner = ev.Learner(LogisticRegression()).train(task)
     for given in (X, X[:, [2, 0]]):
         assert_close(learner.predict(given).prob, learner.predict(task).prob)
+
+
+def test_a_multilabel_result_has_an_interval_and_slices_by_a_tuple():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({("x", "a"): rng.normal(size=90), ("x", "b"): np.arange(90) % 2})
+    task = ev.Task(frame, sparse.csr_array(rng.integers(2, size=(90, 3))))
+    result = ev.resample(task, OneVsRestClassifier(LogisticRegression()), 3, seed=0)
+    assert result.ci().loc["accuracy", "estimate"] == pytest.approx(result.aggregate()["accuracy"])
+    for by in (("x", "b"), [("x", "b")]):
+        assert result.slices("accuracy", by=by)["rows"].tolist() == [45, 45]

@@ -99,3 +99,10 @@ def test_a_number_is_that_many_folds():
     assert ev.benchmark(ev.benchmark_grid(PLAIN, Ridge(), [2, 3])).aggregate()[
         "iters"
     ].tolist() == [2, 3]
+
+
+def test_a_holdout_that_groups_leave_few_rows_is_refused():
+    groups = np.random.default_rng(0).integers(40, size=400)
+    task = ev.Task(np.zeros((400, 1)), np.arange(400) / 3, group=groups, order=np.arange(400))
+    with pytest.raises(ValueError, match=r"only \d+ of the 280 earlier rows"):
+        ev.partition(task, 0.7)

@@ -16,6 +16,7 @@ _LEAST_ROWS = 20
 _SAMPLED_ROWS = 48
 # A target counts as classes, which a feature may hold under other labels, from this many rows each.
 _ROWS_PER_CLASS = 5
+_MISSING = {"<NA>", "NaT", "None", "nan"}
 
 
 def require_no_leak(data: Dataset, target_names: Collection[Any], allowed: Collection[Any]) -> None:
@@ -65,7 +66,10 @@ def _as_numbers(column: NDArray[Any]) -> tuple[NDArray[np.float64], bool]:
         return column.astype(np.float64), True
     except (TypeError, ValueError):
         codes: dict[str, int] = {}
-        numbered = [codes.setdefault(str(value), len(codes)) for value in column]
+        numbered = [
+            np.nan if text in _MISSING else codes.setdefault(text, len(codes))
+            for text in map(str, column)
+        ]
         return np.array(numbered, np.float64), False
 
 
@@ -100,16 +104,27 @@ def _patterns(columns: NDArray[np.float64], target: NDArray[Any]) -> tuple[Any, 
         For each column whether it rises or falls strictly with the target, and whether it changes
         just where the target's class does.
     """
-    changes = target[1:] != target[:-1]
-    rises, falls = columns[:, 1:] > columns[:, :-1], columns[:, 1:] < columns[:, :-1]
-    changes_alike = ((columns[:, 1:] != columns[:, :-1]) == changes).all(axis=1)
-    is_monotonic = (rises == changes).all(axis=1) | (falls == changes).all(axis=1)
+    changes, earlier, later = target[1:] != target[:-1], columns[:, :-1], columns[:, 1:]
+    # A missing value says nothing either way, as long as most are there.
+    is_unknown = np.isnan(earlier) | np.isnan(later)
+
+    def agrees(steps: NDArray[np.bool_]) -> Any:
+        return ((steps == changes) | is_unknown).all(axis=1)
+
+    changes_alike = agrees(later != earlier) & (is_unknown.mean(axis=1) < 0.75)
+    is_monotonic = agrees(later > earlier) | agrees(later < earlier)
     return changes_alike & is_monotonic, changes_alike & (not changes.all())
 
 
 def _follows(column: NDArray[Any], target: NDArray[Any]) -> bool:
     """Returns whether each value of the column stands for one value of the target."""
     numbers, is_ordered = _as_numbers(column)
+    numbers, target = numbers[~np.isnan(numbers)], target[~np.isnan(numbers)]
+    if len(target) < max(_LEAST_ROWS, len(column) / 2) or target.min() == target.max():
+        return False
+    if (numbers[1:] > numbers[:-1]).all() or (numbers[1:] < numbers[:-1]).all():
+        # Any two trends follow each other, such as a year and a population.
+        return bool((numbers == target).all())
     order = np.argsort(target, kind="stable")
     is_monotonic, changes_alike = _patterns(numbers[None, order], target[order])
     if is_ordered and is_monotonic[0]:

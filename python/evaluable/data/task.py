@@ -69,8 +69,8 @@ class _RoleReader:
             return tables.get_column(self._table, given)
         if (rows := tables.row_count(given)) != self._rows:
             raise ValueError(f"{role} has {rows} rows but the data has {self._rows}")
-        if self.names:
-            carried = tables.column_names(given) or [getattr(given, "name", None)]
+        carried = tables.column_names(given) or [getattr(given, "name", None)]
+        if any(map(self.is_name, carried)):
             columns = np.asarray(given).reshape(rows, -1).T if rows else ()
             for name, values in zip(carried, columns, strict=False):
                 if not self.is_name(name):

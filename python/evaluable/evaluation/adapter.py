@@ -77,6 +77,8 @@ class Adapter:
                 features = pandas.DataFrame(features)
             if self._withheld:
                 features = tables.without(features, self._withheld)
+            if fitted.trained_on is not None and fitted.reference_rows is None:
+                features = fitted.trained_columns_of(features)
             if not (self.has_classes or fitted.is_multilabel):
                 return fitted.estimator.predict(copied(features), **feed)
             if feed:

@@ -64,14 +64,13 @@ def predict_table(model: FittedModel, table: Any, wanted: Collection[str]) -> Pr
 
 def _features_in(table: Any, model: FittedModel, trained_on: Dataset) -> Any:
     """Returns the columns that the model was trained on, if the table has others too."""
-    columns = trained_on.feature_names
+    columns, names = trained_on.feature_names, tables.column_names(table)
     if model.reference_rows is not None:
         columns = [columns[row] for row in model.reference_rows]
-    elif trained_on.columns is None and tables.column_names(table) is None:
-        return table
-    if (names := tables.column_names(table)) is not None:
-        has_all = bool(columns) and set(columns) <= set(names)
-        return tables.select_columns(table, columns) if has_all else table
+        if names is not None:
+            return tables.select_columns(table, columns) if set(columns) <= set(names) else table
+    elif names is not None or trained_on.columns is None:
+        return model.trained_columns_of(table)
     # An array is narrowed only if it is as wide as the array that the features were picked from.
     original = trained_on.table
     is_like_original = getattr(table, "shape", ())[1:] == getattr(original, "shape", ())[1:] != ()

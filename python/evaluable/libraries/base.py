@@ -99,9 +99,9 @@ class Library:
         return not fit_parameters(estimator).keys().isdisjoint(("X_val", "eval_set"))
 
     def prepare_validation(
-        self, estimator: Estimator, train: Sample, valid: Sample
+        self, estimator: Estimator, train: Sample, valid: Sample, params: Mapping[str, Any]
     ) -> dict[str, Any]:
-        """Readies it to stop early on `valid`, and returns the keywords for its `fit`."""
+        """Readies it to stop early on `valid`, and returns the keywords to add to `params`."""
         if "X_val" in fit_parameters(estimator):
             keywords = {"X_val": valid.features, "y_val": valid.target}
             return keywords | weights_keyword(estimator, "sample_weight_val", valid.weights)

@@ -2,6 +2,7 @@
 
 import sys
 import weakref
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -34,11 +35,11 @@ class CatBoost(Library):
         return "accuracy" if task_type_of(estimator) == "classif" else "r2"
 
     def prepare_validation(
-        self, estimator: Estimator, train: Sample, valid: Sample
+        self, estimator: Estimator, train: Sample, valid: Sample, params: Mapping[str, Any]
     ) -> dict[str, Any]:
         # Only a `Pool` can carry weights, and it must know the kinds of its features itself.
-        params = estimator.get_params()
-        kinds = {name: params.get(name) for name in _KINDS_OF_FEATURES}
+        given = estimator.get_params() | dict(params)
+        kinds = {name: given.get(name) for name in _KINDS_OF_FEATURES}
         pool = sys.modules["catboost"].Pool
         return {"eval_set": pool(valid.features, valid.target, weight=valid.weights, **kinds)}
 

@@ -17,6 +17,12 @@ def is_sampler(step: object) -> bool:
     return hasattr(step, "fit_resample")
 
 
+def runs_own_function(step: object) -> bool:
+    """Returns whether it is a sampler that hands the labels to a function of the user's."""
+    functions = (getattr(step, name, None) for name in ("func", "sampling_strategy"))
+    return is_sampler(step) and any(map(callable, functions))
+
+
 def resampled(sampler: Estimator, sample: Sample, params: dict[str, Any]) -> Sample:
     """Fits the sampler and returns its rows, each with its own weight.
 

@@ -1,5 +1,6 @@
 """LightGBM's scikit-learn estimators."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,9 @@ class LightGBM(Library):
         return default_scoring(estimator)
 
     def prepare_validation(
-        self, estimator: Estimator, train: Sample, valid: Sample
+        self, estimator: Estimator, train: Sample, valid: Sample, params: Mapping[str, Any]
     ) -> dict[str, Any]:
-        keywords = super().prepare_validation(estimator, train, valid)
+        keywords = super().prepare_validation(estimator, train, valid, params)
         if "eval_X" not in fit_parameters(estimator):
             return keywords
         # From 4.7 on, `eval_set` is deprecated. Unlike it, `eval_y` must be numbered already.
@@ -35,6 +36,10 @@ class LightGBM(Library):
         if task_type_of(estimator) == "classif":
             target = np.searchsorted(np.unique(train.target), target)
         return keywords | {"eval_X": valid.features, "eval_y": target}
+
+    def best_iteration(self, fitted: Estimator) -> int | None:
+        # It is 0 without early stopping.
+        return fitted.best_iteration_ or None
 
     def validation_scores(self, fitted: Estimator) -> dict[str, float] | None:
         by_set = list(fitted.best_score_.values())

@@ -79,6 +79,13 @@ def parts_of(estimator: object) -> list[Estimator]:
     return list(found.values())
 
 
+def frozen_members_of(wrapper: Estimator) -> list[Estimator]:
+    """Returns the fitted classifiers among the named members of an ensemble."""
+    named = getattr(wrapper, "estimators", ()) if scikit_learn.exact_name(wrapper) else ()
+    members = [member for _, member in named]
+    return [each for each in members if scikit_learn.is_frozen(each) and hasattr(each, "classes_")]
+
+
 def _cloner_of(estimator: Any) -> Callable[[], Any]:
     if any(isinstance(library_for(part), CatBoost) for part in parts_of(estimator)):
         estimator = copy.deepcopy(estimator)
@@ -112,6 +119,31 @@ def _holds_only_plain_values(value: object) -> bool:
 def is_pipeline(estimator: object) -> bool:
     """Returns whether it is exactly scikit-learn's or imbalanced-learn's `Pipeline`."""
     return scikit_learn.is_pipeline(estimator) or imbalanced_learn.is_pipeline(estimator)
+
+
+def is_walked(estimator: Estimator) -> bool:
+    """Returns whether it is a pipeline that can be fitted step by step."""
+    return is_pipeline(estimator) and estimator.transform_input is None
+
+
+def steps_of(estimator: Estimator) -> list[Estimator]:
+    """Returns the steps of a pipeline and of the pipelines in it, or else the estimator alone."""
+    if not is_walked(estimator):
+        return [estimator]
+    return [inner for _, step in estimator.steps for inner in steps_of(step)]
+
+
+def needs_class_numbers(estimator: Estimator) -> bool:
+    """Returns whether its labels go on to a classifier that takes only the numbers 0 to K - 1.
+
+    A wrapper of unknown kind is left to encode them itself.
+    """
+    if library_for(estimator).needs_class_numbers:
+        return scikit_learn.task_type_of(estimator) == "classif"
+    is_known = package_of(estimator) in ("imblearn", "sklearn")
+    if not is_known or scikit_learn.is_frozen(estimator) or imbalanced_learn.is_sampler(estimator):
+        return False
+    return any(map(needs_class_numbers, parts_in(getattr(estimator, "__dict__", None))))
 
 
 def final_estimator(estimator: Estimator) -> Estimator:

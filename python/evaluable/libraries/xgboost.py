@@ -1,6 +1,7 @@
 """XGBoost's scikit-learn estimators."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from evaluable.libraries.base import Estimator, Library, Sample, package_of, weights_keyword
@@ -29,7 +30,7 @@ class XGBoost(Library):
         return int(config["learner"]["learner_model_param"]["num_target"])
 
     def prepare_validation(
-        self, estimator: Estimator, train: Sample, valid: Sample
+        self, estimator: Estimator, train: Sample, valid: Sample, params: Mapping[str, Any]
     ) -> dict[str, Any]:
         weights = None if valid.weights is None else [valid.weights]
         keywords = {"eval_set": [(valid.features, valid.target)], "verbose": False}

@@ -89,7 +89,7 @@ class FittedModel:
             return rows
         features = data.take_features(rows)
         if self.reference_rows is None:
-            return features
+            return features if data is self.trained_on else self.trained_columns_of(features)
         if len(data.feature_names) != data.total_rows:
             raise ValueError(
                 f"{name_of(self.estimator)} needs a square matrix with a column for each row of "
@@ -98,6 +98,22 @@ class FittedModel:
         return tables.select_columns(
             features, [data.feature_names[at] for at in self.reference_rows]
         )
+
+    def trained_columns_of(self, table: Any) -> Any:
+        """Returns a data frame's columns as they were in training. Other tables go by position.
+
+        Raises:
+            ValueError: The frame lacks one of them.
+        """
+        names, wanted = tables.column_names(table), self.feature_names
+        if names is None or not wanted or names == wanted:
+            return table
+        known = set(names)
+        if not (lacking := [name for name in wanted if name not in known]):
+            return tables.select_columns(table, wanted)
+        if all(isinstance(name, int) for name in wanted):
+            return table
+        raise ValueError(f"the model was trained with the feature {lacking[0]!r}, which is missing")
 
     def offsets_of(self, data: Dataset | None, rows: Rows | None = None) -> dict[str, Any]:
         """Returns the keywords that bring the offset of these rows to a prediction."""

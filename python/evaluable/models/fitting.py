@@ -5,13 +5,13 @@ a `SetupError` that names the part. Pipelines are walked step by step. Other wra
 members themselves, and those calls are intercepted; see `libraries/scikit_learn/routing.py`.
 """
 
-import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evaluable._errors import SetupError
 from evaluable.data import tables
@@ -21,7 +21,7 @@ from evaluable.libraries.base import Estimator, Sample, fit_parameters, name_of
 from evaluable.libraries.registry import library_for, parts_of
 from evaluable.libraries.scikit_learn import estimators as scikit_learn
 from evaluable.libraries.scikit_learn import routing, scorers
-from evaluable.models import generators
+from evaluable.models import generators, labels
 from evaluable.models.inner_splits import inner_pairs, inner_resampling, takes_groups
 from evaluable.models.specification import Specification
 
@@ -39,16 +39,29 @@ class FitContext:
         has_groups: Whether it has groups, or its training rows repeat.
         seed: Fixes the inner splits.
         validation: The rows for early stopping, transformed as the part's own rows have been.
+        labels: The label that each class number stands for, in the steps that need numbers.
     """
 
     data: Dataset | None = None
     has_groups: bool = False
     seed: int = 0
     validation: Sample | None = None
+    labels: NDArray[Any] | None = None
 
     @property
     def has_order(self) -> bool:
         return self.data is not None and self.data.roles.order is not None
+
+    @property
+    def is_required(self) -> bool:
+        """Whether the task has groups or an order. Repeats are grouped only where possible."""
+        return self.has_order or (self.data is not None and self.data.roles.group is not None)
+
+    def is_needed_inside(self, wrapper: Estimator) -> bool:
+        """Returns whether the fit of one of its members depends on the roles of its rows."""
+        if (self.has_groups or self.has_order) and scikit_learn.searched_values(wrapper, "cv"):
+            return True
+        return any(map(self.is_needed_by, parts_of(wrapper)[1:]))
 
     def is_needed_by(self, part: Estimator) -> bool:
         """Returns whether the part's own fit depends on the roles of its rows."""
@@ -89,16 +102,18 @@ def _fit_part(
     """Calls the part's "fit" or "fit_transform", and returns what that does."""
     if scikit_learn.is_frozen(part):
         return _call(part, method, sample, params)
-    if registry.is_pipeline(part) and part.transform_input is None:
+    if registry.is_walked(part):
         return _fit_steps(part, method, sample, params, context)
+    if context.labels is not None:
+        sample, params, context = _with_class_numbers(part, sample, params, context)
     if sample.weights is not None and not _wants_weights(part, method):
         sample = sample._replace(weights=None)
     keywords = {} if sample.weights is None else {"sample_weight": sample.weights}
     with ExitStack() as undo:
-        if context.is_needed_by(part):
+        if context.is_needed_by(part) and (context.is_required or sample.row_ids is not None):
             keywords |= _apply_roles(part, sample, context, undo)
         if context.validation is not None and scikit_learn.delegate_of(part) is None:
-            keywords |= _validation_keywords(part, sample, context.validation)
+            keywords |= _validation_keywords(part, sample, context.validation, params)
             context = replace(context, validation=None)
         has_weighted_scorers = sample.weights is not None and _weight_scorers(part, undo)
         metadata = _intercept_members(part, sample, params, context, undo)
@@ -114,6 +129,18 @@ def _fit_part(
             raise SetupError(*refusal.args) from None
 
 
+def _with_class_numbers(
+    step: Estimator, sample: Sample, params: dict[str, Any], context: FitContext
+) -> tuple[Sample, dict[str, Any], FitContext]:
+    """Returns the arguments for one step, with numbers in place of labels if it needs those."""
+    known, validation = context.labels, context.validation
+    assert known is not None
+    if registry.needs_class_numbers(step):
+        sample, params = labels.numbered(sample, known), labels.numbered_keywords(params, known)
+        validation = None if validation is None else labels.numbered(validation, known)
+    return sample, params, replace(context, labels=None, validation=validation)
+
+
 def _fit_steps(
     pipeline: Estimator, method: str, sample: Sample, params: dict[str, Any], context: FitContext
 ) -> Any:
@@ -121,11 +148,16 @@ def _fit_steps(
     by_step = routing.params_by_step(pipeline, params)
     validation, context = context.validation, replace(context, validation=None)
     *earlier, (last_name, last) = pipeline.steps
-    for name, step in earlier:
+    for at, (name, step) in enumerate(earlier):
         if step is None or step == "passthrough":
             continue
         if imbalanced_learn.is_pipeline(pipeline) and imbalanced_learn.is_sampler(step):
             _require_no_member_left_out(step, sample, context)
+            later = [each for _, each in pipeline.steps[at + 1 :] if hasattr(each, "fit")]
+            if sample.weights is not None and not any(
+                _wants_weights(each, method if each is last else "fit_transform") for each in later
+            ):
+                sample = sample._replace(weights=None)
             sample = imbalanced_learn.resampled(step, sample, by_step[name])
             continue
         features = _fit_part(step, "fit_transform", sample, by_step[name], context)
@@ -183,16 +215,32 @@ def _apply_roles(
     if resampling := inner_resampling(part, context.has_groups, context.has_order):
         pairs = inner_pairs(part, resampling, context.data.with_rows(sample.row_ids), context.seed)
         undo.enter_context(_set_for_fit(part, "cv", pairs))
+        undo.enter_context(_explaining_inner_splits(part))
     groups = context.data.roles.group
     return {"groups": groups[sample.row_ids]} if groups is not None and takes_groups(part) else {}
 
 
-def _validation_keywords(part: Estimator, sample: Sample, validation: Sample) -> dict[str, Any]:
+@contextmanager
+def _explaining_inner_splits(part: Estimator) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if not scikit_learn.exact_name(part):
+            error.add_note(
+                f"the cv of {name_of(part)} was set to a list of (train, test) positions that keep "
+                "groups and repeated rows together, and follow the task's order"
+            )
+        raise
+
+
+def _validation_keywords(
+    part: Estimator, sample: Sample, validation: Sample, params: Mapping[str, Any]
+) -> dict[str, Any]:
     library = library_for(part)
     if not library.takes_validation(part):
         raise SetupError(f"validate is set, but {name_of(part)}.fit takes no validation rows")
     fresh = validation._replace(features=tables.copied(validation.features))
-    return library.prepare_validation(part, sample, fresh)
+    return library.prepare_validation(part, sample, fresh, params)
 
 
 def _weight_scorers(part: Estimator, undo: ExitStack) -> bool:
@@ -206,12 +254,15 @@ def _weight_scorers(part: Estimator, undo: ExitStack) -> bool:
                 f"the task has weights, but the scorer {scorer!r} of {name_of(part)} takes no "
                 f"sample_weight; {_WEIGHTS_REMEDY}"
             )
-        return scorers.InnerScorer(scorer)
+        return scorers.InnerScorer(scorer, part)
 
     scoring = part.scoring
     if scoring is None and hasattr(part, "estimator"):
         final = registry.final_estimator(part.estimator)
         scoring = library_for(final).default_scoring(final) or scorers.own_score
+        if routing.declines_weights(final, "score"):
+            undo.enter_context(_set_for_fit(part, "scoring", scorers.unweighted_score))
+            return True
         if scoring is scorers.own_score and hasattr(final, "score"):
             weighted(final.score)
     changed = scorers.map_scorers(scoring, weighted)
@@ -234,9 +285,10 @@ def _require_no_member_left_out(wrapper: Estimator, sample: Sample, context: Fit
         if sample.weights is not None and _takes_weights(part):
             raise SetupError(
                 f"{name_of(wrapper)} cannot pass the task's weights on to {name_of(part)}; "
-                f"{_WEIGHTS_REMEDY}, or exempt that part with set_fit_request(sample_weight=False)"
+                f"{_WEIGHTS_REMEDY}, or turn metadata routing on and exempt that part with "
+                "set_fit_request(sample_weight=False)"
             )
-        if context.is_needed_by(part):
+        if context.is_required and context.is_needed_by(part):
             raise SetupError(
                 f"{name_of(wrapper)} cannot pass the task's groups or order on to {name_of(part)}; "
                 "if it is meant to ignore them, give it a splitter, such as cv=KFold(5)"
@@ -256,12 +308,14 @@ def _intercept_members(
     parameters = fit_parameters(wrapper) if members else {}
     names_weights = "sample_weight" in parameters
     passes_weights = sample.weights is not None and not scikit_learn.draws_rows_by_weight(wrapper)
-    passes_context = context.validation is not None or any(
-        map(context.is_needed_by, parts_of(wrapper)[1:])
+    takes_metadata = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    passes_roles = context.is_required or (takes_metadata and scikit_learn.exact_name(wrapper))
+    passes_context = context.validation is not None or (
+        bool(passes_roles) and context.is_needed_inside(wrapper)
     )
     if not members or not (passes_weights or passes_context):
         return None
-    if not any(each.kind is inspect.Parameter.VAR_KEYWORD for each in parameters.values()):
+    if not takes_metadata:
         unreachable = sample._replace(weights=None) if names_weights else sample
         _require_no_member_left_out(wrapper, unreachable, context)
     sampler = next(filter(imbalanced_learn.is_sampler, members), None)

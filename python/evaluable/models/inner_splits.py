@@ -35,8 +35,11 @@ def inner_resampling(estimator: Estimator, has_groups: bool, has_order: bool) ->
         uses_order = has_order and splitters.expects_rows_in_time_order(cv)
         uses_groups = has_groups and splitters.takes_groups(cv)
         return as_resampling(cv, allow_leak=True) if uses_order or uses_groups else None
-    folds = scikit_learn.folds_of(estimator)
-    if folds is None or not (has_groups or has_order):
+    if not (has_groups or has_order):
+        return None
+    if share := scikit_learn.held_out_share_of(estimator):
+        return Resampling("holdout", ratio=1 - share)
+    if (folds := scikit_learn.folds_of(estimator)) is None:
         return None
     if has_order and scikit_learn.predicts_every_row(estimator):
         raise SetupError(

@@ -1,16 +1,22 @@
 """Makes all that an estimator keys by label follow the task's classes."""
 
+import inspect
 from collections.abc import Callable
+from functools import partial
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evaluable._errors import SetupError
-from evaluable.libraries.base import Estimator, name_of
+from evaluable._pickling import instructions
+from evaluable._process import is_library
+from evaluable.libraries import imbalanced_learn, registry
+from evaluable.libraries.base import Estimator, Sample, name_of
 from evaluable.libraries.registry import parts_of
+from evaluable.libraries.scikit_learn import estimators as scikit_learn
 from evaluable.libraries.scikit_learn import scorers
-from evaluable.libraries.scikit_learn.estimators import SEARCH_SPACES
 
 # Parameters that hold labels, alone, in a list or as the keys of a dict.
 _OF_LABELS = {"class_names", "constant", "pos_label", "sampling_strategy"}
@@ -23,14 +29,88 @@ def numbering(classes: NDArray[Any], positive: Any) -> NDArray[Any]:
 
     Labels that are the numbers 0 and 1 already stay as the user has them.
     """
-    is_numbered = classes.dtype.kind != "b" and classes.tolist() == [0, 1]
     is_positive_first = len(classes) == 2 and positive is not None and classes[0] == positive
-    return classes[::-1] if is_positive_first and not is_numbered else classes
+    return classes[::-1] if is_positive_first and not are_numbers(classes) else classes
 
 
-def numbers_of(target: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.intp]:
+def are_numbers(labels: NDArray[Any]) -> bool:
+    """Returns whether each label is its own class number."""
+    return labels.dtype.kind != "b" and labels.tolist() == list(range(len(labels)))
+
+
+def _is_sorted(labels: NDArray[Any]) -> bool:
+    return bool((labels[1:] > labels[:-1]).all())
+
+
+def _numbers_of(target: Any, labels: NDArray[Any]) -> NDArray[np.intp]:
     order = np.argsort(labels)
-    return order[labels.searchsorted(target, sorter=order)]
+    return order[labels.searchsorted(np.asarray(target, labels.dtype), sorter=order)]
+
+
+def numbered(sample: Sample, labels: NDArray[Any]) -> Sample:
+    return sample._replace(target=_numbers_of(sample.target, labels))
+
+
+def numbered_keywords(params: dict[str, Any], labels: NDArray[Any]) -> dict[str, Any]:
+    """Returns keywords of `fit` with class numbers in each `eval_set` that holds labels."""
+
+    def of_pair(features: Any, target: Any) -> tuple[Any, Any]:
+        if set(np.ravel(target).tolist()) <= set(labels.tolist()):
+            return features, _numbers_of(target, labels)
+        if not _is_sorted(labels):
+            raise SetupError(
+                f"eval_set must hold the task's labels {sorted(labels.tolist())}, since numbers "
+                "could stand for either; or use Learner(validate=)"
+            )
+        return features, target
+
+    return {
+        key: [of_pair(*pair) for pair in value] if key.endswith("eval_set") and value else value
+        for key, value in params.items()
+    }
+
+
+def require_only_known_readers(step: Estimator, labels: NDArray[Any]) -> None:
+    """Raises if a step that is fitted to class numbers holds code that expects the labels."""
+    for part in parts_of(step):
+        # Ensembles number the labels too, but in sorted order.
+        frozen = [] if _is_sorted(labels) else registry.frozen_members_of(part)
+        is_reader = imbalanced_learn.runs_own_function(part) or _is_own_step_reading_y(part)
+        for reader in [part] if is_reader else frozen:
+            raise SetupError(
+                f"{name_of(step)} holds a model that takes only class numbers, so "
+                f"{name_of(reader)} in it would not get the labels {labels.tolist()[:10]}; encode "
+                "the target as numbers from 0 yourself, with 1 for the positive class"
+            )
+
+
+def _is_own_step_reading_y(part: Estimator) -> bool:
+    if is_library(type(part).__module__) or hasattr(part, "predict"):
+        return False
+    for name in ("fit", "fit_transform", "fit_resample"):
+        method = getattr(type(part), name, None)
+        method = inspect.unwrap(method) if method else None
+        if isinstance(method, FunctionType) and not is_library(method.__module__):
+            y = method.__code__.co_varnames[2:3]
+            loaded = (each.argval for each in instructions(method) if "LOAD_" in each.opname)
+            if any(
+                value in y or (isinstance(value, tuple) and set(y) & set(value)) for value in loaded
+            ):
+                return True
+    return False
+
+
+def require_positive_is_last(step: Estimator, labels: NDArray[Any], positive: Any) -> None:
+    """Raises if a setting takes the last of the two labels as positive, and the task does not."""
+    if len(labels) != 2 or positive is None or labels[1] == positive:
+        return
+    for part in parts_of(step):
+        if found := scikit_learn.about_the_last_label(part):
+            raise SetupError(
+                f"the {found[0]} of {name_of(part)} is about the class {labels.tolist()[1]!r}, "
+                f"which sorts last, but the task's positive class is {positive!r}; say which is "
+                f"meant with {found[1]}, or encode the positive class as 1"
+            )
 
 
 def number_parameters(estimator: Estimator, labels: NDArray[Any], known: list[Any]) -> None:
@@ -40,7 +120,7 @@ def number_parameters(estimator: Estimator, labels: NDArray[Any], known: list[An
     """
     numbers = {label: number for number, label in enumerate(labels.tolist())}
 
-    def numbered(name: str, value: Any, owner: Estimator) -> Any:
+    def of_numbers(name: str, value: Any, owner: Estimator) -> Any:
         def number_of(label: Any) -> Any:
             if label not in known:
                 raise SetupError(
@@ -59,7 +139,7 @@ def number_parameters(estimator: Estimator, labels: NDArray[Any], known: list[An
         return number_of(value) if is_one_label else value
 
     for part in parts_of(estimator):
-        _change_parameters(part, _OF_LABELS | _BY_CLASS, numbered)
+        _change_parameters(part, _OF_LABELS | _BY_CLASS, of_numbers)
 
 
 def _change_parameters(
@@ -70,7 +150,7 @@ def _change_parameters(
     for name in names & params.keys():
         if params[name] is not None:
             part.set_params(**{name: change(name, params[name], part)})
-    for space in (params[name] for name in SEARCH_SPACES if name in params):
+    for space in (params[name] for name in scikit_learn.SEARCH_SPACES if name in params):
         for grid in [space] if isinstance(space, dict) else space:
             for key, values in grid.items():
                 if (name := key.rpartition("__")[2]) in names and not hasattr(values, "rvs"):
@@ -81,14 +161,15 @@ def adapt_scorers(
     estimator: Estimator, labels: NDArray[Any], positive: Any, is_numbered: bool
 ) -> None:
     """Gives the scorers inside an estimator the task's positive class and labels, in place."""
-    are_numbers = labels.dtype.kind != "b" and labels.tolist() == list(range(len(labels)))
+    translated = None if are_numbers(labels) else labels
+    is_numbered = is_numbered and translated is not None
 
-    def adapted(scorer: scorers.ScorerFunction) -> scorers.ScorerFunction:
+    def adapted(owner: Estimator, scorer: scorers.ScorerFunction) -> scorers.ScorerFunction:
         bound = scorer if positive is None else scorers.with_positive(scorer, positive)
-        if are_numbers or (bound is scorer and not is_numbered):
-            return bound
-        return scorers.InnerScorer(bound, labels, is_numbered)
+        if bound is scorer and not is_numbered:
+            return scorer
+        return scorers.InnerScorer(bound, owner, translated, is_numbered)
 
     for part in parts_of(estimator):
         if getattr(part, "scoring", None) is not None:
-            part.scoring = scorers.map_scorers(part.scoring, adapted)
+            part.scoring = scorers.map_scorers(part.scoring, partial(adapted, part))

@@ -83,14 +83,17 @@ class Specification:
 
     @cached_property
     def needs_class_numbers(self) -> bool:
-        return any(
-            library_for(part).needs_class_numbers and scikit_learn.task_type_of(part) == "classif"
-            for part in self.parts
-        )
+        return registry.needs_class_numbers(self.estimator)
 
     @cached_property
     def has_scorers(self) -> bool:
         return any(getattr(part, "scoring", None) is not None for part in self.parts)
+
+    @cached_property
+    def reads_labels(self) -> bool:
+        """Whether anything in it depends on what the labels are, or on which is positive."""
+        is_about_one = any(map(scikit_learn.about_the_last_label, self.parts))
+        return self.needs_class_numbers or self.has_scorers or is_about_one
 
     @cached_property
     def has_inner_splits(self) -> bool:

@@ -14,6 +14,7 @@ from evaluable.data.roles import Rows
 from evaluable.libraries import registry
 from evaluable.libraries.base import Estimator, Sample, fit_parameters, name_of
 from evaluable.libraries.registry import library_for
+from evaluable.libraries.scikit_learn import scorers
 from evaluable.models import labels
 from evaluable.models.fitted import OUTLIER_LABELS, FittedModel
 from evaluable.models.fitting import FitContext, fit
@@ -68,13 +69,16 @@ def train(
         model.offset_keyword = _offset_keyword(estimator, validation is not None)
         params[model.offset_keyword] = data.roles.offset[row_ids]
     has_classes = model.task_type == "classif" and not model.is_multilabel
-    if has_classes:
-        _prepare_labels(specification, model, rows)
+    numbering = _prepare_labels(specification, model, rows) if has_classes else None
     sample = _sample(model, rows, use_weights)
     valid = (
         None if validation is None else _validation_sample(model, sample, validation, use_weights)
     )
-    fit(specification, estimator, sample, params, _context(specification, rows, seed, valid))
+    context = _context(specification, rows, seed, valid, numbering)
+    fit(specification, estimator, sample, params, context)
+    if specification.has_scorers or sample.weights is not None:
+        for part in registry.parts_of(estimator):
+            scorers.release(part)
     if has_classes and model.labels is None:
         known = getattr(estimator, "classes_", None)
         model.labels = _classes_in(rows) if known is None else np.asarray(known)
@@ -82,42 +86,62 @@ def train(
 
 
 def _context(
-    specification: Specification, rows: TaskRows, seed: int, validation: Sample | None
+    specification: Specification,
+    rows: TaskRows,
+    seed: int,
+    validation: Sample | None,
+    numbering: NDArray[Any] | None,
 ) -> FitContext | None:
     if not specification.has_inner_splits:
-        return None if validation is None else FitContext(validation=validation)
+        is_plain = validation is None and numbering is None
+        return None if is_plain else FitContext(validation=validation, labels=numbering)
     has_groups = rows.data.roles.group is not None or has_repeats(rows.row_ids)
-    return FitContext(rows.data, has_groups, derive_seed(seed, _INNER_SPLITS_STREAM), validation)
+    inner_seed = derive_seed(seed, _INNER_SPLITS_STREAM)
+    return FitContext(rows.data, has_groups, inner_seed, validation, numbering)
 
 
 def _classes_in(rows: TaskRows) -> NDArray[Any]:
     return rows.data.with_rows(rows.row_ids).classes
 
 
-def _prepare_labels(specification: Specification, model: FittedModel, rows: TaskRows) -> None:
-    """Settles which labels the estimator is given, and makes its parameters and scorers follow."""
+def _prepare_labels(
+    specification: Specification, model: FittedModel, rows: TaskRows
+) -> NDArray[Any] | None:
+    """Makes the parameters and scorers of each step follow the labels that it is given.
+
+    Returns:
+        The label of each class number, if a step needs numbers in place of the labels.
+    """
+    classes, positive = rows.data.classes, model.positive
     if specification.is_outlier_detector:
-        if not set(rows.data.classes.tolist()) <= {-1, 1}:
+        if not set(classes.tolist()) <= {-1, 1}:
             raise SetupError(
                 f"{name_of(model.estimator)} predicts -1 for outliers and 1 for other rows, so the "
-                f"target must use these labels, not {rows.data.classes.tolist()[:10]}"
+                f"target must use these labels, not {classes.tolist()[:10]}"
             )
         model.labels = OUTLIER_LABELS
-    if specification.needs_class_numbers:
-        model.labels = labels.numbering(_classes_in(rows), model.positive)
-        model.is_numbered = True
-        labels.number_parameters(model.estimator, model.labels, rows.data.classes.tolist())
-    if specification.has_scorers:
-        known = _classes_in(rows) if model.labels is None else model.labels
-        labels.adapt_scorers(model.estimator, known, model.positive, model.is_numbered)
+    if not specification.reads_labels:
+        return None
+    seen = _classes_in(rows)
+    numbering = labels.numbering(seen, positive)
+    for step in registry.steps_of(model.estimator):
+        # What the last step is given, it predicts.
+        model.is_numbered = registry.needs_class_numbers(step)
+        given = numbering if model.is_numbered else seen
+        labels.require_positive_is_last(step, given, positive)
+        if model.is_numbered and not labels.are_numbers(given):
+            labels.require_only_known_readers(step, given)
+            labels.number_parameters(step, given, classes.tolist())
+        labels.adapt_scorers(step, given, positive, model.is_numbered)
+    if model.is_numbered:
+        model.labels = numbering
+    is_needed = specification.needs_class_numbers and not labels.are_numbers(numbering)
+    return numbering if is_needed else None
 
 
 def _sample(model: FittedModel, rows: TaskRows, use_weights: bool) -> Sample:
     data, row_ids = rows
     target = tables.take_rows(data.roles.target.values, row_ids)
-    if model.is_numbered:
-        assert model.labels is not None
-        target = labels.numbers_of(target, model.labels)
     weights = data.roles.weights_learner if use_weights else None
     features = model.features_of(data, row_ids)
     return Sample(features, target, None if weights is None else weights[row_ids], row_ids)
@@ -129,8 +153,7 @@ def _validation_sample(
     """Returns it without the rows of classes that training lacks, which no library accepts."""
     data, row_ids = rows
     if model.task_type == "classif" and not data.has_several_targets:
-        known: Any = model.labels if model.is_numbered else train.target
-        row_ids = row_ids[np.isin(data.roles.target.values[row_ids], known)]
+        row_ids = row_ids[np.isin(data.roles.target.values[row_ids], train.target)]
     return _sample(model, TaskRows(data, row_ids), use_weights)
 
 

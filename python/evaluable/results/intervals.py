@@ -72,7 +72,8 @@ def valid_methods(table: ResultTable, measure: Measure) -> list[str]:
         raise ValueError("an interval needs all iterations, and some have been filtered out")
     if isinstance(measure, LearnerMeasure) or measure.predict_sets not in (None, ("test",)):
         raise ValueError(f"{measure.id} is no score of the test predictions, so it has no interval")
-    refused = set() if measure.pooling != "other" else set(_OF_ROW_LOSSES)
+    has_row_losses = measure.pooling != "other" and not table.data.has_several_targets
+    refused = set() if has_row_losses else set(_OF_ROW_LOSSES)
     if kind == "ncv" and not _is_plain(table):
         refused.add("ncv")
     if not (methods := [method for method in METHODS[kind] if method not in refused]):

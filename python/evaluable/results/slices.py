@@ -22,7 +22,7 @@ from evaluable.results.table import ResultTable, prediction_of
 _ALWAYS_DEFINED = {"classif": "accuracy", "regr": "mae"}
 
 
-def _named(data: Dataset, name: str, row_ids: Any) -> keys.Keys:
+def _named(data: Dataset, name: Any, row_ids: Any) -> keys.Keys:
     known = None if data.table is None else tables.column_names(data.table)
     if known is None:
         raise ValueError(f"the task has no named columns, so pass the values of {name!r} as by=")
@@ -33,14 +33,20 @@ def _named(data: Dataset, name: str, row_ids: Any) -> keys.Keys:
 
 def keys_at(data: Dataset, by: Any, row_ids: Any) -> keys.Keys:
     """The columns that `by` names or holds, for these rows."""
-    items = [by] if isinstance(by, str) else by
+    names = () if data.table is None else tables.column_names(data.table) or ()
+
+    def is_name(item: Any) -> bool:
+        is_plain = isinstance(item, tuple) and all(isinstance(part, str | int) for part in item)
+        return isinstance(item, str) or (is_plain and item in names)
+
+    items = [by] if is_name(by) else by
     is_short = isinstance(items, list | tuple) and len(items) not in (
         data.total_rows,
         len(data.rows),
     )
-    if isinstance(by, str) or (is_short and any(isinstance(each, str) for each in items)):
+    if is_name(by) or (is_short and any(map(is_name, items))):
         parts = (
-            _named(data, each, row_ids) if isinstance(each, str) else keys_at(data, each, row_ids)
+            _named(data, each, row_ids) if is_name(each) else keys_at(data, each, row_ids)
             for each in items
         )
         return keys.Keys(key for part in parts for key in part)

@@ -7,6 +7,15 @@ from evaluable.data.dataset import Dataset
 from evaluable.splits.instance import Instance, groups_of, times_of
 
 
+def rows_lost_to_groups(splits: Instance) -> tuple[int, int] | None:
+    """Returns how many earlier rows a holdout by time keeps, and of how many, if under half."""
+    if splits.key != "holdout" or splits.keys is None or splits.groups is None:
+        return None
+    earlier = len(splits.row_ids) - len(splits.positions(0, test=True))
+    left = len(splits.positions(0, test=False))
+    return (left, earlier) if 2 * left < earlier else None
+
+
 def leak_in(splits: Instance, data: Dataset) -> str | None:
     """Returns what leaks in the first split that does, or `None`."""
     is_given = splits.key in ("custom", "custom_cv")

@@ -14,7 +14,7 @@ from evaluable.data.roles import Rows
 from evaluable.data.task import Task, dataset_of
 from evaluable.libraries.scikit_learn.routing import request_for
 from evaluable.splits.instance import Instance, checked_sets, groups_of, strata_of_labels, times_of
-from evaluable.splits.leaks import leak_in
+from evaluable.splits.leaks import leak_in, rows_lost_to_groups
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "cv": {"folds": 10},
@@ -296,6 +296,12 @@ class Resampling:
         return self._fix(data.table, rows, seed, strata, groups_of(data), times_of(data))
 
     def _without_leak(self, splits: Instance, data: Dataset) -> Instance:
+        if lost := rows_lost_to_groups(splits):
+            raise ValueError(
+                "the task's groups overlap in time, so testing on later rows of other groups "
+                f"leaves only {lost[0]} of the {lost[1]} earlier rows to train on; leave out "
+                "group= to test on later rows, or order= to test on other groups"
+            )
         if not self.allow_leak and (leak := leak_in(splits, data)):
             given = ", train_sets=..., test_sets=..." if self._key == "custom" else ""
             raise ValueError(

@@ -35,6 +35,9 @@ _INERT_TYPES = {
     "evaluable.models.featureless.FeaturelessClassifier",
     "evaluable.models.featureless.FeaturelessRegressor",
     "numpy.dtype",
+    "sklearn.utils._bunch.Bunch",
+    "sklearn.utils._metadata_requests.MetadataRequest",
+    "sklearn.utils._metadata_requests.MethodMetadataRequest",
 }
 # Trusted once the caller has shown an estimator from their library.
 _BOOSTERS = {"lightgbm": "lightgbm.basic.Booster", "xgboost": "xgboost.core.Booster"}

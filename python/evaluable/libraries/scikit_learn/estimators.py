@@ -3,6 +3,7 @@
 import math
 import sys
 import types
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -30,7 +31,9 @@ _CELLS_WORTH_THREADS = {
 _HOLD_THE_GIL = {"CountVectorizer", "DictVectorizer", "HashingVectorizer", "TfidfVectorizer"}
 _SCORER_OF_METHOD = {"ClassifierMixin.score": "accuracy", "RegressorMixin.score": "r2"}
 # To these, `cv=None` does not mean five folds.
-_NO_FOLDS_BY_DEFAULT = {"ClassifierChain", "RegressorChain", "RidgeCV", "RidgeClassifierCV"}
+_NO_FOLDS_BY_DEFAULT = {"ClassifierChain", "RegressorChain"}
+# Scorers that are about the last of two labels, and have no `pos_label`.
+_OF_THE_LAST_LABEL = {"neg_negative_likelihood_ratio", "positive_likelihood_ratio"}
 _PREDICT_EVERY_ROW = {
     "ClassifierChain",
     "RegressorChain",
@@ -175,22 +178,64 @@ def default_members(estimator: Estimator) -> dict[str, Estimator]:
     return {"final_estimator": LogisticRegression() if name == "StackingClassifier" else RidgeCV()}
 
 
+def searched_values(estimator: Estimator, name: str) -> list[Any]:
+    """Returns the values that a search tries for any parameter of this name."""
+    spaces = [getattr(estimator, space, ()) for space in SEARCH_SPACES]
+    grids = [grid for space in spaces for grid in ([space] if isinstance(space, dict) else space)]
+    return [
+        value
+        for grid in grids
+        for key, values in grid.items()
+        if key.rpartition("__")[2] == name
+        for value in ([values] if hasattr(values, "rvs") else values)
+    ]
+
+
+def rebuilds_its_scorer(estimator: object) -> bool:
+    """Returns whether it makes a new scorer from the metric of one that names `labels`."""
+    return any(kind.__name__ == "LogisticRegressionCV" for kind in type(estimator).__mro__)
+
+
+def held_out_share_of(estimator: Estimator) -> float | None:
+    """Returns the share of its rows that it tunes on, if its `cv` is that."""
+    cv = getattr(estimator, "cv", None)
+    return float(cv) if isinstance(cv, float) and 0 < cv < 1 else None
+
+
 def folds_of(estimator: Estimator) -> int | None:
     """Returns its number of inner folds, if its `cv` says no more than that."""
     cv = getattr(estimator, "cv", "none")
     if is_frozen(getattr(estimator, "estimator", None)):
         return None
     if cv is None:
-        return None if exact_name(estimator) in _NO_FOLDS_BY_DEFAULT else 5
+        # A `RidgeCV` then leaves single rows out, and with these options it can do nothing else.
+        options = ("alpha_per_target", "store_cv_results")
+        is_fixed = any(getattr(estimator, name, False) for name in options)
+        return None if is_fixed or exact_name(estimator) in _NO_FOLDS_BY_DEFAULT else 5
     return int(cv) if hasattr(cv, "__index__") else None
 
 
 def predicts_every_row(estimator: Estimator) -> bool:
     """Returns whether its inner splits must test each row exactly once."""
-    name = exact_name(estimator)
-    return name in _PREDICT_EVERY_ROW or (
-        name == "CalibratedClassifierCV" and estimator.ensemble is False
-    )
+    names = {kind.__name__ for kind in type(estimator).__mro__}
+    is_calibrator = "CalibratedClassifierCV" in names
+    return bool(names & _PREDICT_EVERY_ROW) or (is_calibrator and estimator.ensemble is False)
+
+
+def about_the_last_label(estimator: Estimator) -> tuple[str, str] | None:
+    """Returns a setting of it that takes the last label as positive, and what to use instead."""
+    params = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
+
+    def values(name: str) -> list[Any]:
+        return [params.get(name), *searched_values(estimator, name)]
+
+    if any(value not in (None, 1) for value in values("scale_pos_weight")):
+        return "scale_pos_weight", "weights by class, such as class_weight={...}"
+    if exact_name(estimator) == "FixedThresholdClassifier" and estimator.pos_label is None:
+        return None if estimator.threshold == "auto" else ("threshold", "pos_label=")
+    if isinstance(scoring := params.get("scoring"), str) and scoring in _OF_THE_LAST_LABEL:
+        return "scoring", "the scorer() of a measure from msr()"
+    return None
 
 
 def default_scoring(estimator: object) -> str | None:
@@ -233,9 +278,9 @@ class ScikitLearn(Library):
         return default_scoring(estimator)
 
     def prepare_validation(
-        self, estimator: Estimator, train: Sample, valid: Sample
+        self, estimator: Estimator, train: Sample, valid: Sample, params: Mapping[str, Any]
     ) -> dict[str, Any]:
         # With "auto", histogram boosting ignores the validation rows of a small sample.
         if getattr(estimator, "early_stopping", None) == "auto":
             estimator.early_stopping = True
-        return super().prepare_validation(estimator, train, valid)
+        return super().prepare_validation(estimator, train, valid, params)

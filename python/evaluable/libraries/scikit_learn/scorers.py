@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from evaluable.libraries.base import Estimator
 from evaluable.libraries.scikit_learn import routing
+from evaluable.libraries.scikit_learn.estimators import rebuilds_its_scorer
 
 # Called as `scorer(estimator, X, y)`, and perhaps with `sample_weight`.
 ScorerFunction = Callable[..., Any]
@@ -112,6 +113,11 @@ def own_score(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -
     return estimator.score(X, y, **weights)
 
 
+def unweighted_score(estimator: Estimator, X: Any, y: Any) -> Any:
+    """The same, for an estimator whose `score` the user has exempted from weights."""
+    return estimator.score(X, y)
+
+
 class _Relabelled:
     """A classifier that was fitted to class numbers, shown with the labels that they stand for."""
 
@@ -151,9 +157,15 @@ class InnerScorer(BaseScorer):
     """
 
     def __init__(
-        self, scorer: ScorerFunction, labels: NDArray[Any] | None = None, is_numbered: bool = False
+        self,
+        scorer: ScorerFunction,
+        owner: Estimator,
+        labels: NDArray[Any] | None = None,
+        is_numbered: bool = False,
     ) -> None:
         self.scorer, self.labels, self.is_numbered = scorer, labels, is_numbered
+        # A scorer that the owner made anew would know nothing of weights and labels.
+        self._hides_metric = rebuilds_its_scorer(owner)
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         if self.labels is not None and np.array_equal(
@@ -168,18 +180,15 @@ class InnerScorer(BaseScorer):
         return takes_weights(self.scorer) and not routing.declines_weights(self.scorer, "score")
 
     def label_metric(self) -> LabelMetric:
-        # `LogisticRegressionCV` makes a scorer of its own from a metric that names `labels`, and
-        # that one would not ask for the weights. So the metric is always wrapped.
+        if self._hides_metric:
+            raise AttributeError("the scorer's metric is not to be used without it")
         metric = _metric_of(self.scorer)
         if not self.is_numbered:
-            return metric._replace(function=self._of_labels)
+            return metric
         assert self.labels is not None
         positive = metric.keywords.get("pos_label")
         number = 1 if positive is None else self.labels.tolist().index(positive)
         return LabelMetric(self._of_numbers, metric.sign, {"pos_label": number})
-
-    def _of_labels(self, y_true: Any, y_pred: Any, **keywords: Any) -> float:
-        return _metric_of(self.scorer).function(y_true, y_pred, **keywords)
 
     def _of_numbers(self, y_true: Any, y_pred: Any, pos_label: int, **metadata: Any) -> float:
         function, _, keywords = _metric_of(self.scorer)
@@ -191,3 +200,19 @@ class InnerScorer(BaseScorer):
 
     def __repr__(self) -> str:
         return repr(self.scorer)
+
+
+def release(fitted: Estimator) -> None:
+    """Leaves it with plain scorers where those do the same, so that it unpickles without us."""
+
+    def plain(scorer: ScorerFunction) -> Any:
+        from sklearn.metrics import check_scoring
+
+        while isinstance(scorer, InnerScorer) and not scorer.is_numbered:
+            scorer = scorer.scorer
+        is_default = scorer in (own_score, unweighted_score)
+        return check_scoring(fitted.estimator) if is_default else scorer
+
+    for name in ("scoring", "scorer_"):
+        if getattr(fitted, "__dict__", {}).get(name) is not None:
+            setattr(fitted, name, map_scorers(getattr(fitted, name), plain))
