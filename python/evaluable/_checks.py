@@ -2,11 +2,15 @@
 
 import importlib
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextvars import ContextVar
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+# Gives the bytes of a missing seed. In a seeded fit, they follow from that fit's seed.
+seed_source: ContextVar[Callable[[int], bytes]] = ContextVar("seed_source", default=os.urandom)
 
 
 def whole_number(value: Any, name: str, least: int = 1, most: int = 2**63 - 1) -> int:
@@ -43,7 +47,7 @@ def extra(module: str, name: str) -> Any:
 def checked_seed(seed: Any) -> int:
     """The seed, or a newly drawn one for `None`."""
     if seed is None:
-        return int.from_bytes(os.urandom(4))
+        return int.from_bytes(seed_source.get()(4))
     return whole_number(seed, "seed", 0, 2**64 - 1)
 
 

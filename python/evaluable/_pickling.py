@@ -9,11 +9,13 @@ import importlib
 import importlib.util
 import io
 import pickle
+import re
 import sys
 import threading
 import types
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from itertools import pairwise
 from typing import IO, Any
 
 import cloudpickle
@@ -31,6 +33,7 @@ _registry_lock = threading.RLock()
 _ADDED_LATER = {"__annotations__", "__annotations_cache__", "__firstlineno__", "__slotnames__"}
 _MADE_BY_IMPORT = {"__builtins__", "__loader__", "__spec__"}
 _CACHED = type(functools.cache(print))
+_DISPATCHER = functools.singledispatch(print).__code__  # type: ignore[attr-defined]
 # Where classes that release 0.1.0 pickled are now.
 _MOVED = {
     ("evaluable.models.featureless", "FeaturelessLearner"): ("learners.learner", "Learner"),
@@ -69,6 +72,22 @@ def imported_names(function: types.FunctionType) -> list[str]:
             if not _is_of_library(name.partition(".")[0]):
                 __import__(name, fromlist=members)
     return found
+
+
+def _finds_globals_by_text(function: types.FunctionType) -> bool:
+    """Returns whether it may use a global that it does not name, which would not travel with it."""
+    steps, scope = instructions(function), function.__globals__
+    for step, following in pairwise(steps):
+        if step.opname == "LOAD_GLOBAL" and (
+            (step.argval in ("eval", "exec", "globals") and step.argval not in scope)
+            or (scope.get(step.argval) is sys and following.argval == "modules")
+        ):
+            return True
+    # pandas looks up "@name" in the scope of its caller.
+    if not any(step.argval in ("eval", "query") for step in steps if "LOAD_" in step.opname):
+        return False
+    texts = " ".join(step.argval for step in steps if isinstance(step.argval, str))
+    return any(name in scope for name in re.findall(r"@(\w+)", texts))
 
 
 def _is_of_library(package: str) -> bool:
@@ -113,6 +132,19 @@ def _cached(function: Any, options: dict[str, Any]) -> Any:
     return functools.lru_cache(**options)(function)
 
 
+def implementations_of(value: object) -> dict[type, Any] | None:
+    """Returns the functions by type, if it is a `functools.singledispatch` function."""
+    is_dispatcher = type(value) is types.FunctionType and value.__code__ is _DISPATCHER
+    return dict(value.registry) if is_dispatcher else None  # type: ignore[attr-defined]
+
+
+def _dispatching(implementations: dict[type, Any]) -> Any:
+    function = functools.singledispatch(implementations[object])
+    for kind, implementation in implementations.items():
+        function.register(kind, implementation)
+    return function
+
+
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Sends the global generators by name, and the user's cached functions without their cache."""
 
@@ -122,6 +154,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 return _global_generator, (position,)
         if isinstance(value, _CACHED) and not is_library(value.__module__):
             return _cached, (value.__wrapped__, value.cache_parameters())
+        if (implementations := implementations_of(value)) and not is_library(value.__module__):
+            return _dispatching, (implementations,)
         return super().reducer_override(value)
 
 
@@ -160,6 +194,8 @@ class _CodePickler(Pickler):
         if isinstance(value, type):
             self.classes.append((value, list(vars(value))))
             return
+        if _finds_globals_by_text(value):
+            raise TypeError(f"{value.__qualname__} looks up globals by their names as text")
         for name in imported_names(value):
             parts = name.split(".")
             for parent in (".".join(parts[:length]) for length in range(1, len(parts) + 1)):

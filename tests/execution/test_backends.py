@@ -1,6 +1,7 @@
 """Processes, executors and Dask: the same results, and what happens when workers fail."""
 
 import ctypes
+import functools
 import importlib
 import multiprocessing
 import os
@@ -664,6 +665,53 @@ def test_a_deleted_attribute_is_gone_in_the_workers_too(backend):
     assert first_response(Constant(), backend=backend, n_jobs=1) == 0
 
 
+FACTOR = 3.0
+
+
+@pytest.mark.parametrize(
+    "factor",
+    [
+        lambda: globals().get("FAC" + "TOR", 1.0),
+        lambda: eval("FACTOR"),
+        lambda: getattr(sys.modules.get(__name__), "FACTOR", 3.0),
+        lambda: pd.DataFrame({"a": [1.0]}).eval("a * @FACTOR")[0],
+    ],
+)
+def test_code_that_finds_globals_by_text_stays_here_or_is_refused(factor):
+    class Finding(Where):
+        def predict(self, X):
+            return np.full(len(X), factor())
+
+    assert set(ev.resample(ROWS, Finding(), 2, n_jobs=2).prediction().response) == {3}
+    with pytest.raises(TypeError, match="looks up globals by their names"):
+        first_response(Finding(), backend="processes")
+
+
+def test_a_function_with_several_implementations_travels(tmp_path):
+    @functools.singledispatch
+    def size(value):
+        return 1.0
+
+    size.register(list, lambda value: sum(map(size, value)))
+
+    class Sizing(Where):
+        def predict(self, X):
+            return np.full(len(X), size([0, [0, 0]]))
+
+    assert first_response(Sizing(), backend="processes", store=tmp_path) == 3
+
+
+def test_the_seed_reaches_unseeded_calls_inside_a_fit(backend):
+    class Partitioning(Where):
+        def predict(self, X):
+            return np.full(len(X), ev.partition(ROWS, 0.5).test @ np.arange(30.0))
+
+    first = first_response(Partitioning(), seed=1)
+    assert first_response(Partitioning(), seed=1, backend=backend) == first
+    assert first_response(Partitioning(), seed=2) != first
+    assert ev.partition(ROWS, 0.5).test.tolist() != ev.partition(ROWS, 0.5).test.tolist()
+
+
 def test_a_replaced_method_of_a_library_stays_here_or_is_refused(monkeypatch):
     monkeypatch.setattr(DummyRegressor, "predict", lambda self, X: np.full(len(X), 7.0))
     learner = make_pipeline(StandardScaler(), DummyRegressor())
@@ -734,9 +782,7 @@ def test_workers_that_join_late_get_work():
 
 
 def test_a_fit_that_crashes_dask_workers_costs_one_iteration():
-    config = pytest.importorskip("dask.config")
-    # Each death costs the start of a worker, so Dask gives up at the first.
-    with config.set({"distributed.scheduler.allowed-failures": 0}), new_cluster() as client:
+    with new_cluster() as client:
         splits = ev.rsmp("custom_cv", f=(np.arange(60) + 2) % 4)
         with pytest.warns(UserWarning, match="1 of 4 iterations failed"):
             result = ev.resample(ROWS, Where("killed"), splits, backend=client, fallback=True)

@@ -14,8 +14,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import f1_score
 from sklearn.naive_bayes import GaussianNB
+from xgboost import XGBClassifier
 
 import evaluable as ev
+from evaluable.trials import records
 from support import ROOT, no_warnings, pl
 
 IRIS, CV = ev.tsk("iris"), ev.rsmp("cv", folds=3)
@@ -147,6 +149,26 @@ def test_what_version_1_saved_opens():
         [2, 5, 7],
     )
     assert {key: got.data_extra[0][key] for key in PLAIN} == PLAIN
+
+
+def test_what_version_2_saved_opens():
+    got = ev.load(ROOT / "tests/stored/result-2")
+    assert got.aggregate()["mse"].tolist() == pytest.approx(
+        [1.794776703680506, 1.7978147731553604], abs=1e-12
+    )
+    assert got[0].resampling.test_set(0).tolist() == [3, 2, 1, 0]
+    assert (got[1].resampling.allow_leak, got[1].prediction().truth.shape) == (True, (12, 2))
+
+
+def test_a_model_of_class_numbers_survives_saving_version_1_again(tmp_path, monkeypatch):
+    result = ev.resample(IRIS, XGBClassifier(n_estimators=2), CV, store_models=True)
+    with monkeypatch.context() as as_version_1:
+        as_version_1.delitem(records._FITTED, "is_numbered")
+        result.save(tmp_path / "old")
+    with no_warnings():
+        ev.load(tmp_path / "old").save(tmp_path / "new")
+    got = ev.load(tmp_path / "new", trusted=True).learners[0].predict(IRIS).response
+    assert got.tolist() == result.learners[0].predict(IRIS).response.tolist()
 
 
 def test_dates_need_no_trust(tmp_path):

@@ -12,7 +12,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from scipy import sparse, stats
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.model_selection import RandomizedSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -347,6 +349,14 @@ def by_file(value, patch, folder):
     return NUMBERS, transforming(lambda X: X * float(path.read_text()))
 
 
+def by_texts_in_files(value, patch, folder):
+    paths = [folder / f"{at}.txt" for at in range(60)]
+    for at, path in enumerate(paths):
+        path.write_text(f"word{at % value}")
+    model = make_pipeline(CountVectorizer(input="filename"), Ridge())
+    return ev.Task(list(map(str, paths)), TARGET), model
+
+
 def by_class_made_with_type(value, patch, folder):
     methods = {"predict": lambda self, X: Ridge.predict(self, X) * value}
     return NUMBERS, type("Scaled", (Ridge,), methods)()
@@ -403,3 +413,37 @@ def test_a_callback_that_reads_a_file_is_run_anew(tmp_path, computed):
         result = ev.resample(IRIS, GaussianNB(), CV, callback, store=tmp_path / "store")
         assert (result.data_extra, computed()) == ([{"text": text}] * 3, count)
     assert len(list(tmp_path.glob("store/*/*.log"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("splits", "changed"),
+    [(ev.rsmp("time_series"), range(50, 60)), (ev.rsmp("loo"), range(20, 26))],
+)
+def test_a_change_to_a_few_rows_is_found(splits, changed, tmp_path, monkeypatch):
+    class Reading(ev.BaseLearner):
+        task_type = "regr"
+
+        def fit(self, X, y):
+            pass
+
+        def predict(self, X):
+            return np.isin(X[:, 0], changed) * float(os.environ["SCALE"])
+
+    def total(scale):
+        monkeypatch.setenv("SCALE", str(scale))
+        task = ev.Task(np.arange(60.0)[:, None], TARGET)
+        return ev.resample(task, Reading(), splits, store=tmp_path).prediction().response.sum()
+
+    assert [total(1), total(2)] == [len(changed), 2 * len(changed)]
+
+
+def test_a_search_resumes_with_its_distributions_and_its_times(tmp_path, computed):
+    def extract(learner):
+        found = learner.model.cv_results_
+        return {"results": found, "frame": pd.DataFrame(found), "model": learner.model}
+
+    for expected in (3, 1):
+        np.random.random()  # noqa: NPY002
+        search = RandomizedSearchCV(Ridge(), {"alpha": stats.loguniform(1, 9)}, n_iter=2, cv=2)
+        ev.resample(NUMBERS, search, CV, ev.clbk("model_extractor", fun=extract), store=tmp_path)
+        assert computed() == expected

@@ -258,6 +258,11 @@ def run_batch(
         return loaded.pickled(loaded.run(items), items)
 
 
+def is_served_here(token: str) -> bool:
+    """Returns whether this is the process that the work came from."""
+    return token in _served
+
+
 def forget(token: str) -> None:
     with _loading:
         if (loaded := _loaded.pop(token, None)) is not None:

@@ -19,6 +19,7 @@ class Traits(NamedTuple):
         has_user_code: Whether it runs any code that is not known to be safe on threads.
         takes_turns: Whether its items wait for each other within one process.
         has_callbacks: Whether it runs callbacks, whose side effects a worker process would keep.
+        has_fallback: Whether it goes on after an item has ended its worker.
         cells: The size of its data, summed over the items.
     """
 
@@ -27,6 +28,7 @@ class Traits(NamedTuple):
     has_user_code: bool = True
     takes_turns: bool = False
     has_callbacks: bool = False
+    has_fallback: bool = False
     cells: int = 0
 
 

@@ -28,7 +28,7 @@ def workers_for(
 
             transport = ProcessTransport(package, size, request.timeout)
         elif dask.is_client(backend):
-            transport = dask.DaskTransport(backend, package, request.jobs)
+            transport = dask.DaskTransport(backend, package, request.jobs, work.traits.has_fallback)
         else:
             from evaluable.execution.executors import ExecutorTransport
 

@@ -1,6 +1,7 @@
 """Finds the library of an estimator, and the estimators inside another."""
 
 import copy
+import os
 import pickle
 import types
 from collections.abc import Callable, Iterator
@@ -154,6 +155,13 @@ def final_estimator(estimator: Estimator) -> Estimator:
         if inner is None:
             return estimator
         estimator = inner
+
+
+def may_read_files(part: Estimator) -> bool:
+    """Returns whether a parameter of its own names a file, or says that the features do."""
+    params = part.get_params(deep=False) if hasattr(part, "get_params") else {}
+    texts = [value for value in params.values() if isinstance(value, str | os.PathLike)]
+    return any(text == "filename" or os.path.isfile(text) for text in texts)
 
 
 def may_draw_globally(value: object, seen: set[int] | None = None) -> bool:

@@ -35,7 +35,8 @@ class FittedModel:
         estimator: The estimator, or `None` once it has been discarded.
         task_type: "classif" or "regr", or `None` if that is not known.
         labels: For a classifier with one target, the label of each column of its outputs.
-        is_numbered: Whether it was fitted to the positions of those labels, and predicts them.
+        is_numbered: Whether it was fitted to the positions of those labels, and predicts them;
+            `None` if that cannot be told until it is loaded.
         positive: The positive class of the task that it was trained on.
         reference_rows: For a precomputed kernel, the training rows, whose columns it reads.
         offset_keyword: The keyword under which it takes the task's offset.
@@ -44,7 +45,7 @@ class FittedModel:
     estimator: Any
     task_type: str | None
     labels: NDArray[Any] | None = None
-    is_numbered: bool = False
+    is_numbered: bool | None = False
     is_multilabel: bool = False
     positive: Any = None
     trained_on: Dataset | None = None

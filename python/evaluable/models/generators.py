@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from evaluable._checks import seed_source
 from evaluable._core import check_interrupt
 from evaluable._process import global_generators
 from evaluable.libraries import pytorch
@@ -46,9 +47,11 @@ def borrowed() -> Iterator[None]:
     with taking_turn():
         numpy_state, python_state = of_numpy.get_state(legacy=False), random.getstate()
         torch_state = of_torch and of_torch.get_state()
+        token = seed_source.set(seed_source.get())
         try:
             yield
         finally:
+            seed_source.reset(token)
             of_numpy.set_state(numpy_state)
             random.setstate(python_state)
             if of_torch:
@@ -57,6 +60,7 @@ def borrowed() -> Iterator[None]:
 
 def seed_all(seed: int) -> None:
     """Seeds the generators, which must have been `borrowed`."""
+    seed_source.set(random.randbytes)
     for generator in global_generators():
         generator.seed(seed % 2**32)
     if of_torch := pytorch.global_generator():

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from evaluable._pickling import imported_names, instructions
+from evaluable._pickling import implementations_of, imported_names, instructions
 from evaluable._process import global_generators, is_installed, is_library, replaced_methods
 from evaluable.libraries import pytorch
+from evaluable.libraries.base import package_of
 from evaluable.storage.values import kind_of
 
 _PLAIN = (
@@ -164,6 +165,8 @@ class Fingerprinter:
             return "set", *sorted(map(self._digest, value))
         if kind in (np.ndarray, np.memmap, np.matrix) or isinstance(value, np.generic):
             return self._of_array(np.asarray(value), kind.__name__)
+        if implementations := implementations_of(value):
+            return "dispatch", implementations
         if isinstance(value, types.FunctionType):
             return "function", *_of_function(value)
         if isinstance(value, types.CodeType):
@@ -194,6 +197,9 @@ class Fingerprinter:
             return [each for each in sorted(vars(value).items()) if not each[0].startswith("__")]
         if any(value is each for each in global_generators()):
             # They are seeded before each fit.
+            return (kind_of(value),)
+        if kind is np.random.RandomState and "scipy" in map(package_of, self._path):
+            # A distribution holds a copy of the global generator, and searches pass their own.
             return (kind_of(value),)
         return self._of_object(value)
 

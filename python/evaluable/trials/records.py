@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from evaluable._state import State
+from evaluable._state import NotLoaded, State
 from evaluable.data.dataset import Dataset
 from evaluable.execution.recording import RecordedWarning
 from evaluable.learners.learner import Learner
@@ -89,8 +89,10 @@ def learner_of(
         fields = {name: record[key] for key, name in _FITTED.items() if key in record}
         fields.setdefault("estimator", None)
         model = learner.fitted = FittedModel(**fields, trained_on=data)
-        if "is_numbered" not in record:
-            # Release 0.1.0 did not write it down.
+        # Release 0.1.0 did not write it down, and a placeholder cannot show it.
+        if isinstance(model.estimator, NotLoaded):
+            model.is_numbered = record.get("is_numbered")
+        elif record.get("is_numbered") is None:
             model.is_numbered = knows_only_numbers(model.estimator, model.labels)
     if "stand_in" in record:
         learner.substitute = learner_of(record["stand_in"], data, fallback)

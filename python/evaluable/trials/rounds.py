@@ -37,8 +37,7 @@ def run_study(
         ):
             if stored:
                 run_round(workers, stored.checks, keeps=False)
-                for trial in stored.checks:
-                    done |= stored.confirmed_by(trial, done[trial])
+                done |= stored.confirmed_by(done)
                 logger().info("%d of %d iterations are done so far", len(done), len(trials))
             run_round(workers, [trial for trial in trials if trial not in done], keeps=True)
     by_job: list[list[Iteration]] = [[] for _ in study.jobs]

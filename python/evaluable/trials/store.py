@@ -1,26 +1,29 @@
 """`store=`: a folder that keeps each iteration as it finishes.
 
 A job's key covers all that can be read of its data and code. Code can also depend on what no
-reading shows, such as a file. So for a job with code of unknown kind, one stored iteration runs
-again, and only the logs in which it came out the same are used.
+reading shows, such as a file. So for a job with code of unknown kind, or that names a file, a
+stored iteration runs again, and only the logs in which it came out the same are used.
 """
 
 import json
+import math
 import os
 import threading
 import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from typing import IO, Any
 
 from evaluable._checks import checked_seed
 from evaluable._progress import logger
+from evaluable.data.columns import library_of
 from evaluable.data.dataset import Dataset
 from evaluable.data.task import Task
 from evaluable.execution.settings import Settings
 from evaluable.learners.learner import Learner
-from evaluable.libraries.registry import patched_functions
+from evaluable.libraries import registry
 from evaluable.storage import journal
 from evaluable.storage.files import PathLike, created_once, folder_path, require_version
 from evaluable.storage.values import DAMAGE, Decoder, Encoder
@@ -32,6 +35,8 @@ from evaluable.trials.study import Study, Trial
 FORMAT_VERSION = 1
 _ALWAYS_INVOLVED = ("builtins", "evaluable", "numpy", "pandas", "scipy", "sklearn")
 _MOST_OPEN_LOGS = 16
+# With tiny test sets, up to a quarter of the iterations are checked to compare this many rows.
+_ROWS_TO_COMPARE = 100
 
 # The iterations that one run wrote for one job, by number.
 Log = dict[int, Iteration]
@@ -78,16 +83,34 @@ def _keys(study: Study) -> list[str]:
     return list(map(key, study.jobs))
 
 
-def _has_unknown_code(job: Job) -> bool:
-    learners = filter(None, (job.learner, job.fallback))
-    return any(each.specification.may_draw_globally or each.fit_params for each in learners)
+def _needs_check(job: Job) -> bool:
+    """Returns whether its outcome may depend on more than its key covers."""
+    return any(
+        each.specification.may_draw_globally
+        or each.fit_params
+        or any(map(registry.may_read_files, each.specification.parts))
+        for each in filter(None, (job.learner, job.fallback))
+    )
+
+
+def _repeatable(value: Any) -> Any:
+    """Returns it without times, as in `cv_results_`, and without models, which hold times too."""
+
+    def is_time(key: object) -> bool:
+        return isinstance(key, str) and key.endswith("_time")
+
+    if isinstance(value, dict):
+        return {key: _repeatable(each) for key, each in value.items() if not is_time(key)}
+    if type(value) in (list, tuple):
+        return list(map(_repeatable, value))
+    if library_of(value) == "pandas" and hasattr(value, "columns"):
+        return value.drop(columns=list(filter(is_time, value.columns)))
+    return None if hasattr(type(value), "fit") else value
 
 
 def _outcome_of(iteration: Iteration) -> list[object]:
-    """Returns all that it computed, apart from its times."""
-    state = vars(iteration.learner.state)
-    kept = {key: value for key, value in state.items() if key not in ("train_time", "predict_time")}
-    return [iteration.predictions, iteration.data_extra, kept]
+    extra = [iteration.data_extra, vars(iteration.learner.state)]
+    return [iteration.predictions, _repeatable(extra)]
 
 
 def _digest_as_stored(iteration: Iteration) -> str | None:
@@ -126,11 +149,12 @@ class StoredStudy:
         self._folder, self._jobs, self._timeout = store.folder, study.jobs, timeout
         self._keys = _keys(study)
         self._logs = [list(self._read(*pair)) for pair in zip(self._keys, study.jobs, strict=True)]
-        checks_all = any(self._logs) and bool(study.callbacks or patched_functions())
+        checks_all = any(self._logs) and bool(study.callbacks or registry.patched_functions())
         self.checks = [
-            Trial(position, _most_telling(logs))
+            Trial(position, number)
             for position, (job, logs) in enumerate(zip(study.jobs, self._logs, strict=True))
-            if logs and (checks_all or _has_unknown_code(job))
+            if logs and (checks_all or _needs_check(job))
+            for number in _most_telling(logs, job)
         ]
         self._writing = threading.Lock()
         self._open: dict[str, IO[bytes]] = {}
@@ -148,27 +172,25 @@ class StoredStudy:
             for number, iteration in log.items()
         }
 
-    def confirmed_by(self, check: Trial, fresh: Iteration) -> dict[Trial, Iteration]:
-        """Returns the job's iterations from the logs that agree with a fresh run of `check`."""
-        job, digest = self._jobs[check.job], _digest_as_stored(fresh)
-        agreeing = [
-            log
-            for log in self._logs[check.job]
-            if digest
-            and check.iteration in log
-            and _digest_as_stored(log[check.iteration]) == digest
-        ]
-        found = {Trial(check.job, number): each for log in agreeing for number, each in log.items()}
-        if not agreeing:
-            logger().warning(
-                "the stored iterations of %r are not used, since %s has come out differently",
-                job.learner.id,
-                job.describe(check.iteration),
-            )
-        if len(found) < job.resampling.iters:
-            # With it, the next run can confirm the new log too.
-            self.keep(check, fresh)
-        return found | {check: fresh}
+    def confirmed_by(self, fresh: dict[Trial, Iteration]) -> dict[Trial, Iteration]:
+        """Returns the iterations of the logs that agree with a fresh run of the `checks`."""
+        found: dict[Trial, Iteration] = {}
+        for position, trials in groupby(self.checks, lambda trial: trial.job):
+            job, checks = self._jobs[position], list(trials)
+            digests = {each.iteration: _digest_as_stored(fresh[each]) for each in checks}
+            agreeing = [log for log in self._logs[position] if _agrees(log, digests)]
+            known = {Trial(position, at): each for log in agreeing for at, each in log.items()}
+            if not agreeing:
+                logger().warning(
+                    "the stored iterations of %r are not used, since the predictions, data_extra "
+                    "or state of a fresh one differ from them",
+                    job.learner.id,
+                )
+            # With these, the next run can confirm the new log too.
+            for check in checks if len(known) < job.resampling.iters else ():
+                self.keep(check, fresh[check])
+            found |= known
+        return found | {check: fresh[check] for check in self.checks}
 
     def _read(self, key: str, job: Job) -> Iterator[Log]:
         folder, of_others = os.path.join(self._folder, key), set()
@@ -247,7 +269,21 @@ class StoredStudy:
             )
 
 
-def _most_telling(logs: list[Log]) -> int:
-    """Returns the iteration that most logs have, and if possible one that did not time out."""
+def _agrees(log: Log, digests: dict[int, str | None]) -> bool:
+    shared = log.keys() & digests.keys()
+    return bool(shared) and all(
+        digests[number] and digests[number] == _digest_as_stored(log[number]) for number in shared
+    )
+
+
+def _most_telling(logs: list[Log], job: Job) -> list[int]:
+    """Returns iterations that most logs have, and if possible ones that did not time out.
+
+    They are evenly spaced and end with the last, which in a time series has seen the most rows.
+    """
     counts = Counter(number for log in logs for number, each in log.items() if not each.failures)
-    return max(sorted(counts), key=counts.__getitem__, default=min(logs[0]))
+    most = max(counts.values(), default=0)
+    numbers = sorted(number for number, count in counts.items() if count == most) or [min(logs[0])]
+    rows = len(job.resampling.instance.positions(numbers[-1], test=True))
+    count = max(1, min(math.ceil(_ROWS_TO_COMPARE / max(rows, 1)), len(numbers) // 4))
+    return [numbers[len(numbers) - 1 - at * len(numbers) // count] for at in range(count)]

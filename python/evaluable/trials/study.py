@@ -74,6 +74,7 @@ class Study(Work[Bundle, list[Iteration]]):
             has_user_code=draws or bool(self.callbacks),
             takes_turns=draws or any(each.seeds_the_process for each, _ in pairs),
             has_callbacks=bool(self.callbacks),
+            has_fallback=any(job.fallback for job in self.jobs),
             cells=sum(job.task.dataset.cells * job.resampling.iters for job in self.jobs),
         )
 
