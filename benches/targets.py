@@ -378,14 +378,15 @@ def _():
     return mine, "bare two-thread pool", pool, f"{mine / pool - 1:+.1%}", "+5%", mine <= 1.05 * pool
 
 
-@row("`import evaluable`")
+@row("`import evaluable.metrics`")
 def _():
     compileall.compile_dir(ev.__path__[0], quiet=1)  # as pip does on installing
 
     def importing(name):
         return lambda: subprocess.run([sys.executable, "-c", f"import {name}"], check=True)
 
-    mine, numpy = best_times({name: importing(name) for name in ("evaluable", "numpy")}, 2).values()
+    names = ("evaluable.metrics", "numpy")
+    mine, numpy = best_times({name: importing(name) for name in names}, 2).values()
     return mine, "`import numpy`", numpy, f"+{shown(mine - numpy)}", "+30 ms", mine - numpy <= 0.03
 
 
