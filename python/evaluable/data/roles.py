@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluable._core import Coded
+from evaluable._errors import RowError
 from evaluable.data.columns import Column, as_column, library_of
 
 # Whole numbers with up to this many distinct values are classes, unless a learner says otherwise.
@@ -26,7 +27,7 @@ def _vector(values: Any, name: str) -> Column:
 
 def _refuse_first(bad: NDArray[np.bool_], name: str, problem: str) -> None:
     if bad.any():
-        raise ValueError(f"{name}, row {bad.argmax()}: {problem}")
+        raise RowError(name, int(bad.argmax()), problem)
 
 
 def read_numbers(values: Any, name: str) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluable._core import Coded
+from evaluable._errors import RowError
 from evaluable.data.columns import as_array, as_column
 from evaluable.data.keys import Keys, rows_by_number
 from evaluable.metrics.signature import KINDS, Signature
@@ -40,7 +41,7 @@ def _checked_rows(values: Any, name: str, kept: NDArray[np.bool_]) -> NDArray[An
     missing = column.codes < 0 if isinstance(column, Coded) else np.isnan(column)
     missing = missing.any(axis=tuple(range(1, missing.ndim))) & kept
     if missing.any():
-        raise ValueError(f"{name}, row {missing.argmax()}: found NaN or a missing value")
+        raise RowError(name, missing.argmax(), "found NaN or a missing value")
     return as_array(column[kept])
 
 

@@ -11,6 +11,8 @@ pyo3::create_exception!(
     "A metric, or a part of it, has no value on these rows. The message says why."
 );
 
+pyo3::import_exception!(evaluable._errors, RowError);
+
 /// An exception, which `?` also makes from an error of the core.
 pub struct Failure(pub PyErr);
 
@@ -19,6 +21,7 @@ pub type Result<T> = std::result::Result<T, Failure>;
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self(match error {
+            Error::Row { argument, row, problem } => RowError::new_err((argument, row, problem)),
             Error::System(_) => PyRuntimeError::new_err(error.to_string()),
             _ => PyValueError::new_err(error.to_string()),
         })
