@@ -1,8 +1,11 @@
 """Writing that a crash cannot leave half done."""
 
+import errno
 import json
 import math
 import os
+import re
+import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
@@ -15,18 +18,41 @@ _RECORD_START = '{"global_step":'
 
 @contextmanager
 def replacing(path: str) -> Iterator[str]:
-    """A hidden name to write to, which becomes `path` once it is whole and on the disk."""
+    """A hidden name to write to, which becomes `path` once it is whole and on the disk.
+
+    The file's permissions follow the umask.
+    """
     folder, name = os.path.split(os.path.abspath(path))
     os.makedirs(folder, exist_ok=True)
     temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}{PARTIAL}")
     try:
+        with open(temporary, "xb"):
+            mode = stat.S_IMODE(os.stat(temporary).st_mode)
         yield temporary
+        # A writer may put a private file of its own there, as safetensors does.
+        if stat.S_IMODE(os.stat(temporary).st_mode) != mode:
+            os.chmod(temporary, mode)
         with open(temporary, "rb+") as file:
             os.fsync(file.fileno())
         os.replace(temporary, path)
+        _sync_folder(folder)
     finally:
         with suppress(FileNotFoundError):
             os.remove(temporary)
+
+
+def _sync_folder(folder: str) -> None:
+    """Puts a rename on the disk, so that a crash cannot undo it and keep a later deletion."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        # Windows and some network file systems cannot sync a folder.
+        if error.errno not in (errno.EACCES, errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+            raise
 
 
 def created_once(path: str, line: str, mode: int = 0o666) -> str:
@@ -62,15 +88,27 @@ def as_json_value(value: Any, most: float = math.inf) -> Any:
     return value if isinstance(value, str | int | float | None) else repr(value)
 
 
-def append_record(path: str, global_step: int, fields: dict[str, Any]) -> None:
-    """Adds a line of JSON in one write, on a line of its own even if the last was cut short."""
+def append_record(path: str, global_step: int, fields: dict[str, Any]) -> int:
+    """Adds a line of JSON in one write, on a line of its own even if the last was cut short.
+
+    Returns the number of bytes written.
+    """
     line = json.dumps({"global_step": global_step, **fields}, allow_nan=False) + "\n"
     os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
     with open(path, "ab+") as file:
         file.seek(max(file.tell() - 1, 0))
-        file.write((b"" if file.read(1) in (b"", b"\n") else b"\n") + line.encode())
+        written = file.write((b"" if file.read(1) in (b"", b"\n") else b"\n") + line.encode())
         file.flush()
         os.fsync(file.fileno())
+    return written
+
+
+def highest_step(path: str) -> int:
+    """Returns the highest step of the records, or -1. It is far quicker than reading them."""
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        steps = re.findall(re.escape(_RECORD_START.encode()) + rb" (\d+)", file.read())
+        return max(map(int, steps), default=-1)
+    return -1
 
 
 def read_records(path: str, newest: int) -> list[dict[str, Any]]:
