@@ -2,23 +2,34 @@
 
 import re
 
+from evaluable.libraries import trainers
+
 _USUAL = "model|checkpoint|ckpt|chkpt|weights|params|global_step|step|epoch|iteration|iter"
-_MODEL_SUFFIX = r"\.(safetensors|skops|pt|pth|pth\.tar|ckpt|bin|joblib|h5|keras|onnx|msgpack|ubj)$"
+_MODEL_SUFFIX = (
+    r"\.(safetensors|skops|pt|pth|pth\.tar|ckpt|bin|joblib|h5|hdf5|keras|onnx|msgpack|ubj)$"
+)
 _SUFFIXES = r"(\.[A-Za-z]\w*)+$"
 _NEVER = (
     r"^(\.|~|tmp)|~$|-of-\d|\.(tmp|temp|part|partial|incomplete|crdownload|lock|bak)\b"
     r"|\.(png|jpe?g|gif|svg|pdf|html|mp4|wav|csv|tsv|parquet|jsonl|log|md|py|ya?ml|index|meta|data-.*)$"
-    r"|(^|[-_.])(optim|optimizer|scheduler|scaler|rng|events|log|eval|metrics|results?|samples?"
-    r"|preds?|predictions|outputs?|features|embeddings|buffer|config|state)([-_.\d]|$)(?!dict)"
+    r"|(^|[-_.])(optim|optimizer|scheduler|scaler|rng)([-_.\d]|$)"
+)
+# What else a run writes at each step.
+_BY_PRODUCT = (
+    r"(^|[-_.])(events|log|eval|metrics|results?|samples?|preds?|predictions|outputs?|features"
+    r"|embeddings|buffer|config|state)([-_.\d]|$)(?!dict)"
 )
 
 
 def is_ruled_out(name: str) -> bool:
-    # What follows "=" or the step may well name a metric.
-    return bool(
-        re.search(_NEVER, re.sub(r"(?<=\d)[-_][^.]*", "", name), re.IGNORECASE)
-        or re.search(r"-of-\d|\d[-_](optim|rng|scheduler)", name)
-    )
+    # What follows the step may well name a metric.
+    start = re.sub(r"(?<=\d)[-_][^.]*", "", name)
+    if re.search(_NEVER, start, re.IGNORECASE) or re.search(
+        r"-of-\d|\d[-_](optim|rng|scheduler)", name
+    ):
+        return True
+    is_model = name.endswith(trainers.MODEL_SUFFIXES)
+    return not is_model and bool(re.search(_BY_PRODUCT, start, re.IGNORECASE))
 
 
 def step_in(name: str) -> int | None:
@@ -28,7 +39,8 @@ def step_in(name: str) -> int | None:
         rf"(?<![a-z])(?:step|iter|iteration)[-_=]?{number}|{number}[-_]steps",
         rf"(?<![a-z])epoch[-_=]?{number}",
         rf"(?<![a-z])(?:{_USUAL})[-_=]?{number}",
-        rf"(?:^|[-_]){number}$",
+        trainers.EPOCH_BEFORE_METRICS,
+        rf"(?:^|[-_]|(?<!\d)\.){number}$",
     )
     found = next(filter(None, (re.search(each, stem, re.IGNORECASE) for each in patterns)), None)
     return int(next(filter(None, found.groups()))) if found else None
@@ -46,7 +58,11 @@ def standing(name: str, is_whole_folder: bool) -> tuple[bool, bool, bool]:
     return is_whole_folder or bool(re.search(_MODEL_SUFFIX, name)), not is_copy, bool(is_usual)
 
 
-def preference(name: str) -> tuple[int, bool]:
-    """Among files of one step: Lightning's later version, then a format that needs no `load`."""
-    version = re.search(r"-v(\d+)\.\w+$", name)
-    return int(version[1]) if version else 0, name.endswith((".safetensors", ".skops"))
+def preference(name: str) -> tuple[int, bool, str]:
+    """Among files of one step: Lightning's later version, then a format that needs no `load`.
+
+    The suffix comes last, so that only files of one format are ever equal.
+    """
+    version = re.search(trainers.VERSION, name)
+    suffix = name.removeprefix(re.sub(_SUFFIXES, "", name))
+    return int(version[1]) if version else 0, name.endswith((".safetensors", ".skops")), suffix

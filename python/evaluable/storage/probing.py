@@ -1,9 +1,13 @@
 """What a checkpoint's files show unloaded: whether they are whole, and what they say."""
 
 import json
+import math
 import os
 import zlib
 from typing import Any, NamedTuple
+
+from evaluable.libraries.trainers import is_unfinished_orbax
+from evaluable.storage.caching import until_changed
 
 # Our own facts in a safetensors header go under this key, and in a skops archive after it.
 MARK = "evaluable"
@@ -17,7 +21,8 @@ class Probe(NamedTuple):
     """Of a checkpoint that is not known to be cut short.
 
     Attributes:
-        digest: It changes with the size, the first bytes and the last bytes of the files.
+        digest: Of the size, the first bytes and the last bytes of the files. It shows a file grow,
+            but never that two are the same; `content_digest` does that.
         is_verified: Whether the format shows that it is whole.
         facts: What `save_checkpoint` or Hugging Face's trainer noted in it.
     """
@@ -25,6 +30,12 @@ class Probe(NamedTuple):
     digest: int
     is_verified: bool
     facts: dict[str, Any]
+
+    @property
+    def saved_at(self) -> float | None:
+        """It orders a folder's files from `save_checkpoint`, and is `None` for any other."""
+        saved_at = self.facts.get("saved_at")
+        return saved_at if type(saved_at) is float and math.isfinite(saved_at) else None
 
 
 def probe(path: str) -> Probe | None:
@@ -37,6 +48,7 @@ def probe(path: str) -> Probe | None:
         return None
 
 
+@until_changed
 def _of_file(path: str) -> Probe | None:
     import zipfile
 
@@ -75,6 +87,8 @@ def weight_files(folder: str) -> list[str]:
 
 
 def _of_folder(folder: str) -> Probe | None:
+    if is_unfinished_orbax(folder):
+        return None
     files, names = weight_files(folder), os.listdir(folder)
     is_known = bool(files)
     if not is_known:
