@@ -2,8 +2,9 @@
 
 import os
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from evaluable._checks import one_of
 from evaluable.storage import naming
 from evaluable.storage.files import PathLike, read_records
 from evaluable.storage.probing import probe
@@ -14,30 +15,39 @@ JOURNAL = "deleted_checkpoints.jsonl"
 
 
 class Checkpoint(NamedTuple):
-    """One that is not known to be cut short. See `Probe` for `digest` and `is_verified`."""
+    """One that is not known to be cut short. See `Probe` for what its files show."""
 
     global_step: int
     path: str
     digest: str | None = None
     is_verified: bool = False
     has_step: bool = True
+    saved_at: float | None = None
+
+
+def shards_of(prefix: str) -> list[str]:
+    """Returns the data files of a TensorFlow checkpoint, or none unless all are there."""
+    if os.path.exists(only := f"{prefix}.data-00000-of-00001"):
+        return [only]
+    folder, name = os.path.split(prefix)
+    shards = [n for n in _names(folder or ".") if n.startswith(f"{name}.data-")]
+    counts = {shard.rpartition("-of-")[2].lstrip("0") for shard in shards}
+    return [os.path.join(folder, shard) for shard in shards] if counts == {str(len(shards))} else []
 
 
 def _examined(path: str) -> Checkpoint | None:
     """Its step is the one inside it, or else the one in its name."""
-    if is_prefix := not os.path.exists(path):
-        # TensorFlow writes the index after the data.
-        folder, name = os.path.split(path)
-        shards = [n for n in _names(folder or ".") if n.startswith(f"{name}.data-")]
-        counts = {shard.rpartition("-of-")[2].lstrip("0") for shard in shards}
-        if counts != {str(len(shards))}:
-            return None
+    is_prefix = not os.path.exists(path)
+    # TensorFlow writes the index after the data.
+    if is_prefix and not (os.path.exists(f"{path}.index") and shards_of(path)):
+        return None
     if (found := probe(f"{path}.index" if is_prefix else path)) is None:
         return None
     step = found.facts.get("global_step")
     step = step if type(step) is int else naming.step_in(os.path.basename(os.path.normpath(path)))
+    is_verified = found.is_verified or is_prefix
     return Checkpoint(
-        step or 0, path, f"{found.digest:08x}", found.is_verified or is_prefix, step is not None
+        step or 0, path, f"{found.digest:08x}", is_verified, step is not None, found.saved_at
     )
 
 
@@ -87,7 +97,7 @@ def _candidates(folder: str) -> list[Checkpoint]:
 
 
 def find(model_dir: PathLike) -> list[Checkpoint]:
-    """One for each step, oldest first. Of several kinds of name, the likeliest alone counts."""
+    """By step. Of several kinds of name, the likeliest alone counts."""
     folder = os.fspath(model_dir)
     if (named := _of_tensorflow(folder)) is not None:
         return [each for each in named if each]
@@ -108,12 +118,39 @@ def find(model_dir: PathLike) -> list[Checkpoint]:
             "keep one model in a folder, or pass checkpoint_path"
         )
     found.sort(key=lambda each: (each.global_step, naming.preference(_name(each))))
-    return list({each.global_step: each for each in found}.values())
+    preferred = {each.global_step: naming.preference(_name(each)) for each in found}
+    return [each for each in found if naming.preference(_name(each)) == preferred[each.global_step]]
 
 
-def latest(model_dir: PathLike) -> Checkpoint | None:
-    found = _of_tensorflow(os.fspath(model_dir)) or find(model_dir)
-    return found[-1] if found else None
+def last_saved(found: list[Checkpoint]) -> Checkpoint:
+    """Returns the last of these, unless `save_checkpoint` wrote it and then another of them."""
+    if found[-1].saved_at is None:
+        return found[-1]
+    return max(reversed(found), key=lambda each: each.saved_at or 0.0)
+
+
+def latest(model_dir: PathLike, by: str | None = None) -> Checkpoint | None:
+    """See `latest_checkpoint`."""
+    folder = os.fspath(model_dir)
+    if (named := _of_tensorflow(folder)) is not None:
+        return named[-1]
+    if not (found := find(folder)):
+        return None
+    highest, saved = found[-1], last_saved(found)
+    if by is None and saved != highest:
+        raise ValueError(
+            f"either could be the latest in {folder}: {_name(highest)} has the highest step, but "
+            f"{_name(saved)} was saved after it, as by a run that began again. Pass "
+            "checkpoint_path=latest_checkpoint(model_dir, by='saved') or by='step', or move the "
+            "earlier run's files away"
+        )
+    chosen = highest if by == "step" else saved
+    if len(tied := [_name(each) for each in found if each.global_step == chosen.global_step]) > 1:
+        raise ValueError(
+            f"any of {', '.join(tied)} could be the latest in {folder}, as they have the same "
+            "step; pass checkpoint_path"
+        )
+    return chosen
 
 
 def exists(path: str) -> bool:
@@ -132,7 +169,14 @@ def at(path: str) -> Checkpoint:
 def deleted(model_dir: PathLike) -> list[Checkpoint]:
     """Those that `save_checkpoint` removed."""
     records = read_records(os.path.join(model_dir, JOURNAL), FORMAT_VERSION)
-    return [Checkpoint(r["global_step"], os.path.join(model_dir, r["checkpoint"])) for r in records]
+    return [
+        Checkpoint(
+            record["global_step"],
+            os.path.join(model_dir, record["checkpoint"]),
+            saved_at=record.get("saved_at"),
+        )
+        for record in records
+    ]
 
 
 def absence(model_dir: PathLike) -> str:
@@ -152,11 +196,26 @@ def none_found(model_dir: PathLike) -> ValueError:
 
 
 def list_checkpoints(model_dir: PathLike) -> list[str]:
-    """The paths of the whole checkpoints in a folder, from the earliest step to the latest."""
+    """Returns the paths of the whole checkpoints in a folder, from the lowest step to the highest.
+
+    Raises:
+        ValueError: If the folder holds the checkpoints of several models.
+    """
     return [each.path for each in find(model_dir)]
 
 
-def latest_checkpoint(model_dir: PathLike) -> str | None:
-    """The path of the whole checkpoint with the highest step, or `None` if there is none."""
-    found = latest(model_dir)
+def latest_checkpoint(
+    model_dir: PathLike, *, by: Literal["step", "saved"] | None = None
+) -> str | None:
+    """Returns the path of the latest whole checkpoint, or `None` if there is none.
+
+    Args:
+        model_dir: The folder.
+        by: Settles it where `save_checkpoint` wrote a lower step after a higher one: "step" takes
+            the highest step, and "saved" the one that was written last.
+
+    Raises:
+        ValueError: If those two differ and `by` is not given, or if several files could be meant.
+    """
+    found = latest(model_dir, None if by is None else one_of(by, ("step", "saved"), "by"))
     return None if found is None else found.path

@@ -1,12 +1,13 @@
 """Writes checkpoints, in formats that hold no code."""
 
 import json
+import math
 import os
 import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,14 @@ _ABANDONED_AFTER_SECONDS = 3600
 _LONGEST_COMMENT = 65_000
 
 
+class _Saved(NamedTuple):
+    """A file that `save_checkpoint` wrote. They sort in the order of writing."""
+
+    saved_at: float
+    step: int
+    name: str
+
+
 def save_checkpoint(
     model_dir: PathLike, model: Any, global_step: int, *, keep_last: int | None = None
 ) -> str:
@@ -33,18 +42,25 @@ def save_checkpoint(
         model: Anything with `state_dict()`, a dict of arrays or tensors, a fitted scikit-learn
             style estimator, or a trained `Learner`.
         global_step: How far it has been trained. An earlier save of that step is replaced.
-        keep_last: Keeps only this many of the checkpoints that this function wrote: the new one,
-            and those of the highest steps. By default all are kept.
+        keep_last: Of the checkpoints up to this step that this function wrote, keeps only the
+            last so many. Higher steps, which an earlier run left, stay. By default all are kept.
 
     Returns:
         The path of the file.
+
+    Raises:
+        TypeError: If the model is none of these, or cannot be stored without code.
     """
     step = whole_number(global_step, "global_step", 0)
     keep = None if keep_last is None else whole_number(keep_last, "keep_last")
+    folder = os.fspath(model_dir)
+    earlier = _saved_in(folder)
+    # The order of saving must survive a clock that is behind the last writer's.
+    saved_at = max([time.time(), *(math.nextafter(each.saved_at, math.inf) for each in earlier)])
     facts: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "global_step": step,
-        "saved_at": time.time(),
+        "saved_at": saved_at,
     }
     if isinstance(model, Learner):
         fitted = model.require_fitted()
@@ -64,7 +80,15 @@ def save_checkpoint(
     path = os.path.join(model_dir, f"model-{step}.{'safetensors' if is_weights else 'skops'}")
     with replacing(path) as temporary:
         (_save_weights if is_weights else _save_estimator)(model, temporary, json.dumps(facts))
-    _tidy(os.fspath(model_dir), os.path.basename(path), step, keep)
+    _remove_abandoned(folder)
+    others = [each for each in earlier if each.name != os.path.basename(path)]
+    for each in _surplus(others, step, keep):
+        if each.step != step:
+            fields = {"checkpoint": each.name, "saved_at": each.saved_at}
+            fields["format_version"] = FORMAT_VERSION
+            append_record(os.path.join(folder, JOURNAL), each.step, fields)
+        with suppress(FileNotFoundError):
+            os.remove(os.path.join(folder, each.name))
     return path
 
 
@@ -117,32 +141,40 @@ def _save_estimator(model: Any, path: str, facts: str) -> None:
         archive.comment = f"{MARK} {facts}".encode()
 
 
-def _tidy(folder: str, saved: str, saved_step: int, keep: int | None) -> None:
-    """Removes what this function wrote and no longer needs, and nothing else."""
-    others = []
+def _saved_in(folder: str) -> list[_Saved]:
+    saved = []
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        if own := re.fullmatch(_OWN_NAME, name):
+            found = None
+            # Another user's file is not ours to remove.
+            with suppress(PermissionError):
+                found = probe(os.path.join(folder, name))
+            if found and found.facts.get("global_step") == int(own[1]):
+                saved.append(_Saved(found.saved_at or 0.0, int(own[1]), name))
+    return saved
+
+
+def _surplus(earlier: list[_Saved], step: int, keep: int | None) -> list[_Saved]:
+    """Returns the files that a new one of this step replaces or pushes out."""
+    replaced = [each for each in earlier if each.step == step]
+    if keep is None:
+        return replaced
+    # Going back in time, the steps that led to this one fall. Any other is from a run given up.
+    this_run, given_up, lowest = [], [], step
+    for each in sorted(earlier, reverse=True):
+        if each.step < lowest:
+            this_run.append(each)
+            lowest = each.step
+        elif each.step < step:
+            given_up.append(each)
+    return replaced + sorted([*this_run, *given_up][keep - 1 :])
+
+
+def _remove_abandoned(folder: str) -> None:
+    """Removes what a writer left when it was killed."""
     for name in os.listdir(folder):
-        path = os.path.join(folder, name)
-        with suppress(FileNotFoundError):
-            if re.fullmatch(rf"\.{_OWN_NAME}\.\w+{PARTIAL}", name):
+        if re.fullmatch(rf"\.{_OWN_NAME}\.\w+{PARTIAL}", name):
+            path = os.path.join(folder, name)
+            with suppress(FileNotFoundError):
                 if time.time() - os.path.getmtime(path) > _ABANDONED_AFTER_SECONDS:
                     os.remove(path)
-            elif (
-                name != saved
-                and (own := re.fullmatch(_OWN_NAME, name))
-                and (keep or int(own[1]) == saved_step)
-            ):
-                found = probe(path)
-                if found and found.facts.get("global_step") == int(own[1]):
-                    others.append((int(own[1]), name))
-    kept = sorted((each for each in others if each[0] != saved_step), reverse=True)[
-        : keep and keep - 1
-    ]
-    for step, name in sorted(set(others) - set(kept)):
-        if step != saved_step:
-            append_record(
-                os.path.join(folder, JOURNAL),
-                step,
-                {"checkpoint": name, "format_version": FORMAT_VERSION},
-            )
-        with suppress(FileNotFoundError):
-            os.remove(os.path.join(folder, name))
