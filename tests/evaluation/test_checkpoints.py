@@ -62,8 +62,8 @@ def names(folder):
 
 
 def test_the_latest_step_is_scored_in_a_copy_of_the_model(tmp_path):
-    paths, model = save(tmp_path, 1000, 999, 0), Constant()
-    assert ev.list_checkpoints(tmp_path) == paths[::-1]
+    paths, model = save(tmp_path, 0, 999, 1000), Constant()
+    assert ev.list_checkpoints(tmp_path) == paths
     evaluator = ev.Evaluator(model, tmp_path)
     assert evaluator.evaluate(ZEROS, ZEROS, metrics=["bias"]) == {"bias": 1000, "global_step": 1000}
     assert model.value == -1
@@ -279,7 +279,10 @@ def test_what_version_1_stored_opens(tmp_path):
     stored = shutil.copytree(ROOT / "tests/stored/checkpoints-1", tmp_path / "stored")
     before = ev.history(stored / "weights")
     assert before[["global_step", "status"]].values.tolist() == [[1, "missed"], [2, "scored"]]
-    assert score_all(stored / "weights").equals(before)
+    assert before["bias"][1] == 2
+    # It does not say which data it scored, so its score is made again.
+    assert score_all(stored / "weights").iloc[:, :-1].equals(before.iloc[:, :-1])
+    assert ev.history(stored / "weights", every=True)["global_step"].tolist() == [1, 2, 2]
     assert score(stored / "weights") == {"bias": 2, "global_step": 2}
     result = ev.Evaluator(model_dir=stored / "estimator").evaluate(
         X[:4], ["a", "a", "a", "b"], metrics=["recall"]
@@ -287,14 +290,22 @@ def test_what_version_1_stored_opens(tmp_path):
     assert result == {"recall": 1, "global_step": 5}
 
 
+def test_what_history_version_2_stored_opens(tmp_path):
+    stored = shutil.copytree(ROOT / "tests/stored/history-2", tmp_path / "stored")
+    assert ev.history(stored, every=True)["global_step"].tolist() == [1, 2, 2, 3]
+    found = ev.history(stored)
+    assert found["status"].tolist() == ["missed", "scored", "scored"]
+    assert_close(found[["bias", "mse"]], [[np.nan, np.nan], [2, 4], [3, np.nan]])
+    assert score_all(stored)["bias"].tolist()[1:] == [2, 3]
+
+
 def test_only_what_is_new_or_changed_is_scored(tmp_path):
     save(tmp_path / "a", 1, 2)
-    score(tmp_path / "a")
     assert score_all(tmp_path / "a")["bias"].tolist() == [1, 2]
     shutil.copytree(tmp_path / "a", tmp_path / "b", copy_function=shutil.copy)
     ev.save_checkpoint(tmp_path / "b", Constant(7.0), 1)
     assert score_all(tmp_path / "b")["bias"].tolist() == [7, 2]
-    assert ev.history(tmp_path / "b", every=True)["bias"].tolist() == [2, 1, 7]
+    assert ev.history(tmp_path / "b", every=True)["bias"].tolist() == [1, 2, 7]
     assert score_all(tmp_path / "a", metrics=["mse"])["mse"].tolist() == [1, 4]
     with pytest.raises(ValueError, match="used up"):
         ev.Evaluator(Constant(), tmp_path / "a").evaluate_checkpoints(
@@ -391,6 +402,18 @@ def test_a_name_cannot_lead_outside(name, tmp_path):
         (["rl_model_900_steps.zip", "rl_model_1000_steps.zip"], []),
         (["resnet50_2.pt", "resnet50_10.pt"], []),
         (["params-10.json"], ["config.json"]),
+        # From the docs of Lightning's and Keras's ModelCheckpoint.
+        ([f"sample-mnist-epoch={n}-val_loss=0.32.ckpt" for n in ("02", "10")], ["last.ckpt"]),
+        ([f"sample-mnist-epoch{n}-val_loss0.32.ckpt" for n in ("02", "10")], []),
+        (["epoch=2-val_loss=0.02-other_metric=0.03.ckpt", "epoch=10.ckpt"], []),
+        (["checkpoint_epoch=9-acc=91.ckpt", "checkpoint_epoch=10-acc=01.ckpt"], []),
+        (["epoch=0-step=5-v1.ckpt"], ["epoch=0-step=5.ckpt", "optimizer-9.ckpt"]),
+        (["09-0.91.keras", "10-0.32.keras", "11-nan.keras"], ["checkpoint.model.keras"]),
+        (["09-0.91.weights.h5", "10-0.32.weights.h5"], ["samples-11.h5"]),
+        (["weights.09-0.91.hdf5", "weights.10-0.32.hdf5"], ["x_11.npy"]),
+        (["resnet50.09-0.91-0.5.h5", "resnet50.10-0.32-0.4.h5"], []),
+        (["model.09.keras", "model.10.keras"], ["model-0.32.keras"]),
+        (["cp-0005.weights.h5", "cp-0010.weights.h5"], []),
     ],
     ids=lambda names: names[0] if names else "",
 )
@@ -408,7 +431,6 @@ def test_a_short_evaluation_does_not_count_as_the_whole(tmp_path):
         assert score_all(tmp_path, name=str(short)[2:7])[
             ["bias", "rows_scored"]
         ].values.tolist() == [[1, 4]]
-    assert ev.history(tmp_path, "metri")["mae"].tolist() == [1]
 
 
 def test_another_runs_file_does_not_replace_a_row(tmp_path):

@@ -18,13 +18,14 @@ from evaluable.evaluation.metric_spec import Specs, as_specs
 from evaluable.evaluation.parquet_hook import ParquetHook
 from evaluable.evaluation.scoring import Extras, Scoring
 from evaluable.evaluation.session import Session
+from evaluable.libraries.pytorch_contents import without_weights
 from evaluable.metrics.signature import KINDS
 from evaluable.metrics.slices import warn_once
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.storage import checkpoints
 from evaluable.storage.checkpoints import Checkpoint
 from evaluable.storage.files import PathLike
-from evaluable.storage.history import RESERVED, History, folder_name
+from evaluable.storage.history import RESERVED, History, Outcome, as_frame, folder_name
 from evaluable.storage.loading import restored
 
 if TYPE_CHECKING:
@@ -83,8 +84,17 @@ class Evaluator(Evaluable):
         if model is not None and model_dir is None and not hasattr(model, "load_state_dict"):
             self._adapter(model, set())
 
-    # What its default metrics always include.
-    _default_keys = ("loss",)
+    def _score_settings(self) -> dict[str, Any]:
+        """Returns all of this evaluator that can change a checkpoint's score.
+
+        A stored score is reused only if these are the same. Every attribute counts unless it is
+        left out here, so a new option needs no entry.
+        """
+        settings = {k: v for k, v in vars(self).items() if k not in ("_model_dir", "_progress")}
+        # A checkpoint replaces the model's weights, or else the whole model. A subclass may have
+        # other uses for it.
+        is_used = hasattr(self.model, "load_state_dict") or type(self) is not Evaluator
+        return settings | {"model": without_weights(self.model) if is_used else None}
 
     @property
     def model_dir(self) -> str | None:
@@ -215,29 +225,24 @@ class Evaluator(Evaluable):
         name: str | None = None,
         hooks: Iterable[Any] | None = None,
     ) -> "pandas.DataFrame":
-        """Scores each checkpoint that the history of `name` lacks, and returns that history.
+        """Returns a row for each checkpoint, with its scores on this data and these metrics.
 
-        The arguments are those of `evaluate`. A checkpoint is scored again if it has changed, or if
-        its row is not of a whole evaluation with these metrics.
+        The arguments are those of `evaluate`, and the columns those of `history`. A score in the
+        history of `name` is reused only for the same weights, data, metrics and settings.
+
+        Raises:
+            NotFittedError: If there is no checkpoint, and never was.
         """
-        backlog = Backlog(self, name, metrics, steps)
-        pending = backlog.pending()
-        if not pending and not backlog.history.records():
-            raise checkpoints.none_found(backlog.model_dir)
-        if len(pending) > 1:
-            inputs.require_repeatable(x, y, input_fn)
-        hooks = checked_hooks(hooks)
-        for checkpoint in pending:
-            backlog.score_or_skip(
-                checkpoint,
-                x=x,
-                y=y,
-                input_fn=input_fn,
-                feed_fn=feed_fn,
-                batch_size=batch_size,
-                hooks=hooks,
-            )
-        return backlog.history.to_frame()
+        data = {"x": x, "y": y, "input_fn": input_fn, "feed_fn": feed_fn, "batch_size": batch_size}
+        backlog = Backlog(self, name, metrics, steps, checked_hooks(hooks), data)
+        with backlog.scoring_alone():
+            pending = backlog.pending()
+            if not pending and not backlog.history.records():
+                raise checkpoints.none_found(backlog.model_dir)
+            if len(pending) > 1:
+                inputs.require_repeatable(x, y, input_fn)
+            backlog.score_all(pending)
+        return as_frame(backlog.rows())
 
     def _restored(self, checkpoint: Checkpoint | None) -> tuple[Any, Checkpoint | None, Any]:
         """The model to score, its checkpoint, and its positive class."""
@@ -284,7 +289,8 @@ class Evaluator(Evaluable):
         for head in scoring.heads if scoring.extras.n_resamples else ():
             head.accumulator.add_intervals(values, reasons, scoring.extras.confidence)
         if checkpoint is not None and self.model_dir is not None:
-            History(self.model_dir, name).add(checkpoint, status, values, scoring.rows, max_steps)
+            outcome = Outcome(checkpoint, status, dict(values), scoring.rows, max_steps)
+            History(self.model_dir, name).report(outcome)
         warn_undefined(reasons, stacklevel=4)
         if scoring.extras.by:
             values["slices"], problems = scoring.slices()

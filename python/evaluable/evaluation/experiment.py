@@ -2,10 +2,10 @@
 
 import inspect
 import math
-import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from evaluable.evaluation.hooks import checked_hooks
 from evaluable.evaluation.inputs import require_repeatable
 from evaluable.metrics.measure import msr
 from evaluable.storage import checkpoints
-from evaluable.storage.history import RESERVED
+from evaluable.storage.history import RESERVED, as_frame
 
 if TYPE_CHECKING:
     import pandas
@@ -28,13 +28,13 @@ Predicate = Callable[..., object]
 
 @dataclass(frozen=True)
 class Followed:
-    """What `continuous_eval` found, earlier runs included.
+    """What `continuous_eval` found, with earlier calls' scores of the same data and metrics.
 
     Attributes:
         history: A row for each step.
         best: The metrics and "global_step" of the best checkpoint, or `None` if there is none.
         best_checkpoint: Its path.
-        missed: The steps that were deleted before their turn.
+        missed: The steps that were deleted with no such score.
     """
 
     history: "pandas.DataFrame"
@@ -63,7 +63,7 @@ def _minimizes(backlog: Backlog, key: str) -> bool | None:
 
 
 def _summarised(backlog: Backlog, key: str | None, minimize: bool | None) -> Followed:
-    records = [r for r in backlog.history.current() if not os.path.isabs(r["checkpoint"])]
+    records = backlog.rows()
     missed = [record["global_step"] for record in records if record["status"] == "missed"]
     keys = dict.fromkeys(
         k
@@ -83,11 +83,11 @@ def _summarised(backlog: Backlog, key: str | None, minimize: bool | None) -> Fol
     ranked = [r for r in records if key in r and not math.isnan(r[key])]
     ranked = [r for r in ranked if r["status"] == "scored"] or ranked
     if key is None or not ranked:
-        return Followed(backlog.history.to_frame(), None, None, missed)
+        return Followed(as_frame(records), None, None, missed)
     choose = min if (_minimizes(backlog, key) if minimize is None else minimize) else max
     best = choose(ranked, key=lambda record: record[key])
     values = {k: value for k, value in best.items() if k not in RESERVED[1:]}
-    return Followed(backlog.history.to_frame(), values, backlog.history.path_of(best), missed)
+    return Followed(as_frame(records), values, backlog.history.path_of(best), missed)
 
 
 class _Monitor:
@@ -110,7 +110,8 @@ class Experiment:
     Args:
         estimator: An `Evaluable`. To be trained it also has `Trainable.fit`.
         train_input_fn: What `fit` gets as `input_fn`.
-        eval_input_fn: What `evaluate` gets as `input_fn`. It is read once for each checkpoint.
+        eval_input_fn: What `evaluate` gets as `input_fn`. It is read for each checkpoint, and to
+            tell whether stored scores are of the same data.
         eval_metrics: Its `metrics`.
         train_steps: The global step at which training, and the following of it, ends.
         eval_steps: The most batches of one evaluation; by default all.
@@ -160,7 +161,11 @@ class Experiment:
         self._stride = count(train_steps_per_iteration, "train_steps_per_iteration")
 
     def evaluate(self, delay_secs: float | None = None, name: str | None = None) -> Result:
-        """Evaluates the latest checkpoint once, by default under the name "one_pass"."""
+        """Returns the result of the latest checkpoint, by default under the name "one_pass".
+
+        Raises:
+            ValueError: If it is unclear which is the latest; see `latest_checkpoint`.
+        """
         time.sleep(self._delay if delay_secs is None else seconds(delay_secs, "delay_secs"))
         return self._evaluate_latest(name or "one_pass")
 
@@ -176,9 +181,10 @@ class Experiment:
         best_metric: str | None = None,
         minimize: bool | None = None,
     ) -> Followed:
-        """Scores each checkpoint that the history lacks, oldest first, and waits for more.
+        """Scores each checkpoint, from the lowest step, and waits for more.
 
-        It ends once `train_steps` has been scored, on `timeout`, or when the predicate says so.
+        A score in the history is reused only for the same weights, data, metrics and settings. It
+        ends once `train_steps` has been scored, on `timeout`, or when the predicate says so.
 
         Args:
             delay_secs: In place of `eval_delay_secs`.
@@ -190,7 +196,11 @@ class Experiment:
             timeout: The most seconds to wait for a new checkpoint.
             best_metric: The key by which the best is chosen; by default the first with a direction.
             minimize: Whether lower is better for it, where its declaration does not say.
+
+        Returns:
+            The scores of each checkpoint, and the best of them.
         """
+        require_repeatable(self._arguments["input_fn"])
         backlog, goes_on = self._backlog(name), _asker(continuous_eval_predicate_fn)
         throttle = (
             self._throttle
@@ -207,7 +217,11 @@ class Experiment:
         if best_metric is None and minimize is not None:
             raise ValueError("minimize= needs best_metric=")
         time.sleep(self._delay if delay_secs is None else seconds(delay_secs, "delay_secs"))
-        self._follow(backlog, goes_on, throttle, patience, evaluate_checkpoint_only_once)
+        with nullcontext() if continuous_eval_predicate_fn else backlog.scoring_alone():
+            try:
+                self._follow(backlog, goes_on, throttle, patience, evaluate_checkpoint_only_once)
+            finally:
+                backlog.history.mend_events()
         return _summarised(backlog, best_metric, minimize)
 
     def train_and_evaluate(self) -> tuple[Result, list[Any]]:
@@ -217,17 +231,17 @@ class Experiment:
             The last result, and where TensorFlow has its exports an empty list.
         """
         fit, backlog, results = self._fit(), self._backlog(None), dict[str, Any]()
+        require_repeatable(self._arguments["input_fn"])
 
         def score_new() -> None:
-            for checkpoint in backlog.pending():
-                results[checkpoint.path] = backlog.score_or_skip(checkpoint, **self._arguments)
+            results.update(backlog.score_all(backlog.pending()))
 
         monitors = [] if self._frequency == 0 else [_Monitor(score_new, self._frequency or 1)]
         fit(input_fn=self._train_input_fn, max_steps=self.train_steps, monitors=monitors)
         if monitors:
             score_new()
-        latest = checkpoints.latest_checkpoint(backlog.model_dir)
-        return results.get(latest or "") or self._evaluate_latest(None), []
+        latest = checkpoints.latest_checkpoint(backlog.model_dir, by="saved")
+        return results.get(latest or "") or self._evaluate_latest(None, "saved"), []
 
     def continuous_train_and_eval(
         self, continuous_eval_predicate_fn: Predicate | None = None
@@ -247,7 +261,7 @@ class Experiment:
             if steps <= 0:
                 return result or self._evaluate_latest("one_pass"), []
             fit(input_fn=self._train_input_fn, steps=steps, monitors=[])
-            result, latest = self._evaluate_latest("one_pass"), self._latest()
+            result, latest = self._evaluate_latest("one_pass", "saved"), self._latest("saved")
             if result.get("global_step", step + steps) <= step:
                 raise RuntimeError(f"fit saved no checkpoint after step {step}")
             step = result.get("global_step", step + steps)
@@ -260,18 +274,18 @@ class Experiment:
         return fit
 
     def _backlog(self, name: str | None) -> Backlog:
-        require_repeatable(self._arguments["input_fn"])
-        return Backlog(self.estimator, name, self.eval_metrics, self._steps)
+        data = {"input_fn": self._arguments["input_fn"]}
+        hooks = self._arguments["hooks"]
+        return Backlog(self.estimator, name, self.eval_metrics, self._steps, hooks, data)
 
-    def _latest(self) -> checkpoints.Checkpoint | None:
+    def _latest(self, by: str | None = None) -> checkpoints.Checkpoint | None:
         folder = self.estimator.model_dir
-        return None if folder is None else checkpoints.latest(folder)
+        return None if folder is None else checkpoints.latest(folder, by)
 
-    def _evaluate_latest(self, name: str | None) -> Result:
-        if latest := self._latest():
-            backlog = Backlog(self.estimator, name, self.eval_metrics, self._steps)
-            if (result := backlog.score(latest, **self._arguments)) is not None:
-                return result
+    def _evaluate_latest(self, name: str | None, by: str | None = None) -> Result:
+        latest = self._latest(by)
+        if latest and (result := self._backlog(name).score(latest)) is not None:
+            return result
         return self.estimator.evaluate(
             metrics=self.eval_metrics,
             steps=self._steps,
@@ -290,36 +304,34 @@ class Experiment:
     ) -> None:
         result: Result | None = None
         path: str | None = None
-        before: list[checkpoints.Checkpoint] = []
+        before: set[checkpoints.Checkpoint] = set()
+        # The folder is listed again only once these are done, which keeps the time linear.
+        ready: deque[checkpoints.Checkpoint] = deque()
         news_at, round_at = time.monotonic(), -math.inf
         if not checkpoints.find(backlog.model_dir):
             logger().info("waiting: %s", checkpoints.absence(backlog.model_dir))
         while goes_on(result, path):
-            pending = backlog.pending()
-            if not pending and self._is_finished(backlog):
-                return
-            # A format that cannot be checked counts as whole once it has stopped changing.
-            if not (pending and (pending[0].is_verified or pending[0] in before)):
-                if not pending and time.monotonic() - news_at >= patience:
-                    return
-                if result == {} or not only_once or pending:
-                    wait = throttle if pending else round_at + throttle - time.monotonic()
-                    time.sleep(
-                        max(
-                            0.1 if pending else 0.001,
-                            min(wait, news_at + patience - time.monotonic()),
-                        )
-                    )
-                before, round_at, result = pending, time.monotonic(), {}
-                if not (only_once or pending) and (latest := self._latest()):
-                    result, path = backlog.score(latest, **self._arguments) or {}, latest.path
+            if not ready:
+                backlog.history.mend_events()
+                pending = backlog.pending()
+                # A format that cannot be checked counts as whole once it has stopped changing.
+                for each in pending:
+                    if not (each.is_verified or each in before):
+                        break
+                    ready.append(each)
+            if ready:
+                checkpoint = ready.popleft()
+                result = backlog.score_or_skip(checkpoint) or {}
+                path, news_at = checkpoint.path if result else path, time.monotonic()
                 continue
-            result = backlog.score_or_skip(pending[0], **self._arguments) or {}
-            path, news_at = pending[0].path if result else path, time.monotonic()
-
-    def _is_finished(self, backlog: Backlog) -> bool:
-        steps = (
-            backlog.history.record_of(each).get("global_step", each.global_step)
-            for each in backlog.present[-1:]
-        )
-        return max(steps, default=-1) >= (self.train_steps or math.inf)
+            is_finished = backlog.last_step() >= (self.train_steps or math.inf)
+            if not pending and (is_finished or time.monotonic() - news_at >= patience):
+                return
+            if result == {} or not only_once or pending:
+                wait = throttle if pending else round_at + throttle - time.monotonic()
+                left = news_at + patience - time.monotonic()
+                time.sleep(max(0.1 if pending else 0.001, min(wait, left)))
+            before, round_at, result = set(pending), time.monotonic(), {}
+            if not (only_once or pending) and backlog.present:
+                latest = checkpoints.last_saved(backlog.present)
+                result, path = backlog.score(latest) or {}, latest.path

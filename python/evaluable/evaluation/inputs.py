@@ -222,6 +222,11 @@ def _is_batch(value: Any) -> bool:
     return False
 
 
+def is_batches(value: Any) -> bool:
+    """Returns whether what an `input_fn` returned is all the batches, as opposed to one."""
+    return isinstance(value, Iterable) and not _is_batch(value) and not hasattr(value, "shape")
+
+
 def _as_pair(batch: Any) -> tuple[Any, Any]:
     if isinstance(batch, tuple | list) and len(batch) == 2:
         return batch[0], batch[1]
@@ -251,7 +256,7 @@ def _checksum(value: Any) -> Any:
 def _from_input_fn(input_fn: Any, steps: int | None) -> Batches:
     try:
         first = input_fn if isinstance(input_fn, Iterable) else input_fn()
-        if isinstance(first, Iterable) and not _is_batch(first) and not hasattr(first, "shape"):
+        if is_batches(first):
             yield from map(_as_pair, first)
             return
         first = _as_pair(first)

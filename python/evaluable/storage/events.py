@@ -1,37 +1,25 @@
-"""TensorBoard events, which are written if TensorBoard is installed."""
+"""A history's event file, which is written if TensorBoard is installed."""
 
-import importlib
-import time
-from collections.abc import Mapping
-from typing import Any
+import os
+from collections.abc import Iterable
 
-import numpy as np
+from evaluable.libraries import tensorboard
 
-_MOST_NUMBERS = 100_000
+_SUFFIX = ".evaluable"
 
 
-def write_event(folder: str, step: int, metrics: Mapping[str, Any]) -> None:
-    """Numbers become scalars, and small arrays tensors."""
-    names = ("compat.proto.event_pb2", "summary.writer.event_file_writer", "util.tensor_util")
-    try:
-        protos, writers, tensors = (
-            importlib.import_module(f"tensorboard.{name}") for name in names
-        )
-    except ModuleNotFoundError:
+def write_events(
+    folder: str, points: Iterable[tensorboard.Point], forget_from: int | None = None
+) -> None:
+    """Appends to the file whose name sorts last, as TensorBoard may watch no other."""
+    name = max(filter(tensorboard.is_event_file, os.listdir(folder)), default="")
+    is_new = not name.endswith(_SUFFIX)
+    if is_new:
+        name = max(name, tensorboard.new_file_name()) + _SUFFIX
+    if not (data := tensorboard.encoded(points, is_new, forget_from)):
         return
-    event = protos.Event(wall_time=time.time(), step=step)
-    for key, value in metrics.items():
-        if isinstance(value, int | float | np.number):
-            event.summary.value.add(tag=key, simple_value=float(value))
-        elif (
-            isinstance(value, np.ndarray)
-            and value.dtype.kind in "iuf"
-            and value.size <= _MOST_NUMBERS
-        ):
-            event.summary.value.add(tag=key, tensor=tensors.make_tensor_proto(value))
-    if event.summary.value:
-        writer = writers.EventFileWriter(folder)
-        try:
-            writer.add_event(event)
-        finally:
-            writer.close()
+    with open(os.path.join(folder, name), "ab", buffering=0) as file:
+        if (written := file.write(data)) < len(data):
+            # Half an event would hide all that follow it.
+            file.truncate(file.tell() - written)
+            raise OSError(f"there is no room to add to {name}")
