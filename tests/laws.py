@@ -174,9 +174,11 @@ def settings(name):
     """The defaults, then each value of each parameter, alone and under a macro average."""
     parameters = CATALOGUE[name]["parameters"]
     base = {p["name"]: values_of(p)[0] for p in parameters if p["required"]}
+    base |= {"mean_cost": {"rows": "truth"}}.get(name, {})
     found = [base]
     for p in parameters:
         found += [base | {p["name"]: v} for v in values_of(p) if v is not p["default"]]
+    found = [each for each in found if each.get("rows", "") is not None]
     if any(p["name"] == "average" and p["default"] == "binary" for p in parameters):
         extras = ("labels", "ignore", "zero_division")
         found += [each | {"average": "macro"} for each in found if each.keys() & extras]

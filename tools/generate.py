@@ -38,6 +38,8 @@ ABOUT = {
     "positive": "The positive class. For 0/1, -1/1 and bool labels it is 1.",
     "prob": "Probabilities, in place of the second argument.",
     "logits": "Log-odds or the input of a softmax, in place of the second argument.",
+    "layout": "What the truth holds, where its shape leaves that open.",
+    "class_axis": "The axis of the classes, where the shapes leave that open.",
     "query": "The query of each row. Without it, each row of a matrix is one list.",
     "score": "Scores to compare with `threshold`, in place of the second argument.",
 }
@@ -49,6 +51,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from evaluable._core import score as _score
+from evaluable.data.layout import LayoutName
 from evaluable.metrics.report import Report
 
 '''
@@ -60,7 +63,7 @@ TYPES = {
     "count": ["int"],
     "flag": ["bool"],
     "numbers": ["Sequence[float]", "NDArray[Any]"],
-    "matrix": ["Sequence[Sequence[float]]", "NDArray[Any]"],
+    "costs": ["Any"],
     "label": ["Any"],
     "labels": ["Iterable[Any]"],
 }
@@ -97,6 +100,7 @@ def function(metric: Declaration) -> str:
         positional |= {"classes": "Iterable[Any] | None = None", "positive": "Any = None"}
     named = {parameter["name"]: declared(parameter) for parameter in parameters}
     named |= dict.fromkeys(keywords + ["query"] * (inputs == "lists"), "Any = None")
+    named |= {"layout": "LayoutName | None = None", "class_axis": "int | None = None"}
     about = ABOUT | {parameter["name"]: parameter["about"] for parameter in parameters}
     signature = [f"{name}: {rest}" for name, rest in positional.items()]
     signature += ["*"] * bool(named) + [f"{name}: {rest}" for name, rest in named.items()]
@@ -108,7 +112,7 @@ def function(metric: Declaration) -> str:
     call = [
         repr(metric["name"]),
         f"({', '.join(data)})",
-        "classes, positive" if has_classes else "None, None",
+        f"({'classes, positive' if has_classes else 'None, None'}, layout, class_axis)",
         f"({', '.join(arguments)}{',' * (len(arguments) == 1)})",
     ]
     return "\n".join(
@@ -160,7 +164,7 @@ def table() -> str:
             metric["memory"],
             "no" if metric["name"] == "binned_auc" else "yes",
             "yes" * metric["has_row_loss"],
-            code([parameter["name"] for parameter in metric["parameters"]]),
+            code([each["name"] for each in metric["parameters"] if each["name"] != "ignore"]),
             code(metric["aliases"]),
         ]
         lines.append(f"| {' | '.join(cells)} |")

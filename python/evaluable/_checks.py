@@ -2,12 +2,15 @@
 
 import importlib
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextvars import ContextVar
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+# As many as a matrix may have columns.
+_MOST_CLASSES = 1 << 22
 
 # Gives the bytes of a missing seed. In a seeded fit, they follow from that fit's seed.
 seed_source: ContextVar[Callable[[int], bytes]] = ContextVar("seed_source", default=os.urandom)
@@ -22,6 +25,14 @@ def whole_number(value: Any, name: str, least: int = 1, most: int = 2**63 - 1) -
         upper = f" and at most {most}" if isinstance(value, Integral) and int(value) > most else ""
         raise ValueError(f"{name} must be a whole number of at least {least}{upper}, not {value!r}")
     return int(value)
+
+
+def listed_classes(classes: Iterable[Any] | None) -> list[Any] | None:
+    """Returns `classes=` as a list. Even an endless iterator is soon refused."""
+    listed = None if classes is None else list(islice(classes, _MOST_CLASSES + 1))
+    if listed and len(listed) > _MOST_CLASSES:
+        raise ValueError(f"classes may hold at most {_MOST_CLASSES} values")
+    return listed
 
 
 def seconds(value: Any, name: str) -> float:

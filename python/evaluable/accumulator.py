@@ -14,6 +14,10 @@ class Accumulator(Stream):
         classes: The labels, in the order of the columns of a matrix of predictions. Without it a
             matrix is for the labels 0 to K - 1.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open: "classes", "cells",
+            "one_hot", "soft", "multilabel" or "quantities". The first batch settles it otherwise.
+        class_axis: The axis of the classes, where the shapes leave that open.
         n_resamples: For intervals: how many Poisson resamples of the stream to keep, such as 1000.
         seed: Fixes those resamples.
     """

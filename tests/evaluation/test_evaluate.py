@@ -136,6 +136,8 @@ def test_a_classifier_on_any_table(table):
         {
             "loss": sk.log_loss(truth, model.predict_proba(features)),
             "accuracy": model.score(features, truth),
+            "f1_macro": sk.f1_score(truth, model.predict(features), average="macro"),
+            "log_loss": sk.log_loss(truth, model.predict_proba(features)),
             "global_step": 0,
         },
         rel=1e-12,
@@ -148,11 +150,12 @@ def test_default_metrics_follow_the_output():
     def keys(model, **options):
         return list(ev.Evaluator(model, **options).evaluate(features, truth))[:-1]
 
-    assert keys(GaussianNB().fit(features, truth)) == ["loss", "accuracy", "roc_auc"]
-    assert keys(LinearRegression().fit(features, truth)) == ["loss", "mse", "mae", "r2"]
-    assert keys(lambda x: x[:, 0] < 15) == ["loss", "accuracy"]
-    assert keys(lambda x: 15 - x[:, 0], output="logits") == ["loss", "accuracy", "roc_auc"]
-    assert keys(lambda x: {"logits": 15 - x[:, 0], "other": x}) == ["loss", "accuracy", "roc_auc"]
+    of_prob = ["loss", "accuracy", "f1_macro", "roc_auc", "average_precision", "log_loss"]
+    assert keys(GaussianNB().fit(features, truth)) == of_prob
+    assert keys(LinearRegression().fit(features, truth)) == ["loss", "mse", "rmse", "mae", "r2"]
+    assert keys(lambda x: x[:, 0] < 15) == ["loss", "accuracy", "f1_macro"]
+    assert keys(lambda x: 15 - x[:, 0], output="logits") == of_prob
+    assert keys(lambda x: {"logits": 15 - x[:, 0], "other": x}) == of_prob
 
 
 def test_given_metrics_replace_the_defaults():

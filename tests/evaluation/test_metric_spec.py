@@ -100,7 +100,7 @@ def test_weights_and_queries_stay_out_of_an_estimator():
     x = frame.assign(w=WEIGHTS, q=queries)
     metrics = {
         "m": ev.MetricSpec("log_loss", "probabilities", weight_key="w"),
-        "q": ev.MetricSpec("count", query_key="q"),
+        "q": ev.MetricSpec("mrr", query_key="q"),
     }
     result = ev.Evaluator(model).evaluate(x, KIND == 1, batch_size=7, metrics=metrics)
     assert_close(
@@ -167,8 +167,8 @@ def test_the_default_loss_is_that_of_tensorflow(head):
 
 
 def test_one_hot_labels_are_not_taken_for_multilabel():
-    with pytest.raises(ValueError, match="argmax"):
-        ev.Evaluator(lambda x: x, output="logits").evaluate(LOGITS, np.eye(3)[KIND])
+    evaluator = ev.Evaluator(lambda x: x, output="logits")
+    assert evaluator.evaluate(LOGITS, np.eye(3)[KIND]) == evaluator.evaluate(LOGITS, KIND)
 
 
 def test_the_name_of_a_parameter_chooses_the_kind_of_prediction():

@@ -38,11 +38,11 @@ def score(model, folder=None, load=None, **arguments):
     )
 
 
-def test_a_module_runs_in_inference_mode_and_gets_its_flags_back():
+def test_a_module_runs_without_gradients_and_gets_its_flags_back():
     model, modes = network(), []
     model[1].eval()
     model.register_forward_hook(
-        lambda *_: modes.append((model[2].training, torch.is_inference_mode_enabled()))
+        lambda *_: modes.append((model[2].training, not torch.is_grad_enabled()))
     )
     result = score(model)
     with pytest.raises(ValueError, match="class"):
@@ -217,6 +217,70 @@ def test_a_wrapped_language_model_and_labels_that_are_already_shifted():
     ):
         for each in (model, Wrapper(model)):
             assert_close(ev.Evaluator(each).evaluate(input_fn=[batch])["loss"], want, 1e-5)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: transformers.XLMWithLMHeadModel(
+            transformers.XLMConfig(vocab_size=20, emb_dim=8, n_layers=1, n_heads=1)
+        ),
+        lambda: transformers.XLNetLMHeadModel(
+            transformers.XLNetConfig(vocab_size=20, d_model=8, n_layer=1, n_head=1, d_inner=8)
+        ),
+        lambda: transformers.BartForCausalLM(
+            transformers.BartConfig(
+                vocab_size=20, d_model=8, decoder_layers=1, decoder_attention_heads=1
+            )
+        ),
+        lambda: bert(0, "MaskedLM"),
+        lambda: gpt(0),
+    ],
+    ids=["XLM", "XLNet", "BART's decoder", "masked", "GPT-2"],
+)
+def test_labels_are_shifted_where_the_models_own_loss_shifts_them(make):
+    model, mask = make().eval(), (torch.arange(7) < 3 + TOKENS[:, :1] % 5).long()
+    for weights in model.parameters():
+        weights.data.normal_(0, 0.5)
+    features = {"input_ids": TOKENS, "attention_mask": mask}
+    want = model(**features, labels=TOKENS.masked_fill(mask == 0, -100)).loss.item()
+    got = ev.Evaluator(model).evaluate(input_fn=[features | {"labels": TOKENS}], metrics="log_loss")
+    assert_close(got["log_loss"], want, 1e-5)
+
+
+def test_a_function_around_a_causal_model_says_so():
+    model, batch = gpt(0).eval(), {"input_ids": TOKENS, "labels": TOKENS}
+    with pytest.raises(ValueError, match="shift_labels="):
+        ev.Evaluator(lambda _: model(TOKENS)).evaluate(input_fn=[(None, TOKENS)])
+    got = ev.Evaluator(lambda x: model(**x), shift_labels=True).evaluate(input_fn=[batch])
+    assert_close(got["loss"], model(**batch).loss.item(), 1e-5)
+
+
+def test_as_many_tokens_as_tags():
+    model, labels = bert(0, "TokenClassification", num_labels=7).eval(), TOKENS.flip(0) % 7
+    batch = {"input_ids": TOKENS, "labels": labels}
+    got = ev.Evaluator(model).evaluate(input_fn=[batch])["loss"]
+    assert_close(got, model(**batch).loss.item(), 1e-5)
+
+
+def test_a_query_column_ranks_and_stays_out_of_the_model():
+    model, queries = bert(0, num_labels=1).eval(), list("aaaaabbbbb")
+    batch = {"input_ids": TOKENS, "query": queries, "labels": torch.arange(10) % 2}
+    got = ev.Evaluator(model, output="score").evaluate(input_fn=[batch], metrics="mrr")["mrr"]
+    assert got == ev.metrics.mrr(batch["labels"], model(TOKENS).logits, query=queries)
+
+
+def test_a_module_takes_the_only_feature_of_a_dict():
+    evaluator = ev.Evaluator(network(), output="logits", label_key="label")
+    got = evaluator.evaluate(input_fn=[{"image": X, "label": Y}])["loss"]
+    assert_close(got, loss_of(network()), 1e-6)
+
+
+def test_a_lazy_module_can_be_trained_afterwards():
+    model = nn.LazyLinear(3)
+    score(model)
+    model(X).sum().backward()
+    assert all(weights.grad is not None for weights in model.parameters())
 
 
 def test_one_label_could_be_a_value_or_a_logit():

@@ -78,7 +78,7 @@ def test_masks_are_images_and_not_multilabel_rows():
 def test_a_neighbour_does_not_change_what_a_matrix_means():
     truth, logits = cells((30, 3), 2, 0)
     batch = {"y_true": truth, "response": logits.argmax(axis=-1)}
-    with pytest.raises(ValueError, match="mean_iou"):
+    with pytest.raises(ValueError, match="layout="):
         filled(["accuracy", "mean_iou"], batch)
 
 

@@ -36,7 +36,7 @@ def as_column(values: Any, name: str) -> Column:
         if isinstance(values, Coded):
             return values
     column = _from_numpy(values, name)
-    if (column.codes if isinstance(column, Coded) else column).ndim == 0:
+    if numbers_of(column).ndim == 0:
         raise ValueError(f"{name} must hold a value for each row, but it has no dimensions")
     return column
 
@@ -47,6 +47,11 @@ def as_array(column: Column) -> NDArray[Any]:
         return column
     missing = [None] if (column.codes < 0).any() else []
     return np.asarray(np.array(column.labels + missing)[column.codes])
+
+
+def numbers_of(column: Any) -> NDArray[Any]:
+    """Returns the array behind a column: its numbers, or the codes of its labels."""
+    return column.codes if isinstance(column, Coded) else np.asarray(column)
 
 
 def _from_numpy(array: NDArray[Any], name: str) -> Column:

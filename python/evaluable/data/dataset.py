@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluable.data import tables
-from evaluable.data.roles import FEW_CLASSES, Roles, Rows
+from evaluable.data.layout import PADDING, holds_classes
+from evaluable.data.roles import Roles, Rows
 
 TYPE_NAMES = {"classif": "classification", "regr": "regression"}
 
@@ -42,17 +43,12 @@ class Dataset:
     def has_several_targets(self) -> bool:
         return self.roles.target.values.ndim == 2
 
-    @property
+    @cached_property
     def task_type(self) -> str:
         if self.known_type is not None:
             return self.known_type
-        distinct = 2 if self.has_several_targets else len(self.roles.target.coding[0])
-        if distinct > FEW_CLASSES:
-            raise ValueError(
-                f"the target holds {distinct} distinct whole numbers, which could be classes or "
-                "quantities; pass task_type='classif' or task_type='regr' to Task"
-            )
-        return "classif"
+        remedy = "task_type='classif' or task_type='regr' to Task"
+        return "classif" if holds_classes(self.roles.target.values, None, remedy) else "regr"
 
     @cached_property
     def classes(self) -> NDArray[Any]:
@@ -123,6 +119,12 @@ class Dataset:
             raise ValueError(
                 f"{claim} {TYPE_NAMES[task_type]}, "
                 f"but the target is for {TYPE_NAMES[self.known_type]}"
+            )
+        values = self.roles.target.values
+        if task_type == "classif" and (values == PADDING)[self.rows].any():
+            raise ValueError(
+                "the target holds -100, which usually marks padding; drop those rows, or if it is "
+                "a class make the target a categorical or text column"
             )
         return replace(self, known_type=task_type)
 

@@ -9,17 +9,15 @@ from numpy.typing import NDArray
 
 from evaluable._core import Coded
 from evaluable._errors import RowError
-from evaluable.data.columns import Column, as_column, library_of
-
-# Whole numbers with up to this many distinct values are classes, unless a learner says otherwise.
-FEW_CLASSES = 20
+from evaluable.data.columns import Column, as_column, library_of, numbers_of
+from evaluable.data.layout import FEW_CLASSES, evident_truth
 
 Rows = NDArray[np.int64]
 
 
 def _vector(values: Any, name: str) -> Column:
     column = as_column(values, name)
-    shape = (column.codes if isinstance(column, Coded) else column).shape
+    shape = numbers_of(column).shape
     if shape[1:] not in ((), (1,)):
         raise ValueError(f"{name} must hold one value for each row, but its shape is {shape}")
     return column[:, 0] if len(shape) == 2 else column
@@ -170,14 +168,11 @@ class Target:
     @cached_property
     def evident_type(self) -> str | None:
         """The only task type that fits, or `None` for whole numbers that fit both."""
-        kind = self.values.dtype.kind
         if self.values.ndim == 2:
+            # Several targets are multilabel, or else quantities.
             return None if np.isin(self.values, (0, 1)).all() else "regr"
-        # The first rows nearly always settle it.
-        parts = (self.values[:100], self.values) if kind == "f" else ()
-        if any((each != np.floor(each)).any() for each in parts):
-            return "regr"
-        return None if kind in "iuf" and not self._is_categorical else "classif"
+        truth = evident_truth(self.values) or ("classes" if self._is_categorical else None)
+        return truth and {"classes": "classif", "quantities": "regr"}[truth]
 
 
 @dataclass(frozen=True, eq=False)

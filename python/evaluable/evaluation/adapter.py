@@ -7,6 +7,7 @@ import numpy as np
 
 from evaluable.data import tables
 from evaluable.data.columns import as_column
+from evaluable.evaluation.batches import picked
 from evaluable.learners.learner import Learner
 from evaluable.libraries import pytorch
 from evaluable.models.fitted import FittedModel
@@ -20,12 +21,23 @@ class Adapter:
     Attributes:
         task_type: "classif" or "regr" for an estimator that says so, and otherwise `None`.
         has_classes: Whether it is a classifier with one target.
+        is_multilabel: Whether it says that it predicts several labels for each row.
         positive: The positive class of the task that a learner was trained on.
         runner: What calls a module.
     """
 
-    def __init__(self, model: Any, device: Any = None, withheld: Collection[Any] = ()) -> None:
-        """`withheld` are features, such as weights, that reach only a model that names them."""
+    def __init__(
+        self,
+        model: Any,
+        device: Any = None,
+        withheld: Collection[Any] = (),
+        feature_key: Any = None,
+    ) -> None:
+        """`withheld` are features, such as weights, that reach only a model that names them.
+
+        With `feature_key`, the model gets only that feature.
+        """
+        self._feature_key = feature_key
         self._fitted: FittedModel | None = None
         self.runner = pytorch.Runner(model, device, withheld) if pytorch.is_module(model) else None
         if isinstance(model, Learner):
@@ -46,14 +58,15 @@ class Adapter:
         self.is_estimator = fitted is not None
         self.task_type = None if fitted is None else fitted.task_type
         self.has_classes = fitted is not None and fitted.labels is not None
+        self.is_multilabel = any(each and each.is_multilabel for each in (fitted, self.runner))
         self.positive = None if fitted is None else fitted.positive
 
-    def classes_with(self, labels: Any) -> list[Any] | None:
-        """Returns a classifier's classes, and any others that the true `labels` hold."""
+    def classes_with(self, labels: Any, ignored: Collection[Any]) -> list[Any] | None:
+        """Returns a classifier's classes, and any others that `labels` hold, but the `ignored`."""
         assert self._fitted is not None
         truth = None if labels is None else as_column(labels, "y")
         is_matrix = isinstance(truth, np.ndarray) and truth.shape[1:] not in ((), (1,))
-        return self._fitted.classes_with(None if is_matrix else truth)
+        return self._fitted.classes_with(None if is_matrix else truth, ignored)
 
     def function(
         self, wanted: Collection[str], classes: Iterable[Any] | None
@@ -62,15 +75,16 @@ class Adapter:
 
         A classifier is asked only for those `wanted`, with a column for each of `classes`.
         """
-        fitted, copied = self._fitted, tables.copied
+        fitted, copied, key = self._fitted, tables.copied, self._feature_key
         if fitted is None:
             call = self.runner or self._model
             if self.runner is None and self._device is not None:
                 call = pytorch.on_device(call, self._device)
-            return lambda features, **feed: call(copied(features), **feed)
+            return lambda features, **feed: call(copied(picked(features, key)), **feed)
         columns = None if classes is None or not self.has_classes else np.array(list(classes))
 
         def predict(features: Any, **feed: Any) -> Any:
+            features = picked(features, key)
             if self._names is not None and isinstance(features, dict):
                 import pandas
 

@@ -4,11 +4,12 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
-from evaluable._checks import checked_confidence, one_of, whole_number
+from evaluable._checks import checked_confidence, listed_classes, one_of, whole_number
 from evaluable._progress import Progress
 from evaluable.data.keys import Keys
+from evaluable.data.layout import LayoutName
 from evaluable.evaluation import inputs
 from evaluable.evaluation.adapter import Adapter
 from evaluable.evaluation.backlog import Backlog
@@ -16,7 +17,7 @@ from evaluable.evaluation.evaluable import Evaluable
 from evaluable.evaluation.hooks import checked_hooks
 from evaluable.evaluation.metric_spec import Specs, as_specs
 from evaluable.evaluation.parquet_hook import ParquetHook
-from evaluable.evaluation.scoring import Extras, Scoring
+from evaluable.evaluation.scoring import Extras, Reading, Scoring
 from evaluable.evaluation.session import Session
 from evaluable.libraries.pytorch_contents import without_weights
 from evaluable.metrics.signature import KINDS
@@ -46,6 +47,12 @@ class Evaluator(Evaluable):
             a dict of those by key.
         classes: The labels, in the order of the columns of the outputs. An estimator has its own.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        ignore: A true label that no metric scores, such as padding.
+        layout: What the labels hold, as for `Accumulator`; and so `class_axis`.
+        shift_labels: Whether each position of a text predicts the label of the next, as in a
+            causal language model. A Hugging Face model is asked.
+        label_key: The key or position of the labels in each batch of `input_fn`.
+        feature_key: The key or position of the one feature that the model gets.
         device: The PyTorch device for the batches. A module that is elsewhere is copied there.
         progress: Whether to show a bar. By default on long runs, in terminals and notebooks.
         n_resamples: Gives each metric an interval, as `<id>_lower` and `<id>_upper`, from this
@@ -63,6 +70,12 @@ class Evaluator(Evaluable):
         output: str | Mapping[Any, str] | None = None,
         classes: Iterable[Any] | None = None,
         positive: Any = None,
+        ignore: Any = None,
+        layout: LayoutName | None = None,
+        class_axis: int | None = None,
+        shift_labels: bool | None = None,
+        label_key: Any = None,
+        feature_key: Any = None,
         device: Any = None,
         progress: bool | None = None,
         n_resamples: int | None = None,
@@ -76,11 +89,19 @@ class Evaluator(Evaluable):
         if not (load is None or callable(load)):
             raise TypeError("load must be a function of a checkpoint's path")
         stated = output if isinstance(output, Mapping) else {} if output is None else {None: output}
-        self._stated = {key: one_of(kind, KINDS, "output") for key, kind in stated.items()}
+        self._reading = Reading(
+            {key: one_of(kind, KINDS, "output") for key, kind in stated.items()},
+            listed_classes(classes),
+            positive,
+            ignore,
+            one_of(layout, (None, *get_args(LayoutName)), "layout"),
+            class_axis,
+            one_of(shift_labels, (None, True, False), "shift_labels"),
+            label_key,
+            feature_key,
+        )
         self.model, self._load, self._device, self._progress = model, load, device, progress
         self._model_dir = None if model_dir is None else os.fspath(model_dir)
-        self._classes = None if classes is None else list(classes)
-        self._positive = positive
         if model is not None and model_dir is None and not hasattr(model, "load_state_dict"):
             self._adapter(model, set())
 
@@ -122,7 +143,7 @@ class Evaluator(Evaluable):
         folder_name(name)
         steps = None if steps is None else whole_number(steps, "steps")
         specs, hooks = self._specs(metrics), checked_hooks(hooks)
-        label_keys = any(spec.label_key is not None for spec, _ in specs or ())
+        label_keys = self._reading.label_keys(specs)
         data = inputs.read(x, y, input_fn, feed_fn, batch_size, steps, label_keys)
         by = None if by is None else inputs.read_by(by, x)
         checkpoint = self._checkpoint(checkpoint_path)
@@ -247,13 +268,14 @@ class Evaluator(Evaluable):
     def _restored(self, checkpoint: Checkpoint | None) -> tuple[Any, Checkpoint | None, Any]:
         """The model to score, its checkpoint, and its positive class."""
         if checkpoint is None:
-            return self.model, None, self._positive
+            return self.model, None, self._reading.positive
         try:
             model, checkpoint, positive = restored(checkpoint, self.model, self._load)
         except Exception as error:
             error.add_note(f"raised while loading {checkpoint.path}")
             raise
-        return model, checkpoint, positive if self._positive is None else self._positive
+        stated = self._reading.positive
+        return model, checkpoint, positive if stated is None else stated
 
     def _scoring(
         self,
@@ -272,7 +294,7 @@ class Evaluator(Evaluable):
         )
         if by and "slices" in (measure.id for _, measure in specs or ()):
             raise ValueError("with by=, no metric may be called 'slices'")
-        return Scoring(adapter, specs, self._stated, self._classes, positive, labels, extras)
+        return Scoring(adapter, specs, self._reading._replace(positive=positive), labels, extras)
 
     def _concluded(
         self,
@@ -319,7 +341,7 @@ class Evaluator(Evaluable):
         return None
 
     def _adapter(self, model: Any, withheld: set[Any]) -> Adapter:
-        adapter = Adapter(model, self._device, withheld)
-        if adapter.task_type and set(self._stated.values()) - {"response"}:
+        adapter = Adapter(model, self._device, withheld, self._reading.feature_key)
+        if adapter.task_type and set(self._reading.output.values()) - {"response"}:
             raise ValueError("an estimator names its own outputs, so output= must be None")
         return adapter

@@ -13,6 +13,7 @@ import numpy as np
 from evaluable._checks import whole_number
 from evaluable.data import keys, tables
 from evaluable.data.columns import as_array, as_column, library_of
+from evaluable.evaluation.batches import LabelKeys
 from evaluable.evaluation.evaluable import OutOfRangeError
 
 Batches = Iterator[tuple[Any, Any]]
@@ -34,11 +35,11 @@ def read(
     feed_fn: Any,
     batch_size: Any,
     steps: int | None,
-    label_keys: bool,
+    label_keys: LabelKeys,
 ) -> Input:
     """Checks the arguments at once, and reads nothing until a batch is asked for.
 
-    With `label_keys`, a data frame of labels keeps the names of its columns.
+    If the metrics have label keys, a data frame of labels keeps the names of its columns.
     """
     if input_fn is not None:
         others = {"x": x, "y": y, "feed_fn": feed_fn, "batch_size": batch_size}
@@ -48,9 +49,11 @@ def read(
             )
         if not (callable(input_fn) or isinstance(input_fn, Iterable)) or _is_batch(input_fn):
             raise TypeError("input_fn must be a function or an iterable of batches")
-        return Input(_from_input_fn(input_fn, steps), _length(input_fn))
+        return Input(_from_input_fn(input_fn, steps, label_keys.split), _length(input_fn))
     if x is None:
         raise ValueError("evaluate needs data: pass x and y, or input_fn")
+    if label_keys.own is not None:
+        raise ValueError("label_key= finds the labels in the batches of input_fn, but x was passed")
     if any(kind.__name__ == "DataLoader" for kind in type(x).__mro__):
         raise ValueError("a DataLoader yields batches: pass it as input_fn, not as x")
     if not (feed_fn is None or callable(feed_fn)):
@@ -61,7 +64,7 @@ def read(
         raise ValueError("x and y must both be iterators of samples, or neither")
     if isinstance(x, Iterator):
         return Input(_from_samples(x, y, size or 1))
-    if label_keys and (names := tables.column_names(y)):
+    if label_keys.of_metrics and (names := tables.column_names(y)):
         y = {name: y[name] for name in names}
     return _from_arrays(x, y, size)
 
@@ -206,7 +209,8 @@ def _is_batch(value: Any) -> bool:
     if isinstance(value, Mapping):
         return True
     if not isinstance(value, tuple | list) or len(value) != 2:
-        return False
+        # No batch is an array, so a longer tuple that holds one is a batch itself.
+        return isinstance(value, tuple | list) and len(value) > 2 and hasattr(value[1], "shape")
     labels = value[1]
     if isinstance(labels, Mapping):
         return "labels" not in labels or (isinstance(value, tuple) and len(labels) == 1)
@@ -227,19 +231,6 @@ def is_batches(value: Any) -> bool:
     return isinstance(value, Iterable) and not _is_batch(value) and not hasattr(value, "shape")
 
 
-def _as_pair(batch: Any) -> tuple[Any, Any]:
-    if isinstance(batch, tuple | list) and len(batch) == 2:
-        return batch[0], batch[1]
-    if isinstance(batch, Mapping) and "labels" in batch:
-        return {key: value for key, value in batch.items() if key != "labels"}, batch["labels"]
-    found = f"a {type(batch).__name__}"
-    if isinstance(batch, tuple | list | Mapping):
-        found += f" of {list(batch)}" if isinstance(batch, Mapping) else f" of {len(batch)} items"
-    raise ValueError(
-        f"a batch must be a (features, labels) pair or a dict with 'labels', not {found}"
-    )
-
-
 def _checksum(value: Any) -> Any:
     """Equal for equal contents, and never equal for what cannot be read."""
     if isinstance(value, Mapping | tuple | list):
@@ -253,17 +244,19 @@ def _checksum(value: Any) -> Any:
     return array.tolist() if array.dtype.hasobject else zlib.crc32(array.tobytes())
 
 
-def _from_input_fn(input_fn: Any, steps: int | None) -> Batches:
+def _from_input_fn(
+    input_fn: Any, steps: int | None, split: Callable[[Any], tuple[Any, Any]]
+) -> Batches:
     try:
         first = input_fn if isinstance(input_fn, Iterable) else input_fn()
         if is_batches(first):
-            yield from map(_as_pair, first)
+            yield from map(split, first)
             return
-        first = _as_pair(first)
+        first = split(first)
         before = None if steps else _checksum(first)
         yield first
         if not steps:
-            second = _as_pair(input_fn())
+            second = split(input_fn())
             if _checksum(second) == before:
                 warnings.warn(
                     "input_fn returned the same batch again, so this may never end; pass steps=, "
@@ -272,6 +265,6 @@ def _from_input_fn(input_fn: Any, steps: int | None) -> Batches:
                 )
             yield second
         while True:
-            yield _as_pair(input_fn())
+            yield split(input_fn())
     except (StopIteration, OutOfRangeError):
         return

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from evaluable._checks import one_of
+from evaluable._checks import listed_classes, one_of
+from evaluable.data.layout import LayoutName
 from evaluable.metrics.measure import (
     Measure,
     Metric,
@@ -28,6 +29,7 @@ class MetricSpec:
         output: What that prediction is: "response", "prob", "logits" or "score".
         classes: Its classes, in place of the evaluator's.
         positive: Its positive class, in place of the evaluator's.
+        layout: What its labels hold, in place of the evaluator's; and so `class_axis`.
     """
 
     metric_fn: Metric
@@ -39,11 +41,13 @@ class MetricSpec:
     output: str | None = None
     classes: Iterable[Any] | None = None
     positive: Any = None
+    layout: LayoutName | None = None
+    class_axis: int | None = None
     measure: Measure = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         (self.measure,) = as_measures([self.metric_fn])
-        self.classes = None if self.classes is None else list(self.classes)
+        self.classes = listed_classes(self.classes)
         if self.output is not None:
             one_of(self.output, KINDS, "output")
         if isinstance(self.measure, PythonMeasure):

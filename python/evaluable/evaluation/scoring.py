@@ -1,19 +1,22 @@
 """The metrics of one call of `evaluate`, in an accumulator for each thing that they read."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from evaluable.data import keys, tables
-from evaluable.data.columns import as_array, as_column
+from evaluable.data.columns import as_column, numbers_of
+from evaluable.data.layout import Layout, LayoutName
 from evaluable.evaluation import selection
 from evaluable.evaluation.adapter import Adapter
-from evaluable.evaluation.defaults import default_metrics
-from evaluable.evaluation.metric_spec import Specs, as_specs
+from evaluable.evaluation.batches import LabelKeys
+from evaluable.evaluation.metric_spec import MetricSpec, Specs, as_specs
 from evaluable.evaluation.selection import FEATURES, LABELS, OUTPUT, Selection, follow
-from evaluable.metrics.measure import Measure
+from evaluable.evaluation.tokens import Tokens
+from evaluable.metrics.defaults import defaults_for_batch
+from evaluable.metrics.measure import Measure, msr
 from evaluable.metrics.signature import KINDS
 from evaluable.metrics.stream import Stream
 
@@ -35,16 +38,31 @@ class Extras(NamedTuple):
     seed: int | None = None
 
 
+class Reading(NamedTuple):
+    """How the labels and the outputs are to be read. The fields are those of `Evaluator`.
+
+    Attributes:
+        output: The kind of each output by its key, and of a bare output under `None`.
+    """
+
+    output: Mapping[Any, str]
+    classes: list[Any] | None = None
+    positive: Any = None
+    ignore: Any = None
+    layout: LayoutName | None = None
+    class_axis: int | None = None
+    shift_labels: bool | None = None
+    label_key: Any = None
+    feature_key: Any = None
+
+    def label_keys(self, specs: Specs | None) -> LabelKeys:
+        keys = (spec.label_key for spec, _ in specs or ())
+        return LabelKeys(self.label_key, [key for key in keys if key is not None])
+
+
 class Head(NamedTuple):
     accumulator: Stream
     reads: Selection
-    by_cells: bool
-
-
-def _cells(values: Any) -> Any:
-    return (
-        None if values is None else as_array(as_column(values, "a multilabel matrix")).reshape(-1)
-    )
 
 
 class Scoring:
@@ -57,28 +75,21 @@ class Scoring:
     """
 
     def __init__(
-        self,
-        model: Adapter,
-        specs: Specs | None,
-        stated: Mapping[Any, str],
-        classes: list[Any] | None,
-        positive: Any,
-        labels: Any,
-        extras: Extras,
+        self, model: Adapter, specs: Specs | None, reading: Reading, labels: Any, extras: Extras
     ) -> None:
-        """`stated` gives the kinds of outputs by key. `labels` are those of all rows, if known."""
-        self.model, self.classes, self.extras, self._seen = model, classes, extras, 0
+        """`labels` are those of all rows, if known."""
+        self.model, self.classes, self.extras, self._seen = model, reading.classes, extras, 0
         self.ids, self.has_defaults = [measure.id for _, measure in specs or ()], specs is None
         self._specs, self._labels, self.heads = specs, labels, list[Head]()
-        self._stated = {None: "response", **stated} if model.task_type else stated
+        self._reading, self.label_keys = reading, reading.label_keys(specs)
+        self._stated = {None: "response", **reading.output} if model.task_type else reading.output
         self.bare_kind = self._stated.get(None, "response")
-        self._positive = model.positive if positive is None else positive
-        if (
-            classes is None
-            and model.has_classes
-            and not (specs and all(m.reads_values for _, m in specs))
-        ):
-            self.classes = model.classes_with(labels)
+        self._positive = model.positive if reading.positive is None else reading.positive
+        given = (reading.ignore, *(measure.ignored for _, measure in specs or ()))
+        ignored = [label for label in given if label is not None]
+        reads_classes = not (specs and all(measure.reads_values for _, measure in specs))
+        if self.classes is None and model.has_classes and reads_classes:
+            self.classes = model.classes_with(labels, ignored)
         wanted = set(KINDS)
         if specs is not None:
             wanted = {
@@ -88,11 +99,22 @@ class Scoring:
         self.predict_all: Callable[..., Any] | None = None
         if model.task_type == "classif" and wanted != set(KINDS):
             self.predict_all = lambda features: model.function(KINDS, self.classes)(features)
+        module = model.runner.inner if model.runner else None
+        self._tokens = Tokens(
+            module, reading.shift_labels, next(iter(ignored), None), reading.layout
+        )
+        self.predict = self._tokens.cutting(self.predict)
+
+    def aligned(self, batches: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+        """Returns the batches with any labels of tokens lined up."""
+        if self.model.is_estimator and not self._reading.shift_labels:
+            return batches
+        return self._tokens.aligned(batches)
 
     @property
     def rows(self) -> int:
         """The most rows that any metric has counted."""
-        return max((head.accumulator.rows for head in self.heads if not head.by_cells), default=0)
+        return max((head.accumulator.rows for head in self.heads), default=0)
 
     @property
     def version(self) -> int:
@@ -113,15 +135,12 @@ class Scoring:
         import pandas
 
         confidence = self.extras.confidence if self.extras.n_resamples else None
-        heads = sorted(self.heads, key=lambda head: head.by_cells)
-        found = [head.accumulator.slice_values(confidence) for head in heads]
+        found = [head.accumulator.slice_values(confidence) for head in self.heads]
         if not found:
             raise ValueError("slices need metrics")
         frames = [each.frame() for each in found]
         joined = pandas.concat([frame.drop(columns="rows") for frame in frames], axis=1)
-        counts = [
-            frame["rows"] for frame, head in zip(frames, heads, strict=True) if not head.by_cells
-        ]
+        counts = [frame["rows"] for frame in frames]
         joined.insert(0, "rows", pandas.concat(counts, axis=1).max(axis=1).astype(np.int64))
         return keys.in_order(joined), [line for each in found for line in each.problems()]
 
@@ -139,34 +158,58 @@ class Scoring:
 
     def prepare(self, *step: Any) -> Any:
         """From the first step, what takes the batches; see `Sink` in Rust."""
-        specs, by_cells = (
-            (self._specs, set[str]()) if self._specs is not None else self._defaults(step)
-        )
-        self.ids = [measure.id for _, measure in specs]
         groups: dict[Any, list[Measure]] = {}
+        specs = self._defaults(step) if self._specs is None else self._specs
+        self.ids = [measure.id for _, measure in specs]
+        is_resampled = self.extras.n_resamples is not None
         for spec, measure in specs:
-            reads = selection.select(spec, step, self._stated, self.model.is_estimator)
+            reads = selection.select(
+                spec, step, self._stated, self.model.is_estimator, is_resampled
+            )
+            predictions = [follow(path, step) for path in reads.arguments[:4] if path]
+            self._tokens.require_clear(step[OUTPUT], predictions)
+            if self._has_padding(measure, reads, step):
+                measure = measure.ignoring(self._tokens.padding)
             classes = self.classes if spec.classes is None else spec.classes
             positive = self._positive if spec.positive is None else spec.positive
-            rows = measure.id in by_cells, measure.rows_read
-            groups.setdefault(
-                (reads, None if classes is None else tuple(classes), positive, rows), []
-            ).append(measure)
-        if by_cells and self.extras.n_resamples:
-            raise ValueError(
-                "the default loss of a multilabel model has no interval; name the metrics"
-            )
-        resamples = {"n_resamples": self.extras.n_resamples, "seed": self.extras.seed}
+            labels = None if classes is None else tuple(classes), positive
+            layout = self._layout(spec, predictions)
+            groups.setdefault((reads, labels, layout, measure.ignored), []).append(measure)
+        shared: dict[str, Any] = {"n_resamples": self.extras.n_resamples, "seed": self.extras.seed}
+        shared["ignore"] = self._reading.ignore
         self.heads = [
-            Head(Stream(measures, classes, positive, **resamples), reads, rows[0])
-            for (reads, classes, positive, rows), measures in groups.items()
+            Head(Stream(measures, *labels, layout=layout[0], class_axis=layout[1], **shared), reads)
+            for (reads, labels, layout, _), measures in groups.items()
         ]
         if len(self.heads) == 1 and not self.extras.by and not hasattr(step[OUTPUT], "_fields"):
-            accumulator, (truth, arguments), _ = self.heads[0]
+            accumulator, (truth, arguments) = self.heads[0]
             is_plain = truth == (LABELS,) and all(path[0] == OUTPUT for path in arguments if path)
             if is_plain and not accumulator.custom:
                 return accumulator.native, [path and path[1:] for path in arguments]
         return self._update
+
+    def _has_padding(self, measure: Measure, reads: Selection, step: tuple[Any, ...]) -> bool:
+        """Whether a measure leaves out padding unasked, as the model's own loss does."""
+        runner = self.model.runner
+        is_language = self._tokens.is_shifted or (runner is not None and runner.is_hugging_face)
+        if not (self._tokens.is_masked or (is_language and not measure.reads_values)):
+            return False
+        has_numbers = isinstance(as_column(follow(reads.truth, step), "y"), np.ndarray)
+        return has_numbers and measure.ignored is None
+
+    def _layout(self, spec: MetricSpec | None, predictions: list[Any]) -> Layout:
+        """As far as the spec, the evaluator or the model states it."""
+        truth: str | None = (spec and spec.layout) or self._reading.layout
+        if truth is None and self.model.is_multilabel:
+            truth = "multilabel"
+        axis = (
+            self._reading.class_axis if spec is None or spec.class_axis is None else spec.class_axis
+        )
+        runner = self.model.runner
+        if axis is None and (self._tokens.is_shifted or (runner and runner.is_hugging_face)):
+            # Its logits for images have the classes on the second of four axes.
+            axis = -1 if any(len(getattr(it, "shape", ())) == 3 for it in predictions) else None
+        return Layout(truth, axis)
 
     def _keys(self, step: tuple[Any, ...]) -> keys.Keys | None:
         by = self.extras.by
@@ -177,23 +220,42 @@ class Scoring:
 
     def _update(self, *step: Any) -> None:
         by = self._keys(step)
-        for accumulator, (truth, arguments), by_cells in self.heads:
+        for accumulator, (truth, arguments) in self.heads:
             given: list[Any] = [path and follow(path, step) for path in (truth, *arguments)]
-            own = by
-            if by_cells:
-                given = list(map(_cells, given))
-                own = by and by.take(np.arange(by.rows).repeat(np.size(given[0]) // by.rows))
-            given.insert(-1, own)
+            given.insert(-1, by)
             accumulator.update(*given)
 
-    def _defaults(self, step: tuple[Any, ...]) -> tuple[Specs, set[str]]:
+    def _defaults(self, step: tuple[Any, ...]) -> Specs:
         labels = follow(selection.labels_path(None, step[LABELS]), step)
         paths = selection.prediction_paths(None, step[OUTPUT], self._stated)
         outputs = {kind: follow(path, step) for kind, path in paths.items()}
         if None in outputs:
             outputs = {selection.unnamed_kind(None, outputs[None], False): outputs[None]}
-        task_type = self.model.task_type or ("classif" if self.classes else None)
-        metrics, by_cells = default_metrics(
-            labels if self._labels is None else self._labels, outputs, task_type
+        given = {kind: as_column(outputs[kind], kind) for kind in KINDS if kind in outputs}
+        self._tokens.require_clear(step[OUTPUT], list(given.values()))
+        truth, stated = as_column(labels, "y"), self._layout(None, list(given.values()))
+        if self.model.task_type == "regr":
+            stated = stated._replace(truth=stated.truth or "quantities")
+        ignore = self._reading.ignore
+        is_by_cell = max(numbers_of(it).ndim for it in given.values()) > max(
+            2, numbers_of(truth).ndim
         )
-        return as_specs(metrics), by_cells
+        if ignore is None and (
+            self._tokens.is_masked or (is_by_cell and truth is numbers_of(truth))
+        ):
+            ignore = self._tokens.padding
+        defaults, layout = defaults_for_batch(
+            truth,
+            given,
+            stated,
+            whole_truth=self._labels,
+            classes=self.classes,
+            positive=self._positive,
+            ignore=ignore,
+        )
+        names = {"loss": defaults.loss} if defaults.loss else {}
+        names |= {name: name for name in defaults.names}
+        where: dict[str, Any] = {"layout": layout.truth, "class_axis": layout.class_axis}
+        return as_specs(
+            {id: MetricSpec(msr(name, ignore=ignore), **where) for id, name in names.items()}
+        )

@@ -137,8 +137,20 @@ def unnamed_kind(measure: Measure | None, values: Any, is_chosen: bool) -> str:
     )
 
 
+def _has_query_column(step: tuple[Any, Any, Any], paths: Mapping[Any, Path]) -> bool:
+    """Whether the features name each row's query, and the model gives each row one score."""
+    if not (isinstance(step[FEATURES], Mapping) and "query" in step[FEATURES]):
+        return False
+    columns = [step[FEATURES]["query"], *(follow(path, step) for path in paths.values())]
+    return all(tuple(getattr(each, "shape", ())[1:]) in ((), (1,)) for each in columns)
+
+
 def select(
-    spec: MetricSpec, step: tuple[Any, Any, Any], stated: Mapping[Any, str], is_estimator: bool
+    spec: MetricSpec,
+    step: tuple[Any, Any, Any],
+    stated: Mapping[Any, str],
+    is_estimator: bool,
+    is_resampled: bool,
 ) -> Selection:
     """`stated` has the kind of a bare output under the key `None`."""
     measure, key = spec.measure, spec.prediction_key
@@ -152,6 +164,10 @@ def select(
         is_value = key is not None and measure.reads_values
         kind = spec.output or ("response" if is_value else kind) or stated.get(None)
         paths = {kind or unnamed_kind(measure, follow(path, step), key is not None): path}
+    if not (measure.reads_lists or is_resampled):
+        paths.pop("query", None)
+    elif measure.reads_lists and _has_query_column(step, paths):
+        paths.setdefault("query", (FEATURES, "query"))
     for name, feature in (("sample_weight", spec.weight_key), ("query", spec.query_key)):
         if feature is not None:
             paths[name] = (FEATURES, feature)

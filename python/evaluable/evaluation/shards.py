@@ -76,7 +76,7 @@ class Shards(Work[int, ScoredShard]):
         shard, scoring, warnings = self._shards[item], self._prepare(), recording.start()
         try:
             input_fn = self._read(shard) if isinstance(shard, str) else shard
-            data = inputs.read(None, None, input_fn, None, None, None, label_keys=False)
+            data = inputs.read(None, None, input_fn, None, None, None, scoring.label_keys)
             session = Session(None, 0, None, scoring)
             session.evaluate(data.batches, None, None, [], Progress(False, None, ""))
         except Exception as error:

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evaluable._checks import checked_confidence, checked_seed, one_of, whole_number
+from evaluable._checks import checked_confidence, checked_seed, listed_classes, one_of, whole_number
 from evaluable._core import Design
 from evaluable.data.columns import as_column
+from evaluable.data.layout import LayoutName
 from evaluable.inference.samples import Sample, Units, read_units
 from evaluable.metrics import intervals
 from evaluable.metrics.intervals import Floats
@@ -129,6 +130,9 @@ def bootstrap(
     baseline: Any = None,
     classes: Iterable[Any] | None = None,
     positive: Any = None,
+    ignore: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
     n_resamples: int = 1000,
     confidence: float = 0.95,
     method: str = "percentile",
@@ -137,7 +141,8 @@ def bootstrap(
     """The `estimate`, `lower` and `upper` of each metric, from resamples of the rows.
 
     The interval is for the score of this fitted model on all data like these rows. The predictions,
-    `sample_weight`, `classes` and `positive` are as for `Accumulator`. A row keeps its weight.
+    `sample_weight`, `classes`, `positive`, `ignore`, `layout` and `class_axis` are as for
+    `Accumulator`. A row keeps its weight.
 
     Args:
         metrics: Any that are one number.
@@ -158,7 +163,7 @@ def bootstrap(
         checked_confidence(confidence),
     )
     measures, truth = as_measures(metrics), as_column(y_true, "y_true")
-    classes = None if classes is None else list(classes)
+    classes = listed_classes(classes)
     is_column = not (sample_weight is None or np.isscalar(sample_weight))
     weights = as_column(sample_weight, "sample_weight") if is_column else sample_weight
     pairs = zip(KINDS, (response, prob, logits, score), strict=True)
@@ -175,8 +180,9 @@ def bootstrap(
         read_units(truth, weights, query, group, stratify),
         {"sample_weight": weights, "query": query},
     )
+    reading = {"ignore": ignore, "layout": layout, "class_axis": class_axis}
     samples = [
-        Sample(measures, truth, model | shared, units.of_rows, classes, positive)
+        Sample(measures, truth, model | shared, units.of_rows, classes, positive, reading)
         for model in models
     ]
     ids = distinct_ids(measures)

@@ -37,7 +37,7 @@ def delong(
 
     def placements(scores: Any) -> Any:
         data = (y_true, None, None, None, scores, sample_weight)
-        return _core.Sample([measure], data, None, None, positive).placements()
+        return _core.Sample([measure], data, None, (None, positive, None, None)).placements()
 
     (is_positive, ours, weights), (_, theirs, _) = placements(first), placements(second)
     sides = [(weights[side], (ours - theirs)[side]) for side in (is_positive, ~is_positive)]

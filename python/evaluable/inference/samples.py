@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -14,7 +15,7 @@ from evaluable.data.columns import as_column
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure, Measure, distinct_ids
 from evaluable.metrics.signature import KINDS
-from evaluable.metrics.stream import scored
+from evaluable.metrics.stream import Stream
 
 ARGUMENTS = (*KINDS, "sample_weight", "query")
 # Up to this many units are left out one by one. More are left out in as many random parts.
@@ -138,17 +139,25 @@ class Sample:
         units: NDArray[Any],
         classes: Any,
         positive: Any,
+        reading: Mapping[str, Any] | None = None,
     ) -> None:
-        """`given` are keywords of `Accumulator.update`, and `units` has the unit of each row."""
+        """`given` are keywords of `Accumulator.update`, and `units` has the unit of each row.
+
+        `reading` has any of `ignore`, `layout` and `class_axis`.
+        """
+        reading = reading or {}
+        measures = [each.ignoring(reading.get("ignore")) for each in measures]
         self._ids, self._units = distinct_ids(measures), units
         natives = [each.native for each in measures if isinstance(each, BuiltInMeasure)]
         self.ranges: Floats = np.reshape([each.range for each in measures], (-1, 2)).T
         self._custom = [each for each in measures if not isinstance(each, BuiltInMeasure)]
         self._places = [at for at, each in enumerate(measures) if isinstance(each, BuiltInMeasure)]
         data = (truth, *map(given.get, ARGUMENTS))
-        self._native = _core.Sample(natives, data, units, classes, positive)
+        stated = (classes, positive, reading.get("layout"), reading.get("class_axis"))
+        self._native = _core.Sample(natives, data, units, stated)
         values, self.reasons = self._native.result()
-        self._labels, self._columns = (classes, positive), dict[str, Any]()
+        self._stream = partial(Stream, self._custom, classes, positive, **reading)
+        self._columns: dict[str, Any] = {}
         if self._custom:
             named = {"y_true": truth, **given}.items()
             self._columns = {
@@ -156,7 +165,7 @@ class Sample:
                 for name, value in named
                 if value is not None
             }
-            values |= scored(self._custom, *self._labels, **self._columns)[0]
+            values |= self._custom_values(self._columns)
         if odd := [id for id in self._ids if not isinstance(values[id], Real)]:
             raise ValueError(f"{odd[0]} is not one number, so it has no interval")
         self.estimates: Floats = np.array([values[id] for id in self._ids], np.float64)
@@ -173,5 +182,10 @@ class Sample:
         for number in range(design.count if self._custom else 0):
             rows = everyone.repeat(design.counts(number)[self._units])
             drawn = {name: column[rows] for name, column in self._columns.items()}
-            found[number, others] = list(scored(self._custom, *self._labels, **drawn)[0].values())
+            found[number, others] = list(self._custom_values(drawn).values())
         return found
+
+    def _custom_values(self, columns: Mapping[str, Any]) -> dict[str, Any]:
+        stream = self._stream()
+        stream.update(**columns)
+        return stream.values_and_reasons()[0]

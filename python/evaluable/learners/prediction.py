@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluable._checks import one_of
+from evaluable.metrics.defaults import Defaults, default_metrics
 from evaluable.metrics.measure import Measure, Metrics, as_measures
 from evaluable.metrics.stream import scored
 from evaluable.metrics.undefined import warn_undefined
@@ -99,7 +100,7 @@ class Prediction:
     def obs_loss(self, metrics: Metrics | None = None) -> "pandas.DataFrame":
         """`to_frame()` with each row's loss under each metric, or NaN if the metric has none."""
         frame = self.to_frame()
-        default = "mse" if self.classes is None else "zero_one_loss"
+        default = _defaults(self.classes is not None).loss or ()
         for measure in as_measures(default if metrics is None else metrics):
             frame[measure.id] = self.losses(measure) if measure.has_row_loss else np.nan
         return frame
@@ -165,9 +166,14 @@ class Prediction:
         return f"<Prediction of {len(self)} rows>\n{table}"
 
 
+def _defaults(has_classes: bool) -> Defaults:
+    """Those that every learner can be scored by, whatever else it predicts."""
+    return default_metrics("classes" if has_classes else "quantities", ["response"])
+
+
 def measures_for(metrics: Metrics | None, has_classes: bool) -> list[Measure]:
     """Returns these metrics, or for `None` the default: accuracy, or for regression MSE."""
-    default = "accuracy" if has_classes else "mse"
+    default = _defaults(has_classes).names[0]
     return as_measures(default if metrics is None else metrics)
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from evaluable.data.columns import library_of
+from evaluable.libraries import transformers
 
 
 def is_module(model: Any) -> bool:
@@ -70,15 +71,12 @@ def copy_of(module: Any) -> Any:
     return copy.deepcopy(module, memo)
 
 
-def _generates(module: Any, with_encoder: bool) -> bool:
-    """Whether it is a Hugging Face language model, of that kind."""
-    if not (hasattr(type(module), "can_generate") and module.can_generate()):
-        return False
-    return bool(module.config.is_encoder_decoder) == with_encoder
-
-
 class Runner:
-    """Calls a module on a batch, in inference mode and on its device."""
+    """Calls a module on a batch, without gradients and on its device.
+
+    Attributes:
+        inner: The module inside any wrappers that only compile or distribute it.
+    """
 
     def __init__(self, module: Any, device: Any, withheld: Collection[Any] = ()) -> None:
         """`withheld` are features that reach the module only if it names them."""
@@ -87,44 +85,12 @@ class Runner:
         self._device = torch.device("cpu") if first is None else first.device
         if device is not None and torch.empty(0, device=device).device != self._device:
             module, self._device = copy_of(module).to(device), torch.device(device)
-        self._module, self._inner, self._withheld = module, unwrapped(module), withheld
+        self._module, self.inner, self._withheld = module, unwrapped(module), withheld
         self._dtype: Any = None
         self._call: Callable[[Any, dict[str, Any]], Any] | None = None
-        self._is_shifted, self._axes = False, 0
-        config = getattr(self._inner, "config", None)
-        self._is_regression = getattr(config, "problem_type", None) == "regression"
-        # With one label, Hugging Face's "logits" may be values or log-odds.
-        self._is_unnamed = (
-            getattr(config, "problem_type", "") is None and getattr(config, "num_labels", 0) == 1
-        )
-
-    def aligned(self, batches: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
-        """The batches, with a language model's labels treated as its own loss treats them."""
-        if _generates(self._inner, with_encoder=True):
-            return (
-                ({**x, "labels": y} if isinstance(x, Mapping) and y is not None else x, y)
-                for x, y in batches
-            )
-        if any(_generates(part, with_encoder=False) for part in self._inner.modules()):
-            return self._shifted(batches)
-        return batches
-
-    def _shifted(self, batches: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
-        for step, (features, labels) in enumerate(batches):
-            if step == 0 and len(getattr(labels, "shape", ())) == 2:
-                self._is_shifted = self._needs_shift(features, labels)
-            yield features, labels[:, 1:] if self._is_shifted else labels
-
-    def _needs_shift(self, features: Any, labels: Any) -> bool:
-        """Whether the labels are the tokens themselves, as opposed to those that follow them."""
-        tokens = features.get("input_ids") if isinstance(features, Mapping) else features
-        is_own = _generates(self._inner, with_encoder=False)
-        if getattr(tokens, "shape", None) != labels.shape:
-            return is_own
-        tokens, labels = moved(tokens, "cpu"), moved(labels, "cpu")
-        if ((labels == tokens) | (labels < 0)).all():
-            return True
-        return is_own and not ((labels[:, :-1] == tokens[:, 1:]) | (labels[:, :-1] < 0)).all()
+        self._axes, self._config = 0, getattr(self.inner, "config", None)
+        self.is_hugging_face = bool(transformers.models_in(self.inner))
+        self.is_multilabel = transformers.is_multilabel(self._config)
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
@@ -143,24 +109,17 @@ class Runner:
                     part.training = training
 
     def __call__(self, features: Any, **feed: Any) -> Any:
-        with self._torch.inference_mode():
-            if self._call is None:
-                self._call = self._convention(features)
-                output = self._first_call(features, feed)
-            else:
-                output = self._run(features, feed)
+        # Not inference mode: the tensors that a lazy or caching module made there could not be
+        # trained afterwards.
+        with self._torch.no_grad():
+            output = self._run(features, feed) if self._call else self._first_call(features, feed)
         if isinstance(output, self._torch.Tensor):
             # `squeeze()` takes the rows' axis from a batch of one row.
             self._axes = self._axes or max(output.ndim, 1)
-            output = output[None] if output.ndim == self._axes - 1 else output
-            return output[:, :-1] if self._is_shifted else output
-        if not (isinstance(output, Mapping) and "logits" in output):
-            return output
-        if self._is_shifted:
-            return {"logits": output["logits"][:, :-1]}
-        if self._is_regression:
-            return {"response": output["logits"]}
-        return output["logits"] if self._is_unnamed else output
+            return output[None] if output.ndim == self._axes - 1 else output
+        if isinstance(output, Mapping) and "logits" in output:
+            return transformers.with_meaning(output, self._config)
+        return output
 
     def _run(self, features: Any, feed: dict[str, Any]) -> Any:
         assert self._call is not None
@@ -170,6 +129,21 @@ class Runner:
         )
 
     def _first_call(self, features: Any, feed: dict[str, Any]) -> Any:
+        """A module that refuses a dict of one feature gets that feature."""
+        self._call = self._convention(features)
+        try:
+            return self._first_run(features, feed)
+        except (TypeError, AttributeError) as error:
+            if not isinstance(features, Mapping):
+                raise
+            keys = [key for key in features if key not in self._withheld]
+            if len(keys) != 1:
+                error.add_note(f"to give the module only one of {keys}, pass feature_key=")
+                raise
+        self._call = lambda parts, feed: self._module(parts[keys[0]], **feed)
+        return self._first_run(features, feed)
+
+    def _first_run(self, features: Any, feed: dict[str, Any]) -> Any:
         """Floats are cast to the type of the weights only if the module refuses their own."""
         try:
             return self._run(features, feed)
@@ -183,16 +157,16 @@ class Runner:
     def _convention(self, features: Any) -> Callable[[Any, dict[str, Any]], Any]:
         """A dict or tuple of features is unpacked if `forward` has parameters for its parts."""
         module = self._module
-        is_compiled = isinstance(self._inner, self._torch.jit.ScriptModule)
+        is_compiled = isinstance(self.inner, self._torch.jit.ScriptModule)
         if isinstance(features, Mapping | list | tuple):
             if is_compiled:
                 kind, arguments = (
                     inspect.Parameter.POSITIONAL_OR_KEYWORD,
-                    self._inner.forward.schema.arguments[1:],
+                    self.inner.forward.schema.arguments[1:],
                 )
                 every = [inspect.Parameter(each.name, kind) for each in arguments]
             else:
-                every = list(inspect.signature(self._inner.forward).parameters.values())
+                every = list(inspect.signature(self.inner.forward).parameters.values())
             named = {p.name: p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
             required = [name for name, p in named.items() if p.default is p.empty]
             if not isinstance(features, Mapping):
@@ -204,9 +178,14 @@ class Runner:
                     return lambda parts, feed: module(*parts, **feed)
             elif named.keys() & features.keys() or not named:
                 is_open = any(p.kind is p.VAR_KEYWORD for p in every)
-                keys = [k for k in features if k in named or (is_open and k not in self._withheld)]
+                keys = [k for k in features if k in named or (is_open and self._is_input(k))]
                 return lambda parts, feed: module(**{key: parts[key] for key in keys}, **feed)
         return lambda whole, feed: module(whole, **feed)
+
+    def _is_input(self, key: Any) -> bool:
+        """Whether a feature that `forward` does not name goes to its `**kwargs`."""
+        is_about_scoring = self.is_hugging_face and key in transformers.NOT_FOR_MODELS
+        return key not in self._withheld and not is_about_scoring
 
 
 def global_generator() -> Any:

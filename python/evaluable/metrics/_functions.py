@@ -6,6 +6,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from evaluable._core import score as _score
+from evaluable.data.layout import LayoutName
 from evaluable.metrics.report import Report
 
 __all__ = [
@@ -142,6 +143,8 @@ def accuracy(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The share of rows that are predicted rightly; with several labels, all of them.
 
@@ -158,12 +161,13 @@ def accuracy(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "accuracy",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (normalize, threshold, ignore),
     )
     return value
@@ -182,6 +186,8 @@ def zero_one_loss(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """One minus accuracy.
 
@@ -198,12 +204,13 @@ def zero_one_loss(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "zero_one_loss",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (normalize, threshold, ignore),
     )
     return value
@@ -221,6 +228,8 @@ def hamming_loss(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The share of labels that are predicted wrongly.
 
@@ -236,12 +245,13 @@ def hamming_loss(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "hamming_loss",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (threshold, ignore),
     )
     return value
@@ -259,6 +269,8 @@ def mcc(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The Matthews correlation of truth and prediction. Undefined if either is constant.
 
@@ -274,12 +286,13 @@ def mcc(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "mcc",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (threshold, ignore),
     )
     return value
@@ -299,6 +312,8 @@ def cohen_kappa(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The agreement of truth and prediction beyond chance. Undefined if both are one class.
 
@@ -316,12 +331,13 @@ def cohen_kappa(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "cohen_kappa",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (weights, labels, threshold, ignore),
     )
     return value
@@ -334,12 +350,16 @@ def mean_cost(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
-    costs: Sequence[Sequence[float]] | NDArray[Any],
+    costs: Any,
+    rows: Literal["truth", "predicted"] | None = None,
     normalize: bool = True,
     threshold: float | None = None,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The mean cost of the predictions.
 
@@ -349,20 +369,25 @@ def mean_cost(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
-        costs: A row for each predicted class and a column for each true one, as in mlr3.
+        costs: A dict by `(true, predicted)` label, a data frame with the true labels as its
+            index, or a matrix in the order of the classes.
+        rows: What the rows of a bare matrix of costs are: the true classes, as in
+            `confusion_matrix`, or the predicted ones, as in mlr3.
         normalize: False gives the total over rows in place of their mean.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "mean_cost",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
-        (costs, normalize, threshold),
+        (classes, positive, layout, class_axis),
+        (costs, rows, normalize, threshold, ignore),
     )
     return value
 
@@ -381,6 +406,8 @@ def confusion_matrix(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> NDArray[Any]:
     """Counts with a row for each true class and a column for each predicted one.
 
@@ -398,12 +425,13 @@ def confusion_matrix(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: NDArray[Any] = _score(
         "confusion_matrix",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (normalize, labels, threshold, ignore),
     )
     return value
@@ -422,6 +450,8 @@ def multilabel_confusion_matrix(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> NDArray[Any]:
     """A 2 x 2 confusion matrix for each class or label against the rest.
 
@@ -438,12 +468,13 @@ def multilabel_confusion_matrix(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: NDArray[Any] = _score(
         "multilabel_confusion_matrix",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (labels, threshold, ignore),
     )
     return value
@@ -465,6 +496,8 @@ def precision(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The share of the rows predicted as a class that belong to it.
 
@@ -486,12 +519,13 @@ def precision(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "precision",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -513,6 +547,8 @@ def recall(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The share of the rows of a class that are predicted as it.
 
@@ -534,12 +570,13 @@ def recall(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "recall",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -561,6 +598,8 @@ def f1(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The harmonic mean of precision and recall.
 
@@ -582,12 +621,13 @@ def f1(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "f1",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -610,6 +650,8 @@ def fbeta(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The weighted harmonic mean of precision and recall.
 
@@ -632,12 +674,13 @@ def fbeta(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "fbeta",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (beta, average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -659,6 +702,8 @@ def jaccard(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The intersection of a class's true and predicted rows over their union.
 
@@ -680,12 +725,13 @@ def jaccard(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "jaccard",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -698,12 +744,14 @@ def mean_iou(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
-    ignore: Any | None = None,
     labels: Iterable[Any] | None = None,
     threshold: float | None = None,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The mean intersection over union of the classes that occur. Each cell of an image is a
     row.
@@ -714,20 +762,21 @@ def mean_iou(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
         labels: The classes to report or average over, whether or not they occur.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "mean_iou",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
-        (ignore, labels, threshold),
+        (classes, positive, layout, class_axis),
+        (labels, threshold, ignore),
     )
     return value
 
@@ -748,6 +797,8 @@ def specificity(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The share of the rows of other classes that are not predicted as the class.
 
@@ -769,12 +820,13 @@ def specificity(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "specificity",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -796,6 +848,8 @@ def npv(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The share of the rows not predicted as a class that do not belong to it.
 
@@ -817,12 +871,13 @@ def npv(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "npv",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -844,6 +899,8 @@ def false_positive_rate(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """One minus specificity.
 
@@ -865,12 +922,13 @@ def false_positive_rate(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "false_positive_rate",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -892,6 +950,8 @@ def false_negative_rate(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """One minus recall.
 
@@ -913,12 +973,13 @@ def false_negative_rate(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "false_negative_rate",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -940,6 +1001,8 @@ def false_discovery_rate(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """One minus precision.
 
@@ -961,12 +1024,13 @@ def false_discovery_rate(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "false_discovery_rate",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -988,6 +1052,8 @@ def false_omission_rate(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """One minus the negative predictive value.
 
@@ -1009,12 +1075,13 @@ def false_omission_rate(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "false_omission_rate",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -1036,6 +1103,8 @@ def true_positives(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The weight of the rows rightly predicted as a class.
 
@@ -1057,12 +1126,13 @@ def true_positives(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "true_positives",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -1084,6 +1154,8 @@ def true_negatives(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The weight of the rows rightly not predicted as a class.
 
@@ -1105,12 +1177,13 @@ def true_negatives(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "true_negatives",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -1132,6 +1205,8 @@ def false_positives(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The weight of the rows wrongly predicted as a class.
 
@@ -1153,12 +1228,13 @@ def false_positives(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "false_positives",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -1180,6 +1256,8 @@ def false_negatives(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The weight of the rows of a class that are predicted as another.
 
@@ -1201,12 +1279,13 @@ def false_negatives(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "false_negatives",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),
     )
     return value
@@ -1225,6 +1304,8 @@ def balanced_accuracy(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The mean recall of the classes in the truth.
 
@@ -1241,12 +1322,13 @@ def balanced_accuracy(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "balanced_accuracy",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (adjusted, threshold, ignore),
     )
     return value
@@ -1260,9 +1342,12 @@ def positive_likelihood_ratio(
     positive: Any = None,
     *,
     threshold: float | None = None,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """Recall over the false positive rate.
 
@@ -1274,16 +1359,18 @@ def positive_likelihood_ratio(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "positive_likelihood_ratio",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
-        (threshold,),
+        (classes, positive, layout, class_axis),
+        (threshold, ignore),
     )
     return value
 
@@ -1296,9 +1383,12 @@ def negative_likelihood_ratio(
     positive: Any = None,
     *,
     threshold: float | None = None,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The false negative rate over specificity.
 
@@ -1310,16 +1400,18 @@ def negative_likelihood_ratio(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "negative_likelihood_ratio",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
-        (threshold,),
+        (classes, positive, layout, class_axis),
+        (threshold, ignore),
     )
     return value
 
@@ -1332,9 +1424,12 @@ def class_likelihood_ratios(
     positive: Any = None,
     *,
     threshold: float | None = None,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> tuple[float, float]:
     """The positive and the negative likelihood ratio.
 
@@ -1346,16 +1441,18 @@ def class_likelihood_ratios(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: tuple[float, float] = _score(
         "class_likelihood_ratios",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
-        (threshold,),
+        (classes, positive, layout, class_axis),
+        (threshold, ignore),
     )
     return value
 
@@ -1368,9 +1465,12 @@ def diagnostic_odds_ratio(
     positive: Any = None,
     *,
     threshold: float | None = None,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The odds of a positive prediction among positives over those among negatives.
 
@@ -1382,16 +1482,18 @@ def diagnostic_odds_ratio(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "diagnostic_odds_ratio",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
-        (threshold,),
+        (classes, positive, layout, class_axis),
+        (threshold, ignore),
     )
     return value
 
@@ -1412,6 +1514,8 @@ def precision_recall_fscore_support(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> tuple[Any, Any, Any, Any]:
     """Precision, recall, F-beta and the weight of each class, which is None under an average.
 
@@ -1433,12 +1537,13 @@ def precision_recall_fscore_support(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: tuple[Any, Any, Any, Any] = _score(
         "precision_recall_fscore_support",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (beta, average, labels, zero_division, threshold, ignore),
     )
     return value
@@ -1459,6 +1564,8 @@ def classification_report(
     prob: Any = None,
     logits: Any = None,
     score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> Report:
     """Precision, recall, F1 and support by class and on average: a dict that prints as a table.
 
@@ -1478,12 +1585,13 @@ def classification_report(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: Report = _score(
         "classification_report",
         (y_true, y_pred, prob, logits, score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (labels, target_names, zero_division, threshold, ignore),
     )
     return value
@@ -1499,9 +1607,11 @@ def log_loss(
     normalize: bool = True,
     ignore: Any | None = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
-    """The mean of -ln(probability of the true class). Probabilities are clipped at float64's
-    epsilon; logits are not.
+    """The mean of -ln(probability of the true class), or with several labels of the loss of
+    each. Probabilities are clipped at float64's epsilon; logits are not.
 
     Args:
         y_true: The true labels or values.
@@ -1512,12 +1622,13 @@ def log_loss(
         normalize: False gives the total over rows in place of their mean.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "log_loss",
         (y_true, None, y_proba, logits, None, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (normalize, ignore),
     )
     return value
@@ -1532,6 +1643,8 @@ def perplexity(
     *,
     ignore: Any | None = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The exponential of `log_loss`. Each token of a batch of texts is a row.
 
@@ -1543,12 +1656,13 @@ def perplexity(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "perplexity",
         (y_true, None, y_proba, logits, None, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (ignore,),
     )
     return value
@@ -1564,6 +1678,8 @@ def brier(
     scale_by_half: bool | Literal["auto"] = "auto",
     ignore: Any | None = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The mean squared distance between the probabilities and the true class.
 
@@ -1577,12 +1693,13 @@ def brier(
             customary.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "brier",
         (y_true, None, y_proba, logits, None, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (scale_by_half, ignore),
     )
     return value
@@ -1597,6 +1714,8 @@ def d2_log_loss(
     *,
     ignore: Any | None = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The share of the log loss of the class shares that is explained. Undefined for one class.
 
@@ -1608,12 +1727,13 @@ def d2_log_loss(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "d2_log_loss",
         (y_true, None, y_proba, logits, None, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (ignore,),
     )
     return value
@@ -1628,6 +1748,8 @@ def d2_brier(
     *,
     ignore: Any | None = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The same for the Brier score.
 
@@ -1639,12 +1761,13 @@ def d2_brier(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "d2_brier",
         (y_true, None, y_proba, logits, None, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (ignore,),
     )
     return value
@@ -1657,8 +1780,11 @@ def hinge_loss(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The mean shortfall of the true class's margin from 1.
 
@@ -1668,11 +1794,17 @@ def hinge_loss(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
-        "hinge_loss", (y_true, None, prob, logits, y_score, sample_weight), classes, positive, ()
+        "hinge_loss",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        (classes, positive, layout, class_axis),
+        (ignore,),
     )
     return value
 
@@ -1689,6 +1821,8 @@ def top_k_accuracy(
     ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The share of rows whose true class is among the k highest scores; of a tie, the last
     column ranks first.
@@ -1704,12 +1838,13 @@ def top_k_accuracy(
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "top_k_accuracy",
         (y_true, None, prob, logits, y_score, sample_weight),
-        classes,
-        positive,
+        (classes, positive, layout, class_axis),
         (k, normalize, ignore),
     )
     return value
@@ -1724,7 +1859,10 @@ def expected_calibration_error(
     *,
     bins: int = 15,
     strategy: Literal["uniform", "quantile"] = "uniform",
+    ignore: Any | None = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The mean gap between each bin's probability and its share of positives. With more than two
     classes, of the predicted class.
@@ -1738,14 +1876,16 @@ def expected_calibration_error(
         bins: The number of bins.
         strategy: Bins of equal width, or of equal weight, which suit rare events and keep every
             row.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "expected_calibration_error",
         (y_true, None, y_proba, logits, None, sample_weight),
-        classes,
-        positive,
-        (bins, strategy),
+        (classes, positive, layout, class_axis),
+        (bins, strategy, ignore),
     )
     return value
 
@@ -1759,7 +1899,10 @@ def calibration_curve(
     *,
     bins: int = 10,
     strategy: Literal["uniform", "quantile"] = "quantile",
+    ignore: Any | None = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """The share of positives and the mean probability of each bin that has rows.
 
@@ -1772,14 +1915,16 @@ def calibration_curve(
         bins: The number of bins.
         strategy: Bins of equal width, or of equal weight, which suit rare events and keep every
             row.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: tuple[NDArray[Any], NDArray[Any]] = _score(
         "calibration_curve",
         (y_true, None, y_proba, logits, None, sample_weight),
-        classes,
-        positive,
-        (bins, strategy),
+        (classes, positive, layout, class_axis),
+        (bins, strategy, ignore),
     )
     return value
 
@@ -1791,7 +1936,10 @@ def predicted_over_observed(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
+    ignore: Any | None = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The sum of the probabilities over the number of positives: 1 if they are right on average.
 
@@ -1801,14 +1949,16 @@ def predicted_over_observed(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "predicted_over_observed",
         (y_true, None, y_proba, logits, None, sample_weight),
-        classes,
-        positive,
-        (),
+        (classes, positive, layout, class_axis),
+        (ignore,),
     )
     return value
 
@@ -1823,8 +1973,11 @@ def roc_auc(
     average: Literal["macro", "micro", "weighted", "samples"] | None = "macro",
     multi_class: Literal["ovr", "ovo"] = "ovr",
     max_fpr: float | None = None,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The area under the ROC curve: the chance that a positive outranks a negative, with ties
     counting half. Undefined unless both occur.
@@ -1839,15 +1992,17 @@ def roc_auc(
         multi_class: With more than two classes: each against the rest, or each pair in the
             truth.
         max_fpr: Only the area up to this false positive rate, rescaled so that chance is 0.5.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "roc_auc",
         (y_true, None, prob, logits, y_score, sample_weight),
-        classes,
-        positive,
-        (average, multi_class, max_fpr, None),
+        (classes, positive, layout, class_axis),
+        (average, multi_class, max_fpr, None, ignore),
     )
     return value
 
@@ -1860,8 +2015,11 @@ def average_precision(
     positive: Any = None,
     *,
     average: Literal["macro", "micro", "weighted", "samples"] | None = "macro",
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The mean precision at the rank of each positive, without interpolation. Undefined with no
     positives.
@@ -1873,15 +2031,17 @@ def average_precision(
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         average: How several classes or labels are combined; None for an array.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "average_precision",
         (y_true, None, prob, logits, y_score, sample_weight),
-        classes,
-        positive,
-        (average, None),
+        (classes, positive, layout, class_axis),
+        (average, None, ignore),
     )
     return value
 
@@ -1893,8 +2053,11 @@ def pr_auc(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The area under the precision-recall curve when the counts move linearly between
     thresholds.
@@ -1905,11 +2068,17 @@ def pr_auc(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
-        "pr_auc", (y_true, None, prob, logits, y_score, sample_weight), classes, positive, ()
+        "pr_auc",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        (classes, positive, layout, class_axis),
+        (ignore,),
     )
     return value
 
@@ -1923,8 +2092,11 @@ def roc_auc_interval(
     *,
     confidence: float = 0.95,
     logit: bool = True,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> tuple[float, float, float]:
     """The ROC AUC of two classes, then the ends of its DeLong interval. Weights count as
     repeated rows.
@@ -1937,15 +2109,17 @@ def roc_auc_interval(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         confidence: The level of the interval.
         logit: Build it on the log-odds scale, which suits values near 1.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: tuple[float, float, float] = _score(
         "roc_auc_interval",
         (y_true, None, prob, logits, y_score, sample_weight),
-        classes,
-        positive,
-        (confidence, logit),
+        (classes, positive, layout, class_axis),
+        (confidence, logit, ignore),
     )
     return value
 
@@ -1961,7 +2135,10 @@ def binned_auc(
     summation: Literal["interpolation", "minoring", "majoring"] = "interpolation",
     bins: int = 199,
     thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """TensorFlow's AUC over fixed thresholds. Scores within a bin tie, so prefer `max_error`.
 
@@ -1975,14 +2152,16 @@ def binned_auc(
         summation: Within a bin, move the counts linearly, or take the lower or the higher end.
         bins: Equally wide bins of probability: one fewer than TensorFlow's `num_thresholds`.
         thresholds: The edges between bins, in place of `bins`.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "binned_auc",
         (y_true, None, y_proba, logits, None, sample_weight),
-        classes,
-        positive,
-        (curve, summation, bins, thresholds),
+        (classes, positive, layout, class_axis),
+        (curve, summation, bins, thresholds, ignore),
     )
     return value
 
@@ -1994,8 +2173,11 @@ def ks(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The Kolmogorov-Smirnov distance between the scores of the positives and the negatives.
 
@@ -2005,11 +2187,17 @@ def ks(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
-        "ks", (y_true, None, prob, logits, y_score, sample_weight), classes, positive, (None,)
+        "ks",
+        (y_true, None, prob, logits, y_score, sample_weight),
+        (classes, positive, layout, class_axis),
+        (None, ignore),
     )
     return value
 
@@ -2022,8 +2210,11 @@ def sensitivity_at_specificity(
     positive: Any = None,
     *,
     specificity: float,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The highest recall of any threshold that reaches a specificity.
 
@@ -2034,15 +2225,17 @@ def sensitivity_at_specificity(
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         specificity: The rate that a threshold must reach.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "sensitivity_at_specificity",
         (y_true, None, prob, logits, y_score, sample_weight),
-        classes,
-        positive,
-        (specificity, None),
+        (classes, positive, layout, class_axis),
+        (specificity, None, ignore),
     )
     return value
 
@@ -2055,8 +2248,11 @@ def specificity_at_sensitivity(
     positive: Any = None,
     *,
     sensitivity: float,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The highest specificity of any threshold that reaches a recall.
 
@@ -2067,15 +2263,17 @@ def specificity_at_sensitivity(
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         sensitivity: The rate that a threshold must reach.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "specificity_at_sensitivity",
         (y_true, None, prob, logits, y_score, sample_weight),
-        classes,
-        positive,
-        (sensitivity, None),
+        (classes, positive, layout, class_axis),
+        (sensitivity, None, ignore),
     )
     return value
 
@@ -2088,8 +2286,11 @@ def precision_at_recall(
     positive: Any = None,
     *,
     recall: float,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The highest precision of any threshold that reaches a recall.
 
@@ -2100,15 +2301,17 @@ def precision_at_recall(
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         recall: The rate that a threshold must reach.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "precision_at_recall",
         (y_true, None, prob, logits, y_score, sample_weight),
-        classes,
-        positive,
-        (recall, None),
+        (classes, positive, layout, class_axis),
+        (recall, None, ignore),
     )
     return value
 
@@ -2121,8 +2324,11 @@ def recall_at_precision(
     positive: Any = None,
     *,
     precision: float,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The highest recall of any threshold that reaches a precision, or 0 if none does.
 
@@ -2133,15 +2339,17 @@ def recall_at_precision(
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         precision: The rate that a threshold must reach.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "recall_at_precision",
         (y_true, None, prob, logits, y_score, sample_weight),
-        classes,
-        positive,
-        (precision, None),
+        (classes, positive, layout, class_axis),
+        (precision, None, ignore),
     )
     return value
 
@@ -2157,8 +2365,11 @@ def best_threshold(
         "f1", "fbeta", "jaccard", "accuracy", "balanced_accuracy", "mcc", "cohen_kappa"
     ] = "f1",
     beta: float = 1.0,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> tuple[float, float]:
     """The `threshold` at which a metric is highest, then its value there. It lies midway between
     two scores; of several as good, it is the highest.
@@ -2171,15 +2382,17 @@ def best_threshold(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         metric: The metric to maximise.
         beta: How many times as much recall matters as precision.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: tuple[float, float] = _score(
         "best_threshold",
         (y_true, None, prob, logits, y_score, sample_weight),
-        classes,
-        positive,
-        (metric, beta),
+        (classes, positive, layout, class_axis),
+        (metric, beta, ignore),
     )
     return value
 
@@ -2192,8 +2405,11 @@ def roc_curve(
     positive: Any = None,
     *,
     drop_intermediate: bool = True,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """False and true positive rates, and the falling scores at or above which they hold.
 
@@ -2204,15 +2420,17 @@ def roc_curve(
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         drop_intermediate: Leave out points that do not change the drawn curve.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: tuple[NDArray[Any], NDArray[Any], NDArray[Any]] = _score(
         "roc_curve",
         (y_true, None, prob, logits, y_score, sample_weight),
-        classes,
-        positive,
-        (drop_intermediate,),
+        (classes, positive, layout, class_axis),
+        (drop_intermediate, ignore),
     )
     return value
 
@@ -2225,8 +2443,11 @@ def precision_recall_curve(
     positive: Any = None,
     *,
     drop_intermediate: bool = False,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Precision and recall, and the rising scores at or above which they hold. The last point,
     precision 1 at recall 0, has no score.
@@ -2238,15 +2459,17 @@ def precision_recall_curve(
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         drop_intermediate: Leave out points that do not change the drawn curve.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: tuple[NDArray[Any], NDArray[Any], NDArray[Any]] = _score(
         "precision_recall_curve",
         (y_true, None, prob, logits, y_score, sample_weight),
-        classes,
-        positive,
-        (drop_intermediate,),
+        (classes, positive, layout, class_axis),
+        (drop_intermediate, ignore),
     )
     return value
 
@@ -2259,8 +2482,11 @@ def det_curve(
     positive: Any = None,
     *,
     drop_intermediate: bool = False,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """False positive and false negative rates, and the rising scores at or above which they
     hold.
@@ -2272,15 +2498,17 @@ def det_curve(
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         drop_intermediate: Leave out points that do not change the drawn curve.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: tuple[NDArray[Any], NDArray[Any], NDArray[Any]] = _score(
         "det_curve",
         (y_true, None, prob, logits, y_score, sample_weight),
-        classes,
-        positive,
-        (drop_intermediate,),
+        (classes, positive, layout, class_axis),
+        (drop_intermediate, ignore),
     )
     return value
 
@@ -2293,8 +2521,11 @@ def confusion_matrix_at_thresholds(
     positive: Any = None,
     *,
     resolution: int | None = None,
+    ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> tuple[NDArray[Any], ...]:
     """True negatives, false positives, false negatives and true positives, and the falling
     scores at or above which they hold.
@@ -2307,15 +2538,17 @@ def confusion_matrix_at_thresholds(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         resolution: For drawing: only the thresholds around which a rate passes one of this many
             steps.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: tuple[NDArray[Any], ...] = _score(
         "confusion_matrix_at_thresholds",
         (y_true, None, prob, logits, y_score, sample_weight),
-        classes,
-        positive,
-        (resolution,),
+        (classes, positive, layout, class_axis),
+        (resolution, ignore),
     )
     return value
 
@@ -2330,7 +2563,10 @@ def ndcg(
     k: int | None = None,
     gain: Literal["linear", "exponential"] = "linear",
     per_query: bool = False,
+    ignore: Any | None = None,
     query: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """Discounted cumulative gain over that of the best order. Ties are averaged.
 
@@ -2343,14 +2579,16 @@ def ndcg(
         k: How many places from the top count.
         gain: The gain of an item: its relevance, or 2 to that power less 1.
         per_query: Give a dict with each query's value.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "ndcg",
         (y_true, None, None, None, y_score, sample_weight, query),
-        classes,
-        positive,
-        (k, gain, per_query),
+        (classes, positive, layout, class_axis),
+        (k, gain, per_query, ignore),
     )
     return value
 
@@ -2366,7 +2604,10 @@ def dcg(
     gain: Literal["linear", "exponential"] = "linear",
     log_base: float = 2.0,
     per_query: bool = False,
+    ignore: Any | None = None,
     query: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The sum of the gains, each over the logarithm of one more than its place. Ties are
     averaged.
@@ -2381,14 +2622,16 @@ def dcg(
         gain: The gain of an item: its relevance, or 2 to that power less 1.
         log_base: The base of the logarithm.
         per_query: Give a dict with each query's value.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "dcg",
         (y_true, None, None, None, y_score, sample_weight, query),
-        classes,
-        positive,
-        (k, gain, log_base, per_query),
+        (classes, positive, layout, class_axis),
+        (k, gain, log_base, per_query, ignore),
     )
     return value
 
@@ -2402,7 +2645,10 @@ def mrr(
     *,
     k: int | None = None,
     per_query: bool = False,
+    ignore: Any | None = None,
     query: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The mean of one over the place of the first relevant item.
 
@@ -2414,14 +2660,16 @@ def mrr(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         k: How many places from the top count.
         per_query: Give a dict with each query's value.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "mrr",
         (y_true, None, None, None, y_score, sample_weight, query),
-        classes,
-        positive,
-        (k, per_query),
+        (classes, positive, layout, class_axis),
+        (k, per_query, ignore),
     )
     return value
 
@@ -2436,7 +2684,10 @@ def average_precision_at_k(
     k: int | None = None,
     ties: Literal["average", "first"] | None = None,
     per_query: bool = False,
+    ignore: Any | None = None,
     query: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The sum of the precision at each relevant place, over the number of relevant items or k if
     that is less.
@@ -2451,14 +2702,61 @@ def average_precision_at_k(
         ties: Average over the orders of a tie (the default for queries), or put the first column
             first (for a matrix).
         per_query: Give a dict with each query's value.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "average_precision_at_k",
         (y_true, None, None, None, y_score, sample_weight, query),
-        classes,
-        positive,
-        (k, ties, per_query),
+        (classes, positive, layout, class_axis),
+        (k, ties, per_query, ignore),
+    )
+    return value
+
+
+def mean_average_precision(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    k: int | None = None,
+    ties: Literal["average", "first"] | None = None,
+    per_query: bool = False,
+    average: Literal["macro", "samples"] | None = None,
+    ignore: Any | None = None,
+    query: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
+) -> float | Any:
+    """`average_precision_at_k` of queries or rows, or with `average='macro'` the mean
+    `average_precision` of the labels.
+
+    Args:
+        y_true: The true labels or values.
+        y_score: Anything that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        classes: The labels, in the order of the columns of a matrix and of results by class.
+        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        k: How many places from the top count.
+        ties: Average over the orders of a tie (the default for queries), or put the first column
+            first (for a matrix).
+        per_query: Give a dict with each query's value.
+        average: For a matrix without `k`: the mean over its columns, which is the usual mAP of a
+            multilabel model, or over its rows.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        query: The query of each row. Without it, each row of a matrix is one list.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
+    """
+    value: float | Any = _score(
+        "mean_average_precision",
+        (y_true, None, None, None, y_score, sample_weight, query),
+        (classes, positive, layout, class_axis),
+        (k, ties, per_query, average, ignore),
     )
     return value
 
@@ -2474,7 +2772,10 @@ def precision_at_k(
     ties: Literal["average", "first"] | None = None,
     column: float | None = None,
     per_query: bool = False,
+    ignore: Any | None = None,
     query: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The share of the first k places that hold a relevant item.
 
@@ -2489,14 +2790,16 @@ def precision_at_k(
             first (for a matrix).
         column: Count only the class or label in this column.
         per_query: Give a dict with each query's value.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "precision_at_k",
         (y_true, None, None, None, y_score, sample_weight, query),
-        classes,
-        positive,
-        (k, ties, column, per_query),
+        (classes, positive, layout, class_axis),
+        (k, ties, column, per_query, ignore),
     )
     return value
 
@@ -2513,7 +2816,10 @@ def recall_at_k(
     column: float | None = None,
     pooled: bool | None = None,
     per_query: bool = False,
+    ignore: Any | None = None,
     query: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The share of the relevant items that are in the first k places.
 
@@ -2530,14 +2836,16 @@ def recall_at_k(
         pooled: Divide all hits by all relevant items (the default for a matrix), or average the
             lists (for queries).
         per_query: Give a dict with each query's value.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "recall_at_k",
         (y_true, None, None, None, y_score, sample_weight, query),
-        classes,
-        positive,
-        (k, ties, column, pooled, per_query),
+        (classes, positive, layout, class_axis),
+        (k, ties, column, pooled, per_query, ignore),
     )
     return value
 
@@ -2549,7 +2857,10 @@ def coverage_error(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
+    ignore: Any | None = None,
     query: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """How many places it takes to cover all true labels, with ties at their worst.
 
@@ -2559,14 +2870,16 @@ def coverage_error(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "coverage_error",
         (y_true, None, None, None, y_score, sample_weight, query),
-        classes,
-        positive,
-        (),
+        (classes, positive, layout, class_axis),
+        (ignore,),
     )
     return value
 
@@ -2578,7 +2891,10 @@ def label_ranking_average_precision(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
+    ignore: Any | None = None,
     query: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The mean over true labels of the share of true ones at or above each. A row with none
     scores 1.
@@ -2589,14 +2905,16 @@ def label_ranking_average_precision(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "label_ranking_average_precision",
         (y_true, None, None, None, y_score, sample_weight, query),
-        classes,
-        positive,
-        (),
+        (classes, positive, layout, class_axis),
+        (ignore,),
     )
     return value
 
@@ -2608,7 +2926,10 @@ def label_ranking_loss(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     *,
+    ignore: Any | None = None,
     query: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float:
     """The share of pairs of a true and a false label in which the true one is not ahead. A row
     with no pairs scores 0.
@@ -2619,14 +2940,16 @@ def label_ranking_loss(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         classes: The labels, in the order of the columns of a matrix and of results by class.
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
         "label_ranking_loss",
         (y_true, None, None, None, y_score, sample_weight, query),
-        classes,
-        positive,
-        (),
+        (classes, positive, layout, class_axis),
+        (ignore,),
     )
     return value
 
@@ -2639,6 +2962,9 @@ def mse(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The mean squared error.
 
@@ -2648,9 +2974,15 @@ def mse(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "mse", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "mse",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -2663,6 +2995,9 @@ def rmse(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The square root of the mean squared error.
 
@@ -2672,9 +3007,15 @@ def rmse(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "rmse", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "rmse",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -2687,6 +3028,9 @@ def mae(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The mean absolute error.
 
@@ -2696,9 +3040,15 @@ def mae(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "mae", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "mae",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -2711,6 +3061,9 @@ def sse(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The sum of the squared errors.
 
@@ -2720,9 +3073,15 @@ def sse(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "sse", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "sse",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -2735,6 +3094,9 @@ def sae(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The sum of the absolute errors.
 
@@ -2744,9 +3106,15 @@ def sae(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "sae", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "sae",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -2758,7 +3126,10 @@ def max_error(
     *,
     multioutput: Sequence[float]
     | NDArray[Any]
-    | Literal["uniform_average", "raw_values"] = "uniform_average",
+    | Literal["largest", "uniform_average", "raw_values"] = "largest",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The largest absolute error.
 
@@ -2766,11 +3137,17 @@ def max_error(
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. A row of weight zero is as if absent.
-        multioutput: How several outputs are combined: their mean, an array, or a list of
-            weights.
+        multioutput: How several outputs are combined: their largest, their mean, an array, or a
+            list of weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "max_error", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "max_error",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -2783,6 +3160,9 @@ def msle(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The mean squared error of ln(1 + value). Values must be above -1.
 
@@ -2792,9 +3172,15 @@ def msle(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "msle", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "msle",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -2807,6 +3193,9 @@ def rmsle(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The square root of `msle`.
 
@@ -2816,9 +3205,15 @@ def rmsle(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "rmsle", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "rmsle",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -2831,6 +3226,9 @@ def mape(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The mean of the absolute error over the absolute truth, as a fraction. As in scikit-learn,
     the divisor is at least float64's epsilon.
@@ -2841,9 +3239,15 @@ def mape(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "mape", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "mape",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -2856,6 +3260,9 @@ def smape(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The mean of the absolute error over the mean magnitude of truth and prediction. Undefined
     if both are zero.
@@ -2866,9 +3273,15 @@ def smape(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "smape", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "smape",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -2881,6 +3294,9 @@ def bias(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The mean of the prediction less the truth.
 
@@ -2890,9 +3306,15 @@ def bias(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "bias", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "bias",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -2906,6 +3328,9 @@ def mean_pinball_loss(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The mean loss of a predicted quantile.
 
@@ -2916,13 +3341,15 @@ def mean_pinball_loss(
         alpha: The quantile that is predicted.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "mean_pinball_loss",
         (y_true, y_pred, None, None, None, sample_weight),
-        None,
-        None,
-        (alpha, multioutput),
+        (None, None, layout, class_axis),
+        (alpha, multioutput, ignore),
     )
     return value
 
@@ -2936,6 +3363,9 @@ def mean_tweedie_deviance(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The mean deviance under a Tweedie distribution.
 
@@ -2946,13 +3376,15 @@ def mean_tweedie_deviance(
         power: The Tweedie power: 0 is normal, 1 Poisson and 2 gamma.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "mean_tweedie_deviance",
         (y_true, y_pred, None, None, None, sample_weight),
-        None,
-        None,
-        (power, multioutput),
+        (None, None, layout, class_axis),
+        (power, multioutput, ignore),
     )
     return value
 
@@ -2965,6 +3397,9 @@ def mean_poisson_deviance(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The Tweedie deviance of power 1.
 
@@ -2974,13 +3409,15 @@ def mean_poisson_deviance(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "mean_poisson_deviance",
         (y_true, y_pred, None, None, None, sample_weight),
-        None,
-        None,
-        (multioutput,),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -2993,6 +3430,9 @@ def mean_gamma_deviance(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The Tweedie deviance of power 2.
 
@@ -3002,18 +3442,28 @@ def mean_gamma_deviance(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "mean_gamma_deviance",
         (y_true, y_pred, None, None, None, sample_weight),
-        None,
-        None,
-        (multioutput,),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
 
-def cosine_distance(y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
+def cosine_distance(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
+) -> float:
     """The mean of one minus the cosine between each row of the truth and of the prediction.
     Undefined for a row of zeros.
 
@@ -3021,9 +3471,15 @@ def cosine_distance(y_true: Any, y_pred: Any, sample_weight: Any = None) -> floa
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. A row of weight zero is as if absent.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
-        "cosine_distance", (y_true, y_pred, None, None, None, sample_weight), None, None, ()
+        "cosine_distance",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (ignore,),
     )
     return value
 
@@ -3035,6 +3491,9 @@ def mean(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The mean of the first argument, such as a loss computed elsewhere.
 
@@ -3043,9 +3502,15 @@ def mean(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "mean", (y_true, None, None, None, None, sample_weight), None, None, (multioutput,)
+        "mean",
+        (y_true, None, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -3058,6 +3523,9 @@ def fraction_below(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The share of the first argument's values that are below a limit.
 
@@ -3067,25 +3535,42 @@ def fraction_below(
         limit: Values equal to it are not below it.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "fraction_below",
         (y_true, None, None, None, None, sample_weight),
-        None,
-        None,
-        (limit, multioutput),
+        (None, None, layout, class_axis),
+        (limit, multioutput, ignore),
     )
     return value
 
 
-def count(y_true: Any, sample_weight: Any = None) -> float:
+def count(
+    y_true: Any,
+    sample_weight: Any = None,
+    *,
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
+) -> float:
     """The number of rows, or the sum of their weights.
 
     Args:
         y_true: The true labels or values.
         sample_weight: The weight of each row. A row of weight zero is as if absent.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
-    value: float = _score("count", (y_true, None, None, None, None, sample_weight), None, None, ())
+    value: float = _score(
+        "count",
+        (y_true, None, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (ignore,),
+    )
     return value
 
 
@@ -3097,6 +3582,9 @@ def r2(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values", "variance_weighted"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The share of the truth's variance that is explained. Undefined for a constant truth.
 
@@ -3106,9 +3594,15 @@ def r2(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "r2", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "r2",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -3121,6 +3615,9 @@ def explained_variance(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values", "variance_weighted"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """`r2` without the bias of the predictions.
 
@@ -3130,18 +3627,29 @@ def explained_variance(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "explained_variance",
         (y_true, y_pred, None, None, None, sample_weight),
-        None,
-        None,
-        (multioutput,),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
 
-def d2_tweedie(y_true: Any, y_pred: Any, sample_weight: Any = None, *, power: float = 0.0) -> float:
+def d2_tweedie(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    power: float = 0.0,
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
+) -> float:
     """The share of the Tweedie deviance from the mean that is explained.
 
     Args:
@@ -3149,9 +3657,15 @@ def d2_tweedie(y_true: Any, y_pred: Any, sample_weight: Any = None, *, power: fl
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         power: The Tweedie power: 0 is normal, 1 Poisson and 2 gamma.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
-        "d2_tweedie", (y_true, y_pred, None, None, None, sample_weight), None, None, (power,)
+        "d2_tweedie",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (power, ignore),
     )
     return value
 
@@ -3165,6 +3679,9 @@ def d2_pinball(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The share of the pinball loss of the best constant that is explained.
 
@@ -3175,13 +3692,15 @@ def d2_pinball(
         alpha: The quantile that is predicted.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "d2_pinball",
         (y_true, y_pred, None, None, None, sample_weight),
-        None,
-        None,
-        (alpha, multioutput),
+        (None, None, layout, class_axis),
+        (alpha, multioutput, ignore),
     )
     return value
 
@@ -3194,6 +3713,9 @@ def d2_absolute_error(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The share of the absolute error of the median that is explained.
 
@@ -3203,13 +3725,15 @@ def d2_absolute_error(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "d2_absolute_error",
         (y_true, y_pred, None, None, None, sample_weight),
-        None,
-        None,
-        (multioutput,),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -3222,6 +3746,9 @@ def median_absolute_error(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The median of the absolute errors.
 
@@ -3231,13 +3758,15 @@ def median_absolute_error(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "median_absolute_error",
         (y_true, y_pred, None, None, None, sample_weight),
-        None,
-        None,
-        (multioutput, None),
+        (None, None, layout, class_axis),
+        (multioutput, None, ignore),
     )
     return value
 
@@ -3251,6 +3780,9 @@ def absolute_error_quantile(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The error that a share of the rows do not exceed; midway between two errors where that is
     exact.
@@ -3262,13 +3794,15 @@ def absolute_error_quantile(
         q: The share of the rows.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
         "absolute_error_quantile",
         (y_true, y_pred, None, None, None, sample_weight),
-        None,
-        None,
-        (q, multioutput, None),
+        (None, None, layout, class_axis),
+        (q, multioutput, None, ignore),
     )
     return value
 
@@ -3281,6 +3815,9 @@ def covariance(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The sample covariance of truth and prediction. Weights count as repeated rows.
 
@@ -3290,9 +3827,15 @@ def covariance(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "covariance", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "covariance",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
@@ -3305,6 +3848,9 @@ def pearson(
     multioutput: Sequence[float]
     | NDArray[Any]
     | Literal["uniform_average", "raw_values"] = "uniform_average",
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
 ) -> float | Any:
     """The linear correlation of truth and prediction. Undefined if either is constant.
 
@@ -3314,37 +3860,71 @@ def pearson(
         sample_weight: The weight of each row. A row of weight zero is as if absent.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float | Any = _score(
-        "pearson", (y_true, y_pred, None, None, None, sample_weight), None, None, (multioutput,)
+        "pearson",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (multioutput, ignore),
     )
     return value
 
 
-def spearman(y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
+def spearman(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
+) -> float:
     """The linear correlation of their ranks, with ties averaged.
 
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. A row of weight zero is as if absent.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
-        "spearman", (y_true, y_pred, None, None, None, sample_weight), None, None, ()
+        "spearman",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (ignore,),
     )
     return value
 
 
-def kendall(y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
+def kendall(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    *,
+    ignore: Any | None = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
+) -> float:
     """Kendall's tau-b: the share of pairs in the same order less that in the opposite order.
 
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. A row of weight zero is as if absent.
+        ignore: A true label whose rows or cells are as if absent, such as padding.
+        layout: What the truth holds, where its shape leaves that open.
+        class_axis: The axis of the classes, where the shapes leave that open.
     """
     value: float = _score(
-        "kendall", (y_true, y_pred, None, None, None, sample_weight), None, None, ()
+        "kendall",
+        (y_true, y_pred, None, None, None, sample_weight),
+        (None, None, layout, class_axis),
+        (ignore,),
     )
     return value
 
@@ -3360,7 +3940,6 @@ brier_score_loss = brier
 ece = expected_calibration_error
 roc_auc_ovr = roc_auc
 mean_reciprocal_rank = mrr
-mean_average_precision = average_precision_at_k
 mean_squared_error = mse
 root_mean_squared_error = rmse
 mean_absolute_error = mae

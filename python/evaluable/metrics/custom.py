@@ -1,16 +1,18 @@
 """The states of metrics that are written in Python."""
 
 import copy
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evaluable._core import Coded
 from evaluable._errors import RowError
-from evaluable.data.columns import as_array, as_column
+from evaluable.data.columns import as_array, as_column, numbers_of
 from evaluable.data.keys import Keys, rows_by_number
-from evaluable.metrics.signature import KINDS, Signature
+from evaluable.data.layout import PADDING, Demands, Layout, decide
+from evaluable.data.rows import KINDS, as_rows
+from evaluable.libraries.scikit_learn.metrics import adapted
+from evaluable.metrics.signature import Signature
 
 # The kinds of prediction from which each follows, best first.
 _SOURCES = {
@@ -20,6 +22,7 @@ _SOURCES = {
     "logits": ("logits",),
     "score": ("score", "logits", "prob"),
 }
+_NAMES = ("y_true", *KINDS, "sample_weight", "query")
 
 
 class CustomMetric(Protocol):
@@ -33,16 +36,78 @@ class CustomMetric(Protocol):
     is_streaming: bool
 
 
-def _checked_rows(values: Any, name: str, kept: NDArray[np.bool_]) -> NDArray[Any]:
+class CustomBatch(NamedTuple):
+    """The arguments of an update, as metrics written in Python read them.
+
+    Attributes:
+        kept: Which rows count.
+        weights: Those of the rows that count.
+    """
+
+    truth: Any
+    predictions: dict[str, Any]
+    kept: NDArray[np.bool_]
+    weights: NDArray[np.float64] | None
+    by: Keys
+    layout: Layout
+
+
+def read_batch(
+    y_true: Any,
+    predictions: dict[str, Any],
+    weights: Any,
+    by: Keys,
+    known: Layout,
+    demands: Demands,
+    labels: tuple[list[Any], Any],
+) -> CustomBatch:
+    """Returns a batch in its own shape, or with a row for each cell if only some cells count."""
+    truth, ignored = as_column(y_true, "y_true"), demands.ignored
+    given = {kind: as_column(it, kind) for kind, it in predictions.items() if it is not None}
+    if not (weights is None or np.isscalar(weights)):
+        weights = as_column(weights, "sample_weight")
+    layout = decide(truth, given, weights, known, demands)
+    if ignored is not None or np.shape(weights)[1:] not in ((), (1,)):
+        others = [*map(given.get, KINDS), weights, None]
+        batch = (truth, others, [key.column for key in by], _NAMES)
+        rows = as_rows(batch, layout, demands._asdict(), labels)
+        truth, weights = rows.truth, rows.others[4]
+        given = {kind: it for kind, it in zip(KINDS, rows.others, strict=False) if it is not None}
+        by = Keys(key._replace(column=it) for key, it in zip(by, rows.keys, strict=True))
+        layout = Layout("multilabel" if layout.truth == "multilabel" else "classes")
+    kept = np.ones(len(truth), bool)
+    if weights is not None:
+        weights = np.full(len(kept), weights) if np.isscalar(weights) else weights
+        weights = _checked_rows(weights, "sample_weight", kept).astype(np.float64).reshape(-1)
+        kept = weights > 0
+    if ignored is not None:
+        masked = np.reshape(as_array(truth) == ignored, (len(kept), -1 if len(kept) else 0))
+        kept &= ~masked.all(axis=1)
+        if (partial := masked.any(axis=1) & kept).any():
+            problem = "a metric written in Python cannot ignore only some labels of a row"
+            raise RowError("y_true", int(partial.argmax()), problem)
+    if by and by.rows != len(kept):
+        raise ValueError(f"by has {by.rows} rows but y_true has {len(kept)}")
+    return CustomBatch(truth, given, kept, None if weights is None else weights[kept], by, layout)
+
+
+def _checked_rows(column: Any, name: str, kept: NDArray[np.bool_]) -> NDArray[Any]:
     """A copy of the rows that count, checked as the built-in metrics' input is."""
-    column = as_column(values, name)
     if len(column) != len(kept):
         raise ValueError(f"{name} has {len(column)} rows but y_true has {len(kept)}")
-    missing = column.codes < 0 if isinstance(column, Coded) else np.isnan(column)
+    values = numbers_of(column)
+    missing = np.isnan(values) if values is column else values < 0
     missing = missing.any(axis=tuple(range(1, missing.ndim))) & kept
     if missing.any():
-        raise RowError(name, missing.argmax(), "found NaN or a missing value")
+        raise RowError(name, int(missing.argmax()), "found NaN or a missing value")
     return as_array(column[kept])
+
+
+def _joined(parts: tuple[NDArray[Any], ...]) -> Any:
+    """One array, or a list of samples if the batches were padded to different lengths."""
+    if len({part.shape[1:] for part in parts}) == 1:
+        return np.concatenate(parts)
+    return [sample for part in parts for sample in part]
 
 
 class _AllRows:
@@ -54,14 +119,14 @@ class _AllRows:
     def merge(self, other: "_AllRows") -> None:
         self.batches += other.batches
 
-    def joined(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]:
+    def joined(self) -> tuple[Any, Any, NDArray[Any] | None]:
         truths, predictions, weights = zip(*self.batches, strict=True)
         filled = [np.ones(len(t)) if w is None else w for t, w in zip(truths, weights, strict=True)]
         is_weighted = any(each is not None for each in weights)
         return (
-            np.concatenate(truths),
-            np.concatenate(predictions),
-            np.concatenate(filled) if is_weighted else None,
+            _joined(truths),
+            _joined(predictions),
+            _joined(tuple(filled)) if is_weighted else None,
         )
 
 
@@ -70,10 +135,15 @@ class CustomState:
 
     def __init__(self, measure: CustomMetric, classes: list[Any], positive: Any) -> None:
         """`classes` are those declared, if any."""
-        self.measure, self._classes = measure, classes
+        self.measure, self._classes, self._positive = measure, classes, positive
         self._positive_column = int((classes or [0])[0] != (1 if positive is None else positive))
         self._blank = copy.deepcopy(measure.metric) if measure.is_streaming else None
         self.reset()
+
+    @property
+    def labels(self) -> tuple[list[Any], Any]:
+        """The declared classes, and the positive one if it was given."""
+        return self._classes, self._positive
 
     def reset(self) -> None:
         self.state: Any = None
@@ -81,39 +151,30 @@ class CustomState:
         self.slices: dict[tuple[Any, ...], CustomState] = {}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"slices": {}} | state)
+        # Release 0.1.0 kept only the column of the positive class.
+        classes = state["_classes"]
+        positive = classes[state["_positive_column"]] if len(classes) == 2 else None
+        vars(self).update({"slices": {}, "_positive": positive} | state)
 
-    def staged(
-        self, y_true: Any, predictions: dict[str, Any], weights: Any, by: Keys
-    ) -> "CustomState":
+    def staged(self, batch: CustomBatch) -> "CustomState":
         """A state of this batch alone, so that a failure leaves this one as it was."""
-        measure, part = self.measure, copy.copy(self)
+        measure, part, weights = self.measure, copy.copy(self), batch.weights
         kinds = _SOURCES[measure.predict_type]
         if not measure.predict_type and measure.signature.kind:
             kinds = (*_SOURCES[measure.signature.kind], *KINDS[1:], "response")
         part.reset()
-        part.kind = next((kind for kind in kinds if predictions[kind] is not None), None)
+        part.kind = next((kind for kind in kinds if kind in batch.predictions), None)
         if part.kind is None:
             raise ValueError(f"{measure.id} needs {' or '.join(kinds)}")
         self.require_like(part)
-        y_true = as_column(y_true, "y_true")
-        kept = np.ones(len(y_true), bool)
-        if weights is not None:
-            if not measure.signature.weights:
-                raise ValueError(f"the rows have weights, but {measure.id} takes no sample_weight")
-            weights = np.full(len(kept), weights) if np.isscalar(weights) else weights
-            weights = _checked_rows(weights, "sample_weight", kept).astype(np.float64).reshape(-1)
-            kept = weights > 0
-            weights = weights[kept]
-        truth = _checked_rows(y_true, "y_true", kept)
-        predicted = self._converted(
-            truth, _checked_rows(predictions[part.kind], part.kind, kept), part.kind
-        )
-        if by and by.rows != len(kept):
-            raise ValueError(f"by has {by.rows} rows but y_true has {len(kept)}")
+        if weights is not None and not measure.signature.weights:
+            raise ValueError(f"the rows have weights, but {measure.id} takes no sample_weight")
+        truth = _checked_rows(batch.truth, "y_true", batch.kept)
+        predicted = _checked_rows(batch.predictions[part.kind], part.kind, batch.kept)
+        predicted = self._converted(truth, predicted, part.kind, batch.layout)
         if len(truth):
-            if by:
-                numbers, labels = by.take(kept).numbered()
+            if batch.by:
+                numbers, labels = batch.by.take(batch.kept).numbered()
                 each = rows_by_number(numbers, len(labels[0]))
                 for key, rows in zip(zip(*labels, strict=True), each, strict=True):
                     part.slices[key] = twin = copy.copy(part)
@@ -133,29 +194,41 @@ class CustomState:
             self.state = _AllRows()
             self.state.batches.append((truth, predicted, weights))
 
-    def _converted(self, truth: NDArray[Any], values: NDArray[Any], kind: str) -> NDArray[Any]:
+    def _wanted(self, kind: str) -> str:
+        return self.measure.predict_type or self.measure.signature.kind or kind
+
+    def _converted(
+        self, truth: NDArray[Any], values: NDArray[Any], kind: str, layout: Layout
+    ) -> NDArray[Any]:
         """Predictions of one kind as the kind that the measure reads."""
-        wanted, column = (
-            self.measure.predict_type or self.measure.signature.kind or kind,
-            self._positive_column,
-        )
+        wanted, column = self._wanted(kind), self._positive_column
         if kind == "response":
             return values
-        by_class = values.ndim > truth.ndim and values.shape[-1] > 1
+        axis = -1 if layout.class_axis is None else layout.class_axis
+        is_one_hot = layout.truth in ("one_hot", "soft") and truth.ndim > 1
+        by_class = values.size > truth.size or (is_one_hot and values.shape == truth.shape)
         if kind == "logits" and wanted == "prob":
             from scipy.special import expit, softmax
 
-            values = softmax(values, axis=-1) if by_class else expit(values)
-        if by_class and values.shape[-1] == 2 and wanted != "logits":
-            other = values[..., 1 - column] if kind == "logits" and wanted != "prob" else 0
-            values, by_class = values[..., column] - other, False
+            values = softmax(values, axis=axis) if by_class else expit(values)
+        if is_one_hot and by_class:
+            if wanted != "response":
+                return values
+            one_hot = np.zeros(values.shape, np.int64)
+            np.put_along_axis(one_hot, values.argmax(axis, keepdims=True), 1, axis)
+            return one_hot
+        if by_class and values.shape[axis] == 2 and wanted != "logits":
+            other = values.take(1 - column, axis) if kind == "logits" and wanted != "prob" else 0
+            values, by_class = values.take(column, axis) - other, False
         if wanted != "response":
             return values
-        labels = np.array(self._classes or range(values.shape[-1] if by_class else 2))
-        if not np.isin(truth, labels).all():
+        labels = np.array(self._classes or range(values.shape[axis] if by_class else 2))
+        if layout.truth == "multilabel":
+            labels, column = np.arange(2), 1
+        elif self._classes == [] and not np.isin(truth[truth != PADDING], labels).all():
             raise ValueError(f"{self.measure.id} needs classes= to turn {kind} into labels")
         if by_class:
-            return np.asarray(labels[values.argmax(axis=-1)])
+            return np.asarray(labels[values.argmax(axis=axis)]).reshape(truth.shape)
         is_positive = values.reshape(truth.shape) > (0.5 if kind == "prob" else 0)
         return np.asarray(labels[np.where(is_positive, column, 1 - column)])
 
@@ -189,8 +262,11 @@ class CustomState:
         if measure.is_streaming:
             value = self.state.result()
         else:
+            assert self.kind is not None
             truth, predicted, weights = self.state.joined()
-            value = measure.signature.call(
-                measure.metric, truth, predicted, weights, measure.keywords
+            is_of_labels = "response" in (self.kind, self._wanted(self.kind))
+            truth, predicted, keywords = adapted(
+                measure.metric, (truth, predicted), measure.keywords, self.labels, is_of_labels
             )
+            value = measure.signature.call(measure.metric, truth, predicted, weights, keywords)
         return value.item() if isinstance(value, np.generic) else value

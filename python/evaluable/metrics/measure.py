@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from evaluable import _core
 from evaluable._checks import one_of
-from evaluable.data.columns import as_array, as_column
+from evaluable.data.columns import as_array, as_column, numbers_of
 from evaluable.data.keys import Keys
+from evaluable.data.layout import Demands, Layout
 from evaluable.metrics import _functions
-from evaluable.metrics.custom import CustomState
+from evaluable.metrics.custom import CustomState, read_batch
 from evaluable.metrics.signature import KINDS, Signature
 from evaluable.metrics.undefined import warn_undefined
 
@@ -130,9 +131,18 @@ class Measure:
         return False
 
     @property
-    def rows_read(self) -> tuple[Any, bool]:
-        """The label that it ignores, and whether each cell of the truth is a row to it."""
-        return None, False
+    def reads_lists(self) -> bool:
+        """Whether it ranks the rows of each query."""
+        return False
+
+    @property
+    def ignored(self) -> Any:
+        """The true label that it leaves out, if it has one of its own."""
+        return None
+
+    def ignoring(self, label: Any) -> "Measure":
+        """Returns it with `ignore=label`, where a measure holds that itself."""
+        return self
 
     @property
     def takes_weights(self) -> bool:
@@ -151,6 +161,12 @@ class Measure:
         named = {**self.params, "id": self.id} if self.id != self.name else self.params
         named = named | ({"predict_sets": self.predict_sets} if self.predict_sets else {})
         return f"msr({', '.join([repr(self.name), *(f'{k}={v!r}' for k, v in named.items())])})"
+
+
+def _layout_of_targets(y_true: Any, measure: Measure) -> Layout:
+    """An estimator with several targets is multilabel, even on rows that look one-hot."""
+    has_several = numbers_of(as_column(y_true, "y_true")).shape[1:] > (1,)
+    return Layout("multilabel" if has_several and not measure.reads_values else None)
 
 
 class BuiltInMeasure(Measure):
@@ -185,10 +201,12 @@ class BuiltInMeasure(Measure):
         positive: Any = None,
     ) -> NDArray[np.float64]:
         data = (y_true, response, prob, logits, score)
-        losses = _core.row_losses(self.native, data, classes, positive)
-        if "ignore" not in self.params:
+        losses = _core.row_losses(self.native, data, (classes, positive, None, None))
+        if self.ignored is None:
             return losses
-        kept = as_array(as_column(y_true, "y_true")).reshape(-1) != self.params["ignore"]
+        kept = as_array(as_column(y_true, "y_true")) != self.ignored
+        # Each cell has a loss, or else each row of a matrix does.
+        kept = kept.reshape(-1) if kept.sum() == len(losses) else kept.any(axis=-1).reshape(-1)
         placed = np.full(len(kept), np.nan)
         placed[kept] = losses
         return placed
@@ -225,14 +243,25 @@ class BuiltInMeasure(Measure):
         return self.native.inputs in ("values", "truth")
 
     @property
-    def rows_read(self) -> tuple[Any, bool]:
-        ignored = self.params.get("ignore")
-        return ignored, ignored is not None or self.native.is_cellwise
+    def reads_lists(self) -> bool:
+        return self.native.inputs == "lists"
+
+    @property
+    def ignored(self) -> Any:
+        return self.params.get("ignore")
+
+    def ignoring(self, label: Any) -> Measure:
+        if label is None:
+            return self
+        if self.ignored not in (None, label):
+            raise ValueError(f"ignore={label!r} is set, but {self.id} has ignore={self.ignored!r}")
+        return BuiltInMeasure(self.name, self.params | {"ignore": label}, self.id)
 
     def value_of(
         self, y_true: Any, outputs: dict[str, Any], weights: Any, classes: Any, positive: Any
     ) -> Any:
-        state = _core.Accumulator([self.native], classes, positive, None)
+        stated = (classes, positive, _layout_of_targets(y_true, self).truth, None)
+        state = _core.Accumulator([self.native], stated, None)
         response, prob, logits, score = map(outputs.get, KINDS)
         state.update(y_true, response, prob, logits, score, weights, None)
         values, reasons = state.result()
@@ -245,6 +274,14 @@ class BuiltInMeasure(Measure):
             (self.name, self.params, self.id),
             {"predict_sets": self.predict_sets},
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        try:
+            self.native.require_complete()
+        except ValueError:
+            # Release 0.1.0 knew one orientation of a matrix of costs, and did not name it.
+            self.native = _core.Measure(self.name, self.params | {"rows": "predicted"}, self.id)
+        vars(self).update(state)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, BuiltInMeasure) and repr(self) == repr(other)
@@ -295,9 +332,9 @@ class PythonMeasure(Measure):
     def value_of(
         self, y_true: Any, outputs: dict[str, Any], weights: Any, classes: Any, positive: Any
     ) -> Any:
-        predictions = dict.fromkeys(KINDS) | outputs
-        state = CustomState(self, classes or [], positive)
-        state = state.staged(y_true, predictions, weights, Keys())
+        state, layout = CustomState(self, classes or [], positive), _layout_of_targets(y_true, self)
+        batch = read_batch(y_true, outputs, weights, Keys(), layout, Demands(), state.labels)
+        state = state.staged(batch)
         if state.state is None:
             warn_undefined({self.id: "there are no rows"}, stacklevel=4)
             return math.nan
@@ -355,19 +392,25 @@ def msr(
         measure.predict_sets = checked_predict_sets(predict_sets)
         return measure
     if isinstance(key, str):
-        return (LearnerMeasure if key in _OF_LEARNERS else BuiltInMeasure)(key, params, id)
+        return (LearnerMeasure if key in _OF_LEARNERS else _built_in)(key, params, id)
     function, bound = (
         (key.func, key.keywords) if isinstance(key, partial) and not key.args else (key, {})
     )
     if getattr(function, "__module__", None) == _functions.__name__:
-        if stated := (bound | params).keys() & {"classes", "positive"}:
+        if stated := (bound | params).keys() & {"classes", "positive", "layout", "class_axis"}:
             raise ValueError(
                 f"{min(stated)}= belongs to the Accumulator, Evaluator, MetricSpec or Task, not to "
                 "a metric"
             )
-        return BuiltInMeasure(getattr(function, "__name__", ""), bound | params, id)
+        return _built_in(getattr(function, "__name__", ""), bound | params, id)
     predict_type, minimize = params.pop("predict_type", None), params.pop("minimize", None)
     return PythonMeasure(key, params, id, predict_type, minimize)
+
+
+def _built_in(key: str, parameters: dict[str, Any], id: str | None) -> Measure:
+    measure = BuiltInMeasure(key, parameters, id)
+    measure.native.require_complete()
+    return measure
 
 
 def _as_measure(metric: Metric) -> Measure:

@@ -4,7 +4,9 @@ import inspect
 from collections.abc import Callable, Collection
 from typing import Any
 
-KINDS = ("response", "prob", "logits", "score")
+from evaluable.data.rows import KINDS as KINDS
+from evaluable.libraries.scikit_learn.metrics import prediction_kind
+
 _LABELS = {"label", "labels", "target", "targets", "truth", "y_true"}
 _KIND_OF_NAME = dict.fromkeys(("prob", "probabilities", "probs", "y_prob", "y_proba"), "prob")
 _KIND_OF_NAME |= {"logit": "logits", "logits": "logits", "y_score": "score"}
@@ -50,7 +52,8 @@ class Signature:
             self._order = (1, 0) if is_swapped else (0, 1)
         by_position = is_open or any(p.kind is p.POSITIONAL_ONLY for p in data)
         self._names = [] if by_position else names
-        self.kind = next(filter(None, map(_KIND_OF_NAME.get, names)), None)
+        named = next(filter(None, map(_KIND_OF_NAME.get, names)), None)
+        self.kind = prediction_kind(function) or named
         self.takes_labels = 0 in self._order
 
     def call(

@@ -11,8 +11,9 @@ import numpy as np
 from evaluable import _core
 from evaluable._checks import checked_confidence, checked_seed, whole_number
 from evaluable.data import keys
+from evaluable.data.layout import Demands, Layout, LayoutName
 from evaluable.metrics import intervals
-from evaluable.metrics.custom import CustomState
+from evaluable.metrics.custom import CustomState, read_batch
 from evaluable.metrics.measure import (
     BuiltInMeasure,
     Measure,
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 # About how many values of resamples are held at once.
 _REPLICATES_AT_ONCE = 1 << 22
+# The id of a measure that tells the core which rows are ignored, if no other built-in one does.
+_ROW_COUNT = ""
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_core.note_fork)
@@ -43,7 +46,7 @@ class Stream:
         custom: Those of the metrics written in Python.
     """
 
-    __slots__ = ("_ids", "_lock", "custom", "native")
+    __slots__ = ("_ids", "_ignored", "_lock", "custom", "native")
 
     def __init__(
         self,
@@ -51,15 +54,22 @@ class Stream:
         classes: Iterable[Any] | None = None,
         positive: Any = None,
         *,
+        ignore: Any = None,
+        layout: LayoutName | None = None,
+        class_axis: int | None = None,
         n_resamples: int | None = None,
         seed: int | None = None,
     ) -> None:
         measures, resamples = as_measures(metrics), None
         if n_resamples is not None:
             resamples = whole_number(n_resamples, "n_resamples", 1, 100_000), checked_seed(seed)
+        measures = [measure.ignoring(ignore) for measure in measures]
         natives = [measure.native for measure in measures if isinstance(measure, BuiltInMeasure)]
-        native = _core.Accumulator(natives, classes, positive, resamples)
-        if len(natives) == len(measures):
+        is_built_in = len(natives) == len(measures)
+        if ignore is not None and measures and not natives:
+            natives = [_core.Measure("count", {"ignore": ignore}, _ROW_COUNT)]
+        native = _core.Accumulator(natives, (classes, positive, layout, class_axis), resamples)
+        if is_built_in:
             self._assemble(native, [], [])
             return
         for measure in measures:
@@ -74,11 +84,16 @@ class Stream:
             for m in measures
             if isinstance(m, PythonMeasure)
         ]
-        self._assemble(native, custom, ids)
+        self._assemble(native, custom, ids, ignore)
 
     def _assemble(
-        self, native: _core.Accumulator, custom: list[CustomState], ids: list[str]
+        self,
+        native: _core.Accumulator,
+        custom: list[CustomState],
+        ids: list[str],
+        ignore: Any = None,
     ) -> None:
+        self._ignored = ignore
         self.native, self.custom, self._ids, self._lock = native, custom, ids, threading.RLock()
 
     def update(
@@ -110,10 +125,15 @@ class Stream:
         columns = keys.Keys() if by is None else keys.read(by)
         predictions = dict(zip(KINDS, (response, prob, logits, score), strict=True))
         with self._lock:
-            parts = [
-                state.staged(y_true, predictions, sample_weight, columns) for state in self.custom
-            ]
-            self.native.update_by((y_true, *predictions.values(), sample_weight, query), columns)
+            data, parts = (y_true, *predictions.values(), sample_weight, query), []
+            if self.custom:
+                demands = Demands(**self.native.demands)._replace(ignored=self._ignored)
+                known, labels = Layout(*self.native.layout), self.custom[0].labels
+                batch = read_batch(
+                    y_true, predictions, sample_weight, columns, known, demands, labels
+                )
+                parts = [state.staged(batch) for state in self.custom]
+            self.native.update_by(data, columns)
             for state, part in zip(self.custom, parts, strict=True):
                 state.absorb(part)
 
@@ -121,9 +141,7 @@ class Stream:
         """Adds the rows of `other`, which has the same metrics and classes and stays as it is."""
         if not isinstance(other, Stream):
             raise TypeError(f"only an Accumulator can be merged, not a {type(other).__name__}")
-        if [repr(state.measure) for state in self.custom] != [
-            repr(state.measure) for state in other.custom
-        ]:
+        if self.describe_custom() != other.describe_custom():
             raise ValueError("cannot merge accumulators: their metrics written in Python differ")
         pairs = list(zip(self.custom, other.copy_custom(), strict=True))
         with self._lock:
@@ -132,6 +150,10 @@ class Stream:
             self.native.merge(other.native)
             for mine, theirs in pairs:
                 mine.absorb(theirs)
+
+    def describe_custom(self) -> list[tuple[str, Any]]:
+        """Returns each metric written in Python, with the label that it leaves out."""
+        return [(repr(state.measure), self._ignored) for state in self.custom]
 
     def copy_custom(self) -> list[CustomState]:
         """Returns copies of the states of the metrics written in Python."""
@@ -153,7 +175,12 @@ class Stream:
             for state in self.custom:
                 values[state.measure.id] = math.nan if state.state is None else state.result()
                 reasons |= {state.measure.id: "there are no rows"} if state.state is None else {}
-        return {id: values[id] for id in self._ids} | values, reasons
+        return self._in_order(values), {id: reasons[id] for id in self._ids if id in reasons}
+
+    def _in_order(self, values: dict[str, Any]) -> dict[str, Any]:
+        if self._ignored is not None:
+            values.pop(_ROW_COUNT, None)
+        return {id: values[id] for id in self._ids} | values
 
     def ci(self, confidence: float = 0.95) -> "pandas.DataFrame":
         """The `estimate`, `lower` and `upper` of each metric that is one number.
@@ -216,11 +243,10 @@ class Stream:
                 raise ValueError("there are no slices: no rows have been added with by=")
             labels, rows, (columns, reasons) = self.native.slices(None)
             for state in self.custom:
-                values = [state.slices[key].result() for key in zip(*labels, strict=True)]
+                parts = map(state.slices.get, zip(*labels, strict=True))
+                values = [math.nan if part is None else part.result() for part in parts]
                 columns[state.measure.id] = column_of(values)
-            found = Slices(
-                fields, labels, rows, {id: columns[id] for id in self._ids} | columns, reasons
-            )
+            found = Slices(fields, labels, rows, self._in_order(columns), reasons)
             if confidence is not None or self.native.resamples:
                 level = checked_confidence(0.95 if confidence is None else confidence)
                 count = self._require_resamples()
@@ -264,12 +290,12 @@ class Stream:
         stream.__setstate__((data, [], []))
         return stream
 
-    def __getstate__(self) -> tuple[bytes, list[CustomState], list[str]]:
+    def __getstate__(self) -> tuple[Any, ...]:
         with self._lock:
-            return self.native.to_bytes(), self.copy_custom(), self._ids
+            return self.native.to_bytes(), self.copy_custom(), self._ids, self._ignored
 
-    def __setstate__(self, state: tuple[bytes, list[CustomState], list[str]]) -> None:
-        self._assemble(_core.Accumulator.from_bytes(state[0]), state[1], state[2])
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._assemble(_core.Accumulator.from_bytes(state[0]), *state[1:])
 
     def __repr__(self) -> str:
         ids = self._ids or [measure.id for measure in self.native.measures]

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evaluable._core import Accumulator, Measure
+from evaluable._core import Accumulator, Coded, Measure
 from evaluable._errors import SetupError
 from evaluable.data import tables
 from evaluable.data.dataset import Dataset, locked
+from evaluable.data.layout import PADDING
 from evaluable.data.roles import Rows
 from evaluable.libraries import imbalanced_learn, registry
 from evaluable.libraries.base import Estimator, name_of
@@ -127,16 +128,21 @@ class FittedModel:
             )
         return {self.offset_keyword: data.roles.offset[rows]}
 
-    def classes_with(self, truth: Any) -> list[Any] | None:
-        """Returns its sorted labels and any others in a column of true labels, if that is given."""
+    def classes_with(self, truth: Any, ignored: Collection[Any] = ()) -> list[Any] | None:
+        """Returns its sorted labels and any others in a column of true labels, if that is given.
+
+        Padding and the `ignored` labels are no others.
+        """
         if self.labels is None:
             return None
         own = sorted(self.labels.tolist())
         if truth is None:
             return own
-        finder = Accumulator([Measure("accuracy", {}, None)], None, None, None)
+        padding = None if isinstance(truth, Coded) else PADDING
+        measure = Measure("accuracy", {"ignore": padding}, None)
+        finder = Accumulator([measure], (None, None, None, None), None)
         finder.update(truth, truth, None, None, None, None, None)
-        unseen = sorted(set(finder.classes) - set(own))
+        unseen = sorted(set(finder.classes) - {*own, *ignored})
         if unseen and (
             isinstance(unseen[0], str) != isinstance(own[0], str) or self.labels is OUTLIER_LABELS
         ):

@@ -6,6 +6,7 @@ import pandas
 
 from evaluable import plots
 from evaluable._checks import checked_confidence
+from evaluable.metrics.defaults import default_metrics, is_usual_pair
 from evaluable.metrics.measure import LearnerMeasure, Measure, Metrics, as_measures
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.plots.summaries import height_for
@@ -25,12 +26,18 @@ def _has_prob(table: ResultTable) -> bool:
 def _defaults(tables: list[ResultTable]) -> list[str]:
     if len({table.data.task_type for table in tables}) > 1:
         raise ValueError("the tasks are of both types, so name the metrics, or filter() first")
-    if tables[0].data.task_type == "regr":
-        return ["rmse", "mae", "r2"]
-    if any(table.data.has_several_targets for table in tables):
-        return ["accuracy", "f1_micro"]
-    of_prob = ["roc_auc", "log_loss"] if all(map(_has_prob, tables)) else []
-    return ["accuracy", "balanced_accuracy", *of_prob]
+    first, *others = map(_defaults_of, tables)
+    return [name for name in first if all(name in names for names in others)]
+
+
+def _defaults_of(table: ResultTable) -> list[str]:
+    data, kinds = table.data, ["response", "prob"] if _has_prob(table) else ["response"]
+    if data.task_type == "regr":
+        return default_metrics("quantities", kinds).names
+    if data.has_several_targets:
+        return default_metrics("multilabel", kinds, is_binary=True).names
+    has_positive = data.positive is not None or is_usual_pair(data.classes.tolist())
+    return default_metrics("classes", kinds, len(data.classes) == 2, has_positive).names
 
 
 def _scores(

@@ -11,6 +11,7 @@ import numpy as np
 from evaluable import _core
 from evaluable.data import roles
 from evaluable.data.dataset import Dataset
+from evaluable.data.layout import FEW_CLASSES
 from evaluable.data.roles import Rows
 
 
@@ -108,7 +109,7 @@ def strata_of_labels(y: Any) -> Rows | None:
     if target.evident_type == "regr":
         return None
     classes, codes = target.coding
-    is_few = len(classes) <= max(roles.FEW_CLASSES, math.isqrt(len(codes)))
+    is_few = len(classes) <= max(FEW_CLASSES, math.isqrt(len(codes)))
     recurs = not is_few and np.bincount(codes).min() > 1
     return codes if target.evident_type == "classif" or is_few or recurs else None
 

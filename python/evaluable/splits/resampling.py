@@ -30,6 +30,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "custom": {},
     "custom_cv": {},
 }
+_MOST_REPEATS = 1_000_000
 # What the custom kinds take, in `rsmp` or in `instantiate`.
 _GIVEN = {"custom": ("train_sets", "test_sets"), "custom_cv": ("f", "col")}
 _STRATIFIED = {
@@ -48,7 +49,7 @@ def _checked(key: str, name: str, value: Any) -> Any:
         return None
     if name != "ratio":
         least = {"gap": 0, "folds": {"time_series": 1, "ncv": 3}.get(key, 2)}.get(name, 1)
-        return whole_number(value, name, least)
+        return whole_number(value, name, least, _MOST_REPEATS if "repeats" in name else 2**32)
     if isinstance(value, Real) and (0 < float(value) < 1 or (key == "bootstrap" and value == 1)):
         return float(value)
     raise ValueError(f"ratio must be a number between 0 and 1, not {value!r}")

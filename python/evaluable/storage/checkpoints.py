@@ -23,6 +23,8 @@ class Checkpoint(NamedTuple):
     is_verified: bool = False
     has_step: bool = True
     saved_at: float | None = None
+    # Saved with `keep_last`, and so by a run whose last save is its latest.
+    is_rolling: bool = False
 
 
 def shards_of(prefix: str) -> list[str]:
@@ -47,7 +49,13 @@ def _examined(path: str) -> Checkpoint | None:
     step = step if type(step) is int else naming.step_in(os.path.basename(os.path.normpath(path)))
     is_verified = found.is_verified or is_prefix
     return Checkpoint(
-        step or 0, path, f"{found.digest:08x}", is_verified, step is not None, found.saved_at
+        step or 0,
+        path,
+        f"{found.digest:08x}",
+        is_verified,
+        step is not None,
+        found.saved_at,
+        "keep_last" in found.facts,
     )
 
 
@@ -137,7 +145,7 @@ def latest(model_dir: PathLike, by: str | None = None) -> Checkpoint | None:
     if not (found := find(folder)):
         return None
     highest, saved = found[-1], last_saved(found)
-    if by is None and saved != highest:
+    if by is None and saved != highest and not saved.is_rolling:
         raise ValueError(
             f"either could be the latest in {folder}: {_name(highest)} has the highest step, but "
             f"{_name(saved)} was saved after it, as by a run that began again. Pass "
@@ -212,7 +220,8 @@ def latest_checkpoint(
     Args:
         model_dir: The folder.
         by: Settles it where `save_checkpoint` wrote a lower step after a higher one: "step" takes
-            the highest step, and "saved" the one that was written last.
+            the highest step, and "saved" the one that was written last. One that was written last
+            with `keep_last` is the latest by default.
 
     Raises:
         ValueError: If those two differ and `by` is not given, or if several files could be meant.

@@ -62,6 +62,8 @@ def save_checkpoint(
         "global_step": step,
         "saved_at": saved_at,
     }
+    if keep is not None:
+        facts["keep_last"] = keep
     if isinstance(model, Learner):
         fitted = model.require_fitted()
         if fitted.offset_keyword:

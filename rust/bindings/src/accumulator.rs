@@ -4,14 +4,15 @@ use evaluable_core::Error;
 use evaluable_core::metrics::{self, Field};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
 
-use crate::arguments::{self, Arguments, Given, STREAM_NAMES, unpack};
+use crate::arguments::{Arguments, Given, Purpose, STREAM_NAMES, Stated, read_stated, unpack};
+use crate::detach::{LONG, detached};
 use crate::error::Result;
 use crate::measure::Measure;
 use crate::shared::Shared;
 use crate::values::{self, Results};
-use crate::{detached, labels};
+use crate::{labels, layout};
 
 /// A list of labels for each field, the rows of each slice, and its results.
 type Slices<'py> = (Vec<Bound<'py, PyList>>, Bound<'py, PyArray1<i64>>, Results<'py>);
@@ -28,10 +29,10 @@ impl Accumulator {
     fn read<T: Send>(
         &self,
         py: Python<'_>,
-        read: impl FnOnce(&metrics::Accumulator) -> T + Send,
-    ) -> PyResult<T> {
+        read: impl FnOnce(&metrics::Accumulator) -> evaluable_core::Result<T> + Send,
+    ) -> Result<T> {
         let accumulator = &*self.0.lock(py)?;
-        Ok(detached(py, accumulator.cells(), || read(accumulator)))
+        detached(py, accumulator.cells(), || read(accumulator))
     }
 
     /// `others` are as for [`Arguments::new`], and `by` has a column for each field.
@@ -42,17 +43,26 @@ impl Accumulator {
         (fields, by): (&[Field], &[Bound<'py, PyAny>]),
     ) -> Result<()> {
         let py = truth.py();
-        let is_cellwise = || Ok(metrics::is_cellwise(self.0.lock(py)?.measures())?);
-        let arguments = Arguments::new(truth, others, by, &STREAM_NAMES, is_cellwise)?;
-        let (batch, by, accumulator) =
-            (arguments.batch(), arguments.keys(), &mut *self.0.lock(py)?);
+        let mut arguments = Arguments::new(truth, others, by, &STREAM_NAMES)?;
+        let mut locked = self.0.lock(py)?;
+        let (layout, is_settled) = locked.layout();
+        if !arguments.are_rows(locked.measures(), layout, is_settled) {
+            let (measures, classes) = (locked.measures().to_vec(), locked.declared().clone());
+            drop(locked);
+            let purpose = Purpose { measures: &measures, classes: &classes, layout };
+            arguments = arguments.into_rows(&purpose, &STREAM_NAMES)?;
+            locked = self.0.lock(py)?;
+        }
+        let (batch, by, accumulator) = (arguments.batch(), arguments.keys(), &mut *locked);
         if arguments.is_of_cells && batch.query.is_none() && accumulator.resamples() > 0 {
             let problem = "the cells of one sample are not independent, and a stream resamples each \
                            apart; give each sample an id as query=, or use bootstrap()";
             return Err(Error::Input(problem.into()).into());
         }
-        let work = if accumulator.resamples() > 0 { usize::MAX } else { batch.cells() };
-        Ok(detached(py, work, || accumulator.update_by(&batch, fields, &by))?)
+        let work = if accumulator.resamples() > 0 { LONG } else { batch.cells() };
+        detached(py, work, || accumulator.update_by(&batch, fields, &by))?;
+        arguments.layout.into_iter().for_each(|layout| accumulator.settle(layout));
+        Ok(())
     }
 }
 
@@ -62,12 +72,12 @@ impl Accumulator {
     #[new]
     fn new(
         measures: Vec<PyRef<'_, Measure>>,
-        classes: Given,
-        positive: Given,
+        stated: Stated,
         resamples: Option<(usize, u64)>,
     ) -> Result<Self> {
         let measures = measures.iter().map(|measure| measure.0.clone()).collect();
-        let plain = metrics::Accumulator::new(measures, arguments::classes(classes, positive)?)?;
+        let (classes, layout) = read_stated(&stated)?;
+        let plain = metrics::Accumulator::new(measures, classes)?.with_layout(layout);
         Ok(Self(Shared::new(match resamples {
             Some((count, seed)) => plain.with_resamples(count, seed)?,
             None => plain,
@@ -102,27 +112,27 @@ impl Accumulator {
 
     fn merge(&self, py: Python<'_>, other: &Self) -> Result<()> {
         // One lock at a time, so that two threads merging in opposite directions cannot deadlock.
-        let other = other.read(py, Clone::clone)?;
+        let other = other.read(py, metrics::Accumulator::try_clone)?;
         let accumulator = &mut *self.0.lock(py)?;
-        Ok(detached(py, other.cells(), || accumulator.merge(other))?)
+        detached(py, other.cells(), || accumulator.merge(other))
     }
 
     fn result<'py>(&self, py: Python<'py>) -> Result<Results<'py>> {
         let (outcomes, ids) =
-            self.read(py, |accumulator| (accumulator.result(), ids(accumulator)))?;
-        Ok(values::results(py, &ids, outcomes?)?)
+            self.read(py, |accumulator| Ok((accumulator.result()?, ids(accumulator))))?;
+        Ok(values::results(py, &ids, outcomes)?)
     }
 
     /// The value of a curve that its states give, or `None`.
     fn curve<'py>(&self, py: Python<'py>, curve: &Measure) -> Result<Option<Bound<'py, PyAny>>> {
-        let outcome = self.read(py, |accumulator| accumulator.curve(&curve.0))??;
+        let outcome = self.read(py, |accumulator| accumulator.curve(&curve.0))?;
         Ok(outcome.map(|outcome| values::to_python(py, outcome.value)).transpose()?)
     }
 
     /// With the results of its measures, or else of a curve if its states give that.
     fn slices<'py>(&self, py: Python<'py>, curve: Option<&Measure>) -> Result<Slices<'py>> {
         let (accumulator, curve) = (&*self.0.lock(py)?, curve.map(|curve| &curve.0));
-        let slices = py.detach(|| accumulator.slices(curve))?;
+        let slices = detached(py, LONG, || accumulator.slices(curve))?;
         let of_field = |at: usize| {
             let labels = slices.iter().map(|slice| labels::to_python(py, &slice.key[at]));
             PyList::new(py, labels.collect::<PyResult<Vec<_>>>()?)
@@ -147,7 +157,7 @@ impl Accumulator {
         slices: Option<(usize, usize)>,
     ) -> Result<Bound<'py, PyArray1<f64>>> {
         let (accumulator, slices) = (&*self.0.lock(py)?, slices.map(|(start, end)| start..end));
-        Ok(py.detach(|| accumulator.replicates(slices))?.into_pyarray(py))
+        Ok(detached(py, LONG, || accumulator.replicates(slices))?.into_pyarray(py))
     }
 
     #[getter]
@@ -160,6 +170,19 @@ impl Accumulator {
     fn fields(&self, py: Python<'_>) -> PyResult<Vec<(String, String)>> {
         let accumulator = self.0.lock(py)?;
         Ok(accumulator.fields().iter().cloned().map(|field| (field.name, field.kind)).collect())
+    }
+
+    /// As stated, or as the batches so far have settled it.
+    #[getter]
+    fn layout(&self, py: Python<'_>) -> PyResult<layout::Spelled> {
+        Ok(layout::spelled(self.0.lock(py)?.layout().0))
+    }
+
+    /// What its measures can read.
+    #[getter]
+    fn demands<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let demands = metrics::Demands::of(self.0.lock(py)?.measures());
+        layout::demands_to_python(py, demands)
     }
 
     fn reset(&self, py: Python<'_>) -> PyResult<()> {
@@ -187,8 +210,13 @@ impl Accumulator {
             .collect()
     }
 
-    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(py, &self.read(py, metrics::Accumulator::to_bytes)?))
+    fn to_bytes<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyBytes>> {
+        let bytes = self.read(py, metrics::Accumulator::to_bytes)?;
+        // Unlike `PyBytes::new`, this raises `MemoryError` where that would panic.
+        Ok(PyBytes::new_with(py, bytes.len(), |out| {
+            out.copy_from_slice(&bytes);
+            Ok(())
+        })?)
     }
 
     #[staticmethod]

@@ -1,7 +1,7 @@
 //! The arguments of one batch.
 
 use evaluable_core::data::{Classes, Column};
-use evaluable_core::metrics::Batch;
+use evaluable_core::metrics::{Batch, Demands, Layout, Measure, Truth};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFloat, PyInt, PyTuple};
@@ -9,7 +9,7 @@ use pyo3::types::{PyFloat, PyInt, PyTuple};
 use crate::calling::call;
 use crate::column::Held;
 use crate::error::Result;
-use crate::labels;
+use crate::{labels, layout};
 
 pub type Given<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
 
@@ -17,7 +17,8 @@ pub type Given<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
 pub type Names = [&'static str; 7];
 pub const STREAM_NAMES: Names =
     ["y_true", "response", "prob", "logits", "score", "sample_weight", "query"];
-const WEIGHTS: usize = 5;
+/// Their place among the arguments after the truth.
+const WEIGHTS: usize = 4;
 
 /// The truth, then the other arguments as [`Arguments::new`] takes them.
 pub type Data<'py> = (Bound<'py, PyAny>, [Option<Bound<'py, PyAny>>; 6]);
@@ -27,12 +28,20 @@ pub fn unpack<'py>(data: &Bound<'py, PyTuple>) -> PyResult<Data<'py>> {
     Ok((data.get_item(0)?, std::array::from_fn(|_| items.next().filter(|item| !item.is_none()))))
 }
 
-pub fn classes(declared: Given, positive: Given) -> Result<Classes> {
-    let declared = declared.map(|declared| labels::labels(declared, "classes")).transpose()?;
-    Ok(Classes::new(
-        declared,
-        positive.map(|positive| labels::label(positive, "positive")).transpose()?,
-    )?)
+/// The arguments `classes`, `positive`, `layout` and `class_axis`.
+pub type Stated<'py> = [Option<Bound<'py, PyAny>>; 4];
+
+pub fn read_stated([declared, positive, name, class_axis]: &Stated) -> Result<(Classes, Layout)> {
+    let declared = declared.as_ref().map(|all| labels::labels(all, "classes")).transpose()?;
+    let positive = positive.as_ref().map(|one| labels::label(one, "positive")).transpose()?;
+    Ok((Classes::new(declared, positive)?, layout::read(name.as_ref(), class_axis.as_ref())?))
+}
+
+/// What a call reads a batch for.
+pub struct Purpose<'a> {
+    pub measures: &'a [Measure],
+    pub classes: &'a Classes,
+    pub layout: Layout,
 }
 
 /// Keeps the arguments alive.
@@ -40,49 +49,94 @@ pub struct Arguments<'py> {
     truth: Held<'py>,
     others: [Option<Held<'py>>; 6],
     keys: Vec<Held<'py>>,
+    shares: Option<Held<'py>>,
+    /// One weight for all rows.
+    weight: Option<Bound<'py, PyAny>>,
+    /// The layout that [`Self::into_rows`] found.
+    pub layout: Option<Layout>,
     /// Whether each cell of the truth has become a row.
     pub is_of_cells: bool,
 }
 
 impl<'py> Arguments<'py> {
-    /// `others` follow `names`. `is_cellwise` says whether a truth of two axes is one of cells.
+    /// `others` follow `names`.
     pub fn new(
         truth: &Bound<'py, PyAny>,
-        others: [Given<'_, 'py>; 6],
+        mut others: [Given<'_, 'py>; 6],
         keys: &[Bound<'py, PyAny>],
         names: &Names,
-        is_cellwise: impl FnOnce() -> Result<bool>,
-    ) -> Result<Self> {
-        static FLATTEN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let is_number = |value: &Bound<'_, PyAny>| {
-            value.is_instance_of::<PyFloat>() || value.is_instance_of::<PyInt>()
-        };
-        let one_weight = others[WEIGHTS - 1].filter(|weights| is_number(weights));
-        let mut given = others;
-        given[WEIGHTS - 1] = given[WEIGHTS - 1].filter(|_| one_weight.is_none());
-        let arguments = Self::hold(truth, given, keys, names)?;
+    ) -> PyResult<Self> {
+        let weight = others[WEIGHTS]
+            .take_if(|value| value.is_instance_of::<PyFloat>() || value.is_instance_of::<PyInt>());
+        Ok(Self { weight: weight.cloned(), ..Self::hold(truth, others, keys, names)? })
+    }
 
+    /// Whether the core can read them as they are. `is_settled` if earlier batches had `layout`.
+    pub fn are_rows(&self, measures: &[Measure], layout: Layout, is_settled: bool) -> bool {
         let is_wide = |held: &Held| held.shape().get(1).is_some_and(|&columns| columns > 1);
-        let has_depth = arguments
-            .others
-            .iter()
-            .flatten()
-            .chain([&arguments.truth])
-            .any(|held| held.shape().len() > 2);
-        let weighs_cells = || arguments.others[WEIGHTS - 1].as_ref().is_some_and(is_wide);
-        let by_cells =
-            has_depth || (is_wide(&arguments.truth) && (weighs_cells() || is_cellwise()?));
-        if !by_cells && one_weight.is_none() {
-            return Ok(arguments);
+        let mut all = self.others.iter().flatten().chain([&self.truth]);
+        let is_plain = self.weight.is_none()
+            && all.all(|held| held.shape().len() <= 2)
+            && !self.others[WEIGHTS].as_ref().is_some_and(is_wide);
+        let has_columns_last = matches!(layout.class_axis, None | Some(1 | -1));
+        is_plain
+            && has_columns_last
+            && match layout.truth {
+                None => {
+                    let may_be_soft = self.truth.is_float() && Demands::only_losses(measures);
+                    !is_wide(&self.truth) && !may_be_soft
+                }
+                Some(Truth::Classes | Truth::Cells) => !is_wide(&self.truth),
+                Some(Truth::Multilabel | Truth::Quantities) => is_settled,
+                Some(Truth::OneHot | Truth::Soft) => false,
+            }
+    }
+
+    /// Has Python decide their layout, and turn them into rows.
+    pub fn into_rows(self, purpose: &Purpose, names: &Names) -> PyResult<Self> {
+        static AS_ROWS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let py = self.truth.value.py();
+        let mut others = self.others.each_ref().map(|held| held.as_ref().map(|held| &held.value));
+        others[WEIGHTS] = others[WEIGHTS].or(self.weight.as_ref());
+        let keys: Vec<_> = self.keys.iter().map(|held| &held.value).collect();
+        let to_python = |label| labels::to_python(py, label);
+        let classes =
+            purpose.classes.labels().iter().map(to_python).collect::<PyResult<Vec<_>>>()?;
+        let positive = purpose.classes.stated_positive().map(to_python).transpose()?;
+        let rows = call(
+            AS_ROWS.import(py, "evaluable.data.rows", "as_rows")?,
+            (
+                (&self.truth.value, others, keys, names.to_vec()),
+                layout::spelled(purpose.layout),
+                layout::demands_to_python(py, Demands::of(purpose.measures))?,
+                (classes, positive),
+            ),
+        )?;
+        let part = |name: &str| rows.getattr(name);
+        let others: [Option<Bound<'py, PyAny>>; 6] = part("others")?.extract()?;
+        let keys: Vec<_> = part("keys")?.extract()?;
+        let shares: Option<Bound<'py, PyAny>> = part("shares")?.extract()?;
+        let (name, axis): (Option<_>, Option<_>) = part("layout")?.extract()?;
+        Ok(Self {
+            shares: shares.map(|shares| Held::new(names[0], &shares)).transpose()?,
+            layout: Some(layout::read(name.as_ref(), axis.as_ref())?),
+            is_of_cells: part("is_of_cells")?.extract()?,
+            ..Self::hold(&part("truth")?, others.each_ref().map(Option::as_ref), &keys, names)?
+        })
+    }
+
+    /// The arguments of a call that has all rows at once.
+    pub fn of_one_call(
+        (truth, others): &Data<'py>,
+        keys: &[Bound<'py, PyAny>],
+        names: &Names,
+        purpose: &Purpose,
+    ) -> Result<Self> {
+        let arguments = Self::new(truth, others.each_ref().map(Option::as_ref), keys, names)?;
+        match arguments.are_rows(purpose.measures, purpose.layout, false) {
+            true => Ok(arguments),
+            false => Ok(arguments.into_rows(purpose, names)?),
         }
-        let mut values: Vec<_> =
-            arguments.others.iter().map(|held| held.as_ref().map(|held| &held.value)).collect();
-        values[WEIGHTS - 1] = values[WEIGHTS - 1].or(one_weight);
-        let flatten = FLATTEN.import(truth.py(), "evaluable.data.cells", "as_rows")?;
-        let flat = call(flatten, (&arguments.truth.value, values, keys, names.to_vec(), by_cells))?;
-        let ((truth, others), keys): (Data<'py>, Vec<Bound<'py, PyAny>>) = flat.extract()?;
-        let rows = Self::hold(&truth, others.each_ref().map(Option::as_ref), &keys, names)?;
-        Ok(Self { is_of_cells: by_cells, ..rows })
     }
 
     fn hold(
@@ -95,6 +149,9 @@ impl<'py> Arguments<'py> {
             truth: Held::new(names[0], truth)?,
             others: [const { None }; 6],
             keys: keys.iter().map(|column| Held::new("by", column)).collect::<PyResult<_>>()?,
+            shares: None,
+            weight: None,
+            layout: None,
             is_of_cells: false,
         };
         for ((held, value), name) in arguments.others.iter_mut().zip(given).zip(&names[1..]) {
@@ -109,6 +166,8 @@ impl<'py> Arguments<'py> {
         let column = |at: usize| self.others[at].as_ref().map(Held::column);
         Batch {
             truth: self.truth.column(),
+            is_matrix: self.truth.shape().len() == 2,
+            shares: self.shares.as_ref().map(Held::column),
             predictions: std::array::from_fn(column),
             weights: column(4),
             query: column(5),

@@ -68,6 +68,10 @@ impl<'py> Held<'py> {
         })
     }
 
+    pub fn is_float(&self) -> bool {
+        matches!(self.dtype, DType::F32 | DType::F64)
+    }
+
     pub fn shape(&self) -> &[usize] {
         self.array.shape()
     }
@@ -80,8 +84,7 @@ impl<'py> Held<'py> {
             _ => ([0, 0], [0, 0]),
         };
         // SAFETY: NumPy vouches for these elements, and the reference that `self` holds keeps them
-        // allocated. Writes from other threads can garble values, which never serve as unchecked
-        // indices.
+        // allocated. `Array` says what holds if another thread writes to them.
         let array = unsafe {
             Array::from_raw(
                 (*_PyArray_GET_ITEM_DATA(self.array.as_array_ptr())).data.cast(),

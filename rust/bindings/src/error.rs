@@ -1,7 +1,9 @@
 //! The one place where the core's errors become exceptions.
 
 use evaluable_core::Error;
-use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyUserWarning, PyValueError};
+use pyo3::exceptions::{
+    PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyUserWarning, PyValueError,
+};
 use pyo3::prelude::*;
 
 pyo3::create_exception!(
@@ -22,6 +24,8 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self(match error {
             Error::Row { argument, row, problem } => RowError::new_err((argument, row, problem)),
+            Error::Memory(_) => PyMemoryError::new_err(error.to_string()),
+            Error::Interrupted => PyKeyboardInterrupt::new_err(()),
             Error::System(_) => PyRuntimeError::new_err(error.to_string()),
             _ => PyValueError::new_err(error.to_string()),
         })

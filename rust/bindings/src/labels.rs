@@ -10,6 +10,9 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString, PyType};
 
+/// As many as a matrix may have columns.
+const MAX_LABELS: usize = 1 << 22;
+
 /// The label that `value` is, or `None` if it stands for a missing one.
 fn optional_label(value: &Bound<'_, PyAny>, name: &str) -> PyResult<Option<Label>> {
     if let Ok(text) = value.cast::<PyString>() {
@@ -45,6 +48,22 @@ pub fn label(value: &Bound<'_, PyAny>, name: &str) -> PyResult<Label> {
         .ok_or_else(|| PyValueError::new_err(format!("{name} holds a missing label")))
 }
 
+/// The items of an argument, of which there may be `most`. Even an endless one is soon refused.
+pub fn limited<'py>(
+    values: &Bound<'py, PyAny>,
+    name: &str,
+    most: usize,
+) -> PyResult<impl Iterator<Item = PyResult<Bound<'py, PyAny>>>> {
+    let refusal = move || PyValueError::new_err(format!("{name} may hold at most {most} values"));
+    if values.len().is_ok_and(|len| len > most) {
+        return Err(refusal());
+    }
+    Ok(values
+        .try_iter()?
+        .zip(0..)
+        .map(move |(item, at)| if at < most { item } else { Err(refusal()) }))
+}
+
 pub fn labels(values: &Bound<'_, PyAny>, name: &str) -> PyResult<Vec<Label>> {
     if values.is_instance_of::<PyString>() || values.is_instance_of::<pyo3::types::PySet>() {
         return Err(PyTypeError::new_err(format!(
@@ -52,7 +71,7 @@ pub fn labels(values: &Bound<'_, PyAny>, name: &str) -> PyResult<Vec<Label>> {
             values.repr()?
         )));
     }
-    values.try_iter()?.map(|value| label(&value?, name)).collect()
+    limited(values, name, MAX_LABELS)?.map(|value| label(&value?, name)).collect()
 }
 
 pub fn to_python<'py>(py: Python<'py>, label: &Label) -> PyResult<Bound<'py, PyAny>> {
@@ -84,7 +103,13 @@ impl Coded {
 impl Coded {
     #[new]
     fn new(codes: Py<PyUntypedArray>, labels: &Bound<'_, PyAny>, name: &str) -> PyResult<Self> {
-        Ok(Self { codes, dictionary: self::labels(labels, name)?.into() })
+        Ok(Self {
+            codes,
+            dictionary: labels
+                .try_iter()?
+                .map(|value| label(&value?, name))
+                .collect::<PyResult<_>>()?,
+        })
     }
 
     #[getter]
@@ -118,8 +143,9 @@ impl Coded {
 
 /// Codes a list of labels.
 #[pyfunction]
-pub fn code_objects(values: &Bound<'_, PyList>, name: &str) -> PyResult<Coded> {
+pub fn code_objects(values: &Bound<'_, PyList>, name: &str) -> crate::error::Result<Coded> {
     const RECENT: usize = 256;
+    evaluable_core::memory::require(4 * values.len())?;
     let (mut dictionary, mut known) = (Vec::new(), HashMap::<Label, i32>::default());
     let mut texts = HashMap::<Box<str>, i32>::default();
     let mut number = |label: Label| {
@@ -132,6 +158,9 @@ pub fn code_objects(values: &Bound<'_, PyList>, name: &str) -> PyResult<Coded> {
     let mut recent: [Option<(Bound<'_, PyAny>, i32)>; RECENT] = [const { None }; RECENT];
     let mut codes = Vec::with_capacity(values.len());
     for value in values {
+        if codes.len() % (1 << 20) == 0 {
+            values.py().check_signals()?;
+        }
         let slot = &mut recent[(value.as_ptr() as usize >> 4) % RECENT];
         if let Some((_, code)) = slot.as_ref().filter(|(object, _)| object.is(&value)) {
             codes.push(*code);
@@ -157,9 +186,11 @@ pub fn code_records(
     bytes: PyReadonlyArray1<'_, u8>,
     width: std::num::NonZeroUsize,
     unicode: bool,
-) -> PyResult<Coded> {
-    let bytes = bytes.as_slice()?;
-    let found = crate::detached(py, bytes.len(), || factorize_records(bytes, width.get()));
+) -> crate::error::Result<Coded> {
+    let bytes = bytes.as_slice().map_err(PyErr::from)?;
+    evaluable_core::memory::require(16 * (bytes.len() / width))?;
+    let found =
+        crate::detach::detached(py, bytes.len(), || Ok(factorize_records(bytes, width.get())))?;
     let decode = |record: &&[u8]| {
         if !unicode {
             return text_label(

@@ -5,11 +5,13 @@ mod accumulator;
 mod arguments;
 mod calling;
 mod column;
+mod detach;
 mod error;
 mod evaluation;
 mod featureless;
 mod hooks;
 mod labels;
+mod layout;
 mod measure;
 mod one_call;
 mod sample;
@@ -34,10 +36,12 @@ mod _core {
     #[pymodule_export]
     use crate::{
         accumulator::Accumulator,
+        detach::Stopper,
         error::UndefinedMetricWarning,
         evaluation::run_batches,
         featureless::{center, class_shares, draw_classes},
         labels::{Coded, code_objects, code_records},
+        layout::largest_shares,
         measure::{Measure, catalogue},
         one_call::{row_losses, score},
         sample::{Design, Sample},
@@ -92,11 +96,4 @@ mod _core {
             _ => Ceiling::Baseline,
         });
     }
-}
-
-/// Runs `work` on `cells` values, without the GIL unless handing it over would cost more.
-fn detached<T: Send>(py: Python<'_>, cells: usize, work: impl FnOnce() -> T + Send) -> T {
-    // Below every size at which the core waits for its pool.
-    const SHORT: usize = 4096;
-    if cells < SHORT { work() } else { py.detach(work) }
 }

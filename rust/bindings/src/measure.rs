@@ -2,12 +2,31 @@
 
 use evaluable_core::metrics::{self, Argument, Choice, Metric, Parameter};
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyDict, PyString};
 
+use crate::calling::call;
 use crate::error::Result;
 use crate::labels;
+
+/// The most thresholds, or weights of outputs.
+const MAX_NUMBERS: usize = 10_000_000;
+
+/// `evaluable.metrics.costs` turns any form of costs into a dict by pair, or a list of rows.
+fn costs(value: &Bound<'_, PyAny>) -> PyResult<Argument> {
+    static READ: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let plain = call(READ.import(value.py(), "evaluable.metrics.costs", "read_costs")?, (value,))?;
+    let Ok(by_pair) = plain.cast::<PyDict>() else { return plain.extract().map(Argument::Matrix) };
+    let read = |(pair, cost): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
+        let label = |at: usize| labels::label(&pair.get_item(at)?, "costs");
+        Ok((label(0)?, label(1)?, cost.extract()?))
+    };
+    let mut costs = by_pair.iter().map(read).collect::<PyResult<Vec<_>>>()?;
+    costs.sort_by(|a, b| (&a.0, &a.1).cmp(&(&b.0, &b.1)));
+    Ok(Argument::Costs(costs))
+}
 
 /// `value` as the argument of `parameter`. Whether it is one that the parameter takes is checked later.
 pub fn argument(parameter: &Parameter, value: &Bound<'_, PyAny>) -> PyResult<Argument> {
@@ -22,8 +41,11 @@ pub fn argument(parameter: &Parameter, value: &Bound<'_, PyAny>) -> PyResult<Arg
         (Choice::Label, _) => Ok(Argument::Labels(vec![labels::label(value, parameter.name)?])),
         (Choice::Labels, _) => Ok(Argument::Labels(labels::labels(value, parameter.name)?)),
         (_, Ok(word)) => Ok(Argument::Word(word.to_str()?.to_owned().into())),
-        (Choice::Numbers(_), _) => value.extract().map(Argument::Numbers),
-        (Choice::Matrix, _) => value.extract().map(Argument::Matrix),
+        (Choice::Numbers(_), _) => match labels::limited(value, parameter.name, MAX_NUMBERS) {
+            Err(error) if error.is_instance_of::<PyValueError>(value.py()) => return Err(error),
+            _ => value.extract().map(Argument::Numbers),
+        },
+        (Choice::Costs, _) => return costs(value),
         (Choice::Flag, _) => value.extract().map(Argument::Flag),
         _ if value.is_instance_of::<PyBool>() => value.extract().map(Argument::Flag),
         _ => value.extract().map(Argument::Number),
@@ -44,6 +66,14 @@ fn to_python<'py>(
         (_, Argument::Word(word)) => word.into_bound_py_any(py),
         (_, Argument::Numbers(numbers)) => numbers.into_bound_py_any(py),
         (_, Argument::Matrix(rows)) => rows.into_bound_py_any(py),
+        (_, Argument::Costs(costs)) => {
+            let by_pair = PyDict::new(py);
+            for (truth, predicted, cost) in costs {
+                let pair = (labels::to_python(py, truth)?, labels::to_python(py, predicted)?);
+                by_pair.set_item(pair, cost)?;
+            }
+            Ok(by_pair.into_any())
+        }
         (Choice::Label, Argument::Labels(only)) => labels::to_python(py, &only[0]),
         (_, Argument::Labels(all)) => all
             .iter()
@@ -66,11 +96,15 @@ impl Measure {
             let parameter = measure.parameter(name.extract()?)?;
             measure = measure.with(parameter.name, argument(parameter, &value)?)?;
         }
-        measure.require_complete()?;
         Ok(Self(match id {
             Some(id) => measure.with_id(id),
             None => measure,
         }))
+    }
+
+    /// Raises `ValueError` if it lacks a parameter that it needs.
+    fn require_complete(&self) -> Result<()> {
+        Ok(self.0.require_complete()?)
     }
 
     #[getter]
@@ -96,11 +130,6 @@ impl Measure {
     }
 
     #[getter]
-    fn is_cellwise(&self) -> bool {
-        self.0.metric().cellwise
-    }
-
-    #[getter]
     fn inputs(&self) -> String {
         word(&self.0.metric().inputs)
     }
@@ -123,7 +152,7 @@ fn describe_parameter<'py>(py: Python<'py>, parameter: &Parameter) -> PyResult<B
         Choice::Count(_) => ("count", &[][..]),
         Choice::Flag => ("flag", &[][..]),
         Choice::Numbers(words) => ("numbers", words),
-        Choice::Matrix => ("matrix", &[][..]),
+        Choice::Costs => ("costs", &[][..]),
         Choice::Label => ("label", &[][..]),
         Choice::Labels => ("labels", &[][..]),
     };
@@ -137,7 +166,7 @@ fn describe_parameter<'py>(py: Python<'py>, parameter: &Parameter) -> PyResult<B
 }
 
 fn describe<'py>(py: Python<'py>, metric: &Metric) -> PyResult<Bound<'py, PyDict>> {
-    let parameters = metric.parameters.iter().map(|parameter| describe_parameter(py, parameter));
+    let parameters = metric.options().map(|parameter| describe_parameter(py, parameter));
     let described = PyDict::new(py);
     described.set_item("name", metric.name)?;
     described.set_item("about", metric.about)?;

@@ -2,29 +2,30 @@
 
 use std::ffi::CString;
 
-use evaluable_core::data::Classes;
 use evaluable_core::metrics::{self, Inputs, Outcome};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::arguments::{self, Arguments, Data, Given, Names, STREAM_NAMES, unpack};
-use crate::detached;
+use crate::arguments::{
+    Arguments, Data, Names, Purpose, STREAM_NAMES, Stated, read_stated, unpack,
+};
+use crate::detach::detached;
 use crate::error::{Result, UndefinedMetricWarning};
 use crate::measure::{Measure, argument};
 use crate::values::to_python;
 
-fn score_batch<'py>(
+fn score_batch(
     measure: metrics::Measure,
-    (truth, others): &Data<'py>,
+    data: &Data,
     names: &Names,
-    classes: Classes,
+    stated: &Stated,
 ) -> Result<Outcome> {
-    let is_cellwise = || Ok(metrics::is_cellwise(std::slice::from_ref(&measure))?);
-    let arguments =
-        Arguments::new(truth, others.each_ref().map(Option::as_ref), &[], names, is_cellwise)?;
+    let (classes, layout) = read_stated(stated)?;
+    let purpose = Purpose { measures: std::slice::from_ref(&measure), classes: &classes, layout };
+    let arguments = Arguments::of_one_call(data, &[], names, &purpose)?;
     let batch = arguments.batch();
-    Ok(detached(truth.py(), batch.cells(), || metrics::score(measure, classes, &batch))?)
+    detached(data.0.py(), batch.cells(), || metrics::score(measure, classes, &batch))
 }
 
 /// One metric of one batch. `data` follows [`STREAM_NAMES`], and `parameters` the declaration.
@@ -32,12 +33,11 @@ fn score_batch<'py>(
 pub fn score<'py>(
     name: &str,
     data: &Bound<'py, PyTuple>,
-    classes: Given<'_, 'py>,
-    positive: Given<'_, 'py>,
+    stated: Stated<'py>,
     parameters: &Bound<'py, PyTuple>,
 ) -> Result<Bound<'py, PyAny>> {
     let (py, data, mut measure) = (data.py(), unpack(data)?, metrics::Measure::named(name)?);
-    for (parameter, value) in measure.metric().parameters.iter().zip(parameters) {
+    for (parameter, value) in measure.metric().options().zip(parameters) {
         let value = argument(parameter, &value)?;
         if value != parameter.default {
             measure = measure.with(parameter.name, value)?;
@@ -54,7 +54,7 @@ pub fn score<'py>(
             PyTypeError::new_err(format!("{name}() takes exactly one kind of prediction")).into()
         );
     }
-    let outcome = score_batch(measure, &data, &names, arguments::classes(classes, positive)?)?;
+    let outcome = score_batch(measure, &data, &names, &stated)?;
     let skipped = outcome.skipped.filter(|&count| count > 0);
     let skipped =
         skipped.map(|count| format!("{name} leaves out the {count} queries with nothing relevant"));
@@ -71,14 +71,8 @@ pub fn score<'py>(
 pub fn row_losses<'py>(
     measure: &Measure,
     data: &Bound<'py, PyTuple>,
-    classes: Given<'_, 'py>,
-    positive: Given<'_, 'py>,
+    stated: Stated<'py>,
 ) -> Result<Bound<'py, PyAny>> {
-    let outcome = score_batch(
-        measure.0.clone().by_row()?,
-        &unpack(data)?,
-        &STREAM_NAMES,
-        arguments::classes(classes, positive)?,
-    )?;
+    let outcome = score_batch(measure.0.clone().by_row()?, &unpack(data)?, &STREAM_NAMES, &stated)?;
     Ok(to_python(data.py(), outcome.value)?)
 }

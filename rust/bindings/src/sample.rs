@@ -1,14 +1,15 @@
 //! Resamples of rows that are all in memory.
 
-use evaluable_core::metrics::{self, Batch};
+use evaluable_core::metrics::Batch;
 use evaluable_core::stats::{self, Draws};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::accumulator::ids;
-use crate::arguments::{self, Arguments, Given, STREAM_NAMES, unpack};
-use crate::error::{Result, check_interrupt};
+use crate::arguments::{Arguments, Purpose, STREAM_NAMES, Stated, read_stated, unpack};
+use crate::detach::{LONG, detached};
+use crate::error::Result;
 use crate::measure::Measure;
 use crate::values::{self, Results};
 
@@ -62,33 +63,31 @@ impl Sample {
         measures: Vec<PyRef<'_, Measure>>,
         data: &Bound<'py, PyTuple>,
         units: Option<Bound<'py, PyAny>>,
-        classes: Given<'_, 'py>,
-        positive: Given<'_, 'py>,
+        stated: Stated<'py>,
     ) -> Result<Self> {
         let measures: Vec<_> = measures.iter().map(|measure| measure.0.clone()).collect();
-        let ((truth, others), classes) = (unpack(data)?, arguments::classes(classes, positive)?);
-        let (others, is_cellwise) =
-            (others.each_ref().map(Option::as_ref), || Ok(metrics::is_cellwise(&measures)?));
+        let (classes, layout) = read_stated(&stated)?;
+        let purpose = Purpose { measures: &measures, classes: &classes, layout };
         let arguments =
-            Arguments::new(&truth, others, units.as_slice(), &STREAM_NAMES, is_cellwise)?;
+            Arguments::of_one_call(&unpack(data)?, units.as_slice(), &STREAM_NAMES, &purpose)?;
         let batch = Batch { keys: arguments.keys().pop(), ..arguments.batch() };
-        Ok(Self(data.py().detach(|| stats::Sample::new(measures, classes, &batch))?))
+        Ok(Self(detached(data.py(), LONG, || stats::Sample::new(measures, classes, &batch))?))
     }
 
     fn result<'py>(&self, py: Python<'py>) -> Result<Results<'py>> {
         let accumulator = self.0.accumulator();
-        Ok(values::results(py, &ids(accumulator), py.detach(|| accumulator.result())?)?)
+        Ok(values::results(py, &ids(accumulator), detached(py, LONG, || accumulator.result())?)?)
     }
 
     /// By resample, and then by measure.
     fn replicates<'py>(&self, py: Python<'py>, design: &Design) -> Result<Vector<'py, f64>> {
-        let (sizes, proceed) = ([design.units(), design.count], || Python::attach(check_interrupt));
-        Ok(py.detach(|| self.0.replicates(design.draws(), sizes, proceed))?.into_pyarray(py))
+        let sizes = [design.units(), design.count];
+        Ok(detached(py, LONG, || self.0.replicates(design.draws(), sizes))?.into_pyarray(py))
     }
 
     /// Each row's class, what it beats, and its weight; see the core.
     fn placements<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyTuple>> {
-        let (is_positive, columns) = py.detach(|| self.0.placements())?;
+        let (is_positive, columns) = detached(py, LONG, || self.0.placements())?;
         let [beaten, weights] = columns.map(|column| column.into_pyarray(py));
         Ok((is_positive.into_pyarray(py), beaten, weights).into_pyobject(py)?)
     }

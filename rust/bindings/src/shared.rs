@@ -28,7 +28,7 @@ impl<T> Shared<T> {
         Self { value: Mutex::new(value), taken_at: AtomicU32::new(FORKS.load(Ordering::Relaxed)) }
     }
 
-    /// No Python code may run under the lock: it could use the value again.
+    /// No Python code but a signal handler may run under the lock: it could use the value again.
     pub fn lock(&self, py: Python<'_>) -> PyResult<MutexGuard<'_, T>> {
         let forks = FORKS.load(Ordering::Relaxed);
         let guard = match self.value.try_lock() {
@@ -36,6 +36,11 @@ impl<T> Shared<T> {
             Err(TryLockError::WouldBlock) if self.taken_at.load(Ordering::Relaxed) != forks => {
                 return Err(PyRuntimeError::new_err(
                     "another thread was using this accumulator when the process forked",
+                ));
+            }
+            Err(TryLockError::WouldBlock) if crate::detach::is_in_signal_handler() => {
+                return Err(PyRuntimeError::new_err(
+                    "a signal handler cannot use an accumulator that is at work",
                 ));
             }
             Err(_) => self.value.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner),

@@ -1,13 +1,13 @@
 //! Splits as index arrays.
 
-use evaluable_core::Error;
 use evaluable_core::split::{self, Roles, Scheme, Side, Windows};
+use evaluable_core::{Error, memory};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::detached;
-use crate::error::Result;
+use crate::detach::detached;
+use crate::error::{Failure, Result};
 
 /// The contiguous values of an array that may be absent.
 pub fn values<'a, T: numpy::Element>(
@@ -81,6 +81,7 @@ impl Splits {
         test: bool,
     ) -> Result<Bound<'py, PyArray1<i64>>> {
         let side = if test { Side::Test } else { Side::Train };
+        memory::require(32 * self.rows)?;
         Ok(detached(py, self.rows, || self.splits.positions(iteration, side))?.into_pyarray(py))
     }
 }
@@ -95,7 +96,8 @@ pub fn copied_sets<'py>(
     rows: usize,
 ) -> PyResult<Vec<Option<Bound<'py, PyArray1<i64>>>>> {
     let sets = sets.iter().map(|set| Ok(set.as_slice()?)).collect::<PyResult<Vec<_>>>()?;
-    let copies = detached(py, rows, || split::copied_sets(&sets, rows));
+    memory::require(sets.iter().map(|set| 8 * set.len()).sum()).map_err(Failure::from)?;
+    let copies = detached(py, rows, || Ok(split::copied_sets(&sets, rows)))?;
     Ok(copies.into_iter().map(|copy| copy.map(|copy| copy.into_pyarray(py))).collect())
 }
 
@@ -108,5 +110,5 @@ pub fn first_overlap(
 ) -> PyResult<Option<usize>> {
     let pairs = pairs.iter().map(|(train, test)| Ok((train.as_slice()?, test.as_slice()?)));
     let pairs = pairs.collect::<PyResult<Vec<_>>>()?;
-    Ok(detached(py, rows, || split::first_overlap(&pairs, rows)))
+    Ok(detached(py, rows, || Ok(split::first_overlap(&pairs, rows)))?)
 }

@@ -31,6 +31,12 @@ pub enum Error {
     /// The rows cannot be split as asked.
     #[error("{0}")]
     Split(String),
+    /// The system will not give about this many more bytes.
+    #[error("this needs about {} MB more memory than is available", .0 >> 20)]
+    Memory(usize),
+    /// The caller asked for the work to stop.
+    #[error("interrupted")]
+    Interrupted,
     /// The environment holds a bad setting, or the system refused a thread.
     #[error("{0}")]
     System(String),

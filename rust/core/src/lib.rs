@@ -6,6 +6,8 @@
 pub mod data;
 mod error;
 pub mod featureless;
+pub mod interrupt;
+pub mod memory;
 pub mod metrics;
 pub mod numeric;
 pub mod parallel;

@@ -8,11 +8,12 @@ use std::cell::Cell;
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, RwLock, mpsc};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, TryLockError, mpsc};
 use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::interrupt::{self, Watch};
 use crate::{Error, Result};
 
 const THREADS_VARIABLE: &str = "EVALUABLE_NUM_THREADS";
@@ -85,6 +86,10 @@ pub fn map_with<M, T: Send>(
     memory: impl Fn() -> M + Sync,
     job: impl Fn(&mut M, usize) -> T + Sync,
 ) -> Vec<T> {
+    let job = |memory: &mut M, i: usize| {
+        interrupt::check();
+        job(memory, i)
+    };
     let Some(pool) = (count > 1).then(kernel_helpers).flatten() else {
         let mut memory = memory();
         return (0..count).map(|i| job(&mut memory, i)).collect();
@@ -128,12 +133,23 @@ struct Withdrawal<'a>(&'a Offer);
 
 impl Drop for Withdrawal<'_> {
     fn drop(&mut self) {
-        // They are about to finish, and waking from sleep would take longer than that.
-        let started = Instant::now();
-        while self.0.work.try_write().is_err() && started.elapsed() < SPIN {
-            std::hint::spin_loop();
-        }
         *self.0.work.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+}
+
+impl Withdrawal<'_> {
+    /// Waits for the helpers that are at work, and meanwhile looks for interrupts.
+    fn wait(self) {
+        let started = Instant::now();
+        while matches!(self.0.work.try_write(), Err(TryLockError::WouldBlock)) {
+            // They are about to finish, and waking from sleep would take longer than that.
+            if started.elapsed() < SPIN {
+                std::hint::spin_loop();
+            } else {
+                interrupt::check();
+                std::thread::park_timeout(WATCH_INTERVAL);
+            }
+        }
     }
 }
 
@@ -147,18 +163,20 @@ fn with_help(pool: &ThreadPool, helpers: usize, work: &(dyn Fn() + Sync)) {
     let offer = Arc::new(Offer { work: RwLock::new(Some(lent)), panic: Mutex::new(None) });
     let withdrawal = Withdrawal(&offer);
     for _ in 0..helpers {
-        let offer = Arc::clone(&offer);
+        let (offer, watch) = (Arc::clone(&offer), Watch::for_helpers());
+        let caller = std::thread::current();
         pool.spawn(move || {
             if let Ok(offered) = offer.work.try_read()
                 && let Some(work) = *offered
-                && let Err(panic) = catch_unwind(AssertUnwindSafe(work))
+                && let Err(panic) = catch_unwind(AssertUnwindSafe(|| watch.over(work)))
             {
                 *offer.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
             }
+            caller.unpark();
         });
     }
     work();
-    drop(withdrawal);
+    withdrawal.wait();
     if let Some(panic) = offer.panic.lock().unwrap_or_else(PoisonError::into_inner).take() {
         resume_unwind(panic);
     }

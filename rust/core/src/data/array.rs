@@ -107,6 +107,14 @@ dtypes!(
 );
 
 /// A view of someone else's memory. A vector is a matrix of one column.
+///
+/// Nothing stops another Python thread from writing to that memory while the GIL is released. That
+/// is a data race, so the language promises nothing, here as in NumPy's own loops. What the code
+/// does ensure is narrower. Labels are copied before they are checked, and every index that comes
+/// from a value is checked against its bounds. Packed float64 values are read in place by
+/// [`Self::as_floats`], so a state may see a value that validation did not. The number is then
+/// wrong without an error, or a bounds check fails and Python sees an exception. Freeing the memory
+/// meanwhile, as `resize(refcheck=False)` or closing a memory map does, can crash the process.
 #[derive(Debug, Clone, Copy)]
 pub struct Array<'a> {
     start: *const u8,
@@ -213,7 +221,8 @@ impl<'a> Array<'a> {
         let packed = self.strides[0] == 8 * self.columns() as isize
             && (self.columns() == 1 || self.strides[1] == 8);
         (self.dtype == DType::F64 && packed && first.is_aligned()).then(|| {
-            // SAFETY: the rows are in range, contiguous, aligned and readable for `'a`.
+            // SAFETY: the rows are in range, contiguous, aligned and readable for `'a`. That nobody
+            // writes to them is up to the caller; see [`Array`].
             unsafe { std::slice::from_raw_parts(first, rows.len() * self.columns()) }
         })
     }

@@ -13,6 +13,8 @@ const UNKNOWN: u32 = u32::MAX;
 /// Whole numbers from -1 up to this are looked up in a table; other labels are hashed.
 const TABLE_LIMIT: i128 = 1 << 17;
 const ONE: Label = Label::Int(1);
+/// What PyTorch and Hugging Face pad labels with.
+const PADDING: Label = Label::Int(-100);
 
 /// Which labels may still join.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -164,7 +166,8 @@ impl Classes {
         self.rule
     }
 
-    pub(crate) fn stated_positive(&self) -> Option<&Label> {
+    /// The positive class, as the caller gave it.
+    pub fn stated_positive(&self) -> Option<&Label> {
         self.positive.as_ref()
     }
 
@@ -301,10 +304,12 @@ impl Classes {
 pub(crate) struct Coder {
     /// For a column with a dictionary: the class number of its entry `i - 1`, once met.
     table: Vec<u32>,
+    ignores_padding: bool,
 }
 
 impl Coder {
-    pub(crate) fn start(&mut self, column: &Column) {
+    pub(crate) fn start(&mut self, column: &Column, ignored: Option<&Label>) {
+        self.ignores_padding = ignored == Some(&PADDING);
         self.table.clear();
         self.table.resize(column.dictionary.map_or(0, |labels| labels.len() + 1), UNKNOWN);
     }
@@ -329,7 +334,16 @@ impl Coder {
             );
             let Some(value) = values.get_mut(at) else { return Ok(()) };
             let label = column.label(row(at))?;
+            if label == PADDING && !self.ignores_padding && classes.code(&label).is_none() {
+                let problem = "the label -100 usually marks padding; pass ignore=-100 to leave it \
+                               out, or list it in classes= if it is a class";
+                return Err(column.refuse(row(at), problem));
+            }
             let code = classes.admit(&label).map_err(|problem| column.refuse(row(at), problem))?;
+            if code.is_power_of_two() && code as usize + 1 == classes.len() {
+                // The tables of labels, and the states, are about to double.
+                crate::memory::require(1024 * classes.len())?;
+            }
             if let Some(slot) = self.table.get_mut(value.wrapping_add(1) as usize) {
                 *slot = code;
             }

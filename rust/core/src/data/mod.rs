@@ -5,6 +5,7 @@ mod classes;
 mod combinations;
 mod factorize;
 mod label;
+mod shares;
 
 pub(crate) use array::NOT_SMALL;
 pub use array::{Array, DType, Element};
@@ -14,6 +15,8 @@ pub(crate) use combinations::Combinations;
 pub use factorize::{Factorized, factorize, factorize_records};
 pub use label::Label;
 pub(crate) use label::list;
+pub(crate) use shares::SUM_TOLERANCE;
+pub use shares::largest_shares;
 
 /// One argument of a call.
 #[derive(Debug, Clone, Copy)]
@@ -48,7 +51,8 @@ impl<'a> Column<'a> {
             (Err(value), _) => Err(self.refuse(
                 row,
                 format!(
-                    "{value:?} is not a class label; pass probabilities as prob= and logits as logits="
+                    "{value:?} is not a class label; pass probabilities as prob=, logits as logits=, \
+                     and for soft labels layout='soft'"
                 ),
             )),
         }

@@ -3,22 +3,28 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::input::{Batch, Layout};
+use super::input::{Batch, Widths};
+use super::layout::Layout;
 use super::measure::Measure;
 use super::outcomes::readers;
-use super::plan::{Plan, ignored};
+use super::plan::Plan;
 use super::reading::Outcome;
 use super::slices::{Field, Slices};
 use super::tally::Tally;
+use super::unused::refuse_unused;
 use crate::data::{Classes, Column, Label, list};
 use crate::stats::Poisson;
-use crate::{Error, Result, parallel};
+use crate::{Error, Result, interrupt, memory, parallel};
 
 /// Adds up batches for several measures at once.
 #[derive(Clone)]
 pub struct Accumulator {
     pub(crate) measures: Vec<Measure>,
     pub(crate) declared: Classes,
+    /// As the caller gave it.
+    pub(crate) stated: Layout,
+    /// As the batches so far have settled it, if any needed to.
+    pub(crate) settled: Option<Layout>,
     /// Made for the first batch, which settles the kinds of prediction that the stream reads.
     pub(crate) plan: Option<Plan>,
     /// The rows, if the first batch came with columns to slice by.
@@ -49,15 +55,44 @@ impl Accumulator {
             )));
         }
         measures.iter().try_for_each(Measure::require_complete)?;
-        if let Some(odd) = measures.iter().find(|measure| ignored(measure) != ignored(&measures[0]))
-        {
+        if let Some(odd) = measures.iter().find(|each| each.ignored() != measures[0].ignored()) {
             return Err(Error::Measure(format!(
-                "{} and {} read the same rows, so they need the same ignore=",
+                "{} and {} read the same rows, so they need the same ignore=; pass it to the \
+                 Accumulator instead",
                 measures[0].id(),
                 odd.id()
             )));
         }
-        Ok(Self { measures, declared: classes, plan: None, slices: None, resamples: None })
+        let (stated, settled) = (Layout::default(), None);
+        Ok(Self {
+            measures,
+            declared: classes,
+            stated,
+            settled,
+            plan: None,
+            slices: None,
+            resamples: None,
+        })
+    }
+
+    /// This empty accumulator, for batches of a stated layout.
+    pub fn with_layout(self, stated: Layout) -> Self {
+        Self { stated, ..self }
+    }
+
+    /// The layout of its batches as far as it is known, and whether a batch has settled that.
+    pub fn layout(&self) -> (Layout, bool) {
+        (self.settled.unwrap_or(self.stated), self.settled.is_some())
+    }
+
+    /// Keeps the layout of a batch that has been added, for all later ones.
+    pub fn settle(&mut self, layout: Layout) {
+        self.settled = self.plan.as_ref().map(|_| layout);
+    }
+
+    /// The classes that the caller gave.
+    pub fn declared(&self) -> &Classes {
+        &self.declared
     }
 
     /// Its measures, in the order of [`Self::result`].
@@ -74,7 +109,7 @@ impl Accumulator {
     /// How many values it has seen in its widest argument: a bound on the work of reading it.
     pub fn cells(&self) -> usize {
         let width = |plan: &Plan| {
-            plan.layout.predictions.into_iter().flatten().fold(plan.layout.truth, usize::max)
+            plan.widths.predictions.into_iter().flatten().fold(plan.widths.truth, usize::max)
         };
         self.plan.as_ref().map_or(0, |plan| (self.rows() as usize).saturating_mul(width(plan)))
     }
@@ -86,7 +121,7 @@ impl Accumulator {
 
     /// Forgets all rows.
     pub fn reset(&mut self) {
-        (self.plan, self.slices) = (None, None);
+        (self.plan, self.slices, self.settled) = (None, None, None);
     }
 
     /// The columns that the rows are sliced by, if any.
@@ -94,9 +129,9 @@ impl Accumulator {
         self.slices.as_ref().map_or(&[], |slices| &slices.fields)
     }
 
-    /// The plan for batches of this layout, with no rows.
-    pub(super) fn fresh_plan(&self, layout: Layout) -> Result<Plan> {
-        let mut plan = Plan::new(&self.measures, &self.declared, layout)?;
+    /// The plan for batches of these widths, with no rows.
+    pub(super) fn fresh_plan(&self, widths: Widths) -> Result<Plan> {
+        let mut plan = Plan::new(&self.measures, &self.declared, widths)?;
         if self.resamples.is_some() {
             plan.keep_rows();
         }
@@ -111,13 +146,13 @@ impl Accumulator {
     /// As [`Self::update`], with a column of labels for each field, by which the rows are sliced.
     pub fn update_by(&mut self, batch: &Batch, fields: &[Field], by: &[Column]) -> Result<()> {
         assert_eq!(fields.len(), by.len());
-        let layout = batch.layout()?;
+        let widths = batch.widths()?;
         if batch.rows() == 0 {
             return Ok(());
         }
         if let Some(plan) = &self.plan {
-            if plan.layout != layout && !plan.matches(&self.fresh_plan(layout)?) {
-                return Err(Error::Input(mismatch(&plan.layout, &layout, "this batch")));
+            if plan.widths != widths && !plan.matches(&self.fresh_plan(widths)?) {
+                return Err(Error::Input(mismatch(&plan.widths, &widths, "this batch")));
             }
             if self.slices.is_some() == by.is_empty() {
                 return Err(Error::Input(
@@ -125,29 +160,70 @@ impl Accumulator {
                 ));
             }
         } else {
-            self.plan = Some(self.fresh_plan(layout)?);
+            let plan = self.fresh_plan(widths)?;
+            refuse_unused(&self.measures, &plan, batch)?;
+            self.plan = Some(plan);
             self.slices = (!by.is_empty()).then(Box::default);
         }
-        let Self { measures, plan: Some(plan), slices, resamples, .. } = self else {
-            return Ok(());
-        };
-        let added = match slices {
-            Some(slices) => slices.update((plan, measures), batch, (fields, by), |plan, tally| {
-                resamples.iter().for_each(|each| each.settle(&plan.classes, tally));
-            }),
-            None => plan.update(measures, batch),
-        };
-        if let Some(resamples) = resamples {
-            resamples.settle(&plan.classes, &mut plan.tally);
-        }
+        let added = self.require_room_for(batch).and_then(|()| {
+            self.whole_or_not_at_all(batch.cells(), |this| this.add(batch, fields, by))
+        });
         if self.rows() == 0 {
             self.reset();
         }
         added
     }
 
+    fn add(&mut self, batch: &Batch, fields: &[Field], by: &[Column]) -> Result<()> {
+        let reserved = self.bytes_of_new_resamples(batch);
+        let Self { measures, plan: Some(plan), slices, resamples, .. } = self else {
+            return Ok(());
+        };
+        let settle = |plan: &Plan, tally: &mut Tally| {
+            resamples.iter().for_each(|each| each.settle(&plan.classes, tally));
+        };
+        if let Some(slices) = slices {
+            return slices.update((plan, measures), batch, (fields, by), reserved, settle);
+        }
+        memory::require(reserved)?;
+        plan.update(measures, batch)?;
+        resamples.iter().for_each(|each| each.settle(&plan.classes, &mut plan.tally));
+        Ok(())
+    }
+
+    /// Makes a change of so many values. Only one that resamples them may take long, and so be
+    /// worth a copy to go back to when it is interrupted.
+    fn whole_or_not_at_all(
+        &mut self,
+        values: usize,
+        change: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        const LONG: usize = 1 << 26;
+        const DRAWS_WORTH_COPYING_A_TALLY: usize = 4000;
+        let draws = values.saturating_mul(self.resamples());
+        let is_long = draws >= LONG
+            && !self.keeps_rows_for_resamples()
+            && draws / DRAWS_WORTH_COPYING_A_TALLY >= self.tally_count();
+        let before = is_long.then(|| self.try_clone()).transpose()?;
+        let changed = interrupt::catch(|| interrupt::allow(is_long, || change(self)));
+        if let (Err(_), Some(before)) = (&changed, before) {
+            *self = before;
+        }
+        changed
+    }
+
+    /// A copy, if there is room for one.
+    pub fn try_clone(&self) -> Result<Self> {
+        memory::require(self.bytes()).map(|()| self.clone())
+    }
+
     /// Adds the rows of `other`. On failure nothing changes.
     pub fn merge(&mut self, other: Self) -> Result<()> {
+        memory::require(other.bytes())?;
+        self.whole_or_not_at_all(other.waiting_rows(), |this| this.absorb(other))
+    }
+
+    fn absorb(&mut self, other: Self) -> Result<()> {
         if self.measures != other.measures {
             let ids = |of: &Self| list(of.measures.iter().map(Measure::id));
             return Err(Error::Merge(format!(
@@ -165,11 +241,11 @@ impl Accumulator {
         }
         let Some(theirs) = other.plan else { return Ok(()) };
         let Some(plan) = &mut self.plan else {
-            (self.plan, self.slices) = (Some(theirs), other.slices);
+            (self.plan, self.slices, self.settled) = (Some(theirs), other.slices, other.settled);
             return Ok(());
         };
         if !plan.matches(&theirs) {
-            return Err(Error::Merge(mismatch(&plan.layout, &theirs.layout, "the other")));
+            return Err(Error::Merge(mismatch(&plan.widths, &theirs.widths, "the other")));
         }
         let (classes, recodes) = plan.joined(&self.measures, [&theirs.classes])?;
         match (&mut self.slices, other.slices) {
@@ -207,7 +283,10 @@ impl Accumulator {
             skipped: None,
         };
         match &self.plan {
-            Some(plan) => plan.read(&readers(&self.measures, &plan.assigned), &self.whole(plan)),
+            Some(plan) => {
+                self.require_room_to_read(plan, false)?;
+                plan.read(&readers(&self.measures, &plan.assigned), &self.whole(plan))
+            }
             None => Ok(self.measures.iter().map(undefined).collect()),
         }
     }
@@ -215,7 +294,7 @@ impl Accumulator {
     /// The positions of the states of a curve that was not asked for, if it has them anyway.
     fn states_of(&self, plan: &Plan, curve: &Measure) -> Option<Vec<usize>> {
         curve.metric().fold?;
-        let wanted = Plan::new(std::slice::from_ref(curve), &self.declared, plan.layout).ok()?;
+        let wanted = Plan::new(std::slice::from_ref(curve), &self.declared, plan.widths).ok()?;
         wanted.check_classes(std::slice::from_ref(curve), &plan.classes).ok()?;
         wanted.keys.iter().map(|key| plan.keys.iter().position(|own| own == key)).collect()
     }
@@ -224,12 +303,14 @@ impl Accumulator {
     pub fn curve(&self, curve: &Measure) -> Result<Option<Outcome>> {
         let Some(plan) = &self.plan else { return Ok(None) };
         let Some(own) = self.states_of(plan, curve) else { return Ok(None) };
+        self.require_room_to_read(plan, true)?;
         Ok(plan.read(&[(curve, &own)], &self.whole(plan))?.pop())
     }
 
     /// The slices, with the outcomes of its measures or else of a [`Self::curve`].
     pub fn slices(&self, curve: Option<&Measure>) -> Result<Vec<Slice<'_>>> {
         let (Some(plan), Some(slices)) = (&self.plan, &self.slices) else { return Ok(Vec::new()) };
+        self.require_room_to_read(plan, curve.is_some())?;
         let own = curve.and_then(|curve| self.states_of(plan, curve));
         let readers = match (curve, &own) {
             (Some(curve), Some(own)) => vec![(curve, &own[..])],
@@ -253,22 +334,10 @@ impl Accumulator {
     }
 }
 
-/// Whether `measures` take each cell of a two-axis truth as a row, as opposed to as a label of its row.
-pub fn is_cellwise(measures: &[Measure]) -> Result<bool> {
-    let by_cells = |measure: &&Measure| measure.metric().cellwise || ignored(measure).is_some();
-    match (measures.iter().find(by_cells), measures.iter().find(|measure| !by_cells(measure))) {
-        (Some(cells), Some(rows)) => Err(Error::Input(format!(
-            "{} reads each cell of the truth but {} reads its rows; flatten the arrays first",
-            cells.id(),
-            rows.id()
-        ))),
-        (cells, _) => Ok(cells.is_some()),
-    }
-}
-
-fn mismatch(first: &Layout, later: &Layout, name: &str) -> String {
+fn mismatch(first: &Widths, later: &Widths, name: &str) -> String {
     format!(
-        "{name} has {}, but the rows so far had {}; a stream keeps to one form of prediction",
+        "{name} has {}, but the rows so far had {}; a stream keeps to one form of prediction \
+         and one layout=",
         later.describe(),
         first.describe()
     )

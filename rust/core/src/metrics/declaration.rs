@@ -1,5 +1,6 @@
 //! What is said once about each metric. Functions, docs and law tests all follow from it.
 
+use super::catalogue::parameters::IGNORE;
 use super::measure::{Argument, Measure};
 use super::order::Piece;
 use super::reading::{Reading, Value};
@@ -64,8 +65,8 @@ pub enum Choice {
     Flag,
     /// A list of numbers, or else one of these words.
     Numbers(&'static [&'static str]),
-    /// A square matrix.
-    Matrix,
+    /// A square matrix, or a number for each of some pairs of labels.
+    Costs,
     /// One label.
     Label,
     /// A list of labels.
@@ -111,10 +112,12 @@ pub struct Metric {
     pub memory: Memory,
     /// The Python type of its result under default parameters.
     pub returns: &'static str,
-    /// Its options.
-    pub parameters: &'static [&'static Parameter],
+    /// Its own options; see [`Self::options`].
+    pub(crate) parameters: &'static [&'static Parameter],
     /// Whether each cell of a truth with several axes is a row of its own, as in images and text.
     pub cellwise: bool,
+    /// Whether it reads the shares of soft labels.
+    pub takes_soft_labels: bool,
     /// How it follows from the losses of its rows.
     pub pooling: Pooling,
     pub(crate) row_loss: Option<Source>,
@@ -124,6 +127,11 @@ pub struct Metric {
 }
 
 impl Metric {
+    /// Its own options, and then the one that every metric has.
+    pub fn options(&self) -> impl Iterator<Item = &'static Parameter> + use<> {
+        self.parameters.iter().copied().chain([IGNORE])
+    }
+
     /// Whether each row has a value of its own.
     pub fn has_row_loss(&self) -> bool {
         self.row_loss.is_some()
@@ -141,6 +149,7 @@ impl Metric {
         returns: "float",
         parameters: &[],
         cellwise: false,
+        takes_soft_labels: false,
         pooling: Pooling::Mean,
         row_loss: None,
         reads: &[],

@@ -21,6 +21,8 @@ pub enum Argument {
     Numbers(Vec<f64>),
     Matrix(Vec<Vec<f64>>),
     Labels(Vec<Label>),
+    /// A true label, a predicted one and their cost, for each of some pairs.
+    Costs(Vec<(Label, Label, f64)>),
     /// The default of a parameter that has none.
     Required,
 }
@@ -38,6 +40,7 @@ impl PartialEq for Argument {
             (Self::Numbers(a), Self::Numbers(b)) => a == b,
             (Self::Matrix(a), Self::Matrix(b)) => a == b,
             (Self::Labels(a), Self::Labels(b)) => a == b,
+            (Self::Costs(a), Self::Costs(b)) => a == b,
             (Self::Flag(a), Self::Flag(b)) => a == b,
             (Self::Number(a), Self::Number(b)) => a == b || (a.is_nan() && b.is_nan()),
             (Self::Word(a), Self::Word(b)) => a == b,
@@ -56,6 +59,7 @@ impl fmt::Display for Argument {
                 write!(f, "{} rows of {}", rows.len(), list(rows.iter().map(Vec::len)))
             }
             Self::Labels(labels) => write!(f, "[{}]", list(labels)),
+            Self::Costs(costs) => write!(f, "[{}]", list(costs.iter().map(|cost| cost.2))),
             Self::Flag(flag) => f.write_str(if *flag { "True" } else { "False" }),
             Self::Number(number) => write!(f, "{number}"),
             Self::Word(word) => write!(f, "'{word}'"),
@@ -79,7 +83,8 @@ impl Parameter {
             (Choice::Numbers(_), Argument::Numbers(all)) => {
                 !all.is_empty() && !all.iter().any(|n| n.is_nan())
             }
-            (Choice::Matrix, Argument::Matrix(rows)) => {
+            (Choice::Costs, Argument::Costs(costs)) => costs.iter().all(|cost| cost.2.is_finite()),
+            (Choice::Costs, Argument::Matrix(rows)) => {
                 rows.iter().all(|row| row.len() == rows.len() && row.iter().all(|n| n.is_finite()))
             }
             (Choice::Label, Argument::Labels(labels)) => labels.len() == 1,
@@ -103,7 +108,7 @@ impl Parameter {
             Choice::Numbers(words) => words
                 .iter()
                 .fold("a list of numbers".into(), |all, word| format!("{all} or '{word}'")),
-            Choice::Matrix => "a square matrix of finite numbers".into(),
+            Choice::Costs => "finite numbers, by label or in a square matrix".into(),
             Choice::Label => "a label".into(),
             Choice::Labels => "a list of distinct labels".into(),
         };
@@ -135,30 +140,29 @@ impl Measure {
     /// The metric with this name or alias, under its default parameters.
     pub fn named(key: &str) -> Result<Self> {
         let (key, metric, presets) = catalogue::find(key)?;
-        let arguments =
-            metric.parameters.iter().map(|parameter| parameter.default.clone()).collect();
+        let arguments = metric.options().map(|parameter| parameter.default.clone()).collect();
         let measure = Self { id: key.into(), metric, arguments, by_row: false, window: None };
         presets.iter().try_fold(measure, |measure, (name, value)| measure.with(name, value.clone()))
     }
 
-    fn position(&self, name: &str) -> Result<usize> {
-        let parameters = self.metric.parameters;
-        parameters.iter().position(|parameter| parameter.name == name).ok_or_else(|| {
-            let names: Vec<_> = parameters.iter().map(|parameter| parameter.name).collect();
-            let known = if names.is_empty() { "none".into() } else { names.join(", ") };
+    fn position(&self, name: &str) -> Result<(usize, &'static Parameter)> {
+        let mut numbered = self.metric.options().enumerate();
+        numbered.find(|(_, parameter)| parameter.name == name).ok_or_else(|| {
+            let names: Vec<_> = self.metric.options().map(|parameter| parameter.name).collect();
+            let known = names.join(", ");
             Error::Measure(format!("{} has no parameter '{name}' (it has: {known})", self.id))
         })
     }
 
     /// The declaration of one of its parameters.
     pub fn parameter(&self, name: &str) -> Result<&'static Parameter> {
-        Ok(self.metric.parameters[self.position(name)?])
+        Ok(self.position(name)?.1)
     }
 
     /// This measure with one parameter set.
     pub fn with(mut self, name: &str, value: Argument) -> Result<Self> {
-        let at = self.position(name)?;
-        self.arguments[at] = self.metric.parameters[at].accept(&self.id, value)?;
+        let (at, parameter) = self.position(name)?;
+        self.arguments[at] = parameter.accept(&self.id, value)?;
         Ok(self)
     }
 
@@ -179,7 +183,7 @@ impl Measure {
 
     /// Each parameter with its value.
     pub fn arguments(&self) -> impl Iterator<Item = (&'static Parameter, &Argument)> {
-        self.metric.parameters.iter().copied().zip(&self.arguments)
+        self.metric.options().zip(&self.arguments)
     }
 
     /// This measure as the value of each row.
@@ -190,14 +194,28 @@ impl Measure {
         }
     }
 
-    /// Refuses a measure that lacks a parameter which has no default.
+    /// Refuses a measure that lacks a parameter which it needs.
     pub fn require_complete(&self) -> Result<()> {
         match self.arguments().find(|(_, value)| matches!(value, Argument::Required)) {
             Some((parameter, _)) => {
                 Err(Error::Measure(format!("{} needs the parameter {}=", self.id, parameter.name)))
             }
-            None => Ok(()),
+            None => catalogue::costs::require_orientation(self),
         }
+    }
+
+    /// The true label whose rows or cells are as if absent.
+    pub(crate) fn ignored(&self) -> Option<&Label> {
+        match self.arguments.last()? {
+            Argument::Labels(only) => only.first(),
+            _ => None,
+        }
+    }
+
+    /// Whether it has this parameter, at other than its default.
+    pub(crate) fn is_set(&self, name: &str) -> bool {
+        self.arguments()
+            .any(|(parameter, value)| parameter.name == name && parameter.default != *value)
     }
 
     pub(crate) fn reads(&self) -> &'static [Source] {

@@ -7,7 +7,9 @@
 mod accumulator;
 pub mod catalogue;
 mod declaration;
+mod footprint;
 pub(crate) mod input;
+mod layout;
 mod measure;
 pub(crate) mod one_call;
 pub(crate) mod order;
@@ -19,10 +21,12 @@ pub(crate) mod states;
 mod stored;
 pub(crate) mod table;
 pub(crate) mod tally;
+mod unused;
 
-pub use accumulator::{Accumulator, Slice, is_cellwise};
+pub use accumulator::{Accumulator, Slice};
 pub use declaration::{Alias, Choice, Direction, Inputs, Memory, Metric, Parameter, Pooling};
 pub use input::{Batch, Kind};
+pub use layout::{Demands, Layout, Truth};
 pub use measure::{Argument, Measure};
 pub use one_call::score;
 pub use reading::{Outcome, Value};

@@ -17,6 +17,15 @@ pub fn score(measure: Measure, classes: Classes, batch: &Batch) -> Result<Outcom
     }
     let mut accumulator = Accumulator::new(vec![measure], classes)?;
     add_all(&mut accumulator, batch)?;
+    let classes = accumulator.classes();
+    if let Some(positive) = classes.stated_positive().filter(|_| batch.truth.array.columns() == 1)
+        && classes.len() > 2 - usize::from(classes.code(positive).is_none())
+    {
+        return Err(Error::Classes(format!(
+            "positive={positive} must be one of two classes, but the classes are {}",
+            list(classes.labels())
+        )));
+    }
     Ok(accumulator.result()?.swap_remove(0))
 }
 
@@ -47,6 +56,7 @@ fn quantile_in_window(measure: &Measure, classes: &Classes, batch: &Batch) -> Op
     };
     let end = |id: &str, share: f64| {
         let quantile = Measure::named("absolute_error_quantile").ok()?.with_id(id.into());
+        let quantile = quantile.with("ignore", measure.argument("ignore")?.clone()).ok()?;
         quantile.with("q", Argument::Number(share.clamp(0.0, 1.0))).ok()
     };
     let ends = vec![end("low", share - margin)?, end("high", share + margin)?];
@@ -65,9 +75,9 @@ fn quantile_in_window(measure: &Measure, classes: &Classes, batch: &Batch) -> Op
 
 /// The sorted labels of the truth, if they can name the columns of a matrix of predictions.
 fn sorted_classes(accumulator: &Accumulator, batch: &Batch) -> Option<Result<Classes>> {
-    let layout = batch.layout().ok()?;
-    let columns = layout.predictions[1..].iter().flatten().copied().max()?;
-    if accumulator.declared.rule() != Rule::Open || columns < 2 || layout.truth != 1 {
+    let widths = batch.widths().ok()?;
+    let columns = widths.predictions[1..].iter().flatten().copied().max()?;
+    if accumulator.declared.rule() != Rule::Open || columns < 2 || widths.truth != 1 {
         return None;
     }
     // Accuracy against itself meets the labels as any metric would, weights and all.
@@ -77,7 +87,7 @@ fn sorted_classes(accumulator: &Accumulator, batch: &Batch) -> Option<Result<Cla
     let mut finder = Accumulator::new(vec![accuracy], Classes::new(None, None).ok()?).ok()?;
     let response = Some(Column { name: batch.truth.name, ..batch.truth });
     if let Err(error) =
-        finder.update(&Batch { predictions: [response, None, None, None], ..*batch })
+        finder.update(&Batch { predictions: [response, None, None, None], query: None, ..*batch })
     {
         return Some(Err(error));
     }

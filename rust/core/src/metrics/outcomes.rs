@@ -57,7 +57,7 @@ impl Plan {
         let reading = |&(measure, own)| Reading {
             measure,
             classes: &self.classes,
-            layout: &self.layout,
+            widths: &self.widths,
             weight: tally.weight.value(),
             weighted: self.weighted,
             keys: &self.keys,

@@ -1,15 +1,16 @@
-//! The states that some measures need for batches of one layout, and the rows they have seen.
+//! The states that some measures need for batches of some widths, and the rows they have seen.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::input::{Batch, Kind, Layout, NO_FLOOR, Needs, Reader, Wants};
+use super::declaration::Inputs;
+use super::input::{Batch, Kind, NO_FLOOR, Needs, Reader, Wants, Widths};
 use super::measure::Measure;
 use super::states::{Key, Request};
 use super::table::Table;
 use super::tally::Tally;
-use crate::data::{Classes, Label};
-use crate::{Error, Result, parallel};
+use crate::data::Classes;
+use crate::{Error, Result, interrupt, memory, parallel};
 
 /// A large batch is cut into chunks by its size alone, so the thread count cannot change a bit.
 const MIN_CHUNK_BLOCKS: usize = 6;
@@ -21,13 +22,17 @@ pub(crate) type Recode = Option<Vec<u32>>;
 
 #[derive(Clone)]
 pub(crate) struct Plan {
-    pub layout: Layout,
+    pub widths: Widths,
     pub classes: Classes,
     /// Those of the states of `tally`.
     pub keys: Vec<Key>,
     /// The rows, unless they are in slices.
     pub tally: Tally,
     pub weighted: bool,
+    /// What its states keep of an unweighted row.
+    pub row_bytes: usize,
+    /// The memory that was last found to be available.
+    pub room: usize,
     needs: Needs,
     /// The states of the first measure, then those of the second, and so on.
     pub assigned: Vec<usize>,
@@ -36,67 +41,88 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub fn new(measures: &[Measure], declared: &Classes, layout: Layout) -> Result<Self> {
+    pub fn new(measures: &[Measure], declared: &Classes, widths: Widths) -> Result<Self> {
+        let widest = widths.predictions.into_iter().flatten().fold(widths.truth, usize::max);
+        memory::require(widest * 256 * measures.len())?;
         let mut plan = Self {
-            layout,
+            widths,
             classes: declared.clone(),
             keys: Vec::new(),
             tally: Tally::default(),
             weighted: false,
+            row_bytes: 0,
+            room: 0,
             needs: Needs {
                 wants: Wants::default(),
                 floors: [NO_FLOOR; 2],
-                ignored: measures.first().and_then(ignored).cloned(),
+                ignored: measures.first().and_then(Measure::ignored).cloned(),
+                needs_whole_rows: None,
             },
             assigned: Vec::new(),
             binary: None,
         };
         for (at, measure) in measures.iter().enumerate() {
+            let metric = measure.metric();
+            if widths.shares.is_some()
+                && !metric.takes_soft_labels
+                && !matches!(metric.inputs, Inputs::Labels | Inputs::Scores)
+            {
+                let problem = "takes no soft labels; pass the class with the largest share";
+                return Err(Request { measure, widths: &widths }.refuse(problem));
+            }
             for source in measure.reads() {
-                let slot = source(&Request { measure, layout: &layout })?;
+                let slot = source(&Request { measure, widths: &widths })?;
                 plan.needs.wants = plan.needs.wants | slot.wants;
                 plan.needs.floors =
                     [0, 1].map(|side| plan.needs.floors[side].max(slot.floors[side]));
                 plan.binary = plan.binary.or(slot.binary.then_some(at));
+                if plan.needs.ignored.is_some() && !slot.masks_cells {
+                    plan.needs.needs_whole_rows.get_or_insert_with(|| measure.id().into());
+                }
                 let twin = plan.keys.iter().position(|key| *key == slot.key);
                 plan.assigned.push(twin.unwrap_or(plan.keys.len()));
                 if let Some(twin) = twin {
                     plan.tally.states[twin].share(slot.state.as_ref());
                 } else {
+                    plan.row_bytes += slot.row_bytes;
                     plan.keys.push(slot.key);
                     plan.tally.states.push(slot.state);
                 }
             }
         }
-        if plan.needs.ignored.is_some() && layout.truth > 1 {
-            return Err(Error::Input(
-                "ignore= needs a truth of one label in each row or cell".into(),
-            ));
-        }
         let labels = plan.classes.len();
-        if plan.needs.wants.has(Wants::TRUTH_FLAGS) && labels != 0 && labels != layout.truth {
+        if plan.is_multilabel() && labels != 0 && labels != widths.truth {
             return Err(Error::Classes(format!(
                 "the truth has {} columns but classes names {labels}",
-                layout.truth
+                widths.truth
             )));
         }
         let mut read = [Kind::Prob, Kind::Logits, Kind::Score];
         // A matrix settles the classes before a single column can leave one of them open.
-        read.sort_by_key(|&kind| std::cmp::Reverse(layout.width(kind)));
+        read.sort_by_key(|&kind| std::cmp::Reverse(widths.width(kind)));
         for kind in read {
             if plan.needs.wants.has(Wants::TRUTH_CLASSES)
                 && plan.needs.wants.has(Wants::values(kind))
             {
-                plan.classes = plan.classes.fitted_to(kind.name(), layout.width(kind))?;
+                plan.classes = plan.classes.fitted_to(kind.name(), widths.width(kind))?;
             }
         }
         plan.check_classes(measures, &plan.classes)?;
         Ok(plan)
     }
 
+    pub fn wants(&self) -> Wants {
+        self.needs.wants
+    }
+
+    /// Whether some state reads each column of the truth as a label.
+    pub fn is_multilabel(&self) -> bool {
+        self.needs.wants.has(Wants::TRUTH_FLAGS | Wants::TRUTH_SHARES)
+    }
+
     /// Keeps the rows beside the states, with their queries, by which they are resampled.
     pub fn keep_rows(&mut self) {
-        if self.layout.query.is_some() {
+        if self.widths.query.is_some() {
             self.needs.wants = self.needs.wants | Wants::QUERIES;
         }
         self.tally.table = Some(self.table());
@@ -104,13 +130,15 @@ impl Plan {
 
     /// An empty table for the rows of its batches.
     pub fn table(&self) -> Box<Table> {
-        Box::new(Table::new(&self.layout, self.needs.wants))
+        Box::new(Table::new(&self.widths, self.needs.wants))
     }
 
     /// Whether both keep the same states, so that their rows may be mixed.
     pub fn matches(&self, other: &Self) -> bool {
-        let same_units = self.tally.table.is_none() || self.layout.query == other.layout.query;
-        self.layout.truth == other.layout.truth && self.keys == other.keys && same_units
+        let same_units = self.tally.table.is_none() || self.widths.query == other.widths.query;
+        (self.widths.truth, self.widths.shares) == (other.widths.truth, other.widths.shares)
+            && self.keys == other.keys
+            && same_units
     }
 
     pub fn check_classes(&self, measures: &[Measure], classes: &Classes) -> Result<()> {
@@ -119,11 +147,11 @@ impl Plan {
 
     /// Adds a batch whole, or not at all.
     pub fn update(&mut self, measures: &[Measure], batch: &Batch) -> Result<()> {
-        if batch.rows() <= Reader::block_rows(&self.layout, self.needs.wants) {
+        if batch.rows() <= Reader::block_rows(&self.widths, self.needs.wants) {
             // A block is validated before any state sees it, so one block needs no staging.
             let (mark, binary) = (self.classes.mark(), self.binary.map(|at| &measures[at]));
             let into = (&mut self.classes, &mut self.tally);
-            fill(into, batch, 0..batch.rows(), &self.layout, &self.needs, binary)
+            fill(into, batch, 0..batch.rows(), &self.widths, &self.needs, binary)
                 .inspect_err(|_| self.classes.restore(mark))?;
             self.weighted |= batch.weights.is_some();
         } else {
@@ -144,20 +172,24 @@ impl Plan {
         finish: impl Fn(Tally) -> T + Sync,
     ) -> Result<Vec<(T, Recode)>> {
         let (rows, model) = (batch.rows(), model.unwrap_or(&self.tally));
-        let block_rows = Reader::block_rows(&self.layout, self.needs.wants);
+        let block_rows = Reader::block_rows(&self.widths, self.needs.wants);
         let blocks = rows.div_ceil(block_rows);
         let chunks =
             (blocks / MIN_CHUNK_BLOCKS).min(batch.cells() / MIN_CHUNK_CELLS).clamp(1, MAX_CHUNKS);
         // A power of two divides evenly among the usual numbers of threads.
         let chunk_rows = block_rows * blocks.div_ceil(1 << chunks.ilog2());
+        if !model.states.is_empty() {
+            memory::require(rows.div_ceil(chunk_rows) * self.tally_bytes())?;
+        }
         let failed = AtomicBool::new(false);
-        let parts = parallel::map(rows.div_ceil(chunk_rows), |chunk| {
+        let read = |chunk: usize| {
             let range = chunk * chunk_rows..rows.min((chunk + 1) * chunk_rows);
             let part = (!failed.load(Ordering::Relaxed))
                 .then(|| self.part(measures, batch, range, model))?;
             failed.fetch_or(part.is_err(), Ordering::Relaxed);
             part.ok().map(|(classes, tally)| (finish(tally), classes))
-        });
+        };
+        let parts = interrupt::allow(true, || parallel::map(rows.div_ceil(chunk_rows), read));
         if let Some(parts) = parts.into_iter().collect::<Option<Vec<_>>>()
             && let Ok((classes, recodes)) = self.joined(measures, parts.iter().map(|part| &part.1))
         {
@@ -180,7 +212,7 @@ impl Plan {
         let read = |needs: &Needs| {
             let (mut classes, mut tally) = (self.classes.clone(), model.empty());
             let binary = self.binary.map(|at| &measures[at]);
-            fill((&mut classes, &mut tally), batch, rows.clone(), &self.layout, needs, binary)?;
+            fill((&mut classes, &mut tally), batch, rows.clone(), &self.widths, needs, binary)?;
             Ok((classes, tally))
         };
         let with_response = self.needs.wants.has(Wants::values(Kind::Response));
@@ -217,11 +249,11 @@ fn fill(
     (classes, tally): (&mut Classes, &mut Tally),
     batch: &Batch,
     rows: Range<usize>,
-    layout: &Layout,
+    widths: &Widths,
     needs: &Needs,
     binary: Option<&Measure>,
 ) -> Result<()> {
-    let block_rows = Reader::block_rows(layout, needs.wants);
+    let block_rows = Reader::block_rows(widths, needs.wants);
     Reader::with(batch, needs, |reader| {
         for start in rows.clone().step_by(block_rows) {
             let (range, mark) = (start..rows.end.min(start + block_rows), classes.mark());
@@ -235,9 +267,4 @@ fn fill(
         }
         Ok(())
     })
-}
-
-/// The label that a measure treats as absent.
-pub(super) fn ignored(measure: &Measure) -> Option<&Label> {
-    measure.labels("ignore")?.first()
 }

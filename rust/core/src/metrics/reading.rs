@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::cell::{Cell, OnceCell};
 
-use super::input::Layout;
+use super::input::Widths;
 use super::measure::Measure;
 use super::order::{Envelope, Swept};
 use super::states::{Key, State, Sums};
@@ -71,7 +71,7 @@ pub struct Outcome {
 pub(crate) struct Reading<'a> {
     pub measure: &'a Measure,
     pub classes: &'a Classes,
-    pub layout: &'a Layout,
+    pub widths: &'a Widths,
     /// The total weight of the rows, above zero.
     pub weight: f64,
     /// Whether any batch came with weights.
@@ -102,12 +102,18 @@ impl Reading<'_> {
 
     /// Whether the truth has a column of 0 or 1 for each label.
     pub fn is_multilabel(&self) -> bool {
-        self.layout.truth > 1
+        self.widths.truth > 1
     }
 
     /// The label of a class, or of a column of a multilabel truth.
     pub fn label(&self, class: usize) -> Label {
         self.classes.labels().get(class).cloned().unwrap_or(Label::Int(class as i128))
+    }
+
+    /// Whether a class is the ignored label, which takes no part in a mean over classes.
+    pub fn is_ignored(&self, class: usize) -> bool {
+        let code = self.measure.ignored().and_then(|label| self.classes.code(label));
+        !self.is_multilabel() && code == Some(class as u32)
     }
 
     /// `above / below`, which is undefined for `reason` unless `below` is above zero.

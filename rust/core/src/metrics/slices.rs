@@ -14,7 +14,7 @@ use super::plan::Plan;
 use super::table::{Buffers, Table};
 use super::tally::Tally;
 use crate::data::{Array, Classes, Column, Combinations, Label, list};
-use crate::{Error, Result, parallel};
+use crate::{Error, Result, memory, parallel};
 
 const MAX_BUCKET_BITS: u32 = 10;
 /// A batch of fewer values than this is one bucket.
@@ -114,22 +114,31 @@ impl Slices {
         self.fields.iter().zip(other).map(join).collect()
     }
 
-    /// Adds a batch whole, or not at all. `changed` sees each slice that the batch is in.
+    /// Adds a batch whole, or not at all. `changed` sees each slice that the batch is in, and may
+    /// take `reserved` bytes in all.
     pub fn update(
         &mut self,
         (plan, measures): (&mut Plan, &[Measure]),
         batch: &Batch,
         (fields, columns): (&[Field], &[Column]),
+        reserved: usize,
         changed: impl Fn(&Plan, &mut Tally) + Sync,
     ) -> Result<()> {
         let fields = self.fields_with(fields).map_err(Error::Input)?;
         for &column in columns {
-            Batch { keys: Some(column), ..*batch }.layout()?;
+            Batch { keys: Some(column), ..*batch }.widths()?;
         }
         if batch.rows() >= 1 << 31 {
             return Err(Error::Input("with by=, a batch has fewer than 2^31 rows".into()));
         }
+        memory::require(batch.rows() * (plan.table_row_bytes() + 32))?;
         let combinations = Combinations::of(columns.iter().map(|column| column.array));
+        let examples = combinations.examples();
+        memory::require(
+            examples.len() * (plan.tally_bytes() + 256)
+                + batch.rows() * plan.table_row_bytes()
+                + reserved,
+        )?;
         let bits = combinations.count.next_power_of_two().ilog2();
         let shift =
             if batch.cells() < UNDIVIDED { 31 } else { bits.saturating_sub(MAX_BUCKET_BITS) };
@@ -148,7 +157,7 @@ impl Slices {
         let mut parts = plan.stage(measures, &keyed, Some(&reader), by_bucket)?;
         parts.iter_mut().for_each(|((_, table), recode)| table.recode(recode.as_deref()));
 
-        let (mut open, plan) = (self.open(&combinations, columns), &*plan);
+        let (mut open, plan) = (self.open(examples, columns), &*plan);
         let jobs = open.chunk_by_mut(|a, b| a.code >> shift == b.code >> shift);
         parallel::for_each(jobs, Workspace::default, |workspace, slices| {
             for slice in slices.iter_mut().filter(|slice| slice.key.is_err()) {
@@ -182,7 +191,7 @@ impl Slices {
     }
 
     /// Takes out the slices that a batch is in.
-    fn open(&mut self, combinations: &Combinations, columns: &[Column]) -> Vec<Open> {
+    fn open(&mut self, examples: Vec<(u32, usize)>, columns: &[Column]) -> Vec<Open> {
         let mut labels = Vec::new();
         let open = |(code, row): (u32, usize)| {
             labels.clear();
@@ -193,7 +202,7 @@ impl Slices {
                 None => Open { code, key: Err(labels[..].into()), tally: Tally::default() },
             }
         };
-        combinations.examples().into_iter().map(open).collect()
+        examples.into_iter().map(open).collect()
     }
 
     /// Adds rows of the same classes to the slice of `key`.

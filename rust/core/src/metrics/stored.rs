@@ -4,16 +4,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::accumulator::Accumulator;
-use super::input::Layout;
+use super::input::Widths;
+use super::layout::{Demands, Layout, Truth};
 use super::measure::{Argument, Measure};
 use super::slices::{Field, Slices};
 use super::states::{Stored, Words};
 use crate::data::{Classes, Label, Rule};
 use crate::stats::Poisson;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 const MAGIC: &[u8; 8] = b"EVALACC\0";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +27,10 @@ struct Header {
     resamples: Option<Poisson>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     by: Vec<Field>,
+    #[serde(default)]
+    stated: Layout,
+    #[serde(default)]
+    settled: Option<Layout>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,7 +42,8 @@ struct StoredMeasure {
 
 #[derive(Serialize, Deserialize)]
 struct Stream {
-    layout: Layout,
+    #[serde(rename = "layout")]
+    widths: Widths,
     labels: Vec<StoredLabel>,
     rows: u64,
     weighted: bool,
@@ -87,17 +93,28 @@ fn number_from_json(json: &Json) -> Result<f64> {
         .ok_or_else(|| damaged("a parameter"))
 }
 
+/// As text, since a JSON value cannot hold every whole number that a label can.
+fn labels_to_text<'a>(labels: impl IntoIterator<Item = &'a Label>) -> String {
+    let labels: Vec<_> = labels.into_iter().map(StoredLabel::from).collect();
+    serde_json::to_string(&labels).expect("labels are plain data")
+}
+
+fn labels_from_text(json: &Json) -> Result<Vec<Label>> {
+    let labels = serde_json::from_str::<Vec<StoredLabel>>(json.as_str().unwrap_or_default());
+    Ok(labels.map_err(|_| damaged("a label"))?.into_iter().map(Label::from).collect())
+}
+
 impl StoredMeasure {
     fn of(measure: &Measure) -> Self {
         let json = |argument: &Argument| match argument {
             Argument::None | Argument::Required => Json::Null,
             Argument::Numbers(numbers) => numbers.iter().copied().map(number_to_json).collect(),
             Argument::Matrix(rows) => json!({ "matrix": rows }),
-            Argument::Labels(labels) => {
-                // As text, since a JSON value cannot hold every whole number that a label can.
-                let labels: Vec<_> = labels.iter().map(StoredLabel::from).collect();
-                json!({ "labels": serde_json::to_string(&labels).expect("labels are plain data") })
-            }
+            Argument::Labels(labels) => json!({ "labels": labels_to_text(labels) }),
+            Argument::Costs(costs) => json!({
+                "pairs": labels_to_text(costs.iter().flat_map(|cost| [&cost.0, &cost.1])),
+                "costs": costs.iter().map(|cost| cost.2).collect::<Vec<_>>(),
+            }),
             Argument::Flag(flag) => (*flag).into(),
             Argument::Number(number) => number_to_json(*number),
             Argument::Word(word) => word.as_ref().into(),
@@ -107,6 +124,31 @@ impl StoredMeasure {
             .map(|(parameter, value)| (parameter.name.into(), json(value)))
             .collect();
         Self { id: measure.id().into(), metric: measure.metric().name.into(), parameters }
+    }
+
+    /// Spells a measure of version 1 as it is written today, with the same value.
+    fn upgrade(&mut self, widths: Widths) {
+        match (&*self.metric, &*self.id) {
+            ("mean_cost", _) => {
+                self.parameters.insert("rows".into(), "predicted".into());
+            }
+            ("max_error", _)
+                if widths.truth <= 1
+                    && self
+                        .parameters
+                        .get("multioutput")
+                        .is_some_and(|it| it == "uniform_average") =>
+            {
+                self.parameters.remove("multioutput");
+            }
+            ("average_precision_at_k", "map" | "mean_average_precision") => {
+                if widths.query.is_none() && self.parameters.get("k").is_none_or(Json::is_null) {
+                    self.parameters.insert("average".into(), "samples".into());
+                }
+                self.metric = "mean_average_precision".into();
+            }
+            _ => {}
+        }
     }
 
     fn measure(self) -> Result<Measure> {
@@ -123,16 +165,14 @@ impl StoredMeasure {
                     Deserialize::deserialize(&json["matrix"]).map_err(|_| damaged("a matrix"))?,
                 ),
                 Json::Object(_) if json["labels"].is_string() => {
-                    let labels = serde_json::from_str::<Vec<StoredLabel>>(
-                        json["labels"].as_str().unwrap_or_default(),
-                    );
-                    Argument::Labels(
-                        labels
-                            .map_err(|_| damaged("a label"))?
-                            .into_iter()
-                            .map(Label::from)
-                            .collect(),
-                    )
+                    Argument::Labels(labels_from_text(&json["labels"])?)
+                }
+                Json::Object(_) if json["pairs"].is_string() => {
+                    let labels = labels_from_text(&json["pairs"])?;
+                    let costs = Vec::<f64>::deserialize(&json["costs"]);
+                    let pairs = labels.as_chunks().0.iter().cloned();
+                    let costs = pairs.zip(costs.map_err(|_| damaged("the costs"))?);
+                    Argument::Costs(costs.map(|([a, b], cost)| (a, b, cost)).collect())
                 }
                 number => Argument::Number(number_from_json(&number)?),
             };
@@ -144,14 +184,16 @@ impl StoredMeasure {
 
 impl Accumulator {
     /// Everything it holds, in a versioned format.
-    pub fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        // The words may have twice the room that they use, and are then copied.
+        memory::require(self.bytes().saturating_mul(4))?;
         let labels = |classes: &Classes| classes.labels().iter().map(StoredLabel::from).collect();
         let header = Header {
             measures: self.measures.iter().map(StoredMeasure::of).collect(),
             classes: (self.declared.rule() == Rule::Declared).then(|| labels(&self.declared)),
             positive: self.declared.stated_positive().map(StoredLabel::from),
             stream: self.plan.as_ref().map(|plan| Stream {
-                layout: plan.layout,
+                widths: plan.widths,
                 labels: labels(&plan.classes),
                 rows: self.rows(),
                 weighted: plan.weighted,
@@ -159,6 +201,8 @@ impl Accumulator {
             }),
             resamples: self.resamples,
             by: self.fields().to_vec(),
+            stated: self.stated,
+            settled: self.settled,
         };
         let header = serde_json::to_vec(&header).expect("the header is plain data");
         let mut words = Vec::new();
@@ -178,30 +222,39 @@ impl Accumulator {
         bytes.extend(header);
         bytes.extend(words.into_iter().flat_map(u64::to_le_bytes));
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        bytes
+        Ok(bytes)
     }
 
     /// The accumulator that [`Self::to_bytes`] wrote, in this release or an earlier one.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (header, mut words) = unpack(bytes)?;
+        memory::require(bytes.len().saturating_mul(4))?;
         let restore = || {
             let labels = |stored: Vec<StoredLabel>| stored.into_iter().map(Label::from).collect();
             let declared =
                 Classes::new(header.classes.map(labels), header.positive.map(Label::from))?;
             let measures =
                 header.measures.into_iter().map(StoredMeasure::measure).collect::<Result<_>>()?;
-            let mut accumulator = Self::new(measures, declared)?;
+            let mut accumulator = Self::new(measures, declared)?.with_layout(header.stated);
             if let Some(Poisson { count, seed }) = header.resamples {
                 accumulator = accumulator.with_resamples(count, seed)?;
             }
             if let Some(stream) = header.stream {
+                let is_matrix = stream.widths.truth > 1;
                 restore_rows(&mut accumulator, stream, header.by, &mut words)?;
+                // Version 1 kept no layout, and read a matrix in one way.
+                let truth = match Demands::of(&accumulator.measures).only_numbers {
+                    true => Truth::Quantities,
+                    false => Truth::Multilabel,
+                };
+                let implied = is_matrix.then_some(Layout { truth: Some(truth), class_axis: None });
+                accumulator.settled = header.settled.or(implied);
             }
             words.require(words.0.is_empty())?;
             Ok(accumulator)
         };
         restore().map_err(|error| match error {
-            Error::Stored(_) => error,
+            Error::Stored(_) | Error::Memory(_) => error,
             other => Error::Stored(other.to_string()),
         })
     }
@@ -213,7 +266,7 @@ fn unpack(bytes: &[u8]) -> Result<(Header, Words<'_>)> {
     let (version, rest) =
         bytes.strip_prefix(MAGIC).ok_or_else(foreign)?.split_first_chunk().ok_or_else(cut_short)?;
     let version = u32::from_le_bytes(*version);
-    if version != VERSION {
+    if !(1..=VERSION).contains(&version) {
         return Err(Error::Stored(format!(
             "the bytes have format version {version} and this release reads up to {VERSION}; upgrade evaluable"
         )));
@@ -225,9 +278,13 @@ fn unpack(bytes: &[u8]) -> Result<(Header, Words<'_>)> {
     let (length, rest) = rest.split_first_chunk().ok_or_else(cut_short)?;
     let length = usize::try_from(u64::from_le_bytes(*length)).map_err(|_| cut_short())?;
     let (header, words) = rest.split_at_checked(length).ok_or_else(cut_short)?;
-    let header = serde_json::from_slice(header).map_err(|cause| {
+    let mut header: Header = serde_json::from_slice(header).map_err(|cause| {
         Error::Stored(format!("the header is damaged or from a newer release ({cause})"))
     })?;
+    if version == 1 {
+        let widths = header.stream.as_ref().map(|stream| stream.widths).unwrap_or_default();
+        header.measures.iter_mut().for_each(|measure| measure.upgrade(widths));
+    }
     match words.as_chunks() {
         (words, []) => Ok((header, Words(words))),
         _ => Err(cut_short()),
@@ -240,11 +297,12 @@ fn restore_rows(
     fields: Vec<Field>,
     words: &mut Words,
 ) -> Result<()> {
-    let mut widths = stream.layout.predictions.iter().flatten().chain([&stream.layout.truth]);
+    let Widths { truth, shares, predictions, .. } = stream.widths;
+    let mut widths = predictions.iter().flatten().chain(&shares).chain([&truth]);
     words.require(
-        stream.rows > 0 && widths.all(|width| (1..=Layout::MAX_COLUMNS).contains(width)),
+        stream.rows > 0 && widths.all(|width| (1..=Widths::MAX_COLUMNS).contains(width)),
     )?;
-    let mut plan = accumulator.fresh_plan(stream.layout)?;
+    let mut plan = accumulator.fresh_plan(stream.widths)?;
     words.require(plan.keys.iter().map(|key| key.name).eq(&stream.states))?;
     let labels: Vec<Label> = stream.labels.into_iter().map(Label::from).collect();
     let met =

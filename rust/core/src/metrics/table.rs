@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::input::{Block, Grid, Kind, Layout, WIDE, Wants};
+use super::input::{Block, Grid, Kind, WIDE, Wants, Widths};
 use super::states::{Stored, Words};
 use crate::Result;
 use crate::data::{Classes, Label};
@@ -76,11 +76,12 @@ pub(crate) struct Buffers {
 }
 
 impl Table {
-    pub fn new(layout: &Layout, wants: Wants) -> Self {
+    pub fn new(widths: &Widths, wants: Wants) -> Self {
         let width = |part: Wants, width: usize| if wants.has(part) { width } else { 0 };
         let [response, prob, logits, score] =
-            Kind::ALL.map(|kind| width(Wants::values(kind), layout.width(kind)));
-        let truth = width(Wants::TRUTH_VALUES, layout.truth);
+            Kind::ALL.map(|kind| width(Wants::values(kind), widths.width(kind)));
+        let truth = width(Wants::TRUTH_VALUES, widths.truth)
+            + width(Wants::SHARES, widths.shares.unwrap_or(0));
         Self {
             queries: Part::of(width(Wants::QUERIES, 1)),
             classes: [Wants::TRUTH_CLASSES, Wants::RESPONSE_CLASSES]

@@ -29,6 +29,11 @@ impl Tally {
         Self { table: self.table.as_ref().map(|table| Box::new(table.empty())), ..self.bare() }
     }
 
+    /// Whether any state grows with the rows.
+    pub fn keeps_rows(&self) -> bool {
+        self.states.iter().any(|state| state.keeps_rows())
+    }
+
     pub fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         self.states.iter_mut().for_each(|state| state.update(block, scratch));
         self.rows += block.rows as u64;

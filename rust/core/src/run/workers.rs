@@ -35,6 +35,14 @@ pub fn is_abandoned() -> bool {
     STOPPED.with_borrow(|stopped| stopped.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)))
 }
 
+/// Runs `work`, for which [`is_abandoned`] holds once `stopped` is set.
+pub fn stoppable<T>(stopped: &Arc<AtomicBool>, work: impl FnOnce() -> T) -> T {
+    let outer = STOPPED.replace(Some(Arc::clone(stopped)));
+    let result = work();
+    STOPPED.set(outer);
+    result
+}
+
 /// Runs the items below `count`. One worker is the calling thread; more are new threads.
 /// The first failure stops them all.
 pub fn map_items<J: Job>(job: &J, count: usize, workers: usize) -> Result<(), J::Error> {

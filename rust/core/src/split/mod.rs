@@ -196,6 +196,9 @@ fn rule(scheme: Scheme, rows: usize, seed: u64, roles: Roles) -> Result<(Rule, u
     })
 }
 
+/// Or one for each row, if that is more.
+const MAX_ITERATIONS: usize = 10_000_000;
+
 impl Splits {
     /// Splits `rows` rows, or says why that cannot be done.
     pub fn new(
@@ -215,12 +218,18 @@ impl Splits {
         if u32::try_from(rows).is_err() {
             return refuse(format!("at most {} rows can be split, not {rows}", u32::MAX));
         }
+        crate::memory::require(64 * rows)?;
         let (rule, per_repeat) = rule(scheme, rows, seed, roles)?;
         let leading = if let Scheme::Paired(holdouts, _) = scheme { holdouts } else { 0 };
         let repeated = repeats.checked_mul(per_repeat).filter(|&count| count > 0);
         let Some(iterations) = repeated.and_then(|count| count.checked_add(leading)) else {
             return refuse(format!("cannot make {repeats} repeats"));
         };
+        if iterations > MAX_ITERATIONS.max(rows) {
+            return refuse(format!(
+                "at most {MAX_ITERATIONS} splits can be made, not {iterations}"
+            ));
+        }
         Ok(Self { scheme, rule, per_repeat, iterations, rows, seed, recent: Mutex::default() })
     }
 

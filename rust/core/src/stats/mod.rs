@@ -10,4 +10,4 @@ mod stream;
 
 pub use draws::Draws;
 pub use sample::Sample;
-pub(crate) use stream::Poisson;
+pub(crate) use stream::{Poisson, WAITING};

@@ -19,7 +19,7 @@ use crate::metrics::tally::Tally;
 
 use crate::numeric::simd::{room, vectorized};
 
-use crate::{Result, parallel};
+use crate::{Result, interrupt, parallel};
 
 /// How one state takes a resample.
 enum Prepared {
@@ -119,6 +119,9 @@ impl<'a> Replay<'a> {
             }
         }
         for at in 0..self.blocks.len() {
+            if at % 256 == 255 {
+                interrupt::check();
+            }
             for (resample, tally) in tallies.iter_mut().enumerate() {
                 self.add_block(at, resample, tally, space);
             }

@@ -9,10 +9,7 @@ use crate::metrics::outcomes::readers;
 use crate::metrics::plan::Plan;
 use crate::metrics::table::Table;
 use crate::metrics::{Accumulator, Batch, Measure};
-use crate::{Error, Result, parallel};
-
-/// About how many values are read between two looks for an interrupt.
-const WAVE: usize = 1 << 28;
+use crate::{Error, Result};
 
 /// Validated rows, with their measures.
 pub struct Sample(Accumulator);
@@ -38,40 +35,25 @@ impl Sample {
         rows.ok_or_else(|| Error::Input("there are no rows to resample".into()))
     }
 
-    /// Each measure in each of `count` resamples of `units` units. `proceed` may end a long run.
-    pub fn replicates<E: From<Error>>(
-        &self,
-        draws: Draws,
-        [units, count]: [usize; 2],
-        mut proceed: impl FnMut() -> std::result::Result<(), E>,
-    ) -> std::result::Result<Vec<f64>, E> {
+    /// Each measure in each of `count` resamples of `units` units.
+    pub fn replicates(&self, draws: Draws, [units, count]: [usize; 2]) -> Result<Vec<f64>> {
         let ((plan, table), mut buffers) = (self.rows()?, Vec::new());
         if table.keys().len() != table.len()
             || table.keys().iter().any(|&key| key as usize >= units)
         {
-            return Err(Error::Input("a row has no unit to be resampled with".into()).into());
+            return Err(Error::Input("a row has no unit to be resampled with".into()));
         }
+        self.0.require_room_to_resample(count * self.0.measures.len())?;
         let units = Some(Units(table.keys(), units));
         let replay = Replay::new(table, &plan.classes, plan.tally.bare(), units, &mut buffers);
-        let (readers, mut values) = (readers(&self.0.measures, &plan.assigned), Vec::new());
-        let least = 8 * parallel::thread_count()?;
-        let wave = (WAVE / (table.len() * table.width())).next_multiple_of(least).max(least);
-        for first in (0..count).step_by(wave) {
-            proceed()?;
-            values.extend(replay.values(
-                (plan, &readers),
-                draws,
-                first..count.min(first + wave),
-                &[],
-            )?);
-        }
-        Ok(values)
+        replay.values((plan, &readers(&self.0.measures, &plan.assigned)), draws, 0..count, &[])
     }
 
     /// For a measure of one ranking: whether each row is positive, the weight of the other class
     /// that it is rightly ordered against, and its own weight.
     pub fn placements(&self) -> Result<(Vec<bool>, [Vec<f64>; 2])> {
         let ((plan, table), mut buffers) = (self.rows()?, Vec::new());
+        self.0.require_room_to_resample(0)?;
         let replay = Replay::new(table, &plan.classes, plan.tally.bare(), None, &mut buffers);
         let order =
             replay.order().ok_or_else(|| Error::Measure("no metric ranks the rows".into()))?;

@@ -17,7 +17,7 @@ use crate::{Error, Result, parallel};
 
 const MAX_RESAMPLES: usize = 100_000;
 /// How many values may wait.
-const WAITING: usize = 1 << 14;
+pub(crate) const WAITING: usize = 1 << 14;
 
 /// The resamples of a stream.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -37,9 +37,10 @@ impl Poisson {
     /// Moves the waiting rows into the resamples, if that is due.
     pub fn settle(&self, classes: &Classes, tally: &mut Tally) {
         let Some(table) = tally.table.as_deref().filter(|_| self.count > 0) else { return };
-        let stays =
-            || !table.queries().is_empty() || tally.states.iter().any(|state| state.keeps_rows());
-        if table.len() * table.width() < WAITING || stays() {
+        if table.len() * table.width() < WAITING
+            || !table.queries().is_empty()
+            || tally.keeps_rows()
+        {
             return;
         }
         let (draws, blank, mut buffers) =
@@ -71,6 +72,12 @@ impl Accumulator {
         }
     }
 
+    /// Whether the rows that it is to resample wait for good.
+    pub(crate) fn keeps_rows_for_resamples(&self) -> bool {
+        let (Some(resamples), Some(plan)) = (self.resamples, &self.plan) else { return false };
+        resamples.count == 0 || plan.widths.query.is_some() || plan.tally.keeps_rows()
+    }
+
     /// The number of its resamples.
     pub fn resamples(&self) -> usize {
         self.resamples.map_or(0, |resamples| resamples.count)
@@ -79,6 +86,8 @@ impl Accumulator {
     /// Each measure that is one number in each resample, of all rows or else of each of `slices`.
     pub fn replicates(&self, slices: Option<std::ops::Range<usize>>) -> Result<Vec<f64>> {
         let Some(plan) = &self.plan else { return Ok(Vec::new()) };
+        let tallies = slices.as_ref().map_or(1, ExactSizeIterator::len);
+        self.require_room_to_resample(tallies * self.resamples() * self.measures.len())?;
         let Some(slices) = slices else { return self.replicates_of(plan, &self.whole(plan)) };
         let tallies =
             self.slices.as_ref().and_then(|all| all.tallies.get(slices)).unwrap_or_default();

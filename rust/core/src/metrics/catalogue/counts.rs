@@ -31,10 +31,10 @@ pub fn selected(r: &Reading, occurring: bool) -> Result<Vec<(Label, Counts)>> {
     let Some(labels) = r.measure.labels("labels") else {
         let order = if r.is_multilabel() { (0..counts.len()).collect() } else { r.classes.order() };
         // The ignored label can still be predicted, which is a miss for the true class alone.
-        let ignored = r.measure.labels("ignore").and_then(|label| r.classes.code(&label[0]));
-        let takes_part = |class: usize| counts[class].occurs() && ignored != Some(class as u32);
-        let taken =
-            order.into_iter().filter(|&class| !occurring || r.is_multilabel() || takes_part(class));
+        let takes_part = |class: usize| counts[class].occurs() && !r.is_ignored(class);
+        // As in scikit-learn, every label of a multilabel truth counts, but for the masks of images.
+        let takes_all = !occurring || (r.is_multilabel() && !r.measure.metric().cellwise);
+        let taken = order.into_iter().filter(|&class| takes_all || takes_part(class));
         return Ok(taken.map(|class| (r.label(class), counts[class])).collect());
     };
     let find = |label: &Label| {

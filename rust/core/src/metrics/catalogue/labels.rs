@@ -1,11 +1,12 @@
 //! Metrics of predicted labels that take all classes together.
 
+use super::costs;
 use super::counts::{counts, selected};
-use super::parameters::{IGNORE, LABELS, NORMALIZE, THRESHOLD, aliases};
+use super::parameters::{LABELS, NORMALIZE, THRESHOLD, aliases};
 use crate::metrics::input::{Block, Kind, Scratch};
 use crate::metrics::reading::Reading;
 use crate::metrics::states::{Confusion, Counts, Multilabel, Request, RowTerm, Slot, Sums};
-use crate::metrics::{Argument, Choice, Direction, Metric, Parameter, Value};
+use crate::metrics::{Alias, Argument, Choice, Direction, Metric, Parameter, Value};
 use crate::numeric::simd;
 use crate::numeric::{Sum, unit_scale};
 use crate::{Error, Result};
@@ -14,7 +15,7 @@ use crate::{Error, Result};
 const MAX_MATRIX_CLASSES: usize = 25_000;
 
 const COUNTED: Metric =
-    Metric { parameters: &[THRESHOLD, IGNORE], reads: &[Confusion::margins], ..Metric::SCORE };
+    Metric { parameters: &[THRESHOLD], reads: &[Confusion::margins], ..Metric::SCORE };
 const AGREEMENT: Metric = Metric { range: (-1.0, 1.0), reads: &[Confusion::of_classes], ..COUNTED };
 const TABLE: Metric = Metric {
     range: (0.0, f64::INFINITY),
@@ -34,7 +35,7 @@ pub const METRICS: &[Metric] = &[
         name: "accuracy",
         about: "The share of rows that are predicted rightly; with several labels, all of them.",
         aliases: aliases!("classif.acc"),
-        parameters: &[NORMALIZE, THRESHOLD, IGNORE],
+        parameters: &[NORMALIZE, THRESHOLD],
         row_loss: Some(|request| {
             marks(request, |block, kind, cut, out, scratch| {
                 mark(block, kind, cut, out, scratch, true)
@@ -51,7 +52,7 @@ pub const METRICS: &[Metric] = &[
         about: "One minus accuracy.",
         aliases: aliases!("classif.ce"),
         direction: Direction::Lower,
-        parameters: &[NORMALIZE, THRESHOLD, IGNORE],
+        parameters: &[NORMALIZE, THRESHOLD],
         row_loss: Some(|request| {
             marks(request, |block, kind, cut, out, scratch| {
                 mark(block, kind, cut, out, scratch, false)
@@ -107,7 +108,6 @@ pub const METRICS: &[Metric] = &[
             },
             &AMONG,
             THRESHOLD,
-            IGNORE,
         ],
         reads: &[|request| {
             match (request.measure.word("weights"), request.measure.labels("labels")) {
@@ -121,32 +121,12 @@ pub const METRICS: &[Metric] = &[
     Metric {
         name: "mean_cost",
         about: "The mean cost of the predictions.",
-        aliases: aliases!("classif.costs"),
+        aliases: &[Alias("classif.costs", &[("rows", Argument::word("predicted"))])],
         range: (f64::NEG_INFINITY, f64::INFINITY),
         direction: Direction::Lower,
-        parameters: &[
-            &Parameter {
-                name: "costs",
-                choice: Choice::Matrix,
-                default: Argument::Required,
-                about: "A row for each predicted class and a column for each true one, as in mlr3.",
-            },
-            NORMALIZE,
-            THRESHOLD,
-        ],
+        parameters: &[costs::COSTS, costs::ROWS, NORMALIZE, THRESHOLD],
         reads: &[Confusion::pairs],
-        formula: |r| match r.measure.argument("costs") {
-            Some(Argument::Matrix(costs)) if costs.len() == r.classes.len() => r.normalized(
-                Sum::of(
-                    cells(r).map(|(truth, predicted, weight)| costs[predicted][truth] * weight),
-                ),
-                r.weight,
-            ),
-            _ => Err(Error::Classes(format!(
-                "costs= needs a row and a column for each of the {} classes; classes= declares any that do not occur",
-                r.classes.len()
-            ))),
-        },
+        formula: |r| r.normalized(costs::total(r, cells(r))?, r.weight),
         ..COUNTED
     },
     Metric {
@@ -161,7 +141,6 @@ pub const METRICS: &[Metric] = &[
             },
             &AMONG,
             THRESHOLD,
-            IGNORE,
         ],
         reads: &[Confusion::pairs],
         formula: confusion_matrix,
@@ -170,7 +149,7 @@ pub const METRICS: &[Metric] = &[
     Metric {
         name: "multilabel_confusion_matrix",
         about: "A 2 x 2 confusion matrix for each class or label against the rest.",
-        parameters: &[LABELS, THRESHOLD, IGNORE],
+        parameters: &[LABELS, THRESHOLD],
         formula: |r| {
             let classes = selected(r, false)?;
             let values = classes.iter().flat_map(|(_, c)| [c.tn, c.fp, c.fn_, c.tp]).collect();
@@ -315,6 +294,7 @@ fn confusion_matrix(r: &Reading) -> Result<Value> {
             "a confusion matrix holds at most {MAX_MATRIX_CLASSES} classes, and there are {side}"
         )));
     }
+    crate::memory::require(8 * side * side)?;
     let mut values = vec![0.0; side * side];
     cells(r).for_each(|(truth, predicted, weight)| values[truth * side + predicted] = weight);
     if let Some(normalize) = normalize {

@@ -1,6 +1,7 @@
 //! Metrics of ranked lists: the columns of each row, or with `query` the rows of each query.
 
 use super::parameters::aliases;
+use super::ranks::AVERAGE_PRECISION;
 use crate::Result;
 use crate::metrics::input::NO_FLOOR;
 use crate::metrics::order::{Hit, List};
@@ -90,9 +91,31 @@ pub const METRICS: &[Metric] = &[
     Metric {
         name: "average_precision_at_k",
         about: "The sum of the precision at each relevant place, over the number of relevant items or k if that is less.",
-        aliases: aliases!("map", "mean_average_precision"),
         parameters: &[&K, TIES, PER_QUERY],
         reads: &[|request| Lists::of(request, truncated_average_precision, Some(0.0))],
+        ..LISTED
+    },
+    Metric {
+        name: "mean_average_precision",
+        about: "`average_precision_at_k` of queries or rows, or with `average='macro'` the mean `average_precision` of the labels.",
+        aliases: aliases!("map"),
+        parameters: &[
+            &K,
+            TIES,
+            PER_QUERY,
+            &Parameter {
+                name: "average",
+                choice: Choice::Word(&["macro", "samples", "none"]),
+                default: Argument::None,
+                about: "For a matrix without `k`: the mean over its columns, which is the usual mAP of a multilabel model, or over its rows.",
+            },
+        ],
+        reads: &[mean_average_precision],
+        fold: AVERAGE_PRECISION.fold,
+        formula: |r| match r.measure.word("average") {
+            Some("macro") => (AVERAGE_PRECISION.formula)(r),
+            _ => read(r, false, 1.0),
+        },
         ..LISTED
     },
     Metric {
@@ -117,7 +140,7 @@ pub const METRICS: &[Metric] = &[
                 [found(list, term.k.unwrap_or(list.len)), found(list, list.len)]
             })
         }],
-        formula: |r| read(r, r.measure.flag("pooled").unwrap_or(r.layout.query.is_none()), 1.0),
+        formula: |r| read(r, r.measure.flag("pooled").unwrap_or(r.widths.query.is_none()), 1.0),
         ..LISTED
     },
     Metric {
@@ -169,9 +192,26 @@ pub const METRICS: &[Metric] = &[
     },
 ];
 
+fn mean_average_precision(request: &Request) -> Result<Slot> {
+    let measure = request.measure;
+    let is_of_lists = request.widths.query.is_some()
+        || ["k", "ties", "per_query"].iter().any(|name| measure.is_set(name));
+    match measure.word("average") {
+        Some("macro") if is_of_lists => {
+            Err(request.refuse("takes average='macro' without query=, k=, ties= and per_query="))
+        }
+        Some("macro") => AVERAGE_PRECISION.reads[0](request),
+        None if !is_of_lists => Err(request.refuse(
+            "could be the mean over labels or over rows; for the usual mAP of a multilabel model \
+             pass average='macro', and to rank the items of each row average='samples' or query=",
+        )),
+        _ => Lists::of(request, truncated_average_precision, Some(0.0)),
+    }
+}
+
 fn at_k(request: &Request, ratio: Ratio) -> Result<Slot> {
     let slot = Lists::of(request, ratio, Some(0.0))?;
-    match request.layout.query.is_some() || request.measure.value("k") <= slot.key.input.1 as f64 {
+    match request.widths.query.is_some() || request.measure.value("k") <= slot.key.input.1 as f64 {
         true => Ok(slot),
         false => {
             Err(request.refuse(format!("needs k to be at most the {} columns", slot.key.input.1)))

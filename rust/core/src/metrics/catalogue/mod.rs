@@ -3,16 +3,18 @@
 mod calibration;
 mod class_losses;
 mod correlation;
+pub(super) mod costs;
 mod counts;
 mod curves;
 mod labels;
 mod lists;
-mod parameters;
+pub(super) mod parameters;
 mod probabilities;
 mod ranks;
 mod rates;
 mod regression;
 mod skill;
+mod soft_losses;
 
 use std::sync::LazyLock;
 

@@ -1,18 +1,21 @@
 //! Metrics of probabilities, logits and margins that each row adds to on its own.
 
 use super::class_losses::{BRIER, HINGE, IN_TOP_K, LOG_LOSS};
-use super::parameters::{IGNORE, NORMALIZE, aliases};
+use super::parameters::{NORMALIZE, aliases};
+use super::soft_losses::{self, SoftLoss};
 use crate::Result;
 use crate::metrics::reading::Reading;
-use crate::metrics::states::{Confusion, Request, Slot, Source, Sums};
+use crate::metrics::states::{Confusion, Request, RowTerm, Slot, Source, Sums};
 use crate::metrics::{Argument, Choice, Direction, Inputs, Metric, Parameter, Value};
 use crate::numeric::Sum;
 
 const LOG_LOSSES: Source = |request| Sums::of_classes(request, LOG_LOSS, Some(f64::EPSILON));
+const ANY_LOG_LOSSES: Source =
+    |request| loss_of_any_truth(request, LOG_LOSS, soft_losses::LOG_LOSS, f64::EPSILON);
 const SKILL: Metric = Metric {
     inputs: Inputs::Probabilities,
     range: (f64::NEG_INFINITY, 1.0),
-    parameters: &[IGNORE],
+    parameters: &[],
     ..Metric::SCORE
 };
 
@@ -22,7 +25,10 @@ const fn mean_of(source: &'static [Source]) -> Metric {
         inputs: Inputs::Probabilities,
         reads: source,
         row_loss: Some(source[0]),
-        formula: |r| r.normalized(r.total(0), r.weight),
+        formula: |r| match r.is_multilabel() {
+            true => r.normalized(r.state::<Sums>(0).mean(r.weight) * r.weight, r.weight),
+            false => r.normalized(r.total(0), r.weight),
+        },
         ..Metric::LOSS
     }
 }
@@ -30,37 +36,40 @@ const fn mean_of(source: &'static [Source]) -> Metric {
 pub const METRICS: &[Metric] = &[
     Metric {
         name: "log_loss",
-        about: "The mean of -ln(probability of the true class). Probabilities are clipped at \
-                float64's epsilon; logits are not.",
+        about: "The mean of -ln(probability of the true class), or with several labels of the \
+                loss of each. Probabilities are clipped at float64's epsilon; logits are not.",
         aliases: aliases!("cross_entropy"),
-        parameters: &[NORMALIZE, IGNORE],
-        ..mean_of(&[LOG_LOSSES])
+        parameters: &[NORMALIZE],
+        takes_soft_labels: true,
+        ..mean_of(&[ANY_LOG_LOSSES])
     },
     Metric {
         name: "perplexity",
         about: "The exponential of `log_loss`. Each token of a batch of texts is a row.",
         range: (1.0, f64::INFINITY),
-        parameters: &[IGNORE],
+        parameters: &[],
         cellwise: true,
         row_loss: None,
-        formula: |r| Ok((r.total(0) / r.weight).exp().into()),
-        ..mean_of(&[LOG_LOSSES])
+        takes_soft_labels: true,
+        formula: |r| Ok(r.state::<Sums>(0).mean(r.weight).exp().into()),
+        ..mean_of(&[ANY_LOG_LOSSES])
     },
     Metric {
         name: "brier",
         about: "The mean squared distance between the probabilities and the true class.",
         aliases: aliases!("brier_score_loss"),
         range: (0.0, 2.0),
-        parameters: &[
-            &Parameter {
-                name: "scale_by_half",
-                choice: Choice::Flag,
-                default: Argument::word("auto"),
-                about: "Halve the sum over classes. By default only for two classes, as is customary.",
-            },
-            IGNORE,
-        ],
-        ..mean_of(&[|request| brier(request, request.measure.flag("scale_by_half"))])
+        parameters: &[&Parameter {
+            name: "scale_by_half",
+            choice: Choice::Flag,
+            default: Argument::word("auto"),
+            about: "Halve the sum over classes. By default only for two classes, as is customary.",
+        }],
+        takes_soft_labels: true,
+        ..mean_of(&[|request| {
+            let factor = brier_factor(request, request.measure.flag("scale_by_half"))?;
+            loss_of_any_truth(request, BRIER, soft_losses::BRIER, factor)
+        }])
     },
     Metric {
         name: "d2_log_loss",
@@ -100,7 +109,6 @@ pub const METRICS: &[Metric] = &[
                 about: "How many classes count.",
             },
             NORMALIZE,
-            IGNORE,
         ],
         ..mean_of(&[|request| {
             let (slot, k) = (
@@ -132,9 +140,27 @@ pub const METRICS: &[Metric] = &[
     },
 ];
 
+/// The source of a loss for one class in each row, for soft labels or for a multilabel truth.
+fn loss_of_any_truth(
+    request: &Request,
+    plain: RowTerm,
+    soft: SoftLoss,
+    parameter: f64,
+) -> Result<Slot> {
+    match (request.widths.shares, request.widths.truth) {
+        (Some(_), _) => Sums::of_shares(request, soft.of_shares, parameter),
+        (None, 1) => Sums::of_classes(request, plain, Some(parameter)),
+        (None, _) => Sums::of_labels(request, soft.of_labels, parameter),
+    }
+}
+
+fn brier_factor(request: &Request, halved: Option<bool>) -> Result<f64> {
+    let is_of_two_classes = request.first_of(BRIER.kinds)?.1 <= 2 || request.widths.truth > 1;
+    Ok(if halved.unwrap_or(is_of_two_classes) { 0.5 } else { 1.0 })
+}
+
 fn brier(request: &Request, halved: Option<bool>) -> Result<Slot> {
-    let halved = halved.unwrap_or(request.first_of(BRIER.kinds)?.1 <= 2);
-    Sums::of_classes(request, BRIER, Some(if halved { 0.5 } else { 1.0 }))
+    Sums::of_classes(request, BRIER, Some(brier_factor(request, halved)?))
 }
 
 /// One minus the mean loss, times `factor`, over the sum of `baseline(share)` over the classes.

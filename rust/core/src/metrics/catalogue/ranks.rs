@@ -25,6 +25,37 @@ const OVO: (&str, Argument) = ("multi_class", Argument::word("ovo"));
 const WEIGHTED: (&str, Argument) = ("average", Argument::word("weighted"));
 const PAIRWISE: Metric = Metric { parameters: &[], fold: Some(fold_roc_area), ..RANKED };
 
+pub(super) const AVERAGE_PRECISION: Metric = Metric {
+    name: "average_precision",
+    about: "The mean precision at the rank of each positive, without interpolation. Undefined with no positives.",
+    parameters: &[RANK_AVERAGE, MAX_ERROR],
+    reads: &[|request| match request.measure.word("average") {
+        Some("samples") if !is_binary(request) => by_samples(request, average_precision_of_list),
+        _ => Ok(Ranked::of(request, SCORE_FIRST)?.binary(is_binary(request))),
+    }],
+    fold: Some(|piece, _, out| {
+        let precision = |tp: f64, fp: f64| tp / (tp + fp);
+        out.push(match piece.envelope {
+            // At worst each positive of a bin has a place of its own, behind the bin's negatives.
+            Envelope::Lower => piece.sum(move |tp, fp| {
+                (tp[1] - tp[0])
+                    * if fp[1] > 0.0 {
+                        precision(if fp[1] > fp[0] { tp[1] } else { tp[0] }, fp[1])
+                    } else {
+                        1.0
+                    }
+            }),
+            _ => piece.sum(move |tp, fp| (tp[1] - tp[0]) * precision(tp[1], fp[1])),
+        });
+    }),
+    formula: |r| {
+        over_classes(r, |swept| {
+            positives(swept).map(|()| (swept.total() / swept.positives).min(1.0))
+        })
+    },
+    ..RANKED
+};
+
 pub const METRICS: &[Metric] = &[
     Metric {
         name: "roc_auc",
@@ -70,39 +101,7 @@ pub const METRICS: &[Metric] = &[
         },
         ..RANKED
     },
-    Metric {
-        name: "average_precision",
-        about: "The mean precision at the rank of each positive, without interpolation. Undefined with no positives.",
-        parameters: &[RANK_AVERAGE, MAX_ERROR],
-        reads: &[|request| match request.measure.word("average") {
-            Some("samples") => by_samples(request, average_precision_of_list),
-            _ => Ranked::of(request, SCORE_FIRST).map(|slot| {
-                let is_binary = request.layout.truth == 1 && slot.key.input.1 <= 2;
-                slot.binary(is_binary)
-            }),
-        }],
-        fold: Some(|piece, _, out| {
-            let precision = |tp: f64, fp: f64| tp / (tp + fp);
-            out.push(match piece.envelope {
-                // At worst each positive of a bin has a place of its own, behind the bin's negatives.
-                Envelope::Lower => piece.sum(move |tp, fp| {
-                    (tp[1] - tp[0])
-                        * if fp[1] > 0.0 {
-                            precision(if fp[1] > fp[0] { tp[1] } else { tp[0] }, fp[1])
-                        } else {
-                            1.0
-                        }
-                }),
-                _ => piece.sum(move |tp, fp| (tp[1] - tp[0]) * precision(tp[1], fp[1])),
-            });
-        }),
-        formula: |r| {
-            over_classes(r, |swept| {
-                positives(swept).map(|()| (swept.total() / swept.positives).min(1.0))
-            })
-        },
-        ..RANKED
-    },
+    AVERAGE_PRECISION,
     Metric {
         name: "pr_auc",
         about: "The area under the precision-recall curve when the counts move linearly between thresholds.",
@@ -254,17 +253,17 @@ pub(super) fn or_undefined(r: &Reading, value: Defined<f64>) -> f64 {
 /// Of several kinds of prediction, ROC AUC reads the one that scikit-learn's scorers do.
 fn roc_source(request: &Request) -> Result<Slot> {
     let (measure, many) =
-        (request.measure, request.layout.truth == 1 && request.layout.width(Kind::Score) > 2);
+        (request.measure, request.widths.truth == 1 && request.widths.width(Kind::Score) > 2);
     let kinds = if many || measure.id().starts_with("classif.") { PROB_FIRST } else { SCORE_FIRST };
     let (average, is_plain) = (
         measure.word("average"),
         measure.number("max_fpr").or(measure.number("max_error")).is_none(),
     );
-    if average == Some("samples") {
+    if average == Some("samples") && !is_binary(request) {
         return by_samples(request, roc_auc_of_list);
     }
     if measure.word("multi_class") == Some("ovo")
-        && request.layout.truth == 1
+        && request.widths.truth == 1
         && request.first_of(kinds)?.1 > 2
     {
         return match matches!(average, Some("macro" | "weighted")) && is_plain {
@@ -273,6 +272,11 @@ fn roc_source(request: &Request) -> Result<Slot> {
         };
     }
     Ranked::of(request, kinds)
+}
+
+/// Whether there are two classes, for which every average is the plain value.
+fn is_binary(request: &Request) -> bool {
+    request.widths.truth == 1 && request.first_of(SCORE_FIRST).is_ok_and(|input| input.1 <= 2)
 }
 
 fn pairs_source(request: &Request, kinds: &[Kind], by_difference: bool) -> Result<Slot> {
@@ -286,7 +290,7 @@ fn pairs_source(request: &Request, kinds: &[Kind], by_difference: bool) -> Resul
 fn by_samples(request: &Request, ratio: lists::Ratio) -> Result<Slot> {
     let is_plain =
         request.measure.number("max_fpr").or(request.measure.number("max_error")).is_none();
-    if request.layout.truth == 1 || request.layout.query.is_some() || !is_plain {
+    if request.widths.truth == 1 || request.widths.query.is_some() || !is_plain {
         return Err(request.refuse("takes average='samples' only for a multilabel truth, and without query, max_fpr or max_error"));
     }
     Lists::of(request, ratio, None)
@@ -356,7 +360,10 @@ fn over_classes(r: &Reading, value: impl Fn(&Swept) -> Defined<f64>) -> Result<V
                 .map(|class| (of_class(class), class.1.positives)),
         )
         .into(),
-        Some(_) => weighted_mean(classes.map(|class| (of_class(class), 1.0))).into(),
+        Some(_) => {
+            let scored = classes.filter(|class| !r.is_ignored(class.0));
+            weighted_mean(scored.map(|class| (of_class(class), 1.0))).into()
+        }
     })
 }
 

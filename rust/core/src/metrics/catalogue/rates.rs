@@ -2,7 +2,7 @@
 
 use super::counts::{Ratio, counts, pooled, positive_counts, selected};
 use super::parameters::{
-    AVERAGE, BETA, IGNORE, LABELS, THRESHOLD, THRESHOLDS, ZERO_DIVISION, aliases, averaged_aliases,
+    AVERAGE, BETA, LABELS, THRESHOLD, THRESHOLDS, ZERO_DIVISION, aliases, averaged_aliases,
 };
 use crate::data::Label;
 use crate::metrics::reading::{Reading, weighted_mean};
@@ -11,7 +11,7 @@ use crate::metrics::{Alias, Argument, Choice, Direction, Metric, Parameter, Valu
 use crate::{Error, Result};
 
 const RATE: Metric = Metric {
-    parameters: &[AVERAGE, LABELS, ZERO_DIVISION, THRESHOLD, THRESHOLDS, IGNORE],
+    parameters: &[AVERAGE, LABELS, ZERO_DIVISION, THRESHOLD, THRESHOLDS],
     reads: &[Confusion::margins],
     ..Metric::SCORE
 };
@@ -67,7 +67,7 @@ pub const METRICS: &[Metric] = &[
     Metric {
         name: "fbeta",
         about: "The weighted harmonic mean of precision and recall.",
-        parameters: &[BETA, AVERAGE, LABELS, ZERO_DIVISION, THRESHOLD, THRESHOLDS, IGNORE],
+        parameters: &[BETA, AVERAGE, LABELS, ZERO_DIVISION, THRESHOLD, THRESHOLDS],
         formula: |r| Ratio(&|c| f_score(c, r.measure.value("beta")), UNSEEN).read(r),
         ..RATE
     },
@@ -81,9 +81,8 @@ pub const METRICS: &[Metric] = &[
     Metric {
         name: "mean_iou",
         about: "The mean intersection over union of the classes that occur. Each cell of an image is a row.",
-        parameters: &[IGNORE, LABELS, THRESHOLD],
+        parameters: &[LABELS, THRESHOLD],
         cellwise: true,
-        reads: &[Confusion::of_classes],
         formula: |r| JACCARD.averaged(r, Some("macro")),
         ..RATE
     },
@@ -170,7 +169,6 @@ pub const METRICS: &[Metric] = &[
                 about: "Rescale so that chance scores 0. Only then can it be negative.",
             },
             THRESHOLD,
-            IGNORE,
         ],
         reads: &[Confusion::of_classes],
         formula: |r| {
@@ -249,7 +247,7 @@ pub const METRICS: &[Metric] = &[
         direction: Direction::Neither,
         range: (0.0, f64::INFINITY),
         returns: "tuple[Any, Any, Any, Any]",
-        parameters: &[BETA, AVERAGE_OF_NONE, LABELS, ZERO_DIVISION, THRESHOLD, IGNORE],
+        parameters: &[BETA, AVERAGE_OF_NONE, LABELS, ZERO_DIVISION, THRESHOLD],
         formula: |r| {
             let average = r.measure.word("average");
             let mut values = three_scores(r, average, r.measure.value("beta"))?;
@@ -283,7 +281,6 @@ pub const METRICS: &[Metric] = &[
             },
             ZERO_DIVISION,
             THRESHOLD,
-            IGNORE,
         ],
         formula: report,
         ..RATE

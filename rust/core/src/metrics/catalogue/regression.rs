@@ -103,9 +103,24 @@ pub const METRICS: &[Metric] = &[
         pooling: Pooling::Other,
         about: "The largest absolute error.",
         aliases: aliases!("regr.maxae"),
+        parameters: &[&Parameter {
+            choice: Choice::Numbers(&["largest", "uniform_average", "raw_values"]),
+            default: Argument::word("largest"),
+            about: "How several outputs are combined: their largest, their mean, an array, or a list of weights.",
+            ..*MULTIOUTPUT
+        }],
         reads: &[Largest::error],
-        row_loss: Some(ABSOLUTE_ERROR),
-        formula: |r| r.over_outputs(r.state::<Largest>(0).0.clone()),
+        row_loss: Some(|request| match request.widths.truth {
+            1 => ABSOLUTE_ERROR(request),
+            _ => Err(request.refuse("has a value for each row only with one output")),
+        }),
+        formula: |r| {
+            let errors = r.state::<Largest>(0).0.clone();
+            match r.measure.word("multioutput") {
+                Some("largest") => Ok(errors.into_iter().fold(0.0, f64::max).into()),
+                _ => r.over_outputs(errors),
+            }
+        },
         ..ERROR
     },
     Metric {

@@ -1,6 +1,7 @@
 //! The arguments of one update, and their shapes.
 
 use std::ops::BitOr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +36,11 @@ impl Kind {
 pub struct Batch<'a> {
     /// The truth.
     pub truth: Column<'a>,
+    /// Whether the truth came with two axes, even if it has one column.
+    pub is_matrix: bool,
+    /// For soft labels: the share of each class, or of the positive one. The truth is then the
+    /// class with the largest share.
+    pub shares: Option<Column<'a>>,
     /// The predictions of each [`Kind`].
     pub predictions: [Option<Column<'a>>; 4],
     /// The weight of each row.
@@ -56,6 +62,8 @@ impl<'a> Batch<'a> {
         let thinned = |column: Column<'a>| Column { array: column.array.every(step), ..column };
         Self {
             truth: thinned(self.truth),
+            is_matrix: self.is_matrix,
+            shares: self.shares.map(thinned),
             predictions: self.predictions.map(|column| column.map(thinned)),
             weights: self.weights.map(thinned),
             query: self.query.map(thinned),
@@ -69,9 +77,10 @@ impl<'a> Batch<'a> {
         self.rows().saturating_mul(widths.fold(self.truth.array.columns(), usize::max))
     }
 
-    pub(crate) fn layout(&self) -> Result<Layout> {
+    pub(crate) fn widths(&self) -> Result<Widths> {
         let narrow = || self.weights.iter().chain(&self.query).chain(&self.keys);
-        for column in self.predictions.iter().flatten().chain(narrow()).chain([&self.truth]) {
+        let wide = self.predictions.iter().flatten().chain(&self.shares);
+        for column in wide.chain(narrow()).chain([&self.truth]) {
             let (name, rows, width) = (column.name, column.array.rows(), column.array.columns());
             if rows != self.rows() {
                 return Err(Error::Input(format!(
@@ -80,10 +89,10 @@ impl<'a> Batch<'a> {
                     self.rows()
                 )));
             }
-            if rows > 0 && !(1..=Layout::MAX_COLUMNS).contains(&width) {
+            if rows > 0 && !(1..=Widths::MAX_COLUMNS).contains(&width) {
                 return Err(Error::Input(format!(
                     "{name} has {width} columns; it must have from 1 to {}",
-                    Layout::MAX_COLUMNS
+                    Widths::MAX_COLUMNS
                 )));
             }
         }
@@ -92,8 +101,10 @@ impl<'a> Batch<'a> {
         }
         let predictions =
             self.predictions.map(|column| column.map(|column| column.array.columns()));
-        Ok(Layout {
+        Ok(Widths {
             truth: self.truth.array.columns(),
+            is_matrix: self.is_matrix,
+            shares: self.shares.map(|column| column.array.columns()),
             predictions,
             query: self.query.map(|query| query.dictionary.is_some()),
         })
@@ -101,15 +112,19 @@ impl<'a> Batch<'a> {
 }
 
 /// Which arguments a batch has, and the number of columns of each.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Layout {
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Widths {
     pub truth: usize,
+    #[serde(default)]
+    pub is_matrix: bool,
+    #[serde(default)]
+    pub shares: Option<usize>,
     pub predictions: [Option<usize>; 4],
     /// If there are queries, whether they are text.
     pub query: Option<bool>,
 }
 
-impl Layout {
+impl Widths {
     /// Far above any vocabulary or label set, and low enough that a state for each column fits.
     pub const MAX_COLUMNS: usize = 1 << 22;
 
@@ -130,7 +145,12 @@ impl Layout {
             })
             .chain(query)
             .collect();
-        if parts.is_empty() { "no prediction".into() } else { parts.join(" and ") }
+        let given = if parts.is_empty() { "no prediction".into() } else { parts.join(" and ") };
+        match (self.shares, self.truth) {
+            (Some(_), _) => format!("{given} for soft labels"),
+            (None, 1) => given,
+            (None, width) => format!("{given} for a truth of {width} columns"),
+        }
     }
 }
 
@@ -153,6 +173,10 @@ impl Wants {
     /// Those of the response too.
     pub const RESPONSE_FLAGS: Self = Self(1 << 10);
     pub const QUERIES: Self = Self(1 << 11);
+    /// The shares of soft labels, which a block holds in place of the truth's values.
+    pub const SHARES: Self = Self(1 << 12);
+    /// The values of the truth must be from 0 to 1.
+    pub const TRUTH_SHARES: Self = Self(1 << 13);
 
     pub const fn values(kind: Kind) -> Self {
         Self(1 << kind as u16)
@@ -177,9 +201,14 @@ pub(crate) struct Needs {
     pub wants: Wants,
     /// The lowest value allowed in the truth, and in the response.
     pub floors: [f64; 2],
-    /// Rows whose truth is this label are as if absent.
+    /// Rows and cells whose truth is this label are as if absent.
     pub ignored: Option<Label>,
+    /// The id of a measure that cannot leave out single cells of a row, if a label is ignored.
+    pub needs_whole_rows: Option<Arc<str>>,
 }
+
+/// What a block's truth holds in an ignored cell of a row that has other cells left.
+pub(crate) const MASKED: f64 = f64::NEG_INFINITY;
 
 /// The floor of values that need only be finite.
 pub(crate) const NO_FLOOR: f64 = f64::MIN;

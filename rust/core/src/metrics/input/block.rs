@@ -1,6 +1,6 @@
 //! Some validated rows, as states see them.
 
-use super::batch::Kind;
+use super::batch::{Kind, MASKED};
 use super::grid::Grid;
 use crate::data::{Classes, Label};
 use crate::numeric::elementary::{ROUNDER, exp, larger, ln, sigmoid};
@@ -191,6 +191,11 @@ impl<'a> Block<'a> {
         let flags = room(buffer, self.rows);
         vectorized!(simd::map(self.truth.column(label), flags, |value| u32::from(value > 0.0)));
         flags
+    }
+
+    /// Whether any cell of the truth is [`MASKED`].
+    pub fn has_masked_cells(&self) -> bool {
+        !vectorized!(simd::all(self.truth.values, |value| value != MASKED))
     }
 
     /// The weight of one row.

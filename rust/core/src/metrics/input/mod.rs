@@ -7,7 +7,7 @@ mod reader;
 mod rows;
 
 pub use batch::{Batch, Kind};
-pub(crate) use batch::{Layout, NO_FLOOR, Needs, Wants};
+pub(crate) use batch::{MASKED, NO_FLOOR, Needs, Wants, Widths};
 pub(crate) use block::{Block, Scratch, cut};
 pub(crate) use grid::Grid;
 pub(crate) use reader::{Reader, WIDE};

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::batch::{Batch, Kind, Layout, Needs, Wants};
+use super::batch::{Batch, Kind, MASKED, Needs, Wants, Widths};
 use super::block::{Block, Scratch};
 use super::rows::Rows;
 use crate::Result;
@@ -25,6 +25,8 @@ pub(crate) struct Reader {
     queries: (Vec<u32>, Vec<(Label, usize)>),
     /// The value in the truth's array that stands for the ignored label.
     ignored: Option<f64>,
+    /// The places of the ignored cells among the values of the block's truth.
+    masked: Vec<usize>,
     truth_classes: (Coder, Vec<u32>),
     response_classes: (Coder, Vec<u32>),
     truth: Vec<f64>,
@@ -35,9 +37,9 @@ pub(crate) struct Reader {
 
 impl Reader {
     /// How many rows make a block.
-    pub fn block_rows(layout: &Layout, wants: Wants) -> usize {
+    pub fn block_rows(widths: &Widths, wants: Wants) -> usize {
         let read = Kind::ALL.into_iter().filter(|&kind| wants.has(Wants::values(kind)));
-        match read.map(|kind| layout.width(kind)).fold(layout.truth, usize::max) {
+        match read.map(|kind| widths.width(kind)).fold(widths.truth, usize::max) {
             width if width < WIDE => (4096 / width).clamp(256, 512) / 16 * 16,
             width if wants.has(Wants::TRUTH_CLASSES) => (32_768 / width).clamp(1, 256),
             width => ((1 << 17) / width).clamp(1, 256),
@@ -50,9 +52,9 @@ impl Reader {
             static SPARE: Cell<Option<Box<Reader>>> = const { Cell::new(None) };
         }
         let mut reader = SPARE.take().unwrap_or_default();
-        reader.truth_classes.0.start(&batch.truth);
+        reader.truth_classes.0.start(&batch.truth, needs.ignored.as_ref());
         if let Some(response) = &batch.predictions[Kind::Response as usize] {
-            reader.response_classes.0.start(response);
+            reader.response_classes.0.start(response, needs.ignored.as_ref());
         }
         reader.ignored =
             needs.ignored.as_ref().and_then(|ignored| match (batch.truth.dictionary, ignored) {
@@ -89,6 +91,7 @@ impl Reader {
         let (wants, [all_weights, kept_weights, marks]) = (needs.wants, &mut self.weights);
         // A row is kept where this is above zero.
         let mut presence = None;
+        let mut has_masked_cells = false;
         if let Some(column) = &batch.weights {
             let grid = rows.floats(column, &[], all_weights)?;
             if !vectorized!(
@@ -102,17 +105,16 @@ impl Reader {
             block.weights = Some(grid.values);
         }
         if let Some(ignored) = self.ignored {
-            let marks = room(marks, rows.len());
-            batch.truth.array.read_floats(rows.range.clone(), false, marks);
-            if !vectorized!(simd::all(marks, |label| label != ignored)) {
+            let labels = room(&mut self.truth, rows.len() * batch.truth.array.columns());
+            batch.truth.array.read_floats(rows.range.clone(), false, labels);
+            if !vectorized!(simd::all(labels, |label| label != ignored)) {
+                let marks = room(marks, rows.len());
                 for (row, mark) in marks.iter_mut().enumerate() {
-                    *mark = if *mark == ignored {
-                        0.0
-                    } else {
-                        presence.map_or(1.0, |weights| weights[row])
-                    };
+                    let is_left = labels[row..].iter().step_by(rows.len()).any(|&x| x != ignored);
+                    *mark = if is_left { presence.map_or(1.0, |all| all[row]) } else { 0.0 };
                 }
                 presence = Some(marks);
+                has_masked_cells = batch.truth.array.columns() > 1;
             }
         }
         if let Some(presence) = presence {
@@ -130,15 +132,20 @@ impl Reader {
         if wants.has(Wants::TRUTH_CLASSES) {
             block.truth_classes = rows.classes(&batch.truth, classes, &mut self.truth_classes)?;
         }
-        if wants.has(Wants::TRUTH_VALUES) {
+        self.masked.clear();
+        if has_masked_cells && wants.has(Wants::TRUTH_VALUES) {
+            let values = rows.floats(&batch.truth, &[], &mut self.truth)?.values;
+            self.masked.extend((0..values.len()).filter(|&at| Some(values[at]) == self.ignored));
+            rows.require_whole(&batch.truth, &self.masked, needs)?;
+            let known = rows.floats_except(&batch.truth, &self.masked, 1.0, &mut self.truth)?;
+            rows.check_truth(&batch.truth, &known, needs)?;
+            block.truth =
+                rows.floats_except(&batch.truth, &self.masked, MASKED, &mut self.truth)?;
+        } else if wants.has(Wants::TRUTH_VALUES) {
             block.truth = rows.floats(&batch.truth, &[], &mut self.truth)?;
-            rows.require_values(
-                &batch.truth,
-                &block.truth,
-                wants.has(Wants::TRUTH_FLAGS),
-                needs.floors[0],
-                wants,
-            )?;
+            rows.check_truth(&batch.truth, &block.truth, needs)?;
+        } else if let Some(shares) = batch.shares.as_ref().filter(|_| wants.has(Wants::SHARES)) {
+            block.truth = rows.floats(shares, &[], &mut self.truth)?;
         }
         if let Some(column) = batch.query.as_ref().filter(|_| wants.has(Wants::QUERIES)) {
             rows.runs(column, &mut self.queries.0, &mut self.queries.1)?;
@@ -158,7 +165,10 @@ impl Reader {
             let column = batch.predictions[kind as usize].as_ref();
             if let Some(column) = column.filter(|_| wants.has(Wants::values(kind))) {
                 let numbered = if wide(column) { column.array.columns() } else { 0 };
-                let grid = rows.floats(column, &self.column_numbers[..numbered], buffer)?;
+                let grid = match self.masked.is_empty() {
+                    true => rows.floats(column, &self.column_numbers[..numbered], buffer)?,
+                    false => rows.floats_except(column, &self.masked, 0.0, buffer)?,
+                };
                 rows.check(kind, column, &grid, needs, &mut self.scratch.floats[0])?;
                 block.predictions[kind as usize] = grid;
             }

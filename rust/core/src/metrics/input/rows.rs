@@ -4,12 +4,9 @@ use std::ops::Range;
 
 use super::batch::{Kind, NO_FLOOR, Needs, Wants};
 use super::grid::Grid;
-use crate::data::{Classes, Coder, Column, Label, NOT_SMALL};
+use crate::data::{Classes, Coder, Column, Label, NOT_SMALL, SUM_TOLERANCE};
 use crate::numeric::simd::{self, room, vectorized};
 use crate::{Error, Result};
-
-/// How far a row of probabilities may sum from one: bfloat16 and rounded text files pass.
-const SUM_TOLERANCE: f64 = 0.02;
 
 /// The rows of a block: a range of the batch, less those of weight zero.
 pub(super) struct Rows<'a> {
@@ -70,6 +67,33 @@ impl Rows<'_> {
         Ok(Grid { values, rows: self.len(), columns, column_numbers })
     }
 
+    /// The values of a matrix, with `filler` at these places.
+    pub fn floats_except<'b>(
+        &self,
+        column: &Column,
+        places: &[usize],
+        filler: f64,
+        buffer: &'b mut Vec<f64>,
+    ) -> Result<Grid<'b>> {
+        // A matrix that is read by columns is always copied to the buffer.
+        let Grid { rows, columns, .. } = self.floats(column, &[], buffer)?;
+        places.iter().for_each(|&at| buffer[at] = filler);
+        Ok(Grid { values: &buffer[..rows * columns], rows, columns, column_numbers: &[] })
+    }
+
+    /// Refuses ignored cells at these places if some measure needs whole rows.
+    pub fn require_whole(&self, column: &Column, places: &[usize], needs: &Needs) -> Result<()> {
+        let first = places.iter().map(|at| at % self.len()).min();
+        let (Some(row), Some(id)) = (first, &needs.needs_whole_rows) else { return Ok(()) };
+        Err(column.refuse(
+            self.in_batch(row),
+            format!(
+                "only some of its values are ignored, and {id} reads whole rows; pass \
+                 layout='cells' to score each value as a row"
+            ),
+        ))
+    }
+
     /// The values of `column` as small whole numbers; see [`NOT_SMALL`].
     pub fn small<'b>(&self, column: &Column, buffer: &'b mut Vec<u32>) -> &'b mut [u32] {
         let values = room(buffer, self.range.len());
@@ -109,8 +133,18 @@ impl Rows<'_> {
         Err(column.refuse(self.in_batch(row), format!("expected {expected}, found {found}")))
     }
 
+    pub fn check_truth(&self, column: &Column, grid: &Grid, needs: &Needs) -> Result<()> {
+        let (wants, flags) = (needs.wants, needs.wants.has(Wants::TRUTH_FLAGS));
+        if wants.has(Wants::TRUTH_SHARES) && !flags {
+            let expected = "a number from 0 to 1, as in a multilabel matrix (for images or tokens \
+                            pass layout='cells', and for unknown labels ignore=)";
+            return self.require(column, grid, expected, |x| (0.0..=1.0).contains(&x));
+        }
+        self.require_values(column, grid, flags, needs.floors[0], wants)
+    }
+
     /// Checks values of the truth or the response: 0 or 1 if `flags`, or else finite from `floor` up.
-    pub fn require_values(
+    fn require_values(
         &self,
         column: &Column,
         grid: &Grid,
@@ -119,7 +153,8 @@ impl Rows<'_> {
         wants: Wants,
     ) -> Result<()> {
         if flags {
-            let expected = "0 or 1, as in a multilabel matrix (flatten other labels to one column)";
+            let expected = "0 or 1, as in a multilabel matrix (for images or tokens pass \
+                            layout='cells', and for unknown labels ignore=)";
             return self.require(column, grid, expected, |x| (x == 0.0) | (x == 1.0));
         }
         let expected = match floor {

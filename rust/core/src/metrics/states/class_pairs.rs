@@ -28,7 +28,8 @@ impl ClassPairs {
         }
         let state = Self { kind, by_difference, weighted: false, rows: vec![Vec::new(); width] };
         let name = if by_difference { "pair_differences" } else { "pair_ranks" };
-        Ok(Slot::new(name, input, Wants::TRUTH_CLASSES | Wants::values(kind), state))
+        Ok(Slot::new(name, input, Wants::TRUTH_CLASSES | Wants::values(kind), state)
+            .keeping(16 * (width + 1)))
     }
 
     /// The (positive, negative) classes of each ranking, in the order of `sweep`.

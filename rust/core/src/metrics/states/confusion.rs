@@ -78,7 +78,7 @@ impl Confusion {
                 Err(request.refuse("takes thresholds= only with average='binary'"))
             }
             Some(thresholds) => Binned::at(request, thresholds),
-            None if request.layout.truth > 1 => Multilabel::counts(request),
+            None if request.widths.truth > 1 => Multilabel::counts(request),
             None if average == Some("samples") => {
                 Err(request.refuse("takes average='samples' only for a multilabel truth"))
             }

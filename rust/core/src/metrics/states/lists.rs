@@ -3,7 +3,7 @@
 use super::{Queries, Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::Measure;
-use crate::metrics::input::{Block, Kind, NO_FLOOR, Scratch, Wants};
+use crate::metrics::input::{Block, Kind, MASKED, NO_FLOOR, Scratch, Wants};
 use crate::metrics::order::{Hit, List, Lister};
 use crate::numeric::Sum;
 use crate::numeric::simd::{room, vectorized};
@@ -64,6 +64,8 @@ impl ListTotals {
 pub(crate) struct Lists {
     kind: Kind,
     first_wins: bool,
+    /// Whether cells of the truth may be masked.
+    masks: bool,
     /// The one column that counts.
     column: Option<u32>,
     terms: Vec<(ListTerm, ListTotals)>,
@@ -78,7 +80,7 @@ impl Lists {
         ratio: fn(&List, &ListTerm) -> [f64; 2],
         floor: Option<f64>,
     ) -> Result<Slot> {
-        let (measure, is_query) = (request.measure, request.layout.query.is_some());
+        let (measure, is_query) = (request.measure, request.widths.query.is_some());
         let column = measure.number("column");
         let term = ListTerm {
             id: measure.id().into(),
@@ -94,11 +96,15 @@ impl Lists {
         if is_query {
             return Ok(Queries::of(request, term, &kinds, relevance)?.floored(floor, NO_FLOOR));
         }
-        let (input @ (kind, width), truth) = match request.layout.truth {
-            1 => (request.first_of(&kinds[..3])?, Wants::TRUTH_CLASSES),
+        // As in scikit-learn, only this metric takes lists of one item.
+        let takes_one_item =
+            request.widths.is_matrix && measure.metric().name == "label_ranking_average_precision";
+        let is_one_item = takes_one_item && request.first_of(&kinds)?.1 == 1;
+        let (input @ (kind, width), truth) = match request.widths.truth {
+            1 if !is_one_item => (request.first_of(&kinds[..3])?, Wants::TRUTH_CLASSES),
             _ => (request.paired_input(&kinds)?, relevance),
         };
-        if width == 1 || measure.flag("per_query") == Some(true) {
+        if (width == 1 && !is_one_item) || measure.flag("per_query") == Some(true) {
             return Err(request
                 .refuse("needs query=, or without per_query= a column of scores for each item"));
         }
@@ -112,13 +118,17 @@ impl Lists {
         let state = Self {
             kind,
             first_wins,
+            masks: measure.ignored().is_some(),
             column: column.map(|column| column as u32),
             terms,
             lister: Lister::default(),
         };
         let slot =
             Slot::new("lists", input, truth | Wants::values(kind), state).floored(floor, NO_FLOOR);
-        Ok(slot.keyed([f64::from(u8::from(first_wins))]).keyed(column))
+        Ok(slot
+            .keyed([f64::from(u8::from(first_wins))])
+            .keyed(column)
+            .masking_cells(column.is_none()))
     }
 
     pub fn totals(&self, measure: &Measure) -> ListTotals {
@@ -237,17 +247,19 @@ impl Summary for Lists {
             return self.add_single_items(block, scratch);
         }
         let grid = block.grid(self.kind);
-        if grid.columns <= SHORT {
+        if grid.columns <= SHORT && !(self.masks && block.has_masked_cells()) {
             return self.add_short_lists(block, scratch);
         }
         let [scores, relevances, ..] =
             scratch.floats.each_mut().map(|buffer| room(buffer, grid.columns));
         for row in 0..block.rows {
+            let mut len = 0;
             for column in 0..grid.columns {
-                (scores[column], relevances[column]) =
+                (scores[len], relevances[len]) =
                     (grid.get(row, column), block.truth.get(row, column));
+                len += usize::from(relevances[len] != MASKED);
             }
-            let list = self.lister.rank(scores, relevances, self.first_wins);
+            let list = self.lister.rank(&scores[..len], &relevances[..len], self.first_wins);
             self.terms
                 .iter_mut()
                 .for_each(|(term, totals)| totals.add(term.ratio(&list), block.weight(row)));

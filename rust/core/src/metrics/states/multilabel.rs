@@ -5,17 +5,19 @@ use foldhash::HashMap;
 use super::confusion::binary_table;
 use super::{Counts, Request, Slot, Stored, Summary, Words};
 use crate::Result;
-use crate::metrics::input::{Block, Kind, Scratch, Wants, cut};
+use crate::metrics::input::{Block, Kind, MASKED, Scratch, Wants, cut};
 use crate::numeric::simd::{self, room, vectorized};
 use crate::numeric::{Sum, weighted_sum};
 
-/// A row's numbers of true positives, false positives and false negatives.
-type Profile = [u32; 3];
+/// A row's numbers of true positives, false positives, false negatives and masked labels.
+type Profile = [u32; 4];
 
 #[derive(Clone)]
 pub(crate) struct Multilabel {
     kind: Kind,
     cut: f64,
+    /// Whether cells of the truth may be masked.
+    masks: bool,
     /// The row-major 2 x 2 table of each label.
     tables: Vec<[Sum; 4]>,
     /// The weight of the rows with no mistake, and of those with some.
@@ -30,7 +32,7 @@ impl Multilabel {
             (request.decision_input()?, request.measure.number("threshold"));
         let average = request.measure.word("average");
         if average == Some("binary") {
-            return Err(request.refuse("needs average='macro', 'micro', 'weighted', 'samples' or None for a multilabel truth"));
+            return Err(request.refuse("needs average='macro', 'micro', 'weighted', 'samples' or None for a multilabel truth; for images or tokens pass layout='cells'"));
         }
         if average == Some("samples") && request.measure.labels("labels").is_some() {
             return Err(request
@@ -39,15 +41,22 @@ impl Multilabel {
         let by_rows =
             average == Some("samples") || request.measure.metric().name == "classification_report";
         let (tables, profiles) = (vec![Default::default(); width], by_rows.then(HashMap::default));
-        let state =
-            Self { kind, cut: cut(kind, threshold), tables, rows: Default::default(), profiles };
+        let state = Self {
+            kind,
+            cut: cut(kind, threshold),
+            masks: request.measure.ignored().is_some(),
+            tables,
+            rows: Default::default(),
+            profiles,
+        };
         let flags = if kind == Kind::Response {
             Wants::TRUTH_FLAGS | Wants::RESPONSE_FLAGS
         } else {
             Wants::TRUTH_FLAGS
         };
         Ok(Slot::new("multilabel", input, Wants::TRUTH_VALUES | Wants::values(kind) | flags, state)
-            .keyed(threshold))
+            .keyed(threshold)
+            .masking_cells(true))
     }
 
     pub fn by_label(&self) -> Vec<Counts> {
@@ -65,16 +74,17 @@ impl Multilabel {
 
     /// The counts over labels that rows have, each with the weight of those rows.
     pub fn by_row(&self) -> Vec<(Counts, f64)> {
-        let counts = |(profile, sum): ([u64; 3], Sum)| {
-            let [tp, fp, fn_] = profile.map(|count| count as f64);
-            (Counts { tp, fp, fn_, tn: self.tables.len() as f64 - tp - fp - fn_ }, sum.value())
+        let counts = |(profile, sum): (Profile, Sum)| {
+            let [tp, fp, fn_, masked] = profile.map(f64::from);
+            let tn = self.tables.len() as f64 - masked - tp - fp - fn_;
+            (Counts { tp, fp, fn_, tn }, sum.value())
         };
         self.sorted_profiles().into_iter().map(counts).collect()
     }
 
-    fn sorted_profiles(&self) -> Vec<([u64; 3], Sum)> {
+    fn sorted_profiles(&self) -> Vec<(Profile, Sum)> {
         let mut sorted: Vec<_> =
-            self.profiles.iter().flatten().map(|(key, &sum)| (key.map(u64::from), sum)).collect();
+            self.profiles.iter().flatten().map(|(key, &sum)| (*key, sum)).collect();
         sorted.sort_unstable_by_key(|entry| entry.0);
         sorted
     }
@@ -95,16 +105,27 @@ impl Summary for Multilabel {
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         let (rows, cut) = (block.rows, self.cut);
-        let mut memory = vec![0u32; 4 * rows];
+        let is_masked = self.masks && block.has_masked_cells();
+        let mut memory = vec![0u32; 5 * rows];
+        let (masked, memory) = memory.split_at_mut(rows);
         let (predicted, memory) = memory.split_at_mut(rows);
         let (hits, memory) = memory.split_at_mut(rows);
         let (claimed, missed) = memory.split_at_mut(rows);
         for (label, sums) in self.tables.iter_mut().enumerate() {
             let truth = &block.truth_flags(label, &mut scratch.codes)[..rows];
+            let (values, mut weights) = (block.grid(self.kind).column(label), block.weights);
+            vectorized!(simd::map(values, predicted, |value| u32::from(value > cut)));
+            if is_masked {
+                let own = room(&mut scratch.floats[0], rows);
+                for (row, &value) in block.truth.column(label).iter().enumerate() {
+                    let is_known = u32::from(value != MASKED);
+                    masked[row] += 1 - is_known;
+                    predicted[row] &= is_known;
+                    own[row] = block.weight(row) * f64::from(is_known);
+                }
+                weights = Some(own);
+            }
             vectorized!({
-                simd::map(block.grid(self.kind).column(label), predicted, |value| {
-                    u32::from(value > cut)
-                });
                 for ((((&truth, &predicted), hits), claimed), missed) in truth
                     .iter()
                     .zip(&*predicted)
@@ -117,7 +138,7 @@ impl Summary for Multilabel {
                     *missed += truth & !predicted;
                 }
             });
-            let table = binary_table(truth, predicted, block.weights, &mut scratch.cells);
+            let table = binary_table(truth, predicted, weights, &mut scratch.cells);
             sums.iter_mut().zip(table).for_each(|(sum, weight)| sum.add(weight));
         }
         for (sum, is_wrong) in self.rows.iter_mut().zip([false, true]) {
@@ -130,7 +151,7 @@ impl Summary for Multilabel {
         if let Some(profiles) = &mut self.profiles {
             (0..rows).for_each(|row| {
                 profiles
-                    .entry([hits[row], claimed[row], missed[row]])
+                    .entry([hits[row], claimed[row], missed[row], masked[row]])
                     .or_default()
                     .add(block.weight(row))
             });
@@ -154,16 +175,20 @@ impl Summary for Multilabel {
 
     fn save(&self, words: &mut Vec<u64>) {
         self.tables.save(words);
-        (self.rows, self.sorted_profiles()).save(words);
+        // The masked labels share a word with the true positives, as version 1 had three words.
+        let packed = |([tp, fp, fn_, masked], sum): (Profile, Sum)| {
+            ([u64::from(tp) | u64::from(masked) << 32, fp.into(), fn_.into()], sum)
+        };
+        (self.rows, self.sorted_profiles().into_iter().map(packed).collect::<Vec<_>>()).save(words);
     }
 
     fn load(&mut self, words: &mut Words, _: usize) -> Result<()> {
         (self.tables, self.rows) = (words.read_exactly(self.tables.len())?, words.read()?);
         let profiles: Vec<([u64; 3], Sum)> = words.read()?;
         if let Some(mine) = &mut self.profiles {
-            mine.extend(
-                profiles.into_iter().map(|(profile, sum)| (profile.map(|count| count as u32), sum)),
-            );
+            mine.extend(profiles.into_iter().map(|([first, fp, fn_], sum)| {
+                ([first, fp, fn_, first >> 32].map(|count| count as u32), sum)
+            }));
         }
         Ok(())
     }

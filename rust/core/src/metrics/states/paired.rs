@@ -23,7 +23,8 @@ impl Paired {
             input,
             Wants::TRUTH_VALUES | Wants::values(Kind::Response),
             Self::default(),
-        ))
+        )
+        .keeping(96))
     }
 
     #[inline(always)]

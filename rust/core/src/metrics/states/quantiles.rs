@@ -66,7 +66,8 @@ impl Quantiles {
             window: request.measure.window.map(Window::new),
         };
         Ok(Slot::new(name, input, Wants::TRUTH_VALUES | Wants::values(Kind::Response), state)
-            .keyed(max_error))
+            .keyed(max_error)
+            .keeping(if max_error.is_some() { 0 } else { 8 * input.1 }))
     }
 
     /// What is left of a weight counted from the bottom, or `None` if it ends outside the window.

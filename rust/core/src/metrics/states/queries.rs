@@ -54,7 +54,8 @@ impl Queries {
             relevance | Wants::values(kind) | Wants::QUERIES,
             Self::new(kind, vec![term]),
         )
-        .keyed(request.layout.query.map(f64::from)))
+        .keyed(request.widths.query.map(f64::from))
+        .keeping(96))
     }
 
     fn new(kind: Kind, terms: Vec<ListTerm>) -> Self {

@@ -1,7 +1,7 @@
 //! Scores with their classes, for the metrics that depend on their order.
 
 use super::{Request, Slot, Summary, Words};
-use crate::metrics::input::{Block, Kind, Scratch, Wants};
+use crate::metrics::input::{Block, Kind, MASKED, Scratch, Wants};
 use crate::metrics::order::{Entries, Envelope, Folds, Order, Ranking, Scores, Swept};
 use crate::{Result, parallel};
 
@@ -21,13 +21,15 @@ enum Subject {
 pub(crate) struct Ranked {
     kind: Kind,
     subject: Subject,
+    /// Whether cells of the truth may be masked.
+    masks: bool,
     rankings: Vec<Scores>,
 }
 
 impl Ranked {
     /// The source of the ranks of the first of `kinds` that is given.
     pub fn of(request: &Request, kinds: &[Kind]) -> Result<Slot> {
-        let (subject, truth, input @ (kind, width)) = match request.layout.truth {
+        let (subject, truth, input @ (kind, width)) = match request.widths.truth {
             1 => (Subject::Classes, Wants::TRUTH_CLASSES, request.class_input(kinds)?),
             _ => (
                 Subject::Labels,
@@ -41,8 +43,17 @@ impl Ranked {
         let rankings = vec![Scores::new(max_error); if several && !pooled { width } else { 1 }];
         let name = ["ranks", "pooled_ranks", "label_ranks", "pooled_label_ranks"]
             [usize::from(pooled) + 2 * usize::from(subject == Subject::Labels)];
-        Ok(Slot::new(name, input, truth | Wants::values(kind), Self { kind, subject, rankings })
-            .keyed(max_error))
+        let state = Self { kind, subject, masks: request.measure.ignored().is_some(), rankings };
+        Ok(Slot::new(name, input, truth | Wants::values(kind), state)
+            .keyed(max_error)
+            .masking_cells(true)
+            .keeping(if max_error.is_some() {
+                0
+            } else if several {
+                8 * width
+            } else {
+                8
+            }))
     }
 
     /// As [`Self::of`], for a metric of the positive class among two.
@@ -53,11 +64,16 @@ impl Ranked {
 
     pub fn confidences(request: &Request) -> Result<Slot> {
         let input @ (kind, width) = request.class_input(&[Kind::Prob, Kind::Logits])?;
-        let state = Self { kind, subject: Subject::Confidences, rankings: vec![Scores::new(None)] };
+        let state = Self {
+            kind,
+            subject: Subject::Confidences,
+            masks: false,
+            rankings: vec![Scores::new(None)],
+        };
         let wants = Wants::TRUTH_CLASSES | Wants::values(kind) | Wants::DISTRIBUTIONS;
         // Two classes' probabilities are their own confidences, so that ranking is shared.
         let name = if kind == Kind::Prob && width <= 2 { "ranks" } else { "confidence_ranks" };
-        Ok(Slot::new(name, input, wants, state).binary(width <= 2))
+        Ok(Slot::new(name, input, wants, state).binary(width <= 2).keeping(8))
     }
 
     /// The order of the rows of `blocks` in each of its rankings.
@@ -65,27 +81,34 @@ impl Ranked {
         let mut entries = vec![Entries::default(); self.rankings.len()];
         let (mut scratch, mut first) = (Scratch::default(), 0);
         for block in blocks {
-            self.columns(block, entries.len(), &mut scratch, |at, scores, classes, positive| {
-                entries[at].extend(first, scores, classes, positive, block.weights);
-            });
+            self.columns(
+                block,
+                entries.len(),
+                &mut scratch,
+                |at, start, scores, classes, positive| {
+                    let weights = block.weights.map(|all| &all[start..][..scores.len()]);
+                    entries[at].extend(first + start as u32, scores, classes, positive, weights);
+                },
+            );
             first += block.rows as u32;
         }
         entries.into_iter().map(Order::of).collect()
     }
 
-    /// Shows `visit` each column of scores with the ranking, of `count`, that it belongs to, the
-    /// rows' classes, and the class that is positive.
+    /// Shows `visit` each run of scores: the ranking, of `count`, that it belongs to, its first row,
+    /// the scores, the rows' classes, and the class that is positive.
     fn columns(
         &self,
         block: &Block,
         count: usize,
         scratch: &mut Scratch,
-        mut visit: impl FnMut(usize, &[f64], &[u32], u32),
+        mut visit: impl FnMut(usize, usize, &[f64], &[u32], u32),
     ) {
         let (grid, truth) = (block.grid(self.kind), block.truth_classes);
         match self.subject {
             Subject::Classes if grid.columns <= 2 => {
                 visit(
+                    0,
                     0,
                     block.binary_scores(self.kind, &mut scratch.floats[0]),
                     truth,
@@ -93,19 +116,30 @@ impl Ranked {
                 );
             }
             Subject::Classes => block.scores_by_class(self.kind, scratch, |class, scores| {
-                visit(class.min(count - 1), scores, truth, class as u32)
+                visit(class.min(count - 1), 0, scores, truth, class as u32)
             }),
-            Subject::Labels => (0..grid.columns).for_each(|at| {
-                visit(
-                    at.min(count - 1),
-                    grid.column(at),
-                    block.truth_flags(at, &mut scratch.codes),
-                    1,
-                )
-            }),
+            Subject::Labels => {
+                let is_masked = self.masks && block.has_masked_cells();
+                for at in 0..grid.columns {
+                    let (scores, flags) =
+                        (grid.column(at), block.truth_flags(at, &mut scratch.codes));
+                    if !is_masked {
+                        visit(at.min(count - 1), 0, scores, flags, 1);
+                        continue;
+                    }
+                    let mut start = 0;
+                    for run in block.truth.column(at).split(|&value| value == MASKED) {
+                        let rows = start..start + run.len();
+                        if !run.is_empty() {
+                            visit(at.min(count - 1), start, &scores[rows.clone()], &flags[rows], 1);
+                        }
+                        start += run.len() + 1;
+                    }
+                }
+            }
             Subject::Confidences => {
                 let (chances, happened) = block.confidences(self.kind, scratch);
-                visit(0, chances, happened, 1);
+                visit(0, 0, chances, happened, 1);
             }
         }
     }
@@ -120,8 +154,9 @@ impl Summary for Ranked {
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         let mut rankings = std::mem::take(&mut self.rankings);
-        self.columns(block, rankings.len(), scratch, |at, scores, classes, positive| {
-            rankings[at].extend(scores, classes, positive, block.weights);
+        self.columns(block, rankings.len(), scratch, |at, start, scores, classes, positive| {
+            let weights = block.weights.map(|all| &all[start..][..scores.len()]);
+            rankings[at].extend(scores, classes, positive, weights);
         });
         self.rankings = rankings;
     }

@@ -2,7 +2,7 @@
 
 use super::State;
 use crate::metrics::Measure;
-use crate::metrics::input::{Kind, Layout, NO_FLOOR, Wants};
+use crate::metrics::input::{Kind, NO_FLOOR, Wants, Widths};
 use crate::{Error, Result};
 
 /// All that decides a state's content. Measures whose keys are equal share one state.
@@ -20,6 +20,10 @@ pub(crate) struct Slot {
     pub wants: Wants,
     /// Whether the measure that asked needs two classes of which one is positive.
     pub binary: bool,
+    /// Whether it can leave out single cells of a truth with several columns.
+    pub masks_cells: bool,
+    /// The bytes that it keeps of an unweighted row, or needs to read one if that is more.
+    pub row_bytes: usize,
     /// The lowest value that it takes in the truth, and in the response.
     pub floors: [f64; 2],
     pub state: Box<dyn State>,
@@ -28,7 +32,15 @@ pub(crate) struct Slot {
 impl Slot {
     pub fn new(name: &'static str, input: (Kind, usize), wants: Wants, state: impl State) -> Self {
         let key = Key { name, input, parameters: Vec::new() };
-        Self { key, wants, binary: false, floors: [NO_FLOOR; 2], state: Box::new(state) }
+        Self {
+            key,
+            wants,
+            binary: false,
+            masks_cells: false,
+            row_bytes: 0,
+            floors: [NO_FLOOR; 2],
+            state: Box::new(state),
+        }
     }
 
     /// This slot, told apart from its like by `parameters`.
@@ -41,54 +53,62 @@ impl Slot {
         Self { binary, ..self }
     }
 
+    pub fn keeping(self, row_bytes: usize) -> Self {
+        Self { row_bytes, ..self }
+    }
+
+    pub fn masking_cells(self, masks_cells: bool) -> Self {
+        Self { masks_cells, ..self }
+    }
+
     /// This slot, for values from `truth` and from `response` up.
     pub fn floored(self, truth: f64, response: f64) -> Self {
         Self { floors: [truth, response], ..self }
     }
 }
 
-/// Makes the empty state that a measure reads from batches of some layout.
+/// Makes the empty state that a measure reads from batches of some widths.
 pub(crate) type Source = fn(&Request) -> Result<Slot>;
 
 pub(crate) struct Request<'a> {
     pub measure: &'a Measure,
-    pub layout: &'a Layout,
+    pub widths: &'a Widths,
 }
 
 impl Request<'_> {
     /// The first of `kinds` that the batches hold, and its number of columns.
     pub fn first_of(&self, kinds: &[Kind]) -> Result<(Kind, usize)> {
-        let found = kinds.iter().map(|&kind| (kind, self.layout.width(kind))).find(|&(_, n)| n > 0);
+        let found = kinds.iter().map(|&kind| (kind, self.widths.width(kind))).find(|&(_, n)| n > 0);
         found.ok_or_else(|| {
             let names: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
-            self.refuse(format!("needs {}, but got {}", names.join(" or "), self.layout.describe()))
+            self.refuse(format!("needs {}, but got {}", names.join(" or "), self.widths.describe()))
         })
     }
 
     /// As [`Self::first_of`], for a truth of one class in each row.
     pub fn class_input(&self, kinds: &[Kind]) -> Result<(Kind, usize)> {
-        match (self.first_of(kinds)?, self.layout.truth) {
+        match (self.first_of(kinds)?, self.widths.truth) {
             ((Kind::Response, 2..), 1) => Err(self.refuse(format!(
                 "needs one predicted label in each row, but got {}; pass a column for each class \
                  as prob= or logits=",
-                self.layout.describe()
+                self.widths.describe()
             ))),
             (input, 1) => Ok(input),
-            (_, width) => {
-                Err(self
-                    .refuse(format!("needs one true label in each row, but got {width} columns")))
-            }
+            (_, width) => Err(self.refuse(format!(
+                "needs one true label in each row, but got {width} columns; if they are \
+                     one-hot pass layout='one_hot', and for images or tokens layout='cells'"
+            ))),
         }
     }
 
     /// As [`Self::first_of`], for predictions shaped like the truth.
     pub fn paired_input(&self, kinds: &[Kind]) -> Result<(Kind, usize)> {
         let (kind, width) = self.first_of(kinds)?;
-        if width != self.layout.truth {
+        if width != self.widths.truth {
             return Err(self.refuse(format!(
                 "needs predictions shaped like the truth, but the truth has {} column(s) and the \
                  predictions have {width}",
-                self.layout.truth
+                self.widths.truth
             )));
         }
         let is_valid = |weights: &[f64]| {
@@ -113,7 +133,7 @@ impl Request<'_> {
             Some(_) => &[Kind::Prob, Kind::Logits, Kind::Score],
             None => &[Kind::Response, Kind::Prob, Kind::Logits],
         };
-        let input = if self.layout.truth > 1 {
+        let input = if self.widths.truth > 1 {
             self.paired_input(kinds)?
         } else {
             self.class_input(kinds)?

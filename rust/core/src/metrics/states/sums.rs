@@ -3,7 +3,7 @@
 use super::{Digest, Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::Inputs;
-use crate::metrics::input::{Block, Kind, Layout, Scratch, Wants};
+use crate::metrics::input::{Block, Kind, MASKED, Scratch, Wants, Widths};
 use crate::numeric::simd::room;
 use crate::numeric::{Sum, counted_sum, weighted_sum};
 
@@ -47,6 +47,8 @@ enum Term {
     /// Of the truth alone, which stands in for the response too.
     Truth(ValueTerm),
     Row(RowTerm, Kind),
+    /// Of each row's labels together. A second total counts the labels that are not masked.
+    Labels(RowTerm, Kind),
 }
 
 /// One total for each output.
@@ -109,11 +111,16 @@ impl Sums {
         let (name, outputs) = match term {
             Term::Values(term) | Term::Truth(term) => (term.name, input.1),
             Term::Row(term, _) => (term.name, 1),
+            Term::Labels(term, _) => (term.name, if request.measure.by_row { 1 } else { 2 }),
         };
         let (totals, by_row) =
             (vec![Sum::default(); outputs], request.measure.by_row.then(Vec::new));
         let state = Self { term, parameter: parameter.unwrap_or_default(), totals, by_row };
-        Slot::new(name, input, wants, state).keyed(parameter)
+        Slot::new(name, input, wants, state).keyed(parameter).keeping(if request.measure.by_row {
+            24
+        } else {
+            0
+        })
     }
 
     pub fn of_values(request: &Request, term: ValueTerm, parameter: Option<f64>) -> Result<Slot> {
@@ -123,11 +130,11 @@ impl Sums {
     }
 
     pub fn of_truth(request: &Request, term: ValueTerm, parameter: Option<f64>) -> Result<Slot> {
-        let layout = Layout {
-            predictions: [Some(request.layout.truth), None, None, None],
-            ..*request.layout
+        let widths = Widths {
+            predictions: [Some(request.widths.truth), None, None, None],
+            ..*request.widths
         };
-        let input = Request { layout: &layout, ..*request }.paired_input(&[Kind::Response])?;
+        let input = Request { widths: &widths, ..*request }.paired_input(&[Kind::Response])?;
         Ok(Self::slot(request, Term::Truth(term), parameter, input, Wants::TRUTH_VALUES))
     }
 
@@ -148,6 +155,34 @@ impl Sums {
             input,
             Wants::TRUTH_CLASSES | predictions,
         ))
+    }
+
+    /// For soft labels.
+    pub fn of_shares(request: &Request, term: RowTerm, parameter: f64) -> Result<Slot> {
+        let mut slot = Self::of_classes(request, term, Some(parameter))?;
+        let (shares, width) = (request.widths.shares.unwrap_or(0), slot.key.input.1);
+        if shares != width && (shares, width) != (2, 1) {
+            return Err(request.refuse(format!(
+                "needs soft labels shaped like the predictions, but they have {shares} column(s) \
+                 and the predictions have {width}"
+            )));
+        }
+        slot.wants = slot.wants | Wants::SHARES;
+        Ok(slot)
+    }
+
+    /// For a multilabel truth, where `term` is a sum over the labels; see [`Self::mean`].
+    pub fn of_labels(request: &Request, term: RowTerm, parameter: f64) -> Result<Slot> {
+        let input @ (kind, _) = request.paired_input(term.kinds)?;
+        let wants = Wants::TRUTH_VALUES | Wants::TRUTH_SHARES | Wants::values(kind);
+        let term = Term::Labels(term, kind);
+        Ok(Self::slot(request, term, Some(parameter), input, wants).masking_cells(true))
+    }
+
+    /// The mean of a term over rows of this total weight, or over their labels.
+    pub fn mean(&self, weight: f64) -> f64 {
+        let count = if let Term::Labels(..) = self.term { self.totals[1].value() } else { weight };
+        self.totals[0].value() / count
     }
 
     /// For a truth and a prediction that are both a vector in each row.
@@ -182,6 +217,24 @@ impl Sums {
         let (term, response) = match self.term {
             Term::Values(term) => (term, block.grid(Kind::Response)),
             Term::Truth(term) => (term, block.truth),
+            Term::Labels(term, kind) => {
+                let labels = |row: usize| {
+                    let known =
+                        (0..block.truth.columns).filter(|&j| block.truth.get(row, j) != MASKED);
+                    known.count() as f64
+                };
+                if output == 1 && !block.has_masked_cells() {
+                    terms.fill(block.truth.columns as f64);
+                } else if output == 1 {
+                    terms.iter_mut().enumerate().for_each(|(row, term)| *term = labels(row));
+                } else {
+                    (term.per_row)(block, kind, self.parameter, terms, scratch);
+                    if self.by_row.is_some() {
+                        terms.iter_mut().enumerate().for_each(|(row, term)| *term /= labels(row));
+                    }
+                }
+                return None;
+            }
             Term::Row(term, kind) => {
                 let total = only_total
                     .then(|| (term.shortcut)(block, kind, self.parameter, scratch))
@@ -254,7 +307,7 @@ impl Summary for Sums {
         let proves = match self.term {
             Term::Values(term) => term.proves_finite,
             Term::Truth(term) => term.proves_finite && !with_response,
-            Term::Row(..) => false,
+            Term::Row(..) | Term::Labels(..) => false,
         };
         proves.then(|| self.totals().all(f64::is_finite))
     }

@@ -1,0 +1,315 @@
+"""Decides what the arrays of a batch hold. Every interface asks here, and nowhere else."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evaluable import _core
+from evaluable._core import Coded
+from evaluable.data.columns import Column, numbers_of
+
+# Whole numbers with more distinct values than this may well be quantities.
+FEW_CLASSES = 20
+# What PyTorch and Hugging Face pad labels with.
+PADDING = -100
+# In place of a class, for a row of a one-hot truth that holds the ignored label or is not one-hot.
+IGNORED, NO_SHARES = -1, -2
+# This many values at the start are looked at first, and nearly always settle a question.
+_HEAD = 4096
+
+LayoutName: TypeAlias = Literal["classes", "cells", "one_hot", "soft", "multilabel", "quantities"]
+
+
+class Layout(NamedTuple):
+    """As stated or as settled. Either part may be open.
+
+    Attributes:
+        truth: What the truth holds, as a `LayoutName`.
+        class_axis: The axis of the classes, in those arrays that have one.
+    """
+
+    truth: str | None = None
+    class_axis: int | None = None
+
+
+class Demands(NamedTuple):
+    """What the metrics can read; `layout.rs` in the core describes the fields."""
+
+    only_numbers: bool = False
+    only_losses: bool = False
+    for_cells: Sequence[str] = ()
+    by_label: Sequence[str] = ()
+    averaging: Sequence[str] = ()
+    single_label: Sequence[str] = ()
+    ignored: Any = None
+
+
+def evident_truth(truth: Column) -> str | None:
+    """Returns "classes" or "quantities", or `None` for whole numbers, which may be either."""
+    if isinstance(truth, Coded) or truth.dtype.kind not in "iuf":
+        return "classes"
+    return "quantities" if _has_fractions(_head(truth)) or _has_fractions(truth) else None
+
+
+def holds_classes(truth: Column, response: Column | None, remedy: str) -> bool:
+    """Returns whether these are classes, where neither a metric nor a model says so.
+
+    Raises:
+        ValueError: For whole numbers that may be quantities. `remedy` says how to settle that.
+    """
+    if evident := evident_truth(truth):
+        return evident == "classes"
+    if isinstance(response, Coded):
+        return True
+    if response is not None and response.dtype.kind == "f":
+        return False
+    labels = np.unique(numbers_of(truth))
+    labels = labels[np.isfinite(labels) & (labels != PADDING)]
+    every = labels if response is None else np.union1d(labels, response)
+    are_codes = bool(((every >= -1) & (every <= FEW_CLASSES)).all())
+    do_repeat = len(every) == len(labels) <= max(2, numbers_of(truth).size // 2)
+    if len(labels) > FEW_CLASSES or not (are_codes or do_repeat):
+        raise ValueError(
+            f"the truth holds {len(labels)} distinct whole numbers, which could be classes or "
+            f"quantities; pass {remedy}"
+        )
+    return True
+
+
+def decide(
+    truth: Column, predictions: Mapping[str, Column], weights: Any, known: Layout, demands: Demands
+) -> Layout:
+    """Returns the layout of a batch, which agrees with what is `known`.
+
+    Raises:
+        ValueError: If two ordinary readings would give different numbers.
+    """
+    batch = _Batch(truth, predictions, weights, known.class_axis, demands)
+    name = known.truth or batch.infer()
+    if name == "classes" and not batch.is_flat:
+        raise ValueError(
+            f"the layout is 'classes', but the truth has the shape {batch.truth.shape}; for images "
+            "or tokens pass layout='cells'"
+        )
+    if name == "quantities" and (ids := [*demands.by_label, *demands.single_label]):
+        raise ValueError(f"the layout is 'quantities', but {ids[0]} reads classes")
+    return Layout(name, batch.class_axis(name) if known.class_axis is None else known.class_axis)
+
+
+def classes_along(array: NDArray[Any], axis: int, ignored: Any) -> tuple[NDArray[Any], ...]:
+    """Returns the class with the largest share in each cell, and whether it has the whole cell."""
+    moved = np.moveaxis(array, axis, -1)
+    value = ignored if isinstance(ignored, int) and ignored not in (0, 1) else None
+    found = _core.largest_shares(moved.reshape(-1, moved.shape[-1]), value)
+    return tuple(each.reshape(moved.shape[:-1]) for each in found)
+
+
+def spread(values: NDArray[Any], cells: tuple[int, ...], name: str) -> NDArray[Any]:
+    """Returns a value for each cell, from one for all, for each sample or for each cell."""
+    if values.ndim > len(cells) and values.size == np.prod(cells):
+        values = values.reshape(cells) if values.squeeze().shape == squeezed(cells) else values
+    try:
+        return np.broadcast_to(
+            values.reshape(values.shape + (1,) * (len(cells) - values.ndim)), cells
+        )
+    except ValueError:
+        raise misfit(name, values.shape, cells) from None
+
+
+def squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(length for length in shape if length != 1)
+
+
+def without(shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
+    if not -len(shape) <= axis < len(shape):
+        raise ValueError(f"class_axis={axis} is no axis of an array of the shape {shape}")
+    return tuple(length for at, length in enumerate(shape) if at != axis % len(shape))
+
+
+def misfit(name: str, shape: tuple[int, ...], cells: tuple[int, ...], more: str = "") -> ValueError:
+    return ValueError(f"{name} has the shape {shape}, which does not fit the truth's {cells}{more}")
+
+
+def _head(array: NDArray[Any]) -> NDArray[Any]:
+    return array[: max(1, _HEAD * len(array) // max(array.size, 1))]
+
+
+def _has_fractions(array: NDArray[Any]) -> bool:
+    return array.dtype.kind == "f" and bool((array > np.floor(array)).any())
+
+
+class _Batch:
+    """The evidence that one batch gives. `predicted` is its most telling prediction."""
+
+    def __init__(
+        self,
+        truth: Column,
+        predictions: Mapping[str, Column],
+        weights: Any,
+        stated_axis: int | None,
+        demands: Demands,
+    ) -> None:
+        self.truth, self.is_text = numbers_of(truth), isinstance(truth, Coded)
+        self.predictions = {kind: numbers_of(each) for kind, each in predictions.items()}
+        self.kind = next((k for k in ("prob", "logits", "score") if k in predictions), "response")
+        self.predicted = self.predictions.get(self.kind, self.truth)
+        self.weights = weights if isinstance(weights, np.ndarray) else None
+        self.stated_axis, self.demands = stated_axis, demands
+        self.is_flat = self.truth.shape[1:] in ((), (1,))
+        self._share_axes: dict[int, bool] | None = None
+
+    def infer(self) -> str:
+        truth, demands = self.truth, self.demands
+        has_one_channel = truth.ndim > 2 and 1 in (truth.shape[1], truth.shape[-1])
+        if self.is_flat or has_one_channel:
+            if demands.only_losses and self._is_soft():
+                return "soft"
+            return "classes" if self.is_flat and self.predicted.ndim <= 2 else "cells"
+        if self.is_text or self.predicted.ndim > truth.ndim:
+            return "cells"
+        if demands.only_numbers:
+            is_matrix = truth.ndim == 2 and not self._weighs_cells()
+            return "quantities" if is_matrix or self.stated_axis is not None else "cells"
+        if self._axes_of_shares() and self._predicts_one_class():
+            return (
+                "one_hot" if all(self._axes_of_shares().values()) or not self._is_soft() else "soft"
+            )
+        if truth.ndim == 2:
+            return self._matrix()
+        if self._axes_of_shares() or self.stated_axis is not None:
+            return "multilabel"
+        if demands.only_losses and self._is_soft():
+            return "soft"
+        return self._cells_unless(demands.averaging if truth.ndim == 3 else demands.by_label)
+
+    def class_axis(self, name: str) -> int | None:
+        if name in ("classes", "cells") or self.is_flat:
+            return self._axis_of_predictions()
+        if self.truth.ndim == 2:
+            return -1
+        axes = list(self._axes_of_shares())
+        if len(axes) == 1 and name != "quantities":
+            return axes[0]
+        if name == "quantities" or (name == "soft" and not axes):
+            return None
+        raise ValueError(
+            f"cannot tell which axis of the truth, of the shape {self.truth.shape}, holds the "
+            "classes; pass class_axis=1 or class_axis=-1"
+        )
+
+    def _matrix(self) -> str:
+        """A truth and a prediction of two axes, with a number in each cell."""
+        demands = self.demands
+        if demands.for_cells:
+            return self._cells_unless(
+                [id for id in demands.by_label if id not in demands.for_cells]
+            )
+        if self._weighs_cells():
+            return self._cells_unless(demands.averaging)
+        if demands.ignored is not None and not _has_fractions(_head(self.truth)):
+            if not self._is_binary():
+                return "cells"
+            # Padding touches an end of its row. The unknown labels of a multilabel truth need not.
+            masked = self.truth == demands.ignored
+            touched = masked.any(axis=1)
+            if touched.any() and (masked[:, 0] | masked[:, -1])[touched].all():
+                return self._cells_unless(demands.by_label)
+        if demands.only_losses:
+            self._is_soft()
+        return "multilabel"
+
+    def _cells_unless(self, ids: Sequence[str]) -> str:
+        """Returns "cells", unless these metrics would also read the truth as multilabel."""
+        if ids and self._is_binary():
+            axis = "" if self.truth.ndim == 2 else " with class_axis="
+            raise ValueError(
+                f"the truth holds 0 and 1 in the shape {self.truth.shape}, so each value could be "
+                f"one label of several, or the class of a pixel or token, and {ids[0]} tells these "
+                f"apart; pass layout='multilabel'{axis}, or layout='cells'"
+            )
+        return "cells"
+
+    def _is_binary(self) -> bool:
+        """Whether the truth, and the response where that is not ignored, hold only 0 and 1."""
+        ignored = self.demands.ignored
+        known = self.truth != ignored if isinstance(ignored, int) else True
+        arrays = [self.truth, self.predictions.get("response", self.truth)]
+        return not any(
+            ((each != 0) & (each != 1) & known).any()
+            for each in arrays
+            if each.shape == self.truth.shape
+        )
+
+    def _is_soft(self) -> bool:
+        """Whether the truth has fractions. It must not be the prediction, passed in its place."""
+        is_soft = _has_fractions(_head(self.truth)) or not all(self._axes_of_shares().values())
+        predicted = self.predicted
+        if is_soft and all(np.isin(part, (0, 1)).all() for part in (_head(predicted), predicted)):
+            raise ValueError(
+                "the truth holds fractions and the predictions only 0 and 1, as if they were "
+                "swapped; pass the truth first, or else layout='soft'"
+            )
+        return is_soft
+
+    def _weighs_cells(self) -> bool:
+        return self.weights is not None and self.weights.shape[1:] not in ((), (1,))
+
+    def _predicts_one_class(self) -> bool:
+        """Whether the predictions suit a one-hot truth, as opposed to a column for each label."""
+        truth, axis = self.truth, next(iter(self._axes_of_shares()))
+        response = self.predictions.get("response")
+        if response is not None and response.size == truth.size:
+            # scikit-learn reads two matrices of 0 and 1 as multilabel.
+            return truth.ndim > 2 and bool(classes_along(response, axis, None)[1].all())
+        if self.predicted.shape != truth.shape or self.kind == "logits":
+            return True
+        if self.kind == "prob":
+            return bool((classes_along(_head(self.predicted), axis, None)[0] >= 0).mean() > 0.5)
+        return truth.ndim > 2 or bool(self.demands.single_label)
+
+    def _axes_of_shares(self) -> dict[int, bool]:
+        """The axes along which the truth sums to 1, each with whether it is one-hot there."""
+        if self._share_axes is None:
+            usual = [] if self.is_flat else [-1] if self.truth.ndim == 2 else [1, -1]
+            axes = usual if self.stated_axis is None or self.is_flat else [self.stated_axis]
+            found = {axis: self._is_one_hot_along(axis) for axis in axes}
+            self._share_axes = {axis: it for axis, it in found.items() if it is not None}
+        return self._share_axes
+
+    def _is_one_hot_along(self, axis: int) -> bool | None:
+        """`None` unless the truth sums to 1 along this axis, wherever it counts."""
+        cells = without(self.truth.shape, axis)
+        if self.truth.shape[axis] == 1 or not self.truth.size:
+            return None
+        try:
+            counts = spread(np.asarray(1 if self.weights is None else self.weights), cells, "") != 0
+        except ValueError:
+            return None
+        for part in (_head(self.truth) if axis else self.truth, self.truth):
+            classes, are_whole = classes_along(part, axis, self.demands.ignored)
+            counted = counts[: len(classes)]
+            if ((classes == NO_SHARES) & counted).any():
+                return None
+        return bool((are_whole | ~counted).all())
+
+    def _axis_of_predictions(self) -> int | None:
+        """The axis that the predictions have beyond the truth's cells, if there is a choice."""
+        shape, cells = self.predicted.shape, self.truth.shape
+        if len(shape) <= 2 or self.predicted.size == self.truth.size:
+            return None
+
+        def fits(axis: int) -> bool:
+            is_channel = len(cells) == len(shape) and cells[axis] == 1
+            return without(shape, axis) == (without(cells, axis) if is_channel else cells)
+
+        axes = list(filter(fits, (1, -1)))
+        if not axes:
+            raise misfit(self.kind, shape, cells)
+        if len(axes) > 1:
+            raise ValueError(
+                f"either axis of {self.kind}, of the shape {shape}, could hold the classes; pass "
+                "class_axis=-1 for the last, or class_axis=1 for the second, as in PyTorch's losses"
+            )
+        return axes[0]

@@ -1,0 +1,75 @@
+"""Hugging Face's transformers: what its models take and return. It is never required."""
+
+import math
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+# Columns that say how to score a row. A model would pass them on to its attention layers.
+NOT_FOR_MODELS = ("query", "sample_weight")
+
+
+def models_in(module: Any) -> list[Any]:
+    """Returns the models inside a PyTorch module, the outermost first."""
+    if "transformers.modeling_utils" not in sys.modules:
+        return []
+    base = sys.modules["transformers.modeling_utils"].PreTrainedModel
+    return [part for part in module.modules() if isinstance(part, base)]
+
+
+def language_model_in(module: Any) -> Any:
+    """Returns the outermost model inside a module that generates text, or `None`."""
+    return next((each for each in models_in(module) if each.can_generate()), None)
+
+
+def is_encoder_decoder(model: Any) -> bool:
+    return bool(model.config.is_encoder_decoder)
+
+
+def own_loss_shifts_labels(model: Any) -> bool:
+    """Returns whether the model's loss compares each position with the label of the next.
+
+    Nothing in a model says so, so it is asked for the loss of a text whose only label is the
+    first. A loss that shifts has then nothing to score.
+    """
+    torch = sys.modules["torch"]
+    tokens = torch.ones((1, 4), dtype=torch.long, device=model.device)
+    labels = torch.full_like(tokens, -100)
+    labels[0, 0] = 0
+    try:
+        with torch.no_grad():
+            output = model(input_ids=tokens, labels=labels, return_dict=True)
+        loss = float(output["loss"])
+    except Exception as error:
+        raise ValueError(
+            f"cannot tell whether the loss of {type(model).__name__} shifts its labels; pass "
+            "shift_labels=True if each position predicts the next token, or else False"
+        ) from error
+    return math.isnan(loss) or loss == 0
+
+
+def is_causal_output(output: Any) -> bool:
+    kind = type(output)
+    return kind.__module__.startswith("transformers.") and "CausalLM" in kind.__name__
+
+
+def mask_of_labels(features: Any, has_encoder: bool) -> Any:
+    """Returns the mask that is 0 where the labels are padding, or `None`."""
+    if not isinstance(features, Mapping):
+        return None
+    is_of_decoder = has_encoder or "decoder_input_ids" in features
+    return features.get("decoder_attention_mask" if is_of_decoder else "attention_mask")
+
+
+def with_meaning(output: Mapping[str, Any], config: Any) -> Any:
+    """Returns an output with "logits" under the name of what those hold, or bare if unknown."""
+    problem = getattr(config, "problem_type", "")
+    if problem == "regression":
+        return {"response": output["logits"]}
+    # With one label they may be values or log-odds.
+    has_one_label = getattr(config, "num_labels", 0) == 1 == output["logits"].shape[-1]
+    return output["logits"] if problem is None and has_one_label else output
+
+
+def is_multilabel(config: Any) -> bool:
+    return getattr(config, "problem_type", None) == "multi_label_classification"

@@ -1,0 +1,100 @@
+"""Picks the metrics where the caller names none. Every interface asks here."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evaluable.data.columns import Column, numbers_of
+from evaluable.data.layout import Demands, Layout, decide, holds_classes, squeezed
+
+
+class Defaults(NamedTuple):
+    """The names of metrics.
+
+    Attributes:
+        names: The usual summary. The first is for callers that want one metric.
+        loss: What such a model is trained to lower, if anything is.
+    """
+
+    names: list[str]
+    loss: str | None = None
+
+
+def default_metrics(
+    truth: str, kinds: Collection[str], is_binary: bool = False, has_positive: bool = False
+) -> Defaults:
+    """Returns the metrics for a layout of the truth and these kinds of prediction.
+
+    `kinds` may also hold "query". `is_binary` and `has_positive` say whether there are two classes
+    in rows that are few enough to rank, and whether one of them is known to be positive.
+    """
+    has_prob = "prob" in kinds or "logits" in kinds
+    if "query" in kinds:
+        return Defaults(["ndcg", "mrr"])
+    if not kinds:
+        return Defaults(["mean"])
+    if truth == "quantities":
+        return Defaults(["mse", "rmse", "mae", "r2"], "mse")
+    if not has_prob and "response" not in kinds:
+        has_precision = has_positive or not is_binary
+        loss = None if truth == "multilabel" else "hinge_loss"
+        return Defaults(["roc_auc", "average_precision"] if has_precision else ["roc_auc"], loss)
+    is_multilabel = truth == "multilabel"
+    names = ["accuracy", "f1_micro", "hamming_loss"] if is_multilabel else ["accuracy", "f1_macro"]
+    if (has_prob or "score" in kinds) and is_binary:
+        names += (
+            ["roc_auc", "average_precision"] if has_positive and not is_multilabel else ["roc_auc"]
+        )
+    return (
+        Defaults([*names, "log_loss"], "log_loss") if has_prob else Defaults(names, "zero_one_loss")
+    )
+
+
+def defaults_for_batch(
+    truth: Column,
+    given: Mapping[str, Column],
+    stated: Layout,
+    *,
+    whole_truth: Column | None = None,
+    classes: list[Any] | None,
+    positive: Any,
+    ignore: Any,
+) -> tuple[Defaults, Layout]:
+    """Returns the metrics for a first batch, and its layout.
+
+    `given` has its predictions by kind, and may have its "query". `whole_truth` is that of all
+    batches, if it is known.
+
+    Raises:
+        ValueError: If the batch does not show what its truth holds.
+    """
+    predictions = {kind: column for kind, column in given.items() if kind != "query"}
+    if "query" in given or not predictions:
+        return default_metrics("quantities", given.keys()), stated
+    if stated.truth is None and classes is None and positive is None and set(given) == {"response"}:
+        counted, response = truth if whole_truth is None else whole_truth, given["response"]
+        if isinstance(ignore, int):
+            counted, response = _without(counted, ignore), _without(response, ignore)
+        remedy = "layout='classes' or layout='quantities', or name the metrics"
+        if not holds_classes(counted, response, remedy):
+            return default_metrics("quantities", given.keys()), stated
+    demands = Demands(by_label=["accuracy"], ignored=ignore)
+    is_stated_as_numbers = stated.truth == "quantities"
+    layout = stated if is_stated_as_numbers else decide(truth, predictions, None, stated, demands)
+    assert layout.truth is not None
+    # Ranking keeps every value, which for images and tokens is too many to do unasked.
+    shapes = [numbers_of(each).shape for each in (truth, *predictions.values())]
+    is_rows = layout.truth != "cells" and max(map(len, shapes)) <= 2
+    is_binary = layout.truth == "multilabel" or all(squeezed(it[1:]) <= (2,) for it in shapes)
+    has_positive = positive is not None or is_usual_pair(classes)
+    return default_metrics(layout.truth, given.keys(), is_rows and is_binary, has_positive), layout
+
+
+def _without(column: Column, label: int) -> Column:
+    return column[column != label] if isinstance(column, np.ndarray) else column
+
+
+def is_usual_pair(classes: list[Any] | None) -> bool:
+    """Whether 1 is the positive class, as it is of 0/1, -1/1 and of columns that have no names."""
+    return classes is None or set(classes) in ({0, 1}, {-1, 1})

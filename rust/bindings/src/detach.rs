@@ -1,0 +1,79 @@
+//! Runs work of the core without the GIL, and ends it early on Ctrl-C.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use evaluable_core::{Error, interrupt, run};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use crate::calling::call;
+use crate::error::{Failure, Result, check_interrupt};
+
+/// For work whose size says nothing of its length.
+pub const LONG: usize = usize::MAX;
+/// Below every size at which the core waits for its pool.
+const SHORT: usize = 4096;
+
+thread_local! {
+    /// What a signal handler raised, until the work has unwound.
+    static RAISED: RefCell<Option<Failure>> = const { RefCell::new(None) };
+    static IS_IN_HANDLER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `work` on `cells` values, without the GIL unless handing it over would cost more.
+pub fn detached<T: Send>(
+    py: Python<'_>,
+    cells: usize,
+    work: impl FnOnce() -> evaluable_core::Result<T> + Send,
+) -> Result<T> {
+    if cells < SHORT {
+        return Ok(work()?);
+    }
+    py.detach(|| interrupt::watched(should_stop, work)).map_err(|error| match error {
+        Error::Interrupted => RAISED.take().unwrap_or_else(|| error.into()),
+        _ => error.into(),
+    })
+}
+
+fn should_stop() -> bool {
+    let outer = IS_IN_HANDLER.replace(true);
+    let raised = Python::try_attach(check_interrupt).and_then(std::result::Result::err);
+    IS_IN_HANDLER.set(outer);
+    let stops = raised.is_some();
+    RAISED.set(raised);
+    stops
+}
+
+/// Whether this thread runs a signal handler in the middle of its own work.
+pub fn is_in_signal_handler() -> bool {
+    IS_IN_HANDLER.get()
+}
+
+/// Stops work on threads that get no signals.
+#[pyclass(frozen, module = "evaluable._core")]
+#[derive(Default)]
+pub struct Stopper(Arc<AtomicBool>);
+
+#[pymethods]
+impl Stopper {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    /// `function(*arguments)`, in which the core raises `KeyboardInterrupt` after `stop`.
+    #[pyo3(signature = (function, *arguments))]
+    fn call<'py>(
+        &self,
+        function: &Bound<'py, PyAny>,
+        arguments: Bound<'py, PyTuple>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        run::stoppable(&self.0, || call(function, arguments))
+    }
+
+    fn stop(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,121 @@
+//! Ends long work early, as on Ctrl-C.
+//!
+//! The pool calls [`check`] between jobs, which unwinds to the nearest [`catch`]. Work that changes
+//! a state in place turns that off with [`allow`], so that no state is left half changed.
+
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::{Error, Result};
+
+const ASK_INTERVAL: Duration = Duration::from_millis(50);
+
+/// What one thread knows of the call that it works for.
+#[derive(Clone, Default)]
+pub(crate) struct Watch {
+    /// Shared by the caller and its helpers. Without it the work cannot be stopped.
+    stopped: Option<Arc<AtomicBool>>,
+    is_allowed: bool,
+    /// On the calling thread: asks whether to stop, and when it is next due.
+    ask: Option<(fn() -> bool, Instant)>,
+}
+
+thread_local! {
+    static WATCH: RefCell<Watch> = RefCell::default();
+}
+
+struct Interrupted;
+
+impl Watch {
+    /// What the helpers of this thread are to watch.
+    pub fn for_helpers() -> Self {
+        WATCH.with_borrow(|watch| Self { ask: None, ..watch.clone() })
+    }
+
+    /// Runs `work` on this thread under this watch.
+    pub fn over<T>(self, work: impl FnOnce() -> T) -> T {
+        struct Restore(Watch);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                WATCH.set(std::mem::take(&mut self.0));
+            }
+        }
+        let _outer = Restore(WATCH.replace(self));
+        work()
+    }
+}
+
+/// Runs `work`, and now and then `should_stop` on this thread.
+pub fn watched<T>(should_stop: fn() -> bool, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let ask = Some((should_stop, Instant::now() + ASK_INTERVAL));
+    Watch { stopped: Some(Arc::default()), is_allowed: true, ask }.over(|| catch(work))
+}
+
+/// Runs `work`, which may be interrupted only if `is_allowed`.
+pub(crate) fn allow<T>(is_allowed: bool, work: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            WATCH.with_borrow_mut(|watch| watch.is_allowed = self.0);
+        }
+    }
+    let _outer = Restore(
+        WATCH.with_borrow_mut(|watch| std::mem::replace(&mut watch.is_allowed, is_allowed)),
+    );
+    work()
+}
+
+/// Turns an interruption of `work` into [`Error::Interrupted`].
+pub(crate) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|cause| match cause.is::<Interrupted>() {
+        true => Err(Error::Interrupted),
+        false => resume_unwind(cause),
+    })
+}
+
+/// Unwinds if the work is to stop.
+pub(crate) fn check() {
+    let Some((stopped, ask)) = WATCH.with_borrow_mut(|watch| {
+        let stopped = watch.stopped.clone().filter(|_| watch.is_allowed)?;
+        let due = watch.ask.as_mut().filter(|(_, due)| Instant::now() >= *due);
+        Some((
+            stopped,
+            due.map(|(ask, due)| {
+                *due = Instant::now() + ASK_INTERVAL;
+                *ask
+            }),
+        ))
+    }) else {
+        return;
+    };
+    // Asking may run a signal handler, whose own calls are no part of this work.
+    if stopped.load(Ordering::Relaxed) || ask.is_some_and(|ask| Watch::default().over(ask)) {
+        stopped.store(true, Ordering::Relaxed);
+        resume_unwind(Box::new(Interrupted));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parallel;
+
+    fn nap(_: usize) {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+
+    #[test]
+    fn nested_work_of_days_ends_when_asked() {
+        let work = || Ok(parallel::map(10_000, |_| parallel::map(10_000, nap).len()));
+        assert_eq!(watched(|| true, work), Err(Error::Interrupted));
+    }
+
+    #[test]
+    fn work_that_forbids_it_runs_to_its_end() {
+        let work = || Ok(allow(false, || parallel::map(300, nap).len()));
+        assert_eq!(watched(|| true, work), Ok(300));
+    }
+}

@@ -1,0 +1,82 @@
+//! The costs of `mean_cost`, which come by label or as a bare matrix.
+
+use foldhash::HashMap;
+
+use crate::data::Label;
+use crate::metrics::reading::Reading;
+use crate::metrics::{Argument, Choice, Measure, Parameter};
+use crate::numeric::Sum;
+use crate::{Error, Result};
+
+pub const COSTS: &Parameter = &Parameter {
+    name: "costs",
+    choice: Choice::Costs,
+    default: Argument::Required,
+    about: "A dict by `(true, predicted)` label, a data frame with the true labels as its index, or \
+            a matrix in the order of the classes.",
+};
+
+pub const ROWS: &Parameter = &Parameter {
+    name: "rows",
+    choice: Choice::Word(&["truth", "predicted", "none"]),
+    default: Argument::None,
+    about: "What the rows of a bare matrix of costs are: the true classes, as in \
+            `confusion_matrix`, or the predicted ones, as in mlr3.",
+};
+
+/// Refuses costs that could be read both ways.
+pub fn require_orientation(measure: &Measure) -> Result<()> {
+    let is_symmetric = |costs: &[Vec<f64>]| {
+        (0..costs.len()).all(|row| (0..row).all(|column| costs[row][column] == costs[column][row]))
+    };
+    let problem = match (measure.argument("costs"), measure.word("rows")) {
+        (Some(Argument::Matrix(costs)), None) if !is_symmetric(costs) => {
+            "the rows of costs could be the true classes, as in confusion_matrix, or the predicted \
+             ones, as in mlr3; pass rows='truth' or rows='predicted', or costs by label, such as \
+             {(true, predicted): cost}"
+        }
+        (Some(Argument::Costs(_)), Some(_)) => {
+            "rows= is for a bare matrix, and these costs have labels; use mean_cost without it"
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::Measure(format!("{}: {problem}", measure.id())))
+}
+
+/// The total cost of `(truth, prediction, weight)` cells, with classes by their place in results.
+pub fn total(r: &Reading, cells: impl Iterator<Item = (usize, usize, f64)>) -> Result<f64> {
+    match r.measure.argument("costs") {
+        Some(Argument::Costs(costs)) => {
+            let by_pair: HashMap<_, _> =
+                costs.iter().map(|(truth, predicted, cost)| ((truth, predicted), *cost)).collect();
+            let labels: Vec<Label> = r.classes.order().into_iter().map(|at| r.label(at)).collect();
+            let priced = cells.map(|(truth, predicted, weight)| {
+                match by_pair.get(&(&labels[truth], &labels[predicted])) {
+                    Some(cost) => Ok(cost * weight),
+                    None if truth == predicted => Ok(0.0),
+                    None => Err(Error::Classes(format!(
+                        "costs= has no entry for the true class {} predicted as {}",
+                        labels[truth], labels[predicted]
+                    ))),
+                }
+            });
+            Ok(Sum::of(priced.collect::<Result<Vec<_>>>()?))
+        }
+        Some(Argument::Matrix(costs)) if costs.len() == r.classes.len() => {
+            let is_by_prediction = r.measure.word("rows") == Some("predicted");
+            Ok(Sum::of(cells.map(|(truth, predicted, weight)| {
+                weight
+                    * if is_by_prediction {
+                        costs[predicted][truth]
+                    } else {
+                        costs[truth][predicted]
+                    }
+            })))
+        }
+        _ => Err(Error::Classes(format!(
+            "costs= needs a row and a column for each of the {} classes; classes= declares any \
+             that do not occur",
+            r.classes.len()
+        ))),
+    }
+}

@@ -1,0 +1,112 @@
+//! What the arrays of a batch hold. Python's `data/layout.py` decides that from their shapes and
+//! from the [`Demands`] of the measures, and a stream keeps the answer.
+
+use serde::{Deserialize, Serialize};
+
+use super::declaration::Inputs;
+use super::input::Widths;
+use super::measure::Measure;
+use super::plan::Plan;
+use crate::data::{Classes, Label};
+
+/// What the truth holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Truth {
+    /// One class in each row.
+    Classes,
+    /// One class or number in each cell, as of images or tokens.
+    Cells,
+    /// One class in each row or cell, as a 1 along the class axis.
+    OneHot,
+    /// The share of each class along the class axis.
+    Soft,
+    /// 0 or 1 for each label along the class axis.
+    Multilabel,
+    /// Numbers, with a column for each output.
+    Quantities,
+}
+
+impl Truth {
+    /// Each with its name in Python.
+    pub const NAMED: [(Self, &'static str); 6] = [
+        (Self::Classes, "classes"),
+        (Self::Cells, "cells"),
+        (Self::OneHot, "one_hot"),
+        (Self::Soft, "soft"),
+        (Self::Multilabel, "multilabel"),
+        (Self::Quantities, "quantities"),
+    ];
+}
+
+/// As the caller stated it or as a batch settled it. Either part may be open.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layout {
+    /// What the truth holds.
+    pub truth: Option<Truth>,
+    /// The axis of the classes. A negative one counts from the end.
+    pub class_axis: Option<i8>,
+}
+
+/// What some measures can read, as far as that bears on the layout.
+#[derive(Debug, Clone)]
+pub struct Demands {
+    /// All read numbers or relevances, and none reads classes.
+    pub only_numbers: bool,
+    /// All take soft labels.
+    pub only_losses: bool,
+    /// The ids of those that are meant for images or tokens.
+    pub for_cells: Vec<String>,
+    /// The ids of those that tell the labels of a multilabel truth apart.
+    pub by_label: Vec<String>,
+    /// The ids of those that average counts over classes or labels.
+    pub averaging: Vec<String>,
+    /// The ids of those that need one class in each row.
+    pub single_label: Vec<String>,
+    /// The true label that they leave out.
+    pub ignored: Option<Label>,
+}
+
+impl Demands {
+    /// Those of these measures.
+    pub fn of(measures: &[Measure]) -> Self {
+        let ids = |test: &dyn Fn(&Measure) -> bool| {
+            measures.iter().filter(|measure| test(measure)).map(|each| each.id().into()).collect()
+        };
+        let inputs = |measure: &Measure| measure.metric().inputs;
+        Self {
+            // A measure without an id only counts the rows, for metrics written in Python.
+            only_numbers: measures.iter().any(|measure| !measure.id().is_empty())
+                && !measures.iter().any(reads_classes),
+            only_losses: Self::only_losses(measures),
+            for_cells: ids(&|measure| measure.metric().cellwise),
+            by_label: ids(&|measure| {
+                matches!(inputs(measure), Inputs::Labels | Inputs::Scores)
+                    && takes_multilabel(measure)
+            }),
+            averaging: ids(&|measure| {
+                inputs(measure) == Inputs::Labels
+                    && measure.argument("average").is_some()
+                    && measure.word("average") != Some("binary")
+            }),
+            single_label: ids(&|measure| reads_classes(measure) && !takes_multilabel(measure)),
+            ignored: measures.first().and_then(Measure::ignored).cloned(),
+        }
+    }
+
+    /// Whether all take soft labels.
+    pub fn only_losses(measures: &[Measure]) -> bool {
+        !measures.is_empty() && measures.iter().all(|measure| measure.metric().takes_soft_labels)
+    }
+}
+
+fn reads_classes(measure: &Measure) -> bool {
+    matches!(measure.metric().inputs, Inputs::Labels | Inputs::Probabilities | Inputs::Scores)
+}
+
+fn takes_multilabel(measure: &Measure) -> bool {
+    let widths = Widths { truth: 3, predictions: [Some(3); 4], ..Widths::default() };
+    Classes::new(None, None)
+        .and_then(|classes| Plan::new(std::slice::from_ref(measure), &classes, widths))
+        .is_ok()
+}
