@@ -2,6 +2,8 @@
 
 import datetime
 import pickle
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -96,6 +98,51 @@ def test_keys_come_back_as_they_were_and_the_missing_are_a_slice(make, index):
     assert found.tolist() == [1, 2, 1]
     assert found.index[:2].tolist() == index
     assert pd.isna(found.index[2])
+
+
+def nanoseconds(kind):
+    return pa.array([2, None, 1, 2], kind)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: [10**40 + 1, None, 10**40, 10**40 + 1],
+        lambda: [10**400 + 1, None, 10**400, 10**400 + 1],
+        lambda: [Decimal(f"0.1{end:020}") if end else None for end in (2, 0, 1, 2)],
+        lambda: [Fraction(1, 3), None, 1 / 3, Fraction(1, 3)],
+        lambda: nanoseconds(pa.time64("ns")),
+        lambda: pd.Series(nanoseconds(pa.time64("ns")), dtype=pd.ArrowDtype(pa.time64("ns"))),
+        lambda: pl.from_arrow(nanoseconds(pa.time64("ns"))),
+        lambda: pl.from_arrow(nanoseconds(pa.timestamp("ns"))),
+        lambda: pl.from_arrow(nanoseconds(pa.timestamp("ns", "Asia/Tokyo"))),
+        lambda: pl.from_arrow(nanoseconds(pa.duration("ns"))),
+    ],
+)
+def test_keys_that_a_float_or_a_microsecond_cannot_tell_apart_stay_apart(make):
+    found = sums_by(make())
+    assert found.tolist() == [1, 2, 1]
+    assert found.index.is_unique
+
+
+def test_large_whole_numbers_beside_fractions_keep_their_digits():
+    assert sums_by([BIG, BIG + 1], [0.5]).index.tolist() == [0.5, BIG, BIG + 1]
+    assert sums_by([Decimal("0.10"), Decimal("2.0")], [0.1, 2]).to_dict() == {0.1: 2, 2: 2}
+
+
+def test_keys_that_cannot_be_kept_apart_are_refused():
+    class Alike:
+        def __str__(self):
+            return "alike"
+
+    noon = pd.Timestamp("2024-01-01 12:00")
+    for by, message in (
+        ([Alike(), Alike()], "print alike"),
+        (np.array([1, 2], "datetime64[ps]"), "finer than nanoseconds"),
+        ([noon, noon.tz_localize("UTC")], "with and without a zone"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            sums_by(by)
 
 
 def test_slices_merge_by_value():

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from fractions import Fraction
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -28,6 +29,9 @@ INFERRED = "values from files"
 
 
 _ORDERED = "the ordered categories "
+# The core holds whole numbers in 128 bits.
+_WIDEST_LABEL = 1e38
+_FINER_THAN_PANDAS = ("ps", "fs", "as")
 
 
 class Key(NamedTuple):
@@ -83,6 +87,57 @@ def rows_by_number(numbers: NDArray[np.int64], count: int) -> Iterator[NDArray[n
     return iter(np.split(order, np.bincount(numbers, minlength=count).cumsum()[:-1]))
 
 
+def number_label(value: Any) -> int | str | None:
+    """Returns a label that equal numbers of any type share, and no others. NaN has `None`.
+
+    A decimal such as 0.1 counts as the float that is written the same.
+    """
+    if value != value:
+        return None
+    if value in (math.inf, -math.inf):
+        return repr(float(value))
+    if int(value) == value and abs(int(value)) < _WIDEST_LABEL:
+        return int(value)
+    if isinstance(value, float):
+        return repr(float(value))
+    exact = Fraction(int(value)) if int(value) == value else Fraction(*value.as_integer_ratio())
+    with suppress(OverflowError):
+        nearest = float(exact)
+        if exact in (nearest, Fraction(repr(nearest))):
+            return repr(nearest)
+    if isinstance(value, Decimal) and exact.denominator > 1:
+        return f"{value:f}".rstrip("0")
+    return str(exact)
+
+
+def _time_of_day(nanoseconds: int) -> str:
+    microseconds, rest = divmod(nanoseconds, 1000)
+    time = (datetime.datetime.min + datetime.timedelta(microseconds=microseconds)).time()
+    return f"{time.isoformat('microseconds')}{rest:03}" if rest else str(time)
+
+
+def arrow_values(array: Any) -> list[Any]:
+    """Returns them as Python's objects, but as text where those would lose nanoseconds."""
+    if str(array.type) != "time64[ns]":
+        return list(array.to_pylist())
+    return [
+        each if each is None else _time_of_day(each) for each in array.cast("int64").to_pylist()
+    ]
+
+
+def _polars_values(series: Any) -> Any:
+    """Floats would run large whole numbers together, and Python's times would lose nanoseconds."""
+    import pandas
+
+    kind = type(series.dtype).__name__
+    if kind == "Time":
+        return [each if each is None else _time_of_day(each) for each in series.to_physical()]
+    if kind == "Datetime" and series.dtype.time_zone:
+        return pandas.DatetimeIndex(series.to_numpy(), tz="UTC")
+    is_exact = kind in ("Datetime", "Duration") or not series.has_nulls()
+    return series.to_numpy() if is_exact else series.to_list()
+
+
 def _label(value: Any) -> tuple[str, Any]:
     """A value's kind and its label, which is `None` if it is missing."""
     if isinstance(value, bool | np.bool_):
@@ -92,9 +147,7 @@ def _label(value: Any) -> tuple[str, Any]:
 
         return "durations", str(pandas.Timedelta(value))
     if isinstance(value, Real | Decimal):
-        number = float(value)
-        is_whole = math.isfinite(number) and abs(number) < 1e38 and int(value) == value  # type: ignore[arg-type]
-        return "numbers", None if math.isnan(number) else int(value) if is_whole else repr(number)  # type: ignore[arg-type]
+        return "numbers", number_label(value)
     if isinstance(value, datetime.date | np.datetime64):
         import pandas
 
@@ -112,8 +165,7 @@ def _distinct(values: Any) -> tuple[NDArray[Any], list[Any]]:
     import pandas
 
     if library_of(values) == "polars":
-        # As floats, large whole numbers beside a missing one would run together.
-        values = values.to_list() if values.has_nulls() else values.to_numpy()
+        values = _polars_values(values)
     if library_of(values) != "pandas":
         is_loose = isinstance(values, list | tuple | np.ma.MaskedArray)
         values = (
@@ -131,8 +183,15 @@ def _key(name: Any, values: Any) -> Key:
     name, column = str(name), None
     if isinstance(values, str) or not hasattr(values, "__len__"):
         raise TypeError(f"by must hold a value for each row, not {values!r}")
+    if str(getattr(getattr(values, "dtype", None), "pyarrow_dtype", "")) == "time64[ns]":
+        values = getattr(values, "array", values).__arrow_array__()
+    if library_of(values) == "pyarrow" and str(getattr(values, "type", "")) == "time64[ns]":
+        values = arrow_values(values)
     with suppress(TypeError):
         column = as_column(values, "by")
+    holds_times = isinstance(values, np.ndarray) and values.dtype.kind in "mM"
+    if holds_times and np.datetime_data(values.dtype)[0] in _FINER_THAN_PANDAS:
+        raise ValueError(f"{name} is finer than nanoseconds; slice by its astype('int64')")
     if isinstance(column, np.ndarray) and column.dtype.kind in "biu":
         return Key(name, "booleans" if column.dtype.kind == "b" else "numbers", column)
     if isinstance(column, Coded) and set(map(type, labels := column.labels)) <= {str}:
@@ -146,6 +205,8 @@ def _key(name: Any, values: Any) -> Key:
     kinds = sorted({kind for kind, label in described if label is not None})
     if len(kinds) > 1:
         raise ValueError(f"{name} mixes {' and '.join(kinds)}, so rows cannot be sliced by it")
+    if kinds == ["text"] and len({label for _, label in described}) < len(described):
+        raise ValueError(f"{name} holds distinct values that print alike; slice by text or numbers")
     places = [-1 if label is None else at for at, (_, label) in enumerate(described)]
     codes = np.array([*places, -1])[codes] if -1 in places else codes
     labels = [0 if label is None else label for _, label in described]
@@ -176,9 +237,9 @@ def read(by: Any) -> Keys:
     return Keys(_key(*pair) for pair in named)
 
 
-def _is_plain_number(label: int | str) -> bool:
+def is_plain_number(label: int | str) -> bool:
     """Whether a float shows it as it is written, unlike "1.10" or "007"."""
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         return (
             float(label) == label
             if isinstance(label, int)
@@ -194,9 +255,15 @@ def _inferred(labels: list[Any]) -> tuple[str, list[Any]]:
         return "numbers", labels
     if set(known) <= {"true", "false"}:
         return "booleans", [label and label == "true" for label in labels]
-    if all(map(_is_plain_number, known)):
+    if all(map(is_plain_number, known)) and len(set(map(float, known))) == len(set(known)):
         return "numbers", labels
     return "text", [None if label is None else str(label) for label in labels]
+
+
+def _exact_number(label: int | str | None) -> Any:
+    if not isinstance(label, str):
+        return label
+    return Fraction(label) if "/" in label else Decimal(label)
 
 
 def _level(name: str, kind: str, labels: list[Any]) -> "pandas.Index[Any]":
@@ -211,14 +278,19 @@ def _level(name: str, kind: str, labels: list[Any]) -> "pandas.Index[Any]":
     if kind == "durations":
         return pandas.TimedeltaIndex(labels, name=name)
     if kind == "times":
-        is_zoned = any(label and label.endswith("+00:00") for label in labels)
+        zoned = {label.endswith("+00:00") for label in labels if label}
+        if len(zoned) > 1:
+            raise ValueError(f"{name} mixes times with and without a zone")
+        is_zoned = True in zoned
         return pandas.DatetimeIndex(
             pandas.to_datetime(labels, format="ISO8601", utc=is_zoned), name=name
         )
     if kind == "numbers" and str in set(map(type, labels)):
-        return pandas.Index(
-            [math.nan if each is None else float(each) for each in labels], name=name
-        )
+        if all(each is None or is_plain_number(each) for each in labels):
+            floats = [math.nan if each is None else float(each) for each in labels]
+            return pandas.Index(floats, name=name)
+        exact: pandas.Index[Any] = pandas.Index(list(map(_exact_number, labels)), dtype="object")
+        return exact.rename(name)
     if kind == "booleans":
         labels = [None if each is None else bool(each) for each in labels]
     has_gaps = kind in ("numbers", "booleans") and None in labels
