@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,25 @@ from evaluable.evaluation.hooks import (
 )
 from evaluable.evaluation.selection import KIND_OF_KEY, has_rows, part_of
 from evaluable.storage.files import PathLike, replacing
+from evaluable.storage.outputs import Kind, writable
 
 _WIDEST_AS_COLUMNS = 256
 _BYTES_PER_GROUP = 1 << 22
+# In the footer, but not in the schema, so that a table derived from the file does not inherit it.
+_MARK = b"evaluable.ParquetHook"
+
+
+def _is_from_hook(file: BinaryIO) -> bool:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    try:
+        return _MARK in (parquet.read_metadata(file).metadata or {})
+    except (pa.ArrowException, OSError):
+        return False
+
+
+_PREDICTIONS = Kind("what a ParquetHook wrote", _is_from_hook)
 
 
 def _arrays(name: str, value: Any) -> Iterator[tuple[str, NDArray[Any]]]:
@@ -37,6 +53,8 @@ class ParquetHook(SessionRunHook):
 
     A matrix has a column `<name>.<class>` for each of up to 256 columns, and is otherwise a column
     of lists. The file appears when the evaluation ends, and not at all if it fails.
+    If the path holds anything but a file from such a hook, the evaluation raises `ValueError`
+    before its first batch.
 
     Args:
         path: The file. "{global_step}" in it stands for the checkpoint's step.
@@ -50,6 +68,8 @@ class ParquetHook(SessionRunHook):
         self.features = [features] if isinstance(features, str) else list(features)
 
     def after_create_session(self, session: RunningEvaluation, coord: SessionRunContext) -> None:
+        path = self._path.replace("{global_step}", str(session.global_step))
+        self._target = writable(path, _PREDICTIONS)
         self._waiting: list[dict[str, NDArray[Any]]] = []
         self._bytes = 0
         self._writer: Any = None
@@ -104,9 +124,9 @@ class ParquetHook(SessionRunHook):
                 columns[name] = _lists(pa, array)
         table = pa.table(columns)
         if self._writer is None:
-            path = self._path.replace("{global_step}", str(session.global_step))
-            temporary = self._file.enter_context(replacing(path))
+            temporary = self._file.enter_context(replacing(self._target))
             self._writer = self._file.enter_context(parquet.ParquetWriter(temporary, table.schema))
+            self._writer.add_key_value_metadata({_MARK: b"1"})
         self._writer.write_table(table.cast(self._writer.schema))
         self._waiting, self._bytes = [], 0
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from evaluable import plots
 from evaluable._checks import extra
@@ -14,11 +14,14 @@ from evaluable._core import UndefinedMetricWarning, __version__
 from evaluable.metrics.slices import flattened
 from evaluable.plots.summaries import height_for
 from evaluable.storage.files import PathLike, replacing
+from evaluable.storage.outputs import Kind, writable
 
 if TYPE_CHECKING:
     import pandas
 
 _MOST_ROWS = 500
+_DOCTYPE = b"<!DOCTYPE html>"
+_FOOTER = "<footer>evaluable "
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
@@ -39,6 +42,16 @@ svg { max-width: 100%; height: auto; }
 footer { color: #57606a; margin-top: 2rem; }
 </style>
 """
+
+
+def _is_report(file: BinaryIO) -> bool:
+    """Every release has ended its pages with this footer."""
+    start = file.read(len(_DOCTYPE))
+    file.seek(max(file.seek(0, os.SEEK_END) - 100, 0))
+    return start == _DOCTYPE and _FOOTER.encode() in file.read()
+
+
+REPORT = Kind("a report", _is_report)
 
 
 class Page:
@@ -94,13 +107,17 @@ class Page:
             self.plot(f"{id} by slice", plots.slices, frame, id, height=height)
 
     def to_html(self) -> str:
-        return "\n".join([*self._parts, f"<footer>evaluable {__version__}</footer>\n</html>\n"])
+        return "\n".join([*self._parts, f"{_FOOTER}{__version__}</footer>\n</html>\n"])
 
 
 @contextmanager
 def writing(path: PathLike, title: str) -> Iterator[Page]:
-    """A page that ends with notes on what was undefined, and replaces the file once it is whole."""
-    page = Page(title)
+    """A page that ends with notes on what was undefined, and replaces the file once it is whole.
+
+    Raises:
+        ValueError: At once, if the path holds anything but an earlier report.
+    """
+    path, page = writable(path, REPORT), Page(title)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         yield page
@@ -112,7 +129,7 @@ def writing(path: PathLike, title: str) -> Iterator[Page]:
     for note in notes:
         page.text(note)
     with (
-        replacing(os.path.expanduser(path)) as temporary,
+        replacing(path) as temporary,
         open(temporary, "w", encoding="utf-8", errors="replace") as file,
     ):
         file.write(page.to_html())
