@@ -1,5 +1,6 @@
 """Scores shards of the data apart, on any backend, and merges what their metrics hold."""
 
+import glob
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from evaluable.evaluation.scoring import Head, Scoring
 from evaluable.evaluation.session import Session
 from evaluable.execution import recording
 from evaluable.execution.work import Traits, Work
+from evaluable.storage.copies import copies_among
+from evaluable.storage.lakes import require_outside_tables
 
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".arrow": "ipc", ".feather": "ipc"}
 
@@ -43,6 +46,27 @@ def table_batches(
             yield features if as_frames else features.to_numpy(), labels
 
 
+def _files_under(path: str) -> Iterator[str]:
+    """Those that a reader may open, if it takes the path for a file, a folder or a pattern."""
+    path = os.path.expanduser(path)
+    for each in [path] if os.path.exists(path) else glob.glob(path, recursive=True):
+        yield each
+        for folder, _, names in os.walk(each, followlinks=True):
+            yield from (os.path.join(folder, name) for name in names)
+
+
+def _require_rows_once(paths: list[str]) -> None:
+    """Raises `ValueError` for a file of a table that keeps deleted rows, or for a copy."""
+    require_outside_tables(file for path in paths for file in _files_under(path))
+    for first, second, *_ in copies_among([path for path in paths if os.path.isfile(path)]):
+        is_table = os.path.splitext(first)[1].lower() in _FORMATS
+        if os.path.getsize(first) and (not is_table or _opened(first)[0].count_rows()):
+            raise ValueError(
+                f"the shards {first} and {second} hold the same bytes, so their rows would count "
+                "twice; if that is meant, pass one as a function that yields its batches"
+            )
+
+
 class ScoredShard(NamedTuple):
     """What the metrics hold of one shard, their ids, and the warnings that it caused."""
 
@@ -61,6 +85,7 @@ class Shards(Work[int, ScoredShard]):
         prepare: Callable[[], Scoring],
         releases_the_gil: bool,
     ) -> None:
+        _require_rows_once([shard for shard in shards if isinstance(shard, str)])
         self._shards, self._read, self._prepare = shards, read, prepare
         self.traits = Traits(gains_from_threads=releases_the_gil)
 
