@@ -67,11 +67,11 @@ def test_json_is_one_valid_object_keyed_by_metric(run):
     [
         (f"{SCORE} --fail-under roc_auc=0.75 --fail-over log_loss=0.5", ""),
         (f"{SCORE} --fail-under roc_auc=0.8", "roc_auc is 0.75, below 0.8"),
-        (f"{SCORE} --metrics accuracy --fail-over brier=0.1,accuracy=1", "brier is 0.16"),
+        (f"{SCORE} --metrics accuracy --fail-over brier=0.1,log_loss=1", "brier is 0.16"),
         (f"{SCORE} --fail-under f1:threshold=0.3=0.9", "f1 is 0.8, below 0.9"),
         (f"{SCORE} --ci --fail-under accuracy_lower=0.7", "accuracy_lower is"),
         ("score one.csv --truth y --prob p --fail-under roc_auc=0", "roc_auc is undefined"),
-        ("score one.csv --truth y --prob p --fail-over roc_auc=1", "roc_auc is undefined"),
+        ("score one.csv --truth y --prob p --fail-under roc_auc=0,f1=0", "roc_auc is undefined"),
     ],
 )
 def test_gates(run, line, failure):
@@ -98,6 +98,21 @@ def test_gates(run, line, failure):
         (f"{SCORE} --encoding nope", "unknown encoding"),
         (f"{SCORE} missing.csv", "no file matches missing.csv"),
         (f"{SCORE} --metric f1", "unrecognized arguments: --metric"),
+        (f"{SCORE} --prob y", "--prob repeats an earlier option: score each model by itself"),
+        (f"{SCORE} --weight y --weight p", "--weight repeats"),
+        (f"{SCORE} --by y --by g", "--by repeats"),
+        (f"{SCORE} --progress --no-progress", "--no-progress repeats"),
+        (f"{SCORE} --metrics f1:threshold=0.3:threshold=0.4", "sets a parameter twice"),
+        (f"{SCORE} --metrics ''", "expected a name"),
+        ("score f.csv --truth y --score p,y", "pass --classes in their order"),
+        (f"{SCORE} --fail-under log_loss=0.1", "lower is better for log_loss, so --fail-under"),
+        (f"{SCORE} --fail-over roc_auc=0.9", "use --fail-under"),
+        (f"{SCORE} --ci --fail-under brier_upper=0.1", "use --fail-over"),
+        (f"{SCORE} --metrics brier:id=b --fail-under b=0.1", "use --fail-over"),
+        (f"{SCORE} --seed 1", "--seed is for intervals, so it needs --ci"),
+        (f"{SCORE} --n-resamples 9", "--n-resamples is for intervals"),
+        (f"{SCORE} f.csv", "pass --allow-duplicates"),
+        ("score score=3/none --truth y", "no file matches score=3/none"),
         ("merge f.csv", "not a state"),
         ("", "required: command"),
     ],
@@ -119,6 +134,25 @@ def test_shards_merge_with_their_intervals_and_report(run, tmp_path):
     assert (code, "accuracy_lower" in found, len(found["slices"])) == (1, True, 2)
     assert {key: found[key] for key in want} == pytest.approx(want)
     assert "ROC curve" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_gates_and_metrics_add_up_and_some_go_either_way(run):
+    gates = "--fail-under mean=0.6 --fail-over mean=0.4 --fail-under accuracy=0.7"
+    code, out, err = run(f"{SCORE} --json --metrics f1 --metrics brier {gates}")
+    assert (code, list(strict(out))) == (1, ["f1", "brier", "mean", "accuracy"])
+    assert err.count("failed: mean is 0.5") == err.count("\n") == 2
+
+
+def test_a_gate_on_merged_states_is_checked_before_anything_is_written(run, tmp_path):
+    run(f"{SCORE} --metrics brier,f1:threshold=0.3 --save-state a")
+    for gate, message in (
+        ("brier=0.1", "lower is better"),
+        ("f1:threshold=0.6=0.1", "f1:threshold=0.6 is not among the metrics"),
+        ("f1_lower=0.1", "needs --ci"),
+    ):
+        code, _, err = run(f"merge a --save-state b --fail-under {gate}")
+        assert (code, message in err, (tmp_path / "b").exists()) == (2, True, False)
+    assert "f1 is 0.8, below" in run("merge a --fail-under f1:threshold=0.3=0.9")[2]
 
 
 def test_the_catalogue(run):

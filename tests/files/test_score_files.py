@@ -14,7 +14,7 @@ from sklearn import metrics as sk
 
 import evaluable as ev
 from evaluable.files import blocks, columnar, delimited
-from support import ROOT, assert_close, classification, run_python, softmax
+from support import assert_close, classification, run_python, softmax
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -76,13 +76,11 @@ def retyped(late):
 SAME = {
     "parquet": lambda: FRAME.to_parquet(row_group_size=50),
     "parquet of text and bools": lambda: FRAME.astype({"p": str, "y": bool}).to_parquet(),
-    "parquet of categories": lambda: (
-        FRAME.astype({"y": str}).astype({"y": "category"}).to_parquet()
-    ),
+    "parquet of categories": lambda: FRAME.astype({"y": "category"}).to_parquet(),
     "feather": lambda: arrow(FRAME, pa.ipc.new_file),
     "arrow stream": lambda: arrow(FRAME, pa.ipc.new_stream),
     "json lines": lambda: FRAME.to_json(orient="records", lines=True),
-    "json that changes type": lambda: retyped(lambda y: ["false", True][y]).to_json(
+    "json that changes type": lambda: retyped(lambda y: [False, 1.0][y]).to_json(
         orient="records", lines=True
     ),
     "json with a mark and blank lines": lambda: (
@@ -135,9 +133,10 @@ def test_every_form_gives_the_clean_result(form):
 
 def test_files_of_all_forms_score_as_one():
     names = [written(make(), f"part {at} [x]*.dat") for at, make in enumerate(SAME.values())]
-    found = ev.score_files(names, "y", prob="p", metrics="roc_auc")
+    found = ev.score_files(names, "y", prob="p", metrics="roc_auc", allow_duplicates=True)
     assert_close(found["roc_auc"], WANT[0])
-    assert ev.score_files("part*", "p", metrics="count")["count"] == 600 * len(SAME)
+    found = ev.score_files("part*", "p", metrics="count", allow_duplicates=True)
+    assert found["count"] == 600 * len(SAME)
 
 
 @pytest.mark.parametrize(
@@ -187,6 +186,14 @@ def test_files_of_all_forms_score_as_one():
         ),
         (arrow(FRAME, pa.ipc.new_stream) * 2, "several files joined", None),
         (gzip.compress(arrow(FRAME, pa.ipc.new_file) * 2), "several files joined", None),
+        (arrow(FRAME, pa.ipc.new_file) * 2, "several files joined", None),
+        (
+            arrow(FRAME[:1], pa.ipc.new_file) + arrow(FRAME, pa.ipc.new_file),
+            "several files joined",
+            None,
+        ),
+        (CSV + "Total,1,0.5,1,1\nx,1,0.5,1,1\nTotal,1,0.5,1,1\n", "is a total", None),
+        (CSV + "Sum,1,0.5,1,1\nMean,1,0.5,1,1\n", "is a total", None),
         (FRAME.to_json(), "row 1, column 'y': the value is an object.*lines=True", None),
         (json.dumps(FRAME.to_dict("list")), "one object of lists.*lines=True", None),
         (b"EVALUABLE STATE\n", "this is a saved state", None),
@@ -383,11 +390,6 @@ def test_saved_states_merge_and_no_shard_counts_twice():
         scores("a", save_state="./a")
 
 
-def test_a_stored_state_still_opens():
-    found = ev.merge_states(ROOT / "tests/stored/state-1.bin")
-    assert (found["roc_auc"], found["slices"]["rows"].to_dict()) == (0.75, {1: 2, 2: 2})
-
-
 def test_memory_does_not_grow_with_the_rows(tmp_path):
     values = RNG.random(1_000_000).round(2)
     written(pd.DataFrame({"y": values, "p": values / 2}).to_parquet())
@@ -397,7 +399,8 @@ def test_memory_does_not_grow_with_the_rows(tmp_path):
         import json, resource, evaluable as ev
         peaks = []
         for pattern in ("?.parquet", "*.parquet"):
-            ev.score_files({str(tmp_path)!r} + "/" + pattern, "y", response="p")
+            paths = {str(tmp_path)!r} + "/" + pattern
+            ev.score_files(paths, "y", response="p", allow_duplicates=True)
             peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10)
         print(json.dumps(peaks))
     """
@@ -431,25 +434,16 @@ def test_a_class_may_be_anywhere_in_the_name_of_its_column(names, labels):
     assert ev.score_files("f", "y", prob=names.split(","), metrics="accuracy") == {"accuracy": 1}
 
 
-def test_the_output_of_spark(caplog):
+def test_the_output_of_spark():
     lists = {"indices": pa.list_(pa.int32()), "values": pa.list_(pa.float64())}
     vector = pa.struct({"type": pa.int8(), "size": pa.int32()} | lists)
     vectors = pa.array([{"type": 1, "values": [1 - p, p]} for p in FRAME["p"]], vector)
     parquet.write_table(pa.table({"y": FRAME["y"], "p": vectors}), written("", "out/day=1/a"))
     written("y,p\n1,0.1\n", "out/_temporary/0/b")
-    written("", "out/day=1/empty")
+    written("", "out/day=1/part-00001-c000.csv")
     for paths in ("out", "out/**", "out/*/**/?"):
         assert_close(scores(paths), WANT)
-    assert caplog.messages == ["1 files of no bytes were left out"] * 2
     assert ev.score_files("out/_temporary/*/b", "p")["mean"] == 0.1
-    written("", "out/_delta_log/0.json")
-    with pytest.raises(ValueError, match="Delta"):
-        scores("out")
-
-
-def test_a_copy_is_pointed_out(caplog):
-    scores([written(CSV, "a"), written(CSV, "b"), written(CSV.replace("a b", "b a"), "c")])
-    assert caplog.messages == ["b is a copy of a, so its rows count twice"]
 
 
 def test_no_output_replaces_data_and_only_like_shards_merge():

@@ -6,33 +6,47 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from evaluable._core import __version__, catalogue
+from evaluable.cli.gates import Gate
 from evaluable.metrics.measure import Measure, msr
 
 _WORDS = {"true": True, "false": False, "none": None}
+_GIVEN = "options given"
+_IF_REPEATED = dict.fromkeys(
+    ("prob", "logits", "score"),
+    ": score each model by itself, or for one model's classes write a,b and pass --classes",
+) | dict.fromkeys(("truth", "response", "by", "classes", "text"), ": write several as a,b")
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.register("action", None, _Once)
+
     def error(self, message: str) -> NoReturn:
         raise ValueError(f"{message}; see `{self.prog} --help`")
 
 
-class Gate(NamedTuple):
-    """A bound on one result. `metric` is as it was written."""
+class _Once(argparse.Action):
+    """Stores a value, or `const` for a flag, and refuses a second."""
 
-    metric: str
-    limit: float
-    is_floor: bool
-
-    def passes(self, value: float) -> bool:
-        return value >= self.limit if self.is_floor else value <= self.limit
+    def __call__(
+        self, parser: argparse.ArgumentParser, found: Any, value: Any, option: str | None = None
+    ) -> None:
+        given = vars(found).setdefault(_GIVEN, set())
+        if self.dest in given:
+            parser.error(f"{option} repeats an earlier option{_IF_REPEATED.get(self.dest, '')}")
+        given.add(self.dest)
+        setattr(found, self.dest, self.const if self.nargs == 0 else value)
 
 
 def _names(text: str) -> list[str]:
     """Parted by commas. One that holds a comma is in double quotes."""
-    return next(csv.reader([text], skipinitialspace=True), [])
+    if not text.strip():
+        raise argparse.ArgumentTypeError("expected a name")
+    return next(csv.reader([text], skipinitialspace=True))
 
 
 def _gates(text: str, is_floor: bool) -> list[Gate]:
@@ -69,7 +83,10 @@ def measures_of(written: list[str]) -> list[Measure]:
             each["name"]: each["kind"] for each in declared.get(name, {}).get("parameters", ())
         }
         params: dict[str, Any] = {"id": text if names.count(name) > 1 else name}
-        for setting in text.split(":")[1:]:
+        settings = text.split(":")[1:]
+        if len({setting.partition("=")[0] for setting in settings}) < len(settings):
+            raise ValueError(f"{text} sets a parameter twice")
+        for setting in settings:
             key, equals, value = setting.partition("=")
             if not equals:
                 raise ValueError(
@@ -85,13 +102,7 @@ def _add_outputs(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object, keyed by metric")
     add("--report", metavar="FILE", help="write an HTML page")
     add("--save-state", metavar="FILE", help="write what `evaluable merge` combines")
-    add(
-        "--confidence",
-        type=float,
-        default=0.95,
-        metavar="LEVEL",
-        help="of intervals (default: 0.95)",
-    )
+    add("--confidence", type=float, metavar="LEVEL", help="of intervals (default: 0.95)")
     for option, is_floor, side in (
         ("--fail-under", True, "below"),
         ("--fail-over", False, "above"),
@@ -113,7 +124,7 @@ def _add_score(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="files, folders or patterns; - or none is standard input",
     )
-    several: dict[str, Any] = {"type": _names, "action": "extend", "metavar": "A,B"}
+    several: dict[str, Any] = {"type": _names, "metavar": "A,B"}
     one: dict[str, Any] = several | {"metavar": "COLUMN"}
     add = parser.add_argument_group("columns").add_argument
     add("--truth", required=True, **one, help="true labels or values")
@@ -125,12 +136,17 @@ def _add_score(parser: argparse.ArgumentParser) -> None:
     add("--by", **several, help="slice by these; a folder such as day=3 is a column")
     add("--query", metavar="COLUMN", help="the query of each row, for ranking metrics")
     add = parser.add_argument_group("metrics").add_argument
-    add("--metrics", **several, help="such as accuracy,fbeta:beta=2; see `evaluable metrics`")
+    add(
+        "--metrics",
+        **several,
+        action="extend",
+        help="such as accuracy,fbeta:beta=2; see `evaluable metrics`",
+    )
     add("--positive", metavar="LABEL", help="the positive class, unless it is 1 or true")
     add("--classes", **several, help="the class of each column, unless their names say so")
     add("--ci", action="store_true", help="add bootstrap intervals")
-    add("--n-resamples", type=int, default=1000, metavar="N", help="for those (default: 1000)")
-    add("--seed", type=int, default=0, metavar="N", help="for those (default: 0)")
+    add("--n-resamples", type=int, metavar="N", help="for those (default: 1000)")
+    add("--seed", type=int, metavar="N", help="for those (default: 0)")
     add = parser.add_argument_group("text files").add_argument
     add(
         "--delimiter",
@@ -142,14 +158,18 @@ def _add_score(parser: argparse.ArgumentParser) -> None:
     add("--thousands", metavar="X", help="the mark between thousands")
     add("--encoding", default="utf-8", metavar="NAME", help="(default: utf-8)")
     add("--no-quotes", action="store_false", dest="quotes", help="quotes are plain text")
+    add("--text", **several, help="labels or keys to read just as they are written, as 007")
+    parser.add_argument("--allow-empty", action="store_true", help="leave out files of no bytes")
     parser.add_argument(
         "--n-jobs", type=int, metavar="N", help="threads that read (default: all cores)"
     )
     parser.add_argument(
         "--progress",
-        action=argparse.BooleanOptionalAction,
+        nargs=0,
+        const=True,
         help="a bar on standard error (default: on long runs in a terminal)",
     )
+    parser.add_argument("--no-progress", nargs=0, const=False, dest="progress", help="no bar")
 
 
 def parsed(arguments: Sequence[str] | None) -> dict[str, Any]:
@@ -166,6 +186,10 @@ def parsed(arguments: Sequence[str] | None) -> dict[str, Any]:
     merge = command("merge", "combine states that were saved from different files")
     merge.add_argument("paths", nargs="+", metavar="STATE", help="files or patterns")
     _add_outputs(merge)
+    for each in (score, merge):
+        each.add_argument(
+            "--allow-duplicates", action="store_true", help="count a repeated file's rows twice"
+        )
     command("metrics", "list the metrics").add_argument(
         "--json", action="store_true", help="as one JSON object"
     )
@@ -173,4 +197,5 @@ def parsed(arguments: Sequence[str] | None) -> dict[str, Any]:
     options, more = main.parse_known_args(arguments)
     if more and ("paths" not in options or any(each.startswith("-") for each in more)):
         main.error(f"unrecognized arguments: {' '.join(more)}")
+    vars(options).pop(_GIVEN, None)
     return vars(options) | ({"paths": options.paths + more} if more else {})

@@ -1,66 +1,90 @@
 """Runs a command. It exits with 1 if a gate fails, and with 2 after an error."""
 
 import os
-import re
 import sys
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from evaluable._checks import one_of
 from evaluable.cli import output
-from evaluable.cli.arguments import Gate, measures_of, parsed
+from evaluable.cli.arguments import measures_of, parsed
+from evaluable.cli.gates import Gate
+from evaluable.metrics.measure import Measure, msr
 
-_KEYWORDS = "prob|logits|score|query|metrics|classes|positive|delimiter|decimal|thousands|encoding"
-_SUFFIXES = ("_lower", "_upper", "_error_bound", "_skipped")
+_FLAGS = {
+    "quotes=False": "--no-quotes",
+    "ci=True": "--ci",
+    "allow_duplicates=True": "--allow-duplicates",
+    "allow_empty=True": "--allow-empty",
+}
+_KEYWORDS = {"response", "prob", "logits", "score", "query", "metrics", "classes", "positive"}
+_KEYWORDS |= {"delimiter", "decimal", "thousands", "encoding", "text"}
+_KEYWORDS |= {"n_resamples", "confidence", "seed"}
+
+
+def _as_option(word: str) -> str:
+    """Returns `--prob` for `prob=`. A path such as `score=3/a.csv` stays as it is."""
+    bare = word.rstrip(",;)")
+    keyword, equals, value = bare.partition("=")
+    if bare in _FLAGS:
+        return _FLAGS[bare] + word[len(bare) :]
+    if equals and keyword in _KEYWORDS and value[:1] in ("", "'"):
+        return f"--{keyword.replace('_', '-')} {value}".rstrip() + word[len(bare) :]
+    return word
 
 
 def _say(kind: str, message: Any) -> None:
     """On one line, with options in place of Python's keywords."""
-    text = re.sub(
-        rf"(?<=[ (])({_KEYWORDS})=(?=[ ,;)]|$|')",
-        r"--\1 ",
-        str(message).replace("quotes=False", "--no-quotes"),
-    )
-    text = re.sub(r"(--\w+) ([ ,;)]|$)", r"\1\2", text)
-    print(f"evaluable: {kind}: {output.one_line(' '.join(text.split(chr(10))))}", file=sys.stderr)
+    words = map(_as_option, str(message).replace("\n", " ").split(" "))
+    print(f"evaluable: {kind}: {output.one_line(' '.join(words))}", file=sys.stderr)
 
 
-def _score(options: dict[str, Any], gates: list[Gate]) -> dict[str, Any]:
+def _measure_of(gate: Gate, measures: list[Measure]) -> Measure | None:
+    """The one with the id that the gate names, or else with the parameters that it sets."""
+    by_id = {measure.id: measure for measure in measures}
+    if found := by_id.get(gate.key) or by_id.get(gate.metric):
+        return found
+    if ":" not in gate.metric:
+        return None
+    (wanted,) = measures_of([gate.metric])
+    return next((m for m in measures if (m.name, m.params) == (wanted.name, wanted.params)), None)
+
+
+def _bound(gates: list[Gate], measures: list[Measure], has_intervals: bool) -> list[Gate]:
+    found = []
+    for gate in gates:
+        if (measure := _measure_of(gate, measures)) is None:
+            ids = [each.id for each in measures]
+            raise ValueError(f"{gate.metric} is not among the metrics, which are {', '.join(ids)}")
+        found.append(gate.bound_to(measure, has_intervals))
+    return found
+
+
+def _score(options: dict[str, Any], gates: list[Gate]) -> tuple[dict[str, Any], list[Gate]]:
     from evaluable.files.score import score_files
 
     if not options["paths"] and sys.stdin.isatty():
         raise ValueError("name the files to score, or pipe one in")
-    written = options.pop("metrics")
-    known = {key for each in written or () for key in (each, measures_of([each])[0].id)}
-    gated = [re.sub(f"({'|'.join(_SUFFIXES)})$", "", gate.metric) for gate in gates]
-    more = [metric for metric in dict.fromkeys(gated) if metric not in known]
-    if not options["ci"] and any(gate.metric.endswith(_SUFFIXES[:2]) for gate in gates):
-        raise ValueError("a gate on the end of an interval needs --ci")
-    # Without --metrics, the gates name them.
-    metrics = measures_of([*(written or ()), *more]) or None
-    return score_files(options.pop("paths") or "-", metrics=metrics, **options)
+    # The gates add the metrics that they name.
+    written = options.pop("metrics") or []
+    listed = measures_of(written)
+    more = dict.fromkeys(gate.metric for gate in gates if _measure_of(gate, listed) is None)
+    measures = measures_of([*written, *more])
+    gates = _bound(gates, measures, options["ci"])
+    if options["ci"] and options["seed"] is None:
+        options["seed"] = 0
+    return score_files(options.pop("paths") or "-", metrics=measures or None, **options), gates
 
 
-def _failures(values: dict[str, Any], gates: list[Gate]) -> list[str]:
-    found = []
-    for gate in gates:
-        id = (
-            gate.metric
-            if gate.metric in values or ":" not in gate.metric
-            else measures_of([gate.metric])[0].id
-        )
-        value = values[one_of(id, values, "metric")]
-        if not isinstance(value, int | float):
-            raise ValueError(f"{id} is not one number, so it cannot be a gate")
-        if not gate.passes(value):
-            side = "below" if gate.is_floor else "above"
-            found.append(
-                f"{id} is undefined"
-                if value != value
-                else f"{id} is {value!r}, {side} {gate.limit!r}"
-            )
-    return found
+def _merge(options: dict[str, Any], gates: list[Gate]) -> tuple[dict[str, Any], list[Gate]]:
+    from evaluable.files.conclusion import concluded
+    from evaluable.files.score import merged
+
+    total, outputs = merged(**options)
+    native = total.stream.native
+    measures = [msr(each.name, id=each.id, **each.parameters) for each in native.measures]
+    gates = _bound(gates, measures, bool(native.resamples))
+    return concluded(total, outputs), gates
 
 
 def _run(options: dict[str, Any]) -> int:
@@ -74,13 +98,8 @@ def _run(options: dict[str, Any]) -> int:
         return 0
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        if command == "score":
-            values = _score(options, gates)
-        else:
-            from evaluable.files.score import merge_states
-
-            values = merge_states(**options)
-    failures = _failures(values, gates)
+        values, gates = (_score if command == "score" else _merge)(options, gates)
+    failures = [failure for gate in gates if (failure := gate.failure(values))]
     for each in caught:
         _say("warning", each.message)
     for failure in failures:

@@ -1,6 +1,7 @@
 """Reads Parquet and Arrow."""
 
 import mmap
+import struct
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -30,6 +31,27 @@ def _unused_bytes(metadata: Any, size: int) -> int:
     starts = [(each.dictionary_page_offset or each.data_page_offset, each) for each in chunks]
     used = sum(start + each.total_compressed_size for start, each in starts)
     return int(size - metadata.serialized_size - used)
+
+
+def _require_one_arrow_file(path: str) -> None:
+    """Looks for a seam only in as many bytes as the footer does not account for."""
+    with open(path, "rb") as file:
+        size = file.seek(-10, 2) + 10
+        file.seek(size - 10 - struct.unpack("<i", file.read(4))[0])
+        footer = file.read()
+
+    def at(place: int, form: str) -> int:
+        return int(struct.unpack_from(form, footer, place)[0])
+
+    # The footer is the flatbuffer `Footer` of Arrow's File.fbs. Its fourth field lists the batches,
+    # each as an offset, a length of metadata and a length of body.
+    table, used = at(0, "<I"), 0
+    fields = table - at(table, "<i")
+    if at(fields, "<H") > 10 and (field := at(fields + 10, "<H")):
+        blocks = table + field + at(table + field, "<I")
+        if count := at(blocks, "<I"):
+            used = sum(struct.unpack_from("<qi4xq", footer, blocks + 4 + 24 * (count - 1)))
+    require_one_file(path, max(size - len(footer) - used + len(b"ARROW1"), 1))
 
 
 def _grouped(sizes: list[int]) -> Iterator[range]:
@@ -75,11 +97,13 @@ def of_parquet(
         yield Piece(partial(read, groups), size * groups.stop // count)
 
 
-def of_arrow(data: Any, is_stream: bool, wanted: Wanted, dialect: Dialect) -> Iterator[Piece]:
-    """Of the stream format, or of the file format, which is Feather."""
+def of_arrow(data: Any, path: str | None, wanted: Wanted, dialect: Dialect) -> Iterator[Piece]:
+    """Of the file format, which is Feather, or without a `path` of the stream format."""
+    is_stream = path is None
     reader = (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(data)
     names, batches = wanted.among(reader.schema.names), reader
-    if not is_stream:
+    if path is not None:
+        _require_one_arrow_file(path)
         fields = sorted(map(reader.schema.get_field_index, names))
         reader = pa.ipc.open_file(data, options=pa.ipc.IpcReadOptions(included_fields=fields))
         batches = map(reader.get_batch, range(reader.num_record_batches))

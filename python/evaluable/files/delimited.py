@@ -13,15 +13,16 @@ import pyarrow as pa
 from pyarrow import compute as pc
 from pyarrow import csv as arrow_csv
 
+from evaluable._errors import RowError
 from evaluable.files import values
 from evaluable.files.blocks import BLOCK, blocks
-from evaluable.files.pieces import BadRow, Batch, Dialect, Piece, Wanted, batch_of
+from evaluable.files.pieces import Batch, Dialect, Piece, Wanted, batch_of
 
 _DELIMITERS = ",\t;|"
 _LINES_ABOVE_HEADER = 100
 # A last row of our own, which an open quote would swallow.
 _END = "\0end\0"
-_TOTAL = re.compile(rb'(?im)^[ \t,;|"]*((grand )?totals?|sum|all|average|mean):?"? *[\t,;|].*')
+_TOTAL = re.compile(rb'(?im)^[ \t,;|"]*((grand |sub)?totals?|sum|all|average|mean):?"? *[\t,;|].*')
 _NO_QUOTES = "if quotes are plain text here, pass quotes=False"
 
 
@@ -190,7 +191,9 @@ class _Parser:
             table = table.filter(pc.invert(empty))
         batch = batch_of(table.rename_columns(list(self.read)), self.dialect, rows - table.num_rows)
         yield batch._replace(
-            columns={name: _decoded(name, each) for name, each in batch.columns.items()}
+            columns={name: _decoded(name, each) for name, each in batch.columns.items()},
+            untyped=frozenset(self.read),
+            options=("delimiter", "encoding", "quotes"),
         )
 
 
@@ -203,7 +206,9 @@ def _decoded(name: str, column: Any) -> Any:
             for at, raw in enumerate(column.to_pylist())
             if raw.decode(errors="ignore").encode() != raw
         )
-        raise BadRow(row, name, "the text is not UTF-8; pass encoding=, such as 'cp1252'") from None
+        raise RowError(
+            name, row, "the text is not UTF-8; pass encoding=, such as 'cp1252'"
+        ) from None
 
 
 def of_delimited(
@@ -234,9 +239,17 @@ def of_delimited(
                 ),
             )
         yield Piece(partial(parser.batches, block), reached())
-    totals = list(_TOTAL.finditer(end_of_file := block[-(1 << 16) :].rstrip(b"\r\n \t,;|")))
-    if len(totals) == 1 and totals[0].end() == len(end_of_file) and totals[0].start():
+    _require_no_total(block[-(1 << 16) :].rstrip(b"\r\n \t,;|"))
+
+
+def _require_no_total(end_of_file: bytes) -> None:
+    """A name such as "All" that other rows have too is a category. "Total" is then a subtotal."""
+    totals = list(_TOTAL.finditer(end_of_file))
+    if not totals or totals[-1].end() < len(end_of_file) or not totals[-1].start():
+        return
+    *others, name = (each[1].lower() for each in totals)
+    if b"total" in name or name not in others:
         raise ValueError(
-            f"the last row, {totals[0][0][:80].decode(errors='replace')!r}, is a total; "
-            "remove it, or if it is data, move it up"
+            f"the last row, {totals[-1][0][:80].decode(errors='replace')!r}, is a total; "
+            "remove it and any subtotals, or if it is data, move it up"
         )

@@ -11,11 +11,13 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from evaluable._core import check_interrupt, derive_seed
-from evaluable.files.pieces import BadRow, Batch, Piece
+from evaluable._errors import RowError
+from evaluable.files.labels import as_written
+from evaluable.files.pieces import Batch, FileRowError, Piece
 from evaluable.files.request import Request
+from evaluable.files.shards import FirstRows
 from evaluable.files.sources import Source
 from evaluable.files.states import Scored
-from evaluable.metrics.stream import Stream
 
 
 class _Task(NamedTuple):
@@ -31,10 +33,9 @@ def _naming(source: Source, rows_before: int = 0) -> Iterator[None]:
     """Says in which file and row an error is."""
     try:
         yield
-    except BadRow as error:
-        row, column, problem = error.args
-        place = f"row {rows_before + row + 1}" + (f", column {column!r}" if column else "")
-        raise ValueError(f"{source.name}, {place}: {problem}") from None
+    except RowError as error:
+        row = rows_before + error.row
+        raise FileRowError(source.name, error.argument, row, error.problem) from None
     except UnicodeError as error:
         raise ValueError(f"{source.name}: {error}; check encoding=") from None
     except (ValueError, EOFError, OSError, zlib.error, pa.ArrowException) as error:
@@ -54,48 +55,72 @@ def _tasks(request: Request, sources: Sequence[Source], everything: ExitStack) -
 
 def _batches(request: Request, task: _Task) -> Iterator[Batch]:
     """With the columns of the file's folders."""
-    names = request.wanted(task.source.partition).optional
-    for batch in task.piece.read() if task.piece else ():
-        for name in (name for name in names if name not in batch.columns):
-            codes, value = (
-                pa.repeat(pa.scalar(0, pa.int8()), batch.rows),
-                task.source.partition[name],
-            )
-            batch.columns[name] = pa.DictionaryArray.from_arrays(
-                codes, pa.array([value or ""], pa.string())
-            )
-        yield batch
+    partition = task.source.partition
+    names = request.wanted(partition).optional
+    for read in task.piece.read() if task.piece else ():
+        batch = as_written(read, request.text, request.classes) if request.text else read
+        added = [name for name in names if name not in batch.columns]
+        for name in added:
+            codes = pa.repeat(pa.scalar(0, pa.int8()), batch.rows)
+            value = pa.array([partition[name]], pa.string())
+            batch.columns[name] = pa.DictionaryArray.from_arrays(codes, value)
+        yield batch._replace(untyped=batch.untyped.union(added) - request.text)
 
 
-def _scored(request: Request, task: _Task, seed: int) -> tuple[Stream, int, int]:
-    """A piece's metrics, its rows, and the empty rows that it left out."""
-    stream, rows, skipped = request.accumulator(seed), 0, 0
+def _scored(request: Request, task: _Task, seed: int, compare: bool) -> tuple[Scored, FirstRows]:
+    """A piece's metrics, and its first rows if files are to be compared."""
+    part, first_rows = Scored(request.accumulator(seed), request.columns), FirstRows()
     try:
         for batch in _batches(request, task):
             if batch.rows:
-                request.update(stream, batch)
-            rows, skipped = rows + batch.rows, skipped + batch.skipped
-    except BadRow as error:
-        raise BadRow(rows + error.args[0], *error.args[1:]) from None
-    return stream, rows, skipped
+                arguments = request.arguments(batch, part.spellings)
+                request.update(part.stream, arguments)
+                if compare:
+                    first_rows.add(arguments)
+            part.rows += batch.rows
+            part.skipped += batch.skipped
+            part.options_used |= request.options_used(batch)
+    except RowError as error:
+        raise RowError(error.argument, part.rows + error.row, error.problem) from None
+    for name in task.source.partition.keys() & request.key_columns:
+        # Nobody makes the folders v=1 and v=1.0 for one value.
+        part.spellings[name].may_be_codes = True
+    return part, first_rows
 
 
-def _settled(request: Request, tasks: Iterator[_Task], seen: list[_Task]) -> Request:
-    """By the first rows. The tasks that this takes are added to `seen`."""
+def _first_batch(
+    request: Request, tasks: Iterator[_Task], seen: list[_Task]
+) -> tuple[Source, Batch] | None:
+    """The first that has rows. The tasks that this takes are added to `seen`."""
     for task in tasks:
         seen.append(task)
         with _naming(task.source):
             for batch in _batches(request, task):
                 if batch.rows:
-                    return request.settled(batch)
+                    return task.source, batch
         if task.piece is None:
             task.files.close()
-    raise ValueError("there are no rows to score")
+    return None
+
+
+def _settled(request: Request, tasks: Iterator[_Task], seen: list[_Task]) -> Request:
+    if request.needs_rows and (first := _first_batch(request, tasks, seen)):
+        with _naming(first[0]):
+            return request.settled(first[1])
+    if request.measures is None:
+        raise ValueError("there are no rows to score")
+    return request
 
 
 def settled(request: Request, sources: Sequence[Source]) -> Request:
+    """Returns the request with what follows from the first rows."""
     with ExitStack() as everything:
         return _settled(request, _tasks(request, sources, everything), [])
+
+
+def has_rows(request: Request, source: Source) -> bool:
+    with ExitStack() as everything:
+        return _first_batch(request, _tasks(request, [source], everything), []) is not None
 
 
 def score(
@@ -108,30 +133,36 @@ def score(
     is_settled: bool = False,
     advance: Callable[[int], None] | None = None,
 ) -> Scored:
-    """With `identify`, the result lists its shards. `advance` is told the bytes done."""
+    """Returns the metrics of all rows. `advance` is told the bytes done.
+
+    With `identify`, the result can be saved. With `is_settled`, it is one part of a larger run.
+    """
+    compare = identify or is_settled or len(sources) > 1
     with ExitStack() as everything, ThreadPoolExecutor(threads, "evaluable-reader") as pool:
         tasks, seen = _tasks(request, sources, everything), list[_Task]()
-        needs_rows = request.measures is None or any(
-            len(names) > 1 for names in request.columns.values()
-        )
-        request = _settled(request, tasks, seen) if needs_rows and not is_settled else request
-        total, rows, done = Scored(request.accumulator(seed), request.columns), 0, 0
-        waiting = deque[tuple[_Task, Future[tuple[Stream, int, int]] | None]]()
+        request = request if is_settled else _settled(request, tasks, seen)
+        total = Scored(request.accumulator(seed), request.columns)
+        rows, first_rows, done = 0, FirstRows(), 0
+        waiting = deque[tuple[_Task, Future[tuple[Scored, FirstRows]] | None]]()
 
         def merge_first() -> None:
-            nonlocal rows, done
+            nonlocal rows, first_rows, done
             check_interrupt()
             task, future = waiting.popleft()
             if future is None:
                 task.files.close()
-                if identify and rows:
-                    total.add_shards([(task.source.digest(), task.source.name)])
-                rows, done = 0, done + task.source.size
+                if compare and rows:
+                    source = task.source
+                    shard = first_rows.as_shard(source.name, source.path, rows, source.partition)
+                    shard.by_bytes = {source.digest(): source.name} if identify else {}
+                    total.shards.merge(shard, request.allow_duplicates)
+                rows, first_rows, done = 0, FirstRows(), done + task.source.size
             else:
                 with _naming(task.source, rows):
-                    part, count, skipped = future.result()
-                    total.stream.merge(part)
-                rows, total.skipped = rows + count, total.skipped + skipped
+                    part, its_first_rows = future.result()
+                    total.merge(part, request.allow_duplicates)
+                first_rows.extend(its_first_rows)
+                rows += part.rows
             if advance:
                 advance(done + (task.piece.reached if task.piece else 0))
 
@@ -141,7 +172,7 @@ def score(
                     (
                         task,
                         task.piece
-                        and pool.submit(_scored, request, task, derive_seed(seed, number)),
+                        and pool.submit(_scored, request, task, derive_seed(seed, number), compare),
                     )
                 )
                 if len(waiting) > 2 * threads:

@@ -64,7 +64,7 @@ def score(
             early[number] = scored
             while merged in early:
                 try:
-                    total.merge(early.pop(merged))
+                    total.merge(early.pop(merged), request.allow_duplicates)
                 except ValueError as error:
                     raise ValueError(f"{sources[merged].name}: {error}") from None
                 merged += 1

@@ -1,8 +1,6 @@
 """Which columns are scored, and by which metrics."""
 
-import os
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,21 +8,27 @@ from typing import Any
 import numpy as np
 
 from evaluable._core import Coded
+from evaluable._errors import RowError
 from evaluable.data.columns import Column, as_array
 from evaluable.data.keys import INFERRED, Key, Keys
 from evaluable.data.roles import FEW_CLASSES
-from evaluable.files import values
-from evaluable.files.pieces import BadRow, Batch, Dialect, Wanted
-from evaluable.metrics.measure import Measure, as_measures
+from evaluable.files import class_columns, labels, values
+from evaluable.files.pieces import Batch, Dialect, Wanted, is_text
+from evaluable.files.spellings import SpellingsByColumn
+from evaluable.metrics.measure import BuiltInMeasure, Measure, as_measures
 from evaluable.metrics.signature import KINDS
 from evaluable.metrics.stream import Stream
-
-_NO_AND_YES = (("false", "true"), ("no", "yes"), ("neg", "pos"), ("negative", "positive"))
 
 
 @dataclass(frozen=True)
 class Request:
-    """`columns` has the names for each keyword of `Accumulator.update`."""
+    """What the caller asked for, and once it is `settled` what follows from the first rows.
+
+    Attributes:
+        columns: The names for each keyword of `Accumulator.update`.
+        text: The columns of delimited files and of folders that are text as it is written.
+        has_text_truth: Whether the first rows give the truth the type of text.
+    """
 
     columns: dict[str, list[str]]
     measures: list[Measure] | None
@@ -32,46 +36,63 @@ class Request:
     positive: Any
     dialect: Dialect
     n_resamples: int | None
+    text: frozenset[str] = frozenset()
+    allow_duplicates: bool = False
+    has_text_truth: bool = False
+
+    @cached_property
+    def _reads_values(self) -> bool:
+        return bool(self.measures) and all(each.reads_values for each in self.measures or ())
+
+    def _holds_labels(self, role: str) -> bool:
+        is_one_column = len(self.columns.get(role, ())) == 1
+        return role in ("y_true", "response") and is_one_column and not self._reads_values
+
+    @property
+    def label_columns(self) -> list[str]:
+        return [names[0] for role, names in self.columns.items() if self._holds_labels(role)]
+
+    @property
+    def key_columns(self) -> list[str]:
+        return [*self.columns.get("by", ()), *self.columns.get("query", ())]
+
+    @property
+    def _kinds(self) -> list[str]:
+        return [kind for kind in KINDS if kind in self.columns]
 
     def wanted(self, supplied: Iterable[str]) -> Wanted:
         """Of a file whose folders supply some columns."""
         names = dict.fromkeys(name for names in self.columns.values() for name in names)
         optional = [name for name in supplied if name in names]
-        keys = [*self.columns.get("by", ()), *self.columns.get("query", ())]
-        return Wanted([name for name in names if name not in optional], optional, keys)
+        required = [name for name in names if name not in optional]
+        return Wanted(required, optional, self.key_columns, self.label_columns)
 
     @cached_property
-    def _named_labels(self) -> tuple[list[Any], frozenset[str]]:
-        """The classes and then the positive one as files hold them, and their set if text."""
-        keys = [values.key_of(label) for label in [*(self.classes or ()), self.positive]]
-        named = [key for key in keys if key is not None]
-        if all(isinstance(key, int) or key in ("true", "false") for key in named):
-            return [
-                int(key == "true") if isinstance(key, str) else key for key in keys
-            ], frozenset()
-        return [key if key is None else str(key) for key in keys], frozenset(map(str, named))
+    def _named(self) -> labels.Named:
+        return labels.named(self.classes, self.positive, self.has_text_truth)
 
     def accumulator(self, seed: int) -> Stream:
-        *classes, positive = self._named_labels[0]
+        classes, positive = self._named.classes, self._named.positive
         return Stream(
-            self.measures or (), classes or None, positive, n_resamples=self.n_resamples, seed=seed
+            self.measures or (), classes, positive, n_resamples=self.n_resamples, seed=seed
         )
 
-    def _column(self, role: str, name: str, batch: Batch) -> Column:
-        column, of_values = (
-            batch.columns[name],
-            self.measures and all(m.reads_values for m in self.measures),
-        )
+    def _column(self, role: str, name: str, batch: Batch, spellings: SpellingsByColumn) -> Column:
         if role in ("by", "query"):
-            return (values.keys if role == "by" else values.queries)(column, name)
-        if role in ("y_true", "response") and len(self.columns[role]) == 1 and not of_values:
-            return values.labels(column, name, batch.dialect, self._named_labels[1])
-        return values.numbers(column, name, batch.dialect)
+            read = labels.keys if role == "by" else labels.queries
+            return read(batch, name, spellings[name])
+        if self._holds_labels(role):
+            return labels.labels(batch, name, self._named, spellings[spellings.LABELS])
+        column = values.numbers(batch.columns[name], name, batch.dialect)
+        if column.shape[1:] > (1,) and len(self.columns[role]) > 1:
+            raise ValueError(f"{name!r} holds a list in each row, so it must be the only column")
+        return column
 
-    def arguments(self, batch: Batch) -> dict[str, Any]:
+    def arguments(self, batch: Batch, spellings: SpellingsByColumn) -> dict[str, Any]:
+        """Returns those of `Accumulator.update`. Raises `RowError` with the name of a column."""
         found: dict[str, Any] = {}
         for role, names in self.columns.items():
-            columns: list[Any] = [self._column(role, name, batch) for name in names]
+            columns: list[Any] = [self._column(role, name, batch, spellings) for name in names]
             if role == "by":
                 found[role] = Keys(
                     Key(name, INFERRED, each) for name, each in zip(names, columns, strict=True)
@@ -82,62 +103,99 @@ class Request:
                 )
         return found
 
-    def update(self, stream: Stream, batch: Batch) -> None:
-        arguments = self.arguments(batch)
+    def update(self, stream: Stream, arguments: dict[str, Any]) -> None:
+        """Adds a batch. Raises `RowError` with the name of a column."""
         try:
             stream.update(**arguments)
-        except ValueError as error:
-            if not (found := re.fullmatch(r"(\w+), row (\d+): (.*)", str(error), re.DOTALL)):
-                raise
-            hint = ", or for quantities pass metrics=" * ("is not a class label" in found[3])
-            raise BadRow(
-                int(found[2]), ", ".join(self.columns[found[1]]), found[3] + hint
-            ) from None
+        except RowError as error:
+            problem, column = error.problem, arguments.get(error.argument)
+            is_label = self._holds_labels(error.argument) and isinstance(column, np.ndarray)
+            if is_label and (np.nan_to_num(np.asarray(column)[error.row]) % 1).any():
+                problem += ", or for quantities pass metrics="
+            names = self.columns.get(error.argument, [error.argument])
+            raise RowError(", ".join(names), error.row, problem) from None
+
+    def options_used(self, batch: Batch) -> set[str]:
+        """Returns the options for text files that have a say in how this batch is read."""
+        used = set(batch.options)
+        for name, column in batch.columns.items():
+            if name not in self.key_columns and is_text(column):
+                used |= {"decimal", "thousands"}
+        return used
+
+    @property
+    def needs_rows(self) -> bool:
+        """Whether `settled` may change or refuse anything."""
+        has_matrix = any(len(self.columns[kind]) > 1 for kind in self._kinds)
+        names_labels = self.classes is not None or self.positive is not None
+        return self.measures is None or has_matrix or names_labels or len(self._kinds) > 1
 
     def settled(self, first: Batch) -> "Request":
-        """With the metrics and classes that follow from the first rows, where none were given."""
-        given, request = self.arguments(first), self
-        kind = next((kind for kind in KINDS[1:] if kind in given), None)
-        if (
-            kind
-            and self.classes is None
-            and len(self.columns[kind]) > 1
-            and len(self.columns["y_true"]) == 1
-        ):
-            request = replace(request, classes=_classes_named(self.columns[kind], given["y_true"]))
-        return replace(
-            request,
-            measures=as_measures(_default_metrics(given))
-            if self.measures is None
-            else self.measures,
-        )
+        """Returns it with the metrics and classes that follow from the first rows.
+
+        Raises:
+            ValueError: If they leave the classes open, or show an argument to have no effect.
+        """
+        name = self.columns["y_true"][0]
+        request = replace(self, has_text_truth=first.is_typed_text(name))
+        given = request.arguments(first, SpellingsByColumn())
+        if self.classes is None and not self._reads_values:
+            request = replace(request, classes=self._classes_of_columns(given))
+        if self.measures is None:
+            request = replace(request, measures=as_measures(_default_metrics(given)))
+        request.require_all_used()
+        if len(self._kinds) > 1:
+            request.require_predictions_read(request.arguments(first, SpellingsByColumn()))
+        return request
+
+    def _classes_of_columns(self, given: dict[str, Any]) -> list[Any] | None:
+        truth = given["y_true"]
+        if isinstance(truth, np.ndarray) and truth.shape[1:] > (1,):
+            return None
+        found = [
+            class_columns.classes_of(self.columns[kind], kind, truth, given[kind])
+            for kind in KINDS[1:]
+            if len(self.columns.get(kind, ())) > 1
+        ]
+        if any(each != found[0] for each in found):
+            raise ValueError("the predictions do not name the same classes in the same order")
+        return found[0] if found else None
+
+    def require_all_used(self) -> None:
+        """Raises `ValueError` for an argument that none of the metrics could use."""
+        if not self.measures:
+            return
+        inputs = {
+            m.native.inputs if isinstance(m, BuiltInMeasure) else "any" for m in self.measures
+        }
+        unused = self._kinds if inputs == {"truth"} else []
+        # Intervals draw whole queries, whatever the metric.
+        if "query" in self.columns and "lists" not in inputs and not self.n_resamples:
+            unused.append("query")
+        if self._reads_values:
+            stated = {"classes": self.classes, "positive": self.positive}
+            unused += [name for name, value in stated.items() if value is not None]
+        if unused:
+            raise _unused(unused[0])
+
+    def require_predictions_read(self, given: dict[str, Any]) -> None:
+        """Raises `ValueError` for a kind of prediction that every metric passes over for another.
+
+        A metric shows which it reads by refusing NaN there.
+        """
+        given = {role: each for role, each in given.items() if role not in ("by", "sample_weight")}
+        plain = replace(self, n_resamples=None)
+        for kind in self._kinds:
+            shape = len(given[kind]) if isinstance(given[kind], Coded) else given[kind].shape
+            try:
+                plain.accumulator(0).update(**given | {kind: np.full(shape, np.nan)})
+            except ValueError:
+                continue
+            raise _unused(kind)
 
 
-def _classes_named(columns: Sequence[str], truth: Column) -> list[Any] | None:
-    """The classes that columns such as `p_cat` and `p_dog`, or `p1` to `p3`, are named for."""
-    before, after = (
-        os.path.commonprefix([name[::step] for name in columns])[::step]  # noqa: RUF071
-        for step in (1, -1)
-    )
-
-    def cut(start: int, end: int) -> list[str]:
-        return [name[start : len(name) - end] for name in columns]
-
-    cuts = [cut(start, end) for end in range(len(after) + 1) for start in range(len(before) + 1)]
-    if not isinstance(truth, Coded):
-        for words in ([each.lower() for each in names] for names in cuts):
-            if all(map(re.compile(r"-?\d+(\.0)?").fullmatch, words)):
-                return [int(word.removesuffix(".0")) for word in words]
-            for pair in (each for each in _NO_AND_YES if sorted(words) == list(each)):
-                return list(map(pair.index, words))
-        return None
-    for names in cuts:
-        if set(truth.labels) <= set(names):
-            return names
-    raise ValueError(
-        f"the names {list(columns)} do not say which class each is for; pass classes= in their "
-        "order"
-    )
+def _unused(argument: str) -> ValueError:
+    return ValueError(f"no metric uses {argument}=; leave it out, or add a metric that does")
 
 
 def _default_metrics(given: dict[str, Any]) -> list[str]:

@@ -2,69 +2,50 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from evaluable import _core
-from evaluable._checks import checked_confidence, checked_seed, extra
-from evaluable._progress import Progress, logger
+from evaluable._checks import checked_seed, one_of
+from evaluable._progress import Progress
 from evaluable.files import pipeline, states
+from evaluable.files.conclusion import Outputs, checked_outputs, concluded
+from evaluable.files.paths import Paths, expanded
 from evaluable.files.pieces import Dialect
 from evaluable.files.request import Request
-from evaluable.files.sources import Source, expanded, usable
+from evaluable.files.shards import IF_MEANT
+from evaluable.files.sources import Source, copies, folders_of_text, sources_of
 from evaluable.metrics.measure import BuiltInMeasure, Metrics, as_measures
-from evaluable.metrics.slices import warn_once
-from evaluable.metrics.undefined import warn_undefined
 from evaluable.storage.files import PathLike
 
 Names = str | Iterable[str] | None
-Paths = PathLike | Iterable[PathLike]
 
 
-def _require_outputs(
-    inputs: list[str], report: PathLike | None, save_state: PathLike | None
-) -> None:
-    """Before the work, so that neither it nor an input is lost."""
-    taken = set(map(os.path.realpath, inputs))
-    for given, start in ((report, b"<!doctype html"), (save_state, states.MAGIC.lower())):
-        if given is None:
-            continue
-        path = os.path.realpath(os.path.expanduser(given))
-        if path in taken or (os.path.exists(path) and not os.path.isfile(path)):
+def _names(argument: str, given: str | Iterable[str]) -> list[str]:
+    names = [given] if isinstance(given, str) else list(given)
+    if (
+        not names
+        or not all(isinstance(name, str) for name in names)
+        or len(set(names)) < len(names)
+    ):
+        raise ValueError(f"{argument} needs the names of distinct columns, not {names!r}")
+    return names
+
+
+def _require_no_copies(request: Request, sources: list[Source]) -> None:
+    for first, copy in () if request.allow_duplicates else copies(sources):
+        # The parts of no rows that a job writes are all alike.
+        if pipeline.has_rows(request, first):
             raise ValueError(
-                f"{path} cannot be written: it is a folder, a device, an input or the other output"
+                f"{copy.name} is a copy of {first.name}, so its rows would count twice; {IF_MEANT}"
             )
-        if os.path.exists(path):
-            with open(path, "rb") as file:
-                if file.read(len(start)).lower() not in (start, b""):
-                    raise ValueError(f"{path} cannot be written: it holds something else")
-        taken.add(path)
-    if report is not None:
-        extra("matplotlib", "plot")
 
 
-def _concluded(
-    scored: states.Scored, confidence: float, report: PathLike | None, save_state: PathLike | None
-) -> dict[str, Any]:
-    stream = scored.stream
-    if scored.skipped:
-        logger().warning("%d rows with nothing in any field were left out", scored.skipped)
-    if save_state is not None:
-        scored.save(save_state)
-    elif not stream.rows:
-        raise ValueError("there are no rows to score")
-    values, reasons = stream.values_and_reasons()
-    if stream.native.resamples:
-        stream.add_intervals(values, reasons, confidence)
-    warn_undefined(reasons, stacklevel=4)
-    if stream.native.fields:
-        found = stream.slice_values(confidence if stream.native.resamples else None)
-        values["slices"] = found.frame()
-        warn_once(found.problems(), stacklevel=4)
-    if report is not None:
-        from evaluable.reports.streams import write_report
-
-        write_report(stream, report, "Evaluation", confidence)
-    return values
+def _require_dialect_used(dialect: Dialect, scored: states.Scored) -> None:
+    for name, default in vars(Dialect()).items():
+        value = getattr(dialect, name)
+        if scored.rows and value != default and name not in scored.options_used:
+            raise ValueError(f"{name}={value!r} applies to none of these files; leave it out")
 
 
 def score_files(
@@ -82,8 +63,8 @@ def score_files(
     classes: Iterable[Any] | None = None,
     positive: Any = None,
     ci: bool = False,
-    n_resamples: int = 1000,
-    confidence: float = 0.95,
+    n_resamples: int | None = None,
+    confidence: float | None = None,
     seed: int | None = None,
     report: PathLike | None = None,
     save_state: PathLike | None = None,
@@ -92,6 +73,9 @@ def score_files(
     thousands: str | None = None,
     encoding: str = "utf-8",
     quotes: bool = True,
+    text: Names = None,
+    allow_duplicates: bool = False,
+    allow_empty: bool = False,
     n_jobs: int | None = None,
     backend: Any = "auto",
     progress: bool | None = None,
@@ -110,17 +94,30 @@ def score_files(
         metrics: By default, some that suit the columns.
         classes: The class of each column of predictions, unless their names say so.
         positive: The positive class. For 0/1, -1/1 and true/false it is 1 or true.
-        ci: Adds `<id>_lower` and `<id>_upper`, from `n_resamples` at `confidence` under `seed`.
+        ci: Adds `<id>_lower` and `<id>_upper`, from `n_resamples` (1000) at `confidence` (0.95)
+            under `seed`.
         report: An HTML page to write.
         save_state: A file to write, which `merge_states` combines with others.
         delimiter: Of a text file, if not a comma, tab, semicolon or bar.
         decimal: Its decimal mark, where the numbers leave that open; and so `thousands`.
         encoding: Its encoding.
         quotes: False if quotes in it are plain text.
+        text: Columns of labels or keys in it, or of folders, to read as text just as it is written.
+        allow_duplicates: Counts the same rows twice, where a file is repeated.
+        allow_empty: Leaves out files of no bytes.
         n_jobs: The number of workers. By default, all.
         backend: "processes", an executor or a Dask client, to score each file in a worker, which
             must see it under the same path.
         progress: Whether to show a bar. By default on long runs, in terminals and notebooks.
+
+    Returns:
+        The value of each metric by its id, and with `by` a data frame under "slices".
+
+    Raises:
+        FileNotFoundError: If a path names no file.
+        ValueError: If a file or a row cannot be read or could be read in two ways, rows would count
+            twice, a path is inside a Delta, Iceberg or Hudi table, an argument would have no
+            effect, or an output would replace an input or a file of another kind.
     """
     from evaluable.execution import placement
 
@@ -134,39 +131,38 @@ def score_files(
         "by": by,
         "query": query,
     }
-    columns = {
-        role: [names] if isinstance(names, str) else list(names)
-        for role, names in roles.items()
-        if names is not None
-    }
-    for role, names in columns.items():
-        if (
-            not names
-            or not all(isinstance(name, str) for name in names)
-            or len(set(names)) < len(names)
-        ):
-            raise ValueError(f"{role} needs the names of distinct columns, not {names!r}")
+    columns = {role: _names(role, names) for role, names in roles.items() if names is not None}
+    for name, value in {"n_resamples": n_resamples, "confidence": confidence, "seed": seed}.items():
+        if value is not None and not ci:
+            raise ValueError(f"{name}= is for intervals, so it needs ci=True")
     measures = None if metrics is None else as_measures(metrics)
+    if measures == []:
+        raise ValueError("metrics= names no metric")
     request = Request(
         columns,
         measures,
         None if classes is None else list(classes),
         positive,
         Dialect(delimiter, decimal, thousands, encoding, quotes),
-        n_resamples if ci else None,
+        (1000 if n_resamples is None else n_resamples) if ci else None,
+        frozenset(() if text is None else _names("text", text)),
+        allow_duplicates,
     )
-    level, seed, workers = (
-        checked_confidence(confidence),
-        checked_seed(seed),
-        placement.Request(n_jobs or -1, backend),
-    )
+    for name in sorted(request.text):
+        one_of(name, [*request.label_columns, *request.key_columns], "column of labels or keys")
+    seed = checked_seed(seed)
+    workers = placement.Request(-1 if n_jobs is None else n_jobs, backend)
     if save_state is not None and not all(
         isinstance(each, BuiltInMeasure) for each in measures or ()
     ):
         raise ValueError("a saved state holds no code, so it takes only built-in metrics")
     request.accumulator(seed)  # refuses bad metrics before any file is opened
-    sources = usable([Source(path) for path in expanded(paths)])
-    _require_outputs([source.path for source in sources], report, save_state)
+    request.require_all_used()
+    files = expanded(paths, allow_duplicates)
+    outputs = checked_outputs(files, confidence, report, save_state)
+    sources = sources_of(files, allow_empty)
+    request = replace(request, text=request.text | folders_of_text(sources))
+    _require_no_copies(request, sources)
     if backend not in ("auto", "threads"):
         from evaluable.files import remote
 
@@ -184,34 +180,54 @@ def score_files(
             )
         finally:
             bar.close()
-    return _concluded(scored, level, report, save_state)
+    _require_dialect_used(request.dialect, scored)
+    return concluded(scored, outputs)
+
+
+def merged(
+    paths: Paths,
+    confidence: float | None,
+    report: PathLike | None,
+    save_state: PathLike | None,
+    allow_duplicates: bool,
+) -> tuple[states.Scored, Outputs]:
+    """Returns the sum of the states, and where it is to go. Nothing has been written yet."""
+    first, *others = expanded(paths, allow_duplicates)
+    # A running total may replace itself, since the sum holds all that it did.
+    outputs = checked_outputs([], confidence, report, save_state)
+    total = states.load(first)
+    for path in others:
+        part = states.load(path)
+        try:
+            total.merge(part, allow_duplicates)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+    if not total.stream.rows:
+        raise ValueError("there are no rows to score")
+    if confidence is not None and not total.stream.native.resamples:
+        raise ValueError("confidence= is for intervals, so the states must be saved with ci=True")
+    old = outputs.state
+    is_there = old and os.path.isfile(old) and os.path.getsize(old)
+    if old and is_there and states.load(old).shards.by_bytes.keys() - total.shards.by_bytes.keys():
+        raise ValueError(f"{old} has shards that would be lost; merge it too, or remove it")
+    return total, outputs
 
 
 def merge_states(
     paths: Paths,
     *,
-    confidence: float = 0.95,
+    confidence: float | None = None,
     report: PathLike | None = None,
     save_state: PathLike | None = None,
+    allow_duplicates: bool = False,
 ) -> dict[str, Any]:
-    """What `score_files` would give for the files of all these saved states. None may be in two."""
-    level, (first, *others) = checked_confidence(confidence), expanded(paths)
-    _require_outputs([first, *others], report, None)
-    _require_outputs([], report, save_state)
-    total = states.load(first)
-    for path in others:
-        part = states.load(path)
-        try:
-            total.merge(part)
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
-    if not total.stream.rows:
-        raise ValueError("there are no rows to score")
-    old = os.path.expanduser(save_state or "")
-    if (
-        os.path.isfile(old)
-        and os.path.getsize(old)
-        and states.load(old).shards.keys() - total.shards.keys()
-    ):
-        raise ValueError(f"{old} has shards that would be lost; merge it too, or remove it")
-    return _concluded(total, level, report, save_state)
+    """Returns what `score_files` would for the files of all these saved states.
+
+    The keywords are as for `score_files`.
+
+    Raises:
+        FileNotFoundError: If a path names no file.
+        ValueError: If a state is damaged, the states differ in columns or metrics, a file is in two
+            of them, or an output would replace anything but an earlier one that it covers.
+    """
+    return concluded(*merged(paths, confidence, report, save_state, allow_duplicates))

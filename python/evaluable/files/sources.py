@@ -1,7 +1,6 @@
-"""Finds the files that paths name, and the reader for each."""
+"""The files to score, and the reader for each."""
 
 import codecs
-import glob
 import gzip
 import hashlib
 import io
@@ -9,79 +8,26 @@ import os
 import shutil
 import sys
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import PurePath
+from fnmatch import fnmatch
 from typing import Any
-from urllib.parse import unquote
 
 import pyarrow as pa
 
-from evaluable._progress import logger
 from evaluable.files import columnar, states
 from evaluable.files.delimited import of_delimited
 from evaluable.files.json_lines import of_json_lines
+from evaluable.files.paths import STANDARD_INPUT, partition_of
 from evaluable.files.pieces import Dialect, Piece, Wanted
-from evaluable.storage.files import PathLike
+from evaluable.files.spellings import loose_key
+from evaluable.storage.copies import GZIP, copies_among
+from evaluable.storage.lakes import require_outside_tables
 
-STANDARD_INPUT = "-"
 _ENDS = 1 << 20
-
-
-def _is_data(name: str) -> bool:
-    """As opposed to a job's own files and folders, such as _SUCCESS and .crc."""
-    return not name.startswith(("_", ".")) or "=" in name
-
-
-def _inside(folder: str) -> Iterator[str]:
-    for entry in list(os.scandir(folder)):
-        if entry.name in ("_delta_log", ".hoodie"):
-            raise ValueError(
-                f"{folder} is a Delta or Hudi table, which keeps files of deleted rows; name its "
-                "current files, or export it"
-            )
-        if _is_data(entry.name):
-            yield from _inside(entry.path) if entry.is_dir() else [entry.path]
-
-
-def expanded(paths: PathLike | Iterable[PathLike]) -> list[str]:
-    """The files that paths, folders and patterns name. None may be named twice."""
-    found = dict[str, str]()
-    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        path = os.path.expanduser(given)
-        matches = [path]
-        if path != STANDARD_INPUT and not os.path.exists(path):
-            named = set(PurePath(path).parts)
-            matches = [
-                each
-                for each in glob.glob(path, recursive=True)
-                if all(map(_is_data, set(PurePath(each).parts) - named))
-            ]
-        files = sorted(
-            {
-                file
-                for each in matches
-                for file in (_inside(each) if os.path.isdir(each) else [each])
-            }
-        )
-        if not files:
-            raise FileNotFoundError(f"no file matches {path}")
-        for file in files:
-            if (real := os.path.realpath(file)) in found:
-                raise ValueError(f"{file} is named twice, so its rows would count twice")
-            found[real] = file
-    if not found:
-        raise ValueError("no files were named")
-    return list(found.values())
-
-
-def partition_of(path: str) -> dict[str, str | None]:
-    """The columns that folders such as `day=3` stand for."""
-    pairs = (
-        part.split("=", 1) for part in PurePath(os.path.abspath(path)).parent.parts if "=" in part
-    )
-    return {unquote(k): None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}
+# Spark writes a part of no rows in these formats as no bytes. A Parquet file always has a footer.
+_TEXT_PARTS = ("part-*.csv", "part-*.json")
 
 
 class _Resumed(io.RawIOBase):
@@ -122,7 +68,7 @@ class Source:
         start = raw.read(6)
         stream: Any = _Resumed(start, raw, keeps_ends=not self.size)
         self._piped, counted = None if self.size else stream, stream
-        if is_packed := start.startswith(b"\x1f\x8b"):
+        if is_packed := start.startswith(GZIP):
             unpacked = files.enter_context(gzip.GzipFile(fileobj=stream, mode="rb"))
             stream = _Resumed(start := unpacked.read(6), unpacked)
         if start.startswith((b"PAR1", b"ARROW1")):
@@ -136,9 +82,9 @@ class Source:
             data = files.enter_context(pa.OSFile(path))
             if start.startswith(b"PAR1"):
                 return columnar.of_parquet(data, path, self.size, wanted, dialect)
-            return columnar.of_arrow(data, False, wanted, dialect)
+            return columnar.of_arrow(data, path, wanted, dialect)
         if start.startswith(b"\xff\xff\xff\xff"):
-            return columnar.of_arrow(stream, True, wanted, dialect)
+            return columnar.of_arrow(stream, None, wanted, dialect)
         if start.startswith(
             (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x28\xb5\x2f\xfd", b"BZh9", b"\xfd7zXZ")
         ):
@@ -169,13 +115,40 @@ class Source:
         ).hexdigest()
 
 
-def usable(sources: list[Source]) -> list[Source]:
-    """Without the empty parts that some jobs write. It warns of those, and of copies."""
-    sizes, digests = Counter(source.size for source in sources), dict[str, str]()
-    found = [each for each in sources if each.size or not os.path.isfile(each.path)] or sources
-    if len(found) < len(sources):
-        logger().warning("%d files of no bytes were left out", len(sources) - len(found))
-    for source in (each for each in found if each.size and sizes[each.size] > 1):
-        if (first := digests.setdefault(source.digest(), source.name)) != source.name:
-            logger().warning("%s is a copy of %s, so its rows count twice", source.name, first)
+def sources_of(files: list[str], allow_empty: bool) -> list[Source]:
+    """Returns those to read, which leaves out any of no bytes.
+
+    Raises:
+        ValueError: For a file inside a Delta, Iceberg or Hudi table, and unless it is allowed for
+            one of no bytes, whose writer may have failed.
+    """
+    require_outside_tables(file for file in files if file != STANDARD_INPUT)
+    found = []
+    for source in map(Source, files):
+        if source.size or source.path == STANDARD_INPUT or not os.path.isfile(source.path):
+            found.append(source)
+            continue
+        name = os.path.basename(source.path)
+        if not (allow_empty or any(fnmatch(name, pattern) for pattern in _TEXT_PARTS)):
+            raise ValueError(
+                f"{source.name}: the file is empty, so its writer may have failed; if it is meant "
+                "to hold no rows, pass allow_empty=True"
+            )
     return found
+
+
+def copies(sources: list[Source]) -> Iterator[tuple[Source, Source]]:
+    """Yields pairs of files with the same bytes, under folders that stand for the same columns."""
+    by_partition = defaultdict[frozenset[Any], dict[str, Source]](dict)
+    for source in (each for each in sources if each.size):
+        by_partition[frozenset(source.partition.items())][source.path] = source
+    for by_path in by_partition.values():
+        for first, second, *_ in copies_among(list(by_path)):
+            yield by_path[first], by_path[second]
+
+
+def folders_of_text(sources: list[Source]) -> set[str]:
+    """Returns the columns whose folders only their spelling tells apart, as v=1 and v=1.0."""
+    pairs = {pair for source in sources for pair in source.partition.items()}
+    counts = Counter((name, loose_key(text)) for name, text in pairs)
+    return {name for (name, _), count in counts.items() if count > 1}

@@ -1,0 +1,69 @@
+"""Turns what has been scored into values, a report and a saved state."""
+
+from typing import Any, NamedTuple
+
+from evaluable._checks import checked_confidence, extra
+from evaluable._progress import logger
+from evaluable.files.states import STATE, Scored
+from evaluable.metrics.slices import Slices, warn_once
+from evaluable.metrics.undefined import warn_undefined
+from evaluable.storage.files import PathLike
+from evaluable.storage.outputs import writable
+
+
+class Outputs(NamedTuple):
+    """The level of intervals, and the paths to write."""
+
+    confidence: float
+    report: str | None
+    state: str | None
+
+
+def checked_outputs(
+    inputs: list[str], confidence: float | None, report: PathLike | None, state: PathLike | None
+) -> Outputs:
+    """Raises `ValueError` for a path that cannot be written. Call it before the work."""
+    level = checked_confidence(0.95 if confidence is None else confidence)
+    state = None if state is None else writable(state, STATE, inputs)
+    if report is None:
+        return Outputs(level, None, state)
+    extra("matplotlib", "plot")
+    from evaluable.reports.pages import REPORT
+
+    return Outputs(level, writable(report, REPORT, [*inputs, state] if state else inputs), state)
+
+
+def _slices(scored: Scored, confidence: float) -> Slices:
+    """With the keys as text where a file gave them that type."""
+    found = scored.stream.slice_values(confidence if scored.stream.native.resamples else None)
+    fields = list(found.fields)
+    for at, (name, _) in enumerate(found.fields):
+        if scored.spellings[name].is_text:
+            fields[at] = name, "text"
+            found.labels[at] = [None if key is None else str(key) for key in found.labels[at]]
+    found.fields = fields
+    return found
+
+
+def concluded(scored: Scored, outputs: Outputs) -> dict[str, Any]:
+    """Writes the outputs, and returns the values."""
+    stream = scored.stream
+    if scored.skipped:
+        logger().warning("%d rows with nothing in any field were left out", scored.skipped)
+    if outputs.state is not None:
+        scored.save(outputs.state)
+    elif not stream.rows:
+        raise ValueError("there are no rows to score")
+    values, reasons = stream.values_and_reasons()
+    if stream.native.resamples:
+        stream.add_intervals(values, reasons, outputs.confidence)
+    warn_undefined(reasons, stacklevel=4)
+    if stream.native.fields:
+        found = _slices(scored, outputs.confidence)
+        values["slices"] = found.frame()
+        warn_once(found.problems(), stacklevel=4)
+    if outputs.report is not None:
+        from evaluable.reports.streams import write_report
+
+        write_report(stream, outputs.report, "Evaluation", outputs.confidence)
+    return values

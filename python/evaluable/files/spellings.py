@@ -1,0 +1,138 @@
+"""Which spellings stand for one key or label, and whether a file leaves that open."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+from evaluable.data.keys import is_plain_number, number_label
+
+MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"]
+MISSING += ["#div/0!", "#value!", "#ref!", "#name?", "#num!"]
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,30}", re.ASCII)
+_WHOLE = re.compile(rf"({_INTEGER.pattern})([.,](?!000$)0+)?", re.ASCII)
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.0+|(\.\d*[1-9])0*)?", re.ASCII)
+
+Key = int | str | None
+
+
+def _decoded(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.replace(b"\\", b"\\\\").decode(errors="backslashreplace")
+    return str(value)
+
+
+def loose_key(value: Any) -> Key:
+    """For a cell that has no type: 7 for "7" and "7.0", but "007" as it is. Nothing is `None`."""
+    if isinstance(value, float):
+        if math.isnan(value):
+            return None
+        return int(value) if value.is_integer() and abs(value) < 1e31 else repr(value)
+    text = "" if value is None else unicodedata.normalize("NFC", _decoded(value).strip())
+    if whole := _WHOLE.fullmatch(text):
+        return int(whole[1])
+    if time := _TIME.fullmatch(text):
+        return f"{time[1]} {time[2]}{time[3] or ''}".removesuffix(" 00:00:00")
+    return text.lower() if text.lower() in ("true", "false") else text or None
+
+
+def exact_key(value: Any) -> Key:
+    """For a value that has a type. Distinct values of one type have distinct keys.
+
+    The text "7" has the key 7, so that it meets the 7 of another file.
+    """
+    if isinstance(value, Decimal):
+        value = str(number_label(value))
+    if isinstance(value, str | bytes):
+        text = _decoded(value)
+        return int(text) if _INTEGER.fullmatch(text) else text
+    if isinstance(value, datetime) and value.tzinfo:
+        value = value.astimezone(UTC)
+    return loose_key(value)
+
+
+@dataclass
+class Spellings:
+    """What has been met of some columns that share their keys, such as the truth and the response.
+
+    Attributes:
+        first: The first spelling of each key that may be spelled in several ways.
+        clash: Two spellings of one key, once there are such.
+        may_be_codes: Whether two spellings could be meant to differ.
+        is_text: Whether a file gave them the type of text.
+        loosened: A cell whose key is spelled otherwise, as 1.0 is.
+        respelled: A value to which states of version 1 gave another key.
+    """
+
+    first: dict[str, str] = field(default_factory=dict)
+    clash: list[str] = field(default_factory=list)
+    may_be_codes: bool = False
+    is_text: bool = False
+    loosened: str | None = None
+    respelled: str | None = None
+
+    def note(self, key: str, spelling: str) -> None:
+        if (first := self.first.setdefault(key, spelling)) != spelling and not self.clash:
+            self.clash = [first, spelling]
+
+    def read_loosely(self, text: str | None) -> Key:
+        """Returns the key of a cell that has no type."""
+        key = loose_key(text)
+        if text and key is not None and str(key) != unicodedata.normalize("NFC", text.strip()):
+            self.loosened = self.loosened or text
+        if text and (isinstance(key, int) or key in ("true", "false")):
+            self.note(str(key), text.strip())
+        elif isinstance(key, str) and not self.may_be_codes:
+            # Among numbers 1.0 is 1, but among versions or names it need not be.
+            self.may_be_codes = not (key.lower() in MISSING or is_plain_number(key))
+        return key
+
+    def read_exactly(self, value: Any) -> Key:
+        """Returns the key of a value that has a type."""
+        key = exact_key(value)
+        if self.respelled is None and isinstance(value, str | bytes | Decimal | datetime):
+            self.respelled = None if key == loose_key(value) else str(value)
+        return key
+
+    def merge(self, other: "Spellings") -> None:
+        for key, spelling in other.first.items():
+            self.note(key, spelling)
+        self.clash = self.clash or other.clash
+        self.may_be_codes |= other.may_be_codes
+        self.is_text |= other.is_text
+        self.loosened = self.loosened or other.loosened
+        self.respelled = other.respelled if self.respelled is None else self.respelled
+
+
+class SpellingsByColumn(dict[str, Spellings]):
+    """Labels are under `LABELS`, and keys under the name of their column."""
+
+    LABELS = ""
+
+    def __missing__(self, name: str) -> Spellings:
+        return self.setdefault(name, Spellings())
+
+    def merge(self, other: "SpellingsByColumn") -> None:
+        """Adds those of `other`. Raises `ValueError` if two spellings may or may not differ."""
+        for name, theirs in other.items():
+            (mine := self[name]).merge(theirs)
+            if mine.is_text and mine.loosened:
+                raise ValueError(
+                    f"{name!r} is text in one file, so {mine.loosened!r} in another could be text "
+                    f"too; pass text={name!r} if it is, or give the column one type"
+                )
+            if not (mine.clash and mine.may_be_codes):
+                continue
+            both = " and ".join(map(repr, mine.clash))
+            if name == self.LABELS:
+                raise ValueError(
+                    f"the labels {both} could be two codes or one number; for codes name their "
+                    "columns in text=, and for numbers list them in classes="
+                )
+            raise ValueError(
+                f"{both} in {name!r} could be two keys or one; pass text={name!r} to keep them "
+                "apart, or spell them alike"
+            )
