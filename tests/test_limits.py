@@ -14,6 +14,7 @@ OUT_OF_MEMORY = """
 import re, resource, numpy as np, evaluable as ev, pandas
 rng = np.random.default_rng(0)
 y, p = np.arange(1_000_000) % 2, rng.random(1_000_000)
+fine_bins, wide = ev.msr("ece", bins=100_000), np.broadcast_to(y[:, None], (len(y), 999))
 ev.metrics.roc_auc(y, p)
 used = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
 resource.setrlimit(resource.RLIMIT_AS, (used + (100 << 20),) * 2)
@@ -46,10 +47,10 @@ def refuses(call):
         "assert fill(ev.Accumulator('ndcg'), score=p, query=np.arange(len(y)) // 9).rows",
         "assert fill(ev.Accumulator('roc_auc', n_resamples=9), prob=p).rows",
         "assert fill(ev.Accumulator('roc_auc'), prob=p, by=y).rows",
-        "assert not fill(ev.Accumulator(ev.msr('ece', bins=100_000)), prob=p, by=np.arange(len(y))).rows",
-        "assert not fill(ev.Accumulator(ev.msr('ece', bins=100_000), n_resamples=999), prob=p).rows",
+        "assert not fill(ev.Accumulator(fine_bins), prob=p, by=np.arange(len(y))).rows",
+        "assert not fill(ev.Accumulator(fine_bins, n_resamples=999), prob=p).rows",
         "assert refuses(lambda: ev.metrics.confusion_matrix(np.arange(24_000), np.arange(24_000)))",
-        "assert refuses(lambda: ev.metrics.roc_auc(*np.broadcast_arrays(y[:, None], p[:999])[:1] * 2))",
+        "assert refuses(lambda: ev.metrics.roc_auc(wide, wide))",
     ],
 )
 def test_running_out_of_memory_is_an_error_that_changes_nothing(check):
@@ -81,6 +82,7 @@ INTERRUPTED = """
 import os, signal, tempfile, numpy as np, pandas, evaluable as ev
 y, p = np.arange(6_000_000, dtype=np.int32) % 2, np.random.default_rng(0).random(6_000_000)
 stream = ev.Accumulator("{metric}", n_resamples=100_000)
+file = tempfile.NamedTemporaryFile()
 {before}
 rows = stream.rows
 signal.signal(signal.SIGPROF, signal.default_int_handler)
@@ -108,7 +110,7 @@ except KeyboardInterrupt:
         ("ece", "", "ev.bootstrap('ece', y, prob=p, n_resamples=10**6)"),
         (
             "ece",
-            "file = tempfile.NamedTemporaryFile(); pandas.DataFrame({'y': y, 'p': p}).to_parquet(file.name)",
+            "pandas.DataFrame({'y': y, 'p': p}).to_parquet(file.name)",
             "ev.score_files(file.name, 'y', prob='p', metrics='ece', ci=True, n_resamples=100_000)",
         ),
     ],

@@ -146,7 +146,7 @@ def test_it_holds_for_python_metrics_and_their_slices():
     ],
 )
 def test_padding_never_becomes_a_class(call):
-    with pytest.raises(ValueError, match="-100.* usually marks padding"):
+    with pytest.raises(ValueError, match=r"-100.* usually marks padding"):
         call()
 
 

@@ -66,7 +66,7 @@ def _gates(text: str, is_floor: bool) -> list[Gate]:
 def _value(text: str, kind: str) -> Any:
     if kind in ("labels", "numbers") and (kind == "labels" or re.match(r"[-.\d]", text)):
         return [_value(each, kind.removesuffix("s")) for each in text.split("/")]
-    if kind == "matrix":
+    if kind == "costs":
         return [_value(row, "numbers") for row in text.split("//")]
     for convert in (int, float):
         with suppress(ValueError):
@@ -144,6 +144,8 @@ def _add_score(parser: argparse.ArgumentParser) -> None:
     )
     add("--positive", metavar="LABEL", help="the positive class, unless it is 1 or true")
     add("--classes", **several, help="the class of each column, unless their names say so")
+    add("--ignore", metavar="LABEL", help="a true label that no metric scores, such as -100")
+    add("--layout", metavar="NAME", help="what the truth holds, such as one_hot or quantities")
     add("--ci", action="store_true", help="add bootstrap intervals")
     add("--n-resamples", type=int, metavar="N", help="for those (default: 1000)")
     add("--seed", type=int, metavar="N", help="for those (default: 0)")

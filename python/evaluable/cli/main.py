@@ -19,7 +19,7 @@ _FLAGS = {
 }
 _KEYWORDS = {"response", "prob", "logits", "score", "query", "metrics", "classes", "positive"}
 _KEYWORDS |= {"delimiter", "decimal", "thousands", "encoding", "text"}
-_KEYWORDS |= {"n_resamples", "confidence", "seed"}
+_KEYWORDS |= {"n_resamples", "confidence", "seed", "ignore", "layout"}
 
 
 def _as_option(word: str) -> str:
@@ -28,7 +28,7 @@ def _as_option(word: str) -> str:
     keyword, equals, value = bare.partition("=")
     if bare in _FLAGS:
         return _FLAGS[bare] + word[len(bare) :]
-    if equals and keyword in _KEYWORDS and value[:1] in ("", "'"):
+    if equals and keyword in _KEYWORDS and value[:1] in ("", "'", "-"):
         return f"--{keyword.replace('_', '-')} {value}".rstrip() + word[len(bare) :]
     return word
 

@@ -10,6 +10,7 @@ from evaluable import _core
 from evaluable._core import Coded
 from evaluable.data.columns import Column, numbers_of
 
+KINDS = ("response", "prob", "logits", "score")
 # Whole numbers with more distinct values than this may well be quantities.
 FEW_CLASSES = 20
 # What PyTorch and Hugging Face pad labels with.
@@ -153,7 +154,7 @@ class _Batch:
     ) -> None:
         self.truth, self.is_text = numbers_of(truth), isinstance(truth, Coded)
         self.predictions = {kind: numbers_of(each) for kind, each in predictions.items()}
-        self.kind = next((k for k in ("prob", "logits", "score") if k in predictions), "response")
+        self.kind = next((k for k in KINDS[1:] if k in predictions), "response")
         self.predicted = self.predictions.get(self.kind, self.truth)
         self.weights = weights if isinstance(weights, np.ndarray) else None
         self.stated_axis, self.demands = stated_axis, demands

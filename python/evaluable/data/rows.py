@@ -11,6 +11,7 @@ from evaluable._errors import RowError
 from evaluable.data.columns import Column, numbers_of
 from evaluable.data.layout import (
     IGNORED,
+    KINDS,
     NO_SHARES,
     Demands,
     Layout,
@@ -21,8 +22,6 @@ from evaluable.data.layout import (
     squeezed,
     without,
 )
-
-KINDS = ("response", "prob", "logits", "score")
 
 
 class Rows(NamedTuple):

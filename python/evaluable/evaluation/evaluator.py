@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from evaluable._checks import checked_confidence, listed_classes, one_of, whole_number
 from evaluable._progress import Progress
 from evaluable.data.keys import Keys
-from evaluable.data.layout import LayoutName
+from evaluable.data.layout import KINDS, LayoutName
 from evaluable.evaluation import inputs
 from evaluable.evaluation.adapter import Adapter
 from evaluable.evaluation.backlog import Backlog
@@ -20,7 +20,6 @@ from evaluable.evaluation.parquet_hook import ParquetHook
 from evaluable.evaluation.scoring import Extras, Reading, Scoring
 from evaluable.evaluation.session import Session
 from evaluable.libraries.pytorch_contents import without_weights
-from evaluable.metrics.signature import KINDS
 from evaluable.metrics.slices import warn_once
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.storage import checkpoints

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from evaluable._checks import listed_classes, one_of
-from evaluable.data.layout import LayoutName
+from evaluable.data.layout import KINDS, LayoutName
 from evaluable.metrics.measure import (
     Measure,
     Metric,
@@ -13,7 +13,6 @@ from evaluable.metrics.measure import (
     as_measures,
     distinct_ids,
 )
-from evaluable.metrics.signature import KINDS
 
 
 @dataclass

@@ -8,7 +8,7 @@ import numpy as np
 
 from evaluable.data import keys, tables
 from evaluable.data.columns import as_column, numbers_of
-from evaluable.data.layout import Layout, LayoutName
+from evaluable.data.layout import KINDS, Layout, LayoutName
 from evaluable.evaluation import selection
 from evaluable.evaluation.adapter import Adapter
 from evaluable.evaluation.batches import LabelKeys
@@ -17,7 +17,6 @@ from evaluable.evaluation.selection import FEATURES, LABELS, OUTPUT, Selection, 
 from evaluable.evaluation.tokens import Tokens
 from evaluable.metrics.defaults import defaults_for_batch
 from evaluable.metrics.measure import Measure, msr
-from evaluable.metrics.signature import KINDS
 from evaluable.metrics.stream import Stream
 
 if TYPE_CHECKING:

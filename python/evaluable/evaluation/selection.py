@@ -8,9 +8,9 @@ import numpy as np
 from evaluable._core import Coded
 from evaluable.data import tables
 from evaluable.data.columns import as_column
+from evaluable.data.layout import KINDS
 from evaluable.evaluation.metric_spec import MetricSpec
 from evaluable.metrics.measure import BuiltInMeasure, Measure, PythonMeasure
-from evaluable.metrics.signature import KINDS
 
 # The keys of outputs that say what they hold. The last three are TensorFlow's.
 KIND_OF_KEY: dict[Any, str] = {kind: kind for kind in KINDS} | {

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from evaluable import _core
 from evaluable._checks import one_of
 from evaluable._progress import Progress
+from evaluable.data.layout import KINDS
 from evaluable.evaluation.evaluable import OutOfRangeError
 from evaluable.evaluation.hooks import (
     SessionRunArgs,
@@ -18,7 +19,6 @@ from evaluable.evaluation.hooks import (
 )
 from evaluable.evaluation.scoring import Scoring
 from evaluable.evaluation.selection import part_of
-from evaluable.metrics.signature import KINDS
 
 _OF_BATCH = {"features": 0, "labels": 1, "step": 3}
 _NO_VALUES = SessionRunValues()

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluable.data.columns import as_column
-from evaluable.data.layout import PADDING
-from evaluable.data.rows import KINDS
+from evaluable.data.layout import KINDS, PADDING
 from evaluable.libraries import transformers
 
 _SHIFT_REMEDY = (

@@ -3,14 +3,14 @@
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from typing import NamedTuple
 
 import pyarrow as pa
 
-from evaluable._core import check_interrupt, derive_seed
+from evaluable._core import Stopper, check_interrupt, derive_seed
 from evaluable._errors import RowError
 from evaluable.files.labels import as_written
 from evaluable.files.pieces import Batch, FileRowError, Piece
@@ -18,6 +18,8 @@ from evaluable.files.request import Request
 from evaluable.files.shards import FirstRows
 from evaluable.files.sources import Source
 from evaluable.files.states import Scored
+
+_SECONDS_BETWEEN_CHECKS = 0.1
 
 
 class _Task(NamedTuple):
@@ -138,6 +140,7 @@ def score(
     With `identify`, the result can be saved. With `is_settled`, it is one part of a larger run.
     """
     compare = identify or is_settled or len(sources) > 1
+    stopper = Stopper()
     with ExitStack() as everything, ThreadPoolExecutor(threads, "evaluable-reader") as pool:
         tasks, seen = _tasks(request, sources, everything), list[_Task]()
         request = request if is_settled else _settled(request, tasks, seen)
@@ -158,6 +161,9 @@ def score(
                     total.shards.merge(shard, request.allow_duplicates)
                 rows, first_rows, done = 0, FirstRows(), done + task.source.size
             else:
+                # Not every system wakes a waiting thread for a signal.
+                while not wait([future], _SECONDS_BETWEEN_CHECKS).done:
+                    check_interrupt()
                 with _naming(task.source, rows):
                     part, its_first_rows = future.result()
                     total.merge(part, request.allow_duplicates)
@@ -172,7 +178,9 @@ def score(
                     (
                         task,
                         task.piece
-                        and pool.submit(_scored, request, task, derive_seed(seed, number), compare),
+                        and pool.submit(
+                            stopper.call, _scored, request, task, derive_seed(seed, number), compare
+                        ),
                     )
                 )
                 if len(waiting) > 2 * threads:
@@ -180,5 +188,6 @@ def score(
             while waiting:
                 merge_first()
         finally:
+            stopper.stop()
             pool.shutdown(cancel_futures=True)
     return total

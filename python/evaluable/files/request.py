@@ -9,14 +9,14 @@ import numpy as np
 
 from evaluable._core import Coded
 from evaluable._errors import RowError
-from evaluable.data.columns import Column, as_array
+from evaluable.data.columns import Column
 from evaluable.data.keys import INFERRED, Key, Keys
-from evaluable.data.roles import FEW_CLASSES
+from evaluable.data.layout import KINDS, Layout, LayoutName
 from evaluable.files import class_columns, labels, values
 from evaluable.files.pieces import Batch, Dialect, Wanted, is_text
 from evaluable.files.spellings import SpellingsByColumn
+from evaluable.metrics.defaults import defaults_for_batch
 from evaluable.metrics.measure import BuiltInMeasure, Measure, as_measures
-from evaluable.metrics.signature import KINDS
 from evaluable.metrics.stream import Stream
 
 
@@ -38,11 +38,15 @@ class Request:
     n_resamples: int | None
     text: frozenset[str] = frozenset()
     allow_duplicates: bool = False
+    ignore: Any = None
+    layout: LayoutName | None = None
     has_text_truth: bool = False
 
     @cached_property
     def _reads_values(self) -> bool:
-        return bool(self.measures) and all(each.reads_values for each in self.measures or ())
+        if self.measures is None:
+            return self.layout == "quantities"
+        return all(each.reads_values for each in self.measures)
 
     def _holds_labels(self, role: str) -> bool:
         is_one_column = len(self.columns.get(role, ())) == 1
@@ -71,10 +75,22 @@ class Request:
     def _named(self) -> labels.Named:
         return labels.named(self.classes, self.positive, self.has_text_truth)
 
+    @cached_property
+    def _ignored(self) -> Any:
+        """The ignored label as the file holds it."""
+        is_text = bool(self._named.texts) or (self.has_text_truth and self.classes is None)
+        return labels.named(None, self.ignore, is_text and not self._reads_values).positive
+
     def accumulator(self, seed: int) -> Stream:
         classes, positive = self._named.classes, self._named.positive
         return Stream(
-            self.measures or (), classes, positive, n_resamples=self.n_resamples, seed=seed
+            self.measures or (),
+            classes,
+            positive,
+            ignore=self._ignored,
+            layout=self.layout,
+            n_resamples=self.n_resamples,
+            seed=seed,
         )
 
     def _column(self, role: str, name: str, batch: Batch, spellings: SpellingsByColumn) -> Column:
@@ -126,12 +142,12 @@ class Request:
     @property
     def needs_rows(self) -> bool:
         """Whether `settled` may change or refuse anything."""
-        has_matrix = any(len(self.columns[kind]) > 1 for kind in self._kinds)
-        names_labels = self.classes is not None or self.positive is not None
+        has_matrix = any(len(self.columns[role]) > 1 for role in ("y_true", *self._kinds))
+        names_labels = any(it is not None for it in (self.classes, self.positive, self.ignore))
         return self.measures is None or has_matrix or names_labels or len(self._kinds) > 1
 
     def settled(self, first: Batch) -> "Request":
-        """Returns it with the metrics and classes that follow from the first rows.
+        """Returns it with the metrics, classes and layout that follow from the first rows.
 
         Raises:
             ValueError: If they leave the classes open, or show an argument to have no effect.
@@ -142,11 +158,31 @@ class Request:
         if self.classes is None and not self._reads_values:
             request = replace(request, classes=self._classes_of_columns(given))
         if self.measures is None:
-            request = replace(request, measures=as_measures(_default_metrics(given)))
+            request = request.with_defaults(given)
         request.require_all_used()
+        if isinstance(given["y_true"], np.ndarray) and given["y_true"].shape[1:] > (1,):
+            # The pieces of a file are scored apart, and must all be read as the first is.
+            stream = replace(request, n_resamples=None).accumulator(0)
+            request.update(stream, request.arguments(first, SpellingsByColumn()) | {"by": None})
+            request = replace(request, layout=stream.layout)
         if len(self._kinds) > 1:
             request.require_predictions_read(request.arguments(first, SpellingsByColumn()))
         return request
+
+    def with_defaults(self, given: dict[str, Any]) -> "Request":
+        """Returns it with the metrics for these arguments of a first batch."""
+        columns = {role: given[role] for role in (*KINDS, "query") if role in given}
+        if "response" in columns:
+            columns["response"] = _as_integers(columns["response"])
+        defaults, _ = defaults_for_batch(
+            given["y_true"],
+            columns,
+            Layout(self.layout),
+            classes=self._named.classes,
+            positive=self._named.positive,
+            ignore=self._ignored,
+        )
+        return replace(self, measures=as_measures(defaults.names))
 
     def _classes_of_columns(self, given: dict[str, Any]) -> list[Any] | None:
         truth = given["y_true"]
@@ -198,31 +234,10 @@ def _unused(argument: str) -> ValueError:
     return ValueError(f"no metric uses {argument}=; leave it out, or add a metric that does")
 
 
-def _default_metrics(given: dict[str, Any]) -> list[str]:
-    kind, truth = next((kind for kind in KINDS[1:] if kind in given), "response"), given["y_true"]
-    if "query" in given:
-        return ["ndcg", "mrr"]
-    if kind not in given:
-        return ["mean"]
-    is_wide = isinstance(truth, np.ndarray) and truth.shape[1:] > (1,)
-    if kind == "response":
-        both = [each for each in (truth, given[kind]) if not isinstance(each, Coded)]
-        if any((np.nan_to_num(each.astype(np.float64)) % 1).any() for each in both):
-            return ["rmse", "mae", "r2"]
-        if both and (count := len(np.unique(as_array(truth)))) > FEW_CLASSES:
-            raise ValueError(
-                f"the truth holds {count} distinct whole numbers, which could be classes or "
-                "quantities; pass metrics="
-            )
-        return ["accuracy", "f1_macro"]
-    if kind == "score":
-        return ["roc_auc", "average_precision"]
-    if is_wide:
-        return ["accuracy", "f1_micro", "roc_auc"]
-    if np.shape(given[kind])[1:] > (2,):
-        return ["accuracy", "f1_macro", "log_loss"]
-    return (
-        ["accuracy", "roc_auc", "average_precision", "log_loss"]
-        if np.ndim(given[kind]) == 1
-        else ["accuracy", "roc_auc", "log_loss"]
-    )
+def _as_integers(column: Column) -> Column:
+    """A file's floats need not be quantities: text has no types, and Spark's labels are floats."""
+    if isinstance(column, Coded) or column.dtype.kind != "f":
+        return column
+    with np.errstate(invalid="ignore"):
+        whole = np.nan_to_num(column).astype(np.int64)
+    return whole if ((whole == column) | np.isnan(column)).all() else column

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from evaluable import _core
-from evaluable._checks import checked_seed, one_of
+from evaluable._checks import checked_seed, listed_classes, one_of
 from evaluable._progress import Progress
+from evaluable.data.layout import LayoutName
 from evaluable.files import pipeline, states
 from evaluable.files.conclusion import Outputs, checked_outputs, concluded
 from evaluable.files.paths import Paths, expanded
@@ -62,6 +63,8 @@ def score_files(
     metrics: Metrics | None = None,
     classes: Iterable[Any] | None = None,
     positive: Any = None,
+    ignore: Any = None,
+    layout: LayoutName | None = None,
     ci: bool = False,
     n_resamples: int | None = None,
     confidence: float | None = None,
@@ -94,6 +97,8 @@ def score_files(
         metrics: By default, some that suit the columns.
         classes: The class of each column of predictions, unless their names say so.
         positive: The positive class. For 0/1, -1/1 and true/false it is 1 or true.
+        ignore: A true label that no metric scores.
+        layout: What the truth holds, as for `Accumulator`.
         ci: Adds `<id>_lower` and `<id>_upper`, from `n_resamples` (1000) at `confidence` (0.95)
             under `seed`.
         report: An HTML page to write.
@@ -141,12 +146,14 @@ def score_files(
     request = Request(
         columns,
         measures,
-        None if classes is None else list(classes),
+        listed_classes(classes),
         positive,
         Dialect(delimiter, decimal, thousands, encoding, quotes),
         (1000 if n_resamples is None else n_resamples) if ci else None,
         frozenset(() if text is None else _names("text", text)),
         allow_duplicates,
+        ignore,
+        layout,
     )
     for name in sorted(request.text):
         one_of(name, [*request.label_columns, *request.key_columns], "column of labels or keys")

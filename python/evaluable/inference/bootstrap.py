@@ -8,12 +8,11 @@ import numpy as np
 from evaluable._checks import checked_confidence, checked_seed, listed_classes, one_of, whole_number
 from evaluable._core import Design
 from evaluable.data.columns import as_column
-from evaluable.data.layout import LayoutName
+from evaluable.data.layout import KINDS, LayoutName
 from evaluable.inference.samples import Sample, Units, read_units
 from evaluable.metrics import intervals
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import Metrics, as_measures, distinct_ids
-from evaluable.metrics.signature import KINDS
 from evaluable.metrics.undefined import warn_undefined
 
 if TYPE_CHECKING:

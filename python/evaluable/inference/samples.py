@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from evaluable import _core
 from evaluable.data import roles
 from evaluable.data.columns import as_column
+from evaluable.data.layout import KINDS
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure, Measure, distinct_ids
-from evaluable.metrics.signature import KINDS
 from evaluable.metrics.stream import Stream
 
 ARGUMENTS = (*KINDS, "sample_weight", "query")

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from evaluable._errors import RowError
 from evaluable.data.columns import as_array, as_column, numbers_of
 from evaluable.data.keys import Keys, rows_by_number
-from evaluable.data.layout import PADDING, Demands, Layout, decide
-from evaluable.data.rows import KINDS, as_rows
+from evaluable.data.layout import KINDS, PADDING, Demands, Layout, decide
+from evaluable.data.rows import as_rows
 from evaluable.libraries.scikit_learn.metrics import adapted
 from evaluable.metrics.signature import Signature
 

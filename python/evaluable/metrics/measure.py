@@ -13,10 +13,10 @@ from evaluable import _core
 from evaluable._checks import one_of
 from evaluable.data.columns import as_array, as_column, numbers_of
 from evaluable.data.keys import Keys
-from evaluable.data.layout import Demands, Layout
+from evaluable.data.layout import KINDS, Demands, Layout
 from evaluable.metrics import _functions
 from evaluable.metrics.custom import CustomState, read_batch
-from evaluable.metrics.signature import KINDS, Signature
+from evaluable.metrics.signature import Signature
 from evaluable.metrics.undefined import warn_undefined
 
 if TYPE_CHECKING:

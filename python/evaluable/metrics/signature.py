@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable, Collection
 from typing import Any
 
-from evaluable.data.rows import KINDS as KINDS
 from evaluable.libraries.scikit_learn.metrics import prediction_kind
 
 _LABELS = {"label", "labels", "target", "targets", "truth", "y_true"}

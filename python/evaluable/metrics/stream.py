@@ -4,14 +4,14 @@ import math
 import os
 import threading
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
 from evaluable import _core
 from evaluable._checks import checked_confidence, checked_seed, whole_number
 from evaluable.data import keys
-from evaluable.data.layout import Demands, Layout, LayoutName
+from evaluable.data.layout import KINDS, Demands, Layout, LayoutName
 from evaluable.metrics import intervals
 from evaluable.metrics.custom import CustomState, read_batch
 from evaluable.metrics.measure import (
@@ -22,7 +22,6 @@ from evaluable.metrics.measure import (
     as_measures,
     distinct_ids,
 )
-from evaluable.metrics.signature import KINDS
 from evaluable.metrics.slices import Slices, column_of, warn_once
 from evaluable.metrics.undefined import warn_undefined
 
@@ -273,6 +272,11 @@ class Stream:
     def classes(self) -> list[Any]:
         """The labels declared or met so far, in the order of results that go by class."""
         return self.native.classes
+
+    @property
+    def layout(self) -> LayoutName | None:
+        """What the truth holds, if that was stated or had to be decided for a batch."""
+        return cast("LayoutName | None", self.native.layout[0])
 
     def to_bytes(self) -> bytes:
         """Everything it holds, in a format that later releases read."""

@@ -8,9 +8,9 @@ import numpy as np
 from evaluable._checks import one_of
 from evaluable.data import keys
 from evaluable.data.columns import as_array, as_column
+from evaluable.data.layout import KINDS
 from evaluable.learners.prediction import Prediction
 from evaluable.metrics.measure import BuiltInMeasure
-from evaluable.metrics.signature import KINDS
 from evaluable.metrics.stream import Stream
 from evaluable.results import frames
 from evaluable.results.slices import keys_at

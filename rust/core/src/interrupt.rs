@@ -98,6 +98,15 @@ pub(crate) fn check() {
     }
 }
 
+/// As [`check`], for a loop of short steps on one thread.
+#[inline(always)]
+pub(crate) fn check_at(step: usize) {
+    const STEPS: usize = 1 << 16;
+    if step % STEPS == STEPS - 1 {
+        check();
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

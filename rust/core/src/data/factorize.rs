@@ -23,7 +23,9 @@ pub struct Factorized<K> {
 pub fn factorize<K: Copy + Eq + Hash>(values: impl Iterator<Item = K>) -> Factorized<K> {
     let (mut distinct, mut known) = (Vec::new(), HashMap::default());
     let mut few = [None; FEW];
+    let mut steps = 0..;
     let code = |value: K| {
+        crate::interrupt::check_at(steps.next().unwrap_or(0));
         if distinct.len() <= FEW && size_of::<K>() <= 8 {
             // No early exit: which value comes next cannot be predicted.
             let found = (0..FEW).map(|i| (i as u32 + 1) * u32::from(few[i] == Some(value))).sum();

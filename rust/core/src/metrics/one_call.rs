@@ -32,7 +32,16 @@ pub fn score(measure: Measure, classes: Classes, batch: &Batch) -> Result<Outcom
 /// Gives an empty accumulator all its rows.
 pub(crate) fn add_all(accumulator: &mut Accumulator, batch: &Batch) -> Result<()> {
     accumulator.update(batch).or_else(|error| {
-        accumulator.declared = sorted_classes(accumulator, batch).ok_or(error)??;
+        accumulator.declared = match sorted_classes(accumulator, batch) {
+            Some(Ok(classes)) => classes,
+            // A bad row does not explain an error that came before any row was read.
+            Some(Err(other))
+                if matches!(error, Error::Row { .. }) || !matches!(other, Error::Row { .. }) =>
+            {
+                return Err(other);
+            }
+            _ => return Err(error),
+        };
         accumulator.update(batch)
     })
 }

@@ -5,7 +5,7 @@ use super::argsort::{for_each_tie, places};
 use crate::metrics::states::Paired;
 use crate::numeric::simd::vectorized;
 use crate::numeric::{Sum, unit_scale};
-use crate::parallel;
+use crate::{interrupt, parallel};
 
 /// A tree over this many bits of the places stays in cache.
 const LOW_BITS: u32 = 12;
@@ -122,7 +122,8 @@ struct Row {
 /// of those whose `place`, which is below `count`, agrees with it less those where it disagrees.
 fn net_agreement(runs: &[Vec<Row>], count: usize, place: impl Fn(&Row) -> usize) -> [f64; 2] {
     let (mut totals, [mut before, mut untied, mut net]) = (Totals::new(count), [Sum::default(); 3]);
-    vectorized!(for tie in runs.iter().flat_map(|rows| rows.chunk_by(|a, b| a.truth == b.truth)) {
+    let runs = runs.iter().inspect(|_| interrupt::check());
+    vectorized!(for tie in runs.flat_map(|rows| rows.chunk_by(|a, b| a.truth == b.truth)) {
         let ahead = before.value();
         for row in tie {
             net.add(row.weight * (totals.below(place(row)) + totals.below(place(row) + 1) - ahead));
@@ -153,7 +154,10 @@ pub(crate) fn kendall(pairs: &Paired, total: f64) -> [f64; 3] {
     let [untied, across] = net_agreement(&runs, bands, band);
     let mut banded: Vec<Vec<Row>> =
         (0..bands).map(|_| Vec::with_capacity(count.min(1 << LOW_BITS))).collect();
-    runs.into_iter().flatten().for_each(|row| banded[band(&row)].push(row));
+    runs.into_iter()
+        .inspect(|_| interrupt::check())
+        .flatten()
+        .for_each(|row| banded[band(&row)].push(row));
     let within = parallel::map(bands, |at| {
         net_agreement(&banded[at..=at], count.min(1 << LOW_BITS), |row| {
             row.response as usize % (1 << LOW_BITS)

@@ -9,7 +9,7 @@ use crate::data::{Label, factorize};
 use crate::metrics::Measure;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::metrics::order::Lister;
-use crate::{Error, Result, parallel};
+use crate::{Error, Result, interrupt, parallel};
 
 /// A query that is a whole number below this is its own key. Other keys count up from here.
 const NAMED: i64 = 1 << 62;
@@ -88,7 +88,8 @@ impl Queries {
         queries.codes.iter().for_each(|&query| firsts[query as usize + 1] += 1);
         (1..firsts.len()).for_each(|query| firsts[query] += firsts[query - 1]);
         let (mut spans, mut next, mut row) = (vec![(0, 0); self.runs.len()], firsts.clone(), 0);
-        for (&query, &(_, len)) in queries.codes.iter().zip(&self.runs) {
+        for (run, (&query, &(_, len))) in queries.codes.iter().zip(&self.runs).enumerate() {
+            interrupt::check_at(run);
             spans[next[query as usize]] = (row, row + len as usize);
             next[query as usize] += 1;
             row += len as usize;
