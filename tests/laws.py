@@ -178,6 +178,7 @@ def settings(name):
     found = [base]
     for p in parameters:
         found += [base | {p["name"]: v} for v in values_of(p) if v is not p["default"]]
+    found += [{"metric": "fbeta", "beta": 2.0}] if name == "best_threshold" else []
     found = [each for each in found if each.get("rows", "") is not None]
     if any(p["name"] == "average" and p["default"] == "binary" for p in parameters):
         extras = ("labels", "ignore", "zero_division")

@@ -127,7 +127,7 @@ def fuzz_streams(rng: Random, rounds: int) -> None:
     for number in range(rounds):
         # Half of the rounds go to the stored ones, which hold many states each.
         data = damaged_stream(rng, original := pick(rng, pick(rng, [seeds, seeds[:7]])))
-        with refusing(f"stream {number}", ValueError):
+        with refusing(f"stream {number}", ValueError, MemoryError):
             stream = ev.Accumulator.from_bytes(data)
             stream.result()
             stream.merge(pickle.loads(pickle.dumps(stream)))

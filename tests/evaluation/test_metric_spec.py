@@ -100,7 +100,7 @@ def test_weights_and_queries_stay_out_of_an_estimator():
     x = frame.assign(w=WEIGHTS, q=queries)
     metrics = {
         "m": ev.MetricSpec("log_loss", "probabilities", weight_key="w"),
-        "q": ev.MetricSpec("mrr", query_key="q"),
+        "q": ev.MetricSpec("mrr", "response", query_key="q"),
     }
     result = ev.Evaluator(model).evaluate(x, KIND == 1, batch_size=7, metrics=metrics)
     assert_close(

@@ -179,8 +179,14 @@ def test_what_makes_two_columns_evidently_classes():
         ({"response": "y", "metrics": "accuracy"}, "no metric uses prob="),
         ({"metrics": "mean"}, "no metric uses prob="),
         ({"query": "y", "metrics": "roc_auc"}, "no metric uses query="),
-        ({"prob": None, "response": "p", "positive": 1}, "no metric uses positive="),
-        ({"prob": None, "response": "p", "classes": [0, 1]}, "no metric uses classes="),
+        (
+            {"prob": None, "response": "p", "positive": 1, "metrics": "mse"},
+            "no metric uses positive=",
+        ),
+        (
+            {"prob": None, "response": "p", "classes": [0, 1], "metrics": "mse"},
+            "no metric uses classes=",
+        ),
         ({"text": "p"}, "unknown column of labels or keys 'p'"),
         *(
             ({name: value}, f"{name}=.* applies to none of these files")

@@ -273,7 +273,7 @@ def test_partitions_weights_and_slices_on_every_backend(backend, request):
         written(part.to_parquet() if g % 2 else part.to_csv(), f"out/day=a%2Fb/g={g}/part-0")
     written("", "out/_SUCCESS")
     found = ev.score_files("out", "y", prob="p", weight="w", by=["day", "g"], backend=backend)
-    want = ev.Accumulator(["accuracy", "roc_auc", "average_precision", "log_loss"])
+    want = ev.Accumulator(["accuracy", "f1_macro", "roc_auc", "average_precision", "log_loss"])
     want.update(
         FRAME["y"],
         prob=FRAME["p"],
@@ -354,7 +354,7 @@ def test_lists_text_labels_queries_and_regression():
     assert ev.score_files("f", "y", score="p", query="g")["ndcg"] == pytest.approx(
         ev.metrics.ndcg(FRAME["y"], FRAME["p"], query=FRAME["g"])
     )
-    assert list(ev.score_files("f", "y", response="p")) == ["rmse", "mae", "r2"]
+    assert list(ev.score_files("f", "y", response="p")) == ["mse", "rmse", "mae", "r2"]
     assert list(ev.score_files("f", "g", response="g")) == ["accuracy", "f1_macro"]
 
 

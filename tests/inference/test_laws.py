@@ -77,7 +77,7 @@ def test_a_slice_equals_its_rows_alone_however_it_was_batched_merged_and_stored(
 def test_a_streams_intervals_do_not_depend_on_batches_or_on_being_stored(form):
     data = weighted(sample(form))
     for group in groups_for(form):
-        by_cells = data["y_true"].ndim > 1 and group[0].rows_read[1]
+        by_cells = data["y_true"].ndim > 1 and group[0].name in ("mean_iou", "perplexity")
         if not by_cells and (measures := numbers_among(group, data)):
             whole, parts = (ev.Accumulator(measures, n_resamples=3, seed=1) for _ in range(2))
             whole.update(**data)

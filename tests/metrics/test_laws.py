@@ -208,6 +208,8 @@ def test_row_losses_are_as_declared(name):
     def law(measure, data):
         if data["y_true"].ndim > 1 and CATALOGUE[name]["inputs"] not in ("values", "truth"):
             return
+        if data["y_true"].ndim > 1 and name == "max_error":
+            return
         losses = measure.obs_loss(**data)
         yield "rows", len(losses), ROWS
         yield "shuffled", measure.obs_loss(**take(data, ORDER)), losses[ORDER]

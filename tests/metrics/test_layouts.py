@@ -57,19 +57,37 @@ def test_matrices_that_scikit_learn_takes_keep_its_values():
     assert_close(ev.metrics.log_loss(ONE_HOT, PROB), sk.log_loss(ONE_HOT, PROB))
 
 
-def test_a_stream_keeps_the_layout_of_its_first_batch():
-    stream = ev.Accumulator(["accuracy"])
-    stream.update(ONE_HOT[:3], logits=LOGITS[:3])
-    with pytest.raises(ValueError, match="layout='multilabel'"):
-        pickle.loads(pickle.dumps(stream)).update(FLAGS, logits=LOGITS)
-    stream.reset()
-    truth, logits = np.vstack([FLAGS, ONE_HOT]), np.vstack([LOGITS, LOGITS])
-    want = sk.accuracy_score(truth, logits > 0)
-    for rows in (slice(700), slice(700, None)):
+@pytest.mark.parametrize("order", [1, -1])
+def test_multilabel_rows_that_look_one_hot_at_first(order):
+    truth, logits = (
+        np.vstack([ONE_HOT[:9], FLAGS])[::order],
+        np.vstack([LOGITS[:9], LOGITS])[::order],
+    )
+    want = {
+        "accuracy": sk.accuracy_score(truth, logits > 0),
+        "roc_auc": sk.roc_auc_score(truth, logits),
+    }
+    stream, merged = ev.Accumulator(list(want)), ev.Accumulator(list(want))
+    for rows in np.split(np.arange(709), [1, 4, 9, 700, 705]):
         stream.update(truth[rows], logits=logits[rows])
-    assert_close(stream.result()["accuracy"], want)
-    stated = streamed("accuracy", truth[::-1], {"layout": "multilabel"}, logits=logits[::-1])
-    assert_close(stated["accuracy"], want)
+        stream, shard = pickle.loads(pickle.dumps(stream)), ev.Accumulator(list(want))
+        shard.update(truth[rows], logits=logits[rows])
+        merged.merge(shard)
+    assert stream.result() == pytest.approx(want) == merged.result()
+    got = ev.Evaluator(np.copy, output="logits").evaluate(logits, truth, batch_size=2)
+    assert got["accuracy"] == want["accuracy"]
+
+
+def test_a_thousand_one_hot_rows_settle_it_and_a_few_do_not():
+    stream = ev.Accumulator(["accuracy"])
+    for _ in range(2):
+        stream.update(ONE_HOT, logits=LOGITS)
+    with pytest.raises(ValueError, match="layout='multilabel'"):
+        stream.update(FLAGS, logits=LOGITS)
+    with pytest.raises(ValueError, match="layout='one_hot' or layout='multilabel'"):
+        ev.metrics.accuracy(ONE_HOT[:8], logits=LOGITS[:8])
+    got = ev.metrics.accuracy(ONE_HOT, logits=LOGITS, layout="multilabel")
+    assert got == sk.accuracy_score(ONE_HOT, LOGITS > 0)
 
 
 @pytest.mark.parametrize("classes", [2, 5, 40])

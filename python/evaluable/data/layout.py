@@ -19,6 +19,8 @@ PADDING = -100
 IGNORED, NO_SHARES = -1, -2
 # This many values at the start are looked at first, and nearly always settle a question.
 _HEAD = 4096
+# Fewer rows of a multilabel truth may well have one label each.
+_ROWS_THAT_SHOW_ONE_HOT = 30
 
 LayoutName: TypeAlias = Literal["classes", "cells", "one_hot", "soft", "multilabel", "quantities"]
 
@@ -36,7 +38,11 @@ class Layout(NamedTuple):
 
 
 class Demands(NamedTuple):
-    """What the metrics can read; `layout.rs` in the core describes the fields."""
+    """What the metrics can read; `layout.rs` in the core describes the fields.
+
+    `is_whole` says that no batch will follow, so that this one must settle any doubt.
+    Without `allows_one_hot`, a matrix is read as if it did not look one-hot.
+    """
 
     only_numbers: bool = False
     only_losses: bool = False
@@ -44,7 +50,10 @@ class Demands(NamedTuple):
     by_label: Sequence[str] = ()
     averaging: Sequence[str] = ()
     single_label: Sequence[str] = ()
+    needs_multilabel: bool = False
     ignored: Any = None
+    is_whole: bool = False
+    allows_one_hot: bool = True
 
 
 def evident_truth(truth: Column) -> str | None:
@@ -214,7 +223,7 @@ class _Batch:
                 return "cells"
             # Padding touches an end of its row. The unknown labels of a multilabel truth need not.
             masked = self.truth == demands.ignored
-            touched = masked.any(axis=1)
+            touched = masked.any(axis=1) & ~masked.all(axis=1)
             if touched.any() and (masked[:, 0] | masked[:, -1])[touched].all():
                 return self._cells_unless(demands.by_label)
         if demands.only_losses:
@@ -247,7 +256,11 @@ class _Batch:
         """Whether the truth has fractions. It must not be the prediction, passed in its place."""
         is_soft = _has_fractions(_head(self.truth)) or not all(self._axes_of_shares().values())
         predicted = self.predicted
-        if is_soft and all(np.isin(part, (0, 1)).all() for part in (_head(predicted), predicted)):
+        if (
+            is_soft
+            and self.kind == "prob"
+            and all(np.isin(part, (0, 1)).all() for part in (_head(predicted), predicted))
+        ):
             raise ValueError(
                 "the truth holds fractions and the predictions only 0 and 1, as if they were "
                 "swapped; pass the truth first, or else layout='soft'"
@@ -264,11 +277,29 @@ class _Batch:
         if response is not None and response.size == truth.size:
             # scikit-learn reads two matrices of 0 and 1 as multilabel.
             return truth.ndim > 2 and bool(classes_along(response, axis, None)[1].all())
-        if self.predicted.shape != truth.shape or self.kind == "logits":
+        if self.predicted.shape != truth.shape:
+            return True
+        if not self.demands.allows_one_hot:
+            return False
+        if self.demands.needs_multilabel and (truth.shape[axis] > 2 or self.kind == "logits"):
+            return False
+        if self.kind == "logits":
+            self._require_enough_rows(truth.size // truth.shape[axis])
             return True
         if self.kind == "prob":
             return bool((classes_along(_head(self.predicted), axis, None)[0] >= 0).mean() > 0.5)
         return truth.ndim > 2 or bool(self.demands.single_label)
+
+    def _require_enough_rows(self, rows: int) -> None:
+        """Logits, unlike probabilities, do not show whether they are for one class or several."""
+        demands = self.demands
+        is_open = demands.is_whole and demands.by_label and all(self._axes_of_shares().values())
+        if is_open and rows < _ROWS_THAT_SHOW_ONE_HOT:
+            raise ValueError(
+                f"each of the {rows} rows has one label, so the truth could be one-hot or "
+                f"multilabel, and {demands.by_label[0]} tells these apart; pass layout='one_hot' "
+                "or layout='multilabel'"
+            )
 
     def _axes_of_shares(self) -> dict[int, bool]:
         """The axes along which the truth sums to 1, each with whether it is one-hot there."""

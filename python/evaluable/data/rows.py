@@ -58,6 +58,8 @@ def as_rows(
     """
     (truth, others, keys, names), demands = batch, Demands(**demanded)
     predictions = {kind: it for kind, it in zip(KINDS, others, strict=False) if it is not None}
+    if labels[0] and len(labels[0]) not in numbers_of(truth).shape:
+        demands = demands._replace(allows_one_hot=False)
     layout = decide(truth, predictions, others[4], Layout(*known), demands)
     values, axis = numbers_of(truth), layout.class_axis
     has_columns = layout.truth not in ("classes", "cells") and values.ndim > 1 and axis is not None

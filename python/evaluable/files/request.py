@@ -44,7 +44,7 @@ class Request:
 
     @cached_property
     def _reads_values(self) -> bool:
-        if self.measures is None:
+        if not self.measures:
             return self.layout == "quantities"
         return all(each.reads_values for each in self.measures)
 

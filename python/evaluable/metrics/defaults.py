@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evaluable.data.columns import Column, numbers_of
-from evaluable.data.layout import Demands, Layout, decide, holds_classes, squeezed
+from evaluable.data.layout import Demands, Layout, classes_along, decide, holds_classes, squeezed
 
 
 class Defaults(NamedTuple):
@@ -72,7 +72,7 @@ def defaults_for_batch(
     predictions = {kind: column for kind, column in given.items() if kind != "query"}
     if "query" in given or not predictions:
         return default_metrics("quantities", given.keys()), stated
-    if stated.truth is None and classes is None and positive is None and set(given) == {"response"}:
+    if stated.truth is None and set(given) == {"response"} and classes is None and positive is None:
         counted, response = truth if whole_truth is None else whole_truth, given["response"]
         if isinstance(ignore, int):
             counted, response = _without(counted, ignore), _without(response, ignore)
@@ -82,6 +82,9 @@ def defaults_for_batch(
     demands = Demands(by_label=["accuracy"], ignored=ignore)
     is_stated_as_numbers = stated.truth == "quantities"
     layout = stated if is_stated_as_numbers else decide(truth, predictions, None, stated, demands)
+    if stated.truth is None and layout.truth == "one_hot" and whole_truth is not None:
+        are_whole = classes_along(numbers_of(whole_truth), layout.class_axis or -1, ignore)[1]
+        layout = layout if are_whole.all() else layout._replace(truth="multilabel")
     assert layout.truth is not None
     # Ranking keeps every value, which for images and tokens is too many to do unasked.
     shapes = [numbers_of(each).shape for each in (truth, *predictions.values())]

@@ -133,6 +133,9 @@ class Stream:
                 )
                 parts = [state.staged(batch) for state in self.custom]
             self.native.update_by(data, columns)
+            if self.custom:
+                # Their rows have been converted under this layout.
+                self.native.keep_layout()
             for state, part in zip(self.custom, parts, strict=True):
                 state.absorb(part)
 

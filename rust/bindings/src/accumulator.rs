@@ -1,7 +1,7 @@
 //! The streaming form of the metrics.
 
 use evaluable_core::Error;
-use evaluable_core::metrics::{self, Field};
+use evaluable_core::metrics::{self, Field, Layout, Truth};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
@@ -43,27 +43,67 @@ impl Accumulator {
         (fields, by): (&[Field], &[Bound<'py, PyAny>]),
     ) -> Result<()> {
         let py = truth.py();
-        let mut arguments = Arguments::new(truth, others, by, &STREAM_NAMES)?;
+        let arguments = Arguments::new(truth, others, by, &STREAM_NAMES)?;
         let mut locked = self.0.lock(py)?;
-        let (layout, is_settled) = locked.layout();
-        if !arguments.are_rows(locked.measures(), layout, is_settled) {
-            let (measures, classes) = (locked.measures().to_vec(), locked.declared().clone());
-            drop(locked);
-            let purpose = Purpose { measures: &measures, classes: &classes, layout };
-            arguments = arguments.into_rows(&purpose, &STREAM_NAMES)?;
-            locked = self.0.lock(py)?;
+        let (mut layout, is_settled) = locked.layout();
+        if arguments.are_rows(locked.measures(), layout, is_settled) {
+            return add_rows(py, &mut locked, &arguments, fields);
         }
-        let (batch, by, accumulator) = (arguments.batch(), arguments.keys(), &mut *locked);
-        if arguments.is_of_cells && batch.query.is_none() && accumulator.resamples() > 0 {
-            let problem = "the cells of one sample are not independent, and a stream resamples each \
-                           apart; give each sample an id as query=, or use bootstrap()";
-            return Err(Error::Input(problem.into()).into());
+        if locked.has_alternative() {
+            layout.truth = None;
         }
-        let work = if accumulator.resamples() > 0 { LONG } else { batch.cells() };
-        detached(py, work, || accumulator.update_by(&batch, fields, &by))?;
-        arguments.layout.into_iter().for_each(|layout| accumulator.settle(layout));
+        let (measures, classes) = (locked.measures().to_vec(), locked.declared().clone());
+        drop(locked);
+        let purpose = Purpose {
+            measures: &measures,
+            classes: &classes,
+            layout,
+            is_whole: false,
+            allows_one_hot: true,
+        };
+        let rows = arguments.to_rows(&purpose, &STREAM_NAMES)?;
+        let is_one_hot =
+            |rows: &Arguments| rows.layout.and_then(|it| it.truth) == Some(Truth::OneHot);
+        let other_reading = (layout.truth.is_none() && is_one_hot(&rows) && !rows.is_of_cells)
+            .then(|| {
+                arguments.to_rows(&Purpose { allows_one_hot: false, ..purpose }, &STREAM_NAMES)
+            });
+
+        let accumulator = &mut *self.0.lock(py)?;
+        let alternative = accumulator.alternative();
+        if let Some(mut kept) = alternative.clone().filter(|_| !is_one_hot(&rows)) {
+            add_rows(py, &mut kept, &rows, fields)?;
+            *accumulator = kept;
+            return Ok(());
+        }
+        add_rows(py, accumulator, &rows, fields)?;
+        if let (Some(mut kept), Some(Ok(rows))) = (alternative, other_reading)
+            && !is_one_hot(&rows)
+            && accumulator.is_young()
+            && add_rows(py, &mut kept, &rows, fields).is_ok()
+        {
+            accumulator.set_alternative(Some(kept));
+        }
         Ok(())
     }
+}
+
+fn add_rows(
+    py: Python<'_>,
+    accumulator: &mut metrics::Accumulator,
+    rows: &Arguments,
+    fields: &[Field],
+) -> Result<()> {
+    let (batch, by) = (rows.batch(), rows.keys());
+    if rows.is_of_cells && batch.query.is_none() && accumulator.resamples() > 0 {
+        let problem = "the cells of one sample are not independent, and a stream resamples each \
+                       apart; give each sample an id as query=, or use bootstrap()";
+        return Err(Error::Input(problem.into()).into());
+    }
+    let work = if accumulator.resamples() > 0 { LONG } else { batch.cells() };
+    detached(py, work, || accumulator.update_by(&batch, fields, &by))?;
+    rows.layout.into_iter().for_each(|layout| accumulator.settle(layout));
+    Ok(())
 }
 
 #[pymethods]
@@ -176,6 +216,12 @@ impl Accumulator {
     #[getter]
     fn layout(&self, py: Python<'_>) -> PyResult<layout::Spelled> {
         Ok(layout::spelled(self.0.lock(py)?.layout().0))
+    }
+
+    /// Keeps to its present layout, whatever later rows look like.
+    fn keep_layout(&self, py: Python<'_>) -> PyResult<()> {
+        self.0.lock(py)?.set_alternative(None);
+        Ok(())
     }
 
     /// What its measures can read.

@@ -42,6 +42,10 @@ pub struct Purpose<'a> {
     pub measures: &'a [Measure],
     pub classes: &'a Classes,
     pub layout: Layout,
+    /// Whether no batch will follow.
+    pub is_whole: bool,
+    /// Whether the truth may be read as one-hot, if it looks so.
+    pub allows_one_hot: bool,
 }
 
 /// Keeps the arguments alive.
@@ -52,7 +56,7 @@ pub struct Arguments<'py> {
     shares: Option<Held<'py>>,
     /// One weight for all rows.
     weight: Option<Bound<'py, PyAny>>,
-    /// The layout that [`Self::into_rows`] found.
+    /// The layout that [`Self::to_rows`] found.
     pub layout: Option<Layout>,
     /// Whether each cell of the truth has become a row.
     pub is_of_cells: bool,
@@ -93,7 +97,7 @@ impl<'py> Arguments<'py> {
     }
 
     /// Has Python decide their layout, and turn them into rows.
-    pub fn into_rows(self, purpose: &Purpose, names: &Names) -> PyResult<Self> {
+    pub fn to_rows(&self, purpose: &Purpose, names: &Names) -> PyResult<Self> {
         static AS_ROWS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let py = self.truth.value.py();
         let mut others = self.others.each_ref().map(|held| held.as_ref().map(|held| &held.value));
@@ -103,12 +107,15 @@ impl<'py> Arguments<'py> {
         let classes =
             purpose.classes.labels().iter().map(to_python).collect::<PyResult<Vec<_>>>()?;
         let positive = purpose.classes.stated_positive().map(to_python).transpose()?;
+        let demands = layout::demands_to_python(py, Demands::of(purpose.measures))?;
+        demands.set_item("is_whole", purpose.is_whole)?;
+        demands.set_item("allows_one_hot", purpose.allows_one_hot)?;
         let rows = call(
             AS_ROWS.import(py, "evaluable.data.rows", "as_rows")?,
             (
                 (&self.truth.value, others, keys, names.to_vec()),
                 layout::spelled(purpose.layout),
-                layout::demands_to_python(py, Demands::of(purpose.measures))?,
+                demands,
                 (classes, positive),
             ),
         )?;
@@ -135,7 +142,7 @@ impl<'py> Arguments<'py> {
         let arguments = Self::new(truth, others.each_ref().map(Option::as_ref), keys, names)?;
         match arguments.are_rows(purpose.measures, purpose.layout, false) {
             true => Ok(arguments),
-            false => Ok(arguments.into_rows(purpose, names)?),
+            false => Ok(arguments.to_rows(purpose, names)?),
         }
     }
 

@@ -67,6 +67,7 @@ pub fn demands_to_python(py: Python<'_>, demands: Demands) -> PyResult<Bound<'_,
     keywords.set_item("by_label", demands.by_label)?;
     keywords.set_item("averaging", demands.averaging)?;
     keywords.set_item("single_label", demands.single_label)?;
+    keywords.set_item("needs_multilabel", demands.needs_multilabel)?;
     keywords.set_item("ignored", ignored)?;
     Ok(keywords)
 }

@@ -22,7 +22,13 @@ fn score_batch(
     stated: &Stated,
 ) -> Result<Outcome> {
     let (classes, layout) = read_stated(stated)?;
-    let purpose = Purpose { measures: std::slice::from_ref(&measure), classes: &classes, layout };
+    let purpose = Purpose {
+        measures: std::slice::from_ref(&measure),
+        classes: &classes,
+        layout,
+        is_whole: true,
+        allows_one_hot: true,
+    };
     let arguments = Arguments::of_one_call(data, &[], names, &purpose)?;
     let batch = arguments.batch();
     detached(data.0.py(), batch.cells(), || metrics::score(measure, classes, &batch))

@@ -67,7 +67,13 @@ impl Sample {
     ) -> Result<Self> {
         let measures: Vec<_> = measures.iter().map(|measure| measure.0.clone()).collect();
         let (classes, layout) = read_stated(&stated)?;
-        let purpose = Purpose { measures: &measures, classes: &classes, layout };
+        let purpose = Purpose {
+            measures: &measures,
+            classes: &classes,
+            layout,
+            is_whole: true,
+            allows_one_hot: true,
+        };
         let arguments =
             Arguments::of_one_call(&unpack(data)?, units.as_slice(), &STREAM_NAMES, &purpose)?;
         let batch = Batch { keys: arguments.keys().pop(), ..arguments.batch() };

@@ -25,6 +25,8 @@ pub struct Accumulator {
     pub(crate) stated: Layout,
     /// As the batches so far have settled it, if any needed to.
     pub(crate) settled: Option<Layout>,
+    /// See the module `alternative`.
+    pub(crate) alternative: Option<Box<Self>>,
     /// Made for the first batch, which settles the kinds of prediction that the stream reads.
     pub(crate) plan: Option<Plan>,
     /// The rows, if the first batch came with columns to slice by.
@@ -69,6 +71,7 @@ impl Accumulator {
             declared: classes,
             stated,
             settled,
+            alternative: None,
             plan: None,
             slices: None,
             resamples: None,
@@ -121,7 +124,7 @@ impl Accumulator {
 
     /// Forgets all rows.
     pub fn reset(&mut self) {
-        (self.plan, self.slices, self.settled) = (None, None, None);
+        (self.plan, self.slices, self.settled, self.alternative) = (None, None, None, None);
     }
 
     /// The columns that the rows are sliced by, if any.
@@ -170,6 +173,8 @@ impl Accumulator {
         });
         if self.rows() == 0 {
             self.reset();
+        } else if added.is_ok() {
+            self.alternative = None;
         }
         added
     }
@@ -204,6 +209,8 @@ impl Accumulator {
         let is_long = draws >= LONG
             && !self.keeps_rows_for_resamples()
             && draws / DRAWS_WORTH_COPYING_A_TALLY >= self.tally_count();
+        // With no rows yet, the copy costs nothing.
+        let is_long = is_long || (self.rows() == 0 && values >= 1 << 20);
         let before = is_long.then(|| self.try_clone()).transpose()?;
         let changed = interrupt::catch(|| interrupt::allow(is_long, || change(self)));
         if let (Err(_), Some(before)) = (&changed, before) {
@@ -217,8 +224,8 @@ impl Accumulator {
         memory::require(self.bytes()).map(|()| self.clone())
     }
 
-    /// Adds the rows of `other`. On failure nothing changes.
-    pub fn merge(&mut self, other: Self) -> Result<()> {
+    /// As [`Self::merge`], under one reading of the rows.
+    pub(super) fn merge_rows(&mut self, other: Self) -> Result<()> {
         memory::require(other.bytes())?;
         self.whole_or_not_at_all(other.waiting_rows(), |this| this.absorb(other))
     }

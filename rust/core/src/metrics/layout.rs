@@ -63,6 +63,8 @@ pub struct Demands {
     pub averaging: Vec<String>,
     /// The ids of those that need one class in each row.
     pub single_label: Vec<String>,
+    /// Whether any can read a matrix only as multilabel.
+    pub needs_multilabel: bool,
     /// The true label that they leave out.
     pub ignored: Option<Label>,
 }
@@ -90,6 +92,9 @@ impl Demands {
                     && measure.word("average") != Some("binary")
             }),
             single_label: ids(&|measure| reads_classes(measure) && !takes_multilabel(measure)),
+            needs_multilabel: measures
+                .iter()
+                .any(|measure| takes_multilabel(measure) && !takes(measure, 1)),
             ignored: measures.first().and_then(Measure::ignored).cloned(),
         }
     }
@@ -105,7 +110,14 @@ fn reads_classes(measure: &Measure) -> bool {
 }
 
 fn takes_multilabel(measure: &Measure) -> bool {
-    let widths = Widths { truth: 3, predictions: [Some(3); 4], ..Widths::default() };
+    takes(measure, 3)
+}
+
+/// Whether it takes three columns of predictions with a truth of so many columns.
+fn takes(measure: &Measure, truth: usize) -> bool {
+    let response = if truth == 1 { None } else { Some(3) };
+    let widths =
+        Widths { truth, predictions: [response, Some(3), Some(3), Some(3)], ..Widths::default() };
     Classes::new(None, None)
         .and_then(|classes| Plan::new(std::slice::from_ref(measure), &classes, widths))
         .is_ok()

@@ -5,6 +5,7 @@
 //! joins the three, sharing a state among all the metrics that read it.
 
 mod accumulator;
+mod alternative;
 pub mod catalogue;
 mod declaration;
 mod footprint;

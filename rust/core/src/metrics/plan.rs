@@ -156,6 +156,7 @@ impl Plan {
             self.weighted |= batch.weights.is_some();
         } else {
             for (part, recode) in self.stage(measures, batch, None, |part| part)? {
+                interrupt::check();
                 self.tally.merge(part, recode.as_deref());
             }
         }

@@ -31,6 +31,9 @@ struct Header {
     stated: Layout,
     #[serde(default)]
     settled: Option<Layout>,
+    /// How many bytes at the end are those of its multilabel reading, less their padding.
+    #[serde(default)]
+    alternative: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -188,6 +191,7 @@ impl Accumulator {
         // The words may have twice the room that they use, and are then copied.
         memory::require(self.bytes().saturating_mul(4))?;
         let labels = |classes: &Classes| classes.labels().iter().map(StoredLabel::from).collect();
+        let alternative = self.alternative.as_ref().map(|kept| kept.to_bytes()).transpose()?;
         let header = Header {
             measures: self.measures.iter().map(StoredMeasure::of).collect(),
             classes: (self.declared.rule() == Rule::Declared).then(|| labels(&self.declared)),
@@ -203,6 +207,7 @@ impl Accumulator {
             by: self.fields().to_vec(),
             stated: self.stated,
             settled: self.settled,
+            alternative: alternative.as_ref().map(Vec::len),
         };
         let header = serde_json::to_vec(&header).expect("the header is plain data");
         let mut words = Vec::new();
@@ -221,6 +226,10 @@ impl Accumulator {
         );
         bytes.extend(header);
         bytes.extend(words.into_iter().flat_map(u64::to_le_bytes));
+        if let Some(mut nested) = alternative {
+            nested.resize(nested.len().next_multiple_of(8), 0);
+            bytes.extend(nested);
+        }
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
         Ok(bytes)
     }
@@ -249,6 +258,14 @@ impl Accumulator {
                 };
                 let implied = is_matrix.then_some(Layout { truth: Some(truth), class_axis: None });
                 accumulator.settled = header.settled.or(implied);
+            }
+            if let Some(length) = header.alternative {
+                let nested = std::mem::take(&mut words.0).as_flattened().get(..length);
+                let nested = nested.ok_or_else(|| damaged("they are cut short"))?;
+                words.require(unpack(nested)?.0.alternative.is_none())?;
+                let kept = Self::from_bytes(nested)?;
+                words.require(kept.measures == accumulator.measures)?;
+                accumulator.set_alternative(Some(kept));
             }
             words.require(words.0.is_empty())?;
             Ok(accumulator)

@@ -25,7 +25,7 @@ impl Paired {
         }
         let paired = Self {
             whole,
-            halves: Splits::new(Scheme::Folds(2), usize::MAX / 2, rows, !seed, roles)?,
+            halves: Splits::new(Scheme::Folds(2), super::MAX_ITERATIONS / 2, rows, !seed, roles)?,
             tested,
             strata: roles.strata.map(<[i64]>::to_vec),
             groups: roles.groups.map(<[i64]>::to_vec),

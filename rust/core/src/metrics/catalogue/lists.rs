@@ -7,7 +7,7 @@ use crate::metrics::input::NO_FLOOR;
 use crate::metrics::order::{Hit, List};
 use crate::metrics::reading::Reading;
 use crate::metrics::states::{ListTerm, Lists, Queries, Request, Slot};
-use crate::metrics::{Argument, Choice, Direction, Inputs, Metric, Parameter, Value};
+use crate::metrics::{Argument, Choice, Direction, Inputs, Memory, Metric, Parameter, Value};
 use crate::numeric::Sum;
 
 /// A numerator and a denominator, which is zero for a list that has no value.
@@ -110,6 +110,7 @@ pub const METRICS: &[Metric] = &[
                 about: "For a matrix without `k`: the mean over its columns, which is the usual mAP of a multilabel model, or over its rows.",
             },
         ],
+        memory: Memory::Rows,
         reads: &[mean_average_precision],
         fold: AVERAGE_PRECISION.fold,
         formula: |r| match r.measure.word("average") {

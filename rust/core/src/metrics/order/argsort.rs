@@ -55,7 +55,7 @@ pub(crate) fn for_each_tie<R: Default + Send>(
     let mut halves: [Pile<Placed>; 2] = Default::default();
     let mut spare = [[Placed::default(); 128]; 2];
     for (first, values) in (0..).step_by(128).zip(values.chunks(128)) {
-        crate::interrupt::check_at(first as usize + 127);
+        crate::interrupt::check_at(first + 127);
         let mut counts = [0; 2];
         for (row, &value) in (first..).zip(values) {
             let half = usize::from(value < 0.0);
