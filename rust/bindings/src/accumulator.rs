@@ -1,7 +1,7 @@
 //! The streaming form of the metrics.
 
 use evaluable_core::Error;
-use evaluable_core::metrics::{self, Field, Layout, Truth};
+use evaluable_core::metrics::{self, Field, Truth};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
