@@ -27,6 +27,7 @@ from .evaluation.stock_hooks import TimeLimitHook as TimeLimitHook
 from .files.score import merge_states as merge_states
 from .files.score import score_files as score_files
 from .inference.bootstrap import bootstrap as bootstrap
+from .inference.ci import ci as ci
 from .inference.paired import delong as delong
 from .inference.paired import mcnemar as mcnemar
 from .learners.learner import Learner as Learner

@@ -18,8 +18,10 @@ class Accumulator(Stream):
         layout: What the truth holds, where its shape leaves that open: "classes", "cells",
             "one_hot", "soft", "multilabel" or "quantities". The first batch settles it otherwise.
         class_axis: The axis of the classes, where the shapes leave that open.
-        n_resamples: For intervals: how many Poisson resamples of the stream to keep, such as 1000.
-        seed: Fixes those resamples.
+        ci: Whether to keep what `ci()` needs. A metric gets a closed form if it has one, and else
+            1,000 Poisson resamples of the stream.
+        n_resamples: Gives every metric its interval from so many resamples.
+        seed: Fixes the resamples.
     """
 
     __slots__ = ()

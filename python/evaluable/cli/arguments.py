@@ -146,9 +146,9 @@ def _add_score(parser: argparse.ArgumentParser) -> None:
     add("--classes", **several, help="the class of each column, unless their names say so")
     add("--ignore", metavar="LABEL", help="a true label that no metric scores, such as -100")
     add("--layout", metavar="NAME", help="what the truth holds, such as one_hot or quantities")
-    add("--ci", action="store_true", help="add bootstrap intervals")
-    add("--n-resamples", type=int, metavar="N", help="for those (default: 1000)")
-    add("--seed", type=int, metavar="N", help="for those (default: 0)")
+    add("--ci", action="store_true", help="add intervals, in closed form where there is one")
+    add("--n-resamples", type=int, metavar="N", help="take them all from N resamples")
+    add("--seed", type=int, metavar="N", help="fixes the resamples (default: 0)")
     add = parser.add_argument_group("text files").add_argument
     add(
         "--delimiter",

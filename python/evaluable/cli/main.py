@@ -83,7 +83,7 @@ def _merge(options: dict[str, Any], gates: list[Gate]) -> tuple[dict[str, Any], 
     total, outputs = merged(**options)
     native = total.stream.native
     measures = [msr(each.name, id=each.id, **each.parameters) for each in native.measures]
-    gates = _bound(gates, measures, bool(native.resamples))
+    gates = _bound(gates, measures, native.has_intervals)
     return concluded(total, outputs), gates
 
 

@@ -88,18 +88,14 @@ def as_text(values: Mapping[str, Any]) -> str:
     numbers = {id: value for id, value in values.items() if isinstance(value, int | float)}
     ends = ["_lower", "_upper"] if any(f"{id}_lower" in numbers for id in numbers) else []
     ids = [id for id in numbers if not (ends and id[-6:] in ends and id[:-6] in numbers)]
-    rows = [
-        [
-            one_line(id),
-            *(_cell(numbers[id + end]) if id + end in numbers else "" for end in ["", *ends]),
-        ]
-        for id in ids
-    ]
+    methods = {f"{id}_method" for id in ids if f"{id}_lower" in numbers} & values.keys()
+    ends += ["_method"] * bool(methods)
+    rows = [[one_line(id), *(_cell(values.get(id + end, "")) for end in ["", *ends])] for id in ids]
     parts = [_table(["metric", "value", *(end[1:] for end in ends)], rows, 1)] if rows else []
     for id, value in values.items():
         if hasattr(value, "to_dict"):
             parts.append(_slices(value))
-        elif id not in numbers:
+        elif id not in numbers and id not in methods:
             parts.append(f"{one_line(id)}\n" + "\n".join(map(one_line, str(value).split("\n"))))
     return "\n\n".join(parts)
 

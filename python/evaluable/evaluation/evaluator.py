@@ -21,6 +21,7 @@ from evaluable.evaluation.scoring import Extras, Reading, Scoring
 from evaluable.evaluation.session import Session
 from evaluable.libraries.pytorch_contents import without_weights
 from evaluable.metrics.slices import warn_once
+from evaluable.metrics.stream_intervals import resamples_for
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.storage import checkpoints
 from evaluable.storage.checkpoints import Checkpoint
@@ -54,10 +55,11 @@ class Evaluator(Evaluable):
         feature_key: The key or position of the one feature that the model gets.
         device: The PyTorch device for the batches. A module that is elsewhere is copied there.
         progress: Whether to show a bar. By default on long runs, in terminals and notebooks.
-        n_resamples: Gives each metric an interval, as `<id>_lower` and `<id>_upper`, from this
-            many resamples of the rows, such as 1000.
+        ci: Gives each metric an interval, as `<id>_lower` and `<id>_upper`. `<id>_method` says
+            whether it is from a closed form or from the bootstrap.
+        n_resamples: Gives each its interval from this many resamples of the rows, such as 1000.
         confidence: The level of those intervals.
-        seed: Fixes those resamples.
+        seed: Fixes the resamples.
     """
 
     def __init__(
@@ -77,14 +79,14 @@ class Evaluator(Evaluable):
         feature_key: Any = None,
         device: Any = None,
         progress: bool | None = None,
+        ci: bool = False,
         n_resamples: int | None = None,
         confidence: float = 0.95,
         seed: int | None = None,
     ) -> None:
-        count = (
-            None if n_resamples is None else whole_number(n_resamples, "n_resamples", 1, 100_000)
-        )
-        self._extras = Extras(None, count, checked_confidence(confidence), seed)
+        has_intervals = resamples_for(ci, n_resamples, seed) is not None
+        level = checked_confidence(confidence)
+        self._extras = Extras(None, has_intervals, n_resamples, level, seed)
         if not (load is None or callable(load)):
             raise TypeError("load must be a function of a checkpoint's path")
         stated = output if isinstance(output, Mapping) else {} if output is None else {None: output}
@@ -306,9 +308,7 @@ class Evaluator(Evaluable):
     ) -> dict[str, Any]:
         if not has_run or ((scoring.ids or scoring.has_defaults) and scoring.rows == 0):
             raise ValueError("there are no rows to evaluate")
-        values, reasons = scoring.result()
-        for head in scoring.heads if scoring.extras.n_resamples else ():
-            head.accumulator.add_intervals(values, reasons, scoring.extras.confidence)
+        values, reasons = scoring.result(with_ends=True)
         if checkpoint is not None and self.model_dir is not None:
             outcome = Outcome(checkpoint, status, dict(values), scoring.rows, max_steps)
             History(self.model_dir, name).report(outcome)

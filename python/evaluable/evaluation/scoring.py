@@ -28,10 +28,11 @@ class Extras(NamedTuple):
 
     Attributes:
         by: The names of features to slice by, or the columns for all rows.
-        n_resamples: For intervals; and so `confidence` and `seed`.
+        ci: Whether there are intervals. The rest is as for `Evaluator`.
     """
 
     by: list[Any] | keys.Keys | None = None
+    ci: bool = False
     n_resamples: int | None = None
     confidence: float = 0.95
     seed: int | None = None
@@ -120,11 +121,14 @@ class Scoring:
         """A number that changes whenever a result may have."""
         return sum(head.accumulator.rows for head in self.heads)
 
-    def result(self) -> tuple[dict[str, Any], dict[str, str]]:
-        """The values, and the reason for each that is undefined."""
+    def result(self, with_ends: bool = False) -> tuple[dict[str, Any], dict[str, str]]:
+        """The values, perhaps with any intervals, and the reason for each that is undefined."""
         values, reasons = dict.fromkeys(self.ids, math.nan), dict[str, str]()
         for head in self.heads:
-            found, why = head.accumulator.values_and_reasons()
+            if with_ends:
+                found, why = head.accumulator.values_with_ends(self.extras.confidence)
+            else:
+                found, why = head.accumulator.values_and_reasons()
             values |= found
             reasons |= why
         return values, reasons
@@ -133,7 +137,7 @@ class Scoring:
         """Their table, and what is undefined in it."""
         import pandas
 
-        confidence = self.extras.confidence if self.extras.n_resamples else None
+        confidence = self.extras.confidence if self.extras.ci else None
         found = [head.accumulator.slice_values(confidence) for head in self.heads]
         if not found:
             raise ValueError("slices need metrics")
@@ -141,7 +145,10 @@ class Scoring:
         joined = pandas.concat([frame.drop(columns="rows") for frame in frames], axis=1)
         counts = [frame["rows"] for frame in frames]
         joined.insert(0, "rows", pandas.concat(counts, axis=1).max(axis=1).astype(np.int64))
-        return keys.in_order(joined), [line for each in found for line in each.problems()]
+        joined = keys.in_order(joined)
+        if self.extras.ci:
+            joined.attrs["methods"] = {id: m for each in found for id, m in each.methods.items()}
+        return joined, [line for each in found for line in each.problems()]
 
     def merge(self, heads: list[Head], ids: list[str]) -> None:
         """Adds what the metrics hold of another part of the data."""
@@ -160,7 +167,7 @@ class Scoring:
         groups: dict[Any, list[Measure]] = {}
         specs = self._defaults(step) if self._specs is None else self._specs
         self.ids = [measure.id for _, measure in specs]
-        is_resampled = self.extras.n_resamples is not None
+        is_resampled = self.extras.ci
         for spec, measure in specs:
             reads = selection.select(
                 spec, step, self._stated, self.model.is_estimator, is_resampled
@@ -175,7 +182,7 @@ class Scoring:
             layout = self._layout(spec, predictions)
             groups.setdefault((reads, labels, layout, measure.ignored), []).append(measure)
         shared: dict[str, Any] = {"n_resamples": self.extras.n_resamples, "seed": self.extras.seed}
-        shared["ignore"] = self._reading.ignore
+        shared |= {"ci": self.extras.ci, "ignore": self._reading.ignore}
         self.heads = [
             Head(Stream(measures, *labels, layout=layout[0], class_axis=layout[1], **shared), reads)
             for (reads, labels, layout, _), measures in groups.items()

@@ -35,7 +35,7 @@ def checked_outputs(
 
 def _slices(scored: Scored, confidence: float) -> Slices:
     """With the keys as text where a file gave them that type."""
-    found = scored.stream.slice_values(confidence if scored.stream.native.resamples else None)
+    found = scored.stream.slice_values(confidence if scored.stream.native.has_intervals else None)
     fields = list(found.fields)
     for at, (name, _) in enumerate(found.fields):
         if scored.spellings[name].is_text:
@@ -54,9 +54,7 @@ def concluded(scored: Scored, outputs: Outputs) -> dict[str, Any]:
         scored.save(outputs.state)
     elif not stream.rows:
         raise ValueError("there are no rows to score")
-    values, reasons = stream.values_and_reasons()
-    if stream.native.resamples:
-        stream.add_intervals(values, reasons, outputs.confidence)
+    values, reasons = stream.values_with_ends(outputs.confidence)
     warn_undefined(reasons, stacklevel=4)
     if stream.native.fields:
         found = _slices(scored, outputs.confidence)

@@ -35,6 +35,7 @@ class Request:
     classes: list[Any] | None
     positive: Any
     dialect: Dialect
+    ci: bool
     n_resamples: int | None
     text: frozenset[str] = frozenset()
     allow_duplicates: bool = False
@@ -89,8 +90,9 @@ class Request:
             positive,
             ignore=self._ignored,
             layout=self.layout,
+            ci=self.ci,
             n_resamples=self.n_resamples,
-            seed=seed,
+            seed=seed if self.ci else None,
         )
 
     def _column(self, role: str, name: str, batch: Batch, spellings: SpellingsByColumn) -> Column:
@@ -162,7 +164,7 @@ class Request:
         request.require_all_used()
         if isinstance(given["y_true"], np.ndarray) and given["y_true"].shape[1:] > (1,):
             # The pieces of a file are scored apart, and must all be read as the first is.
-            stream = replace(request, n_resamples=None).accumulator(0)
+            stream = replace(request, ci=False, n_resamples=None).accumulator(0)
             request.update(stream, request.arguments(first, SpellingsByColumn()) | {"by": None})
             request = replace(request, layout=stream.layout)
         if len(self._kinds) > 1:
@@ -206,7 +208,7 @@ class Request:
         }
         unused = self._kinds if inputs == {"truth"} else []
         # Intervals draw whole queries, whatever the metric.
-        if "query" in self.columns and "lists" not in inputs and not self.n_resamples:
+        if "query" in self.columns and "lists" not in inputs and not self.ci:
             unused.append("query")
         if self._reads_values:
             stated = {"classes": self.classes, "positive": self.positive}
@@ -220,7 +222,7 @@ class Request:
         A metric shows which it reads by refusing NaN there.
         """
         given = {role: each for role, each in given.items() if role not in ("by", "sample_weight")}
-        plain = replace(self, n_resamples=None)
+        plain = replace(self, ci=False, n_resamples=None)
         for kind in self._kinds:
             shape = len(given[kind]) if isinstance(given[kind], Coded) else given[kind].shape
             try:

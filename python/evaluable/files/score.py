@@ -99,8 +99,9 @@ def score_files(
         positive: The positive class. For 0/1, -1/1 and true/false it is 1 or true.
         ignore: A true label that no metric scores.
         layout: What the truth holds, as for `Accumulator`.
-        ci: Adds `<id>_lower` and `<id>_upper`, from `n_resamples` (1000) at `confidence` (0.95)
-            under `seed`.
+        ci: Adds `<id>_lower` and `<id>_upper`, at `confidence` (0.95), and `<id>_method`: a closed
+            form where there is one, and else the bootstrap under `seed`. With `n_resamples` all
+            are from the bootstrap.
         report: An HTML page to write.
         save_state: A file to write, which `merge_states` combines with others.
         delimiter: Of a text file, if not a comma, tab, semicolon or bar.
@@ -149,7 +150,8 @@ def score_files(
         listed_classes(classes),
         positive,
         Dialect(delimiter, decimal, thousands, encoding, quotes),
-        (1000 if n_resamples is None else n_resamples) if ci else None,
+        ci,
+        n_resamples,
         frozenset(() if text is None else _names("text", text)),
         allow_duplicates,
         ignore,
@@ -211,7 +213,7 @@ def merged(
             raise ValueError(f"{path}: {error}") from None
     if not total.stream.rows:
         raise ValueError("there are no rows to score")
-    if confidence is not None and not total.stream.native.resamples:
+    if confidence is not None and not total.stream.native.has_intervals:
         raise ValueError("confidence= is for intervals, so the states must be saved with ci=True")
     old = outputs.state
     is_there = old and os.path.isfile(old) and os.path.getsize(old)

@@ -1,15 +1,16 @@
 """Bootstrap intervals of one model's metrics, or of their difference from another's."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evaluable._checks import checked_confidence, checked_seed, listed_classes, one_of, whole_number
+from evaluable._checks import checked_confidence, checked_seed, one_of, whole_number
 from evaluable._core import Design
-from evaluable.data.columns import as_column
-from evaluable.data.layout import KINDS, LayoutName
-from evaluable.inference.samples import Sample, Units, read_units
+from evaluable.data.layout import LayoutName
+from evaluable.inference.estimates import Interval, by_closed_form
+from evaluable.inference.predictions import Predictions
+from evaluable.inference.samples import Sample, Units
 from evaluable.metrics import intervals
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import Metrics, as_measures, distinct_ids
@@ -17,6 +18,14 @@ from evaluable.metrics.undefined import warn_undefined
 
 if TYPE_CHECKING:
     import pandas
+
+
+def checked_method(method: Any) -> str:
+    return one_of(str(method).lower(), ("percentile", "bca"), "method")
+
+
+def checked_count(n_resamples: Any) -> int:
+    return whole_number(n_resamples, "n_resamples", 1, 1_000_000)
 
 
 def _bca(
@@ -58,6 +67,19 @@ def _p_values(
             tails[at] = ndtr(side * (shifted / (1 + acceleration * shifted) - bias))
     tail = stdtr(units.freedom, ndtri(tails.min(axis=0)) / units.shortfall)
     return np.asarray(np.clip(2 * tail, 2 / (count + 1), 1))
+
+
+def _in_place_of_resamples(
+    samples: list[Sample], units: Units, flat: list[str], confidence: float
+) -> dict[str, Interval]:
+    """For the metrics that are biased, and those that are `flat`: alike in all resamples."""
+    closed = by_closed_form(samples, units.count, confidence) if flat else {}
+    without = Interval(np.nan, reason=intervals.Doubt(intervals.NO_WIDTH))
+    found = {id: closed.get(id, without) for id in flat}
+    for measure in samples[0].measures:
+        if reason := intervals.refusal(measure):
+            found[measure.id] = Interval(np.nan, reason=reason)
+    return found
 
 
 def resampled(
@@ -106,6 +128,12 @@ def resampled(
         if len(samples) == 2:
             rounding = 1e-14 * np.abs(samples[0].estimates)
             columns["p_value"] = _p_values(replicates, rounding, correction, units)
+    flat = [ids[at] for at in np.flatnonzero(intervals.have_no_width(replicates))]
+    for id, instead in _in_place_of_resamples(samples, units, flat, confidence).items():
+        for name, column in columns.items():
+            column[ids.index(id)] = getattr(instead, name)
+        reasons.pop(id, None)
+        reasons |= {id: instead.reason} if instead.reason else {}
     known = {
         name: np.where(np.isnan(estimates), np.nan, column) for name, column in columns.items()
     }
@@ -156,35 +184,22 @@ def bootstrap(
         method: "percentile", or "bca" to correct for bias and skew.
         seed: Fixes the resamples, for any number of threads.
     """
-    method = one_of(str(method).lower(), ("percentile", "bca"), "method")
-    count, level = (
-        whole_number(n_resamples, "n_resamples", 1, 1_000_000),
-        checked_confidence(confidence),
+    method, count = checked_method(method), checked_count(n_resamples)
+    level, measures = checked_confidence(confidence), as_measures(metrics)
+    predictions = Predictions.read(
+        y_true,
+        (response, prob, logits, score),
+        baseline,
+        sample_weight,
+        query=query,
+        group=group,
+        stratify=stratify,
+        classes=classes,
+        positive=positive,
+        reading={"ignore": ignore, "layout": layout, "class_axis": class_axis},
     )
-    measures, truth = as_measures(metrics), as_column(y_true, "y_true")
-    classes = listed_classes(classes)
-    is_column = not (sample_weight is None or np.isscalar(sample_weight))
-    weights = as_column(sample_weight, "sample_weight") if is_column else sample_weight
-    pairs = zip(KINDS, (response, prob, logits, score), strict=True)
-    models = [{kind: values for kind, values in pairs if values is not None}]
-    if isinstance(baseline, Mapping):
-        models.append(
-            {one_of(kind, KINDS, "kind of prediction"): v for kind, v in baseline.items()}
-        )
-    elif baseline is not None:
-        if len(models[0]) != 1:
-            raise ValueError("say what the baseline is with a dict, such as baseline={'prob': ...}")
-        models.append(dict.fromkeys(models[0], baseline))
-    units, shared = (
-        read_units(truth, weights, query, group, stratify),
-        {"sample_weight": weights, "query": query},
-    )
-    reading = {"ignore": ignore, "layout": layout, "class_axis": class_axis}
-    samples = [
-        Sample(measures, truth, model | shared, units.of_rows, classes, positive, reading)
-        for model in models
-    ]
-    ids = distinct_ids(measures)
+    units, ids = predictions.units(), distinct_ids(measures)
+    samples = predictions.samples(measures, units)
     columns, reasons = resampled(
         ids,
         samples,

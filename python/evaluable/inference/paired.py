@@ -3,8 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
-from evaluable import _core
 from evaluable._checks import checked_confidence
+from evaluable.inference.influence import paired, spread_of
+from evaluable.inference.samples import Sample
 from evaluable.inference.standard_errors import Estimate
 from evaluable.metrics.measure import msr
 from evaluable.metrics.undefined import warn_undefined
@@ -31,29 +32,29 @@ def delong(
 ) -> Difference:
     """DeLong's test of the ROC AUCs of two models' scores. The statistic is a z value.
 
-    Weights count as repeated rows.
+    Each row is one observation, whatever its weight, so the scale of the weights changes nothing.
     """
-    level, measure = checked_confidence(confidence), _core.Measure("roc_auc_interval", {}, "delong")
-
-    def placements(scores: Any) -> Any:
-        data = (y_true, None, None, None, scores, sample_weight)
-        return _core.Sample([measure], data, None, (None, positive, None, None)).placements()
-
-    (is_positive, ours, weights), (_, theirs, _) = placements(first), placements(second)
-    sides = [(weights[side], (ours - theirs)[side]) for side in (is_positive, ~is_positive)]
-    totals = [float(weight.sum()) for weight, _ in sides]
-    if min(totals) <= 1:
-        warn_undefined({"delong": "a class has a weight of 1 or less"})
+    level, measures = checked_confidence(confidence), [msr("classif.auc")]
+    samples = [
+        Sample(
+            measures, y_true, {"score": it, "sample_weight": sample_weight}, None, None, positive
+        )
+        for it in (first, second)
+    ]
+    (ours,), (theirs,) = (sample.influences(None) for sample in samples)
+    if ours is None or theirs is None or ours.rarest < 2:
+        warn_undefined({"delong": "a class has fewer than two rows"})
         return Difference(*[math.nan] * 5)
-    difference, variance = float(sides[0][0] @ sides[0][1]) / (totals[0] * totals[1]), 0.0
-    for (weight, gaps), own, other in zip(sides, totals, totals[::-1], strict=True):
-        variance += float(weight @ (gaps / other - difference) ** 2) / (own * (own - 1))
+    difference = float(samples[0].estimates[0] - samples[1].estimates[0])
+    variance = spread_of(paired(ours, theirs)).variance
     if difference and variance <= 1e-28 * difference**2:
         warn_undefined(
             {"delong's interval": "every row shows the same difference, so its variance is 0"}
         )
         return Difference(difference, *[math.nan] * 4)
-    found = Estimate(difference, math.sqrt(variance))
+    # Two rankings without a mistake might each have had one.
+    is_flawless = not (ours.values.any() or theirs.values.any())
+    found = Estimate(difference, ours.step if is_flawless else math.sqrt(variance))
     return Difference(difference, *found.interval(level), found.p_value(), found.statistic())
 
 

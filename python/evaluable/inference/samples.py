@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from functools import partial
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
@@ -13,6 +13,7 @@ from evaluable import _core
 from evaluable.data import roles
 from evaluable.data.columns import as_column
 from evaluable.data.layout import KINDS
+from evaluable.inference.influence import Influence
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure, Measure, distinct_ids
 from evaluable.metrics.stream import Stream
@@ -126,8 +127,8 @@ class Sample:
     """One model's predictions.
 
     Attributes:
-        estimates: Each metric over the rows as they are.
-        reasons: Why any is undefined.
+        measures: Its metrics.
+        native: The rows, with the built-in metrics.
         ranges: The lowest possible value of each, and the highest.
     """
 
@@ -136,45 +137,77 @@ class Sample:
         measures: list[Measure],
         truth: Any,
         given: Mapping[str, Any],
-        units: NDArray[Any],
+        units: NDArray[Any] | None,
         classes: Any,
         positive: Any,
         reading: Mapping[str, Any] | None = None,
     ) -> None:
         """`given` are keywords of `Accumulator.update`, and `units` has the unit of each row.
 
-        `reading` has any of `ignore`, `layout` and `class_axis`.
+        Without units it has influences but no resamples. `reading` has any of `ignore`, `layout`
+        and `class_axis`.
         """
         reading = reading or {}
         measures = [each.ignoring(reading.get("ignore")) for each in measures]
-        self._ids, self._units = distinct_ids(measures), units
+        self.measures, self._ids, self._units = measures, distinct_ids(measures), units
         natives = [each.native for each in measures if isinstance(each, BuiltInMeasure)]
         self.ranges: Floats = np.reshape([each.range for each in measures], (-1, 2)).T
         self._custom = [each for each in measures if not isinstance(each, BuiltInMeasure)]
         self._places = [at for at, each in enumerate(measures) if isinstance(each, BuiltInMeasure)]
         data = (truth, *map(given.get, ARGUMENTS))
         stated = (classes, positive, reading.get("layout"), reading.get("class_axis"))
-        self._native = _core.Sample(natives, data, units, stated)
-        values, self.reasons = self._native.result()
+        self.native = _core.Sample(natives, data, units, stated)
+        self._result: tuple[dict[str, Any], dict[str, str]] | None = None
         self._stream = partial(Stream, self._custom, classes, positive, **reading)
         self._columns: dict[str, Any] = {}
         if self._custom:
             named = {"y_true": truth, **given}.items()
             self._columns = {
-                name: np.full(len(units), value) if np.isscalar(value) else as_column(value, name)
+                name: np.full(len(truth), value) if np.isscalar(value) else as_column(value, name)
                 for name, value in named
                 if value is not None
             }
-            values |= self._custom_values(self._columns)
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        """Why any metric is undefined."""
+        return self._native_result()[1]
+
+    def _native_result(self) -> tuple[dict[str, Any], dict[str, str]]:
+        self._result = self._result or self.native.result()
+        return self._result
+
+    @cached_property
+    def estimates(self) -> Floats:
+        """Each metric over the rows as they are."""
+        values = self._native_result()[0]
+        if self._custom:
+            values = values | self._custom_values(self._columns)
         if odd := [id for id in self._ids if not isinstance(values[id], Real)]:
             raise ValueError(f"{odd[0]} is not one number, so it has no interval")
-        self.estimates: Floats = np.array([values[id] for id in self._ids], np.float64)
+        return np.array([values[id] for id in self._ids], np.float64)
+
+    def have_closed_forms(self) -> list[bool]:
+        """Returns whether each metric has a standard error in closed form for these rows."""
+        own = dict(zip(self._places, self.native.have_closed_forms(), strict=True))
+        return [own.get(at, False) for at in range(len(self._ids))]
+
+    def influences(self, units: int | None) -> list[Influence | None]:
+        """Returns the influences on each metric that has a closed form and is defined.
+
+        They are of so many units, or for `None` of the rows of positive weight. Ask for these
+        before `estimates`, which then cost nothing more.
+        """
+        self._result, found = self.native.influences(units)
+        own = {at: Influence(*it) for at, it in zip(self._places, found, strict=True) if it}
+        return [own.get(at) for at in range(len(self._ids))]
 
     def replicates(self, design: _core.Design) -> Floats:
         """By resample, and then by metric."""
-        found = np.full((design.count, len(self._ids)), np.nan)
+        assert self._units is not None
+        found = np.full((design.count, len(self.estimates)), np.nan)
         if self._places:
-            found[:, self._places] = self._native.replicates(design).reshape(design.count, -1)
+            found[:, self._places] = self.native.replicates(design).reshape(design.count, -1)
         others, everyone = (
             [self._ids.index(each.id) for each in self._custom],
             np.arange(len(self._units)),

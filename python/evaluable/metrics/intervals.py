@@ -1,7 +1,7 @@
-"""Intervals from the values of a metric in many resamples."""
+"""The ends of intervals, and how they follow from the values of a metric in many resamples."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,63 @@ if TYPE_CHECKING:
     import pandas
 
 Floats = NDArray[np.float64]
+
+METHOD = "bootstrap"
+NO_WIDTH = "all resamples have the same value, which says nothing of how it varies"
+
+
+class Ends(NamedTuple):
+    """The interval of one value, or of a metric's value in each slice.
+
+    Attributes:
+        lower: The lower ends, which are NaN where there is no interval; and so `upper`.
+        method: "closed_form", "bootstrap" or "none".
+        problems: For each reason why an interval is missing or in doubt, where that holds.
+    """
+
+    lower: Floats
+    upper: Floats
+    method: str
+    problems: dict[str, NDArray[np.bool_]]
+
+
+class _Biased(Protocol):
+    @property
+    def is_biased(self) -> bool: ...
+
+
+def refusal(measure: _Biased) -> str | None:
+    """Returns why no sample gives this metric an interval, or `None` if some do."""
+    if not measure.is_biased:
+        return None
+    return Doubt("its value in a sample is biased, and no interval here corrects for that")
+
+
+def refused(values: Floats, reason: str) -> Ends:
+    missing = np.full(len(values), np.nan)
+    return Ends(missing, missing, "none", {reason: ~np.isnan(values)})
+
+
+def joined(parts: Sequence[Ends]) -> Ends:
+    """Returns the intervals of several runs of slices as one."""
+    lower, upper = np.concatenate([part[:2] for part in parts], axis=1)
+    problems = {
+        reason: np.concatenate(
+            [part.problems.get(reason, np.zeros(len(part.lower), bool)) for part in parts]
+        )
+        for reason in dict.fromkeys(reason for part in parts for reason in part.problems)
+    }
+    return Ends(lower, upper, parts[0].method, problems)
+
+
+def reasons_of(found: Mapping[str, Ends]) -> dict[str, str]:
+    """Returns the first problem of each of these intervals of one value."""
+    return {
+        id: Doubt(reason)
+        for id, each in found.items()
+        for reason, holds in reversed(each.problems.items())
+        if holds[0]
+    }
 
 
 def ends(replicates: Floats, shares: Any) -> tuple[Floats, Floats]:
@@ -39,7 +96,7 @@ def percentile(replicates: Floats, confidence: float) -> tuple[Floats, Floats]:
 
 
 class Doubt(str):
-    """A reason to distrust the interval of a value that is itself defined."""
+    """Why the interval of a value that is itself defined is missing or not to be trusted."""
 
 
 def share_below(replicates: Floats, estimates: Floats) -> Floats:
@@ -69,6 +126,36 @@ def doubts(ids: Sequence[str], estimates: Any, replicates: Floats) -> dict[str, 
                 "metric is biased at this size and the truth may be outside"
             )
     return found
+
+
+def have_no_width(replicates: Floats) -> NDArray[np.bool_]:
+    """Returns whether the defined resamples along the first axis differ by rounding alone."""
+    low, high = np.fmin.reduce(replicates), np.fmax.reduce(replicates)
+    return np.asarray(np.isclose(low, high, rtol=1e-13, atol=0))
+
+
+def of_resamples(values: Floats, replicates: Floats, confidence: float) -> Ends:
+    """Returns the percentile interval of each value, given its resamples in a column."""
+    is_defined = ~np.isnan(values)
+    is_flat = is_defined & have_no_width(replicates)
+    lower, upper = np.where(is_defined & ~is_flat, percentile(replicates, confidence), np.nan)
+    problems = {NO_WIDTH: is_flat}
+    if len(values) == 1:
+        problems |= dict.fromkeys(doubts([""], values, replicates).values(), is_defined)
+    else:
+        is_short = is_defined & np.isnan(replicates).any(axis=0)
+        problems["some resamples have no value, so it is wider or NaN"] = is_short
+    return Ends(lower, upper, METHOD, problems)
+
+
+def columns_of(values: Mapping[str, Any], found: Mapping[str, Ends]) -> dict[str, list[Any]]:
+    """Returns the columns of a table with a row for each of these intervals of one value."""
+    return {
+        "estimate": [values[id] for id in found],
+        "lower": [each.lower[0] for each in found.values()],
+        "upper": [each.upper[0] for each in found.values()],
+        "method": [each.method for each in found.values()],
+    }
 
 
 def interval_frame(ids: Sequence[str], columns: Mapping[str, Any]) -> "pandas.DataFrame":

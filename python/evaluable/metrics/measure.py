@@ -80,6 +80,11 @@ class Measure:
         return -math.inf, math.inf
 
     @property
+    def is_biased(self) -> bool:
+        """Whether samples of any usual size are so far off on average that it has no interval."""
+        return False
+
+    @property
     def minimize(self) -> bool | None:
         """Whether lower is better, or `None` if neither way is known to be."""
         raise NotImplementedError
@@ -185,6 +190,10 @@ class BuiltInMeasure(Measure):
         low, high = self.native.declaration["range"]
         is_total = self.params.get("normalize") is False
         return low, math.inf if is_total else high
+
+    @property
+    def is_biased(self) -> bool:
+        return bool(self.native.declaration["is_biased"])
 
     @property
     def minimize(self) -> bool | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from evaluable._core import UndefinedMetricWarning
 from evaluable.data import keys
-from evaluable.metrics.intervals import Floats, percentile
+from evaluable.metrics.intervals import Ends, Floats, of_resamples
 
 if TYPE_CHECKING:
     import pandas
@@ -25,6 +25,8 @@ class Slices:
         rows: The number of rows in each slice.
         columns: Each metric's value in each slice.
         reasons: For each metric and each reason why it is undefined, the slices' positions.
+        ends: The lower and the upper ends of each metric that has intervals.
+        methods: The method of each of those.
     """
 
     fields: Sequence[tuple[str, str]]
@@ -32,7 +34,8 @@ class Slices:
     rows: Any
     columns: dict[str, Any]
     reasons: dict[str, dict[str, list[int]]]
-    _ends: dict[str, Floats] = field(default_factory=dict)
+    ends: dict[str, Floats] = field(default_factory=dict)
+    methods: dict[str, str] = field(default_factory=dict)
 
     def note(self, id: str, reason: str, places: Iterable[int]) -> None:
         if listed := list(places):
@@ -42,16 +45,19 @@ class Slices:
         self, ids: Sequence[str], first: int, replicates: Floats, confidence: float
     ) -> None:
         """`replicates` are by slice, from `first` on, then by resample and by metric."""
-        found = np.array(percentile(replicates.swapaxes(0, 1), confidence))
         places = slice(first, first + len(replicates))
         for at, id in enumerate(ids):
-            if id not in self._ends:
-                self._ends[id] = np.full((2, len(self.rows)), np.nan)
-            is_defined = ~np.isnan(self.columns[id][places])
-            self._ends[id][:, places] = np.where(is_defined, found[:, :, at], np.nan)
-            is_short = np.isnan(replicates[:, :, at]).any(axis=1) & is_defined
-            reason = "some resamples have no value, so it is wider or NaN"
-            self.note(f"the interval of {id}", reason, (first + np.flatnonzero(is_short)).tolist())
+            found = of_resamples(self.columns[id][places], replicates[:, :, at].T, confidence)
+            self.set_ends(id, found, first)
+
+    def set_ends(self, id: str, found: Ends, first: int = 0) -> None:
+        """Notes a metric's intervals in the slices from `first` on."""
+        if id not in self.ends:
+            self.ends[id] = np.full((2, len(self.rows)), np.nan)
+        self.ends[id][:, first : first + len(found.lower)] = found.lower, found.upper
+        self.methods[id] = found.method
+        for reason, holds in found.problems.items():
+            self.note(f"the interval of {id}", reason, (first + np.flatnonzero(holds)).tolist())
 
     def frame(self) -> "pandas.DataFrame":
         import pandas
@@ -62,9 +68,12 @@ class Slices:
         for id, values in self.columns.items():
             is_plain = isinstance(values, np.ndarray)
             columns[id] = values if is_plain else pandas.Series(values, dtype=object).to_numpy()
-            if id in self._ends:
-                columns[f"{id}_lower"], columns[f"{id}_upper"] = self._ends[id]
-        return keys.in_order(pandas.DataFrame(columns, index))
+            if id in self.ends:
+                columns[f"{id}_lower"], columns[f"{id}_upper"] = self.ends[id]
+        frame = keys.in_order(pandas.DataFrame(columns, index))
+        if self.methods:
+            frame.attrs["methods"] = dict(self.methods)
+        return frame
 
     def problems(self) -> list[str]:
         """A line for each metric and reason."""

@@ -3,13 +3,13 @@
 import math
 import os
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
 from evaluable import _core
-from evaluable._checks import checked_confidence, checked_seed, whole_number
+from evaluable._checks import checked_confidence
 from evaluable.data import keys
 from evaluable.data.layout import KINDS, Demands, Layout, LayoutName
 from evaluable.metrics import intervals
@@ -23,13 +23,12 @@ from evaluable.metrics.measure import (
     distinct_ids,
 )
 from evaluable.metrics.slices import Slices, column_of, warn_once
+from evaluable.metrics.stream_intervals import intervals_of, resamples_for, whole_intervals
 from evaluable.metrics.undefined import warn_undefined
 
 if TYPE_CHECKING:
     import pandas
 
-# About how many values of resamples are held at once.
-_REPLICATES_AT_ONCE = 1 << 22
 # The id of a measure that tells the core which rows are ignored, if no other built-in one does.
 _ROW_COUNT = ""
 
@@ -56,12 +55,11 @@ class Stream:
         ignore: Any = None,
         layout: LayoutName | None = None,
         class_axis: int | None = None,
+        ci: bool = False,
         n_resamples: int | None = None,
         seed: int | None = None,
     ) -> None:
-        measures, resamples = as_measures(metrics), None
-        if n_resamples is not None:
-            resamples = whole_number(n_resamples, "n_resamples", 1, 100_000), checked_seed(seed)
+        measures, resamples = as_measures(metrics), resamples_for(ci, n_resamples, seed)
         measures = [measure.ignoring(ignore) for measure in measures]
         natives = [measure.native for measure in measures if isinstance(measure, BuiltInMeasure)]
         is_built_in = len(natives) == len(measures)
@@ -74,9 +72,7 @@ class Stream:
         for measure in measures:
             measure.require_predictions()
         if resamples:
-            raise ValueError(
-                "a stream has intervals only of built-in metrics; bootstrap() takes any"
-            )
+            raise ValueError("a stream has intervals only of built-in metrics; ci() takes any")
         ids = distinct_ids(measures)
         custom = [
             CustomState(m, native.classes, positive)
@@ -185,55 +181,36 @@ class Stream:
         return {id: values[id] for id in self._ids} | values
 
     def ci(self, confidence: float = 0.95) -> "pandas.DataFrame":
-        """The `estimate`, `lower` and `upper` of each metric that is one number.
+        """The `estimate`, `lower`, `upper` and `method` of each metric that is one number.
 
-        It needs `n_resamples`. The interval is for the score of these predictions' model on all
-        data like the rows so far.
+        The interval is for the score of these predictions' model on all data like the rows so far.
+        Raises `ValueError` unless the accumulator was made with `ci=True` or `n_resamples`.
         """
-        values, reasons = self.values_and_reasons()
-        found, undefined = self._intervals(values, confidence)
-        warn_undefined(undefined | reasons)
-        lower, upper = np.reshape(list(found.values()), (-1, 2)).T
-        estimates = [values[id] for id in found]
-        return intervals.interval_frame(
-            list(found), {"estimate": estimates, "lower": lower, "upper": upper}
-        )
+        values, reasons, found = whole_intervals(self.native, self._checked_level(confidence))
+        warn_undefined(reasons)
+        return intervals.interval_frame(list(found), intervals.columns_of(values, found))
 
-    def _intervals(
-        self, values: Mapping[str, Any], confidence: float
-    ) -> tuple[dict[str, tuple[float, float]], dict[str, str]]:
-        """The ends for those of its `values` that are numbers, and what is undefined."""
-        confidence, count = checked_confidence(confidence), self._require_resamples()
-        ids = [each.id for each in self.native.measures if isinstance(values[each.id], float)]
-        replicates = (
-            self.native.replicates(None) if self.rows else np.full(count * len(ids), np.nan)
-        )
-        replicates = replicates.reshape(count, len(ids))
-        lower, upper = (end.tolist() for end in intervals.percentile(replicates, confidence))
-        ends = dict(zip(ids, zip(lower, upper, strict=True), strict=True))
-        return ends, intervals.doubts(ids, [values[id] for id in ids], replicates)
+    def values_with_ends(self, confidence: float) -> tuple[dict[str, Any], dict[str, str]]:
+        """As `values_and_reasons`, with the ends and the methods of any intervals."""
+        if not self.native.has_intervals:
+            return self.values_and_reasons()
+        values, reasons, found = whole_intervals(self.native, confidence)
+        for id, each in found.items():
+            values |= {f"{id}_lower": float(each.lower[0]), f"{id}_upper": float(each.upper[0])}
+            if self.native.uses_closed_forms:
+                values[f"{id}_method"] = each.method
+        return values, reasons
 
-    def add_intervals(
-        self, values: dict[str, Any], reasons: dict[str, str], confidence: float
-    ) -> None:
-        """Adds the ends to the values, and what is undefined to the reasons."""
-        found, why = self._intervals(values, confidence)
-        reasons.update(why | reasons)
-        for id, (lower, upper) in found.items():
-            values |= {f"{id}_lower": lower, f"{id}_upper": upper}
-
-    def _require_resamples(self) -> int:
-        if not self.native.resamples:
-            raise ValueError(
-                "intervals need resamples of the stream: make the Accumulator with n_resamples=1000"
-            )
-        return self.native.resamples
+    def _checked_level(self, confidence: float) -> float:
+        if not self.native.has_intervals:
+            raise ValueError("intervals must be asked for first: make the Accumulator with ci=True")
+        return checked_confidence(confidence)
 
     def slices(self, confidence: float | None = None) -> "pandas.DataFrame":
         """A row for each value of `by`, with its number of `rows` and each metric.
 
-        With `n_resamples`, a metric also has the columns `<id>_lower` and `<id>_upper`, at a
-        `confidence` of 0.95 by default.
+        With `ci` or `n_resamples`, a metric also has the columns `<id>_lower` and `<id>_upper`, at
+        a `confidence` of 0.95 by default, and `attrs["methods"]` says how each was made.
         """
         found = self.slice_values(confidence)
         warn_once(found.problems())
@@ -243,20 +220,18 @@ class Stream:
         with self._lock:
             if not (fields := self.native.fields):
                 raise ValueError("there are no slices: no rows have been added with by=")
-            labels, rows, (columns, reasons) = self.native.slices(None)
+            labels, rows, (columns, reasons), spreads = self.native.slices(None)
             for state in self.custom:
                 parts = map(state.slices.get, zip(*labels, strict=True))
                 values = [math.nan if part is None else part.result() for part in parts]
                 columns[state.measure.id] = column_of(values)
             found = Slices(fields, labels, rows, self._in_order(columns), reasons)
-            if confidence is not None or self.native.resamples:
-                level = checked_confidence(0.95 if confidence is None else confidence)
-                count = self._require_resamples()
+            if confidence is not None or self.native.has_intervals:
+                level = self._checked_level(0.95 if confidence is None else confidence)
                 ids = [m.id for m in self.native.measures if isinstance(columns[m.id], np.ndarray)]
-                step = max(1, _REPLICATES_AT_ONCE // (count * max(len(ids), 1)))
-                for first in range(0, len(rows) if ids else 0, step):
-                    replicates = self.native.replicates((first, min(first + step, len(rows))))
-                    found.set_intervals(ids, first, replicates.reshape(-1, count, len(ids)), level)
+                numbers = {id: columns[id] for id in ids}
+                for id, ends in intervals_of(self.native, numbers, spreads, True, level).items():
+                    found.set_ends(id, ends)
         return found
 
     def reset(self) -> None:

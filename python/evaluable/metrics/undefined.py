@@ -10,7 +10,7 @@ from evaluable.metrics.intervals import Doubt
 def warn_undefined(reasons: Mapping[str, str], stacklevel: int = 3) -> None:
     for key, reason in reasons.items():
         subject = (
-            f"the interval of {key} is in doubt"
+            f"the interval of {key} is missing or in doubt"
             if isinstance(reason, Doubt)
             else f"{key} is undefined"
         )

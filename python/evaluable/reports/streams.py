@@ -16,8 +16,8 @@ def write_report(stream: Stream, path: PathLike, title: str, confidence: float) 
             id: value for id, value in stream.result().items() if isinstance(value, int | float)
         }
         table = pandas.DataFrame({"estimate": values}).rename_axis("metric")
-        if stream.native.resamples:
-            table = table.join(stream.ci(confidence)[["lower", "upper"]])
+        if stream.native.has_intervals:
+            table = table.join(stream.ci(confidence)[["lower", "upper", "method"]])
             page.text(
                 f"The {confidence * 100:g}% intervals are for this model's score on all data like "
                 "these rows."
@@ -27,7 +27,7 @@ def write_report(stream: Stream, path: PathLike, title: str, confidence: float) 
         page.plot("Metrics by threshold", plots.thresholds, stream, by=False)
         page.plot("Confusion matrix", plots.confusion_matrix, stream)
         if stream.native.fields:
-            slices = stream.slices(confidence if stream.native.resamples else None)
+            slices = stream.slices(confidence if stream.native.has_intervals else None)
             page.slices(slices, [each.id for each in stream.native.measures if each.id in values])
             if len(slices) <= 10:
                 page.plot("ROC curve by slice", plots.roc, stream)

@@ -11,11 +11,12 @@ use crate::detach::{LONG, detached};
 use crate::error::Result;
 use crate::measure::Measure;
 use crate::shared::Shared;
+use crate::spreads::{self, Vector};
 use crate::values::{self, Results};
 use crate::{labels, layout};
 
-/// A list of labels for each field, the rows of each slice, and its results.
-type Slices<'py> = (Vec<Bound<'py, PyList>>, Bound<'py, PyArray1<i64>>, Results<'py>);
+/// A list of labels for each field, the rows of each slice, its results, and their spreads.
+type Slices<'py> = (Vec<Bound<'py, PyList>>, Bound<'py, PyArray1<i64>>, Results<'py>, Vector<'py>);
 
 pub fn ids(accumulator: &metrics::Accumulator) -> Vec<String> {
     accumulator.measures().iter().map(|measure| measure.id().to_owned()).collect()
@@ -95,9 +96,10 @@ fn add_rows(
     fields: &[Field],
 ) -> Result<()> {
     let (batch, by) = (rows.batch(), rows.keys());
-    if rows.is_of_cells && batch.query.is_none() && accumulator.resamples() > 0 {
-        let problem = "the cells of one sample are not independent, and a stream resamples each \
-                       apart; give each sample an id as query=, or use bootstrap()";
+    if rows.is_of_cells && batch.query.is_none() && accumulator.has_intervals() {
+        let problem = "the cells of one sample are not independent, and a stream's interval takes \
+                       each apart; give each sample an id as query= (for an Evaluator, name it \
+                       with MetricSpec(query_key=...)), or use ci() on all rows";
         return Err(Error::Input(problem.into()).into());
     }
     let work = if accumulator.resamples() > 0 { LONG } else { batch.cells() };
@@ -108,18 +110,18 @@ fn add_rows(
 
 #[pymethods]
 impl Accumulator {
-    /// `resamples` are their number and their seed.
+    /// `resamples` are their number, their seed, and whether they are only a fallback.
     #[new]
     fn new(
         measures: Vec<PyRef<'_, Measure>>,
         stated: Stated,
-        resamples: Option<(usize, u64)>,
+        resamples: Option<(usize, u64, bool)>,
     ) -> Result<Self> {
         let measures = measures.iter().map(|measure| measure.0.clone()).collect();
         let (classes, layout) = read_stated(&stated)?;
         let plain = metrics::Accumulator::new(measures, classes)?.with_layout(layout);
         Ok(Self(Shared::new(match resamples {
-            Some((count, seed)) => plain.with_resamples(count, seed)?,
+            Some((count, seed, is_fallback)) => plain.with_resamples(count, seed, is_fallback)?,
             None => plain,
         })))
     }
@@ -134,6 +136,29 @@ impl Accumulator {
             by.into_iter().map(|(name, kind, column)| (Field { name, kind }, column)).unzip();
         let (truth, others) = unpack(data)?;
         self.add(&truth, others.each_ref().map(Option::as_ref), (&fields, &by))
+    }
+
+    /// As `update_by`, for the only batch of an empty stream, whose truth has one axis.
+    fn add_all<'py>(
+        &self,
+        data: &Bound<'py, PyTuple>,
+        by: Vec<(String, String, Bound<'py, PyAny>)>,
+    ) -> Result<()> {
+        let (fields, by): (Vec<_>, Vec<_>) =
+            by.into_iter().map(|(name, kind, column)| (Field { name, kind }, column)).unzip();
+        let mut accumulator = self.0.lock(data.py())?.clone();
+        let purpose = Purpose {
+            measures: accumulator.measures(),
+            classes: accumulator.declared(),
+            layout: accumulator.layout().0,
+            is_whole: true,
+            allows_one_hot: true,
+        };
+        let rows = Arguments::of_one_call(&unpack(data)?, &by, &STREAM_NAMES, &purpose)?;
+        let (batch, by) = (rows.batch(), rows.keys());
+        detached(data.py(), LONG, || metrics::add_all(&mut accumulator, &batch, &fields, &by))?;
+        *self.0.lock(data.py())? = accumulator;
+        Ok(())
     }
 
     #[allow(clippy::too_many_arguments, reason = "separate arguments are the quickest to pass")]
@@ -163,6 +188,14 @@ impl Accumulator {
         Ok(values::results(py, &ids, outcomes)?)
     }
 
+    /// Its result, and the spreads of its measures if it uses closed forms.
+    fn result_with_spreads<'py>(&self, py: Python<'py>) -> Result<(Results<'py>, Vector<'py>)> {
+        let accumulator = &*self.0.lock(py)?;
+        let (outcomes, found) = detached(py, LONG, || accumulator.result_with_spreads())?;
+        let results = values::results(py, &ids(accumulator), outcomes)?;
+        Ok((results, spreads::flattened(py, found.into_iter())))
+    }
+
     /// The value of a curve that its states give, or `None`.
     fn curve<'py>(&self, py: Python<'py>, curve: &Measure) -> Result<Option<Bound<'py, PyAny>>> {
         let outcome = self.read(py, |accumulator| accumulator.curve(&curve.0))?;
@@ -180,6 +213,7 @@ impl Accumulator {
         let keys = (0..accumulator.fields().len()).map(of_field).collect::<PyResult<_>>()?;
         let rows: Vec<i64> = slices.iter().map(|slice| slice.rows as i64).collect();
         let ids = curve.map_or_else(|| ids(accumulator), |curve| vec![curve.id().into()]);
+        let spreads = spreads::flattened(py, slices.iter().flat_map(|it| it.spreads.clone()));
         let mut columns = vec![Vec::new(); ids.len()];
         for slice in slices {
             columns
@@ -187,7 +221,7 @@ impl Accumulator {
                 .zip(slice.outcomes)
                 .for_each(|(column, outcome)| column.push(outcome));
         }
-        Ok((keys, rows.into_pyarray(py), values::columns(py, &ids, columns)?))
+        Ok((keys, rows.into_pyarray(py), values::columns(py, &ids, columns)?, spreads))
     }
 
     /// By resample and then by measure, of all rows or else of each slice in a range.
@@ -203,6 +237,21 @@ impl Accumulator {
     #[getter]
     fn resamples(&self, py: Python<'_>) -> PyResult<usize> {
         Ok(self.0.lock(py)?.resamples())
+    }
+
+    #[getter]
+    fn has_intervals(&self, py: Python<'_>) -> PyResult<bool> {
+        Ok(self.0.lock(py)?.has_intervals())
+    }
+
+    #[getter]
+    fn uses_closed_forms(&self, py: Python<'_>) -> PyResult<bool> {
+        Ok(self.0.lock(py)?.uses_closed_forms())
+    }
+
+    #[getter]
+    fn are_resampled(&self, py: Python<'_>) -> PyResult<Vec<bool>> {
+        Ok(self.0.lock(py)?.are_resampled())
     }
 
     /// The name and the kind of each column that the rows are sliced by.

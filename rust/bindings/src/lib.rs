@@ -17,6 +17,7 @@ mod one_call;
 mod sample;
 mod shared;
 mod splits;
+mod spreads;
 mod stages;
 mod values;
 mod workers;
@@ -47,6 +48,7 @@ mod _core {
         sample::{Design, Sample},
         shared::note_fork,
         splits::{Splits, copied_sets, first_overlap},
+        spreads::variance_and_freedom,
         stages::run_stages,
         workers::map_items,
     };

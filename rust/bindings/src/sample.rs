@@ -1,6 +1,6 @@
 //! Resamples of rows that are all in memory.
 
-use evaluable_core::metrics::Batch;
+use evaluable_core::metrics::{Batch, Layout};
 use evaluable_core::stats::{self, Draws};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
@@ -11,7 +11,9 @@ use crate::arguments::{Arguments, Purpose, STREAM_NAMES, Stated, read_stated, un
 use crate::detach::{LONG, detached};
 use crate::error::Result;
 use crate::measure::Measure;
+use crate::spreads::{self, Influences};
 use crate::values::{self, Results};
+use crate::{labels, layout};
 
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -53,7 +55,7 @@ impl Design {
 
 /// Validated rows with their built-in measures.
 #[pyclass(frozen, module = "evaluable._core")]
-pub struct Sample(stats::Sample);
+pub struct Sample(stats::Sample, Layout);
 
 #[pymethods]
 impl Sample {
@@ -77,7 +79,25 @@ impl Sample {
         let arguments =
             Arguments::of_one_call(&unpack(data)?, units.as_slice(), &STREAM_NAMES, &purpose)?;
         let batch = Batch { keys: arguments.keys().pop(), ..arguments.batch() };
-        Ok(Self(detached(data.py(), LONG, || stats::Sample::new(measures, classes, &batch))?))
+        let sample = detached(data.py(), LONG, || stats::Sample::new(measures, classes, &batch))?;
+        Ok(Self(sample, arguments.layout.unwrap_or(layout)))
+    }
+
+    /// The classes that the columns of its predictions were found to be for, if that took finding.
+    #[getter]
+    fn classes<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let declared = self.0.accumulator().declared().labels();
+        declared.iter().map(|label| labels::to_python(py, label)).collect()
+    }
+
+    #[getter]
+    fn layout(&self) -> layout::Spelled {
+        layout::spelled(self.1)
+    }
+
+    #[getter]
+    fn rows(&self) -> u64 {
+        self.0.accumulator().rows()
     }
 
     fn result<'py>(&self, py: Python<'py>) -> Result<Results<'py>> {
@@ -91,10 +111,18 @@ impl Sample {
         Ok(detached(py, LONG, || self.0.replicates(design.draws(), sizes))?.into_pyarray(py))
     }
 
-    /// Each row's class, what it beats, and its weight; see the core.
-    fn placements<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyTuple>> {
-        let (is_positive, columns) = detached(py, LONG, || self.0.placements())?;
-        let [beaten, weights] = columns.map(|column| column.into_pyarray(py));
-        Ok((is_positive.into_pyarray(py), beaten, weights).into_pyobject(py)?)
+    fn have_closed_forms(&self) -> Result<Vec<bool>> {
+        Ok(self.0.have_closed_forms()?)
+    }
+
+    /// Its result, and the influence on each measure of each unit, or else of each row.
+    fn influences<'py>(
+        &self,
+        py: Python<'py>,
+        units: Option<usize>,
+    ) -> Result<(Results<'py>, Influences<'py>)> {
+        let (outcomes, found) = detached(py, LONG, || self.0.influences(units))?;
+        let results = values::results(py, &ids(self.0.accumulator()), outcomes)?;
+        Ok((results, spreads::influences(py, found)))
     }
 }

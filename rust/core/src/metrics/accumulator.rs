@@ -13,7 +13,7 @@ use super::slices::{Field, Slices};
 use super::tally::Tally;
 use super::unused::refuse_unused;
 use crate::data::{Classes, Column, Label, list};
-use crate::stats::Poisson;
+use crate::stats::{Poisson, Spread};
 use crate::{Error, Result, interrupt, memory, parallel};
 
 /// Adds up batches for several measures at once.
@@ -42,6 +42,8 @@ pub struct Slice<'a> {
     pub rows: u64,
     /// The outcome of each measure.
     pub outcomes: Vec<Outcome>,
+    /// As for [`Accumulator::result_with_spreads`].
+    pub spreads: Vec<Option<Spread>>,
 }
 
 impl Accumulator {
@@ -135,8 +137,10 @@ impl Accumulator {
     /// The plan for batches of these widths, with no rows.
     pub(super) fn fresh_plan(&self, widths: Widths) -> Result<Plan> {
         let mut plan = Plan::new(&self.measures, &self.declared, widths)?;
-        if self.resamples.is_some() {
-            plan.keep_rows();
+        match self.resamples {
+            Some(Poisson { is_fallback: true, .. }) => plan.add_closed_forms(&self.measures),
+            Some(_) => plan.keep_rows(),
+            None => {}
         }
         Ok(plan)
     }
@@ -185,14 +189,18 @@ impl Accumulator {
             return Ok(());
         };
         let settle = |plan: &Plan, tally: &mut Tally| {
-            resamples.iter().for_each(|each| each.settle(&plan.classes, tally));
+            resamples
+                .iter()
+                .for_each(|each| each.settle((&plan.classes, &plan.unresampled), tally));
         };
         if let Some(slices) = slices {
             return slices.update((plan, measures), batch, (fields, by), reserved, settle);
         }
         memory::require(reserved)?;
         plan.update(measures, batch)?;
-        resamples.iter().for_each(|each| each.settle(&plan.classes, &mut plan.tally));
+        resamples
+            .iter()
+            .for_each(|each| each.settle((&plan.classes, &plan.unresampled), &mut plan.tally));
         Ok(())
     }
 
@@ -231,6 +239,10 @@ impl Accumulator {
     }
 
     fn absorb(&mut self, other: Self) -> Result<()> {
+        let ignored = |of: &Self| of.measures.first().and_then(Measure::ignored).cloned();
+        if ignored(self) != ignored(&other) {
+            return Err(Error::Merge("they were given different ignore=".into()));
+        }
         if self.measures != other.measures {
             let ids = |of: &Self| list(of.measures.iter().map(Measure::id));
             return Err(Error::Merge(format!(
@@ -243,8 +255,9 @@ impl Accumulator {
         if mine.labels() != theirs.labels() || mine.stated_positive() != theirs.stated_positive() {
             return Err(Error::Merge("they were given different classes= or positive=".into()));
         }
-        if self.resamples.map(|each| each.count) != other.resamples.map(|each| each.count) {
-            return Err(Error::Merge("they were given different n_resamples=".into()));
+        let intervals = |of: &Self| of.resamples.map(|each| (each.count, each.is_fallback));
+        if intervals(self) != intervals(&other) {
+            return Err(Error::Merge("they were given different ci= or n_resamples=".into()));
         }
         let Some(theirs) = other.plan else { return Ok(()) };
         let Some(plan) = &mut self.plan else {
@@ -268,7 +281,7 @@ impl Accumulator {
             let slices = self.slices.iter_mut().flat_map(|slices| &mut slices.tallies);
             slices
                 .chain([&mut plan.tally])
-                .for_each(|tally| resamples.settle(&plan.classes, tally));
+                .for_each(|tally| resamples.settle((&plan.classes, &plan.unresampled), tally));
         }
         Ok(())
     }
@@ -296,6 +309,16 @@ impl Accumulator {
             }
             None => Ok(self.measures.iter().map(undefined).collect()),
         }
+    }
+
+    /// As [`Self::result`], with the spread of each measure that has a closed form and is defined.
+    /// There are no spreads at all unless it uses closed forms.
+    pub fn result_with_spreads(&self) -> Result<(Vec<Outcome>, Vec<Option<Spread>>)> {
+        let Some(plan) = self.plan.as_ref().filter(|plan| !plan.closed_forms.is_empty()) else {
+            return Ok((self.result()?, Vec::new()));
+        };
+        self.require_room_to_read(plan, false)?;
+        plan.read_spreads(&readers(&self.measures, &plan.assigned), &self.whole(plan))
     }
 
     /// The positions of the states of a curve that was not asked for, if it has them anyway.
@@ -326,11 +349,11 @@ impl Accumulator {
         };
         let read = |at: usize| {
             let tally = &slices.tallies[at];
-            Ok(Slice {
-                key: &slices.keys[at],
-                rows: tally.rows,
-                outcomes: plan.read(&readers, tally)?,
-            })
+            let (outcomes, spreads) = match curve.is_none() && !plan.closed_forms.is_empty() {
+                true => plan.read_spreads(&readers, tally)?,
+                false => (plan.read(&readers, tally)?, Vec::new()),
+            };
+            Ok(Slice { key: &slices.keys[at], rows: tally.rows, outcomes, spreads })
         };
         let count = slices.tallies.len();
         let per_job = (count * 4096 / self.cells().max(1)).clamp(1, 4096);

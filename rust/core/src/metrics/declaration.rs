@@ -5,6 +5,7 @@ use super::measure::{Argument, Measure};
 use super::order::Piece;
 use super::reading::{Reading, Value};
 use super::states::Source;
+use crate::stats::Placement;
 
 /// What a metric compares the truth with.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,9 +121,13 @@ pub struct Metric {
     pub takes_soft_labels: bool,
     /// How it follows from the losses of its rows.
     pub pooling: Pooling,
+    /// Whether samples of any usual size are so far off on average that no interval is given.
+    pub is_biased: bool,
     pub(crate) row_loss: Option<Source>,
     pub(crate) reads: &'static [Source],
     pub(crate) fold: Option<Fold>,
+    /// The derivative of what `fold` adds up, for a standard error in closed form.
+    pub(crate) placement: Option<&'static Placement>,
     pub(crate) formula: fn(&Reading) -> crate::Result<Value>,
 }
 
@@ -151,9 +156,11 @@ impl Metric {
         cellwise: false,
         takes_soft_labels: false,
         pooling: Pooling::Mean,
+        is_biased: false,
         row_loss: None,
         reads: &[],
         fold: None,
+        placement: None,
         formula: |reading| reading.over_outputs(reading.means(0)),
     };
 

@@ -61,10 +61,10 @@ impl Accumulator {
 
     /// Refuses a batch after which there would be no room to read the rows that are kept.
     pub(super) fn require_room_for(&mut self, batch: &Batch) -> Result<()> {
-        let (rows, resamples) = (self.rows() as usize, self.resamples);
+        let rows = self.rows() as usize;
         let keeps_table = self.keeps_rows_for_resamples();
         let Some(plan) = &mut self.plan else { return Ok(()) };
-        let table = if resamples.is_some() { 3 * plan.table_row_bytes() } else { 0 };
+        let table = if plan.tally.table.is_some() { 3 * plan.table_row_bytes() } else { 0 };
         let kept = plan.kept_row_bytes(batch.weights.is_some());
         let held = rows.saturating_mul(kept + if keeps_table { table } else { 0 });
         let needed = held.saturating_add(batch.rows().saturating_mul(2 * kept + table));

@@ -137,6 +137,11 @@ impl PartialEq for Measure {
 }
 
 impl Measure {
+    /// Whether intervals are given for it by default: it may be one number, and is not biased.
+    pub(crate) fn has_interval(&self) -> bool {
+        self.metric().returns == "float" && !self.metric().is_biased
+    }
+
     /// The metric with this name or alias, under its default parameters.
     pub fn named(key: &str) -> Result<Self> {
         let (key, metric, presets) = catalogue::find(key)?;

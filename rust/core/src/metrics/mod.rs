@@ -29,6 +29,6 @@ pub use declaration::{Alias, Choice, Direction, Inputs, Memory, Metric, Paramete
 pub use input::{Batch, Kind};
 pub use layout::{Demands, Layout, Truth};
 pub use measure::{Argument, Measure};
-pub use one_call::score;
+pub use one_call::{add_all, score};
 pub use reading::{Outcome, Value};
 pub use slices::Field;

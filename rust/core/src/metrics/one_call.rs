@@ -4,6 +4,7 @@ use super::accumulator::Accumulator;
 use super::input::Batch;
 use super::measure::{Argument, Measure};
 use super::reading::{Outcome, Value};
+use super::slices::Field;
 use crate::data::{Classes, Column, Label, Rule, list};
 use crate::{Error, Result};
 
@@ -16,7 +17,7 @@ pub fn score(measure: Measure, classes: Classes, batch: &Batch) -> Result<Outcom
         return Ok(outcome);
     }
     let mut accumulator = Accumulator::new(vec![measure], classes)?;
-    add_all(&mut accumulator, batch)?;
+    add_all(&mut accumulator, batch, &[], &[])?;
     let classes = accumulator.classes();
     if let Some(positive) = classes.stated_positive().filter(|_| batch.truth.array.columns() == 1)
         && classes.len() > 2 - usize::from(classes.code(positive).is_none())
@@ -29,9 +30,14 @@ pub fn score(measure: Measure, classes: Classes, batch: &Batch) -> Result<Outcom
     Ok(accumulator.result()?.swap_remove(0))
 }
 
-/// Gives an empty accumulator all its rows.
-pub(crate) fn add_all(accumulator: &mut Accumulator, batch: &Batch) -> Result<()> {
-    accumulator.update(batch).or_else(|error| {
+/// Gives an empty accumulator all its rows, as [`Accumulator::update_by`] takes them.
+pub fn add_all(
+    accumulator: &mut Accumulator,
+    batch: &Batch,
+    fields: &[Field],
+    by: &[Column],
+) -> Result<()> {
+    accumulator.update_by(batch, fields, by).or_else(|error| {
         accumulator.declared = match sorted_classes(accumulator, batch) {
             Some(Ok(classes)) => classes,
             // A bad row does not explain an error that came before any row was read.
@@ -42,7 +48,7 @@ pub(crate) fn add_all(accumulator: &mut Accumulator, batch: &Batch) -> Result<()
             }
             _ => return Err(error),
         };
-        accumulator.update(batch)
+        accumulator.update_by(batch, fields, by)
     })
 }
 

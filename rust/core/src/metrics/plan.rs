@@ -10,6 +10,7 @@ use super::states::{Key, Request};
 use super::table::Table;
 use super::tally::Tally;
 use crate::data::Classes;
+use crate::stats::Form;
 use crate::{Error, Result, interrupt, memory, parallel};
 
 /// A large batch is cut into chunks by its size alone, so the thread count cannot change a bit.
@@ -36,6 +37,10 @@ pub(crate) struct Plan {
     needs: Needs,
     /// The states of the first measure, then those of the second, and so on.
     pub assigned: Vec<usize>,
+    /// In a stream that uses them: each measure's closed form, and the state that this adds.
+    pub closed_forms: Vec<Option<(Form, Option<usize>)>>,
+    /// The states that only closed forms need intervals of, and which resamples therefore skip.
+    pub unresampled: Vec<usize>,
     /// The first measure that needs a positive class.
     binary: Option<usize>,
 }
@@ -59,6 +64,8 @@ impl Plan {
                 needs_whole_rows: None,
             },
             assigned: Vec::new(),
+            closed_forms: Vec::new(),
+            unresampled: Vec::new(),
             binary: None,
         };
         for (at, measure) in measures.iter().enumerate() {

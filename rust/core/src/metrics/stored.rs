@@ -245,8 +245,8 @@ impl Accumulator {
             let measures =
                 header.measures.into_iter().map(StoredMeasure::measure).collect::<Result<_>>()?;
             let mut accumulator = Self::new(measures, declared)?.with_layout(header.stated);
-            if let Some(Poisson { count, seed }) = header.resamples {
-                accumulator = accumulator.with_resamples(count, seed)?;
+            if let Some(Poisson { count, seed, is_fallback }) = header.resamples {
+                accumulator = accumulator.with_resamples(count, seed, is_fallback)?;
             }
             if let Some(stream) = header.stream {
                 let is_matrix = stream.widths.truth > 1;

@@ -187,6 +187,17 @@ impl Table {
         rows.clone().step_by(len).map(move |start| start..rows.end.min(start + len))
     }
 
+    /// All rows, in blocks. `buffers` are only lent.
+    pub fn blocks<'a>(
+        &'a self,
+        classes: &Classes,
+        buffers: &'a mut Vec<Buffers>,
+    ) -> Vec<Block<'a>> {
+        buffers.resize_with(self.stretches(0..self.rows).count(), Buffers::default);
+        let stretches = self.stretches(0..self.rows).zip(buffers);
+        stretches.map(|(rows, buffers)| self.block(rows, classes, buffers)).collect()
+    }
+
     /// These rows as the reader showed them, but for their keys.
     pub fn block<'a>(
         &'a self,

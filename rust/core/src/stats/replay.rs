@@ -29,6 +29,7 @@ enum Prepared {
     DrawnRows,
     Orders(Vec<Order>),
     Queries(Box<Queries>),
+    Skipped,
 }
 
 /// The unit of each row, and the number of units.
@@ -75,21 +76,21 @@ fn prepare(state: &dyn State, blocks: &[Block]) -> Prepared {
 }
 
 impl<'a> Replay<'a> {
-    /// `blank` has the states and no rows. `buffers` are only lent.
+    /// `blank` has the states, of which some are `skipped`, and no rows. `buffers` are only lent.
     pub fn new(
         table: &'a Table,
-        classes: &'a Classes,
+        (classes, skipped): (&'a Classes, &[usize]),
         blank: Tally,
         units: Option<Units<'a>>,
         buffers: &'a mut Vec<Buffers>,
     ) -> Self {
         let stretches = || table.stretches(0..table.len());
-        buffers.resize_with(stretches().count(), Buffers::default);
-        let blocks: Vec<Block> = stretches()
-            .zip(buffers)
-            .map(|(rows, buffers)| table.block(rows, classes, buffers))
-            .collect();
-        let prepared = blank.states.iter().map(|state| prepare(state.as_ref(), &blocks)).collect();
+        let blocks = table.blocks(classes, buffers);
+        let prepare = |at: usize| match skipped.contains(&at) {
+            true => Prepared::Skipped,
+            false => prepare(blank.states[at].as_ref(), &blocks),
+        };
+        let prepared = (0..blank.states.len()).map(prepare).collect();
         let is_plain = |units: &Units| {
             units.1 == table.len() && (0..units.1 as u32).eq(units.0.iter().copied())
         };
@@ -156,7 +157,7 @@ impl<'a> Replay<'a> {
                         Block { weights: Some(&kept[..len]), total_weight: weight, ..block };
                     state.update(&block, &mut space.scratch);
                 }
-                Prepared::Orders(_) | Prepared::Queries(_) => {}
+                Prepared::Orders(_) | Prepared::Queries(_) | Prepared::Skipped => {}
             }
         }
     }
@@ -249,7 +250,7 @@ impl<'a> Replay<'a> {
     }
 
     /// The order of the rows in the first ranking, if there is one.
-    pub fn order(&self) -> Option<&Order> {
+    fn order(&self) -> Option<&Order> {
         self.prepared.iter().find_map(|prepared| match prepared {
             Prepared::Orders(orders) => orders.first(),
             _ => None,

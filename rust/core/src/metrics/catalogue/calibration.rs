@@ -35,6 +35,7 @@ pub const METRICS: &[Metric] = &[
         about: "The mean gap between each bin's probability and its share of positives. With more \
                 than two classes, of the predicted class.",
         aliases: aliases!("ece"),
+        is_biased: true,
         direction: Direction::Lower,
         parameters: &[&BINS, STRATEGY],
         formula: |r| {

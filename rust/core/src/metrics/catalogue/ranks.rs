@@ -11,7 +11,9 @@ use crate::metrics::{
     Alias, Argument, Choice, Direction, Inputs, Measure, Memory, Metric, Parameter, Value,
 };
 use crate::numeric::elementary::{ln_1p, normal_quantile, sigmoid, smaller};
+use crate::numeric::simd::{self, vectorized};
 use crate::numeric::{Sum, unit_scale};
+use crate::stats::{Placement, RankSums};
 
 pub(super) const RANKED: Metric = Metric {
     inputs: Inputs::Scores,
@@ -24,6 +26,8 @@ const PROB_FIRST: &[Kind] = &[Kind::Logits, Kind::Prob, Kind::Score];
 const OVO: (&str, Argument) = ("multi_class", Argument::word("ovo"));
 const WEIGHTED: (&str, Argument) = ("average", Argument::word("weighted"));
 const PAIRWISE: Metric = Metric { parameters: &[], fold: Some(fold_roc_area), ..RANKED };
+
+const ROC_PLACEMENT: &Placement = &Placement { per_score: place_in_pairs, is_over_pairs: true };
 
 pub(super) const AVERAGE_PRECISION: Metric = Metric {
     name: "average_precision",
@@ -48,6 +52,7 @@ pub(super) const AVERAGE_PRECISION: Metric = Metric {
             _ => piece.sum(move |tp, fp| (tp[1] - tp[0]) * precision(tp[1], fp[1])),
         });
     }),
+    placement: Some(&Placement { per_score: place_by_precision, is_over_pairs: false }),
     formula: |r| {
         over_classes(r, |swept| {
             positives(swept).map(|()| (swept.total() / swept.positives).min(1.0))
@@ -90,6 +95,7 @@ pub const METRICS: &[Metric] = &[
         ],
         reads: &[roc_source],
         fold: Some(fold_roc_area),
+        placement: Some(ROC_PLACEMENT),
         formula: |r| match r.state_if::<ClassPairs>(0) {
             Some(_) => {
                 let by_share = r.measure.word("average") == Some("weighted");
@@ -123,7 +129,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "roc_auc_interval",
-        about: "The ROC AUC of two classes, then the ends of its DeLong interval. Weights count as repeated rows.",
+        about: "The ROC AUC of two classes, then the ends of its DeLong interval.",
         direction: Direction::Neither,
         returns: "tuple[float, float, float]",
         parameters: &[
@@ -146,21 +152,7 @@ pub const METRICS: &[Metric] = &[
         reads: &[|request| {
             request.class_input(SCORE_FIRST).and_then(|_| Ranked::binary(request, SCORE_FIRST))
         }],
-        fold: Some(|piece, _, out| {
-            let Piece { positives, negatives, .. } = *piece;
-            let (ahead, behind) = (
-                move |fp: [f64; 2]| (fp[0] + fp[1]) / (2.0 * negatives),
-                move |tp: [f64; 2]| 1.0 - (tp[0] + tp[1]) / (2.0 * positives),
-            );
-            out.push(piece.sum(move |tp, fp| (tp[1] - tp[0]) * ahead(fp)) / piece.positives);
-            out.push(
-                piece.sum(move |tp, fp| (tp[1] - tp[0]) * ahead(fp) * ahead(fp)) / piece.positives,
-            );
-            out.push(
-                piece.sum(move |tp, fp| (fp[1] - fp[0]) * behind(tp) * behind(tp))
-                    / piece.negatives,
-            );
-        }),
+        fold: Some(|piece, _, out| ROC_PLACEMENT.fold(piece, out)),
         formula: delong,
         ..RANKED
     },
@@ -208,6 +200,7 @@ pub const METRICS: &[Metric] = &[
         about: "`roc_auc` of two classes, from probabilities if there are any.",
         reads: &[|request| Ranked::binary(request, PROB_FIRST)],
         fold: Some(fold_roc_area),
+        placement: Some(ROC_PLACEMENT),
         formula: |r| over_classes(r, |swept| roc_area(swept, r.measure)),
         ..RANKED
     },
@@ -311,6 +304,39 @@ fn fold_roc_area(piece: &Piece, measure: &Measure, out: &mut Vec<f64>) {
     }
 }
 
+/// The share of the other class that a row is rightly ordered against, with ties counting half.
+fn place_in_pairs(piece: &Piece, [of_negatives, of_positives]: [&mut [f64]; 2]) -> [f64; 2] {
+    let Piece { tp, fp, positives, negatives, .. } = *piece;
+    let (up, across) = (0.5 / positives, 0.5 / negatives);
+    vectorized!({
+        simd::map2(tp, &tp[1..], of_negatives, move |before, after| (before + after) * up);
+        simd::map2(fp, &fp[1..], of_positives, move |before, after| {
+            1.0 - (before + after) * across
+        });
+    });
+    [0.0; 2]
+}
+
+/// A row changes the precision of each positive at or below it, and a positive adds its own.
+fn place_by_precision(piece: &Piece, [of_negatives, of_positives]: [&mut [f64]; 2]) -> [f64; 2] {
+    let (tp, fp) = (piece.tp, &piece.fp[1..]);
+    // First the new positives' share of all rows so far, and the precision.
+    vectorized!({
+        simd::map2(&tp[1..], fp, of_positives, |tp, fp| 1.0 / (tp + fp));
+        let scores = of_negatives.iter_mut().zip(&mut *of_positives).zip(tp.iter().zip(&tp[1..]));
+        for ((share, inverse), (before, after)) in scores {
+            (*share, *inverse) = ((after - before) * *inverse, after * *inverse);
+        }
+    });
+    let mut below = [0.0; 2];
+    for (negative, positive) in of_negatives.iter_mut().zip(of_positives).rev() {
+        let (share, precision) = (*negative, *positive);
+        below = [below[0] - share * precision, below[1] + share * (1.0 - precision)];
+        (*negative, *positive) = (below[0], precision + below[1]);
+    }
+    below
+}
+
 fn roc_area(swept: &Swept, measure: &Measure) -> Defined<f64> {
     both_classes(swept)?;
     let scaled = |total: f64| total * unit_scale(total);
@@ -380,18 +406,13 @@ fn over_pairs(r: &Reading, strict: bool, weight: impl Fn(&Swept) -> f64) -> Valu
 
 fn delong(r: &Reading) -> Result<Value> {
     let swept = &r.swept[0];
-    let [missed, of_positives, of_negatives] =
-        [0, 1, 2].map(|at| Sum::of(swept.values.iter().skip(at).step_by(3).copied()));
-    let area = or_undefined(r, both_classes(swept).map(|()| 1.0 - missed));
-    let spread = |squares: f64, count: f64| {
-        r.ratio(
-            (squares - missed * missed).max(0.0),
-            count - 1.0,
-            "a class has a weight of 1 or less",
-        )
+    let sums = RankSums::of(ROC_PLACEMENT, &swept.values);
+    let area = or_undefined(r, both_classes(swept).map(|()| sums.value.clamp(0.0, 1.0)));
+    let error = match sums.rows[0].min(sums.rows[1]) {
+        ..2.0 => r.undefined("a class has fewer than two rows"),
+        _ => sums.variance.sqrt(),
     };
-    let error =
-        (spread(of_positives, swept.positives) + spread(of_negatives, swept.negatives)).sqrt();
+    let missed = 1.0 - area;
     let reach = normal_quantile((1.0 + r.measure.value("confidence")) / 2.0) * error;
     let end = |sign: f64| match r.measure.flag("logit") {
         Some(true) if reach > 0.0 => sigmoid((area / missed).ln() + sign * reach / (area * missed)),

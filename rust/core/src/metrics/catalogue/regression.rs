@@ -103,6 +103,7 @@ pub const METRICS: &[Metric] = &[
         pooling: Pooling::Other,
         about: "The largest absolute error.",
         aliases: aliases!("regr.maxae"),
+        is_biased: true,
         parameters: &[&Parameter {
             choice: Choice::Numbers(&["largest", "uniform_average", "raw_values"]),
             default: Argument::word("largest"),

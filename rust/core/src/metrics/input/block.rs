@@ -35,6 +35,8 @@ pub(crate) struct Scratch {
     pub floats: [Vec<f64>; 4],
     pub codes: Vec<u32>,
     pub cells: Vec<u32>,
+    /// For the states of closed forms, which call on other states while they hold these.
+    pub columns: [Vec<f64>; 3],
     weights: Vec<f64>,
 }
 

@@ -14,10 +14,22 @@ pub(crate) trait Keyed: Copy + Default + Send + Sync + 'static {
 /// A row of a ranking.
 pub(crate) trait Item: Keyed {
     const WEIGHTED: bool;
+    /// Whether it keeps the number of its row.
+    const HAS_ROW: bool = false;
 
     fn new(tagged: Tagged, weight: f64) -> Self;
     fn tagged(self) -> Tagged;
     fn weight(self) -> f64;
+
+    #[inline(always)]
+    fn at_row(self, _row: u32) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn row(self) -> u32 {
+        0
+    }
 
     #[inline(always)]
     fn is_positive(self) -> bool {

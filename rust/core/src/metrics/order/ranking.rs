@@ -42,9 +42,9 @@ impl Ranking {
         let rows = (scores, classes, positive);
         match weights {
             Some(weights) => {
-                WEIGHTED.with_borrow_mut(|spare| deal(rows, weights, &mut self.weighted, spare))
+                WEIGHTED.with_borrow_mut(|spare| deal(rows, weights, 0, &mut self.weighted, spare))
             }
-            None => PLAIN.with_borrow_mut(|spare| deal(rows, scores, &mut self.plain, spare)),
+            None => PLAIN.with_borrow_mut(|spare| deal(rows, scores, 0, &mut self.plain, spare)),
         }
     }
 
@@ -86,10 +86,11 @@ impl Ranking {
     }
 }
 
-/// Adds each row to the half of its sign. Unweighted items ignore `weights`.
-fn deal<T: Item>(
+/// Adds each row, from `first` on, to the half of its sign. Unweighted items ignore `weights`.
+pub(super) fn deal<T: Item>(
     (scores, classes, positive): (&[f64], &[u32], u32),
     weights: &[f64],
+    first: u32,
     halves: &mut Halves<T>,
     spare: &mut Vec<T>,
 ) {
@@ -99,6 +100,9 @@ fn deal<T: Item>(
             items.iter_mut().zip(scores).zip(classes).zip(weights)
         {
             *item = T::new(Tagged::of(score, class == positive), weight);
+        }
+        if T::HAS_ROW {
+            items.iter_mut().zip(first..).for_each(|(item, row)| *item = item.at_row(row));
         }
         simd::all(scores, |score| score >= 0.0)
     });

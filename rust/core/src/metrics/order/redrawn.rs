@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::argsort::for_each_tie;
-use super::sweep::{Envelope, Folds, Piece, Swept};
+use super::sweep::{Folds, Piece, Swept};
 use crate::numeric::count_where;
 use crate::numeric::simd::{self, room, vectorized};
 
@@ -190,8 +190,7 @@ impl Order {
             if let Some(start) = (0..len).find(|&at| sums[0][at + 1] + sums[1][at + 1] > 0.0) {
                 let ([fp, tp], scores) =
                     (sums.each_ref().map(|sums| &sums[start..=len]), &scores[start..]);
-                let piece =
-                    Piece { tp, fp, positives, negatives, scores, envelope: Envelope::Middle };
+                let piece = Piece::of_curve([fp, tp], [negatives, positives], scores);
                 folds
                     .iter()
                     .zip(&mut swept)
@@ -200,29 +199,5 @@ impl Order {
             (sums[0][0], sums[1][0]) = (reached[0], reached[1]);
         }
         swept
-    }
-
-    /// For each row of a two-class ranking: whether it is positive, and the weight of the other
-    /// class that it is rightly ordered against, with ties counting half.
-    pub fn placements(&self) -> (Vec<bool>, Vec<f64>) {
-        let Entries { rows, flags, weights, .. } = &self.entries;
-        let class = |at: usize| usize::from(flags[at] & POSITIVE);
-        let add = |mut sums: [f64; 2], at: usize| {
-            sums[class(at)] += weights.get(at).unwrap_or(&1.0);
-            sums
-        };
-        let [negatives, _] = (0..rows.len()).fold([0.0; 2], add);
-        let (mut is_positive, mut beaten) = (vec![false; rows.len()], vec![0.0; rows.len()]);
-        let (mut start, mut before) = (0, [0.0; 2]);
-        for tie in flags.split_inclusive(|flags| flags & ENDS_TIE != 0) {
-            let after = (start..start + tie.len()).fold(before, add);
-            let of_class = [before[1].midpoint(after[1]), negatives - before[0].midpoint(after[0])];
-            for (at, &row) in (start..).zip(&rows[start..start + tie.len()]) {
-                (is_positive[row as usize], beaten[row as usize]) =
-                    (class(at) == 1, of_class[class(at)]);
-            }
-            (start, before) = (start + tie.len(), after);
-        }
-        (is_positive, beaten)
     }
 }

@@ -164,7 +164,8 @@ impl Sketch {
             }
         }
         let [negatives, positives] = reached.map(Sum::value);
-        let piece = Piece { tp: &tp, fp: &fp, positives, negatives, scores: &scores, envelope };
+        let piece =
+            Piece { envelope, ..Piece::of_curve([&fp, &tp], [negatives, positives], &scores) };
         let mut swept = vec![Swept { positives, negatives, values: Vec::new() }; folds.len()];
         folds.iter().zip(&mut swept).for_each(|(fold, swept)| fold(&piece, &mut swept.values));
         swept

@@ -40,9 +40,31 @@ pub(crate) struct Piece<'a> {
     /// The score of each entry but the first.
     pub scores: &'a [f64],
     pub envelope: Envelope,
+    /// Whether its rows have weights, where they are known one by one.
+    pub is_weighted: bool,
+    /// Lists its rows, if they have weights or numbers.
+    pub members: Option<ListMembers<'a>>,
 }
 
-impl Piece<'_> {
+type ListMembers<'a> = &'a dyn Fn(&mut Vec<Member>);
+
+/// A row of a piece.
+pub(crate) struct Member {
+    /// The position of its score among those of the piece.
+    pub score: u32,
+    pub row: u32,
+    /// 1 if it is positive.
+    pub class: u8,
+    pub weight: f64,
+}
+
+impl<'a> Piece<'a> {
+    /// A piece whose rows are not known one by one. `totals` are of the negatives and positives.
+    pub fn of_curve([fp, tp]: [&'a [f64]; 2], totals: [f64; 2], scores: &'a [f64]) -> Self {
+        let ([negatives, positives], envelope) = (totals, Envelope::Middle);
+        Self { tp, fp, positives, negatives, scores, envelope, is_weighted: false, members: None }
+    }
+
     /// The number of distinct scores.
     pub fn len(&self) -> usize {
         self.scores.len()
@@ -153,6 +175,21 @@ impl<T: Item> Workspace<T> {
         );
         last + 1
     }
+
+    /// The rows of the bucket that was last traced.
+    fn list(&self, partition: &Partition<T>, stop: &Stop, out: &mut Vec<Member>) {
+        let mut tied = Vec::new();
+        if self.items.is_empty() {
+            partition.gather(stop.bucket, &mut tied);
+        }
+        let items = if tied.is_empty() { &self.items } else { &tied };
+        let (mut score, mut key) = (0, items[0].key());
+        out.extend(items.iter().map(|item| {
+            score += u32::from(std::mem::replace(&mut key, item.key()) != item.key());
+            let class = u8::from(item.is_positive());
+            Member { score, row: item.row(), class, weight: item.weight() }
+        }));
+    }
 }
 
 /// Writes the running weights at the last item of each key but the last key, and counts those.
@@ -211,7 +248,17 @@ pub(super) fn sweep<T: Item>(halves: &Halves<T>, folds: &Folds) -> Vec<Swept> {
             let len = workspace.trace(&partitions[stop.half], stop);
             let (tp, fp, scores) =
                 (&workspace.tp[..=len], &workspace.fp[..=len], &workspace.scores[..len]);
-            let piece = Piece { tp, fp, positives, negatives, scores, envelope: Envelope::Middle };
+            let list = |out: &mut Vec<Member>| workspace.list(&partitions[stop.half], stop, out);
+            let piece = Piece {
+                tp,
+                fp,
+                positives,
+                negatives,
+                scores,
+                envelope: Envelope::Middle,
+                is_weighted: T::WEIGHTED,
+                members: (T::WEIGHTED || T::HAS_ROW).then_some(&list),
+            };
             folds.iter().zip(swept).for_each(|(fold, swept)| fold(&piece, &mut swept.values));
         });
     };

@@ -10,9 +10,20 @@ use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::numeric::simd::{room, vectorized};
 use crate::numeric::{Sum, count_where, reduce};
 
-const HIT: usize = 0;
-const MISSED: usize = 1;
-const CLAIMED: usize = 2;
+/// The three totals of a class.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Margin {
+    /// Its rows that are predicted rightly.
+    Hit,
+    /// Its rows that are predicted as another.
+    Missed,
+    /// The rows of others that are predicted as it.
+    Claimed,
+}
+
+const HIT: usize = Margin::Hit as usize;
+const MISSED: usize = Margin::Missed as usize;
+const CLAIMED: usize = Margin::Claimed as usize;
 
 /// The weights of one class against the rest.
 #[derive(Debug, Clone, Copy, Default)]
@@ -152,6 +163,26 @@ impl Confusion {
         hits.chain(mistakes).filter(|cell| cell.2 > 0.0).collect()
     }
 
+    /// Whether it keeps each cell of the matrix.
+    pub fn keeps_cells(&self) -> bool {
+        self.mistakes.is_some()
+    }
+
+    /// A state that counts the same rows, cell by cell, and has none yet.
+    pub fn empty_with_cells(&self) -> Self {
+        Self { margins: Vec::new(), mistakes: Some(HashMap::default()), ..*self }
+    }
+
+    pub fn add_to_margin(&mut self, class: usize, margin: Margin, weight: f64) {
+        self.grow(class + 1);
+        self.margins[class][margin as usize].add(weight);
+    }
+
+    pub fn add_to_cell(&mut self, truth: usize, predicted: usize, weight: f64) {
+        self.grow(truth.max(predicted) + 1);
+        self.record(truth as u32, predicted as u32, weight, Sum::add);
+    }
+
     fn sorted_mistakes(&self) -> Vec<([u64; 2], Sum)> {
         let mistakes = self.mistakes.iter().flatten();
         let mut sorted: Vec<_> =
@@ -166,7 +197,8 @@ impl Confusion {
         }
     }
 
-    fn predicted<'a>(&self, block: &'a Block, scratch: &'a mut Scratch) -> &'a [u32] {
+    /// The predicted class of each row.
+    pub fn predicted<'a>(&self, block: &'a Block, scratch: &'a mut Scratch) -> &'a [u32] {
         self.kind.map_or(block.truth_classes, |kind| block.decide(kind, self.threshold, scratch))
     }
 

@@ -20,7 +20,7 @@ use std::any::Any;
 
 pub(crate) use binned::Binned;
 pub(crate) use class_pairs::ClassPairs;
-pub(crate) use confusion::{Confusion, Counts};
+pub(crate) use confusion::{Confusion, Counts, Margin};
 pub(crate) use deviance::{NullDeviance, tweedie};
 pub(crate) use largest::Largest;
 pub(crate) use lists::{ListTerm, ListTotals, Lists};

@@ -5,6 +5,7 @@ use crate::Result;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::numeric::simd::{self, room, vectorized};
 use crate::numeric::{Sum, counted_sum, reduce, weighted_sum};
+use crate::stats::{Columns, Origin};
 
 /// The moments of a pair of columns. The second is all zero where only one is wanted.
 #[derive(Debug, Clone, Copy, Default)]
@@ -155,6 +156,41 @@ impl Moments {
     /// The spread of the first column of each output.
     pub fn spreads(&self) -> Vec<f64> {
         self.outputs.iter().map(|moment| moment.spreads()[0]).collect()
+    }
+}
+
+impl Moments {
+    /// The columns of each output.
+    fn width(&self) -> usize {
+        if matches!(self.subject, Subject::Both) { 2 } else { 1 }
+    }
+}
+
+impl Columns for Moments {
+    fn count(&self) -> usize {
+        self.outputs.len() * self.width()
+    }
+
+    fn origin(&self, column: usize, weight: f64) -> Origin {
+        let (moment, at) = (self.outputs[column / self.width()], column % self.width());
+        let deviation = Some((moment.spreads()[at] / weight).sqrt());
+        Origin { mean: moment.origins[at] + moment.means[at], deviation }
+    }
+
+    fn write(&self, column: usize, block: &Block, out: &mut [f64], scratch: &mut Scratch) {
+        let (output, errors) = (column / self.width(), room(&mut scratch.floats[0], block.rows));
+        let copy = |columns: &[&[f64]]| out.copy_from_slice(columns[column % self.width()]);
+        self.subject.of(block, output, errors, copy);
+    }
+
+    fn add_row(&mut self, values: &[f64], weight: f64) {
+        let width = self.width();
+        for (moment, values) in self.outputs.iter_mut().zip(values.chunks(width)) {
+            let mut row = Moment::default();
+            row.origins[..width].copy_from_slice(values);
+            row.weight.add(weight);
+            moment.merge(row);
+        }
     }
 }
 

@@ -35,6 +35,8 @@ pub(crate) struct Queries {
     names: Vec<Label>,
     keys_of_names: HashMap<Label, i64>,
     ranked: OnceLock<Result<Ranked>>,
+    /// Ratios and weights that count in the totals without being queries, for derivatives.
+    added: Vec<([f64; 2], f64)>,
 }
 
 impl Queries {
@@ -59,8 +61,8 @@ impl Queries {
     }
 
     fn new(kind: Kind, terms: Vec<ListTerm>) -> Self {
-        let (rows, keys_of_names, ranked) = Default::default();
-        Self { kind, terms, rows, runs: Vec::new(), names: Vec::new(), keys_of_names, ranked }
+        let (rows, runs, names, keys_of_names, ranked, added) = Default::default();
+        Self { kind, terms, rows, runs, names, keys_of_names, ranked, added }
     }
 
     fn key(&mut self, query: &Label) -> i64 {
@@ -134,14 +136,32 @@ impl Queries {
         })
     }
 
-    /// A state to read from, in which each query counts as often as `counts` says of its rows.
+    /// A state to read from, which has its queries and not their rows.
+    pub fn as_ranked(&self) -> Self {
+        let ranked = self.ranked.get_or_init(|| self.rank()).clone();
+        Self { ranked: ranked.into(), ..Summary::empty(self) }
+    }
+
+    /// As [`Self::as_ranked`], with each query as often as `counts` says of its rows.
     pub fn redrawn(&self, counts: &[u8]) -> Self {
-        let ranked = self.ranked.get_or_init(|| self.rank()).clone().map(|mut ranked| {
+        let mut redrawn = self.as_ranked();
+        if let Some(Ok(ranked)) = redrawn.ranked.get_mut() {
             let weights = ranked.weights.iter_mut().zip(&*ranked.first_rows);
             weights.for_each(|(weight, &row)| *weight *= f64::from(counts[row]));
-            ranked
-        });
-        Self { ranked: ranked.into(), ..Summary::empty(self) }
+        }
+        redrawn
+    }
+
+    /// Adds to the totals of every measure as a query with this ratio would.
+    pub fn add_query(&mut self, ratio: [f64; 2], weight: f64) {
+        self.added.push((ratio, weight));
+    }
+
+    /// Each query's first row, its weight and its ratio.
+    pub fn by_first_row(&self, measure: &Measure) -> Result<Vec<(usize, f64, [f64; 2])>> {
+        let ranked = self.ranked.get_or_init(|| self.rank()).as_ref().map_err(Clone::clone)?;
+        let queries = self.each(measure)?.zip(&*ranked.first_rows);
+        Ok(queries.map(|((_, weight, ratio), &row)| (row, weight, ratio)).collect())
     }
 
     fn each(&self, measure: &Measure) -> Result<impl Iterator<Item = (i64, f64, [f64; 2])>> {
@@ -159,6 +179,7 @@ impl Queries {
     pub fn totals(&self, measure: &Measure) -> Result<ListTotals> {
         let mut totals = ListTotals::default();
         self.each(measure)?.for_each(|(_, weight, ratio)| totals.add(ratio, weight));
+        self.added.iter().for_each(|&(ratio, weight)| totals.add(ratio, weight));
         Ok(totals)
     }
 

@@ -2,7 +2,9 @@
 
 use super::{Request, Slot, Summary, Words};
 use crate::metrics::input::{Block, Kind, MASKED, Scratch, Wants};
-use crate::metrics::order::{Entries, Envelope, Folds, Order, Ranking, Scores, Swept};
+use crate::metrics::order::{
+    Entries, Envelope, Folds, Order, Ranking, RankingWithRows, Scores, Swept,
+};
 use crate::{Result, parallel};
 
 /// What is ranked.
@@ -93,6 +95,46 @@ impl Ranked {
             first += block.rows as u32;
         }
         entries.into_iter().map(Order::of).collect()
+    }
+
+    /// The rows of `blocks` in each of its rankings.
+    pub fn with_rows(&self, blocks: &[Block]) -> Vec<RankingWithRows> {
+        const BLOCKS_PER_JOB: usize = 256;
+        let blank = vec![RankingWithRows::default(); self.rankings.len()];
+        let job = |job: usize| {
+            let (mut rankings, mut scratch) = (blank.clone(), Scratch::default());
+            let (before, own) = blocks.split_at(job * BLOCKS_PER_JOB);
+            let mut first: usize = before.iter().map(|block| block.rows).sum();
+            for block in own.iter().take(BLOCKS_PER_JOB) {
+                self.columns(
+                    block,
+                    blank.len(),
+                    &mut scratch,
+                    |at, start, scores, classes, positive| {
+                        let weights = block.weights.map(|all| &all[start..][..scores.len()]);
+                        rankings[at].extend(
+                            (first + start) as u32,
+                            scores,
+                            classes,
+                            positive,
+                            weights,
+                        );
+                    },
+                );
+                first += block.rows;
+            }
+            rankings
+        };
+        let mut all = blank.clone();
+        for part in parallel::map(blocks.len().div_ceil(BLOCKS_PER_JOB), job) {
+            all.iter_mut().zip(part).for_each(|(ranking, part)| ranking.merge(part));
+        }
+        all
+    }
+
+    /// Whether it ranks more than one score of each row, given so many columns of them.
+    pub fn has_several_scores_in_a_row(&self, columns: usize) -> bool {
+        self.subject == Subject::Labels || (self.subject == Subject::Classes && columns > 2)
     }
 
     /// Shows `visit` each run of scores: the ranking, of `count`, that it belongs to, its first row,

@@ -6,6 +6,7 @@ use crate::metrics::Inputs;
 use crate::metrics::input::{Block, Kind, MASKED, Scratch, Wants, Widths};
 use crate::numeric::simd::room;
 use crate::numeric::{Sum, counted_sum, weighted_sum};
+use crate::stats::{Columns, Origin};
 
 /// A term of a true and a predicted value, given a parameter.
 #[derive(Clone, Copy)]
@@ -251,6 +252,24 @@ impl Sums {
         }
         (term.per_row)(truth, response, self.parameter, terms);
         None
+    }
+}
+
+impl Columns for Sums {
+    fn count(&self) -> usize {
+        self.totals.len()
+    }
+
+    fn origin(&self, column: usize, weight: f64) -> Origin {
+        Origin { mean: self.totals[column].value() / weight, deviation: None }
+    }
+
+    fn write(&self, column: usize, block: &Block, out: &mut [f64], scratch: &mut Scratch) {
+        self.evaluate(block, column, false, out, scratch);
+    }
+
+    fn add_row(&mut self, values: &[f64], weight: f64) {
+        self.totals.iter_mut().zip(values).for_each(|(total, value)| total.add(weight * value));
     }
 }
 

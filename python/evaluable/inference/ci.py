@@ -1,0 +1,220 @@
+"""`ci`: intervals of rows in memory, in closed form where there is one and else by bootstrap."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from evaluable._checks import checked_confidence, checked_seed
+from evaluable.data import keys
+from evaluable.data.layout import KINDS, LayoutName
+from evaluable.inference import bootstrap
+from evaluable.inference.estimates import Interval, by_closed_form
+from evaluable.inference.predictions import Predictions
+from evaluable.metrics import closed_form, intervals
+from evaluable.metrics.measure import BuiltInMeasure, Measure, Metrics, as_measures, distinct_ids
+from evaluable.metrics.slices import Slices, warn_once
+from evaluable.metrics.stream import Stream
+from evaluable.metrics.stream_intervals import DEFAULT_RESAMPLES, whole_intervals
+from evaluable.metrics.undefined import warn_undefined
+
+if TYPE_CHECKING:
+    import pandas
+
+# The columns of the result. Each has a value for each metric, or such a row for each slice.
+_Columns = dict[str, Any]
+
+
+class _Options(NamedTuple):
+    """`resampling` has the keywords of `bootstrap.resampled` that closed forms do not need."""
+
+    confidence: float
+    allows_closed_forms: bool
+    resampling: dict[str, Any]
+
+
+def _stream_of(
+    measures: list[Measure], given: Predictions, by: keys.Keys, options: _Options
+) -> Stream:
+    """Returns independent rows as mergeable states, which is quicker than keeping them."""
+    seed = options.resampling["seed"]
+    stream = Stream(measures, given.classes, given.positive, **given.reading, ci=True, seed=seed)
+    stream.native.add_all((given.truth, *map(given.models[0].get, KINDS), given.weights, None), by)
+    if not stream.rows:
+        raise ValueError("there are no rows")
+    return stream
+
+
+def _require_numbers(ids: list[str], with_intervals: Iterable[str]) -> None:
+    if odd := [id for id in ids if id not in with_intervals]:
+        raise ValueError(f"{odd[0]} is not one number, so it has no interval")
+
+
+def _of_stream(
+    stream: Stream, ids: list[str], confidence: float
+) -> tuple[_Columns, dict[str, str]]:
+    values, reasons, found = whole_intervals(stream.native, confidence)
+    _require_numbers(ids, found)
+    return intervals.columns_of(values, found), reasons
+
+
+def _of_sliced_stream(stream: Stream, ids: list[str], confidence: float) -> tuple[_Columns, Slices]:
+    slices = stream.slice_values(confidence)
+    _require_numbers(ids, slices.ends)
+    lower, upper = np.stack([slices.ends[id] for id in ids], axis=-1)
+    estimates = np.column_stack([slices.columns[id] for id in ids])
+    methods = np.tile([slices.methods[id] for id in ids], (len(estimates), 1))
+    return {"estimate": estimates, "lower": lower, "upper": upper, "method": methods}, slices
+
+
+def _of_rows(
+    measures: list[Measure], given: Predictions, options: _Options
+) -> tuple[_Columns, dict[str, str], int]:
+    """Returns the columns, what is undefined in them, and the number of rows that were scored."""
+    units = None if given.are_independent else given.units()
+    samples, found = given.samples(measures, units), {}
+    if not (rows := samples[0].native.rows):
+        return {}, {}, 0
+    if options.allows_closed_forms:
+        found = by_closed_form(samples, units.count if units else None, options.confidence)
+    methods = dict.fromkeys(found, closed_form.METHOD)
+    if rest := [each for each in measures if each.id not in found]:
+        units, ids = units or given.units(), [each.id for each in rest]
+        own = given.samples(rest, units)
+        columns, reasons = bootstrap.resampled(
+            ids, own, units, confidence=options.confidence, **options.resampling
+        )
+        for at, each in enumerate(rest):
+            numbers = {name: column[at] for name, column in columns.items()}
+            found[each.id] = Interval(**numbers, reason=reasons.get(each.id))
+            methods[each.id] = "none" if each.is_biased else intervals.METHOD
+    names = Interval._fields[: 3 if len(samples) == 1 else 4]
+    table = {name: [getattr(found[each.id], name) for each in measures] for name in names}
+    if len(samples) == 2:
+        table |= {"model": list(samples[0].estimates), "baseline": list(samples[1].estimates)}
+    table["method"] = [methods[each.id] for each in measures]
+    return table, {id: each.reason for id, each in found.items() if each.reason}, rows
+
+
+def _of_sliced_rows(
+    measures: list[Measure], given: Predictions, by: keys.Keys, options: _Options
+) -> tuple[_Columns, Slices]:
+    if by.rows != len(given.truth):
+        raise ValueError(f"by has {by.rows} rows but y_true has {len(given.truth)}")
+    given, (numbers, labels) = given.settled(measures), by.numbered()
+    members = keys.rows_by_number(numbers, len(labels[0]))
+    parts = [_of_rows(measures, given.take(rows), options) for rows in members]
+    kept = [at for at, (_, _, rows) in enumerate(parts) if rows]
+    if not kept:
+        raise ValueError("there are no rows")
+    tables, reasons, sizes = zip(*(parts[at] for at in kept), strict=True)
+    slices = Slices(by.fields, [[own[at] for at in kept] for own in labels], sizes, {}, {})
+    for at, own in enumerate(reasons):
+        for id, reason in own.items():
+            is_of_interval = isinstance(reason, intervals.Doubt)
+            slices.note(f"the interval of {id}" if is_of_interval else id, reason, [at])
+    return {name: np.array([each[name] for each in tables]) for name in tables[0]}, slices
+
+
+def _sliced_frame(ids: list[str], columns: _Columns, slices: Slices) -> "pandas.DataFrame":
+    import pandas
+
+    index = keys.index_of(slices.fields, slices.labels)
+    order = keys.in_order(pandas.DataFrame({"at": range(len(index))}, index))["at"].to_numpy()
+    table = {"rows": np.repeat(np.asarray(slices.rows)[order], len(ids))}
+    table |= {name: column[order].ravel() for name, column in columns.items()}
+    frame = pandas.DataFrame(table, index[order].repeat(len(ids)))
+    return frame.set_index(pandas.Index(ids * len(order), name="metric"), append=True)
+
+
+def ci(
+    metrics: Metrics,
+    y_true: Any,
+    response: Any = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    sample_weight: Any = None,
+    *,
+    query: Any = None,
+    group: Any = None,
+    stratify: Any = False,
+    baseline: Any = None,
+    by: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    ignore: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
+    n_resamples: int | None = None,
+    confidence: float = 0.95,
+    method: str | None = None,
+    seed: int | None = None,
+) -> "pandas.DataFrame":
+    """Each metric with its confidence interval, at little more than the cost of the score.
+
+    The interval is for the score of this fitted model on all data like these rows. It comes from a
+    closed form where the metric has one, and else from 1,000 resamples. The arguments are those of
+    `bootstrap`, and any of `n_resamples`, `method` and `stratify` asks for resamples throughout.
+
+    Args:
+        by: A column, a list or dict of columns, or a data frame, for intervals in each slice.
+
+    Returns:
+        A row for each metric, or for each slice and metric, with the columns `estimate`, `lower`,
+        `upper` and `method`. With `baseline`, the estimate is `model` less `baseline`, and has a
+        `p_value`. Where the rows cannot support an interval its ends are NaN, with a warning.
+
+    Raises:
+        ValueError: If a metric is not one number, or the rows cannot be scored.
+
+    Examples:
+        >>> import evaluable as ev
+        >>> ev.ci("accuracy", [0, 1, 1, 0, 1, 0], [0, 1, 1, 0, 1, 0]).round(2)
+                  estimate  lower  upper       method
+        metric
+        accuracy       1.0   0.61    1.0  closed_form
+    """
+    given = Predictions.read(
+        y_true,
+        (response, prob, logits, score),
+        baseline,
+        sample_weight,
+        query=query,
+        group=group,
+        stratify=stratify,
+        classes=classes,
+        positive=positive,
+        reading={"ignore": ignore, "layout": layout, "class_axis": class_axis},
+    )
+    resampling = {
+        "n_resamples": bootstrap.checked_count(
+            DEFAULT_RESAMPLES if n_resamples is None else n_resamples
+        ),
+        "method": bootstrap.checked_method("percentile" if method is None else method),
+        "seed": checked_seed(seed),
+    }
+    is_default = n_resamples is None and method is None and not given.is_stratified
+    options = _Options(checked_confidence(confidence), is_default, resampling)
+    measures, columns = as_measures(metrics), keys.Keys() if by is None else keys.read(by)
+    if not (ids := distinct_ids(measures)):
+        raise ValueError("metrics= names no metric")
+    is_built_in = all(isinstance(each, BuiltInMeasure) for each in measures)
+    stream = None
+    if is_default and is_built_in and given.are_independent and baseline is None:
+        stream = _stream_of(measures, given, columns, options)
+    if columns:
+        if stream:
+            table, slices = _of_sliced_stream(stream, ids, options.confidence)
+        else:
+            table, slices = _of_sliced_rows(measures, given, columns, options)
+        warn_once(slices.problems())
+        return _sliced_frame(ids, table, slices)
+    if stream:
+        table, reasons = _of_stream(stream, ids, options.confidence)
+    else:
+        table, reasons, rows = _of_rows(measures, given, options)
+        if not rows:
+            raise ValueError("there are no rows")
+    warn_undefined(reasons)
+    return intervals.interval_frame(ids, table)

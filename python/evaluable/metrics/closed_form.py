@@ -1,0 +1,167 @@
+"""Intervals from a value and its standard error, with ends inside the metric's range."""
+
+import math
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evaluable.metrics.intervals import Ends, Floats
+
+METHOD = "closed_form"
+# With fewer rows of a class, the spread of their ranks is not known well enough.
+_FEWEST_RANKED = 5
+
+
+class Family(IntEnum):
+    """The kinds of value whose small samples need different care, numbered as in the core."""
+
+    MEANS = 0
+    PROPORTION = 1
+    COUNTS = 2
+    RANKS = 3
+
+
+# How many rows that are as wrong as can be stand in for the mistakes that a sample has missed.
+# They do not change the interval of a plain proportion.
+_UNSEEN_ROWS = {Family.PROPORTION: 0.5, Family.COUNTS: 0.5, Family.RANKS: 0.25}
+
+
+class Spread(NamedTuple):
+    """How a value varies from sample to sample. Each field is a number, or an array for slices.
+
+    Attributes:
+        variance: The sum of the squared influences of the units.
+        freedom: The degrees of freedom of that sum, which are few where few units make it up.
+        units: The number of independent rows or groups.
+        is_grouped: Whether the units are groups.
+        step: How far the value would move if one row of typical weight went from best to worst.
+        rarest: The rows of the rarest class of a ranking, or infinity.
+        family: A `Family`, or NaN where the value is undefined.
+    """
+
+    variance: Any
+    freedom: Any
+    units: Any
+    is_grouped: Any
+    step: Any
+    rarest: Any
+    family: Any
+
+
+def _variance_and_quantile(spread: Spread, confidence: float) -> tuple[Floats, Floats, Floats]:
+    """Returns the unbiased variance, its degrees of freedom, and how many errors the ends span."""
+    from scipy.special import stdtrit
+
+    is_estimated = (spread.family == Family.MEANS) | (spread.is_grouped > 0)
+    variance = spread.variance * np.where(is_estimated, spread.units / (spread.units - 1), 1)
+    of_counts = np.where(spread.is_grouped > 0, spread.units - 1, np.inf)
+    freedom = np.where(spread.family == Family.MEANS, spread.freedom, of_counts)
+    return variance, freedom, stdtrit(freedom, (1 + confidence) / 2)
+
+
+def _unseen_rows(spread: Spread) -> Floats:
+    return np.select([spread.family == each for each in _UNSEEN_ROWS], list(_UNSEEN_ROWS.values()))
+
+
+def _wilson(share: Floats, rows: Floats, quantile: Floats) -> Floats:
+    """Returns both ends of the score interval of a share of so many rows."""
+    squared = quantile**2
+    reach = quantile * np.sqrt(rows * share * (1 - share) + squared / 4)
+    ends = (rows * share + squared / 2 + np.array([-reach, reach])) / (rows + squared)
+    return np.array([np.minimum(ends[0], share), np.maximum(ends[1], share)]).clip(0, 1)
+
+
+def _between(
+    values: Floats, spread: Spread, limits: tuple[float, float], confidence: float
+) -> Floats:
+    """Returns the ends for a metric that has two limits."""
+    from scipy.special import expit, logit
+
+    variance, _, quantile = _variance_and_quantile(spread, confidence)
+    low, width = limits[0], limits[1] - limits[0]
+    share, variance, step = (values - low) / width, variance / width**2, spread.step / width
+    binomial, unseen = share * (1 - share), _unseen_rows(spread)
+    # The number of rows of which a plain proportion would vary as much.
+    rows = (binomial + unseen * step) / (variance + unseen * step**2)
+    # Where all units agree, nothing shows that the rows of a group are independent.
+    is_flat = (variance == 0) | (binomial <= 0)
+    is_by_units = is_flat & ((spread.is_grouped > 0) | (spread.family == Family.MEANS))
+    rows = np.where(is_by_units, np.fmin(rows, spread.units), rows)
+    reach = quantile * np.sqrt(variance) / binomial
+    by_odds = expit(logit(share) + np.array([-reach, reach]))
+    is_smooth = (spread.family == Family.MEANS) & ~is_flat
+    return low + width * np.where(is_smooth, by_odds, _wilson(share, rows, quantile))
+
+
+def _ends(values: Floats, spread: Spread, limits: tuple[float, float], confidence: float) -> Floats:
+    low, high = limits
+    if math.isfinite(high - low):
+        return _between(values, spread, limits, confidence)
+    variance, _, quantile = _variance_and_quantile(spread, confidence)
+    step = np.nan_to_num(spread.step)
+    reach = quantile * np.sqrt(variance + _unseen_rows(spread) * step**2)
+    if math.isfinite(low) or math.isfinite(high):
+        # Such a value varies in proportion to its distance from the limit.
+        limit, side = (low, 1) if math.isfinite(low) else (high, -1)
+        distance = side * (values - limit)
+        distances = distance * np.exp(np.array([-reach, reach]) / distance)
+        distances = np.where(distance > 0, distances, [0 * step, quantile**2 * step])
+        ends = (limit + side * distances)[::side]
+    else:
+        ends = values + np.array([-reach, reach])
+    is_proportion = spread.family == Family.PROPORTION
+    if is_proportion.any():
+        ends = np.where(is_proportion, _between(values, spread, (0, 1), confidence), ends)
+    return np.asarray(ends)
+
+
+def _concluded(values: Floats, ends: Floats, spread: Spread, may_be_exact: Any) -> Ends:
+    """Returns the ends, with NaN and a reason where the rows cannot support them."""
+    refusals = {
+        "an interval needs two rows or groups or more": spread.units < 2,
+        f"a class has fewer than {_FEWEST_RANKED} rows": spread.rarest < _FEWEST_RANKED,
+        "the values or the weights are too extreme for a standard error": ~np.isfinite(ends).all(0),
+        "all rows have the same value, which says nothing of how it varies": (
+            (ends[0] == ends[1]) & ~may_be_exact
+        ),
+    }
+    is_open, problems = ~np.isnan(values), {}
+    for reason, is_refused in refusals.items():
+        problems[reason] = is_open & is_refused
+        is_open = is_open & ~is_refused
+    lower, upper = np.where(is_open, ends, np.nan)
+    return Ends(lower, upper, METHOD, {why: at for why, at in problems.items() if at.any()})
+
+
+def _as_arrays(values: Any, spread: Spread) -> tuple[Floats, Spread]:
+    values, *fields = np.broadcast_arrays(np.atleast_1d(values), *spread)
+    return values, Spread(*(each.astype(np.float64) for each in fields))
+
+
+def interval(values: Any, spread: Spread, limits: tuple[float, float], confidence: float) -> Ends:
+    """Returns the interval of one value, or of each of an array, of a metric with these limits."""
+    values, spread = _as_arrays(values, spread)
+    with np.errstate(all="ignore"):
+        ends = _ends(values, spread, limits, confidence)
+    return _concluded(values, ends, spread, may_be_exact=spread.step == 0)
+
+
+def difference(
+    values: Any, spread: Spread, limits: tuple[float, float], confidence: float
+) -> tuple[Ends, Floats]:
+    """Returns the interval of paired differences of a metric, and the two-sided p-value of zero."""
+    from scipy.special import stdtr
+
+    values, spread = _as_arrays(values, spread)
+    with np.errstate(all="ignore"):
+        variance, freedom, quantile = _variance_and_quantile(spread, confidence)
+        # As Agresti and Min do, allow for one row that either model might have lost.
+        is_counted = np.isin(spread.family, (Family.PROPORTION, Family.COUNTS))
+        unseen = np.where(is_counted | (variance == 0), np.nan_to_num(spread.step), 0)
+        error = np.sqrt(variance + unseen**2)
+        width = limits[1] - limits[0]
+        ends = (values + np.array([-quantile, quantile]) * error).clip(-width, width)
+        p_values = np.where(values == 0, 1, 2 * stdtr(freedom, -np.abs(values) / error))
+    found = _concluded(values, ends, spread, may_be_exact=values == 0)
+    return found, np.where(np.isnan(found.lower), np.nan, p_values)

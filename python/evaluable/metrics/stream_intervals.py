@@ -1,0 +1,92 @@
+"""The intervals of a stream, each from a closed form or from the stream's resamples."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from evaluable import _core
+from evaluable._checks import checked_seed, one_of, whole_number
+from evaluable.metrics import closed_form, intervals
+from evaluable.metrics.intervals import Ends, Floats
+from evaluable.metrics.measure import BuiltInMeasure
+
+# About how many values of resamples are held at once.
+_REPLICATES_AT_ONCE = 1 << 22
+DEFAULT_RESAMPLES = 1000
+
+
+def resamples_for(ci: bool, n_resamples: int | None, seed: Any) -> tuple[int, int, bool] | None:
+    """Returns a stream's number of resamples, their seed, and whether closed forms come first."""
+    if n_resamples is not None:
+        return whole_number(n_resamples, "n_resamples", 1, 100_000), checked_seed(seed), False
+    if one_of(ci, (True, False), "ci"):
+        return DEFAULT_RESAMPLES, checked_seed(seed), True
+    if seed is not None:
+        raise ValueError("seed= is for intervals, so it needs ci=True or n_resamples=")
+    return None
+
+
+def _resampled(
+    native: _core.Accumulator, columns: Mapping[str, Floats], is_sliced: bool, confidence: float
+) -> dict[str, Ends]:
+    ids, count = list(columns), native.resamples
+    if not is_sliced:
+        whole = native.replicates(None).reshape(count, len(ids))
+        return {
+            id: intervals.of_resamples(columns[id], whole[:, [at]], confidence)
+            for at, id in enumerate(ids)
+        }
+    slices, parts = len(columns[ids[0]]), {id: list[Ends]() for id in ids}
+    step = max(1, _REPLICATES_AT_ONCE // (count * len(ids)))
+    for first in range(0, slices, step):
+        end = min(first + step, slices)
+        replicates = native.replicates((first, end)).reshape(-1, count, len(ids))
+        for at, id in enumerate(ids):
+            own = columns[id][first:end], replicates[:, :, at].T
+            parts[id].append(intervals.of_resamples(*own, confidence))
+    return {id: intervals.joined(own) for id, own in parts.items()}
+
+
+def intervals_of(
+    native: _core.Accumulator,
+    columns: Mapping[str, Floats],
+    spreads: Floats,
+    is_sliced: bool,
+    confidence: float,
+) -> dict[str, Ends]:
+    """Returns the interval of each of `columns`.
+
+    Args:
+        native: The stream.
+        columns: The values of the metrics that are one number, in each slice or else in all rows.
+        spreads: As the core returned them with those values.
+        is_sliced: Whether the values are of slices.
+        confidence: The level of the intervals.
+    """
+    measures, found, resampled = native.measures, {}, {}
+    fields = spreads.reshape(-1, max(len(measures), 1), len(closed_form.Spread._fields))
+    for at, (each, is_resampled) in enumerate(zip(measures, native.are_resampled, strict=True)):
+        if (values := columns.get(each.id)) is None:
+            continue
+        measure = BuiltInMeasure(each.name, each.parameters)
+        if (reason := intervals.refusal(measure)) or not native.rows:
+            found[each.id] = intervals.refused(values, reason or "")
+        elif is_resampled:
+            resampled[each.id] = values
+        else:
+            spread = closed_form.Spread(*fields[:, at].T)
+            found[each.id] = closed_form.interval(values, spread, measure.range, confidence)
+    if resampled:
+        found |= _resampled(native, resampled, is_sliced, confidence)
+    return {id: found[id] for id in columns}
+
+
+def whole_intervals(
+    native: _core.Accumulator, confidence: float
+) -> tuple[dict[str, Any], dict[str, str], dict[str, Ends]]:
+    """Returns the values of all rows, why any value or interval is undefined, and the intervals."""
+    (values, reasons), spreads = native.result_with_spreads()
+    numbers = {id: np.array([value]) for id, value in values.items() if isinstance(value, float)}
+    found = intervals_of(native, numbers, spreads, False, confidence)
+    return values, intervals.reasons_of(found) | reasons, found

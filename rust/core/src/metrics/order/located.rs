@@ -1,0 +1,81 @@
+//! A ranking whose items know their rows.
+
+use super::item::{Item, Keyed, Tagged, Weighted};
+use super::ranking::{Halves, deal};
+use super::sweep::{self, Folds, Swept};
+
+#[derive(Clone, Copy, Default)]
+struct Located<T>(T, u32);
+
+impl<T: Item> Keyed for Located<T> {
+    #[inline(always)]
+    fn key(self) -> u64 {
+        self.0.key()
+    }
+}
+
+impl<T: Item> Item for Located<T> {
+    const WEIGHTED: bool = T::WEIGHTED;
+    const HAS_ROW: bool = true;
+
+    #[inline(always)]
+    fn new(tagged: Tagged, weight: f64) -> Self {
+        Self(T::new(tagged, weight), 0)
+    }
+    #[inline(always)]
+    fn tagged(self) -> Tagged {
+        self.0.tagged()
+    }
+    #[inline(always)]
+    fn weight(self) -> f64 {
+        self.0.weight()
+    }
+    #[inline(always)]
+    fn at_row(self, row: u32) -> Self {
+        Self(self.0, row)
+    }
+    #[inline(always)]
+    fn row(self) -> u32 {
+        self.1
+    }
+}
+
+/// Its rows either all have weights or have none.
+#[derive(Clone, Default)]
+pub(crate) struct RankingWithRows {
+    plain: Halves<Located<Tagged>>,
+    weighted: Halves<Located<Weighted>>,
+    spare: (Vec<Located<Tagged>>, Vec<Located<Weighted>>),
+}
+
+impl RankingWithRows {
+    /// Adds the rows from `first` on. Those whose class is `positive` are the positives.
+    pub fn extend(
+        &mut self,
+        first: u32,
+        scores: &[f64],
+        classes: &[u32],
+        positive: u32,
+        weights: Option<&[f64]>,
+    ) {
+        let rows = (scores, classes, positive);
+        match weights {
+            Some(weights) => deal(rows, weights, first, &mut self.weighted, &mut self.spare.1),
+            None => deal(rows, scores, first, &mut self.plain, &mut self.spare.0),
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.plain.iter_mut().zip(other.plain).for_each(|(mine, theirs)| mine.merge(theirs));
+        self.weighted.iter_mut().zip(other.weighted).for_each(|(mine, theirs)| mine.merge(theirs));
+    }
+
+    /// See [`super::Ranking::sweep`].
+    pub fn sweep(&self, folds: &Folds) -> Vec<Swept> {
+        if self.weighted.iter().any(|pile| pile.len() > 0) {
+            sweep::sweep(&self.weighted, folds)
+        } else {
+            sweep::sweep(&self.plain, folds)
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Standard errors by the delta method.
+//!
+//! A row's *influence* is how far it moves a metric's value: its weight times the derivative of the
+//! metric's formula towards it. The variance of the value is the sum of the squared influences.
+//! `probe` takes that derivative from the formula itself, so a metric needs no code of its own.
+//!
+//! `values`, `counts`, `ranks` and `queries` give the influence under each kind of state. The first
+//! three also give its sum of squares from mergeable states alone. `reading` picks between the two.
+
+mod counts;
+mod probe;
+mod queries;
+mod ranks;
+mod reading;
+mod spread;
+mod values;
+
+use std::any::Any;
+
+pub(crate) use ranks::{Placement, RankSums};
+pub use spread::{Family, Influence, Spread};
+pub(crate) use values::{Columns, Origin};
+
+use crate::metrics::Measure;
+use crate::metrics::outcomes::readers;
+use crate::metrics::plan::Plan;
+use crate::metrics::states::{Confusion, Key, Queries, Ranked, Request, State};
+
+/// What a measure's value is a function of.
+#[derive(Clone, Copy)]
+pub(crate) enum Form {
+    /// The weighted sums of one or two numbers of each row, and of their products.
+    Values,
+    /// The cells of a confusion matrix, or only its diagonal and margins.
+    Counts {
+        reads_cells: bool,
+    },
+    /// One ranking, or several whose values are averaged.
+    Ranks {
+        placement: &'static Placement,
+        are_several: bool,
+    },
+    Queries,
+}
+
+fn downcast<T: State>(state: &dyn State) -> Option<&T> {
+    (state as &dyn Any).downcast_ref()
+}
+
+impl Form {
+    /// `None` if the measure has no closed form for the batches of this plan.
+    fn of(measure: &Measure, own: &[usize], plan: &Plan) -> Option<Self> {
+        if !measure.has_interval() {
+            return None;
+        }
+        let states: Vec<&dyn State> = own.iter().map(|&at| &*plan.tally.states[at]).collect();
+        if values::column_count(&states).is_some_and(|count| count <= 2) {
+            return Some(Self::Values);
+        }
+        let [state] = states[..] else { return None };
+        if downcast::<Confusion>(state).is_some() {
+            // The plan's state may keep the cells for another measure.
+            let asked = measure.reads()[0](&Request { measure, widths: &plan.widths }).ok()?;
+            let reads_cells = downcast::<Confusion>(&*asked.state)?.keeps_cells();
+            return Some(Self::Counts { reads_cells });
+        }
+        if let Some(ranked) = downcast::<Ranked>(state) {
+            let are_several = ranked.has_several_scores_in_a_row(plan.keys[own[0]].input.1);
+            let is_plain_mean = !are_several || measure.word("average") == Some("macro");
+            let is_covered = is_plain_mean && measure.number("max_fpr").is_none();
+            let placement = measure.metric().placement.filter(|_| is_covered)?;
+            return Some(Self::Ranks { placement, are_several });
+        }
+        downcast::<Queries>(state).map(|_| Self::Queries)
+    }
+}
+
+impl Plan {
+    /// The form of each measure.
+    pub(crate) fn forms(&self, measures: &[Measure]) -> Vec<Option<Form>> {
+        let readers = readers(measures, &self.assigned).into_iter();
+        readers.map(|(measure, own)| Form::of(measure, own, self)).collect()
+    }
+
+    /// Prepares a stream for intervals: adds the states that closed forms read, and keeps the rows
+    /// only if they come in queries or some measure needs them.
+    pub(crate) fn add_closed_forms(&mut self, measures: &[Measure]) {
+        let (forms, assigned) = (self.forms(measures), self.assigned.clone());
+        let has_queries = self.widths.query.is_some();
+        let (mut needs_rows, mut resampled) = (has_queries, Vec::new());
+        for ((measure, own), form) in readers(measures, &assigned).into_iter().zip(forms) {
+            let states = || own.iter().map(|&at| self.tally.states[at].empty());
+            let added: Option<(_, Box<dyn State>)> = match form {
+                None if measure.has_interval() => {
+                    resampled.extend(own);
+                    needs_rows = true;
+                    None
+                }
+                Some(Form::Ranks { are_several, .. }) => {
+                    needs_rows |= are_several;
+                    None
+                }
+                Some(Form::Values) if !has_queries => {
+                    Some(("powers", Box::new(values::Powers::of(states().collect()))))
+                }
+                Some(Form::Counts { .. }) if !has_queries => {
+                    let counted = downcast(&*self.tally.states[own[0]]).expect("it has this form");
+                    Some(("squared_counts", Box::new(counts::SquaredCounts::like(counted))))
+                }
+                _ => None,
+            };
+            let squares = added.map(|(name, state)| self.add_state(name, own, state));
+            self.closed_forms.push(form.map(|form| (form, squares)));
+        }
+        self.unresampled = (0..self.keys.len()).filter(|at| !resampled.contains(at)).collect();
+        if needs_rows {
+            self.keep_rows();
+        }
+    }
+
+    /// The position of a state that goes with the states `own`, which their measures share.
+    fn add_state(&mut self, name: &'static str, own: &[usize], state: Box<dyn State>) -> usize {
+        let parameters = own.iter().map(|&at| at as f64).collect();
+        let key = Key { name, input: (crate::metrics::Kind::Response, 0), parameters };
+        self.keys.iter().position(|known| *known == key).unwrap_or_else(|| {
+            self.keys.push(key);
+            self.tally.states.push(state);
+            self.keys.len() - 1
+        })
+    }
+}

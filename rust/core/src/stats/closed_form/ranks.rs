@@ -1,0 +1,194 @@
+//! Areas under the curve of a ranking, whose influences come from the walk that gives the area.
+
+use std::cell::RefCell;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU16, AtomicU64};
+
+use super::{Family, Spread};
+use crate::metrics::order::{Member, Piece};
+use crate::numeric::simd::{room, vectorized};
+use crate::numeric::{Sum, sum_rows};
+
+/// What a ranking metric declares in order to have a closed form. The metric is a sum over the
+/// curve, divided by the weight of the positives and perhaps by that of the negatives too.
+#[derive(Debug)]
+pub(crate) struct Placement {
+    /// Writes the derivative of the sum towards a negative and a positive row at each score of a
+    /// piece, as far as the piece shows it. Returns what the piece adds to all higher scores.
+    /// A sum over pairs is first divided by the weight of the row's opposite class.
+    pub per_score: fn(&Piece, [&mut [f64]; 2]) -> [f64; 2],
+    pub is_over_pairs: bool,
+}
+
+/// Of the rows of one class in one piece, with `w` a row's share of its divisor and `p` its
+/// placement: their number, and the sums of `w`, `w p`, `w^2`, `w^2 p` and `w^2 p^2`.
+type ClassSums = [f64; 6];
+/// A piece's number, what it adds to higher scores, and the sums of each class.
+const RECORD: usize = 3 + 2 * 6;
+
+/// Each row's placement, with the number of its piece and its class.
+pub(super) struct RowPlacements {
+    placements: Vec<AtomicU64>,
+    marks: Vec<AtomicU16>,
+    pieces: AtomicU16,
+}
+
+impl RowPlacements {
+    pub fn new(rows: usize) -> Self {
+        Self {
+            placements: (0..rows).map(|_| AtomicU64::new(0)).collect(),
+            marks: (0..rows).map(|_| AtomicU16::new(0)).collect(),
+            // The mark 0 is left for masked cells.
+            pieces: AtomicU16::new(1),
+        }
+    }
+}
+
+impl Placement {
+    fn divisors(&self, negatives: f64, positives: f64) -> [f64; 2] {
+        [if self.is_over_pairs { negatives } else { positives }, positives]
+    }
+
+    /// Appends the record of a piece.
+    pub(crate) fn fold(&self, piece: &Piece, out: &mut Vec<f64>) {
+        self.fold_rows(piece, None, out);
+    }
+
+    /// As [`Self::fold`], and notes each row's placement if asked.
+    pub(super) fn fold_rows(
+        &self,
+        piece: &Piece,
+        rows: Option<&RowPlacements>,
+        out: &mut Vec<f64>,
+    ) {
+        thread_local! {
+            static BUFFERS: RefCell<([Vec<f64>; 2], Vec<Member>)> = RefCell::default();
+        }
+        BUFFERS.with_borrow_mut(|(buffers, members)| {
+            let [of_negatives, of_positives] =
+                buffers.each_mut().map(|buffer| room(buffer, piece.len()));
+            let beyond = (self.per_score)(piece, [of_negatives, of_positives]);
+            let placements = [&*of_negatives, &*of_positives];
+            let shares = self.divisors(piece.negatives, piece.positives).map(f64::recip);
+            let number = rows.map_or(0, |rows| rows.pieces.fetch_add(1, Relaxed));
+            members.clear();
+            piece.members.inspect(|list| list(members));
+            if let Some(rows) = rows {
+                for &Member { score, row, class, .. } in &*members {
+                    let placement = placements[usize::from(class)][score as usize];
+                    rows.placements[row as usize].store(placement.to_bits(), Relaxed);
+                    rows.marks[row as usize].store(2 * number + u16::from(class), Relaxed);
+                }
+            }
+            let curves = [piece.fp, piece.tp];
+            let sums = match piece.is_weighted {
+                true => weighted_sums(members, placements, shares),
+                false => [0, 1].map(|at| plain_sums(curves[at], placements[at], shares[at])),
+            };
+            out.extend([f64::from(number), beyond[0], beyond[1]].iter().chain(sums.as_flattened()));
+            members.clear();
+            members.shrink_to(1 << 16);
+        });
+    }
+}
+
+fn weighted_sums(members: &[Member], placements: [&[f64]; 2], shares: [f64; 2]) -> [ClassSums; 2] {
+    let mut sums = [ClassSums::default(); 2];
+    for member in members {
+        let class = usize::from(member.class);
+        let (w, p) = (member.weight * shares[class], placements[class][member.score as usize]);
+        let terms = [1.0, w, w * p, w * w, w * w * p, w * w * p * p];
+        sums[class].iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+    }
+    sums
+}
+
+/// `curve` has the number of rows of the class down to each score.
+fn plain_sums(curve: &[f64], placements: &[f64], w: f64) -> ClassSums {
+    let len = placements.len();
+    let (rows, columns) =
+        (curve[len] - curve[0], [&curve[..len], &curve[1..], placements, placements]);
+    let first = vectorized!(sum_rows(columns, |[before, after, p, _]| (after - before) * p));
+    let second = vectorized!(sum_rows(columns, |[before, after, p, _]| (after - before) * p * p));
+    [rows, w * rows, w * first, w * w * rows, w * w * first, w * w * second]
+}
+
+/// What the records of a whole ranking come to.
+pub(crate) struct RankSums {
+    /// By a piece's number and class: what turns a placement into the derivative of the value.
+    offsets: Vec<[f64; 2]>,
+    /// The rows of each class.
+    pub rows: [f64; 2],
+    pub value: f64,
+    /// DeLong's, for the ROC AUC of unweighted rows.
+    pub variance: f64,
+    pub step: f64,
+}
+
+/// Makes up for a class's rows being taken around their own mean.
+fn small_sample_factor(rows: f64) -> f64 {
+    rows / (rows - 1.0).max(1.0)
+}
+
+impl RankSums {
+    pub(crate) fn of(placement: &Placement, records: &[f64]) -> Self {
+        let (mut below, mut pieces) = ([0.0; 2], Vec::new());
+        for record in records.as_chunks::<RECORD>().0.iter().rev() {
+            let sums: &[ClassSums] = record[3..].as_chunks().0;
+            pieces.push((record[0] as usize, below, sums));
+            below = [below[0] + record[1], below[1] + record[2]];
+        }
+        let total = |class: usize, term: &dyn Fn(f64, ClassSums) -> f64| {
+            Sum::of(pieces.iter().map(|(_, below, sums)| term(below[class], sums[class])))
+        };
+        // The influences add up to zero, which gives the value.
+        let derivatives = [0, 1].map(|class| total(class, &|below, s| s[2] + below * s[1]));
+        let value =
+            (derivatives[0] + derivatives[1]) / (1 + u8::from(placement.is_over_pairs)) as f64;
+        let centres = [if placement.is_over_pairs { value } else { 0.0 }, value];
+        let rows = [0, 1].map(|class| total(class, &|_, sums| sums[0]));
+        let variance = |class: usize| {
+            let squares = total(class, &|below, [.., w2, w2p, w2pp]| {
+                let offset = below - centres[class];
+                w2pp + offset * (2.0 * w2p + offset * w2)
+            });
+            // Anything less is the rounding of a perfect ranking.
+            let is_noise = squares < 1e-14 * total(class, &|_, sums| sums[5]);
+            if is_noise { 0.0 } else { squares * small_sample_factor(rows[class]) }
+        };
+        let steps = [0, 1].map(|class| total(class, &|_, sums| sums[3]));
+        let mut offsets = vec![[0.0; 2]; pieces.len() + 1];
+        for &(number, below, _) in &pieces {
+            offsets[number] = [below[0] - centres[0], below[1] - centres[1]];
+        }
+        let step = if placement.is_over_pairs { steps[0].max(steps[1]) } else { steps[1] };
+        Self { offsets, rows, value, variance: variance(0) + variance(1), step }
+    }
+
+    pub(super) fn spread(&self) -> Spread {
+        let [negatives, positives] = self.rows;
+        let plain =
+            Spread::of_rows(self.variance, [f64::NAN; 2], negatives + positives, Family::Ranks);
+        Spread { step: self.step, rarest: negatives.min(positives), ..plain }
+    }
+
+    /// The influence of each row. `totals` are the weights of the negatives and the positives.
+    pub(super) fn influences(
+        &self,
+        placement: &Placement,
+        rows: RowPlacements,
+        totals: [f64; 2],
+        weights: Option<&[f64]>,
+    ) -> Vec<f64> {
+        let divisors = placement.divisors(totals[0], totals[1]);
+        let scales = [0, 1].map(|at| small_sample_factor(self.rows[at]).sqrt() / divisors[at]);
+        let (offsets, is_flat) = (self.offsets.as_flattened(), self.variance == 0.0);
+        let influence = |(row, (placement, mark)): (usize, (AtomicU64, AtomicU16))| {
+            let mark = usize::from(mark.into_inner());
+            let derivative = f64::from_bits(placement.into_inner()) + offsets[mark];
+            let weight = weights.map_or(1.0, |weights| weights[row]);
+            if is_flat { 0.0 } else { derivative * (weight * scales[mark % 2]) }
+        };
+        rows.placements.into_iter().zip(rows.marks).enumerate().map(influence).collect()
+    }
+}

@@ -1,0 +1,107 @@
+//! What an interval needs to know of a value.
+
+use crate::numeric::simd::vectorized;
+use crate::numeric::{Sum, reduce};
+
+/// The kinds of value whose small samples need different care.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Family {
+    /// A smooth function of means.
+    Means,
+    /// The mean of values that are all 0 or 1.
+    Proportion,
+    /// A function of a confusion matrix.
+    Counts,
+    /// A function of a ranking.
+    Ranks,
+}
+
+/// How a value varies from sample to sample.
+#[derive(Debug, Clone, Copy)]
+pub struct Spread {
+    /// The sum of the squared influences, around their mean.
+    pub variance: f64,
+    /// Satterthwaite's degrees of freedom of that sum, which are few where few units make it up.
+    pub freedom: f64,
+    /// The number of independent rows or groups.
+    pub units: f64,
+    /// Whether the units are groups.
+    pub is_grouped: bool,
+    /// How far the value would move if one row of typical weight went from best to worst.
+    pub step: f64,
+    /// The rows of the rarest class of a ranking. Infinite for other families.
+    pub rarest: f64,
+    /// The kind of value.
+    pub family: Family,
+}
+
+/// How far each unit moves a value.
+pub struct Influence {
+    /// One for each row or group.
+    pub values: Vec<f64>,
+    /// The rest is as in [`Spread`].
+    pub is_grouped: bool,
+    #[allow(missing_docs)]
+    pub step: f64,
+    #[allow(missing_docs)]
+    pub rarest: f64,
+    #[allow(missing_docs)]
+    pub family: Family,
+}
+
+impl Spread {
+    /// For independent rows, given the sums of the second and fourth powers behind `freedom`.
+    pub(super) fn of_rows(variance: f64, powers: [f64; 2], rows: f64, family: Family) -> Self {
+        Self {
+            variance: if variance < 0.0 { 0.0 } else { variance },
+            freedom: freedom(powers, rows),
+            units: rows,
+            is_grouped: false,
+            step: f64::NAN,
+            rarest: f64::INFINITY,
+            family,
+        }
+    }
+
+    /// The variance and the degrees of freedom of some influences.
+    pub fn of_influences(values: &[f64]) -> [f64; 2] {
+        let total = |term: &dyn Fn(&[f64]) -> f64| Sum::of(values.chunks(4096).map(term));
+        let add = |a: f64, b: f64| a + b;
+        let mean = total(&crate::numeric::sum) / values.len() as f64;
+        let square = move |value: f64| (value - mean) * (value - mean);
+        let second = total(&|part| vectorized!(reduce((part, part), 0.0, |x, _| square(x), add)));
+        // As shares of the variance, whose fourth powers stay in range.
+        let scale = 1.0 / second;
+        let share = move |value: f64, _| (square(value) * scale).powi(2);
+        let fourth = total(&|part| vectorized!(reduce((part, part), 0.0, share, add)));
+        [second, freedom([1.0, fourth], values.len() as f64)]
+    }
+}
+
+fn freedom([second, fourth]: [f64; 2], units: f64) -> f64 {
+    let unevenness = fourth / (second * second) - 1.0 / units;
+    if unevenness > 0.0 { (2.0 / unevenness).min(units - 1.0) } else { units - 1.0 }
+}
+
+impl Influence {
+    pub(super) fn of_rows(values: Vec<f64>, step: f64, family: Family) -> Self {
+        Self { values, is_grouped: false, step, rarest: f64::INFINITY, family }
+    }
+
+    /// The sums over `count` units, given the unit of each row.
+    pub(crate) fn by_unit(self, units: &[u32], count: usize) -> Self {
+        let (mut values, mut sizes) = (vec![0.0; count], vec![0u32; count]);
+        for (&unit, value) in units.iter().zip(&self.values) {
+            values[unit as usize] += value;
+            sizes[unit as usize] += 1;
+        }
+        Self { values, is_grouped: sizes.iter().any(|&size| size > 1), ..self }
+    }
+
+    pub(super) fn spread(&self) -> Spread {
+        let [variance, freedom] = Spread::of_influences(&self.values);
+        let Self { is_grouped, step, rarest, family, .. } = *self;
+        let units = self.values.len() as f64;
+        Spread { variance, freedom, units, is_grouped, step, rarest, family }
+    }
+}

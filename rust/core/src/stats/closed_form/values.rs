@@ -1,0 +1,323 @@
+//! Metrics of the sums of one or two numbers of each row. A row's influence is then a polynomial in
+//! those numbers of at most the second degree.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::probe::Probe;
+use super::{Family, Influence, Spread, downcast};
+use crate::Result;
+use crate::metrics::Inputs;
+use crate::metrics::input::{Block, Scratch};
+use crate::metrics::states::{Moments, State, Stored, Summary, Sums, Words};
+use crate::numeric::simd::{self, room, vectorized};
+
+/// The share of the total weight over which derivatives are taken.
+const SLIVER: f64 = 1e-5;
+
+/// Where the values of a column lie.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Origin {
+    pub mean: f64,
+    /// The standard deviation, if the state knows it and so reads the column's squares.
+    pub deviation: Option<f64>,
+}
+
+/// A state that adds up a few numbers of each row.
+pub(crate) trait Columns {
+    /// The number of columns.
+    fn count(&self) -> usize;
+    /// Where a column lies, among rows of this total weight.
+    fn origin(&self, column: usize, weight: f64) -> Origin;
+    /// Writes a column's number for each row of the block.
+    fn write(&self, column: usize, block: &Block, out: &mut [f64], scratch: &mut Scratch);
+    /// Adds a row whose numbers begin `values`.
+    fn add_row(&mut self, values: &[f64], weight: f64);
+}
+
+fn as_columns(state: &dyn State) -> Option<&dyn Columns> {
+    let sums = downcast::<Sums>(state).map(|sums| sums as &dyn Columns);
+    sums.or_else(|| downcast::<Moments>(state).map(|moments| moments as _))
+}
+
+fn as_columns_mut(state: &mut dyn Any) -> &mut dyn Columns {
+    if state.is::<Sums>() {
+        state.downcast_mut::<Sums>().expect("it is one")
+    } else {
+        state.downcast_mut::<Moments>().expect("a measure of this form has no other states")
+    }
+}
+
+/// How many columns the states have together, or `None` if one is of another kind.
+pub(super) fn column_count(states: &[&dyn State]) -> Option<usize> {
+    states.iter().map(|&state| Some(as_columns(state)?.count())).sum()
+}
+
+fn each_column<'a>(
+    states: impl IntoIterator<Item = &'a dyn State>,
+) -> impl Iterator<Item = (&'a dyn Columns, usize)> {
+    let states = states.into_iter().filter_map(as_columns);
+    states.flat_map(|state| (0..state.count()).map(move |column| (state, column)))
+}
+
+/// The influence of a row of weight 1: the sum of `terms[a][b] * x^a * y^b`, where `x` and `y` are
+/// its numbers less their means.
+pub(super) struct Polynomial {
+    means: [f64; 2],
+    terms: [[f64; 3]; 3],
+}
+
+impl Polynomial {
+    pub fn of(probe: &Probe) -> Self {
+        let (weight, mut origins) = (probe.tally.weight.value(), [Origin::default(); 2]);
+        let columns: Vec<_> = each_column(probe.states()).collect();
+        for (origin, (state, column)) in origins.iter_mut().zip(&columns) {
+            *origin = state.origin(*column, weight);
+        }
+        let means = origins.map(|origin| origin.mean);
+        let at = |gaps: [f64; 2]| {
+            probe.slope(SLIVER * weight, |tally, sliver| {
+                let mut values = &[means[0] + gaps[0], means[1] + gaps[1]][..];
+                for &own in probe.reader.1 {
+                    let state = as_columns_mut(&mut *tally.states[own]);
+                    state.add_row(values, sliver);
+                    values = &values[state.count()..];
+                }
+                tally.weight.add(sliver);
+            })
+        };
+        let reaches = origins.map(|origin| origin.deviation.unwrap_or(origin.mean.abs()));
+        let reaches = reaches.map(|reach| if reach > 0.0 { reach } else { 1.0 });
+        let (constant, mut along) = (at([0.0; 2]), [[0.0; 2]; 2]);
+        for column in 0..columns.len() {
+            let reach = reaches[column];
+            let moved = |gap: f64| at(if column == 0 { [gap, 0.0] } else { [0.0, gap] }) - constant;
+            along[column] = if origins[column].deviation.is_some() {
+                let (up, down) = (moved(reach), moved(-reach));
+                [(up - down) / (2.0 * reach), (up + down) / (2.0 * reach * reach)]
+            } else {
+                [moved(reach) / reach, 0.0]
+            };
+        }
+        let [[x, xx], [y, yy]] = along;
+        let mut found = Self { means, terms: [[constant, y, yy], [x, 0.0, 0.0], [xx, 0.0, 0.0]] };
+        if origins.iter().all(|origin| origin.deviation.is_some()) {
+            let unexplained = at(reaches) - found.at_gaps(reaches[0], reaches[1]);
+            found.terms[1][1] = unexplained / (reaches[0] * reaches[1]);
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn at_gaps(&self, x: f64, y: f64) -> f64 {
+        let [[constant, of_y, of_yy], [of_x, of_xy, _], [of_xx, ..]] = self.terms;
+        constant + x * (of_x + of_xx * x + of_xy * y) + y * (of_y + of_yy * y)
+    }
+
+    /// The family of the value and its step, given the sum of the squared weights.
+    fn family(&self, probe: &Probe, are_flags: bool, squared_weights: f64) -> (Family, f64) {
+        let is_mean = (probe.value - self.means[0]).abs() <= 1e-12;
+        let weight = probe.tally.weight.value();
+        if probe.reader.1.is_empty() {
+            (Family::Means, 0.0)
+        } else if are_flags && is_mean && probe.reader.0.metric().inputs != Inputs::Values {
+            (Family::Proportion, squared_weights / (weight * weight))
+        } else {
+            (Family::Means, f64::NAN)
+        }
+    }
+
+    /// The influence of each row of the blocks.
+    pub fn influence(&self, probe: &Probe, blocks: &[Block]) -> Influence {
+        let mut values = Vec::with_capacity(blocks.iter().map(|block| block.rows).sum());
+        let (states, mut scratch, mut are_flags) = (probe.states(), Scratch::default(), true);
+        let (mut columns, mut squared_weights) = ([Vec::new(), Vec::new()], 0.0);
+        for block in blocks {
+            crate::interrupt::check();
+            let [x, y] = columns.each_mut().map(|column| room(column, block.rows));
+            let outs = [&mut *x, &mut *y];
+            for ((state, column), out) in each_column(states.iter().copied()).zip(outs) {
+                state.write(column, block, out, &mut scratch);
+            }
+            are_flags = are_flags && all_flags(x);
+            values.extend(x.iter().zip(&*y).enumerate().map(|(row, (x, y))| {
+                block.weight(row) * self.at_gaps(x - self.means[0], y - self.means[1])
+            }));
+            squared_weights += block.weights.map_or(block.rows as f64, |weights| {
+                crate::numeric::weighted_sum(weights, Some(weights))
+            });
+        }
+        let (family, step) = self.family(probe, are_flags, squared_weights);
+        Influence::of_rows(values, step, family)
+    }
+
+    /// The spread of independent rows.
+    pub fn spread(&self, probe: &Probe, powers: &Powers) -> Spread {
+        let Powers { second, fourth, are_flags, .. } = powers.around(self.means);
+        let terms = || (0..3).flat_map(|a| (0..3 - a).map(move |b| (a, b, self.terms[a][b])));
+        let used = || terms().filter(|term| term.2 != 0.0);
+        let products = used().flat_map(|(a, b, left)| {
+            used().map(move |(c, d, right)| left * right * second[b + d][a + c])
+        });
+        let rows = probe.tally.rows as f64;
+        let [squares, size] = products.fold([0.0; 2], |[sum, size], x| [sum + x, size + x.abs()]);
+        let variance = squares - probe.total_influence().powi(2) / rows;
+        // What is left of a total whose rows are all alike is the error of the derivative.
+        let variance = if variance.abs() < 1e-9 * size { 0.0 } else { variance };
+        let (family, step) = self.family(probe, are_flags, second[0][0]);
+        // The first column is the loss, whose tails matter most.
+        Spread { step, ..Spread::of_rows(variance, [second[0][2], fourth[4]], rows, family) }
+    }
+}
+
+fn all_flags(values: &[f64]) -> bool {
+    vectorized!(simd::all(values, |value| (value == 0.0) | (value == 1.0)))
+}
+
+/// The sums from which the square of any such polynomial follows.
+#[derive(Clone)]
+pub(super) struct Powers {
+    /// Empty states, which work out the numbers of each row.
+    sources: Arc<[Box<dyn State>]>,
+    /// One value of each column. `x` and `y` are taken from it, so an offset costs no digits.
+    origins: [f64; 2],
+    /// `second[b][a]` is the sum of `weight^2 * x^a * y^b`, for `a + b` up to 4.
+    second: [[f64; 5]; 5],
+    /// The sums of `weight^4 * x^a`.
+    fourth: [f64; 5],
+    /// Whether the first column has held only 0 and 1.
+    are_flags: bool,
+}
+
+/// Turns the sums of the powers of `x` into those of `x + gap`.
+fn shift(sums: &mut [f64; 5], gap: f64) {
+    for round in 1..5 {
+        for power in (round..5).rev() {
+            sums[power] += gap * sums[power - 1];
+        }
+    }
+}
+
+/// The sums of `factor * (value - origin)^a` for each `a` below `N`.
+#[inline(always)]
+fn power_sums<const N: usize>(
+    (values, factors): (&[f64], &[f64]),
+    origin: f64,
+    factor: impl Fn(f64) -> f64,
+) -> [f64; 5] {
+    const LANES: usize = 8;
+    let mut lanes = [[0.0; LANES]; N];
+    let mut add = |values: &[f64], factors: &[f64]| {
+        for (lane, (value, &given)) in values.iter().zip(factors).enumerate() {
+            let (x, mut term) = (value - origin, factor(given));
+            for sums in &mut lanes {
+                sums[lane] += term;
+                term *= x;
+            }
+        }
+    };
+    let (values, last_values) = values.as_chunks::<LANES>();
+    let (factors, last_factors) = factors.as_chunks::<LANES>();
+    for (values, factors) in values.iter().zip(factors) {
+        add(values, factors);
+    }
+    add(last_values, last_factors);
+    // Opaque to the optimiser, which would otherwise narrow the loop's vectors to suit the join.
+    let lanes = std::hint::black_box(lanes);
+    std::array::from_fn(|power| lanes.get(power).map_or(0.0, |sums| sums.iter().sum()))
+}
+
+impl Powers {
+    pub fn of(sources: Arc<[Box<dyn State>]>) -> Self {
+        let (origins, second, fourth) = Default::default();
+        Self { sources, origins, second, fourth, are_flags: true }
+    }
+
+    /// The same sums, taken from other origins.
+    fn around(&self, origins: [f64; 2]) -> Self {
+        let mut moved = Self { origins, ..self.clone() };
+        let [along_x, along_y] = [0, 1].map(|column| self.origins[column] - origins[column]);
+        shift(&mut moved.fourth, along_x);
+        moved.second.iter_mut().for_each(|sums| shift(sums, along_x));
+        for a in 0..5 {
+            let mut sums = moved.second.map(|of_b| of_b[a]);
+            shift(&mut sums, along_y);
+            (0..5).for_each(|b| moved.second[b][a] = if a + b < 5 { sums[b] } else { 0.0 });
+        }
+        moved
+    }
+
+    fn add_sums(&mut self, second: [[f64; 5]; 5], fourth: [f64; 5]) {
+        let mine = self.second.as_flattened_mut().iter_mut().chain(&mut self.fourth);
+        mine.zip(second.as_flattened().iter().chain(&fourth)).for_each(|(sum, more)| *sum += more);
+    }
+}
+
+impl Summary for Powers {
+    fn empty(&self) -> Self {
+        Self::of(self.sources.clone())
+    }
+
+    fn update(&mut self, block: &Block, scratch: &mut Scratch) {
+        let mut buffers = std::mem::take(&mut scratch.columns);
+        let [x, y, factors] = buffers.each_mut().map(|buffer| room(buffer, block.rows));
+        let (mut count, states) = (0, self.sources.iter().map(|state| &**state));
+        for ((state, column), out) in each_column(states).zip([&mut *x, &mut *y]) {
+            state.write(column, block, out, scratch);
+            count += 1;
+        }
+        if count == 0 {
+            x.fill(0.0);
+        }
+        if self.second[0][0] == 0.0 {
+            self.origins = [x[0], if count == 2 { y[0] } else { 0.0 }];
+        }
+        self.are_flags = self.are_flags && all_flags(x);
+        let ([from_x, from_y], x, mut second) = (self.origins, &*x, [[0.0; 5]; 5]);
+        let fourth;
+        if let Some(weights) = block.weights {
+            second[0] = vectorized!(power_sums::<5>((x, weights), from_x, |w| w * w));
+            fourth = vectorized!(power_sums::<5>((x, weights), from_x, |w| (w * w) * (w * w)));
+        } else {
+            second[0] = vectorized!(power_sums::<5>((x, x), from_x, |_| 1.0));
+            fourth = second[0];
+        }
+        if count == 2 {
+            let y = &*y;
+            vectorized!(match block.weights {
+                Some(weights) => simd::map2(weights, y, factors, move |w, y| w * w * (y - from_y)),
+                None => simd::map(y, factors, move |y| y - from_y),
+            });
+            second[1] = vectorized!(power_sums::<4>((x, factors), from_x, |factor| factor));
+            vectorized!(factors.iter_mut().zip(y).for_each(move |(own, y)| *own *= y - from_y));
+            second[2] = vectorized!(power_sums::<3>((x, factors), from_x, |factor| factor));
+            let of_y = vectorized!(power_sums::<3>((y, factors), from_y, |factor| factor));
+            vectorized!(factors.iter_mut().zip(y).for_each(move |(own, y)| *own *= y - from_y));
+            second[3] = vectorized!(power_sums::<2>((x, factors), from_x, |factor| factor));
+            second[4][0] = of_y[2];
+        }
+        self.add_sums(second, fourth);
+        scratch.columns = buffers;
+    }
+
+    fn merge(&mut self, other: Self, _: Option<&[u32]>) {
+        if self.second[0][0] == 0.0 {
+            *self = other;
+        } else if other.second[0][0] > 0.0 {
+            let other = other.around(self.origins);
+            self.add_sums(other.second, other.fourth);
+            self.are_flags &= other.are_flags;
+        }
+    }
+
+    fn save(&self, words: &mut Vec<u64>) {
+        ((self.origins, self.second), (self.fourth, u64::from(self.are_flags))).save(words);
+    }
+
+    fn load(&mut self, words: &mut Words, _: usize) -> Result<()> {
+        let are_flags: u64;
+        ((self.origins, self.second), (self.fourth, are_flags)) = words.read()?;
+        self.are_flags = are_flags != 0;
+        Ok(())
+    }
+}
