@@ -256,6 +256,41 @@ def test_a_function_around_a_causal_model_says_so():
     assert_close(got["loss"], model(**batch).loss.item(), 1e-5)
 
 
+def test_a_mask_in_a_tuple_goes_by_the_name_of_its_parameter():
+    class Wrapper(nn.Sequential):
+        def forward(self, tokens, attention_mask):
+            return self[0](input_ids=tokens, attention_mask=attention_mask).logits
+
+    mask = (torch.arange(7) < 3 + TOKENS[:, :1] % 5).long()
+    causal, tagger = gpt(0).eval(), bert(0, "TokenClassification").eval()
+    for model, inner, labels in ((Wrapper(causal), causal, TOKENS), (tagger, tagger, TOKENS % 2)):
+        want = inner(TOKENS, attention_mask=mask, labels=labels.masked_fill(mask == 0, -100)).loss
+        evaluator = ev.Evaluator(model, output="logits", label_key=2)
+        got = evaluator.evaluate(input_fn=[(TOKENS, mask, labels)])["loss"]
+        assert_close(got, want.item(), 1e-5)
+    with pytest.raises(ValueError, match="make each batch a dict"):
+        ev.Evaluator(causal, label_key=2).evaluate(input_fn=[(TOKENS, mask, TOKENS)])
+
+
+def test_causal_labels_under_a_key_or_as_floats():
+    model, spec = gpt(0).eval(), ev.MetricSpec("log_loss", label_key="lm")
+    want = model(TOKENS, labels=TOKENS).loss.item()
+    for labels, metric in (({"lm": TOKENS}, spec), (TOKENS.float(), "log_loss")):
+        got = ev.Evaluator(model).evaluate({"input_ids": TOKENS}, labels, metrics=[metric])
+        assert_close(got["log_loss"], want, 1e-5)
+
+
+@pytest.mark.parametrize("problem", [None, "multi_label_classification"])
+def test_a_multilabel_model_has_no_padded_labels(problem):
+    labels = 7 if problem else 4
+    model = bert(0, num_labels=labels, problem_type=problem).eval()
+    mask = (torch.arange(7) < 3 + TOKENS[:, :1] % 5).long()
+    batch = {"input_ids": TOKENS, "attention_mask": mask, "labels": TOKENS[:, :labels] % 2}
+    got = ev.Evaluator(model).evaluate(input_fn=[batch], metrics=["log_loss", "f1_micro"])
+    want = model(**batch | {"labels": batch["labels"].float()}).loss.item()
+    assert_close(got["log_loss"], want, 1e-5)
+
+
 def test_as_many_tokens_as_tags():
     model, labels = bert(0, "TokenClassification", num_labels=7).eval(), TOKENS.flip(0) % 7
     batch = {"input_ids": TOKENS, "labels": labels}

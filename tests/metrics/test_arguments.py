@@ -116,6 +116,15 @@ def test_the_functions_of_scikit_learn_see_the_positive_class(function, own, lab
     assert_close(*stream.result().values(), 1e-10)
 
 
+@pytest.mark.parametrize("kind", ["prob", "logits"])
+@pytest.mark.parametrize(("classes", "positive"), [(None, 0), (None, 1), (["b", "a"], "b")])
+def test_they_see_the_positive_class_of_a_one_hot_truth(kind, classes, positive):
+    metrics = {"theirs": sk.average_precision_score, "ours": "average_precision"}
+    stream, prob = ev.Accumulator(metrics, classes, positive), 1 / (1 + np.exp(-SCORES[:, 0]))
+    stream.update(np.eye(2)[FLAGS[:, 0]], **{kind: np.column_stack([1 - prob, prob])})
+    assert_close(*stream.result().values(), 1e-10)
+
+
 def test_they_see_columns_in_the_order_of_the_classes():
     truth = np.array(list("cab"))[FLAGS.sum(axis=1) % 3]
     stream = ev.Accumulator([sk.log_loss, "cross_entropy"], classes=list("cab"))

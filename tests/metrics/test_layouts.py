@@ -150,6 +150,71 @@ def test_one_hot_masks(axis):
     assert len(ev.metrics.f1(*masks, average=None)) == 19
 
 
+@pytest.mark.parametrize(
+    "arrange",
+    [lambda rows: rows, lambda rows: rows.T.reshape(5, 20, 35)],
+    ids=["a row for each pixel", "one image"],
+)
+def test_one_hot_masks_without_a_batch_axis(arrange):
+    predicted = np.eye(5, dtype=int)[PROB.argmax(1)]
+    want = sk.jaccard_score(CLASS, PROB.argmax(1), average="macro")
+    assert_close(ev.metrics.mean_iou(arrange(ONE_HOT), arrange(predicted)), want)
+    assert_close(ev.metrics.mean_iou(arrange(ONE_HOT), logits=arrange(LOGITS)), want)
+
+
+def test_thin_masks_could_be_channels():
+    truth, predicted = FLAGS.reshape(7, 100, 5), LOGITS.reshape(7, 100, 5) > 0
+    for pair in ((truth, predicted), (ONE_HOT, LOGITS > 0)):
+        with pytest.raises(ValueError, match="layout='cells'"):
+            ev.metrics.mean_iou(*pair)
+    want = sk.jaccard_score(FLAGS, LOGITS > 0, average="macro")
+    assert_close(ev.metrics.mean_iou(truth, predicted, class_axis=-1), want)
+    assert_close(ev.metrics.mean_iou(FLAGS, LOGITS > 0, class_axis=-1), want)
+    images = truth.reshape(5, 25, 28), predicted.reshape(5, 25, 28)
+    want = sk.jaccard_score(truth.ravel(), predicted.ravel(), average="macro")
+    assert_close(ev.metrics.mean_iou(*images), want)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [((700, 1, 5), -1), ((700, 5, 1, 1), 1), ((700, 5, 1, 1), None), ((700, 1, 1, 5), None)],
+)
+def test_one_hot_beside_an_axis_of_length_one(shape, axis):
+    got = ev.metrics.accuracy(ONE_HOT.reshape(shape), logits=LOGITS.reshape(shape), class_axis=axis)
+    assert_close(got, np.mean(LOGITS.argmax(1) == CLASS))
+
+
+def test_a_few_imperfect_rows_do_not_make_a_truth_multilabel():
+    truth, has_class = ONE_HOT.copy(), np.arange(700) > 0
+    truth[0] = 0
+    for shape in ((700, 5), (7, 10, 10, 5)):
+        data = {"y_true": truth.reshape(shape), "logits": LOGITS.reshape(shape)}
+        for metric in (ev.metrics.accuracy, ev.metrics.log_loss):
+            with pytest.raises(ValueError, match="layout='one_hot', with sample_weight=0"):
+                metric(**data)
+        got = ev.metrics.accuracy(**data, sample_weight=data["y_true"].sum(axis=-1))
+        assert_close(got, np.mean((LOGITS.argmax(1) == CLASS)[has_class]))
+    teacher = np.random.default_rng(0).dirichlet(np.ones(20), 200).round(2)
+    with pytest.raises(ValueError, match="layout='soft', with shares divided by their sum"):
+        ev.metrics.log_loss(teacher, logits=teacher)
+
+
+def test_two_classes_of_tokens_whose_padding_is_yet_to_come():
+    batches = [([[0, 1, 1]], [[0, 1, 0]]), ([[1, 0, -100]], [[1, 1, 0]])]
+    stream = ev.Accumulator(["accuracy"], ignore=-100, layout="cells")
+    for batch in batches:
+        with pytest.raises(ValueError, match="layout='multilabel', or layout='cells'"):
+            ev.Accumulator(["accuracy"], ignore=-100).update(*batch)
+        stream.update(*batch)
+    assert stream.result() == {"accuracy": 0.6}
+
+
+@pytest.mark.parametrize("axis", [0, 3])
+def test_a_class_axis_that_no_array_has(axis):
+    with pytest.raises(ValueError, match="class_axis="):
+        ev.metrics.accuracy([0, 1], [0, 1], class_axis=axis)
+
+
 def test_overlapping_masks_could_be_volumes():
     truth, predicted = RNG.random((2, 4, 3, 8, 9)) < 0.3
     with pytest.raises(ValueError, match="layout='multilabel' with class_axis=, or layout='cells'"):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evaluable import _core
 from evaluable._core import Coded
-from evaluable.data.columns import Column, numbers_of
+from evaluable.data.columns import Column, as_column, numbers_of
 
 KINDS = ("response", "prob", "logits", "score")
 # Whole numbers with more distinct values than this may well be quantities.
@@ -21,6 +21,9 @@ IGNORED, NO_SHARES = -1, -2
 _HEAD = 4096
 # Fewer rows of a multilabel truth may well have one label each.
 _ROWS_THAT_SHOW_ONE_HOT = 30
+# An image is not this thin, unless it is about as short.
+_THIN = 32
+_WITHOUT_VOID = "with sample_weight=0 where it has no class, as from y_true.sum(axis=class_axis)"
 
 LayoutName: TypeAlias = Literal["classes", "cells", "one_hot", "soft", "multilabel", "quantities"]
 
@@ -89,14 +92,25 @@ def holds_classes(truth: Column, response: Column | None, remedy: str) -> bool:
 
 
 def decide(
-    truth: Column, predictions: Mapping[str, Column], weights: Any, known: Layout, demands: Demands
+    truth: Column,
+    predictions: Mapping[str, Column],
+    weights: Any,
+    known: Layout,
+    demands: Demands,
+    classes: Sequence[Any] | None = None,
 ) -> Layout:
-    """Returns the layout of a batch, which agrees with what is `known`.
+    """Returns the layout of a batch, which agrees with what is `known` and any declared `classes`.
 
     Raises:
         ValueError: If two ordinary readings would give different numbers.
     """
+    if classes and len(classes) not in numbers_of(truth).shape:
+        demands = demands._replace(allows_one_hot=False)
     batch = _Batch(truth, predictions, weights, known.class_axis, demands)
+    if known.class_axis is not None and known.class_axis not in (1, -1):
+        shape = max(batch.truth.shape, batch.predicted.shape, key=len)
+        if not without(shape, known.class_axis):
+            raise ValueError(f"class_axis={known.class_axis} is set, but no array has classes")
     name = known.truth or batch.infer()
     if name == "classes" and not batch.is_flat:
         raise ValueError(
@@ -106,6 +120,33 @@ def decide(
     if name == "quantities" and (ids := [*demands.by_label, *demands.single_label]):
         raise ValueError(f"the layout is 'quantities', but {ids[0]} reads classes")
     return Layout(name, batch.class_axis(name) if known.class_axis is None else known.class_axis)
+
+
+def decide_for_all_rows(
+    truth: Column,
+    first: Mapping[str, Any],
+    stated: Layout,
+    demands: Demands,
+    classes: Sequence[Any] | None,
+) -> Layout | None:
+    """Returns the layout of a whole matrix of labels, or `None` if the batches are to settle it.
+
+    `first` has the predictions of the first batch by kind, and any "sample_weight".
+    """
+    shape = numbers_of(truth).shape
+    if stated.truth is not None or len(shape) != 2 or shape[1] == 1:
+        return None
+    given = {kind: numbers_of(as_column(first[kind], kind)) for kind in KINDS if kind in first}
+    if not given or any(each.shape[1:] != shape[1:] for each in given.values()):
+        return None
+    weights = first.get("sample_weight")
+    if weights is not None and not np.isscalar(weights):
+        weights = as_column(weights, "sample_weight")
+        if len(weights) != shape[0]:
+            return None
+    # The first predictions show their kind as well as all would.
+    repeated = {kind: np.resize(each, shape) for kind, each in given.items()}
+    return decide(truth, repeated, weights, stated, demands._replace(is_whole=True), classes)
 
 
 def classes_along(array: NDArray[Any], axis: int, ignored: Any) -> tuple[NDArray[Any], ...]:
@@ -142,7 +183,10 @@ def misfit(name: str, shape: tuple[int, ...], cells: tuple[int, ...], more: str 
     return ValueError(f"{name} has the shape {shape}, which does not fit the truth's {cells}{more}")
 
 
-def _head(array: NDArray[Any]) -> NDArray[Any]:
+def _head(array: NDArray[Any], class_axis: int | None = None) -> NDArray[Any]:
+    """Returns the first cells, with all of their classes."""
+    if class_axis in (0, -array.ndim) and array.ndim > 1:
+        return _head(array.swapaxes(0, 1)).swapaxes(0, 1)
     return array[: max(1, _HEAD * len(array) // max(array.size, 1))]
 
 
@@ -172,8 +216,7 @@ class _Batch:
 
     def infer(self) -> str:
         truth, demands = self.truth, self.demands
-        has_one_channel = truth.ndim > 2 and 1 in (truth.shape[1], truth.shape[-1])
-        if self.is_flat or has_one_channel:
+        if self.is_flat or self._has_one_channel():
             if demands.only_losses and self._is_soft():
                 return "soft"
             return "classes" if self.is_flat and self.predicted.ndim <= 2 else "cells"
@@ -182,17 +225,38 @@ class _Batch:
         if demands.only_numbers:
             is_matrix = truth.ndim == 2 and not self._weighs_cells()
             return "quantities" if is_matrix or self.stated_axis is not None else "cells"
-        if self._axes_of_shares() and self._predicts_one_class():
+        axes = list(self._axes_of_shares())
+        if axes and self._predicts_one_class(axes[0]):
             return (
                 "one_hot" if all(self._axes_of_shares().values()) or not self._is_soft() else "soft"
             )
+        if not axes:
+            self._refuse_near_shares()
         if truth.ndim == 2:
             return self._matrix()
-        if self._axes_of_shares() or self.stated_axis is not None:
+        if axes or self.stated_axis is not None:
             return "multilabel"
         if demands.only_losses and self._is_soft():
             return "soft"
-        return self._cells_unless(demands.averaging if truth.ndim == 3 else demands.by_label)
+        if truth.ndim > 3:
+            return self._cells_unless(demands.by_label)
+        short, long = sorted(truth.shape[1:])
+        is_image = short >= _THIN or 2 * short > long
+        of_masks = [id for id in demands.for_cells if id in demands.by_label and not is_image]
+        return self._cells_unless([*demands.averaging, *of_masks])
+
+    def _has_one_channel(self) -> bool:
+        """Whether the truth has a label in each cell, under an axis of length 1."""
+        truth, axis = self.truth, self.stated_axis
+        if truth.ndim <= 2 or 1 not in (truth.shape[1], truth.shape[-1]):
+            return False
+        if self.predicted.size > truth.size or self.is_text:
+            return True
+        if axis is not None:
+            return bool(truth.shape[axis] == 1)
+        # A few pixels of a mask may look one-hot by chance.
+        fewest = _ROWS_THAT_SHOW_ONE_HOT if self.kind == "response" else 1
+        return all(truth.size < fewest * truth.shape[each] for each in self._axes_of_shares())
 
     def class_axis(self, name: str) -> int | None:
         if name in ("classes", "cells") or self.is_flat:
@@ -213,9 +277,11 @@ class _Batch:
         """A truth and a prediction of two axes, with a number in each cell."""
         demands = self.demands
         if demands.for_cells:
-            return self._cells_unless(
-                [id for id in demands.by_label if id not in demands.for_cells]
-            )
+            if self.stated_axis is not None and set(demands.for_cells) <= set(demands.by_label):
+                return "multilabel"
+            # A one-hot matrix is no more an image than a row for each pixel.
+            of_images = () if self._axes_of_shares() else demands.for_cells
+            return self._cells_unless([id for id in demands.by_label if id not in of_images])
         if self._weighs_cells():
             return self._cells_unless(demands.averaging)
         if demands.ignored is not None and not _has_fractions(_head(self.truth)):
@@ -224,7 +290,10 @@ class _Batch:
             # Padding touches an end of its row. The unknown labels of a multilabel truth need not.
             masked = self.truth == demands.ignored
             touched = masked.any(axis=1) & ~masked.all(axis=1)
-            if touched.any() and (masked[:, 0] | masked[:, -1])[touched].all():
+            is_padded = touched.any() and (masked[:, 0] | masked[:, -1])[touched].all()
+            # A stream keeps this answer, and its padding may be yet to come.
+            may_be_padded = demands.by_label and not (demands.is_whole or masked.any())
+            if is_padded or may_be_padded:
                 return self._cells_unless(demands.by_label)
         if demands.only_losses:
             self._is_soft()
@@ -234,10 +303,11 @@ class _Batch:
         """Returns "cells", unless these metrics would also read the truth as multilabel."""
         if ids and self._is_binary():
             axis = "" if self.truth.ndim == 2 else " with class_axis="
+            void = f". A one-hot mask needs layout='one_hot', {_WITHOUT_VOID}" if axis else ""
             raise ValueError(
                 f"the truth holds 0 and 1 in the shape {self.truth.shape}, so each value could be "
                 f"one label of several, or the class of a pixel or token, and {ids[0]} tells these "
-                f"apart; pass layout='multilabel'{axis}, or layout='cells'"
+                f"apart; pass layout='multilabel'{axis}, or layout='cells'{void}"
             )
         return "cells"
 
@@ -270,13 +340,16 @@ class _Batch:
     def _weighs_cells(self) -> bool:
         return self.weights is not None and self.weights.shape[1:] not in ((), (1,))
 
-    def _predicts_one_class(self) -> bool:
+    def _predicts_one_class(self, axis: int) -> bool:
         """Whether the predictions suit a one-hot truth, as opposed to a column for each label."""
-        truth, axis = self.truth, next(iter(self._axes_of_shares()))
+        truth, demands = self.truth, self.demands
         response = self.predictions.get("response")
         if response is not None and response.size == truth.size:
             # scikit-learn reads two matrices of 0 and 1 as multilabel.
-            return truth.ndim > 2 and bool(classes_along(response, axis, None)[1].all())
+            are_pixels = len(truth) >= _ROWS_THAT_SHOW_ONE_HOT and demands.for_cells
+            if truth.ndim == 2 and not (are_pixels and demands.for_cells == demands.by_label):
+                return False
+            return bool(classes_along(response.reshape(truth.shape), axis, None)[1].all())
         if self.predicted.shape != truth.shape:
             return True
         if not self.demands.allows_one_hot:
@@ -287,8 +360,28 @@ class _Batch:
             self._require_enough_rows(truth.size // truth.shape[axis])
             return True
         if self.kind == "prob":
-            return bool((classes_along(_head(self.predicted), axis, None)[0] >= 0).mean() > 0.5)
+            return bool(
+                (classes_along(_head(self.predicted, axis), axis, None)[0] >= 0).mean() > 0.5
+            )
         return truth.ndim > 2 or bool(self.demands.single_label)
+
+    def _refuse_near_shares(self) -> None:
+        """A few empty, rounded or doubly labelled rows must not make all rows multilabel."""
+        truth = self.truth
+        for axis in self._possible_axes():
+            part = truth[:: max(1, truth.size >> 20)] if axis % truth.ndim else truth
+            sums = part.sum(axis=axis, dtype=np.float32)
+            near, empty = int((abs(sums - 1) < 0.2).sum()), int((sums == 0).sum())
+            if truth.shape[axis] == 1 or near <= empty or sums.size - near - empty > near / 20:
+                continue
+            is_telling = near >= _ROWS_THAT_SHOW_ONE_HOT or _has_fractions(part)
+            if is_telling and self._predicts_one_class(axis):
+                raise ValueError(
+                    f"along axis {axis} the truth mostly sums to 1, but not everywhere, so it "
+                    "could be multilabel, one-hot or soft; pass layout='multilabel'; or "
+                    f"layout='one_hot', {_WITHOUT_VOID}; or layout='soft', with shares divided by "
+                    "their sum"
+                )
 
     def _require_enough_rows(self, rows: int) -> None:
         """Logits, unlike probabilities, do not show whether they are for one class or several."""
@@ -301,12 +394,18 @@ class _Batch:
                 "or layout='multilabel'"
             )
 
+    def _possible_axes(self) -> list[int]:
+        """Those of the truth that could hold classes. One image may have them first."""
+        if self.is_flat:
+            return []
+        if self.stated_axis is not None:
+            return [self.stated_axis]
+        return {2: [-1], 3: [1, -1, 0]}.get(self.truth.ndim, [1, -1])
+
     def _axes_of_shares(self) -> dict[int, bool]:
         """The axes along which the truth sums to 1, each with whether it is one-hot there."""
         if self._share_axes is None:
-            usual = [] if self.is_flat else [-1] if self.truth.ndim == 2 else [1, -1]
-            axes = usual if self.stated_axis is None or self.is_flat else [self.stated_axis]
-            found = {axis: self._is_one_hot_along(axis) for axis in axes}
+            found = {axis: self._is_one_hot_along(axis) for axis in self._possible_axes()}
             self._share_axes = {axis: it for axis, it in found.items() if it is not None}
         return self._share_axes
 
@@ -319,7 +418,7 @@ class _Batch:
             counts = spread(np.asarray(1 if self.weights is None else self.weights), cells, "") != 0
         except ValueError:
             return None
-        for part in (_head(self.truth) if axis else self.truth, self.truth):
+        for part in (_head(self.truth, axis), self.truth):
             classes, are_whole = classes_along(part, axis, self.demands.ignored)
             counted = counts[: len(classes)]
             if ((classes == NO_SHARES) & counted).any():

@@ -58,9 +58,7 @@ def as_rows(
     """
     (truth, others, keys, names), demands = batch, Demands(**demanded)
     predictions = {kind: it for kind, it in zip(KINDS, others, strict=False) if it is not None}
-    if labels[0] and len(labels[0]) not in numbers_of(truth).shape:
-        demands = demands._replace(allows_one_hot=False)
-    layout = decide(truth, predictions, others[4], Layout(*known), demands)
+    layout = decide(truth, predictions, others[4], Layout(*known), demands, labels[0])
     values, axis = numbers_of(truth), layout.class_axis
     has_columns = layout.truth not in ("classes", "cells") and values.ndim > 1 and axis is not None
     cells = without(values.shape, axis or 0) if has_columns else values.shape
@@ -131,7 +129,8 @@ class _OneHot:
                 name,
                 int(is_bad.argmax()),
                 f"expected {expected}, as layout= or the first batch said; for several labels in a "
-                "row pass layout='multilabel', and for shares of classes layout='soft'",
+                "row pass layout='multilabel', and for shares of classes layout='soft'. Give a row "
+                "of zeros the weight 0, and divide rounded shares by their sum",
             )
         self.counts = self.counts & (codes != IGNORED)
         if self.ignored is not None:

@@ -204,6 +204,16 @@ def _from_samples(x: Iterator[Any], y: Iterator[Any] | None, size: int) -> Batch
         yield _stack(features, "x"), None if labels is None else _stack(labels, "y")
 
 
+def _are_keyed_alike(first: Any, second: Any) -> bool:
+    """Whether both are dicts with the same keys, or tuples of three or more arrays."""
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        return len(first) > 1 and first.keys() == second.keys()
+    if not (isinstance(first, tuple | list) and type(first) is type(second)):
+        return False
+    has_arrays = all(any(getattr(it, "shape", ()) for it in each) for each in (first, second))
+    return len(first) == len(second) > 2 and has_arrays
+
+
 def _is_batch(value: Any) -> bool:
     """Whether this is one batch and not a collection of them."""
     if isinstance(value, Mapping):
@@ -212,6 +222,8 @@ def _is_batch(value: Any) -> bool:
         # No batch is an array, so a longer tuple that holds one is a batch itself.
         return isinstance(value, tuple | list) and len(value) > 2 and hasattr(value[1], "shape")
     labels = value[1]
+    if isinstance(value, list) and _are_keyed_alike(*value):
+        return False
     if isinstance(labels, Mapping):
         return "labels" not in labels or (isinstance(value, tuple) and len(labels) == 1)
     if not isinstance(labels, tuple | list) or len(labels) != 2 or np.isscalar(labels[1]):

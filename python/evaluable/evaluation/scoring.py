@@ -1,20 +1,20 @@
 """The metrics of one call of `evaluate`, in an accumulator for each thing that they read."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from evaluable.data import keys, tables
 from evaluable.data.columns import as_column, numbers_of
-from evaluable.data.layout import KINDS, Layout, LayoutName
+from evaluable.data.layout import KINDS, Demands, Layout, LayoutName, decide_for_all_rows
 from evaluable.evaluation import selection
 from evaluable.evaluation.adapter import Adapter
 from evaluable.evaluation.batches import LabelKeys
 from evaluable.evaluation.metric_spec import MetricSpec, Specs, as_specs
 from evaluable.evaluation.selection import FEATURES, LABELS, OUTPUT, Selection, follow
-from evaluable.evaluation.tokens import Tokens
+from evaluable.evaluation.tokens import Alignment, Tokens
 from evaluable.metrics.defaults import defaults_for_batch
 from evaluable.metrics.measure import Measure, msr
 from evaluable.metrics.stream import Stream
@@ -71,6 +71,7 @@ class Scoring:
         predict: The model, giving what the metrics read.
         predict_all: For a classifier that has more to give, the model giving all of it.
         bare_kind: What an output that is one array is called.
+        tokens: What lines up the labels of texts with the outputs.
     """
 
     def __init__(
@@ -99,16 +100,9 @@ class Scoring:
         if model.task_type == "classif" and wanted != set(KINDS):
             self.predict_all = lambda features: model.function(KINDS, self.classes)(features)
         module = model.runner.inner if model.runner else None
-        self._tokens = Tokens(
-            module, reading.shift_labels, next(iter(ignored), None), reading.layout
-        )
-        self.predict = self._tokens.cutting(self.predict)
-
-    def aligned(self, batches: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
-        """Returns the batches with any labels of tokens lined up."""
-        if self.model.is_estimator and not self._reading.shift_labels:
-            return batches
-        return self._tokens.aligned(batches)
+        padding = next(iter(ignored), None)
+        self.tokens = Tokens(module, reading.shift_labels, padding, reading.feature_key)
+        self._alignments: list[Alignment] = []
 
     @property
     def rows(self) -> int:
@@ -161,42 +155,85 @@ class Scoring:
         specs = self._defaults(step) if self._specs is None else self._specs
         self.ids = [measure.id for _, measure in specs]
         is_resampled = self.extras.n_resamples is not None
+        settled: dict[Any, Alignment] = {}
         for spec, measure in specs:
             reads = selection.select(
                 spec, step, self._stated, self.model.is_estimator, is_resampled
             )
-            predictions = [follow(path, step) for path in reads.arguments[:4] if path]
-            self._tokens.require_clear(step[OUTPUT], predictions)
-            if self._has_padding(measure, reads, step):
-                measure = measure.ignoring(self._tokens.padding)
+            source = reads, self._stated_layout(spec)
+            if source not in settled:
+                settled[source] = self._alignment(step, *source)
+            alignment = settled[source]
+            if self._has_padding(measure, alignment, follow(reads.truth, step)):
+                measure = measure.ignoring(self.tokens.padding)
             classes = self.classes if spec.classes is None else spec.classes
             positive = self._positive if spec.positive is None else spec.positive
             labels = None if classes is None else tuple(classes), positive
-            layout = self._layout(spec, predictions)
-            groups.setdefault((reads, labels, layout, measure.ignored), []).append(measure)
-        shared: dict[str, Any] = {"n_resamples": self.extras.n_resamples, "seed": self.extras.seed}
-        shared["ignore"] = self._reading.ignore
+            groups.setdefault((source, labels, measure.ignored), []).append(measure)
+        has_shift = [
+            it.is_shifted for (reads, _), it in settled.items() if reads.truth[0] == LABELS
+        ]
+        if self._reading.shift_labels and has_shift and not any(has_shift):
+            raise ValueError("shift_labels=True needs labels with a row of tokens for each text")
+        self._alignments = [settled[source] for source, *_ in groups]
         self.heads = [
-            Head(Stream(measures, *labels, layout=layout[0], class_axis=layout[1], **shared), reads)
-            for (reads, labels, layout, _), measures in groups.items()
+            self._head(step, measures, labels, reads, stated, settled[reads, stated])
+            for ((reads, stated), labels, _), measures in groups.items()
         ]
         if len(self.heads) == 1 and not self.extras.by and not hasattr(step[OUTPUT], "_fields"):
             accumulator, (truth, arguments) = self.heads[0]
             is_plain = truth == (LABELS,) and all(path[0] == OUTPUT for path in arguments if path)
-            if is_plain and not accumulator.custom:
+            if is_plain and not (accumulator.custom or self._alignments[0].is_needed):
                 return accumulator.native, [path and path[1:] for path in arguments]
         return self._update
 
-    def _has_padding(self, measure: Measure, reads: Selection, step: tuple[Any, ...]) -> bool:
-        """Whether a measure leaves out padding unasked, as the model's own loss does."""
-        runner = self.model.runner
-        is_language = self._tokens.is_shifted or (runner is not None and runner.is_hugging_face)
-        if not (self._tokens.is_masked or (is_language and not measure.reads_values)):
-            return False
-        has_numbers = isinstance(as_column(follow(reads.truth, step), "y"), np.ndarray)
-        return has_numbers and measure.ignored is None
+    def _head(
+        self,
+        step: tuple[Any, ...],
+        measures: list[Measure],
+        labels: tuple[Any, Any],
+        reads: Selection,
+        stated: Layout,
+        alignment: Alignment,
+    ) -> Head:
+        def stream(layout: Layout) -> Stream:
+            shared: dict[str, Any] = {"layout": layout.truth, "class_axis": layout.class_axis}
+            shared |= {"n_resamples": self.extras.n_resamples, "seed": self.extras.seed}
+            return Stream(measures, *labels, ignore=self._reading.ignore, **shared)
 
-    def _layout(self, spec: MetricSpec | None, predictions: list[Any]) -> Layout:
+        stated = self._with_class_axis(stated, alignment)
+        accumulator = stream(stated)
+        if self._labels is None or alignment.is_by_token or reads.truth[0] != LABELS:
+            return Head(accumulator, reads)
+        # All labels are known, so they are read as a function of `ev.metrics` would read them.
+        paths = zip(selection.ARGUMENTS, reads.arguments, strict=True)
+        given = {name: follow(path, step) for name, path in paths if path}
+        demands = Demands(**accumulator.native.demands)
+        layout = decide_for_all_rows(self._labels, given, stated, demands, labels[0])
+        return Head(accumulator if layout is None else stream(layout), reads)
+
+    def _alignment(self, step: tuple[Any, ...], reads: Selection, stated: Layout) -> Alignment:
+        if reads.truth[0] != LABELS or (self.model.is_estimator and not self._reading.shift_labels):
+            return Alignment()
+        predictions = [follow(path, step) for path in reads.arguments[: len(KINDS)] if path]
+        return self.tokens.settle(step, follow(reads.truth, step), predictions, stated)
+
+    @property
+    def _is_hugging_face(self) -> bool:
+        return self.model.runner is not None and self.model.runner.is_hugging_face
+
+    def _has_padding(self, measure: Measure, alignment: Alignment, truth: Any) -> bool:
+        """Whether a measure leaves out padding unasked, as the model's own loss does."""
+        is_language = alignment.is_shifted or self._is_hugging_face
+        if not (alignment.is_masked or (is_language and not measure.reads_values)):
+            return False
+        labels = as_column(truth, "y")
+        if not isinstance(labels, np.ndarray) or measure.ignored is not None:
+            return False
+        # A multilabel truth has no padding.
+        return alignment.is_by_token is not None or bool((labels == self.tokens.padding).any())
+
+    def _stated_layout(self, spec: MetricSpec | None) -> Layout:
         """As far as the spec, the evaluator or the model states it."""
         truth: str | None = (spec and spec.layout) or self._reading.layout
         if truth is None and self.model.is_multilabel:
@@ -204,11 +241,13 @@ class Scoring:
         axis = (
             self._reading.class_axis if spec is None or spec.class_axis is None else spec.class_axis
         )
-        runner = self.model.runner
-        if axis is None and (self._tokens.is_shifted or (runner and runner.is_hugging_face)):
-            # Its logits for images have the classes on the second of four axes.
-            axis = -1 if any(len(getattr(it, "shape", ())) == 3 for it in predictions) else None
         return Layout(truth, axis)
+
+    def _with_class_axis(self, stated: Layout, alignment: Alignment) -> Layout:
+        """A language model's classes are last, even if there are as many as tokens."""
+        if stated.class_axis is None and (alignment.is_shifted or self._is_hugging_face):
+            return stated._replace(class_axis=alignment.class_axis)
+        return stated
 
     def _keys(self, step: tuple[Any, ...]) -> keys.Keys | None:
         by = self.extras.by
@@ -219,35 +258,43 @@ class Scoring:
 
     def _update(self, *step: Any) -> None:
         by = self._keys(step)
-        for accumulator, (truth, arguments) in self.heads:
+        for (accumulator, (truth, arguments)), alignment in zip(
+            self.heads, self._alignments, strict=True
+        ):
             given: list[Any] = [path and follow(path, step) for path in (truth, *arguments)]
+            given = self.tokens.aligned(alignment, step[FEATURES], given)
             given.insert(-1, by)
             accumulator.update(*given)
 
     def _defaults(self, step: tuple[Any, ...]) -> Specs:
-        labels = follow(selection.labels_path(None, step[LABELS]), step)
+        labels_path = selection.labels_path(None, step[LABELS])
         paths = selection.prediction_paths(None, step[OUTPUT], self._stated)
         outputs = {kind: follow(path, step) for kind, path in paths.items()}
         if None in outputs:
             outputs = {selection.unnamed_kind(None, outputs[None], False): outputs[None]}
-        given = {kind: as_column(outputs[kind], kind) for kind in KINDS if kind in outputs}
-        self._tokens.require_clear(step[OUTPUT], list(given.values()))
-        truth, stated = as_column(labels, "y"), self._layout(None, list(given.values()))
+        reads = Selection(labels_path, tuple(paths[k] for k in (None, *KINDS) if k in paths))
+        alignment = self._alignment(step, reads, self._stated_layout(None))
+        stated = self._with_class_axis(self._stated_layout(None), alignment)
+        labels, *predictions = self.tokens.aligned(
+            alignment, step[FEATURES], [follow(labels_path, step), *map(outputs.get, KINDS)]
+        )
+        pairs = zip(KINDS, predictions, strict=True)
+        given = {kind: as_column(it, kind) for kind, it in pairs if it is not None}
+        truth = as_column(labels, "y")
         if self.model.task_type == "regr":
             stated = stated._replace(truth=stated.truth or "quantities")
         ignore = self._reading.ignore
         is_by_cell = max(numbers_of(it).ndim for it in given.values()) > max(
             2, numbers_of(truth).ndim
         )
-        if ignore is None and (
-            self._tokens.is_masked or (is_by_cell and truth is numbers_of(truth))
-        ):
-            ignore = self._tokens.padding
+        has_padding = alignment.is_masked or alignment.is_shifted or is_by_cell
+        if ignore is None and has_padding and truth is numbers_of(truth):
+            ignore = self.tokens.padding
         defaults, layout = defaults_for_batch(
             truth,
             given,
             stated,
-            whole_truth=self._labels,
+            whole_truth=None if alignment.is_shifted else self._labels,
             classes=self.classes,
             positive=self._positive,
             ignore=ignore,

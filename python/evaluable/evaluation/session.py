@@ -182,7 +182,7 @@ class Session:
             self.cleanup.callback(progress.close)
             if runner := scoring.model.runner:
                 self.cleanup.enter_context(runner.evaluating())
-            batches = scoring.aligned(batches)
+            batches = scoring.tokens.fed(batches)
             for hook in hooks:
                 hook.after_create_session(self, context)
             if not context.stop_requested:

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 # Columns that say how to score a row. A model would pass them on to its attention layers.
@@ -53,10 +53,18 @@ def is_causal_output(output: Any) -> bool:
     return kind.__module__.startswith("transformers.") and "CausalLM" in kind.__name__
 
 
-def mask_of_labels(features: Any, has_encoder: bool) -> Any:
+def require_no_cache(model: Any, parameters: Sequence[str]) -> None:
+    """Raises `ValueError` if features that go by position would be taken for the model's cache."""
+    if "past_key_values" in parameters or "cache" in parameters:
+        raise ValueError(
+            f"by position, {type(model).__name__} would take these features for "
+            f"{', '.join(parameters)}; make each batch a dict, such as "
+            "{'input_ids': ..., 'attention_mask': ..., 'labels': ...}"
+        )
+
+
+def mask_of_labels(features: Mapping[Any, Any], has_encoder: bool) -> Any:
     """Returns the mask that is 0 where the labels are padding, or `None`."""
-    if not isinstance(features, Mapping):
-        return None
     is_of_decoder = has_encoder or "decoder_input_ids" in features
     return features.get("decoder_attention_mask" if is_of_decoder else "attention_mask")
 

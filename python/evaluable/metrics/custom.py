@@ -11,7 +11,7 @@ from evaluable.data.columns import as_array, as_column, numbers_of
 from evaluable.data.keys import Keys, rows_by_number
 from evaluable.data.layout import KINDS, PADDING, Demands, Layout, decide
 from evaluable.data.rows import as_rows
-from evaluable.libraries.scikit_learn.metrics import adapted
+from evaluable.libraries.scikit_learn.metrics import adapted, is_theirs
 from evaluable.metrics.signature import Signature
 
 # The kinds of prediction from which each follows, best first.
@@ -66,7 +66,7 @@ def read_batch(
     given = {kind: as_column(it, kind) for kind, it in predictions.items() if it is not None}
     if not (weights is None or np.isscalar(weights)):
         weights = as_column(weights, "sample_weight")
-    layout = decide(truth, given, weights, known, demands)
+    layout = decide(truth, given, weights, known, demands, labels[0])
     if ignored is not None or np.shape(weights)[1:] not in ((), (1,)):
         others = [*map(given.get, KINDS), weights, None]
         batch = (truth, others, [key.column for key in by], _NAMES)
@@ -171,7 +171,15 @@ class CustomState:
             raise ValueError(f"the rows have weights, but {measure.id} takes no sample_weight")
         truth = _checked_rows(batch.truth, "y_true", batch.kept)
         predicted = _checked_rows(batch.predictions[part.kind], part.kind, batch.kept)
-        predicted = self._converted(truth, predicted, part.kind, batch.layout)
+        layout = batch.layout
+        has_two_columns = layout.truth == "one_hot" and truth.shape[1:] == (2,)
+        if has_two_columns and self._positive is not None and is_theirs(measure.metric):
+            # scikit-learn would read the columns as two labels, of which neither is positive.
+            classes, layout = np.array(self._classes or [0, 1]), Layout("classes")
+            truth = classes[truth.argmax(axis=1)]
+            if part.kind == "response" and predicted.shape[1:] == (2,):
+                predicted = classes[predicted.argmax(axis=1)]
+        predicted = self._converted(truth, predicted, part.kind, layout)
         if len(truth):
             if batch.by:
                 numbers, labels = batch.by.take(batch.kept).numbered()

@@ -6,7 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evaluable.data.columns import Column, numbers_of
-from evaluable.data.layout import Demands, Layout, classes_along, decide, holds_classes, squeezed
+from evaluable.data.layout import (
+    Demands,
+    Layout,
+    decide,
+    decide_for_all_rows,
+    holds_classes,
+    squeezed,
+)
 
 
 class Defaults(NamedTuple):
@@ -81,10 +88,9 @@ def defaults_for_batch(
             return default_metrics("quantities", given.keys()), stated
     demands = Demands(by_label=["accuracy"], ignored=ignore)
     is_stated_as_numbers = stated.truth == "quantities"
+    if whole_truth is not None:
+        stated = decide_for_all_rows(whole_truth, predictions, stated, demands, classes) or stated
     layout = stated if is_stated_as_numbers else decide(truth, predictions, None, stated, demands)
-    if stated.truth is None and layout.truth == "one_hot" and whole_truth is not None:
-        are_whole = classes_along(numbers_of(whole_truth), layout.class_axis or -1, ignore)[1]
-        layout = layout if are_whole.all() else layout._replace(truth="multilabel")
     assert layout.truth is not None
     # Ranking keeps every value, which for images and tokens is too many to do unasked.
     shapes = [numbers_of(each).shape for each in (truth, *predictions.values())]

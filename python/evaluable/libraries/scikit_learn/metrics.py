@@ -18,8 +18,12 @@ _POSITIVE_IS_LAST = {"class_likelihood_ratios"}
 
 def _name_of(metric: Any) -> str | None:
     function = getattr(metric, "func", metric)
-    is_theirs = str(getattr(function, "__module__", "")).startswith("sklearn.metrics.")
-    return getattr(function, "__name__", None) if is_theirs else None
+    module = str(getattr(function, "__module__", ""))
+    return getattr(function, "__name__", None) if module.startswith("sklearn.metrics.") else None
+
+
+def is_theirs(metric: Any) -> bool:
+    return _name_of(metric) is not None
 
 
 def prediction_kind(metric: Any) -> str | None:
