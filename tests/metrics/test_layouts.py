@@ -162,6 +162,13 @@ def test_one_hot_masks_without_a_batch_axis(arrange):
     assert_close(ev.metrics.mean_iou(arrange(ONE_HOT), logits=arrange(LOGITS)), want)
 
 
+def test_a_stream_of_a_few_one_hot_pixels_at_a_time():
+    stream, predicted = ev.Accumulator("mean_iou"), np.eye(5, dtype=int)[PROB.argmax(1)]
+    for rows in np.split(np.arange(700), 100):
+        stream.update(ONE_HOT[rows], predicted[rows])
+    assert_close(stream.result()["mean_iou"], ev.metrics.mean_iou(CLASS, PROB.argmax(1)))
+
+
 def test_thin_masks_could_be_channels():
     truth, predicted = FLAGS.reshape(7, 100, 5), LOGITS.reshape(7, 100, 5) > 0
     for pair in ((truth, predicted), (ONE_HOT, LOGITS > 0)):
@@ -169,7 +176,8 @@ def test_thin_masks_could_be_channels():
             ev.metrics.mean_iou(*pair)
     want = sk.jaccard_score(FLAGS, LOGITS > 0, average="macro")
     assert_close(ev.metrics.mean_iou(truth, predicted, class_axis=-1), want)
-    assert_close(ev.metrics.mean_iou(FLAGS, LOGITS > 0, class_axis=-1), want)
+    with pytest.raises(ValueError, match="layout='multilabel'"):
+        ev.metrics.mean_iou(FLAGS, LOGITS > 0, class_axis=-1)
     images = truth.reshape(5, 25, 28), predicted.reshape(5, 25, 28)
     want = sk.jaccard_score(truth.ravel(), predicted.ravel(), average="macro")
     assert_close(ev.metrics.mean_iou(*images), want)

@@ -19,6 +19,8 @@ PADDING = -100
 IGNORED, NO_SHARES = -1, -2
 # This many values at the start are looked at first, and nearly always settle a question.
 _HEAD = 4096
+# This many values show what a large truth is like, at little cost in time and memory.
+_SAMPLE = 1 << 20
 # Fewer rows of a multilabel truth may well have one label each.
 _ROWS_THAT_SHOW_ONE_HOT = 30
 # An image is not this thin, unless it is about as short.
@@ -134,19 +136,20 @@ def decide_for_all_rows(
     `first` has the predictions of the first batch by kind, and any "sample_weight".
     """
     shape = numbers_of(truth).shape
-    if stated.truth is not None or len(shape) != 2 or shape[1] == 1:
+    if stated.truth is not None or demands.only_numbers or len(shape) != 2 or shape[1] <= 1:
         return None
     given = {kind: numbers_of(as_column(first[kind], kind)) for kind in KINDS if kind in first}
     if not given or any(each.shape[1:] != shape[1:] for each in given.values()):
         return None
+    rows = min(shape[0], max(_HEAD, _SAMPLE // shape[1]))
     weights = first.get("sample_weight")
     if weights is not None and not np.isscalar(weights):
-        weights = as_column(weights, "sample_weight")
-        if len(weights) != shape[0]:
+        weights = as_column(weights, "sample_weight")[:rows]
+        if len(weights) < rows:
             return None
     # The first predictions show their kind as well as all would.
-    repeated = {kind: np.resize(each, shape) for kind, each in given.items()}
-    return decide(truth, repeated, weights, stated, demands._replace(is_whole=True), classes)
+    repeated = {kind: np.resize(each[:rows], (rows, shape[1])) for kind, each in given.items()}
+    return decide(truth[:rows], repeated, weights, stated, demands._replace(is_whole=True), classes)
 
 
 def classes_along(array: NDArray[Any], axis: int, ignored: Any) -> tuple[NDArray[Any], ...]:
@@ -277,10 +280,14 @@ class _Batch:
         """A truth and a prediction of two axes, with a number in each cell."""
         demands = self.demands
         if demands.for_cells:
-            if self.stated_axis is not None and set(demands.for_cells) <= set(demands.by_label):
-                return "multilabel"
-            # A one-hot matrix is no more an image than a row for each pixel.
-            of_images = () if self._axes_of_shares() else demands.for_cells
+            # A matrix that is one-hot or has a class axis may hold a row for each pixel.
+            has_rows = self.weights is None or self.weights.any()
+            is_one_hot = demands.allows_one_hot and has_rows and self._axes_of_shares()
+            if demands.is_whole:
+                has_classes = is_one_hot or self.stated_axis is not None
+            else:
+                has_classes = is_one_hot and len(self.truth) >= _ROWS_THAT_SHOW_ONE_HOT
+            of_images = () if has_classes else demands.for_cells
             return self._cells_unless([id for id in demands.by_label if id not in of_images])
         if self._weighs_cells():
             return self._cells_unless(demands.averaging)
@@ -346,8 +353,9 @@ class _Batch:
         response = self.predictions.get("response")
         if response is not None and response.size == truth.size:
             # scikit-learn reads two matrices of 0 and 1 as multilabel.
-            are_pixels = len(truth) >= _ROWS_THAT_SHOW_ONE_HOT and demands.for_cells
-            if truth.ndim == 2 and not (are_pixels and demands.for_cells == demands.by_label):
+            are_pixels = demands.for_cells and demands.for_cells == demands.by_label
+            is_open = demands.is_whole and len(truth) < _ROWS_THAT_SHOW_ONE_HOT
+            if truth.ndim == 2 and (is_open or not (are_pixels and demands.allows_one_hot)):
                 return False
             return bool(classes_along(response.reshape(truth.shape), axis, None)[1].all())
         if self.predicted.shape != truth.shape:
@@ -369,7 +377,7 @@ class _Batch:
         """A few empty, rounded or doubly labelled rows must not make all rows multilabel."""
         truth = self.truth
         for axis in self._possible_axes():
-            part = truth[:: max(1, truth.size >> 20)] if axis % truth.ndim else truth
+            part = truth[:: max(1, truth.size // _SAMPLE)] if axis % truth.ndim else truth
             sums = part.sum(axis=axis, dtype=np.float32)
             near, empty = int((abs(sums - 1) < 0.2).sum()), int((sums == 0).sum())
             if truth.shape[axis] == 1 or near <= empty or sums.size - near - empty > near / 20:
