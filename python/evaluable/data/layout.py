@@ -282,7 +282,7 @@ class _Batch:
         if demands.for_cells:
             # A matrix that is one-hot or has a class axis may hold a row for each pixel.
             has_rows = self.weights is None or self.weights.any()
-            is_one_hot = demands.allows_one_hot and has_rows and self._axes_of_shares()
+            is_one_hot = bool(demands.allows_one_hot and has_rows and self._axes_of_shares())
             if demands.is_whole:
                 has_classes = is_one_hot or self.stated_axis is not None
             else:
