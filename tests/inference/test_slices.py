@@ -280,17 +280,33 @@ def run(resampling, **roles):
     ],
     ids=["repeated_cv", "RepeatedKFold", "subsampling"],
 )
-def test_a_slice_pools_the_folds_and_averages_the_repeats(resampling, per_repeat):
+def test_a_slice_averages_its_folds_unless_it_is_small(resampling, per_repeat):
     result = run(resampling)
     rows = result.obs_loss().assign(
         repeat=lambda f: f["iteration"] // per_repeat,
         site=lambda f: FRAME["site"][f["row_ids"]].to_numpy(),
+        part=lambda f: np.maximum(f["row_ids"] % 10, 4),
+        share=lambda f: 1 / f.groupby("iteration")["truth"].transform("size"),
     )
-    areas = rows.groupby(["site", "repeat"])[["truth", "prob.1"]].apply(
-        lambda f: sk.roc_auc_score(f["truth"], f["prob.1"])
+
+    def by_fold(part, metric, column):
+        folds = [fold for _, fold in part.groupby("iteration") if fold["truth"].nunique() > 1]
+        values = [metric(fold["truth"], fold[column]) for fold in folds]
+        return np.average(values, weights=[fold["share"].sum() for fold in folds])
+
+    def by_repeat(part):
+        return np.mean([sk.f1_score(f["truth"], f["response"]) for _, f in part.groupby("repeat")])
+
+    large, *small = parts = [part for _, part in rows.groupby("part")]
+    found = result.slices(["f1", "average_precision"], by=np.maximum(np.arange(400) % 10, 4))
+    assert_close(found["f1"], [by_fold(large, sk.f1_score, "response"), *map(by_repeat, small)])
+    assert_close(
+        found["average_precision"],
+        [by_fold(part, sk.average_precision_score, "prob.1") for part in parts],
     )
     found = result.slices(["roc_auc", "confusion_matrix"], by="site")
-    assert_close(found["roc_auc"], areas.groupby("site").mean())
+    areas = [by_fold(part, sk.roc_auc_score, "prob.1") for _, part in rows.groupby("site")]
+    assert_close(found["roc_auc"], areas)
     assert found["rows"].tolist() == rows.groupby("site")["row_ids"].nunique().tolist()
     assert [each.sum() for each in found["confusion_matrix"]] == rows.groupby(
         "site"

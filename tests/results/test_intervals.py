@@ -54,7 +54,7 @@ def test_every_interval_of_mlr3inferr(case):
     result = ev.resample(task, ev.lrn(case["learner"]), rule)
     for each in case["results"]:
         for want in each["intervals"]:
-            options = dict(want["params"])
+            options = dict(want["params"], method=case["method"])
             found = result.ci(each["measure"], 1 - options.pop("alpha"), **options).iloc[0]
             assert f"ci.{found['method']}" == case["method"]
             assert_close(
@@ -110,13 +110,14 @@ def test_only_the_main_iterations_of_those_are_aggregated():
 )
 def test_the_corrected_t_interval(resampling, metric, ratio, tmp_path):
     result = run(resampling)
-    found = result.ci(metric, 0.9)
+    method = "cor_t" if result.iters == 4 else None
+    found = result.ci(metric, 0.9, method=method)
     assert found["method"].tolist() == ["cor_t"]
     assert_close(
         found.iloc[0].tolist()[1:3], corrected(result.score(metric).iloc[:, 0], ratio).interval(0.9)
     )
     result.save(tmp_path)
-    assert ev.load(tmp_path, trusted=True).ci(metric, 0.9).equals(found)
+    assert ev.load(tmp_path, trusted=True).ci(metric, 0.9, method=method).equals(found)
 
 
 def test_groups_and_weights_reach_the_interval_of_row_losses():
@@ -126,7 +127,8 @@ def test_groups_and_weights_reach_the_interval_of_row_losses():
     mean = np.average(losses, weights=weights)
     parts = (weights * (losses - mean)).reshape(40, 5).sum(axis=1) / weights.mean() / 5
     assert_close(
-        result.ci("brier").iloc[0].tolist()[1:3], stats.t.interval(0.95, 39, mean, stats.sem(parts))
+        result.ci("brier", method="wald_cv").iloc[0].tolist()[1:3],
+        stats.t.interval(0.95, 39, mean, stats.sem(parts)),
     )
 
 
@@ -151,7 +153,7 @@ OVERLAPPING = ev.rsmp(
         (ms.TimeSeriesSplit(), {}, "no interval is known"),
         (ev.rsmp("insample"), {}, "no interval is known"),
         (OVERLAPPING, {}, "no interval is known"),
-        (ev.rsmp("loo"), {"metrics": "roc_auc"}, "only a mean"),
+        (ev.rsmp("loo"), {"metrics": "f1", "method": "wald_cv"}, "not valid for f1"),
         (ev.rsmp("repeated_cv", folds=2, repeats=2), {"method": "wald_cv"}, "use cor_t"),
         (ev.rsmp("cv", folds=2), {"metrics": "confusion_matrix"}, "not one number"),
         (ev.rsmp("cv", folds=2), {"metrics": "time_train"}, "no score of the test"),

@@ -13,6 +13,7 @@ import numpy as np
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure, Metrics, as_measures
 from evaluable.metrics.stream import Stream
+from evaluable.metrics.undefined import warn_undefined
 from evaluable.plots import sources
 from evaluable.plots.axes import GUIDE, legend, plain, prepared
 
@@ -26,28 +27,42 @@ _GRID = np.linspace(0, 1, 401)
 _UNIT = (-0.02, 1.02)
 
 
+def _has_both_classes(fold: sources.Fold) -> bool:
+    _, false_positives, _, true_positives, _ = fold.values[0]
+    return bool(false_positives[-1] > 0 and true_positives[-1] > 0)
+
+
 def _draw(
     ax: "Axes",
-    lines: dict[str, list[sources.Values]],
+    lines: dict[str, list[sources.Fold]],
     area: str,
     points: Callable[..., tuple[Floats, Floats]],
     on_grid: Callable[[Floats, Floats], Floats],
     style: str,
 ) -> None:
     """Each line, or over several folds their mean within one standard deviation."""
-    for name, folds in lines.items():
+    for name, all_folds in lines.items():
+        prefix = f"{plain(name)}: {area}" if name else area
+        folds = list(filter(_has_both_classes, all_folds)) if all_folds[1:] else all_folds
+        areas = np.array([fold.values[1] for fold in folds])
+        if not folds:
+            subject = f"the {area} of {name!r}" if name else f"the {area}"
+            warn_undefined({subject: "no fold has rows of both classes"}, stacklevel=4)
+            ax.plot([], [], label=f"{prefix} nan")
+            continue
         with np.errstate(invalid="ignore", divide="ignore"):
-            drawn = [points(*counts[:4]) for counts, _ in folds]
-        areas = [value for _, value in folds]
-        summary = f"{area} {np.mean(areas):.3f}" + (
-            f" (SD {np.std(areas, ddof=1):.3f})" if areas[1:] else ""
-        )
-        label = f"{plain(name)}: {summary}" if name else summary
+            drawn = [points(*fold.values[0][:4]) for fold in folds]
+        shares = [fold.share for fold in folds]
+        notes = [f"SD {np.std(areas, ddof=1):.3f}"] if len(folds) > 1 else []
+        if len(folds) < len(all_folds):
+            notes.append(f"{len(folds)} of {len(all_folds)} folds")
+        label = f"{prefix} {np.average(areas, weights=shares):.3f}"
+        label += f" ({', '.join(notes)})" if notes else ""
         if len(folds) == 1:
             ax.plot(*drawn[0], label=label, drawstyle=style)
             continue
         heights = np.array([on_grid(*each) for each in drawn])
-        mean, spread = heights.mean(axis=0), heights.std(axis=0, ddof=1)
+        mean, spread = np.average(heights, axis=0, weights=shares), heights.std(axis=0, ddof=1)
         (line,) = ax.plot(_GRID, mean, label=label)
         band = np.clip([mean - spread, mean + spread], 0, 1)
         ax.fill_between(_GRID, band[0], band[1], color=line.get_color(), alpha=0.18, linewidth=0)
@@ -90,7 +105,8 @@ def precision_recall(
     _draw(ax, lines, "AP", points, on_grid, "steps-pre")
     if len(lines) == 1:
         counts = np.sum(
-            [[axis[-1] for axis in fold[0][:4]] for fold in next(iter(lines.values()))], axis=0
+            [[axis[-1] for axis in fold.values[0][:4]] for fold in next(iter(lines.values()))],
+            axis=0,
         )
         ax.axhline(counts[3] / counts.sum(), **GUIDE)
     ax.set_title(plain(title), fontsize="medium")
@@ -112,7 +128,8 @@ def calibration(
     lines, title = sources.curves(data, given | {"prob": prob}, measures, ("prob", "logits"))
     ax = prepared(ax, "Predicted probability", "Observed share")
     ax.axline((0, 0), slope=1, **GUIDE)
-    for name, [[(observed, predicted)]] in lines.items():
+    for name, [fold] in lines.items():
+        [(observed, predicted)] = fold.values
         ax.plot(predicted, observed, marker="o", markersize=4, label=plain(name) or None)
     ax.set_title(plain(title), fontsize="medium")
     legend(ax, "upper left")
@@ -133,7 +150,8 @@ def thresholds(
     )
     measures = as_measures(metrics)
     ax = prepared(ax, "Threshold", plain(measures[0].id) if len(measures) == 1 else "Value")
-    for name, [[(*counts, cuts)]] in lines.items():
+    for name, [fold] in lines.items():
+        [(*counts, cuts)] = fold.values
         # Each threshold is a slice of four weighted rows.
         stream, (truth, called) = (
             Stream(measures),

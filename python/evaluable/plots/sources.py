@@ -20,6 +20,13 @@ from evaluable.results.table import Result, prediction_of
 Values = list[Any]
 
 
+class Fold(NamedTuple):
+    """A line's values in one fold, and the share of that fold's rows that they are of."""
+
+    values: Values
+    share: float = 1.0
+
+
 class Rows(NamedTuple):
     """One fold's, or all. `given` are keywords of `Accumulator.update`."""
 
@@ -35,6 +42,11 @@ class Rows(NamedTuple):
             raise ValueError(f"this plot needs {' or '.join(kinds)}, and there is none")
         others = {name: value for name, value in self.given.items() if name not in KINDS}
         return self._replace(given=others | {found[0]: self.given[found[0]]})
+
+    def to_count(self) -> "Rows":
+        """With only what the metric "count" needs."""
+        others = {name: value for name, value in self.given.items() if name not in KINDS}
+        return Rows(np.zeros(len(self.truth)), others, None, None)
 
     def by_class(self) -> Iterator[tuple[str, "Rows"]]:
         """Itself if it has two classes, or else each class against the rest."""
@@ -130,13 +142,41 @@ def of_stream(stream: Stream, measures: list[BuiltInMeasure], by_slice: bool) ->
     )
 
 
+def _by_slice(folds: list[Rows], measures: list[BuiltInMeasure]) -> dict[str, Values]:
+    """The values of these folds together, for each slice or else under the name ""."""
+    stream = pooled(folds, measures)
+    if "by" in folds[0].given:
+        return of_stream(stream, measures, True)
+    return {"": list(stream.values_and_reasons()[0].values())}
+
+
+def _weights_by_slice(folds: list[Rows]) -> dict[str, float]:
+    """The total weight of each slice that has any, in the order of the slices."""
+    stream = pooled([rows.to_count() for rows in folds], [BuiltInMeasure("count", {})])
+    if "by" not in folds[0].given or not stream.rows:
+        return {"": 1.0} if stream.rows else {}
+    totals = stream.slice_values().frame()["count"]
+    return {keys.name_of(key): total for key, total in totals.items()}
+
+
+def _by_slice_and_fold(folds: list[Rows], measures: list[BuiltInMeasure]) -> dict[str, list[Fold]]:
+    """Keeps the folds apart, since the scores of different models are not on one scale."""
+    lines: dict[str, list[Fold]] = {name: [] for name in _weights_by_slice(folds)}
+    for rows in folds:
+        if weights := _weights_by_slice([rows]):
+            total = sum(weights.values())
+            for name, values in _by_slice([rows], measures).items():
+                lines[name].append(Fold(values, weights[name] / total))
+    return lines
+
+
 def curves(
     data: Any,
     given: dict[str, Any],
     measures: list[BuiltInMeasure],
     kinds: tuple[str, ...],
     by_fold: bool = False,
-) -> tuple[dict[str, list[Values]], str]:
+) -> tuple[dict[str, list[Fold]], str]:
     """For each line the values in each fold, or else in all folds pooled; and the plot's title."""
     if isinstance(data, Stream):
         if unused := [
@@ -145,31 +185,19 @@ def curves(
             raise TypeError(f"an accumulator has its rows already, so it takes no {unused[0]}=")
         by_slice = bool(data.native.fields) and given.get("by") is not False
         found = of_stream(data, measures, by_slice)
-        return {name or given.get("label", ""): [values] for name, values in found.items()}, ""
+        return {
+            name or given.get("label", ""): [Fold(values)] for name, values in found.items()
+        }, ""
     lines, title = {}, ""
     for model, folds in rows_of(data, given).items():
         is_own_name = (isinstance(data, Result) and data.is_benchmark) or "label" in given
         for parts in zip(*(rows.only(kinds).by_class() for rows in folds), strict=True):
-            own, is_sliced = [rows for _, rows in parts], "by" in folds[0].given
+            own = [rows for _, rows in parts]
             title = title if own[0].positive in (None, 1) else f"Positive class: {own[0].positive}"
-            is_apart = (
-                by_fold
-                and not is_sliced
-                and len(own) > 1
-                and all(len(np.unique(r.truth)) > 1 for r in own)
-            )
-            if is_sliced:
-                named = {
-                    key: [v] for key, v in of_stream(pooled(own, measures), measures, True).items()
-                }
+            if by_fold and len(own) > 1:
+                named = _by_slice_and_fold(own, measures)
             else:
-                groups = [[rows] for rows in own] if is_apart else [own]
-                named = {
-                    "": [
-                        list(pooled(group, measures).values_and_reasons()[0].values())
-                        for group in groups
-                    ]
-                }
+                named = {key: [Fold(values)] for key, values in _by_slice(own, measures).items()}
             for key, values in named.items():
                 names = (model if is_own_name or not (key or parts[0][0]) else "", parts[0][0], key)
                 lines[", ".join(filter(None, names))] = values

@@ -13,7 +13,8 @@ from evaluable.metrics.measure import Metric
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.plots.axes import legend, plain, prepared
 from evaluable.results import frames
-from evaluable.results.intervals import Options
+from evaluable.results.options import Options
+from evaluable.results.scores import aggregated
 from evaluable.results.table import IDS, TEST, Result
 
 if TYPE_CHECKING:
@@ -54,12 +55,11 @@ def scores(
         colour = f"C{list(dict.fromkeys(own[1] for own in ids)).index(ids[row][1])}"
         jitter = (np.arange(len(values)) * 0.618 % 1 - 0.5) * 0.4 * (len(values) > 1)
         ax.scatter(values, row + jitter, s=12, alpha=0.45, color=colour, linewidths=0)
-        estimate = values.mean(skipna=False)
+        estimate = aggregated(table, [measure], None, TEST)[0][measure.id]
         with suppress(ValueError):
             interval, reasons = frames.ci_frame(table, [measure], options)
             warn_undefined(reasons)
-            estimate, *ends = interval.iloc[0, :3]
-            ax.plot(ends, [row, row], color="0.15", linewidth=1.5)
+            ax.plot(interval.iloc[0, 1:3].tolist(), [row, row], color="0.15", linewidth=1.5)
         ax.plot(estimate, row, "D", color=colour, markeredgecolor="0.15")
     _listed(ax, [", ".join(plain(each[at]) for at in varying) for each in ids])
     return ax

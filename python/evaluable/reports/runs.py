@@ -12,7 +12,8 @@ from evaluable.metrics.undefined import warn_undefined
 from evaluable.plots.summaries import height_for
 from evaluable.reports import pages
 from evaluable.results import frames
-from evaluable.results.intervals import METHODS, Options
+from evaluable.results.intervals import METHODS
+from evaluable.results.options import Options
 from evaluable.results.table import ResultTable, Tables, prediction_of
 from evaluable.storage.files import PathLike
 

@@ -13,7 +13,8 @@ from evaluable.learners.learner import Learner
 from evaluable.learners.prediction import Prediction
 from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures, checked_predict_sets
 from evaluable.metrics.undefined import warn_undefined
-from evaluable.results import frames, intervals, saving, scores
+from evaluable.results import frames, saving, scores
+from evaluable.results.options import Options
 from evaluable.results.scores import Sets
 from evaluable.results.table import IDS, ResultTable, prediction_of
 from evaluable.splits.resampling import Resampling
@@ -114,13 +115,20 @@ class ResampleResult:
         return frame
 
     def aggregate(
-        self, metrics: Metrics | None = None, average: str = "macro", predict_sets: Sets = "test"
+        self,
+        metrics: Metrics | None = None,
+        average: str | None = None,
+        predict_sets: Sets = "test",
     ) -> dict[str, Any]:
         """One value for each metric.
 
         `average` is "macro" for the mean over iterations, "weighted" for their mean by the weight
         of their rows, or "micro" to score all predictions together. A mean is NaN if any iteration
         is, and the warning counts them.
+
+        The default is "macro", and is the estimate that `ci`, `compare`, plots and reports give.
+        Only where every test set is one row, as under leave-one-out, are the predictions scored
+        together instead, except by a metric that ranks rows or is a total.
         """
         measures = self.table.measures(metrics)
         values, reasons = scores.aggregated(self.table, measures, average, predict_sets)
@@ -136,7 +144,7 @@ class ResampleResult:
         within_range: bool = True,
         variance: str = "all-pairs",
         bias: bool = True,
-        n_resamples: int = 1000,
+        n_resamples: int | None = None,
     ) -> pandas.DataFrame:
         """The `estimate`, `lower` and `upper` of each metric, by a `method` that suits the splits.
 
@@ -150,7 +158,7 @@ class ResampleResult:
             bias: For "ncv": correct the estimate for the smaller training sets.
             n_resamples: For "bootstrap".
         """
-        options = intervals.Options(confidence, variance, bias, n_resamples)
+        options = Options(confidence, variance, bias, n_resamples)
         measures = self.table.measures(metrics)
         frame, reasons = frames.ci_frame(self.table, measures, options, method, within_range)
         warn_undefined(reasons)
@@ -162,7 +170,7 @@ class ResampleResult:
         by: Any = None,
         confidence: float | None = None,
         *,
-        n_resamples: int = 1000,
+        n_resamples: int | None = None,
     ) -> pandas.DataFrame:
         """A row for each value of `by`, with its number of distinct `rows` and each metric.
 
@@ -328,7 +336,10 @@ class BenchmarkResult:
         return frames.stacked(self.tables, [frame.reset_index() for frame in found])
 
     def aggregate(
-        self, metrics: Metrics | None = None, average: str = "macro", predict_sets: Sets = "test"
+        self,
+        metrics: Metrics | None = None,
+        average: str | None = None,
+        predict_sets: Sets = "test",
     ) -> pandas.DataFrame:
         """A row for each result."""
         return frames.aggregates(self.tables, metrics, average, predict_sets)
@@ -340,7 +351,7 @@ class BenchmarkResult:
         measures = None if metrics is None else as_measures(metrics)
         return frames.stacked(self.tables, [each.obs_loss(measures, predict_sets) for each in self])
 
-    def ranks(self, metric: Metric | None = None, average: str = "macro") -> pandas.DataFrame:
+    def ranks(self, metric: Metric | None = None, average: str | None = None) -> pandas.DataFrame:
         """`aggregate` with each learner's "rank" on its task and resampling.
 
         The best has rank 1, ties share their mean rank, and an undefined score has none.
@@ -349,7 +360,7 @@ class BenchmarkResult:
 
     def ci(self, metrics: Metrics | None = None, confidence: float = 0.95) -> pandas.DataFrame:
         """A row for each result and metric. To tell learners apart, use `compare`."""
-        options = intervals.Options(confidence)
+        options = Options(confidence)
         found = frames.for_each(
             self.tables,
             metrics,
@@ -374,7 +385,7 @@ class BenchmarkResult:
         by: Any = None,
         confidence: float | None = None,
         *,
-        n_resamples: int = 1000,
+        n_resamples: int | None = None,
     ) -> pandas.DataFrame:
         """A row for each slice of each result."""
         return frames.sliced(self.tables, True, metrics, by, confidence, n_resamples)

@@ -1,7 +1,7 @@
 """Compares the learners of a benchmark: on one task by their scores, on several by their ranks."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -11,15 +11,21 @@ from evaluable._checks import one_of
 from evaluable.inference import multiple
 from evaluable.inference.standard_errors import Estimate
 from evaluable.metrics.measure import Measure
-from evaluable.results import intervals
+from evaluable.results import averaging, intervals, row_intervals
+from evaluable.results.folds import folds_of, parts_of
+from evaluable.results.options import Interval, Options, refused
+from evaluable.results.row_intervals import refusal
 from evaluable.results.scores import Reasons
-from evaluable.results.table import ResultTable, prediction_of
+from evaluable.results.table import TEST, ResultTable, prediction_of
 
 if TYPE_CHECKING:
     import pandas
 
+# The positions of a learner and of its baseline.
+Pair = tuple[int, int]
 
-def _pairs(names: Sequence[str], baseline: str | None) -> list[tuple[int, int]]:
+
+def _pairs(names: Sequence[str], baseline: str | None) -> list[Pair]:
     if len(names) < 2:
         raise ValueError("a comparison needs two learners or more")
     if baseline is None:
@@ -28,7 +34,7 @@ def _pairs(names: Sequence[str], baseline: str | None) -> list[tuple[int, int]]:
     return [(at, other) for at in range(len(names)) if at != other]
 
 
-def _named(names: Sequence[str], pairs: list[tuple[int, int]]) -> dict[str, list[str]]:
+def _named(names: Sequence[str], pairs: list[Pair]) -> dict[str, list[str]]:
     return {"learner": [names[a] for a, _ in pairs], "baseline": [names[b] for _, b in pairs]}
 
 
@@ -46,11 +52,59 @@ def _require_same_rows(first: ResultTable, other: ResultTable) -> None:
         )
 
 
+def _by_scores(
+    tables: Sequence[ResultTable], pairs: list[Pair], measure: Measure, options: Options
+) -> dict[Pair, Interval]:
+    """From the differences of the iterations' scores, for the pairs where those vary."""
+    first = tables[0]
+    method = "con_z" if first.kind == "paired_subsampling" else "cor_t"
+    primary = [each.number for each in first.primary()]
+    scores, why = zip(*(intervals.scores_of(each, measure) for each in tables), strict=True)
+    with np.errstate(invalid="ignore"):
+        return {
+            (a, b): intervals.by_scores(first, gaps, why[a] or why[b], method, options)
+            for a, b in pairs
+            if intervals.scores_vary((gaps := scores[a] - scores[b])[primary])
+        }
+
+
+def _has_scores_to_compare(table: ResultTable, measure: Measure) -> bool:
+    """Whether its estimate is the plain mean of several iterations' scores."""
+    if table.kind == "holdout":
+        return False
+    if not averaging.is_pooled(measure, table.primary(), TEST):
+        return True
+    return measure.pooling == "mean" and prediction_of(table.primary()[:1]).weights is None
+
+
+def _differences(
+    tables: Sequence[ResultTable], pairs: list[Pair], measure: Measure, options: Options
+) -> list[Interval]:
+    """Returns the difference of each pair's aggregates, with its interval."""
+    estimates, why = zip(*(intervals.estimate_of(each, measure) for each in tables), strict=True)
+    gaps = {(a, b): estimates[a] - estimates[b] for a, b in pairs}
+    found = {}
+    for (a, b), gap in gaps.items():
+        if not math.isfinite(gap):
+            found[a, b] = refused(gap, why[a] or why[b] or "a loss is undefined or infinite")
+        elif reason := refusal(measure):
+            found[a, b] = refused(gap, reason)
+    if _has_scores_to_compare(tables[0], measure):
+        found |= _by_scores(tables, [pair for pair in pairs if pair not in found], measure, options)
+    if others := [pair for pair in pairs if pair not in found]:
+        parts = [parts_of(each, folds_of(each), measure) for each in tables]
+        by_rows = row_intervals.of_differences(
+            tables[0], parts, {pair: gaps[pair] for pair in others}, measure, options
+        )
+        found |= by_rows
+    return [found[pair]._replace(estimate=gaps[pair]) for pair in pairs]
+
+
 def on_one_task(
     tables: Sequence[ResultTable],
     measure: Measure,
     baseline: str | None,
-    options: intervals.Options,
+    options: Options,
 ) -> tuple["pandas.DataFrame", Reasons]:
     import pandas
 
@@ -60,30 +114,12 @@ def on_one_task(
         intervals.valid_methods(each, measure)
     for each in tables[1:]:
         _require_same_rows(first, each)
-    kind = first.kind
-    method = {"holdout": "bootstrap", "paired_subsampling": "con_z"}.get(kind, "cor_t")
-    if method == "bootstrap":
-        method = "holdout" if measure.pooling == "mean" else method
-        paired = intervals.by_bootstrap if method == "bootstrap" else intervals.by_loss_differences
-        # The smallest p-value must stay small after the adjustment.
-        options = replace(options, n_resamples=min(1000 * len(pairs), 100_000))
-        found = [paired([tables[a], tables[b]], measure, options) for a, b in pairs]
-    else:
-        if kind == "loo" and measure.pooling == "root":
-            raise ValueError(
-                f"{measure.id} of one row is no root; compare the mean under it instead"
-            )
-        scores, why = zip(*(intervals.scores_of(each, measure) for each in tables), strict=True)
-        with np.errstate(invalid="ignore"):
-            found = [
-                intervals.by_scores(first, scores[a] - scores[b], why[a] or why[b], method, options)
-                for a, b in pairs
-            ]
+    found = _differences(tables, pairs, measure, options)
     numbers = np.array([each[:4] for each in found]).T
     frame = pandas.DataFrame(
         _named(names, pairs)
         | dict(zip(("difference", "lower", "upper", "p_value"), numbers, strict=True))
-        | {"p_adjusted": multiple.holm(numbers[3]), "method": method}
+        | {"p_adjusted": multiple.holm(numbers[3]), "method": [each.method for each in found]}
     )
     reasons = {
         f"the difference in {measure.id}": type(each.reason)(

@@ -16,6 +16,7 @@ from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures, dis
 from evaluable.metrics.slices import flattened, warn_once
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.results import comparison, intervals, scores
+from evaluable.results.options import NO_METHOD, Options
 from evaluable.results.scores import Reasons, Sets
 from evaluable.results.slices import slices_of
 from evaluable.results.table import IDS, TEST, ResultTable
@@ -47,7 +48,7 @@ def summary(table: ResultTable) -> dict[str, Any]:
         "warnings": sum(len(each.warnings) for each in table.iterations),
     }
     with suppress(ValueError):
-        row |= scores.aggregated(table, table.measures(None), "macro", TEST)[0]
+        row |= scores.aggregated(table, table.measures(None), None, TEST)[0]
     return row
 
 
@@ -63,17 +64,17 @@ def score_frame(
 def ci_frame(
     table: ResultTable,
     measures: list[Measure],
-    options: intervals.Options,
+    options: Options,
     method: str | None = None,
     within_range: bool = True,
 ) -> tuple[pandas.DataFrame, Reasons]:
     columns: dict[str, list[Any]] = {"estimate": [], "lower": [], "upper": [], "method": []}
     reasons = Reasons()
     for measure in measures:
-        found, used = intervals.interval_of(table, measure, method, options)
+        found = intervals.interval_of(table, measure, method, options)
         ends = [found.lower, found.upper]
         lower, upper = np.clip(ends, *measure.range) if within_range else ends
-        for name, value in zip(columns, (found.estimate, lower, upper, used), strict=True):
+        for name, value in zip(columns, (found.estimate, lower, upper, found.method), strict=True):
             columns[name].append(value)
         if found.reason:
             reasons[measure.id] = found.reason
@@ -108,17 +109,17 @@ def for_each(
         values.append(value)
         for key, reason in undefined.items():
             located = f"for {table.learner_id!r} on {table.data.id!r} {reason}"
-            reasons.setdefault(key, []).append(located)
+            reasons.setdefault(key, []).append(type(reason)(located))
     if len(failures) == len(tables):
         raise failures[0]
     for key, (first, *others) in reasons.items():
         more = f"; and for {len(others)} more results" if others else ""
-        warn_undefined({key: first + more}, stacklevel=5)
+        warn_undefined({key: type(first)(first + more)}, stacklevel=5)
     return values
 
 
 def aggregates(
-    tables: Tables, metrics: Metrics | None, average: str = "macro", sets: Sets = TEST
+    tables: Tables, metrics: Metrics | None, average: str | None = None, sets: Sets = TEST
 ) -> pandas.DataFrame:
     def aggregate(table: ResultTable, measures: list[Measure], may_raise: bool) -> Any:
         return scores.aggregated(table, measures, average, sets, may_raise)
@@ -133,7 +134,7 @@ def one_measure(tables: Tables, metric: Metric | None) -> Measure:
     return measure
 
 
-def ranks(tables: Tables, metric: Metric | None, average: str = "macro") -> pandas.DataFrame:
+def ranks(tables: Tables, metric: Metric | None, average: str | None = None) -> pandas.DataFrame:
     measure = one_measure(tables, metric)
     if measure.minimize is None:
         raise ValueError(f"{measure.id} does not say whether lower is better; see msr(minimize=)")
@@ -171,7 +172,7 @@ def ranking(tables: Tables, metric: Metric | None) -> tuple[list[str], Ranking]:
 def compared(
     tables: Tables, metric: Metric | None, baseline: str | None, confidence: float
 ) -> pandas.DataFrame:
-    options = intervals.Options(confidence)
+    options = Options(confidence)
     if count_tasks(tables) > 1:
         return comparison.across_tasks(_one_rank_each(tables, metric), baseline, options.confidence)
     require_one_result_each(tables)
@@ -186,18 +187,31 @@ def sliced(
     metrics: Metrics | None,
     by: Any,
     confidence: float | None,
-    n_resamples: int = 1000,
+    n_resamples: int | None = None,
 ) -> pandas.DataFrame:
     if by is None:
         raise TypeError("slices needs by=: a column's name, or its values")
-    options = None if confidence is None else intervals.Options(confidence, n_resamples=n_resamples)
-    found = [slices_of(table, table.measures(metrics), by, options) for table in tables]
-    if not is_benchmark:
-        warn_once(found[0].problems(), stacklevel=4)
-        return found[0].frame()
-    pairs = zip(tables, found, strict=True)
-    problems = [
-        f"for {table.learner_id!r} {line}" for table, own in pairs for line in own.problems()
-    ]
+    options = None if confidence is None else Options(confidence, n_resamples=n_resamples)
+    results = [slices_of(table, table.measures(metrics), by, options) for table in tables]
+    found = [slices for slices, _ in results]
+    if is_benchmark:
+        pairs = zip(tables, found, strict=True)
+        problems = [
+            f"for {table.learner_id!r} {line}" for table, own in pairs for line in own.problems()
+        ]
+        frame = stacked(tables, [flattened(own.frame(), IDS) for own in found])
+    else:
+        problems, frame = found[0].problems(), found[0].frame()
     warn_once(problems, stacklevel=4)
-    return stacked(tables, [flattened(own.frame(), IDS) for own in found])
+    if options:
+        frame.attrs["methods"] = _method_names([methods for _, methods in results])
+    return frame
+
+
+def _method_names(tables: Sequence[dict[str, set[str]]]) -> dict[str, str]:
+    """For each metric, the methods that any slice of any table got."""
+    used: dict[str, set[str]] = {}
+    for methods in tables:
+        for id, names in methods.items():
+            used.setdefault(id, set()).update(names - {NO_METHOD})
+    return {id: ", ".join(sorted(names)) or NO_METHOD for id, names in used.items()}

@@ -1,58 +1,33 @@
 """The interval of a resampled score, by a method that is valid for its splits."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
-from evaluable._checks import checked_confidence, one_of, whole_number
 from evaluable.inference import standard_errors
-from evaluable.inference.bootstrap import resampled
-from evaluable.inference.samples import Sample, Units
 from evaluable.inference.standard_errors import Estimate
-from evaluable.learners.prediction import Prediction
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import LearnerMeasure, Measure
-from evaluable.results import design, scores
+from evaluable.results import averaging, design, row_intervals, scores
+from evaluable.results.folds import folds_of, parts_of
+from evaluable.results.options import Interval, Options, refused
+from evaluable.results.row_intervals import refusal
 from evaluable.results.table import TEST, ResultTable, prediction_of
 
-# The valid methods for each kind of splits, best first.
+# The methods that can be named for each kind of splits.
 METHODS = {
     "holdout": ("holdout", "bootstrap"),
-    "cv": ("wald_cv", "cor_t"),
-    "loo": ("wald_cv",),
-    "repeated_cv": ("cor_t",),
-    "subsampling": ("cor_t",),
-    "paired_subsampling": ("con_z",),
-    "ncv": ("ncv", "cor_t"),
+    "cv": ("wald_cv", "cor_t", "bootstrap"),
+    "loo": ("wald_cv", "bootstrap"),
+    "repeated_cv": ("cor_t", "bootstrap"),
+    "subsampling": ("cor_t", "bootstrap"),
+    "paired_subsampling": ("con_z", "bootstrap"),
+    "ncv": ("ncv", "cor_t", "bootstrap"),
 }
 _OF_ROW_LOSSES = ("holdout", "wald_cv", "ncv")
-
-
-@dataclass
-class Options:
-    """See `ResampleResult.ci`."""
-
-    confidence: float = 0.95
-    variance: str = "all-pairs"
-    bias: bool = True
-    n_resamples: int = 1000
-
-    def __post_init__(self) -> None:
-        self.confidence = checked_confidence(self.confidence)
-        one_of(self.variance, ("all-pairs", "within-fold"), "variance")
-        self.n_resamples = whole_number(self.n_resamples, "n_resamples", 1, 1_000_000)
-
-
-class Interval(NamedTuple):
-    """`p_value` tests whether the true value is zero. `reason` says why any of it is undefined."""
-
-    estimate: float
-    lower: float
-    upper: float
-    p_value: float
-    reason: str | None
+# Each of these tests a row at most once, so the rows give its default interval.
+_TESTED_ONCE = ("holdout", "cv", "loo")
 
 
 def require_valid_splits(table: ResultTable) -> str:
@@ -66,22 +41,17 @@ def require_valid_splits(table: ResultTable) -> str:
 
 
 def valid_methods(table: ResultTable, measure: Measure) -> list[str]:
-    """Those that suit its splits and this measure, best first. There is at least one."""
+    """Returns the methods that can be named for its splits and this measure."""
     kind, rule = require_valid_splits(table), table.resampling
     if sorted(table.numbers) != list(range(rule.iters)):
         raise ValueError("an interval needs all iterations, and some have been filtered out")
     if isinstance(measure, LearnerMeasure) or measure.predict_sets not in (None, ("test",)):
         raise ValueError(f"{measure.id} is no score of the test predictions, so it has no interval")
     has_row_losses = measure.pooling != "other" and not table.data.has_several_targets
-    refused = set() if has_row_losses else set(_OF_ROW_LOSSES)
+    invalid = set() if has_row_losses else set(_OF_ROW_LOSSES)
     if kind == "ncv" and not _is_plain(table):
-        refused.add("ncv")
-    if not (methods := [method for method in METHODS[kind] if method not in refused]):
-        raise ValueError(
-            f"with {rule.id}, only a mean of the rows' losses has an interval, and {measure.id} is "
-            "none"
-        )
-    return methods
+        invalid.add("ncv")
+    return [method for method in METHODS[kind] if method not in invalid]
 
 
 def _is_plain(table: ResultTable) -> bool:
@@ -97,26 +67,20 @@ def scores_of(table: ResultTable, measure: Measure) -> tuple[Floats, str | None]
     return np.array(columns[measure.id], np.float64), reasons.get(measure.id)
 
 
-def sample_of(prediction: Prediction, measures: list[Measure], units: Any) -> Sample:
-    classes, positive, given = prediction.scoring_arguments()
-    return Sample(measures, prediction.truth, given, units, classes, positive)
+def estimate_of(table: ResultTable, measure: Measure) -> tuple[float, str | None]:
+    """Returns what `aggregate` gives, and why that is undefined if it is."""
+    try:
+        values, reasons = scores.aggregated(table, [measure], None, TEST)
+    except scores.NoMeanError:
+        values = {}
+    if not isinstance(estimate := values.get(measure.id), int | float):
+        raise ValueError(f"{measure.id} is not one number, so it has no interval")
+    return float(estimate), reasons.get(measure.id)
 
 
-def by_bootstrap(tables: list[ResultTable], measure: Measure, options: Options) -> Interval:
-    """From resamples of the one test set. Of two tables, for their difference."""
-    predictions = [prediction_of(each.iterations) for each in tables]
-    first = predictions[0]
-    units = Units(len(first), first.weights, design.groups_at(tables[0], first.row_ids))
-    columns, reasons = resampled(
-        [measure.id],
-        [sample_of(each, [measure], units.of_rows) for each in predictions],
-        units,
-        n_resamples=options.n_resamples,
-        confidence=options.confidence,
-        seed=tables[0].job.seed,
-    )
-    values = [float(columns.get(name, np.full(1, np.nan))[0]) for name in Interval._fields[:4]]
-    return Interval(values[0], values[1], values[2], values[3], reasons.get(measure.id))
+def scores_vary(values: Floats) -> bool:
+    """Whether they differ by more than rounding. Equal scores give an interval no width."""
+    return not np.allclose(values, values[0], rtol=1e-13, atol=0)
 
 
 def by_scores(
@@ -129,18 +93,7 @@ def by_scores(
         else:
             primary = [each.number for each in table.primary()]
             found = standard_errors.corrected_t(values[primary], design.test_over_train(table))
-    return _concluded(found, reason, options)
-
-
-def by_loss_differences(tables: list[ResultTable], measure: Measure, options: Options) -> Interval:
-    """Of two results on one holdout."""
-    first, second = (prediction_of(each.iterations) for each in tables)
-    with np.errstate(invalid="ignore"):
-        gaps = first.losses(measure) - second.losses(measure)
-        found = standard_errors.wald(
-            gaps, first.weights, design.groups_at(tables[0], first.row_ids), True
-        )
-    return _concluded(found, None, options)
+    return _concluded(found, method, reason, options)
 
 
 def _by_row_losses(table: ResultTable, measure: Measure, method: str, options: Options) -> Interval:
@@ -161,28 +114,69 @@ def _by_row_losses(table: ResultTable, measure: Measure, method: str, options: O
             found = standard_errors.wald(
                 pooled.losses(measure), pooled.weights, groups, method == "holdout"
             )
-    return _concluded(found.root() if measure.pooling == "root" else found, None, options)
+    return _concluded(found.root() if measure.pooling == "root" else found, method, None, options)
 
 
-def _concluded(found: Estimate, reason: str | None, options: Options) -> Interval:
+def _concluded(found: Estimate, method: str, reason: str | None, options: Options) -> Interval:
     if not math.isfinite(found.value + found.error):
         reason = reason or "a loss is undefined or infinite"
-    return Interval(found.value, *found.interval(options.confidence), found.p_value(), reason)
+    lower, upper = found.interval(options.confidence)
+    return Interval(found.value, lower, upper, found.p_value(), method, reason)
+
+
+def _across_training_sets(
+    table: ResultTable, measure: Measure, estimate: float, method: str, options: Options
+) -> Interval | None:
+    """Returns the default of splits that test a row repeatedly, unless all scores are equal."""
+    values, reason = scores_of(table, measure)
+    if not scores_vary(values[[each.number for each in table.primary()]]):
+        return None
+    if method != "ncv":
+        return by_scores(table, values, reason, method, options)._replace(estimate=estimate)
+    # Its own estimate is corrected for bias, so its ends need not hold the mean of the folds.
+    found = _by_row_losses(table, measure, method, options)
+    lower, upper = min(found.lower, estimate), max(found.upper, estimate)
+    return found._replace(estimate=estimate, lower=lower, upper=upper, method="nested")
+
+
+def _of_aggregate(table: ResultTable, measure: Measure, options: Options) -> Interval:
+    """Returns the interval whose estimate is that of `aggregate`."""
+    estimate, reason = estimate_of(table, measure)
+    if not math.isfinite(estimate):
+        return refused(estimate, reason or "a loss is undefined or infinite")
+    if reason := refusal(measure):
+        return refused(estimate, reason)
+    from_rows = table.kind in _TESTED_ONCE or averaging.has_one_row_each(table.primary())
+    if not from_rows and options.n_resamples is None:
+        method = valid_methods(table, measure)[0]
+        if found := _across_training_sets(table, measure, estimate, method, options):
+            return found
+    parts = parts_of(table, folds_of(table), measure)
+    return row_intervals.of_estimate(table, parts, measure, estimate, options, table.job.seed)
+
+
+def _implied_method(valid: list[str], options: Options) -> str | None:
+    """Returns the method whose own option was set."""
+    if options.variance != "all-pairs" and "wald_cv" in valid:
+        return "wald_cv"
+    return "ncv" if not options.bias and "ncv" in valid else None
 
 
 def interval_of(
     table: ResultTable, measure: Measure, method: str | None, options: Options
-) -> tuple[Interval, str]:
-    """The interval, and the method that made it."""
+) -> Interval:
+    """Returns the interval by a named method, or else the default."""
     valid = valid_methods(table, measure)
     if method is not None and (method := method.removeprefix("ci.")) not in valid:
         raise ValueError(
             f"{method!r} is not valid for {measure.id} under {table.resampling.id}; use "
-            f"{' or '.join(valid)}"
+            f"{' or '.join(valid)}, or name no method"
         )
-    method = method or valid[0]
+    method = method or _implied_method(valid, options)
     if method == "bootstrap":
-        return by_bootstrap([table], measure, options), method
+        options = replace(options, n_resamples=options.n_resamples or row_intervals.RESAMPLES)
+    if method is None or method == "bootstrap":
+        return _of_aggregate(table, measure, options)
     if method in _OF_ROW_LOSSES:
-        return _by_row_losses(table, measure, method, options), method
-    return by_scores(table, *scores_of(table, measure), method, options), method
+        return _by_row_losses(table, measure, method, options)
+    return by_scores(table, *scores_of(table, measure), method, options)

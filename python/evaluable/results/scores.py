@@ -12,6 +12,7 @@ from evaluable._checks import one_of
 from evaluable.learners.learner import Learner
 from evaluable.libraries.registry import final_estimator
 from evaluable.metrics.measure import LearnerMeasure, Measure, checked_predict_sets, distinct_ids
+from evaluable.results import averaging
 from evaluable.results.table import ResultTable, prediction_of
 from evaluable.trials.job import Iteration
 
@@ -20,6 +21,10 @@ Sets = str | Iterable[str]
 Reasons = dict[str, str]
 
 _ACROSS_ITERATIONS = ("sim.jaccard", "sim.phi")
+
+
+class NoMeanError(ValueError):
+    """A metric's values, such as curves, cannot be averaged over iterations."""
 
 
 class Scores(NamedTuple):
@@ -149,12 +154,23 @@ def by_iteration(
 
 
 def aggregated(
-    table: ResultTable, measures: list[Measure], average: str, sets: Sets, must_succeed: bool = True
+    table: ResultTable,
+    measures: list[Measure],
+    average: str | None,
+    sets: Sets,
+    must_succeed: bool = True,
 ) -> tuple[dict[str, Any], Reasons]:
     """Returns one value for each metric, and why any is undefined."""
-    one_of(average, ("macro", "micro", "weighted", "macro_weighted"), "average")
+    if average is not None:
+        one_of(average, ("macro", "micro", "weighted", "macro_weighted"), "average")
     sets, iterations = checked_predict_sets(sets), table.primary()
-    pooled = [each for each in measures if average == "micro" or is_across_iterations(each)]
+    pooled = [
+        each
+        for each in measures
+        if average == "micro"
+        or is_across_iterations(each)
+        or (average is None and averaging.is_pooled(each, iterations, sets))
+    ]
     averaged = [each for each in measures if each not in pooled]
     values, reasons = dict.fromkeys(each.id for each in measures), Reasons()
     if averaged:
@@ -162,7 +178,7 @@ def aggregated(
         sets_by_id = {each.id: each.predict_sets for each in averaged}
         for key, column in columns.items():
             own_sets = sets_by_id.get(key) or sets
-            weights = None if average == "macro" else _total_weights(iterations, own_sets)
+            weights = None if average in (None, "macro") else _total_weights(iterations, own_sets)
             values[key] = _mean(key, column, weights)
     if pooled:
         found = score_parts([iterations], pooled, sets, must_succeed and not averaged)
@@ -183,7 +199,7 @@ def _mean(key: str, values: list[Any], weights: list[float] | None) -> Any:
             raise ValueError
         found = np.average(np.array(values, np.float64), axis=0, weights=weights)
     except (TypeError, ValueError):
-        raise ValueError(
+        raise NoMeanError(
             f"{key} has no mean over iterations; use average='micro' or score()"
         ) from None
     return found if found.ndim else float(found)

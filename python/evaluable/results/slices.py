@@ -1,25 +1,53 @@
-"""A result's scores by slice. A slice pools the folds of a repeat, and averages the repeats."""
+"""A result's scores by slice.
 
-from dataclasses import replace
-from typing import Any
+A slice is scored as the whole is: in each fold, and then averaged. A fold counts by the share of
+its weight that is in the slice. A small slice pools the folds of a repeat instead, unless the
+metric ranks rows.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evaluable._checks import one_of
 from evaluable._core import derive_seed
 from evaluable.data import keys, tables
 from evaluable.data.dataset import Dataset
-from evaluable.inference.samples import Units
 from evaluable.learners.prediction import Prediction, pooled
-from evaluable.metrics.measure import Measure, msr
+from evaluable.metrics.intervals import Floats
+from evaluable.metrics.measure import Measure, distinct_ids
 from evaluable.metrics.slices import Slices
 from evaluable.metrics.stream import Stream
-from evaluable.results import design
-from evaluable.results.intervals import Options, require_valid_splits, sample_of
-from evaluable.results.table import ResultTable, prediction_of
+from evaluable.results import averaging, row_intervals, scores
+from evaluable.results.folds import (
+    Fold,
+    can_be_ranked,
+    folds_of,
+    parts_of,
+    pooled_by_repeat,
+    taken,
+    weights_of,
+)
+from evaluable.results.intervals import require_valid_splits
+from evaluable.results.options import Options
+from evaluable.results.table import TEST, ResultTable
 
-# Metrics that are NaN only in a resample with no rows.
-_ALWAYS_DEFINED = {"classif": "accuracy", "regr": "mae"}
+_NO_FOLD_RANKS = (
+    "no fold has rows that differ in their truth, and the predictions of different folds are not "
+    "ranked together"
+)
+_NO_MEAN = (
+    "it has no mean over folds, and the predictions of different folds are not ranked together"
+)
+
+
+class _Scored(NamedTuple):
+    """The scores of a fold or a repeat by slice, and how much it counts for every slice."""
+
+    slices: Slices
+    shares: Floats
 
 
 def _named(data: Dataset, name: Any, row_ids: Any) -> keys.Keys:
@@ -74,13 +102,6 @@ def _numbered(data: Dataset, by: Any, row_ids: Any) -> tuple[Any, Slices]:
     return of_rows, Slices(columns.fields, labels, np.bincount(numbers), {}, {})
 
 
-def _taken(prediction: Prediction, rows: Any) -> Prediction:
-    arrays = {name: value for name, value in vars(prediction).items() if name != "classes"}
-    return replace(
-        prediction, **{k: v[rows] for k, v in arrays.items() if isinstance(v, np.ndarray)}
-    )
-
-
 def _scored(prediction: Prediction, measures: list[Measure], of_rows: Any) -> Slices:
     classes, positive, given = prediction.scoring_arguments()
     stream = Stream(measures, classes, positive)
@@ -88,83 +109,196 @@ def _scored(prediction: Prediction, measures: list[Measure], of_rows: Any) -> Sl
     return stream.slice_values()
 
 
-def _average(found: Slices, parts: list[Slices]) -> list[str]:
-    """Fills in the mean over the repeats that have each slice. Returns the keys that have none."""
-    counts = np.bincount(np.concatenate([part.labels[0] for part in parts]))
-    for id, first in parts[0].columns.items():
-        found.columns[id] = total = np.zeros(len(counts))
-        for part in parts if isinstance(first, np.ndarray) else ():
-            total[part.labels[0]] += part.columns[id] / counts[part.labels[0]]
-    _note_reasons(
-        found,
-        parts,
-        {id for id, first in parts[0].columns.items() if isinstance(first, np.ndarray)},
-    )
-    return [id for id, first in parts[0].columns.items() if not isinstance(first, np.ndarray)]
+def _scored_rows(
+    rows: Prediction, kept: Any, measures: list[Measure], of_rows: Any, shares: Floats
+) -> list[_Scored]:
+    """Scores those of the rows that are `kept`, if there are any."""
+    if not (measures and kept.any()):
+        return []
+    return [_Scored(_scored(rows if kept.all() else taken(rows, kept), measures, of_rows), shares)]
 
 
-def _note_reasons(found: Slices, parts: list[Slices], ids: Any) -> None:
-    places: dict[tuple[str, str], set[int]] = {}
+def _shares(fold: Fold, of_rows: Any, count: int) -> Floats:
+    weights = np.bincount(of_rows[fold.rows.row_ids], weights_of(fold.rows), count)
+    return np.asarray(weights / fold.whole_weight, np.float64)
+
+
+def _are_small(folds: Sequence[Fold], of_rows: Any, count: int) -> NDArray[np.bool_]:
+    """Whether each slice has few rows in the folds that have it, and at most half of all rows."""
+    rows, folds_with_rows = np.zeros((2, count), np.int64)
+    for fold in folds:
+        in_fold = np.bincount(of_rows[fold.rows.row_ids], minlength=count)
+        rows += in_fold
+        folds_with_rows += in_fold > 0
+    return np.asarray((rows < averaging.FEW_ROWS * folds_with_rows) & (2 * rows <= rows.sum()))
+
+
+def _as_numbers(column: Any) -> Floats | None:
+    """Returns a metric's values as an array by slice, or `None` if they are curves or tables."""
+    first = column[0]
+    if isinstance(first, dict) or (isinstance(first, tuple) and np.ndim(first[0])):
+        return None
+    try:
+        return np.asarray(column, np.float64)
+    except (TypeError, ValueError):
+        return None
+
+
+def _set_mean(found: Slices, id: str, parts: list[_Scored], divisor: int | None = None) -> bool:
+    """Fills in the mean over the parts that define each slice, or their sum over `divisor`.
+
+    Returns whether the values have a mean.
+    """
+    columns = [_as_numbers(part.slices.columns[id]) for part in parts]
+    arrays = [column for column in columns if column is not None]
+    if len(arrays) < len(parts) or len({each.shape[1:] for each in arrays}) > 1:
+        return False
+    total, weight = np.zeros((2, len(found.rows), *(arrays[0].shape[1:] if arrays else ())))
+    for part, values in zip(parts, arrays, strict=True):
+        numbers = part.slices.labels[0]
+        shares = np.where(np.isnan(values.T), 0, part.shares[numbers]).T
+        total[numbers] += np.where(shares > 0, values, 0) * shares
+        weight[numbers] += shares
+    with np.errstate(invalid="ignore"):
+        means = np.where(weight > 0, total / (divisor or weight), np.nan)
+    found.columns[id] = means if means.ndim == 1 else list(means)
+    _note_reasons(found, id, [part.slices for part in parts], means)
+    return True
+
+
+def _note_reasons(found: Slices, id: str, parts: list[Slices], means: Floats) -> None:
+    """Gives each slice that is undefined the first reason that a part has for it."""
+    unexplained = set(np.flatnonzero(np.isnan(means).reshape(len(means), -1).any(axis=1)).tolist())
     for part in parts:
-        for id in ids:
-            for reason, own in part.reasons.get(id, {}).items():
-                places.setdefault((id, reason), set()).update(part.labels[0][at] for at in own)
-    for (id, reason), numbers in places.items():
-        found.note(id, reason, sorted(numbers))
+        for reason, places in part.reasons.get(id, {}).items():
+            explained = unexplained & {part.labels[0][at] for at in places}
+            found.note(id, reason, sorted(explained))
+            unexplained -= explained
+
+
+def _set_pooled(found: Slices, whole: Slices) -> None:
+    numbers, order = whole.labels[0], np.argsort(whole.labels[0])
+    for id, column in whole.columns.items():
+        is_plain = isinstance(column, np.ndarray)
+        found.columns[id] = column[order] if is_plain else [column[at] for at in order]
+        for reason, places in whole.reasons.get(id, {}).items():
+            found.note(id, reason, sorted(numbers[at] for at in places))
+
+
+def _add_ranked(
+    found: Slices, table: ResultTable, folds: list[Fold], measures: list[Measure], of_rows: Any
+) -> None:
+    """Adds the metrics that rank rows, which never pool folds."""
+    parts, is_ranked = list[_Scored](), np.zeros(len(found.rows), bool)
+    for fold in () if averaging.has_one_row_each(table.primary()) else folds:
+        numbers = of_rows[fold.rows.row_ids]
+        kept = can_be_ranked(fold.rows, numbers)
+        is_ranked[numbers[kept]] = True
+        shares = _shares(fold, of_rows, len(found.rows))
+        parts += _scored_rows(fold.rows, kept, measures, of_rows, shares)
+    for measure in measures:
+        if _set_mean(found, measure.id, parts):
+            found.note(measure.id, _NO_FOLD_RANKS, np.flatnonzero(~is_ranked).tolist())
+        else:
+            found.columns[measure.id] = [np.nan] * len(found.rows)
+            found.note(measure.id, _NO_MEAN, range(len(found.rows)))
+
+
+def _add_unranked(
+    found: Slices, table: ResultTable, folds: list[Fold], measures: list[Measure], of_rows: Any
+) -> None:
+    """Adds the other metrics. Those with no mean, and matrices of counts, pool all folds."""
+    count = len(found.rows)
+    is_small, ones = _are_small(folds, of_rows, count), np.ones(count)
+    unaveraged = [each for each in measures if each.name.endswith("confusion_matrix")]
+    totals = [each for each in measures if averaging.is_total(each) and each not in unaveraged]
+    others = [each for each in measures if each not in totals + unaveraged]
+    sums, parts = list[_Scored](), list[_Scored]()
+    for rows in pooled_by_repeat(folds) if totals or is_small.any() else ():
+        sums += _scored_rows(rows, np.ones(len(rows), bool), totals, of_rows, ones)
+        parts += _scored_rows(rows, is_small[of_rows[rows.row_ids]], others, of_rows, ones)
+    for fold in folds:
+        kept = ~is_small[of_rows[fold.rows.row_ids]]
+        parts += _scored_rows(fold.rows, kept, others, of_rows, _shares(fold, of_rows, count))
+    iterations = len(table.primary())
+    unaveraged += [each for each in totals if not _set_mean(found, each.id, sums, iterations)]
+    unaveraged += [each for each in others if not _set_mean(found, each.id, parts)]
+    if unaveraged:
+        _set_pooled(found, _scored(pooled([fold.rows for fold in folds]), unaveraged, of_rows))
+
+
+def _numeric(found: Slices, measures: list[Measure]) -> list[Measure]:
+    return [each for each in measures if isinstance(found.columns[each.id], np.ndarray)]
+
+
+def _set_aggregates(found: Slices, table: ResultTable, measures: list[Measure]) -> None:
+    """Makes the one slice of all rows NaN where any fold is, as `aggregate` is."""
+    values, reasons = scores.aggregated(table, measures, None, TEST, must_succeed=False)
+    for measure in measures:
+        found.columns[measure.id] = np.array([values[measure.id]], np.float64)
+        found.reasons[measure.id] = {reasons[measure.id]: [0]} if measure.id in reasons else {}
 
 
 def _add_intervals(
     found: Slices,
     table: ResultTable,
-    repeats: list[Prediction],
+    folds: list[Fold],
     measures: list[Measure],
     of_rows: Any,
     options: Options,
-) -> None:
-    """A row is drawn once for all repeats, so they add no certainty that is not there."""
-    counted = [*measures, msr(_ALWAYS_DEFINED[table.data.task_type], id="")]
-    members = [keys.rows_by_number(of_rows[each.row_ids], len(found.rows)) for each in repeats]
-    for number, rows in enumerate(zip(*members, strict=True)):
-        parts = [_taken(each, own) for each, own in zip(repeats, rows, strict=True) if len(own)]
-        row_ids = np.unique(np.concatenate([part.row_ids for part in parts]))
-        units = Units(len(row_ids), groups=design.groups_at(table, row_ids))
-        draws = units.resamples(options.n_resamples, derive_seed(table.job.seed, number))
-        samples = [
-            sample_of(p, counted, units.of_rows[row_ids.searchsorted(p.row_ids)]) for p in parts
+) -> dict[str, set[str]]:
+    """Returns the methods that each metric got."""
+    count = len(found.rows)
+    is_small = _are_small(folds, of_rows, count)
+    ends = {each.id: np.full((2, count), np.nan) for each in measures}
+    methods: dict[str, set[str]] = {each.id: set() for each in measures}
+    members = [keys.rows_by_number(of_rows[fold.rows.row_ids], count) for fold in folds]
+    for number, places in enumerate(zip(*members, strict=True)):
+        own = [
+            fold._replace(rows=taken(fold.rows, rows))
+            for fold, rows in zip(folds, places, strict=True)
+            if len(rows)
         ]
-        replicates = np.array([sample.replicates(draws) for sample in samples])
-        # A repeat of which no row was drawn drops out, as one that lacks the slice does.
-        is_drawn = ~np.isnan(replicates[:, :, -1:])
-        means = np.where(is_drawn, replicates[:, :, :-1], 0).sum(axis=0) / is_drawn.sum(axis=0)
-        estimates = np.array([found.columns[each.id][number] for each in measures])
-        # One row or group is the same in every resample, which says nothing of its spread.
-        means = (
-            units.widened(means, estimates, options.confidence)
-            if units.count > 1
-            else means * np.nan
-        )
-        means = means.clip(*samples[0].ranges[:, :-1])
-        found.set_intervals([each.id for each in measures], number, means[None], options.confidence)
+        seed = derive_seed(table.job.seed, number)
+        for measure in measures:
+            if np.isnan(estimate := found.columns[measure.id][number]):
+                continue
+            parts = parts_of(table, own, measure, is_small[number])
+            interval = row_intervals.of_estimate(table, parts, measure, estimate, options, seed)
+            ends[measure.id][:, number] = interval.lower, interval.upper
+            methods[measure.id].add(interval.method)
+            if interval.reason:
+                found.note(f"the interval of {measure.id}", interval.reason, [number])
+    found._ends.update(ends)  # noqa: SLF001
+    return methods
 
 
 def slices_of(
     table: ResultTable, measures: list[Measure], by: Any, options: Options | None
-) -> Slices:
+) -> tuple[Slices, dict[str, set[str]]]:
+    """Returns the slices, and with `options` the method of each metric's intervals."""
     if odd := [each.id for each in measures if each.predict_sets not in (None, ("test",))]:
         raise ValueError(f"slices are of the test predictions, and {odd[0]} is of others")
+    for measure in measures:
+        measure.require_predictions()
     if options:
         require_valid_splits(table)
-    repeats = [prediction_of(each) for each in design.repeats_of(table)]
-    repeats = [p if p.weights is None else _taken(p, p.weights > 0) for p in repeats]
-    if not (repeats := [each for each in repeats if len(each)]):
+    if not (folds := folds_of(table)):
         raise ValueError("there are no rows to slice")
-    tested = np.unique(np.concatenate([each.row_ids for each in repeats]))
+    tested = np.unique(np.concatenate([fold.rows.row_ids for fold in folds]))
     of_rows, found = _numbered(table.data, by, tested)
-    if unaveraged := _average(found, [_scored(each, measures, of_rows) for each in repeats]):
-        whole = _scored(pooled(repeats), [m for m in measures if m.id in unaveraged], of_rows)
-        _note_reasons(found, [whole], unaveraged)
-        order = np.argsort(whole.labels[0])
-        found.columns |= {id: [whole.columns[id][at] for at in order] for id in unaveraged}
-    if options and (numbers := [each for each in measures if each.id not in unaveraged]):
-        _add_intervals(found, table, repeats, numbers, of_rows, options)
-    return found
+    found.columns = dict.fromkeys(distinct_ids(measures))
+    ranked = [each for each in measures if averaging.ranks_rows(each)]
+    others = [each for each in measures if each not in ranked]
+    if len(table.primary()) == 1:
+        _set_pooled(found, _scored(folds[0].rows, measures, of_rows))
+    else:
+        if ranked:
+            _add_ranked(found, table, folds, ranked, of_rows)
+        if others:
+            _add_unranked(found, table, folds, others, of_rows)
+        if len(found.rows) == 1:
+            _set_aggregates(found, table, _numeric(found, measures))
+    if options is None:
+        return found, {}
+    return found, _add_intervals(found, table, folds, _numeric(found, measures), of_rows, options)

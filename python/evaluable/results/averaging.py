@@ -1,0 +1,61 @@
+"""How a metric's values in the folds of a resampling combine into one estimate."""
+
+from collections.abc import Sequence
+
+from evaluable.metrics.measure import BuiltInMeasure, LearnerMeasure, Measure, PythonMeasure
+from evaluable.trials.job import Iteration
+
+# With fewer rows in each fold, metrics such as R2 and F1 are too biased to be averaged.
+FEW_ROWS = 30
+
+# These rank the rows, although they do not read scores.
+_OTHER_RANK_METRICS = ("spearman", "kendall", "binned_auc", "classif.mauc_mu")
+_TOTALS = (
+    "count",
+    "sse",
+    "sae",
+    "true_positives",
+    "true_negatives",
+    "false_positives",
+    "false_negatives",
+)
+
+
+def ranks_rows(measure: Measure) -> bool:
+    """Whether it orders rows by their predictions, which must then come from one model."""
+    if isinstance(measure, PythonMeasure):
+        return "score" in (measure.prediction_kind, measure.signature.kind)
+    if not isinstance(measure, BuiltInMeasure):
+        return False
+    if measure.name == "mean_average_precision":
+        return measure.params.get("average") not in (None, "samples")
+    reads_scores = measure.native.declaration["inputs"] == "scores"
+    return (reads_scores and not measure.has_row_loss) or measure.name in _OTHER_RANK_METRICS
+
+
+def is_total(measure: Measure) -> bool:
+    """Whether it is a sum over rows, so that pooling folds would multiply it."""
+    if not isinstance(measure, BuiltInMeasure):
+        return False
+    return measure.name in _TOTALS or measure.params.get("normalize") is False
+
+
+def has_one_row_each(iterations: Sequence[Iteration], sets: Sequence[str] = ("test",)) -> bool:
+    """Whether there are several iterations and each scores one row, as under leave-one-out."""
+    return len(iterations) > 1 and all(
+        sum(len(each.predictions.get(name, ())) for name in sets) == 1 for each in iterations
+    )
+
+
+def is_pooled(measure: Measure, iterations: Sequence[Iteration], sets: Sequence[str]) -> bool:
+    """Whether by default it scores the predictions of all these iterations together.
+
+    The RMSE of one row is its absolute error and its weight cancels, so the mean of such scores
+    would be another metric.
+    """
+    if isinstance(measure, LearnerMeasure) or ranks_rows(measure) or is_total(measure):
+        return False
+    if isinstance(measure, PythonMeasure) and measure.prediction_kind != "response":
+        # It may rank the rows, for all that is known of it.
+        return False
+    return has_one_row_each(iterations, measure.predict_sets or sets)
