@@ -60,10 +60,9 @@ def _scores(
             rows.append(table.ids | {"metric": measure.id} | found)
     page.text("Scores", "h2")
     page.text(
-        f"The intervals are at {level * 100:g}%. The method 'holdout' or 'bootstrap' allows only "
-        "for the "
-        "choice of test rows, 'wald_cv' is for the models of these folds, and the others allow for "
-        "the choice of training rows too."
+        f"The intervals are at {level * 100:g}%. The methods 'cor_t', 'con_z' and 'nested' allow "
+        "for the choice of training and test rows. The others allow only for the choice of test "
+        "rows, and are for the models that were fitted."
     )
     frame = pandas.DataFrame(rows)
     constant = [id for id in ("task_id", "resampling_id") if frame[id].nunique() == 1]

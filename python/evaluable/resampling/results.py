@@ -148,15 +148,18 @@ class ResampleResult:
     ) -> pandas.DataFrame:
         """The `estimate`, `lower` and `upper` of each metric, by a `method` that suits the splits.
 
+        By default the estimate is that of `aggregate`. A statistic that is biased, such as the
+        calibration error, has NaN ends.
+
         Args:
             metrics: Any that are one number.
             confidence: The level of the interval.
-            method: Another that is valid here: "holdout", "bootstrap", "wald_cv", "cor_t", "con_z"
-                or "ncv".
+            method: "bootstrap", or one of mlr3inferr's, which gives that package's estimate too:
+                "holdout", "wald_cv", "cor_t", "con_z" or "ncv".
             within_range: Clip the ends to the metric's range.
             variance: For "wald_cv": "all-pairs" or "within-fold".
             bias: For "ncv": correct the estimate for the smaller training sets.
-            n_resamples: For "bootstrap".
+            n_resamples: Asks for a bootstrap of the test rows, of this size.
         """
         options = Options(confidence, variance, bias, n_resamples)
         measures = self.table.measures(metrics)
@@ -174,13 +177,15 @@ class ResampleResult:
     ) -> pandas.DataFrame:
         """A row for each value of `by`, with its number of distinct `rows` and each metric.
 
-        A slice pools the folds of a repeat, and then averages the repeats. A curve pools them all.
+        A slice is scored in each fold and then averaged, so all rows give `aggregate`. A small one
+        pools the folds of a repeat, unless the metric ranks rows.
 
         Args:
             metrics: As for `aggregate`.
             by: The name of a column of the task's data, a list of names, or values for its rows.
-            confidence: Adds `<id>_lower` and `<id>_upper`, from a bootstrap of the slice's rows.
-            n_resamples: The size of that bootstrap.
+            confidence: Adds `<id>_lower` and `<id>_upper`, from the slice's rows.
+                `attrs["methods"]` of the table names their method for each metric.
+            n_resamples: Asks for a bootstrap of this size in place of the closed forms.
         """
         return frames.sliced(self.tables, False, metrics, by, confidence, n_resamples)
 

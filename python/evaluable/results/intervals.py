@@ -8,7 +8,7 @@ import numpy as np
 from evaluable.inference import standard_errors
 from evaluable.inference.standard_errors import Estimate
 from evaluable.metrics.intervals import Floats
-from evaluable.metrics.measure import LearnerMeasure, Measure
+from evaluable.metrics.measure import BuiltInMeasure, LearnerMeasure, Measure
 from evaluable.results import averaging, design, row_intervals, scores
 from evaluable.results.folds import folds_of, parts_of
 from evaluable.results.options import Interval, Options, refused
@@ -127,7 +127,7 @@ def _concluded(found: Estimate, method: str, reason: str | None, options: Option
 def _across_training_sets(
     table: ResultTable, measure: Measure, estimate: float, method: str, options: Options
 ) -> Interval | None:
-    """Returns the default of splits that test a row repeatedly, unless all scores are equal."""
+    """Returns the default from the iterations, unless all their scores are equal."""
     values, reason = scores_of(table, measure)
     if not scores_vary(values[[each.number for each in table.primary()]]):
         return None
@@ -139,6 +139,14 @@ def _across_training_sets(
     return found._replace(estimate=estimate, lower=lower, upper=upper, method="nested")
 
 
+def _goes_by_rows(table: ResultTable, measure: Measure) -> bool:
+    """Whether the default interval comes from the rows, as opposed to the iterations' scores."""
+    if averaging.has_one_row_each(table.primary()):
+        return True
+    # A bootstrap would call a metric written in Python a thousand times in each fold.
+    return table.kind in _TESTED_ONCE and (table.kind != "cv" or isinstance(measure, BuiltInMeasure))
+
+
 def _of_aggregate(table: ResultTable, measure: Measure, options: Options) -> Interval:
     """Returns the interval whose estimate is that of `aggregate`."""
     estimate, reason = estimate_of(table, measure)
@@ -146,8 +154,7 @@ def _of_aggregate(table: ResultTable, measure: Measure, options: Options) -> Int
         return refused(estimate, reason or "a loss is undefined or infinite")
     if reason := refusal(measure):
         return refused(estimate, reason)
-    from_rows = table.kind in _TESTED_ONCE or averaging.has_one_row_each(table.primary())
-    if not from_rows and options.n_resamples is None:
+    if options.n_resamples is None and not _goes_by_rows(table, measure):
         method = valid_methods(table, measure)[0]
         if found := _across_training_sets(table, measure, estimate, method, options):
             return found

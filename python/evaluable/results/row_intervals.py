@@ -15,12 +15,13 @@ from evaluable.inference.bootstrap import resampled
 from evaluable.inference.samples import Sample, Units
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import Measure
-from evaluable.results import design
+from evaluable.results import design, fold_bias
 from evaluable.results.folds import Part
 from evaluable.results.options import Interval, Options, refused
 from evaluable.results.table import ResultTable
 
 RESAMPLES = 1000
+_TOO_BIASED = "the metric is biased in folds with one row of a class; use fewer folds"
 _TOO_FEW = "it needs two rows or groups or more on which the metric can vary"
 
 
@@ -47,13 +48,15 @@ class MeanOfParts(Sample):
     """
 
     def __init__(self, parts: Sequence[Part], measure: Measure, population: Population) -> None:
+        of_rows, row_ids = population.units.of_rows, population.row_ids
+        units_by_part = [of_rows[row_ids.searchsorted(part.rows.row_ids)] for part in parts]
         samples = []
-        for part in parts:
+        for part, units in zip(parts, units_by_part, strict=True):
             classes, positive, given = part.rows.scoring_arguments()
-            units = population.units.of_rows[population.row_ids.searchsorted(part.rows.row_ids)]
             samples.append(Sample([measure], part.rows.truth, given, units, classes, positive))
         self._samples, self._shares = samples, np.array([part.share for part in parts])
         self._resamples: Floats | None = None
+        self._units = [np.unique(each) for each in units_by_part]
         self.ranges = samples[0].ranges
         self.estimates = self._mean(np.array([each.estimates for each in samples]))
         self.reasons = samples[0].reasons if np.isnan(self.estimates[0]) else {}
@@ -91,13 +94,13 @@ def _by_bootstrap(
     )
 
 
-def _also_around(found: Interval, estimate: float, limits: tuple[float, float]) -> Interval:
-    """Stretches an interval from pooled folds to hold as much around the mean of those folds."""
-    shift = estimate - found.estimate
-    if math.isclose(estimate, found.estimate, rel_tol=1e-12):
+def _also_around(found: Interval, centre: float, limits: tuple[float, float]) -> Interval:
+    """Stretches an interval to reach as far from another centre as it does from its own."""
+    shift = centre - found.estimate
+    if math.isclose(centre, found.estimate, rel_tol=1e-12):
         shift = 0
     lower, upper = np.clip([found.lower + min(shift, 0), found.upper + max(shift, 0)], *limits)
-    return found._replace(estimate=estimate, lower=float(lower), upper=float(upper))
+    return found._replace(lower=float(lower), upper=float(upper))
 
 
 def of_estimate(
@@ -114,10 +117,14 @@ def of_estimate(
     population = population_of(table, parts) if parts else None
     if population is None or population.units.count < 2:
         return refused(estimate, _TOO_FEW)
+    bias = fold_bias.bias_of(parts, measure, seed) if fold_bias.has_bias(parts, measure) else 0
+    if math.isnan(bias):
+        return refused(estimate, _TOO_BIASED)
     sample = MeanOfParts(parts, measure, population)
     count = options.n_resamples or RESAMPLES
     found = _by_bootstrap([sample], population.units, count, options.confidence, seed)
-    return _also_around(found, estimate, measure.range)
+    found = _also_around(found, estimate - bias if bias else estimate, measure.range)
+    return found._replace(estimate=estimate)
 
 
 def of_differences(
