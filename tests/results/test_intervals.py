@@ -132,12 +132,83 @@ def test_groups_and_weights_reach_the_interval_of_row_losses():
     )
 
 
-def test_a_holdout_bootstraps_what_is_no_mean_of_losses():
-    result = run(ev.rsmp("holdout"))
-    held, found = result.prediction(), result.ci(["roc_auc", "accuracy"])
-    assert found["method"].tolist() == ["bootstrap", "holdout"]
-    want = ev.bootstrap("roc_auc", held.truth, prob=held.prob, seed=1)
-    assert_close(found.loc["roc_auc"].tolist()[:3], want.loc["roc_auc"])
+def test_a_holdout_has_the_intervals_of_its_rows():
+    result, metrics = run(ev.rsmp("holdout")), ["roc_auc", "accuracy", "brier", "ks"]
+    held, found = result.prediction(), result.ci(metrics)
+    want = ev.ci(metrics, held.truth, prob=held.prob, seed=1)
+    assert found["method"].tolist() == ["closed_form"] * 3 + ["bootstrap"]
+    assert_close(found.iloc[:3, :3], want.iloc[:3, :3], 1e-9)
+    want = ev.bootstrap(metrics, held.truth, prob=held.prob, seed=1, n_resamples=300)
+    assert_close(result.ci(metrics, n_resamples=300).iloc[:, :3], want.iloc[:, :3])
+
+
+def test_a_proportion_over_folds_has_wilsons_ends():
+    result = run(ev.rsmp("cv"))
+    rows = result.prediction()
+    want = stats.binomtest((rows.truth == rows.response).sum(), 200).proportion_ci(method="wilson")
+    assert_close(result.ci("accuracy").iloc[0].tolist()[1:3], tuple(want), 1e-9)
+
+
+@pytest.mark.parametrize(
+    "resampling",
+    [ev.rsmp("cv", folds=3), ev.rsmp("loo"), ev.rsmp("repeated_cv", folds=3, repeats=2)],
+    ids=str,
+)
+@pytest.mark.parametrize("rows", [6, 120])
+def test_no_error_seen_leaves_the_interval_its_width(resampling, rows):
+    truth = np.arange(rows) % 2
+    task = ev.Task(truth[:, None] * 1.0, truth, allow_leak=[0])
+    result = ev.resample(task, DecisionTreeClassifier(), resampling, seed=1, n_jobs=1)
+    want = stats.binomtest(rows, rows).proportion_ci(method="wilson")
+    assert_close(result.ci("accuracy").iloc[0].tolist()[1:3], tuple(want), 1e-9)
+    assert_close(result.slices("accuracy", np.zeros(rows), 0.95).iloc[0, 2:], tuple(want), 1e-9)
+
+
+def test_the_variance_of_a_mean_of_aucs_is_the_sum_of_delongs_over_k_squared():
+    task = ev.Task(*make_classification(4000, 5, flip_y=0.4, random_state=0))
+    result, variances = ev.resample(task, GaussianNB(), ev.rsmp("cv"), seed=1, n_jobs=1), []
+    for fold in result.predictions():
+        wins = fold.prob[fold.truth == 1, 1, None] > fold.prob[fold.truth == 0, 1]
+        variances.append(sum(stats.sem(wins.mean(axis=axis)) ** 2 for axis in (0, 1)))
+    want = 2 * stats.norm.ppf(0.975) * np.sqrt(sum(variances)) / 10
+    for options, method, slack in (
+        ({}, "closed_form", 0.01),
+        ({"n_resamples": 2000}, "bootstrap", 0.06),
+    ):
+        found = result.ci("roc_auc", **options).iloc[0]
+        assert found["method"] == method
+        assert found["upper"] - found["lower"] == pytest.approx(want, rel=slack)
+        sliced = result.slices("roc_auc", np.arange(4000) % 2, 0.95, **options)
+        assert sliced.attrs["methods"] == {"roc_auc": method}
+
+
+@pytest.mark.parametrize("options", [{}, {"n_resamples": 2000}])
+def test_folds_that_are_one_group_each_vary_as_their_scores_do(options):
+    task = ev.Task(
+        *make_classification(1200, 5, flip_y=0.4, random_state=0), group=np.arange(1200) // 40
+    )
+    result = ev.resample(task, GaussianNB(), ev.rsmp("loo"), seed=1, n_jobs=1)
+    scores, found = result.score("roc_auc")["roc_auc"], result.ci("roc_auc", **options).iloc[0]
+    lower, upper = stats.t.interval(0.95, 29, scores.mean(), stats.sem(scores))
+    assert found["upper"] - found["lower"] == pytest.approx(upper - lower, rel=0.08)
+
+
+def test_an_interval_allows_for_the_bias_of_average_precision_in_small_folds():
+    """The score is noise, so the true value is the share of positive rows."""
+    rng = np.random.default_rng(0)
+    task = ev.Task(rng.normal(size=(1000, 1)), np.arange(1000) % 5 == 0)
+    found = ev.resample(task, GaussianNB(), ev.rsmp("cv", folds=40), seed=1, n_jobs=1)
+    estimate, lower, _, _ = found.ci("average_precision").iloc[0]
+    assert lower < 0.2 < estimate - 0.07
+    with pytest.warns(ev.UndefinedMetricWarning, match="use fewer folds"):
+        assert np.isnan(run(ev.rsmp("cv", folds=80)).ci("average_precision")["lower"].item())
+
+
+def test_an_option_of_a_method_asks_for_that_method():
+    assert run(ev.rsmp("cv")).ci(variance="within-fold")["method"].item() == "wald_cv"
+    nested = run(ev.rsmp("ncv", folds=3, repeats=2))
+    assert nested.ci(bias=False)["method"].item() == "ncv"
+    assert nested.ci()["method"].item() == "nested"
 
 
 OVERLAPPING = ev.rsmp(
@@ -200,15 +271,13 @@ def test_holms_adjustment():
 def test_pairs_on_one_holdout_are_compared_row_by_row():
     result = benchmark(ev.rsmp("holdout"))
     first, second = (result[name].prediction() for name in ("bayes", "tree"))
+    for metric in ("f1", "accuracy", "roc_auc"):
+        want = ev.ci(metric, first.truth, prob=first.prob, baseline=second.prob)
+        assert_close(result.compare(metric).iloc[0].tolist()[2:6], want.iloc[0, :4], 1e-9)
     want = ev.bootstrap(
-        "f1", first.truth, first.response, baseline=second.response, seed=1, n_resamples=3000
+        "ks", first.truth, prob=first.prob, baseline=second.prob, seed=1, n_resamples=2000
     )
-    assert_close(result.compare("f1").iloc[0].tolist()[2:6], want.iloc[0, :4])
-    gaps = (first.response == first.truth) * 1.0 - (second.response == first.truth)
-    assert_close(
-        result.compare("accuracy").iloc[0].tolist()[3:5],
-        stats.norm.interval(0.95, gaps.mean(), stats.sem(gaps)),
-    )
+    assert_close(result.compare("ks").iloc[0].tolist()[2:6], want.iloc[0, :4])
 
 
 def test_friedman_and_nemenyi_across_tasks():

@@ -138,6 +138,7 @@ def test_the_scale_of_the_weights_changes_no_interval(resampling):
     assert_close(numbers(128), numbers(1), 1e-9)
 
 
+@pytest.mark.filterwarnings("ignore:the interval of")
 def test_a_holdout_resamples_each_learner_once(monkeypatch):
     learners = {str(at): GaussianNB(var_smoothing=at + 0.1) for at in range(7)}
     learners["none"] = ev.lrn("classif.featureless")

@@ -10,11 +10,11 @@ import numpy as np
 from evaluable._checks import one_of
 from evaluable.inference import multiple
 from evaluable.inference.standard_errors import Estimate
+from evaluable.metrics.intervals import refusal
 from evaluable.metrics.measure import Measure
 from evaluable.results import averaging, intervals, row_intervals
 from evaluable.results.folds import folds_of, parts_of
 from evaluable.results.options import Interval, Options, refused
-from evaluable.results.row_intervals import refusal
 from evaluable.results.scores import Reasons
 from evaluable.results.table import TEST, ResultTable, prediction_of
 
@@ -94,7 +94,7 @@ def _differences(
     if others := [pair for pair in pairs if pair not in found]:
         parts = [parts_of(each, folds_of(each), measure) for each in tables]
         by_rows = row_intervals.of_differences(
-            tables[0], parts, {pair: gaps[pair] for pair in others}, measure, options
+            tables[0], parts, {pair: gaps[pair] for pair in others}, measure, options.confidence
         )
         found |= by_rows
     return [found[pair]._replace(estimate=gaps[pair]) for pair in pairs]

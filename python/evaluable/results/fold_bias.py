@@ -28,9 +28,12 @@ def has_bias(parts: Sequence[Part], measure: Measure) -> bool:
 
 
 def _gain_from_halving(part: Part, measure: Measure, rng: np.random.Generator) -> float:
-    """How much higher halves of it score than it does, or NaN if a class has only one row."""
+    """How much higher halves of it score than it does, or NaN if halves cannot show that."""
     _, labels, sizes = np.unique(part.rows.truth, return_inverse=True, return_counts=True)
-    if sizes.min() < 2:
+    whole = part.rows.values_and_reasons([measure])[0][measure.id]
+    # Halves of a perfect fold are perfect too. Only a closed form allows for unseen mistakes.
+    is_capped = whole == measure.range[1] and measure.name != "average_precision"
+    if sizes.min() < 2 or is_capped:
         return math.nan
     count = len(labels)
     halvings = int(np.clip(_ROWS_HALVED // count, 1, _MOST_HALVINGS))
@@ -41,12 +44,11 @@ def _gain_from_halving(part: Part, measure: Measure, rng: np.random.Generator) -
     classes, positive, given = rows.scoring_arguments()
     stream = Stream([measure], classes, positive)
     stream.update(rows.truth, **given, by=halves)
-    whole = part.rows.values_and_reasons([measure])[0][measure.id]
     return float(stream.slice_values().columns[measure.id].mean() - whole)
 
 
 def bias_of(parts: Sequence[Part], measure: Measure, seed: int) -> float:
-    """Returns a generous estimate of the bias of their mean, or NaN if most cannot be halved.
+    """Returns a generous estimate of the bias of their mean, or NaN if most do not show it.
 
     A bias that falls as 1 / n equals the gain from halving. That of these metrics falls more
     slowly, and for a maximum such as KS in small folds it is up to three times the gain.

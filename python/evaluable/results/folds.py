@@ -64,6 +64,12 @@ def folds_of(table: ResultTable) -> list[Fold]:
     return folds
 
 
+def distinct_rows(predictions: Sequence[Prediction]) -> NDArray[np.int64]:
+    """Returns the ids of their rows, in order. `np.unique` takes many times as long."""
+    ids = np.sort(np.concatenate([each.row_ids for each in predictions]))
+    return ids[np.append(True, ids[1:] != ids[:-1])]
+
+
 def pooled_by_repeat(folds: Sequence[Fold]) -> list[Prediction]:
     repeats: dict[int, list[Prediction]] = {}
     for fold in folds:

@@ -7,12 +7,11 @@ import numpy as np
 
 from evaluable.inference import standard_errors
 from evaluable.inference.standard_errors import Estimate
-from evaluable.metrics.intervals import Floats
+from evaluable.metrics.intervals import Floats, refusal
 from evaluable.metrics.measure import BuiltInMeasure, LearnerMeasure, Measure
 from evaluable.results import averaging, design, row_intervals, scores
 from evaluable.results.folds import folds_of, parts_of
 from evaluable.results.options import Interval, Options, refused
-from evaluable.results.row_intervals import refusal
 from evaluable.results.table import TEST, ResultTable, prediction_of
 
 # The methods that can be named for each kind of splits.
@@ -144,7 +143,9 @@ def _goes_by_rows(table: ResultTable, measure: Measure) -> bool:
     if averaging.has_one_row_each(table.primary()):
         return True
     # A bootstrap would call a metric written in Python a thousand times in each fold.
-    return table.kind in _TESTED_ONCE and (table.kind != "cv" or isinstance(measure, BuiltInMeasure))
+    return table.kind in _TESTED_ONCE and (
+        table.kind != "cv" or isinstance(measure, BuiltInMeasure)
+    )
 
 
 def _of_aggregate(table: ResultTable, measure: Measure, options: Options) -> Interval:

@@ -5,101 +5,62 @@ A row or group is one unit in all repeats, so repeats add no certainty that is n
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from evaluable._core import Design
 from evaluable.inference.bootstrap import resampled
+from evaluable.inference.estimates import by_closed_form
 from evaluable.inference.samples import Sample, Units
-from evaluable.metrics.intervals import Floats
+from evaluable.metrics import closed_form, intervals
 from evaluable.metrics.measure import Measure
 from evaluable.results import design, fold_bias
-from evaluable.results.folds import Part
+from evaluable.results.folds import Part, distinct_rows
+from evaluable.results.mean_of_parts import MeanOfParts, Population
 from evaluable.results.options import Interval, Options, refused
 from evaluable.results.table import ResultTable
 
 RESAMPLES = 1000
-_TOO_BIASED = "the metric is biased in folds with one row of a class; use fewer folds"
+_RESAMPLES_OF_DIFFERENCES = 2000
 _TOO_FEW = "it needs two rows or groups or more on which the metric can vary"
+_TOO_BIASED = "the metric is biased in folds this small; use fewer folds"
 
 
-def refusal(measure: Measure) -> str | None:
-    return "biased" if measure.name in ("expected_calibration_error", "max_error") else None
+def _population(table: ResultTable, parts: Sequence[Part]) -> Population | None:
+    """Returns the rows of these parts, unless they are too few for any interval."""
+    if not parts:
+        return None
+    row_ids = distinct_rows([part.rows for part in parts])
+    units = Units(len(row_ids), groups=design.groups_at(table, row_ids))
+    return Population(row_ids, units) if units.count > 1 else None
 
 
-class Population(NamedTuple):
-    """The distinct rows of some parts, in order, and the units in which they are drawn."""
-
-    row_ids: NDArray[np.int64]
-    units: Units
-
-
-def population_of(table: ResultTable, parts: Sequence[Part]) -> Population:
-    row_ids = np.unique(np.concatenate([part.rows.row_ids for part in parts]))
-    return Population(row_ids, Units(len(row_ids), groups=design.groups_at(table, row_ids)))
-
-
-class MeanOfParts(Sample):
-    """One metric's mean over the parts that define it, as a sample of all their units.
-
-    It keeps its resamples, so that a learner is resampled once however many it is compared with.
-    """
-
-    def __init__(self, parts: Sequence[Part], measure: Measure, population: Population) -> None:
-        of_rows, row_ids = population.units.of_rows, population.row_ids
-        units_by_part = [of_rows[row_ids.searchsorted(part.rows.row_ids)] for part in parts]
-        samples = []
-        for part, units in zip(parts, units_by_part, strict=True):
-            classes, positive, given = part.rows.scoring_arguments()
-            samples.append(Sample([measure], part.rows.truth, given, units, classes, positive))
-        self._samples, self._shares = samples, np.array([part.share for part in parts])
-        self._resamples: Floats | None = None
-        self._units = [np.unique(each) for each in units_by_part]
-        self.ranges = samples[0].ranges
-        self.estimates = self._mean(np.array([each.estimates for each in samples]))
-        self.reasons = samples[0].reasons if np.isnan(self.estimates[0]) else {}
-
-    def _mean(self, values: Floats) -> Floats:
-        """Along the first axis. The share of a part that is undefined goes to the others."""
-        shares = np.where(np.isnan(values.T), 0, self._shares).T
-        with np.errstate(invalid="ignore"):
-            shares = shares / shares.sum(axis=0) * self._shares.sum()
-            return np.asarray((np.where(shares > 0, values, 0) * shares).sum(axis=0))
-
-    def replicates(self, design: Design) -> Floats:
-        """Every call must pass the same design."""
-        if self._resamples is None:
-            found = self._mean(np.array([each.replicates(design) for each in self._samples]))
-            if len(self._samples) > 1 and np.isfinite(found).any():
-                # Averaging shrinks the spread of the folds' resamples, but not their bias.
-                found += self.estimates - found[np.isfinite(found)].mean()
-            self._resamples = found
-        return self._resamples
+def _by_closed_form(samples: list[Sample], units: Units, confidence: float) -> Interval | None:
+    """Of one sample, or of the difference of two."""
+    if not all(each.have_closed_forms()[0] for each in samples):
+        return None
+    (found,) = by_closed_form(samples, units.count, confidence).values()
+    return Interval(*found[:4], closed_form.METHOD, found.reason)
 
 
 def _by_bootstrap(
-    samples: list[MeanOfParts], units: Units, count: int, confidence: float, seed: int
+    samples: list[Sample], units: Units, confidence: float, count: int, seed: int
 ) -> Interval:
     """Of one sample, or of the difference of two."""
+    id = samples[0].measures[0].id
     columns, reasons = resampled(
-        [""], list(samples), units, n_resamples=count, confidence=confidence, seed=seed
+        [id], samples, units, n_resamples=count, confidence=confidence, seed=seed
     )
     estimate, lower, upper, p_value = (
         float(columns[name][0]) if name in columns else math.nan for name in Interval._fields[:4]
     )
-    return Interval(
-        estimate, lower, upper, p_value, "bootstrap", next(iter(reasons.values()), None)
-    )
+    return Interval(estimate, lower, upper, p_value, intervals.METHOD, reasons.get(id))
 
 
-def _also_around(found: Interval, centre: float, limits: tuple[float, float]) -> Interval:
-    """Stretches an interval to reach as far from another centre as it does from its own."""
-    shift = centre - found.estimate
-    if math.isclose(centre, found.estimate, rel_tol=1e-12):
-        shift = 0
-    lower, upper = np.clip([found.lower + min(shift, 0), found.upper + max(shift, 0)], *limits)
+def _stretched(found: Interval, centres: list[float], limits: tuple[float, float]) -> Interval:
+    """Widens an interval to reach as far from each of these centres as it does from its own."""
+    others = [each for each in centres if not math.isclose(each, found.estimate, rel_tol=1e-12)]
+    shifts = [0, *(each - found.estimate for each in others)]
+    lower, upper = np.clip([found.lower + min(shifts), found.upper + max(shifts)], *limits)
     return found._replace(lower=float(lower), upper=float(upper))
 
 
@@ -112,18 +73,21 @@ def of_estimate(
     seed: int,
 ) -> Interval:
     """Returns the interval of an estimate that is defined, in closed form if there is one."""
-    if reason := refusal(measure):
+    if reason := intervals.refusal(measure):
         return refused(estimate, reason)
-    population = population_of(table, parts) if parts else None
-    if population is None or population.units.count < 2:
+    if (population := _population(table, parts)) is None:
         return refused(estimate, _TOO_FEW)
     bias = fold_bias.bias_of(parts, measure, seed) if fold_bias.has_bias(parts, measure) else 0
     if math.isnan(bias):
         return refused(estimate, _TOO_BIASED)
-    sample = MeanOfParts(parts, measure, population)
-    count = options.n_resamples or RESAMPLES
-    found = _by_bootstrap([sample], population.units, count, options.confidence, seed)
-    found = _also_around(found, estimate - bias if bias else estimate, measure.range)
+    samples: list[Sample] = [MeanOfParts(parts, measure, population)]
+    units, confidence, found = population.units, options.confidence, None
+    if options.n_resamples is None:
+        found = _by_closed_form(samples, units, confidence)
+    if found is None:
+        found = _by_bootstrap(samples, units, confidence, options.n_resamples or RESAMPLES, seed)
+    # The parts may pool folds that the estimate averages, and so have another centre.
+    found = _stretched(found, [estimate, estimate - bias], measure.range)
     return found._replace(estimate=estimate)
 
 
@@ -132,22 +96,23 @@ def of_differences(
     learners: Sequence[Sequence[Part]],
     gaps: Mapping[tuple[int, int], float],
     measure: Measure,
-    options: Options,
+    confidence: float,
 ) -> dict[tuple[int, int], Interval]:
     """Returns the interval of each gap between two learners, whose parts are of the same rows."""
-    population = population_of(table, learners[0]) if learners[0] else None
-    if population is None or population.units.count < 2:
+    if (population := _population(table, learners[0])) is None:
         return {pair: refused(gap, _TOO_FEW) for pair, gap in gaps.items()}
     compared = {at for pair in gaps for at in pair}
     samples = {at: MeanOfParts(learners[at], measure, population) for at in compared}
-    low, high = measure.range
+    units, (low, high) = population.units, measure.range
     found = {}
     for (a, b), gap in gaps.items():
-        pair = [samples[a], samples[b]]
-        count = 2 * RESAMPLES
-        interval = _by_bootstrap(pair, population.units, count, options.confidence, table.job.seed)
-        interval = _beyond_the_resamples(interval, count, options.confidence)
-        found[a, b] = _also_around(interval, gap, (low - high, high - low))
+        pair: list[Sample] = [samples[a], samples[b]]
+        interval = _by_closed_form(pair, units, confidence)
+        if interval is None:
+            count = _RESAMPLES_OF_DIFFERENCES
+            interval = _by_bootstrap(pair, units, confidence, count, table.job.seed)
+            interval = _beyond_the_resamples(interval, count, confidence)
+        found[a, b] = _stretched(interval, [gap], (low - high, high - low))
     return found
 
 

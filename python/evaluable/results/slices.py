@@ -24,6 +24,7 @@ from evaluable.results import averaging, row_intervals, scores
 from evaluable.results.folds import (
     Fold,
     can_be_ranked,
+    distinct_rows,
     folds_of,
     parts_of,
     pooled_by_repeat,
@@ -269,7 +270,7 @@ def _add_intervals(
             methods[measure.id].add(interval.method)
             if interval.reason:
                 found.note(f"the interval of {measure.id}", interval.reason, [number])
-    found._ends.update(ends)  # noqa: SLF001
+    found.ends |= ends
     return methods
 
 
@@ -285,7 +286,7 @@ def slices_of(
         require_valid_splits(table)
     if not (folds := folds_of(table)):
         raise ValueError("there are no rows to slice")
-    tested = np.unique(np.concatenate([fold.rows.row_ids for fold in folds]))
+    tested = distinct_rows([fold.rows for fold in folds])
     of_rows, found = _numbered(table.data, by, tested)
     found.columns = dict.fromkeys(distinct_ids(measures))
     ranked = [each for each in measures if averaging.ranks_rows(each)]
