@@ -198,7 +198,8 @@ def test_an_interval_allows_for_the_bias_of_average_precision_in_small_folds():
     rng = np.random.default_rng(0)
     task = ev.Task(rng.normal(size=(1000, 1)), np.arange(1000) % 5 == 0)
     found = ev.resample(task, GaussianNB(), ev.rsmp("cv", folds=40), seed=1, n_jobs=1)
-    estimate, lower, _, _ = found.ci("average_precision").iloc[0]
+    estimate, lower, _, method = found.ci("average_precision").iloc[0]
+    assert method == "closed_form+bias"
     assert lower < 0.2 < estimate - 0.07
     with pytest.warns(ev.UndefinedMetricWarning, match="use fewer folds"):
         assert np.isnan(run(ev.rsmp("cv", folds=80)).ci("average_precision")["lower"].item())

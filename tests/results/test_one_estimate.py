@@ -5,7 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 from sklearn import metrics as sk
 from sklearn.datasets import make_classification
-from sklearn.linear_model import LinearRegression, Perceptron
+from sklearn.linear_model import LinearRegression, Perceptron, Ridge
 from sklearn.naive_bayes import GaussianNB
 
 import evaluable as ev
@@ -17,7 +17,7 @@ X, Y = make_classification(203, 5, flip_y=0.2, random_state=0)
 AMOUNT = X[:, 0] + RNG.standard_t(2, len(Y))
 WEIGHTS = RNG.exponential(size=len(Y))
 ALL = np.zeros(len(Y))
-REGRESSORS = {"line": LinearRegression(), "mean": ev.lrn("regr.featureless")}
+REGRESSORS = {"line": LinearRegression(), "ridge": Ridge(300)}
 CLASSIFIERS = {"bayes": GaussianNB(), "perceptron": Perceptron()}
 RESAMPLINGS = [
     ev.rsmp("holdout"),
@@ -44,7 +44,6 @@ def legend(plot, result, **options):
     return [text.get_text() for text in ax.get_legend().get_texts()]
 
 
-@pytest.mark.filterwarnings("ignore:the interval of")
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
 @pytest.mark.parametrize("resampling", RESAMPLINGS, ids=str)
 def test_every_view_gives_the_aggregate(resampling, weights):

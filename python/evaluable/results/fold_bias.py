@@ -9,6 +9,7 @@ from evaluable.metrics.measure import BuiltInMeasure, Measure
 from evaluable.metrics.stream import Stream
 from evaluable.results import averaging
 from evaluable.results.folds import Part, taken
+from evaluable.results.options import Interval, refused
 
 # Means over pairs of rows, which have no bias at any size.
 _UNBIASED = ("roc_auc", "binned_auc", "classif.auc", "classif.mauc")
@@ -17,7 +18,7 @@ _ROWS_HALVED = 500
 _MOST_HALVINGS = 8
 
 
-def has_bias(parts: Sequence[Part], measure: Measure) -> bool:
+def _has_bias(parts: Sequence[Part], measure: Measure) -> bool:
     """Whether these are several folds, scored by a metric of classes such as average precision."""
     if len(parts) < 2 or not isinstance(measure, BuiltInMeasure):
         return False
@@ -47,7 +48,7 @@ def _gain_from_halving(part: Part, measure: Measure, rng: np.random.Generator) -
     return float(stream.slice_values().columns[measure.id].mean() - whole)
 
 
-def bias_of(parts: Sequence[Part], measure: Measure, seed: int) -> float:
+def _bias_of(parts: Sequence[Part], measure: Measure, seed: int) -> float:
     """Returns a generous estimate of the bias of their mean, or NaN if most do not show it.
 
     A bias that falls as 1 / n equals the gain from halving. That of these metrics falls more
@@ -59,3 +60,13 @@ def bias_of(parts: Sequence[Part], measure: Measure, seed: int) -> float:
     if 2 * shares[is_known].sum() <= shares.sum():
         return math.nan
     return 3 * float(np.average(gains[is_known], weights=shares[is_known]))
+
+
+def allowed_for(found: Interval, parts: Sequence[Part], measure: Measure, seed: int) -> Interval:
+    """Returns the interval widened on one side by any bias, or refused if that is unknown."""
+    if not _has_bias(parts, measure):
+        return found
+    if math.isnan(bias := _bias_of(parts, measure, seed)):
+        return refused(found.estimate, "the metric is biased in folds this small; use fewer folds")
+    widened = found.stretched(found.estimate - bias, measure.range)
+    return widened._replace(method=f"{found.method}+bias")

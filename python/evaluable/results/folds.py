@@ -67,7 +67,7 @@ def folds_of(table: ResultTable) -> list[Fold]:
 def distinct_rows(predictions: Sequence[Prediction]) -> NDArray[np.int64]:
     """Returns the ids of their rows, in order. `np.unique` takes many times as long."""
     ids = np.sort(np.concatenate([each.row_ids for each in predictions]))
-    return ids[np.append(True, ids[1:] != ids[:-1])]
+    return np.asarray(ids[np.append(True, ids[1:] != ids[:-1])])
 
 
 def pooled_by_repeat(folds: Sequence[Fold]) -> list[Prediction]:

@@ -9,7 +9,7 @@ from evaluable.inference import standard_errors
 from evaluable.inference.standard_errors import Estimate
 from evaluable.metrics.intervals import Floats, refusal
 from evaluable.metrics.measure import BuiltInMeasure, LearnerMeasure, Measure
-from evaluable.results import averaging, design, row_intervals, scores
+from evaluable.results import averaging, design, fold_bias, row_intervals, scores
 from evaluable.results.folds import folds_of, parts_of
 from evaluable.results.options import Interval, Options, refused
 from evaluable.results.table import TEST, ResultTable, prediction_of
@@ -155,11 +155,11 @@ def _of_aggregate(table: ResultTable, measure: Measure, options: Options) -> Int
         return refused(estimate, reason or "a loss is undefined or infinite")
     if reason := refusal(measure):
         return refused(estimate, reason)
+    parts = parts_of(table, folds_of(table), measure)
     if options.n_resamples is None and not _goes_by_rows(table, measure):
         method = valid_methods(table, measure)[0]
         if found := _across_training_sets(table, measure, estimate, method, options):
-            return found
-    parts = parts_of(table, folds_of(table), measure)
+            return fold_bias.allowed_for(found, parts, measure, table.job.seed)
     return row_intervals.of_estimate(table, parts, measure, estimate, options, table.job.seed)
 
 

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from evaluable._checks import checked_confidence, one_of, whole_number
 from evaluable.metrics.intervals import Doubt
 
@@ -35,6 +37,13 @@ class Interval(NamedTuple):
     p_value: float
     method: str
     reason: str | None
+
+    def stretched(self, centre: float, limits: tuple[float, float]) -> "Interval":
+        """Returns it widened to reach as far from another centre as it does from its own."""
+        is_same = math.isclose(centre, self.estimate, rel_tol=1e-12)
+        shift = 0 if is_same else centre - self.estimate
+        lower, upper = np.clip([self.lower + min(shift, 0), self.upper + max(shift, 0)], *limits)
+        return self._replace(lower=float(lower), upper=float(upper))
 
 
 def refused(estimate: float, reason: str | None) -> Interval:

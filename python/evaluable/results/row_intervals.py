@@ -6,8 +6,6 @@ A row or group is one unit in all repeats, so repeats add no certainty that is n
 import math
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from evaluable.inference.bootstrap import resampled
 from evaluable.inference.estimates import by_closed_form
 from evaluable.inference.samples import Sample, Units
@@ -22,7 +20,6 @@ from evaluable.results.table import ResultTable
 RESAMPLES = 1000
 _RESAMPLES_OF_DIFFERENCES = 2000
 _TOO_FEW = "it needs two rows or groups or more on which the metric can vary"
-_TOO_BIASED = "the metric is biased in folds this small; use fewer folds"
 
 
 def _population(table: ResultTable, parts: Sequence[Part]) -> Population | None:
@@ -56,14 +53,6 @@ def _by_bootstrap(
     return Interval(estimate, lower, upper, p_value, intervals.METHOD, reasons.get(id))
 
 
-def _stretched(found: Interval, centres: list[float], limits: tuple[float, float]) -> Interval:
-    """Widens an interval to reach as far from each of these centres as it does from its own."""
-    others = [each for each in centres if not math.isclose(each, found.estimate, rel_tol=1e-12)]
-    shifts = [0, *(each - found.estimate for each in others)]
-    lower, upper = np.clip([found.lower + min(shifts), found.upper + max(shifts)], *limits)
-    return found._replace(lower=float(lower), upper=float(upper))
-
-
 def of_estimate(
     table: ResultTable,
     parts: Sequence[Part],
@@ -77,9 +66,6 @@ def of_estimate(
         return refused(estimate, reason)
     if (population := _population(table, parts)) is None:
         return refused(estimate, _TOO_FEW)
-    bias = fold_bias.bias_of(parts, measure, seed) if fold_bias.has_bias(parts, measure) else 0
-    if math.isnan(bias):
-        return refused(estimate, _TOO_BIASED)
     samples: list[Sample] = [MeanOfParts(parts, measure, population)]
     units, confidence, found = population.units, options.confidence, None
     if options.n_resamples is None:
@@ -87,8 +73,8 @@ def of_estimate(
     if found is None:
         found = _by_bootstrap(samples, units, confidence, options.n_resamples or RESAMPLES, seed)
     # The parts may pool folds that the estimate averages, and so have another centre.
-    found = _stretched(found, [estimate, estimate - bias], measure.range)
-    return found._replace(estimate=estimate)
+    found = found.stretched(estimate, measure.range)._replace(estimate=estimate)
+    return fold_bias.allowed_for(found, parts, measure, seed)
 
 
 def of_differences(
@@ -112,7 +98,7 @@ def of_differences(
             count = _RESAMPLES_OF_DIFFERENCES
             interval = _by_bootstrap(pair, units, confidence, count, table.job.seed)
             interval = _beyond_the_resamples(interval, count, confidence)
-        found[a, b] = _stretched(interval, [gap], (low - high, high - low))
+        found[a, b] = interval.stretched(gap, (low - high, high - low))
     return found
 
 
