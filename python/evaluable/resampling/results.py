@@ -13,7 +13,8 @@ from evaluable.learners.learner import Learner
 from evaluable.learners.prediction import Prediction
 from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures, checked_predict_sets
 from evaluable.metrics.undefined import warn_undefined
-from evaluable.results import frames, intervals, saving, scores
+from evaluable.results import frames, saving, scores
+from evaluable.results.options import Options
 from evaluable.results.scores import Sets
 from evaluable.results.table import IDS, ResultTable, prediction_of
 from evaluable.splits.resampling import Resampling
@@ -114,13 +115,20 @@ class ResampleResult:
         return frame
 
     def aggregate(
-        self, metrics: Metrics | None = None, average: str = "macro", predict_sets: Sets = "test"
+        self,
+        metrics: Metrics | None = None,
+        average: str | None = None,
+        predict_sets: Sets = "test",
     ) -> dict[str, Any]:
         """One value for each metric.
 
         `average` is "macro" for the mean over iterations, "weighted" for their mean by the weight
         of their rows, or "micro" to score all predictions together. A mean is NaN if any iteration
         is, and the warning counts them.
+
+        The default is "macro", and is the estimate that `ci`, `compare`, plots and reports give.
+        Only where every test set is one row, as under leave-one-out, are the predictions scored
+        together instead, except by a metric that ranks rows or is a total.
         """
         measures = self.table.measures(metrics)
         values, reasons = scores.aggregated(self.table, measures, average, predict_sets)
@@ -136,21 +144,24 @@ class ResampleResult:
         within_range: bool = True,
         variance: str = "all-pairs",
         bias: bool = True,
-        n_resamples: int = 1000,
+        n_resamples: int | None = None,
     ) -> pandas.DataFrame:
         """The `estimate`, `lower` and `upper` of each metric, by a `method` that suits the splits.
+
+        By default the estimate is that of `aggregate`. A statistic that is biased, such as the
+        calibration error, has NaN ends.
 
         Args:
             metrics: Any that are one number.
             confidence: The level of the interval.
-            method: Another that is valid here: "holdout", "bootstrap", "wald_cv", "cor_t", "con_z"
-                or "ncv".
+            method: "bootstrap", or one of mlr3inferr's, which gives that package's estimate too:
+                "holdout", "wald_cv", "cor_t", "con_z" or "ncv".
             within_range: Clip the ends to the metric's range.
             variance: For "wald_cv": "all-pairs" or "within-fold".
             bias: For "ncv": correct the estimate for the smaller training sets.
-            n_resamples: For "bootstrap".
+            n_resamples: Asks for a bootstrap of the test rows, of this size.
         """
-        options = intervals.Options(confidence, variance, bias, n_resamples)
+        options = Options(confidence, variance, bias, n_resamples)
         measures = self.table.measures(metrics)
         frame, reasons = frames.ci_frame(self.table, measures, options, method, within_range)
         warn_undefined(reasons)
@@ -162,17 +173,19 @@ class ResampleResult:
         by: Any = None,
         confidence: float | None = None,
         *,
-        n_resamples: int = 1000,
+        n_resamples: int | None = None,
     ) -> pandas.DataFrame:
         """A row for each value of `by`, with its number of distinct `rows` and each metric.
 
-        A slice pools the folds of a repeat, and then averages the repeats. A curve pools them all.
+        A slice is scored in each fold and then averaged, so all rows give `aggregate`. A small one
+        pools the folds of a repeat, unless the metric ranks rows.
 
         Args:
             metrics: As for `aggregate`.
             by: The name of a column of the task's data, a list of names, or values for its rows.
-            confidence: Adds `<id>_lower` and `<id>_upper`, from a bootstrap of the slice's rows.
-            n_resamples: The size of that bootstrap.
+            confidence: Adds `<id>_lower` and `<id>_upper`, from the slice's rows.
+                `attrs["methods"]` of the table names their method for each metric.
+            n_resamples: Asks for a bootstrap of this size in place of the closed forms.
         """
         return frames.sliced(self.tables, False, metrics, by, confidence, n_resamples)
 
@@ -328,7 +341,10 @@ class BenchmarkResult:
         return frames.stacked(self.tables, [frame.reset_index() for frame in found])
 
     def aggregate(
-        self, metrics: Metrics | None = None, average: str = "macro", predict_sets: Sets = "test"
+        self,
+        metrics: Metrics | None = None,
+        average: str | None = None,
+        predict_sets: Sets = "test",
     ) -> pandas.DataFrame:
         """A row for each result."""
         return frames.aggregates(self.tables, metrics, average, predict_sets)
@@ -340,7 +356,7 @@ class BenchmarkResult:
         measures = None if metrics is None else as_measures(metrics)
         return frames.stacked(self.tables, [each.obs_loss(measures, predict_sets) for each in self])
 
-    def ranks(self, metric: Metric | None = None, average: str = "macro") -> pandas.DataFrame:
+    def ranks(self, metric: Metric | None = None, average: str | None = None) -> pandas.DataFrame:
         """`aggregate` with each learner's "rank" on its task and resampling.
 
         The best has rank 1, ties share their mean rank, and an undefined score has none.
@@ -349,7 +365,7 @@ class BenchmarkResult:
 
     def ci(self, metrics: Metrics | None = None, confidence: float = 0.95) -> pandas.DataFrame:
         """A row for each result and metric. To tell learners apart, use `compare`."""
-        options = intervals.Options(confidence)
+        options = Options(confidence)
         found = frames.for_each(
             self.tables,
             metrics,
@@ -374,7 +390,7 @@ class BenchmarkResult:
         by: Any = None,
         confidence: float | None = None,
         *,
-        n_resamples: int = 1000,
+        n_resamples: int | None = None,
     ) -> pandas.DataFrame:
         """A row for each slice of each result."""
         return frames.sliced(self.tables, True, metrics, by, confidence, n_resamples)
