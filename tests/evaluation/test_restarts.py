@@ -95,6 +95,48 @@ def test_a_deleted_checkpoint_never_has_the_old_runs_score(tmp_path):
     assert (found.best, found.missed) == ({"global_step": 4, "mae": 1}, [1, 2])
 
 
+@pytest.mark.parametrize("new_steps", [(100,), (100, 200, 950)])
+def test_the_best_is_of_the_run_that_saved_last(new_steps, tmp_path):
+    save(tmp_path, 900, 1000, keep_last=3), save(tmp_path, *new_steps, run=1, keep_last=3)
+    assert follower(tmp_path).continuous_eval(timeout=0).best["mae"] == 1
+
+
+@pytest.mark.parametrize("keep_last", [None, 2])
+def test_the_best_is_not_of_a_run_that_was_cleared_away(keep_last, tmp_path):
+    for step in (1, 2, 3):
+        save(tmp_path, step, keep_last=keep_last), follower(tmp_path).continuous_eval(timeout=0)
+    for path in ev.list_checkpoints(tmp_path):
+        os.remove(path)
+    paths = save(tmp_path, 10, 20, run=1)
+    for _ in range(2):
+        assert follower(tmp_path).continuous_eval(timeout=0).best_checkpoint == paths[0]
+
+
+def test_file_times_never_choose_among_other_libraries_files(tmp_path):
+    old, new = tmp_path / "model-1000.pt", tmp_path / "model-100.pt"
+    old.write_text("weights"), new.write_text("weights"), os.utime(old, (1, 1))
+    with pytest.warns(UserWarning, match="model-100.pt is newer"):
+        assert ev.latest_checkpoint(tmp_path) == str(old)
+    assert ev.latest_checkpoint(tmp_path, by="step") == str(old)
+    with pytest.raises(ValueError, match="do not record which was saved last"):
+        ev.latest_checkpoint(tmp_path, by="saved")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("ep005-loss0.321-val_loss0.400.h5", "ep010-loss0.221-val_loss0.300.h5"),
+        ("005-loss1.321-val_loss0.400.h5", "010-loss1.221-val_loss0.300.h5"),
+        ("model_epoch_1_step_900.pt", "model_epoch_2_step_100.pt", "model_epoch_3_step_100.pt"),
+    ],
+)
+def test_a_later_epoch_is_later(names, tmp_path):
+    for name in names:
+        (tmp_path / name).write_text("weights")
+    assert ev.list_checkpoints(tmp_path) == [str(tmp_path / name) for name in names]
+    assert ev.latest_checkpoint(tmp_path) == str(tmp_path / names[-1])
+
+
 @posix_only
 def test_the_folder_is_synced_before_anything_is_deleted(tmp_path, monkeypatch):
     save(tmp_path, 1)

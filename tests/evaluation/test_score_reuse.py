@@ -5,12 +5,15 @@ import os
 import threading
 from itertools import repeat
 
+import joblib
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 import safetensors.numpy
 from scipy import sparse
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.pipeline import make_pipeline
 
 import evaluable as ev
 from evaluable.storage import caching, checkpoints, history
@@ -199,6 +202,52 @@ def test_weights_that_change_as_they_are_scored_are_scored_again(tmp_path):
         scorer = evaluator(tmp_path, load=racing, output=None)
         assert scorer.evaluate_checkpoints([1], [0], metrics=["bias"])["bias"].tolist() == [want]
         (tmp_path / path).write_bytes(original)
+
+
+class Own(RegressorMixin, BaseEstimator):
+    def fit(self, x, y):
+        self.is_fitted_ = True
+        return self
+
+    def predict(self, x):
+        return np.ones(len(x))
+
+
+def wrapped(path):
+    model = joblib.load(path)
+    return lambda x: model.predict(x)
+
+
+@pytest.mark.parametrize("load", [None, joblib.load, wrapped])
+def test_a_change_in_the_code_of_a_loaded_estimator_is_seen(load, tmp_path, monkeypatch):
+    def bias():
+        scorer = ev.Evaluator(None if load else Own(), tmp_path, load=load)
+        return scorer.evaluate_checkpoints([[0]], [0], metrics=["bias"])["bias"].tolist()
+
+    model = make_pipeline(Own()).fit([[0]], [0])
+    joblib.dump(model, tmp_path / "model-1.pkl") if load else ev.save_checkpoint(tmp_path, model, 1)
+    assert (bias(), bias(), evaluations(tmp_path)) == ([1], [1], 1)
+    monkeypatch.setattr(Own, "predict", lambda self, x: np.full(len(x), 2.0))
+    assert (bias(), bias(), evaluations(tmp_path)) == ([2], [2], 2)
+
+
+def test_the_first_error_of_any_new_arguments_is_raised(folder):
+    for x, y in ((X, Y[:3]), (np.c_[X, X], Y)):
+        with pytest.raises(ValueError, match="raised while scoring"):
+            evaluator(folder).evaluate_checkpoints(x, y)
+
+
+def test_each_call_writes_the_predictions_of_each_checkpoint(folder):
+    evaluator(folder).evaluate_checkpoints(X[:2], Y[:2])
+    for rows in (2, 4, 2):
+        hook = ev.ParquetHook(folder / "out" / "{global_step}.parquet")
+        evaluator(folder).evaluate_checkpoints(X[:rows], Y[:rows], hooks=[hook])
+        assert [len(pd.read_parquet(folder / "out" / f"{s}.parquet")) for s in (1, 2)] == [rows] * 2
+    hooks = [ev.ParquetHook(folder / "one.parquet")]
+    with pytest.raises(ValueError, match=r"put \{global_step\} in the path"):
+        evaluator(folder).evaluate_checkpoints(X, Y, hooks=hooks)
+    with pytest.raises(ValueError, match=r"put \{global_step\} in the path"):
+        ev.Experiment(evaluator(folder), None, [(X, Y)], eval_hooks=hooks).continuous_eval()
 
 
 def follow(folder, truth, **options):

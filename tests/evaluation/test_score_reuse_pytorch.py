@@ -33,6 +33,13 @@ def test_a_module_is_known_by_all_but_its_weights(tmp_path):
     assert not is_reused(tmp_path, network(), x=X + 1, y=Y)
 
 
+def test_a_score_under_autocast_holds_only_there(tmp_path):
+    ev.save_checkpoint(tmp_path, network(), 1)
+    with torch.autocast("cpu"):
+        assert [is_reused(tmp_path, network(), x=X, y=Y) for _ in range(2)] == [False, True]
+    assert not is_reused(tmp_path, network(), x=X, y=Y)
+
+
 def test_a_hugging_face_model_is_known_by_its_config(tmp_path):
     def bert(**options):
         sizes = {"vocab_size": 20, "dim": 8, "n_layers": 1, "n_heads": 1, "hidden_dim": 8}

@@ -10,15 +10,16 @@ from typing import Any
 
 from evaluable._checks import whole_number
 from evaluable._progress import logger
-from evaluable.evaluation import sameness
+from evaluable.evaluation import own_code, sameness
 from evaluable.evaluation.evaluable import Evaluable
 from evaluable.evaluation.metric_spec import as_specs
+from evaluable.evaluation.parquet_hook import ParquetHook
 from evaluable.evaluation.session import summary
 from evaluable.metrics.measure import Measure
 from evaluable.storage import checkpoints
 from evaluable.storage.checkpoints import Checkpoint
 from evaluable.storage.contents import content_digest
-from evaluable.storage.history import History, Outcome, Record, is_other_file
+from evaluable.storage.history import History, Outcome, Record, is_other_file, saved_before_restart
 
 Result = dict[str, Any]
 Digests = dict[str, str | None]
@@ -67,6 +68,7 @@ class Backlog:
         self._digests: Digests = {}
         # The records that this backlog added, by the checkpoint's name.
         self._own: dict[str, Record] = {}
+        self._code_digests: Digests = {}
 
     def pending(self) -> list[Checkpoint]:
         """Returns those to score, by step. Any that was deleted unscored is recorded as missed."""
@@ -115,10 +117,10 @@ class Backlog:
         try:
             return self._score(checkpoint, content)
         except Exception as error:
-            name = self.history.name_of(checkpoint)
+            # Arguments that cannot be compared must also get past a checkpoint that always fails.
+            same = {"checkpoint": self.history.name_of(checkpoint), "status": "failed"}
             is_first = not self._own and not any(
-                self._has_these_digests(record)
-                or (record["checkpoint"] == name and record["status"] == "failed")
+                self._has_these_digests(record) or (same | self._digests).items() <= record.items()
                 for record in self.history.records()
             )
             self._add(Outcome(checkpoint, "failed"), content)
@@ -145,9 +147,31 @@ class Backlog:
                 self._identify()
                 known = self._known()
             scores = (each for each in known.get(name, ()) if not is_other_file(each, last))
-            missed = {key: last.get(key) for key in ("global_step", "checkpoint", "evaluated_at")}
+            facts = ("global_step", "checkpoint", "evaluated_at", "saved_at")
+            missed = {key: last.get(key) for key in facts}
             rows[name] = next(scores, missed | {"status": "missed"})
         return sorted(rows.values(), key=lambda record: record["global_step"])
+
+    def of_last_run(self, rows: list[Record]) -> list[Record]:
+        """Returns those of `rows` that are known to be of the run that saved last."""
+        seen = {*map(self.history.name_of, self.present), *self._own}
+        rolled = {each.saved_at for each in checkpoints.deleted(self.model_dir)} - {None}
+        # `keep_last` deletes within a run. Any other deletion may have made room for a new run.
+        cleared_at = max(
+            (
+                row.get("saved_at") or 0.0
+                for row in rows
+                if row["checkpoint"] not in seen and row.get("saved_at") not in rolled
+            ),
+            default=0.0,
+        )
+        earlier = saved_before_restart(rows)
+        return [
+            row
+            for row in rows
+            if row["checkpoint"] not in earlier
+            and (row["checkpoint"] in seen or (row.get("saved_at") or 0.0) > cleared_at)
+        ]
 
     def last_step(self) -> int:
         """Returns the step that training has reached, as the checkpoint itself gives it, or -1."""
@@ -183,12 +207,24 @@ class Backlog:
             for key, digest in self._digests.items()
         )
 
+    def _code_digest(self, name: str) -> str | None:
+        """It is taken once, as soon as the name's module has been imported."""
+        if name not in self._code_digests and (code := own_code.named(name)) is not None:
+            self._code_digests[name] = sameness.code_digest(code)
+        return self._code_digests.get(name)
+
+    def _has_this_code(self, record: Record) -> bool:
+        return all(
+            digest is not None and digest == self._code_digest(name)
+            for name, digest in record.get("code_digests", {}).items()
+        )
+
     def _known(self) -> dict[str, list[Record]]:
         """Returns by name the records that hold for these arguments, the newest first."""
         known = {name: [record] for name, record in self._own.items()}
         for record in reversed(self.history.records()):
             is_whole = record["status"] == "scored" and record.get("content_digest")
-            if is_whole and self._has_these_digests(record):
+            if is_whole and self._has_these_digests(record) and self._has_this_code(record):
                 known.setdefault(record["checkpoint"], []).append(record)
         return known
 
@@ -201,13 +237,16 @@ class Backlog:
 
     def _unscored(self) -> list[Checkpoint]:
         known = self._known()
+        if any(isinstance(hook, ParquetHook) for hook in self._arguments["hooks"]):
+            # A stored score writes no predictions.
+            known = {name: [record] for name, record in self._own.items()}
         return [each for each in self.present if self._record_of(each, known) is None]
 
     def _score(self, checkpoint: Checkpoint, content: str | None) -> Result | None:
         try:
             if not checkpoints.exists(checkpoint.path):
                 raise FileNotFoundError(checkpoint.path)
-            with self.history.holding(checkpoint) as outcomes:
+            with self.history.holding(checkpoint) as outcomes, own_code.noting() as code:
                 result = self._evaluable.evaluate(
                     checkpoint_path=checkpoint.path, **self._arguments, **self._data.arguments
                 )
@@ -223,12 +262,15 @@ class Backlog:
         if content is not None and content_digest(checkpoint.path) not in (content, None):
             # It was written again meanwhile, so nobody knows which weights were scored.
             content = None
-        self._add(outcome._replace(values={**outcome.values, **result}), content)
+        self._add(outcome._replace(values={**outcome.values, **result}), content, code)
         logger().info("%s: %s", checkpoint.path, summary(result))
         return result
 
-    def _add(self, outcome: Outcome, content: str | None) -> None:
-        record = self.history.add(outcome, {"content_digest": content, **self._digests})
+    def _add(self, outcome: Outcome, content: str | None, code: Iterable[str] = ()) -> None:
+        digests: dict[str, Any] = {"content_digest": content, **self._digests}
+        if code and self._digests:
+            digests["code_digests"] = {name: self._code_digest(name) for name in sorted(code)}
+        record = self.history.add(outcome, digests)
         self._own[record["checkpoint"]] = record
 
     def _record_missed(self, seen: list[Checkpoint]) -> None:

@@ -10,13 +10,13 @@ from evaluable._checks import checked_confidence, listed_classes, one_of, whole_
 from evaluable._progress import Progress
 from evaluable.data.keys import Keys
 from evaluable.data.layout import KINDS, LayoutName
-from evaluable.evaluation import inputs
+from evaluable.evaluation import inputs, own_code
 from evaluable.evaluation.adapter import Adapter
 from evaluable.evaluation.backlog import Backlog
 from evaluable.evaluation.evaluable import Evaluable
 from evaluable.evaluation.hooks import checked_hooks
 from evaluable.evaluation.metric_spec import Specs, as_specs
-from evaluable.evaluation.parquet_hook import ParquetHook
+from evaluable.evaluation.parquet_hook import ParquetHook, require_file_for_each_step
 from evaluable.evaluation.scoring import Extras, Reading, Scoring
 from evaluable.evaluation.session import Session
 from evaluable.libraries.pytorch_contents import without_weights
@@ -254,7 +254,9 @@ class Evaluator(Evaluable):
             NotFittedError: If there is no checkpoint, and never was.
         """
         data = {"x": x, "y": y, "input_fn": input_fn, "feed_fn": feed_fn, "batch_size": batch_size}
-        backlog = Backlog(self, name, metrics, steps, checked_hooks(hooks), data)
+        hooks = checked_hooks(hooks)
+        require_file_for_each_step(hooks)
+        backlog = Backlog(self, name, metrics, steps, hooks, data)
         with backlog.scoring_alone():
             pending = backlog.pending()
             if not pending and not backlog.history.records():
@@ -273,6 +275,7 @@ class Evaluator(Evaluable):
         except Exception as error:
             error.add_note(f"raised while loading {checkpoint.path}")
             raise
+        own_code.note(model)
         stated = self._reading.positive
         return model, checkpoint, positive if stated is None else stated
 

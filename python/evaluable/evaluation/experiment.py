@@ -15,6 +15,7 @@ from evaluable.evaluation.backlog import Backlog
 from evaluable.evaluation.evaluable import Evaluable
 from evaluable.evaluation.hooks import checked_hooks
 from evaluable.evaluation.inputs import require_repeatable
+from evaluable.evaluation.parquet_hook import require_file_for_each_step
 from evaluable.metrics.measure import msr
 from evaluable.storage import checkpoints
 from evaluable.storage.history import RESERVED, as_frame
@@ -32,7 +33,7 @@ class Followed:
 
     Attributes:
         history: A row for each step.
-        best: The metrics and "global_step" of the best checkpoint, or `None` if there is none.
+        best: The metrics and "global_step" of the last run's best checkpoint, or `None`.
         best_checkpoint: Its path.
         missed: The steps that were deleted with no such score.
     """
@@ -80,7 +81,7 @@ def _summarised(backlog: Backlog, key: str | None, minimize: bool | None) -> Fol
         key = next(known, None)
     elif keys:
         one_of(key, keys, "best_metric")
-    ranked = [r for r in records if key in r and not math.isnan(r[key])]
+    ranked = [r for r in backlog.of_last_run(records) if key in r and not math.isnan(r[key])]
     ranked = [r for r in ranked if r["status"] == "scored"] or ranked
     if key is None or not ranked:
         return Followed(as_frame(records), None, None, missed)
@@ -200,7 +201,7 @@ class Experiment:
         Returns:
             The scores of each checkpoint, and the best of them.
         """
-        require_repeatable(self._arguments["input_fn"])
+        self._require_repeatable()
         backlog, goes_on = self._backlog(name), _asker(continuous_eval_predicate_fn)
         throttle = (
             self._throttle
@@ -231,7 +232,7 @@ class Experiment:
             The last result, and where TensorFlow has its exports an empty list.
         """
         fit, backlog, results = self._fit(), self._backlog(None), dict[str, Any]()
-        require_repeatable(self._arguments["input_fn"])
+        self._require_repeatable()
 
         def score_new() -> None:
             results.update(backlog.score_all(backlog.pending()))
@@ -240,8 +241,10 @@ class Experiment:
         fit(input_fn=self._train_input_fn, max_steps=self.train_steps, monitors=monitors)
         if monitors:
             score_new()
-        latest = checkpoints.latest_checkpoint(backlog.model_dir, by="saved")
-        return results.get(latest or "") or self._evaluate_latest(None, "saved"), []
+        latest = self._latest("saved")
+        return results.get(latest.path if latest else "") or self._evaluate_latest(
+            None, "saved"
+        ), []
 
     def continuous_train_and_eval(
         self, continuous_eval_predicate_fn: Predicate | None = None
@@ -251,7 +254,7 @@ class Experiment:
         The predicate is as for `continuous_eval`, and the return as for `train_and_evaluate`.
         """
         fit, goes_on = self._fit(), _asker(continuous_eval_predicate_fn)
-        require_repeatable(self._arguments["input_fn"])
+        self._require_repeatable()
         stride = self._stride or (max(1, self.train_steps // 10) if self.train_steps else 1000)
         latest = self._latest()
         step = 0 if latest is None else latest.global_step
@@ -266,6 +269,10 @@ class Experiment:
                 raise RuntimeError(f"fit saved no checkpoint after step {step}")
             step = result.get("global_step", step + steps)
         return result, []
+
+    def _require_repeatable(self) -> None:
+        require_repeatable(self._arguments["input_fn"])
+        require_file_for_each_step(self._arguments["hooks"])
 
     def _fit(self) -> Callable[..., object]:
         fit: Callable[..., object] | None = getattr(self.estimator, "fit", None)

@@ -54,21 +54,23 @@ class ParquetHook(SessionRunHook):
     A matrix has a column `<name>.<class>` for each of up to 256 columns, and is otherwise a column
     of lists. The file appears when the evaluation ends, and not at all if it fails.
     If the path holds anything but a file from such a hook, the evaluation raises `ValueError`
-    before its first batch.
+    before its first batch. An earlier hook's file is replaced even if this evaluation's data was
+    read from it, which the hook cannot see: give such a run another path.
 
     Args:
-        path: The file. "{global_step}" in it stands for the checkpoint's step.
+        path: The file. "{global_step}" in it stands for the checkpoint's step, and is required
+            where one call scores a series of checkpoints.
         features: Keys or columns of the features to write too, such as an id. An estimator or
             module gets them only if it names them.
     """
 
     def __init__(self, path: PathLike, features: Iterable[Any] = ()) -> None:
         extra("pyarrow.parquet", "files")
-        self._path = os.fspath(path)
+        self.path = os.fspath(path)
         self.features = [features] if isinstance(features, str) else list(features)
 
     def after_create_session(self, session: RunningEvaluation, coord: SessionRunContext) -> None:
-        path = self._path.replace("{global_step}", str(session.global_step))
+        path = self.path.replace("{global_step}", str(session.global_step))
         self._target = writable(path, _PREDICTIONS)
         self._waiting: list[dict[str, NDArray[Any]]] = []
         self._bytes = 0
@@ -133,6 +135,15 @@ class ParquetHook(SessionRunHook):
     def _has_tokens(self) -> bool:
         """Then the width of the truth may differ from batch to batch."""
         return any(array.ndim > 2 for array in self._waiting[0].values())
+
+
+def require_file_for_each_step(hooks: list[Any]) -> None:
+    for hook in hooks:
+        if isinstance(hook, ParquetHook) and "{global_step}" not in hook.path:
+            raise ValueError(
+                f"each checkpoint's predictions would replace the last one's in {hook.path}; put "
+                "{global_step} in the path of the ParquetHook"
+            )
 
 
 def _lists(pa: Any, array: NDArray[Any]) -> Any:

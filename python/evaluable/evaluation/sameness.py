@@ -14,7 +14,7 @@ from evaluable.evaluation.evaluable import Evaluable, OutOfRangeError
 from evaluable.evaluation.metric_spec import as_specs
 from evaluable.evaluation.parquet_hook import ParquetHook
 from evaluable.evaluation.stock_hooks import LoggingHook, StopOnNanHook, TimeLimitHook
-from evaluable.libraries.pytorch_contents import unshuffled
+from evaluable.libraries.pytorch_contents import precision_in_force, unshuffled
 from evaluable.trials.fingerprint import Fingerprinter
 
 _PLAIN = (str, bytes, int, float, complex, range, type(None), np.ndarray, np.generic)
@@ -37,7 +37,12 @@ def settings_digest(evaluable: Evaluable, hooks: list[Any]) -> str | None:
     own = getattr(evaluable, "_score_settings", lambda: evaluable)
     withheld = [hook.features for hook in hooks if isinstance(hook, ParquetHook) and hook.features]
     others = [hook for hook in hooks if type(hook) not in _NEVER_STOP + _ONLY_STOP]
-    return _digest(lambda: (type(evaluable), own(), withheld, others))
+    return _digest(lambda: (type(evaluable), own(), withheld, others, precision_in_force()))
+
+
+def code_digest(code: Any) -> str | None:
+    """Returns a digest of a class or function, and of all that it uses."""
+    return _digest(lambda: code)
 
 
 def metrics_digest(metrics: Any) -> str | None:

@@ -2,6 +2,7 @@
 
 import copy
 import sys
+from contextlib import suppress
 from typing import Any
 
 from evaluable.libraries import pytorch
@@ -22,6 +23,27 @@ def without_weights(model: Any) -> Any:
         part.training = False
     is_lazy = torch.nn.parameter.is_lazy
     return twin, [(each.device.type, None if is_lazy(each) else [*each.shape]) for each in weights]
+
+
+def precision_in_force() -> dict[str, str]:
+    """Returns what the caller has changed of how modules compute, as by `torch.autocast`.
+
+    Defaults are left out, so that it makes no difference whether PyTorch has been imported yet.
+    """
+    if (torch := sys.modules.get("torch")) is None:
+        return {}
+    found = {
+        device: str(torch.get_autocast_dtype(device))
+        for device in ("cpu", "cuda", "mps", "xpu")
+        if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    }
+    if torch.get_default_dtype() != torch.float32:
+        found["default"] = str(torch.get_default_dtype())
+    # PyTorch refuses to say once the precision has been set for a single backend.
+    with suppress(RuntimeError):
+        if (matmul := torch.get_float32_matmul_precision()) != "highest":
+            found["matmul"] = matmul
+    return found
 
 
 def unshuffled(batches: Any) -> Any:

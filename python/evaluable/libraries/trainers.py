@@ -7,7 +7,11 @@ import re
 # Lightning's and Keras's, which always hold a model: "sample-mnist-epoch=02-val_loss=0.32.ckpt".
 MODEL_SUFFIXES = (".ckpt", ".keras", ".weights.h5")
 # Keras puts the bare epoch before the metrics: "weights.05-0.32.hdf5", "05-0.32.keras".
-EPOCH_BEFORE_METRICS = r"(?:^|[-_.])(\d{1,18})(?:[-_][a-z_=-]*(?:\d+\.\d+|nan|inf))+$"
+# The decimals of a metric, as in "loss1.321-acc0.905", are no epoch.
+EPOCH_BEFORE_METRICS = (
+    r"(?:^|[-_]|(?<!\D0)(?<!loss\d)(?<!loss[-_=]\d)\.)(\d{1,18})"
+    r"(?:[-_][a-z_=-]*(?:\d+\.\d+|nan|inf))+$"
+)
 # Lightning adds this to a name that is taken.
 VERSION = r"-v(\d+)\.\w+$"
 

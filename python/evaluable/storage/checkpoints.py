@@ -2,6 +2,8 @@
 
 import os
 import re
+import warnings
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from evaluable._checks import one_of
@@ -12,6 +14,8 @@ from evaluable.storage.probing import probe
 FORMAT_VERSION = 1
 # `save_checkpoint` notes here what `keep_last` removed.
 JOURNAL = "deleted_checkpoints.jsonl"
+# Copying a folder gives its files times in any order, but usually within this many seconds.
+_SECONDS_OF_A_COPY = 60
 
 
 class Checkpoint(NamedTuple):
@@ -125,9 +129,17 @@ def find(model_dir: PathLike) -> list[Checkpoint]:
             f"{folder} holds the checkpoints of several models ({', '.join(sorted(families))}); "
             "keep one model in a folder, or pass checkpoint_path"
         )
-    found.sort(key=lambda each: (each.global_step, naming.preference(_name(each))))
-    preferred = {each.global_step: naming.preference(_name(each)) for each in found}
-    return [each for each in found if naming.preference(_name(each)) == preferred[each.global_step]]
+    places = _places(found)
+    found.sort(key=lambda each: (places[each], naming.preference(_name(each))))
+    preferred = {places[each]: naming.preference(_name(each)) for each in found}
+    return [each for each in found if naming.preference(_name(each)) == preferred[places[each]]]
+
+
+def _places(found: list[Checkpoint]) -> dict[Checkpoint, tuple[int, int]]:
+    """Returns the epoch and step of each. Steps may start again with each epoch that is named."""
+    epochs = {each: naming.epoch_in(_name(each)) for each in found}
+    have_epochs = None not in epochs.values()
+    return {each: ((epochs[each] or 0) if have_epochs else 0, each.global_step) for each in found}
 
 
 def last_saved(found: list[Checkpoint]) -> Checkpoint:
@@ -138,9 +150,9 @@ def last_saved(found: list[Checkpoint]) -> Checkpoint:
 
 
 def latest(model_dir: PathLike, by: str | None = None) -> Checkpoint | None:
-    """See `latest_checkpoint`."""
+    """See `latest_checkpoint`. Here "saved" takes the highest step where no order is recorded."""
     folder = os.fspath(model_dir)
-    if (named := _of_tensorflow(folder)) is not None:
+    if by != "step" and (named := _of_tensorflow(folder)) is not None:
         return named[-1]
     if not (found := find(folder)):
         return None
@@ -152,13 +164,38 @@ def latest(model_dir: PathLike, by: str | None = None) -> Checkpoint | None:
             "checkpoint_path=latest_checkpoint(model_dir, by='saved') or by='step', or move the "
             "earlier run's files away"
         )
-    chosen = highest if by == "step" else saved
-    if len(tied := [_name(each) for each in found if each.global_step == chosen.global_step]) > 1:
+    places = _places(found)
+    chosen = max(found, key=places.__getitem__) if by == "step" else saved
+    if len(tied := [_name(each) for each in found if places[each] == places[chosen]]) > 1:
         raise ValueError(
             f"any of {', '.join(tied)} could be the latest in {folder}, as they have the same "
             "step; pass checkpoint_path"
         )
+    if by != "step" and chosen.saved_at is None:
+        _warn_of_newer(chosen, found)
     return chosen
+
+
+def _warn_of_newer(chosen: Checkpoint, found: list[Checkpoint]) -> None:
+    """File times do not survive a copy, so they never choose. They can only raise a doubt."""
+    with suppress(FileNotFoundError):
+        newest = max(found, key=lambda each: os.path.getmtime(each.path))
+        if os.path.getmtime(newest.path) - os.path.getmtime(chosen.path) > _SECONDS_OF_A_COPY:
+            warnings.warn(
+                f"{chosen.path} is taken as the latest for its step, but {_name(newest)} is newer. "
+                "If training began again, move the earlier run's files away; or else pass "
+                "checkpoint_path=latest_checkpoint(model_dir, by='step')",
+                stacklevel=4,
+            )
+
+
+def _require_order_of_saving(folder: str) -> None:
+    found = find(folder)
+    if len(found) > 1 and found[-1].saved_at is None and _of_tensorflow(folder) is None:
+        raise ValueError(
+            f"the files in {folder} do not record which was saved last, as those of "
+            "save_checkpoint do; pass by='step', or choose among list_checkpoints(model_dir)"
+        )
 
 
 def exists(path: str) -> bool:
@@ -224,7 +261,10 @@ def latest_checkpoint(
             with `keep_last` is the latest by default.
 
     Raises:
-        ValueError: If those two differ and `by` is not given, or if several files could be meant.
+        ValueError: If those two differ and `by` is not given, if several files could be meant, or
+            for "saved" among other libraries' files, which do not record their order.
     """
+    if by == "saved":
+        _require_order_of_saving(os.fspath(model_dir))
     found = latest(model_dir, None if by is None else one_of(by, ("step", "saved"), "by"))
     return None if found is None else found.path

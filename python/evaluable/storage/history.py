@@ -5,7 +5,7 @@ import os
 import re
 import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -43,6 +43,7 @@ RESERVED = (
     "data_digest",
     "settings_digest",
     "metrics_digest",
+    "code_digests",
     "format_version",
 )
 _MOST_NUMBERS = 1_000_000
@@ -121,7 +122,7 @@ class History:
         finally:
             _held.reset(token)
 
-    def add(self, outcome: Outcome, digests: Mapping[str, str | None] | None = None) -> Record:
+    def add(self, outcome: Outcome, digests: Mapping[str, Any] | None = None) -> Record:
         """Returns the new record, which outlives a full disk. Call `mend_events` after the last."""
         checkpoint, metrics = outcome.checkpoint, metrics_of(outcome.values)
         step = checkpoint.global_step
@@ -221,8 +222,10 @@ def _is_alike(one: Record, other: Record) -> bool:
             one.get(k) == other.get(k) for k in ("checkpoint_digest", "status", "rows_scored")
         )
     keys = ("content_digest", "data_digest", "settings_digest")
-    return one.get("status") == other.get("status") == "scored" and all(
-        one.get(key) is not None and one[key] == other.get(key) for key in keys
+    return (
+        one.get("status") == other.get("status") == "scored"
+        and one.get("code_digests") == other.get("code_digests")
+        and all(one.get(key) is not None and one[key] == other.get(key) for key in keys)
     )
 
 
@@ -243,17 +246,23 @@ def _current(records: list[Record], exists: Callable[[Record], bool]) -> list[Re
             given_up.add(at)
         lowest = min(lowest, restarts.get(at, math.inf))
     # ...or if a lower step of this folder was saved after it.
-    own = [
-        (record["saved_at"], record["global_step"], at)
-        for at, record in current.values()
+    given_up |= {current[name][0] for name in saved_before_restart(r for _, r in current.values())}
+    return [record for at, record in current.values() if at not in given_up or exists(record)]
+
+
+def saved_before_restart(records: Iterable[Record]) -> set[str]:
+    """Returns the names of the checkpoints after which a lower step of this folder was saved."""
+    saves = [
+        (record["saved_at"], record["global_step"], record["checkpoint"])
+        for record in records
         if record.get("saved_at") and not os.path.isabs(record["checkpoint"])
     ]
-    lowest = math.inf
-    for _, step, at in sorted(own, reverse=True):
+    found, lowest = set(), math.inf
+    for _, step, name in sorted(saves, reverse=True):
         if step > lowest:
-            given_up.add(at)
+            found.add(name)
         lowest = min(lowest, step)
-    return [record for at, record in current.values() if at not in given_up or exists(record)]
+    return found
 
 
 def as_frame(records: list[Record]) -> "pandas.DataFrame":

@@ -8,6 +8,7 @@ _USUAL = "model|checkpoint|ckpt|chkpt|weights|params|global_step|step|epoch|iter
 _MODEL_SUFFIX = (
     r"\.(safetensors|skops|pt|pth|pth\.tar|ckpt|bin|joblib|h5|hdf5|keras|onnx|msgpack|ubj)$"
 )
+_EPOCH = r"(?<![a-z])(?:epoch|ep)[-_=]?(\d{1,18})(?!\d|\.\d)"
 _SUFFIXES = r"(\.[A-Za-z]\w*)+$"
 _NEVER = (
     r"^(\.|~|tmp)|~$|-of-\d|\.(tmp|temp|part|partial|incomplete|crdownload|lock|bak)\b"
@@ -37,13 +38,18 @@ def step_in(name: str) -> int | None:
     number = r"(\d{1,18})(?!\d|\.\d)"
     patterns = (
         rf"(?<![a-z])(?:step|iter|iteration)[-_=]?{number}|{number}[-_]steps",
-        rf"(?<![a-z])epoch[-_=]?{number}",
+        _EPOCH,
         rf"(?<![a-z])(?:{_USUAL})[-_=]?{number}",
         trainers.EPOCH_BEFORE_METRICS,
         rf"(?:^|[-_]|(?<!\d)\.){number}$",
     )
     found = next(filter(None, (re.search(each, stem, re.IGNORECASE) for each in patterns)), None)
     return int(next(filter(None, found.groups()))) if found else None
+
+
+def epoch_in(name: str) -> int | None:
+    found = re.search(_EPOCH, name, re.IGNORECASE)
+    return int(found[1]) if found else None
 
 
 def family(name: str) -> str:
