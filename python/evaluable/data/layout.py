@@ -79,8 +79,9 @@ def holds_classes(truth: Column, response: Column | None, remedy: str) -> bool:
     labels = labels[np.isfinite(labels) & (labels != PADDING)]
     every = labels if response is None else np.union1d(labels, response)
     are_codes = bool(((every >= -1) & (every <= FEW_CLASSES)).all())
-    do_repeat = len(every) == len(labels) <= max(2, numbers_of(truth).size // 2)
-    if len(labels) > FEW_CLASSES or not (are_codes or do_repeat):
+    # That a few values repeat shows nothing, since prices and sizes do too.
+    is_binary = len(every) == len(labels) <= 2
+    if len(labels) > FEW_CLASSES or not (are_codes or is_binary):
         raise ValueError(
             f"the truth holds {len(labels)} distinct whole numbers, which could be classes or "
             f"quantities; pass {remedy}"
