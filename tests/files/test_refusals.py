@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import uuid
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from pyarrow import parquet
 from sklearn.naive_bayes import GaussianNB
 
 import evaluable as ev
+from support import pl
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame({"y": np.arange(300) % 2, "p": RNG.random(300)})
@@ -109,7 +111,11 @@ def test_files_that_only_look_alike_are_scored():
     half = b"0,0.5\n" * 200_000
     alike = [written(f"{y}.csv", b"y,p\n" + half + b"%d,0.5\n" % y + half) for y in (0, 1)]
     assert count(alike) == 800_002
-    assert count([written(f"day={day}/a", CSV) for day in (1, 2)]) == 600
+    assert count([written(f"day={day}/a", CSV) for day in (1, 2)], by="day") == 600
+    assert count([written(f"hour={hour}/a", b"y,p\n1,0.5\n") for hour in (1, 2)]) == 2
+    for labels in (np.arange(6000) // 1000 % 2, np.arange(6000) % 2):
+        frames = [pd.DataFrame({"id": id, "y": labels, "p": labels}) for id in "ab"]
+        assert count([written(f["id"][0], f.to_parquet()) for f in frames]) == 12_000
     no_rows = [written(f"{name}.parquet", FRAME[:0].to_parquet()) for name in "ab"]
     assert count([*no_rows, "day=1"]) == 300
 
@@ -122,6 +128,36 @@ def test_states_of_the_same_rows_merge_only_if_meant():
     assert ev.merge_states("*.state", allow_duplicates=True)["count"] == 600
 
 
+@pytest.mark.parametrize(("rows", "share"), [(60, 0.5), (5000, 0.005)])
+def test_hard_labels_do_not_count_twice(rows, share):
+    frame = pd.DataFrame(np.random.default_rng(0).random((rows, 2)) < share, columns=["y", "p"])
+    first = written("old/preds.csv", frame.astype(int).to_csv().encode())
+    for name in ("new/preds.parquet", "lr=0.1/preds.parquet"):
+        with pytest.raises(ValueError, match="count twice"):
+            count([first, written(name, frame.to_parquet())])
+
+
+def test_a_copy_of_a_few_rows_does_not_count_twice():
+    few = b"y,p\n1,1\n0,1\n"
+    with pytest.raises(ValueError, match="count twice"):
+        count([written("a.csv", few), written("lr=0.1/a.csv", few)])
+    count("a.csv", save_state="a.state")
+    count(written("a.csv.gz", gzip.compress(few)), save_state="b.state")
+    with pytest.raises(ValueError, match="count twice"):
+        ev.merge_states("*.state")
+
+
+def test_scoring_never_drops_the_shards_of_a_state():
+    for name, rows in (("a", FRAME[:100]), ("b", FRAME[100:])):
+        count(written(name, rows.to_parquet()), save_state=f"{name}.state")
+    ev.merge_states(["a.state", "b.state"], save_state="all")
+    with pytest.raises(ValueError, match="shards that would be lost"):
+        count("a", save_state="all")
+    assert ev.merge_states("all")["count"] == 300
+    os.rename("b", "moved")
+    assert count([written("a", FRAME[:50].to_parquet()), "moved"], save_state="all") == 250
+
+
 def test_no_shard_of_an_evaluator_counts_twice():
     first, copy = (written(f"{name}.parquet", FRAME.to_parquet()) for name in "ab")
     for second in (first, copy):
@@ -130,9 +166,10 @@ def test_no_shard_of_an_evaluator_counts_twice():
 
 
 @pytest.mark.parametrize("name", ["part-1.snappy.parquet", "000001_0", "b.csv"])
-def test_a_file_of_no_bytes_is_an_error_unless_meant(name):
+@pytest.mark.parametrize("content", [b"", b"\n", gzip.compress(b"", mtime=0)])
+def test_an_empty_file_is_an_error_unless_meant(name, content):
     written("out/part-0.parquet", FRAME.to_parquet())
-    written(f"out/{name}", b"")
+    written(f"out/{name}", content)
     with pytest.raises(ValueError, match=f"{name}: the file is empty.*allow_empty=True"):
         count("out")
     assert count("out", allow_empty=True) == 300
@@ -140,7 +177,8 @@ def test_a_file_of_no_bytes_is_an_error_unless_meant(name):
 
 @pytest.mark.parametrize("kind", ["prob", "logits", "score"])
 @pytest.mark.parametrize(
-    "names", ["new,old", "model0,model1", "v1,v0", "a,b,c", "fold0,fold1,fold2"]
+    "names",
+    ["new,old", "model0,model1", "pred0,pred1", "score0,score1", "v1,v0", "a,b,c", "p0,p1,p2"],
 )
 def test_the_columns_of_several_models_are_not_classes(kind, names):
     names = names.split(",")
@@ -151,6 +189,79 @@ def test_the_columns_of_several_models_are_not_classes(kind, names):
         ev.score_files("f", "y", **options)
     found = ev.score_files("f", "y", classes=range(len(names)), **options)
     assert found["top_k_accuracy"] == pytest.approx(np.mean(matrix.argmax(1) == FRAME["y"]))
+
+
+@pytest.mark.parametrize("names", ["new,old,base", "pred0,pred1,pred2", "fold0,fold1,fold2"])
+def test_three_labels_do_not_make_three_columns_classes(names):
+    names = names.split(",")
+    pd.DataFrame(RNG.random((9, 3)), columns=names).assign(y=np.arange(9) % 3).to_parquet("f")
+    with pytest.raises(ValueError, match="not evidently"):
+        ev.score_files("f", "y", score=names)
+
+
+def test_the_columns_of_a_matrix_pair_by_name():
+    hot = np.eye(3, dtype=int)[np.arange(60) % 3]
+    frame = pd.DataFrame(hot, columns=["cat", "dog", "emu"])
+    frame[["p_cat", "p_dog", "p_emu"]] = frame[["p0", "p1", "p2"]] = 0.1 + 0.7 * hot
+    frame[["y1", "y2", "y3"]] = hot
+    frame.assign(hot=list(hot), p=list(0.1 + 0.7 * hot)).to_parquet("f")
+
+    def scored(truth, prob, **options):
+        return ev.score_files("f", truth.split(), prob=prob.split(), metrics="roc_auc", **options)
+
+    for truth, prob in (
+        ("cat dog", "p_dog p_cat"),
+        ("cat dog emu", "p_dog p_cat p_emu"),
+        ("hot", "p2 p0 p1"),
+        ("y3 y1 y2", "p"),
+        ("y1 y2 y3", "p0 p1 p2"),
+    ):
+        assert scored(truth, prob) == {"roc_auc": 1}
+    with pytest.raises(ValueError, match="'p_dog' seems to predict 'dog'"):
+        scored("cat dog", "p_dog p_emu")
+    with pytest.raises(ValueError, match="different orders"):
+        scored("cat dog", "p_dog p_cat", classes=["dog", "cat"])
+
+
+def test_a_few_prices_are_not_taken_for_classes():
+    prices = pd.DataFrame(RNG.choice([99, 199, 299, 499], (50, 2)), columns=["y", "r"])
+    written("f", prices.to_csv().encode())
+    with pytest.raises(ValueError, match="classes or quantities; pass layout="):
+        ev.score_files("f", "y", response="r")
+    assert "mae" in ev.score_files("f", "y", response="r", layout="quantities")
+
+
+def test_an_ignored_word_is_no_class():
+    written("pets", b"y,p_cat,p_dog\ncat,.9,.1\nunk,.5,.5\ndog,.6,.4\n")
+    assert ev.score_files("pets", "y", prob=["p_cat", "p_dog"], ignore="unk")["accuracy"] == 0.5
+    frame = pd.DataFrame({"y": ["unk", 0, 1, "unk", 1], "r": [1, 0, 1, "unk", 0]})
+    for text in (frame.to_csv(), frame.to_json(orient="records", lines=True)):
+        options = {"paths": written("f", text.encode()), "truth": "y", "response": "r"}
+        assert ev.score_files(**options, ignore="unk")["accuracy"] == pytest.approx(2 / 3)
+        for metric, want in (("recall", 1 / 2), ("mae", 1 / 3)):
+            found = ev.score_files(**options, ignore="unk", metrics=metric)
+            assert found[metric] == pytest.approx(want)
+
+
+def keys_of(paths):
+    found = ev.score_files(paths, "y", prob="p", metrics="brier", by="k", allow_duplicates=True)
+    return found["slices"].index.tolist()
+
+
+@pytest.mark.parametrize("time", ["10:00:00", "10:00:00.5", "10:00:00.123456789", "01:00:00"])
+def test_one_instant_is_one_key_in_every_format(time):
+    frame = FRAME[:2].assign(k=pd.Timestamp(f"2024-01-01 {time}", tz="Europe/Paris"))
+    frame.to_csv("a"), frame.to_parquet("b"), pl.read_parquet("b").write_csv("c")
+    assert keys_of(["a", "b", "c"]) == [str(frame["k"][0].tz_convert("UTC"))]
+
+
+def test_a_uuid_is_a_key():
+    key = uuid.UUID(int=7)
+    column = pa.array([key.bytes] * 2, pa.binary(16)).cast(pa.uuid())
+    parquet.write_table(pa.table(FRAME[:2]).append_column("k", column), "a")
+    FRAME[:2].assign(k=key).to_csv("b")
+    assert keys_of(["a", "b"]) == [str(key)]
+    assert ev.score_files("a", "y", score="p", query="k", metrics="mrr")["mrr"] > 0
 
 
 def test_what_makes_two_columns_evidently_classes():

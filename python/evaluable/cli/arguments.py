@@ -161,7 +161,7 @@ def _add_score(parser: argparse.ArgumentParser) -> None:
     add("--encoding", default="utf-8", metavar="NAME", help="(default: utf-8)")
     add("--no-quotes", action="store_false", dest="quotes", help="quotes are plain text")
     add("--text", **several, help="labels or keys to read just as they are written, as 007")
-    parser.add_argument("--allow-empty", action="store_true", help="leave out files of no bytes")
+    parser.add_argument("--allow-empty", action="store_true", help="leave out empty files")
     parser.add_argument(
         "--n-jobs", type=int, metavar="N", help="threads that read (default: all cores)"
     )

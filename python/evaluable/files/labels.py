@@ -5,6 +5,7 @@ says what it is.
 """
 
 import re
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -28,6 +29,8 @@ _NUMERIC = (
 )
 _DIGITS = re.compile(r"\s*([-+]?\d{1,100})(?:[.,]0+)?\s*", re.ASCII)
 _REPEATED_HEADER = "the header is repeated here; if it is a class, pass classes="
+# Stands for an ignored word, such as "unk", among numbers.
+IGNORED_WORD = -(2**31)
 
 
 class Named(NamedTuple):
@@ -63,15 +66,51 @@ def as_written(batch: Batch, text: frozenset[str], classes: list[Any] | None) ->
     return batch._replace(columns=columns, untyped=batch.untyped - text)
 
 
+def _spelled(batch: Batch, name: str) -> Any:
+    """Returns the cells of a column that may hold both words and numbers, or else `None`."""
+    column = batch.columns[name]
+    if is_text(column) and (name in batch.untyped or name in batch.mixed):
+        return pc.utf8_trim_whitespace(column.cast(pa.string()))
+    return None
+
+
+def has_numbers_beside(word: str, batch: Batch, name: str) -> bool:
+    """Returns whether the first cell of the column that is not this word is a number."""
+    if (cells := _spelled(batch, name)) is None:
+        return not is_text(batch.columns[name])
+    row = values.first(pc.not_equal(cells, word))
+    return row >= 0 and values.is_number(cells[row].as_py())
+
+
+def with_word_as_number(word: str, batch: Batch, truth: str, response: list[str]) -> Batch:
+    """Returns it with `IGNORED_WORD` in these columns, in the rows whose truth is this word."""
+    if (cells := _spelled(batch, truth)) is None:
+        return batch
+    is_ignored = pc.equal(cells, word).fill_null(False)
+    changed = {
+        name: pc.if_else(is_ignored, str(IGNORED_WORD), spelled)
+        for name in (truth, *response)
+        if (spelled := _spelled(batch, name)) is not None
+    }
+    return batch._replace(
+        columns=batch.columns | changed,
+        untyped=batch.untyped.union(changed),
+        mixed={name: row for name, row in batch.mixed.items() if name not in changed},
+    )
+
+
 def _coded(column: Any, name: str, label_of: Callable[[Any], Any]) -> Coded:
     """`label_of` gives `None` for a value that is missing."""
+    is_uuid = getattr(column.type, "extension_name", None) == "arrow.uuid"
+    column = column.storage if isinstance(column, pa.ExtensionArray) else column
     if pa.types.is_nested(column.type):
         raise ValueError(f"the column {name!r} holds {column.type}, not one label in each row")
     coded, places = column.dictionary_encode(), dict[Any, int]()
     distinct = coded.dictionary
     if distinct.type == pa.float32():
         distinct = distinct.cast(pa.string()).cast(pa.float64())  # 0.1, as a text file has it
-    found = map(label_of, arrow_values(distinct))
+    cells = arrow_values(distinct)
+    found = map(label_of, [str(uuid.UUID(bytes=each)) for each in cells] if is_uuid else cells)
     renumbered = [-1 if label is None else places.setdefault(label, len(places)) for label in found]
     indices = values.as_numpy(
         coded.indices.cast(pa.int32()).fill_null(-1) if coded.null_count else coded.indices

@@ -156,8 +156,10 @@ def score(
                 task.files.close()
                 if compare and rows:
                     source = task.source
-                    shard = first_rows.as_shard(source.name, source.path, rows, source.partition)
-                    shard.by_bytes = {source.digest(): source.name} if identify else {}
+                    shard = first_rows.as_shard(source.name, source.path, rows)
+                    if identify:
+                        shard.by_bytes[source.digest()] = source.name
+                        shard.by_rows[source.digest(unpacked=True)] = source.name
                     total.shards.merge(shard, request.allow_duplicates)
                 rows, first_rows, done = 0, FirstRows(), done + task.source.size
             else:

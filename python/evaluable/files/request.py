@@ -28,6 +28,7 @@ class Request:
         columns: The names for each keyword of `Accumulator.update`.
         text: The columns of delimited files and of folders that are text as it is written.
         has_text_truth: Whether the first rows give the truth the type of text.
+        ignores_word: Whether `ignore` is a word, and the first rows have numbers beside it.
     """
 
     columns: dict[str, list[str]]
@@ -41,6 +42,7 @@ class Request:
     ignore: Any = None
     layout: LayoutName | None = None
     has_text_truth: bool = False
+    ignores_word: bool = False
 
     @cached_property
     def _reads_values(self) -> bool:
@@ -78,6 +80,8 @@ class Request:
     @cached_property
     def _ignored(self) -> Any:
         """The ignored label as the file holds it."""
+        if self.ignores_word:
+            return labels.IGNORED_WORD
         is_text = bool(self._named.texts) or (self.has_text_truth and self.classes is None)
         return labels.named(None, self.ignore, is_text and not self._reads_values).positive
 
@@ -104,9 +108,16 @@ class Request:
             raise ValueError(f"{name!r} holds a list in each row, so it must be the only column")
         return column
 
+    def _without_word(self, batch: Batch) -> Batch:
+        if not self.ignores_word:
+            return batch
+        truth, response = self.columns["y_true"][0], self.columns.get("response", [])
+        return labels.with_word_as_number(self.ignore, batch, truth, response)
+
     def arguments(self, batch: Batch, spellings: SpellingsByColumn) -> dict[str, Any]:
         """Returns those of `Accumulator.update`. Raises `RowError` with the name of a column."""
         found: dict[str, Any] = {}
+        batch = self._without_word(batch)
         for role, names in self.columns.items():
             columns: list[Any] = [self._column(role, name, batch, spellings) for name in names]
             if role == "by":
@@ -152,15 +163,26 @@ class Request:
         Raises:
             ValueError: If they leave the classes open, or show an argument to have no effect.
         """
-        name = self.columns["y_true"][0]
-        request = replace(self, has_text_truth=first.is_typed_text(name))
+        name, *others = self.columns["y_true"]
+        is_word = bool(labels.named(None, self.ignore, False).texts)
+        may_be_numbers = is_word and not others and not self._named.texts
+        ignores_word = may_be_numbers and labels.has_numbers_beside(self.ignore, first, name)
+        request = replace(
+            self,
+            has_text_truth=first.is_typed_text(name) and not ignores_word,
+            ignores_word=ignores_word,
+        )
         given = request.arguments(first, SpellingsByColumn())
-        if self.classes is None and not self._reads_values:
-            request = replace(request, classes=self._classes_of_columns(given))
+        has_matrix = isinstance(given["y_true"], np.ndarray) and given["y_true"].shape[1:] > (1,)
+        if has_matrix:
+            request = replace(request, columns=self._paired_columns())
+            given = request.arguments(first, SpellingsByColumn())
+        elif self.classes is None and not self._reads_values:
+            request = replace(request, classes=request.classes_of_columns(given))
         if self.measures is None:
             request = request.with_defaults(given)
         request.require_all_used()
-        if isinstance(given["y_true"], np.ndarray) and given["y_true"].shape[1:] > (1,):
+        if has_matrix:
             # The pieces of a file are scored apart, and must all be read as the first is.
             stream = replace(request, n_resamples=None).accumulator(0)
             request.update(stream, request.arguments(first, SpellingsByColumn()) | {"by": None})
@@ -184,12 +206,29 @@ class Request:
         )
         return replace(self, measures=as_measures(defaults.names))
 
-    def _classes_of_columns(self, given: dict[str, Any]) -> list[Any] | None:
+    def _paired_columns(self) -> dict[str, list[str]]:
+        """Returns the columns so that those of one label, by their names, are in one place."""
+        columns = dict(self.columns)
+        if any(len(columns[kind]) == 1 for kind in self._kinds):
+            columns["y_true"] = class_columns.by_number(columns["y_true"])
+        for kind in self._kinds:
+            truth, names = columns["y_true"], columns[kind]
+            if len(truth) == 1:
+                columns[kind] = class_columns.by_number(names)
+            elif len(names) > 1:
+                columns[kind] = class_columns.paired(truth, names)
+        if columns != self.columns and self.classes is not None:
+            raise ValueError(
+                "by their names, the columns of the truth and the predictions are in different "
+                "orders; list both in the order of classes="
+            )
+        return columns
+
+    def classes_of_columns(self, given: dict[str, Any]) -> list[Any] | None:
+        """Returns the classes that the names of several columns of predictions give."""
         truth = given["y_true"]
-        if isinstance(truth, np.ndarray) and truth.shape[1:] > (1,):
-            return None
         found = [
-            class_columns.classes_of(self.columns[kind], kind, truth, given[kind])
+            class_columns.classes_of(self.columns[kind], kind, truth, given[kind], self._ignored)
             for kind in KINDS[1:]
             if len(self.columns.get(kind, ())) > 1
         ]

@@ -1,6 +1,7 @@
 """`score_files` and `merge_states`."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -40,6 +41,26 @@ def _require_no_copies(request: Request, sources: list[Source]) -> None:
             raise ValueError(
                 f"{copy.name} is a copy of {first.name}, so its rows would count twice; {IF_MEANT}"
             )
+
+
+def _shards_in(state: str | None) -> dict[str, str]:
+    """Returns the names by digest of those in a state that is about to be replaced."""
+    if state and os.path.isfile(state) and os.path.getsize(state):
+        return states.load(state).shards.by_bytes
+    return {}
+
+
+def _require_no_shard_lost(state: str | None, sources: list[Source]) -> None:
+    """A file that is scored again, under its name or with its bytes, is not lost."""
+    if not (old := _shards_in(state)):
+        return
+    digests = {source.digest() for source in sources if source.size}
+    names = Counter(os.path.realpath(name) for digest, name in old.items() if digest not in digests)
+    if lost := names - Counter(os.path.realpath(source.name) for source in sources):
+        raise ValueError(
+            f"{state} has shards that would be lost, such as {os.path.basename(min(lost))}; save "
+            "under another name and merge the two, or remove it"
+        )
 
 
 def _require_dialect_used(dialect: Dialect, scored: states.Scored) -> None:
@@ -109,7 +130,7 @@ def score_files(
         quotes: False if quotes in it are plain text.
         text: Columns of labels or keys in it, or of folders, to read as text just as it is written.
         allow_duplicates: Counts the same rows twice, where a file is repeated.
-        allow_empty: Leaves out files of no bytes.
+        allow_empty: Leaves out files that hold nothing but white space, gzipped or not.
         n_jobs: The number of workers. By default, all.
         backend: "processes", an executor or a Dask client, to score each file in a worker, which
             must see it under the same path.
@@ -122,7 +143,7 @@ def score_files(
         FileNotFoundError: If a path names no file.
         ValueError: If a file or a row cannot be read or could be read in two ways, rows would count
             twice, a path is inside a Delta, Iceberg or Hudi table, an argument would have no
-            effect, or an output would replace an input or a file of another kind.
+            effect, or an output would replace an input, a file of another kind or other shards.
     """
     from evaluable.execution import placement
 
@@ -170,6 +191,7 @@ def score_files(
     sources = sources_of(files, allow_empty)
     request = replace(request, text=request.text | folders_of_text(sources))
     _require_no_copies(request, sources)
+    _require_no_shard_lost(outputs.state, sources)
     if backend not in ("auto", "threads"):
         from evaluable.files import remote
 
@@ -213,10 +235,10 @@ def merged(
         raise ValueError("there are no rows to score")
     if confidence is not None and not total.stream.native.resamples:
         raise ValueError("confidence= is for intervals, so the states must be saved with ci=True")
-    old = outputs.state
-    is_there = old and os.path.isfile(old) and os.path.getsize(old)
-    if old and is_there and states.load(old).shards.by_bytes.keys() - total.shards.by_bytes.keys():
-        raise ValueError(f"{old} has shards that would be lost; merge it too, or remove it")
+    if _shards_in(outputs.state).keys() - total.shards.by_bytes.keys():
+        raise ValueError(
+            f"{outputs.state} has shards that would be lost; merge it too, or remove it"
+        )
     return total, outputs
 
 

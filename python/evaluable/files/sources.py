@@ -8,9 +8,10 @@ import os
 import shutil
 import sys
 import tempfile
-from collections import Counter, defaultdict
+import zlib
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from fnmatch import fnmatch
 from typing import Any
 
@@ -27,7 +28,8 @@ from evaluable.storage.lakes import require_outside_tables
 
 _ENDS = 1 << 20
 # Spark writes a part of no rows in these formats as no bytes. A Parquet file always has a footer.
-_TEXT_PARTS = ("part-*.csv", "part-*.json")
+_TEXT_PARTS = ("part-*.csv", "part-*.json", "part-*.csv.gz", "part-*.json.gz")
+_LONGEST_BLANK = 256
 
 
 class _Resumed(io.RawIOBase):
@@ -60,6 +62,7 @@ class Source:
         self.size = os.path.getsize(path) if path != STANDARD_INPUT and os.path.isfile(path) else 0
         self.partition = {} if path == STANDARD_INPUT else partition_of(path)
         self._piped: _Resumed | None = None
+        self._unpacked_digest: str | None = None
 
     def pieces(self, wanted: Wanted, dialect: Dialect, files: ExitStack) -> Iterator[Piece]:
         """They can be read for as long as `files` is open."""
@@ -70,7 +73,8 @@ class Source:
         self._piped, counted = None if self.size else stream, stream
         if is_packed := start.startswith(GZIP):
             unpacked = files.enter_context(gzip.GzipFile(fileobj=stream, mode="rb"))
-            stream = _Resumed(start := unpacked.read(6), unpacked)
+            stream = _Resumed(start := unpacked.read(6), unpacked, keeps_ends=True)
+            files.callback(self._note_unpacked, stream)
         if start.startswith((b"PAR1", b"ARROW1")):
             path = self.path
             if is_packed or not self.size:
@@ -101,31 +105,48 @@ class Source:
             _Resumed(start, stream), lambda: counted.size, wanted, dialect
         )
 
-    def digest(self) -> str:
-        """The same for a copy of it. A pipe must have been read."""
+    def digest(self, unpacked: bool = False) -> str:
+        """The same for a copy of it. A pipe, or a file that is `unpacked`, must have been read."""
+        if unpacked and self._unpacked_digest:
+            return self._unpacked_digest
         if self._piped is not None:
-            size, ends = self._piped.size, [bytes(self._piped.head), bytes(self._piped.tail)]
-        else:
-            with open(self.path, "rb") as file:
-                size, ends = self.size, [file.read(_ENDS)]
-                file.seek(max(size - _ENDS, 0))
-                ends.append(file.read())
-        return hashlib.sha256(
-            b"".join([repr((size, sorted(self.partition.items()))).encode(), *ends])
-        ).hexdigest()
+            return self._digest_of(self._piped.size, self._piped.head + self._piped.tail)
+        with open(self.path, "rb") as file:
+            head = file.read(_ENDS)
+            file.seek(max(self.size - _ENDS, 0))
+            return self._digest_of(self.size, head + file.read())
+
+    def _note_unpacked(self, stream: _Resumed) -> None:
+        self._unpacked_digest = self._digest_of(stream.size, stream.head + stream.tail)
+
+    def _digest_of(self, size: int, ends: bytes | bytearray) -> str:
+        about = repr((size, sorted(self.partition.items()))).encode()
+        return hashlib.sha256(about + ends).hexdigest()
+
+
+def _is_blank(path: str) -> bool:
+    """pandas writes no rows of JSON Lines as one line end, and gzip gives even nothing a header."""
+    with open(path, "rb") as file:
+        start = file.read(_LONGEST_BLANK)
+    if start.startswith(GZIP):
+        # Whoever reads a damaged file says so.
+        with suppress(gzip.BadGzipFile, EOFError, zlib.error), gzip.open(path) as unpacked:
+            start = unpacked.read(_LONGEST_BLANK)
+    return len(start) < _LONGEST_BLANK and not start.removeprefix(codecs.BOM_UTF8).strip()
 
 
 def sources_of(files: list[str], allow_empty: bool) -> list[Source]:
-    """Returns those to read, which leaves out any of no bytes.
+    """Returns those to read, which leaves out any that is empty.
 
     Raises:
         ValueError: For a file inside a Delta, Iceberg or Hudi table, and unless it is allowed for
-            one of no bytes, whose writer may have failed.
+            an empty one, whose writer may have failed.
     """
     require_outside_tables(file for file in files if file != STANDARD_INPUT)
     found = []
     for source in map(Source, files):
-        if source.size or source.path == STANDARD_INPUT or not os.path.isfile(source.path):
+        is_regular = source.path != STANDARD_INPUT and os.path.isfile(source.path)
+        if not (is_regular and _is_blank(source.path)):
             found.append(source)
             continue
         name = os.path.basename(source.path)
@@ -138,13 +159,16 @@ def sources_of(files: list[str], allow_empty: bool) -> list[Source]:
 
 
 def copies(sources: list[Source]) -> Iterator[tuple[Source, Source]]:
-    """Yields pairs of files with the same bytes, under folders that stand for the same columns."""
-    by_partition = defaultdict[frozenset[Any], dict[str, Source]](dict)
-    for source in (each for each in sources if each.size):
-        by_partition[frozenset(source.partition.items())][source.path] = source
-    for by_path in by_partition.values():
-        for first, second, *_ in copies_among(list(by_path)):
-            yield by_path[first], by_path[second]
+    """Yields pairs of files with the same bytes, unless folders give a column two values."""
+    by_path = {source.path: source for source in sources if source.size}
+    for paths in copies_among(list(by_path)):
+        alike = [by_path[path] for path in paths]
+        shared = set.intersection(*(set(source.partition) for source in alike))
+        firsts: dict[tuple[str | None, ...], Source] = {}
+        for source in alike:
+            first = firsts.setdefault(tuple(source.partition[name] for name in shared), source)
+            if first is not source:
+                yield first, source
 
 
 def folders_of_text(sources: list[Source]) -> set[str]:

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -15,6 +16,7 @@ MISSING += ["#div/0!", "#value!", "#ref!", "#name?", "#num!"]
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,30}", re.ASCII)
 _WHOLE = re.compile(rf"({_INTEGER.pattern})([.,](?!000$)0+)?", re.ASCII)
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.0+|(\.\d*[1-9])0*)?", re.ASCII)
+_ZONED_TIME = re.compile(_TIME.pattern + r"(Z|[-+]\d\d(?::?\d\d)?)", re.ASCII)
 
 Key = int | str | None
 
@@ -37,6 +39,18 @@ def loose_key(value: Any) -> Key:
     if time := _TIME.fullmatch(text):
         return f"{time[1]} {time[2]}{time[3] or ''}".removesuffix(" 00:00:00")
     return text.lower() if text.lower() in ("true", "false") else text or None
+
+
+def _in_utc(key: Key) -> Key:
+    """Returns a time with a zone as `exact_key` spells its instant, and any other key as it is."""
+    if isinstance(key, str) and (found := _ZONED_TIME.fullmatch(key)):
+        day, time, fraction, zone = found.groups("")
+        with suppress(ValueError, OverflowError):
+            instant = datetime.fromisoformat(f"{day} {time}{zone}").astimezone(UTC)
+            # Python writes six decimals, and pandas nine if it has to.
+            fraction = fraction and fraction.ljust(7 if len(fraction) <= 7 else 10, "0")
+            return f"{instant.replace(tzinfo=None)}{fraction}+00:00"
+    return key
 
 
 def exact_key(value: Any) -> Key:
@@ -80,7 +94,9 @@ class Spellings:
 
     def read_loosely(self, text: str | None) -> Key:
         """Returns the key of a cell that has no type."""
-        key = loose_key(text)
+        key = _in_utc(as_spelled := loose_key(text))
+        if key != as_spelled:
+            self.respelled = self.respelled or text
         if text and key is not None and str(key) != unicodedata.normalize("NFC", text.strip()):
             self.loosened = self.loosened or text
         if text and (isinstance(key, int) or key in ("true", "false")):
