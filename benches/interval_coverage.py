@@ -115,7 +115,9 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     words = [word for word in sys.argv[1:] if not word.isdigit()]
     data_sets = next((int(word) for word in sys.argv[1:] if word.isdigit()), DATA_SETS)
-    print("| Data | Metric | 30 rows | 200 rows | 5,000 rows | Test, at worst |\n" + "|---" * 6 + "|")
+    print(
+        "| Data | Metric | 30 rows | 200 rows | 5,000 rows | Test, at worst |\n" + "|---" * 6 + "|"
+    )
     for title, (draw, metrics) in CASES.items():
         if words and not any(word in title for word in words):
             continue

@@ -128,7 +128,8 @@ class Sample:
     def influences(
         self, units: int | None
     ) -> tuple[
-        tuple[dict[str, Any], dict[str, str]], list[tuple[_Floats, bool, float, float, int] | None]
+        tuple[dict[str, Any], dict[str, str]],
+        list[tuple[_Floats, bool, float, float, int, float] | None],
     ]: ...
 
 def variance_and_freedom(values: _Floats) -> list[float]: ...

@@ -1,6 +1,9 @@
 """`Accumulator`: metrics over a stream of batches."""
 
+from typing import Any
+
 from evaluable._checks import checked_confidence
+from evaluable.metrics.measure import Measure
 from evaluable.metrics.stream import Stream
 from evaluable.storage.files import PathLike
 
@@ -25,6 +28,11 @@ class Accumulator(Stream):
     """
 
     __slots__ = ()
+
+    def _require_use_for(self, measures: list[Measure], **labels: Any) -> None:
+        given = [name for name, value in labels.items() if value is not None]
+        if given and measures and all(measure.reads_values for measure in measures):
+            raise ValueError(f"{given[0]}= has no effect, since no metric reads classes")
 
     def report(
         self, path: PathLike, title: str = "Evaluation", *, confidence: float = 0.95

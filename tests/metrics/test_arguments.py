@@ -80,6 +80,8 @@ def test_corners_that_scikit_learn_defines():
         ("positive", lambda m: m.accuracy(TRUTH, PREDICTED, positive="Bad")),
         ("ignore", lambda m: m.accuracy([0, 1], [0, 1], ignore="0")),
         ("ignore", lambda m: m.accuracy(TRUTH, PREDICTED, ignore=0)),
+        ("positive", lambda m: ev.Accumulator("mse", positive=1)),
+        ("classes", lambda m: ev.Accumulator("mse", classes=[0, 1])),
         ("labels", lambda m: m.f1([0, 1], [0, 1], labels=[0])),
         ("multi_class", lambda m: m.roc_auc(FLAGS, SCORES, multi_class="ovo")),
         ("thresholds", lambda m: m.recall([0, 1], prob=[0, 1], threshold=0.2, thresholds=[0.5])),

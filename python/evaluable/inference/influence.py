@@ -17,6 +17,7 @@ class Influence(NamedTuple):
     step: float
     rarest: float
     family: int
+    unevenness: float
 
 
 def spread_of(influence: Influence) -> Spread:
@@ -32,4 +33,5 @@ def paired(first: Influence, second: Influence) -> Influence:
         float(np.fmax(first.step, second.step)),
         min(first.rarest, second.rarest),
         first.family if first.family == second.family else Family.MEANS,
+        first.unevenness,
     )

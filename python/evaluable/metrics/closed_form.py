@@ -9,8 +9,10 @@ import numpy as np
 from evaluable.metrics.intervals import Ends, Floats
 
 METHOD = "closed_form"
-# With fewer rows of a class, the spread of their ranks is not known well enough.
-_FEWEST_RANKED = 5
+# With fewer rows of a class, the spread of their ranks or losses is not known well enough.
+_FEWEST_OF_CLASS = 5
+# Below this many rows, Wilson's interval misses too often, and Clopper and Pearson's is used.
+_FEWEST_FOR_WILSON = 4.5
 
 
 class Family(IntEnum):
@@ -36,8 +38,9 @@ class Spread(NamedTuple):
         units: The number of independent rows or groups.
         is_grouped: Whether the units are groups.
         step: How far the value would move if one row of typical weight went from best to worst.
-        rarest: The rows of the rarest class of a ranking, or infinity.
+        rarest: The rows of the rarest class, where they matter, or infinity.
         family: A `Family`, or NaN where the value is undefined.
+        unevenness: The share by which uneven weights lower the effective number of rows.
     """
 
     variance: Any
@@ -47,6 +50,7 @@ class Spread(NamedTuple):
     step: Any
     rarest: Any
     family: Any
+    unevenness: Any
 
 
 def _variance_and_quantile(spread: Spread, confidence: float) -> tuple[Floats, Floats, Floats]:
@@ -55,7 +59,11 @@ def _variance_and_quantile(spread: Spread, confidence: float) -> tuple[Floats, F
 
     is_estimated = (spread.family == Family.MEANS) | (spread.is_grouped > 0)
     variance = spread.variance * np.where(is_estimated, spread.units / (spread.units - 1), 1)
+    # With even weights, the variance of counts follows from the counts. With uneven ones it rests
+    # on the few heavy rows, of which simulation finds about a quarter of the effective number.
+    heavy_rows = spread.units * (1 - spread.unevenness) / (4 * spread.unevenness)
     of_counts = np.where(spread.is_grouped > 0, spread.units - 1, np.inf)
+    of_counts = np.minimum(of_counts, np.maximum(heavy_rows, 4))
     freedom = np.where(spread.family == Family.MEANS, spread.freedom, of_counts)
     return variance, freedom, stdtrit(freedom, (1 + confidence) / 2)
 
@@ -64,12 +72,19 @@ def _unseen_rows(spread: Spread) -> Floats:
     return np.select([spread.family == each for each in _UNSEEN_ROWS], list(_UNSEEN_ROWS.values()))
 
 
-def _wilson(share: Floats, rows: Floats, quantile: Floats) -> Floats:
-    """Returns both ends of the score interval of a share of so many rows."""
+def _of_proportion(share: Floats, rows: Floats, quantile: Floats, confidence: float) -> Floats:
+    """Returns both ends of Wilson's interval of a share of so many rows."""
+    from scipy.special import betaincinv
+
     squared = quantile**2
     reach = quantile * np.sqrt(rows * share * (1 - share) + squared / 4)
     ends = (rows * share + squared / 2 + np.array([-reach, reach])) / (rows + squared)
-    return np.array([np.minimum(ends[0], share), np.maximum(ends[1], share)]).clip(0, 1)
+    lower, upper = np.minimum(ends[0], share), np.maximum(ends[1], share)
+    if (few := np.flatnonzero(rows < _FEWEST_FOR_WILSON)).size:
+        hits, misses, tail = (rows * share)[few], (rows * (1 - share))[few], (1 - confidence) / 2
+        lower[few] = np.fmin(lower[few], betaincinv(hits, misses + 1, tail))
+        upper[few] = np.fmax(upper[few], betaincinv(hits + 1, misses, 1 - tail))
+    return np.array([lower, upper]).clip(0, 1)
 
 
 def _between(
@@ -91,7 +106,9 @@ def _between(
     reach = quantile * np.sqrt(variance) / binomial
     by_odds = expit(logit(share) + np.array([-reach, reach]))
     is_smooth = (spread.family == Family.MEANS) & ~is_flat
-    return low + width * np.where(is_smooth, by_odds, _wilson(share, rows, quantile))
+    return low + width * np.where(
+        is_smooth, by_odds, _of_proportion(share, rows, quantile, confidence)
+    )
 
 
 def _ends(values: Floats, spread: Spread, limits: tuple[float, float], confidence: float) -> Floats:
@@ -120,7 +137,7 @@ def _concluded(values: Floats, ends: Floats, spread: Spread, may_be_exact: Any) 
     """Returns the ends, with NaN and a reason where the rows cannot support them."""
     refusals = {
         "an interval needs two rows or groups or more": spread.units < 2,
-        f"a class has fewer than {_FEWEST_RANKED} rows": spread.rarest < _FEWEST_RANKED,
+        f"a class has fewer than {_FEWEST_OF_CLASS} rows": spread.rarest < _FEWEST_OF_CLASS,
         "the values or the weights are too extreme for a standard error": ~np.isfinite(ends).all(0),
         "all rows have the same value, which says nothing of how it varies": (
             (ends[0] == ends[1]) & ~may_be_exact

@@ -60,6 +60,7 @@ class Stream:
         seed: int | None = None,
     ) -> None:
         measures, resamples = as_measures(metrics), resamples_for(ci, n_resamples, seed)
+        self._require_use_for(measures, classes=classes, positive=positive)
         measures = [measure.ignoring(ignore) for measure in measures]
         natives = [measure.native for measure in measures if isinstance(measure, BuiltInMeasure)]
         is_built_in = len(natives) == len(measures)
@@ -80,6 +81,9 @@ class Stream:
             if isinstance(m, PythonMeasure)
         ]
         self._assemble(native, custom, ids, ignore)
+
+    def _require_use_for(self, measures: list[Measure], **labels: Any) -> None:
+        """The other interfaces give their classes to every stream, whatever it reads."""
 
     def _assemble(
         self,

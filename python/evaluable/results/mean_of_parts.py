@@ -86,8 +86,9 @@ class MeanOfParts(Sample):
         for member, share in zip(self._members, self._shares, strict=True):
             if (own := member.sample.influences(units)[0]) is None:
                 return None
-            size = min(member.size, own.rarest)
-            if parts == 1:
+            is_ranked = own.family == Family.RANKS
+            size = own.rarest if is_ranked else member.size
+            if parts == 1 or (is_ranked and size > 1):
                 values += share * own.values
             elif size > 1:
                 # A fold's rows are centred on its own score, which hides a little of their spread.
@@ -107,6 +108,7 @@ class MeanOfParts(Sample):
             float(step * times_tested),
             sum(each.rarest for each in found) / times_tested,
             families.pop() if len(families) == 1 else Family.COUNTS,
+            float(np.average([each.unevenness for each in found], weights=counts)),
         )
 
     def replicates(self, design: Design) -> Floats:

@@ -50,6 +50,7 @@ impl Accumulator {
         if arguments.are_rows(locked.measures(), layout, is_settled) {
             return add_rows(py, &mut locked, &arguments, fields);
         }
+        let settled = layout;
         if locked.has_alternative() {
             layout.truth = None;
         }
@@ -63,6 +64,11 @@ impl Accumulator {
             allows_one_hot: true,
         };
         let rows = arguments.to_rows(&purpose, &STREAM_NAMES)?;
+        let is_soft = rows.layout.and_then(|it| it.truth) == Some(Truth::Soft);
+        if is_soft && settled.truth == Some(Truth::OneHot) {
+            // Read as one-hot, the batch gives the error that names the row and layout='soft'.
+            arguments.to_rows(&Purpose { layout: settled, ..purpose }, &STREAM_NAMES)?;
+        }
         let is_one_hot =
             |rows: &Arguments| rows.layout.and_then(|it| it.truth) == Some(Truth::OneHot);
         let other_reading = (layout.truth.is_none() && is_one_hot(&rows) && !rows.is_of_cells)

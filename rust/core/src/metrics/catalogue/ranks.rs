@@ -406,7 +406,7 @@ fn over_pairs(r: &Reading, strict: bool, weight: impl Fn(&Swept) -> f64) -> Valu
 
 fn delong(r: &Reading) -> Result<Value> {
     let swept = &r.swept[0];
-    let sums = RankSums::of(ROC_PLACEMENT, &swept.values);
+    let sums = RankSums::of(ROC_PLACEMENT, swept);
     let area = or_undefined(r, both_classes(swept).map(|()| sums.value.clamp(0.0, 1.0)));
     let error = match sums.rows[0].min(sums.rows[1]) {
         ..2.0 => r.undefined("a class has fewer than two rows"),

@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use super::probe::Probe;
+use super::spread::unevenness;
 use super::{Family, Influence, Spread, downcast};
 use crate::metrics::input::{Block, Scratch};
 use crate::metrics::states::{Confusion, Margin, Summary, Words};
@@ -151,8 +152,14 @@ impl CellSlopes {
         let (cells, rows) = (squared.0.cells(), probe.tally.rows as f64);
         let squares: f64 = cells.iter().map(|&(t, p, total)| total * self.at(t, p).powi(2)).sum();
         let variance = squares - probe.total_influence().powi(2) / rows;
-        let step = self.step(probe, cells.iter().map(|cell| cell.2).sum());
-        Spread { step, ..Spread::of_rows(variance, [f64::NAN; 2], rows, Family::Counts) }
+        let squared_weights = cells.iter().map(|cell| cell.2).sum();
+        let unevenness = unevenness(probe.tally.weight.value(), squared_weights, rows);
+        let step = self.step(probe, squared_weights);
+        Spread {
+            step,
+            unevenness,
+            ..Spread::of_rows(variance, [f64::NAN; 2], rows, Family::Counts)
+        }
     }
 }
 

@@ -46,8 +46,8 @@ impl Probe<'_> {
         let rounding = 8.0 * f64::EPSILON * self.value.abs();
         if twice.abs() <= rounding {
             0.0
-        } else if (twice - 2.0 * once).abs() > 0.25 * twice.abs() + rounding
-            && once.abs() > 1e-7 * self.value.abs()
+        } else if (twice - once).abs() < 0.25 * once.abs()
+            && once.abs() > 1e-9 * self.value.abs().max(1.0)
         {
             f64::NAN
         } else {

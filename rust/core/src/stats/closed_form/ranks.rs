@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU16, AtomicU64};
 
+use super::spread::unevenness;
 use super::{Family, Spread};
-use crate::metrics::order::{Member, Piece};
+use crate::metrics::order::{Member, Piece, Swept};
 use crate::numeric::simd::{room, vectorized};
 use crate::numeric::{Sum, sum_rows};
 
@@ -123,6 +124,7 @@ pub(crate) struct RankSums {
     /// DeLong's, for the ROC AUC of unweighted rows.
     pub variance: f64,
     pub step: f64,
+    unevenness: f64,
 }
 
 /// Makes up for a class's rows being taken around their own mean.
@@ -131,7 +133,8 @@ fn small_sample_factor(rows: f64) -> f64 {
 }
 
 impl RankSums {
-    pub(crate) fn of(placement: &Placement, records: &[f64]) -> Self {
+    pub(crate) fn of(placement: &Placement, swept: &Swept) -> Self {
+        let (records, odds) = (&swept.values, swept.negatives / swept.positives);
         let (mut below, mut pieces) = ([0.0; 2], Vec::new());
         for record in records.as_chunks::<RECORD>().0.iter().rev() {
             let sums: &[ClassSums] = record[3..].as_chunks().0;
@@ -162,14 +165,24 @@ impl RankSums {
             offsets[number] = [below[0] - centres[0], below[1] - centres[1]];
         }
         let step = if placement.is_over_pairs { steps[0].max(steps[1]) } else { steps[1] };
-        Self { offsets, rows, value, variance: variance(0) + variance(1), step }
+        let sums = [1, 3].map(|at| total(0, &|_, sums| sums[at]));
+        // Each class's shares are scaled back to shares of the positives' weight.
+        let scale = if placement.is_over_pairs { odds } else { 1.0 };
+        let (weight, squares) = (1.0 + scale * sums[0], steps[1] + scale * scale * sums[1]);
+        let unevenness = unevenness(weight, squares, rows[0] + rows[1]);
+        Self { offsets, rows, value, variance: variance(0) + variance(1), step, unevenness }
     }
 
     pub(super) fn spread(&self) -> Spread {
         let [negatives, positives] = self.rows;
         let plain =
             Spread::of_rows(self.variance, [f64::NAN; 2], negatives + positives, Family::Ranks);
-        Spread { step: self.step, rarest: negatives.min(positives), ..plain }
+        Spread {
+            step: self.step,
+            unevenness: self.unevenness,
+            rarest: negatives.min(positives),
+            ..plain
+        }
     }
 
     /// The influence of each row. `totals` are the weights of the negatives and the positives.

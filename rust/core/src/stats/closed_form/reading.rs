@@ -3,6 +3,7 @@
 use super::counts::CellSlopes;
 use super::probe::Probe;
 use super::ranks::RowPlacements;
+use super::spread::unevenness;
 use super::values::Polynomial;
 use super::{Family, Form, Influence, Placement, RankSums, Spread, downcast, queries};
 use crate::data::factorize;
@@ -113,7 +114,7 @@ impl Plan {
             let more: Vec<_> = wanted.iter().map(fold).collect();
             let [swept, added] = sweep_with(folds, &more, |all| sweep(all).swap_remove(0));
             for (&(at, placement), records) in wanted.iter().zip(added) {
-                spreads[at] = Some(RankSums::of(placement, &records.values).spread());
+                spreads[at] = Some(RankSums::of(placement, &records).spread());
             }
             vec![swept]
         })?;
@@ -168,7 +169,7 @@ impl Plan {
                 for (at, (rows, added)) in rows.into_iter().zip(added).enumerate() {
                     let (placement, totals) = (wanted[at].1, [added.negatives, added.positives]);
                     if added.positives > 0.0 {
-                        let sums = RankSums::of(placement, &added.values);
+                        let sums = RankSums::of(placement, &added);
                         let values = sums.influences(placement, rows, totals, table.weights());
                         means[at].add(values, &sums);
                     }
@@ -191,6 +192,11 @@ impl Plan {
                     Some(queries::influence(&probe, table.len())?)
                 }
             };
+        }
+        if let Some(weights) = table.weights() {
+            let squares = weights.iter().map(|weight| weight * weight).sum();
+            let uneven = unevenness(tally.weight.value(), squares, weights.len() as f64);
+            influences.iter_mut().flatten().for_each(|influence| influence.unevenness = uneven);
         }
         Ok((outcomes, influences))
     }

@@ -21,7 +21,7 @@ pub enum Family {
 pub struct Spread {
     /// The sum of the squared influences, around their mean.
     pub variance: f64,
-    /// Satterthwaite's degrees of freedom of that sum, which are few where few units make it up.
+    /// The degrees of freedom of that sum, after Satterthwaite, which are few where few units make it up.
     pub freedom: f64,
     /// The number of independent rows or groups.
     pub units: f64,
@@ -29,24 +29,29 @@ pub struct Spread {
     pub is_grouped: bool,
     /// How far the value would move if one row of typical weight went from best to worst.
     pub step: f64,
-    /// The rows of the rarest class of a ranking. Infinite for other families.
+    /// The rows of the rarest class, for a ranking or the probabilities of two. Else infinite.
     pub rarest: f64,
     /// The kind of value.
     pub family: Family,
+    /// The share by which uneven weights lower the effective number of rows.
+    pub unevenness: f64,
 }
 
-/// How far each unit moves a value.
+/// How far each row or group moves a value. All but `values` is as in [`Spread`].
+#[allow(missing_docs)]
 pub struct Influence {
-    /// One for each row or group.
     pub values: Vec<f64>,
-    /// The rest is as in [`Spread`].
     pub is_grouped: bool,
-    #[allow(missing_docs)]
     pub step: f64,
-    #[allow(missing_docs)]
     pub rarest: f64,
-    #[allow(missing_docs)]
     pub family: Family,
+    pub unevenness: f64,
+}
+
+/// See [`Spread::unevenness`].
+pub(super) fn unevenness(weight: f64, squared_weights: f64, rows: f64) -> f64 {
+    let lost = 1.0 - weight / squared_weights * (weight / rows);
+    if lost > 1e-9 { lost } else { 0.0 }
 }
 
 impl Spread {
@@ -60,6 +65,7 @@ impl Spread {
             step: f64::NAN,
             rarest: f64::INFINITY,
             family,
+            unevenness: 0.0,
         }
     }
 
@@ -79,13 +85,15 @@ impl Spread {
 }
 
 fn freedom([second, fourth]: [f64; 2], units: f64) -> f64 {
-    let unevenness = fourth / (second * second) - 1.0 / units;
-    if unevenness > 0.0 { (2.0 / unevenness).min(units - 1.0) } else { units - 1.0 }
+    let of_normal = 1.0 / (units - 1.0);
+    let excess = (fourth / (second * second) - 1.0 / units) / 2.0 - of_normal;
+    // A sample shows only a part of the tails that it comes from, so they count twice.
+    if excess > 0.0 { (1.0 / (of_normal + 2.0 * excess)).max(1.0) } else { units - 1.0 }
 }
 
 impl Influence {
     pub(super) fn of_rows(values: Vec<f64>, step: f64, family: Family) -> Self {
-        Self { values, is_grouped: false, step, rarest: f64::INFINITY, family }
+        Self { values, is_grouped: false, step, rarest: f64::INFINITY, family, unevenness: 0.0 }
     }
 
     /// The sums over `count` units, given the unit of each row.
@@ -100,8 +108,8 @@ impl Influence {
 
     pub(super) fn spread(&self) -> Spread {
         let [variance, freedom] = Spread::of_influences(&self.values);
-        let Self { is_grouped, step, rarest, family, .. } = *self;
+        let Self { is_grouped, step, rarest, family, unevenness, .. } = *self;
         let units = self.values.len() as f64;
-        Spread { variance, freedom, units, is_grouped, step, rarest, family }
+        Spread { variance, freedom, units, is_grouped, step, rarest, family, unevenness }
     }
 }

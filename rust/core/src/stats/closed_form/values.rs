@@ -5,6 +5,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::probe::Probe;
+use super::spread::unevenness;
 use super::{Family, Influence, Spread, downcast};
 use crate::Result;
 use crate::metrics::Inputs;
@@ -148,12 +149,13 @@ impl Polynomial {
             });
         }
         let (family, step) = self.family(probe, are_flags, squared_weights);
-        Influence::of_rows(values, step, family)
+        let rarest = rarest(probe, blocks.iter().map(rows_past_first_class).sum());
+        Influence { rarest, ..Influence::of_rows(values, step, family) }
     }
 
     /// The spread of independent rows.
     pub fn spread(&self, probe: &Probe, powers: &Powers) -> Spread {
-        let Powers { second, fourth, are_flags, .. } = powers.around(self.means);
+        let Powers { second, fourth, are_flags, by_class, .. } = powers.around(self.means);
         let terms = || (0..3).flat_map(|a| (0..3 - a).map(move |b| (a, b, self.terms[a][b])));
         let used = || terms().filter(|term| term.2 != 0.0);
         let products = used().flat_map(|(a, b, left)| {
@@ -166,8 +168,25 @@ impl Polynomial {
         let variance = if variance.abs() < 1e-9 * size { 0.0 } else { variance };
         let (family, step) = self.family(probe, are_flags, second[0][0]);
         // The first column is the loss, whose tails matter most.
-        Spread { step, ..Spread::of_rows(variance, [second[0][2], fourth[4]], rows, family) }
+        let plain = Spread::of_rows(variance, [second[0][2], fourth[4]], rows, family);
+        let unevenness = unevenness(probe.tally.weight.value(), second[0][0], rows);
+        Spread { step, rarest: rarest(probe, by_class[1]), unevenness, ..plain }
     }
+}
+
+fn rows_past_first_class(block: &Block) -> u64 {
+    let classes = block.truth_classes;
+    vectorized!(classes.iter().map(|&class| u32::from(class > 0)).sum::<u32>()).into()
+}
+
+/// The loss of two classes' probabilities lies mostly in the rows of the rarer one.
+fn rarest(probe: &Probe, of_second_class: u64) -> f64 {
+    let is_of_two = probe.reader.0.metric().inputs == Inputs::Probabilities
+        && probe.plan.classes.len() <= 2
+        && !probe.plan.is_multilabel()
+        && probe.plan.widths.shares.is_none();
+    let rarer = of_second_class.min(probe.tally.rows.saturating_sub(of_second_class));
+    if is_of_two { rarer as f64 } else { f64::INFINITY }
 }
 
 fn all_flags(values: &[f64]) -> bool {
@@ -187,6 +206,8 @@ pub(super) struct Powers {
     fourth: [f64; 5],
     /// Whether the first column has held only 0 and 1.
     are_flags: bool,
+    /// The rows of each class, if there are two.
+    by_class: [u64; 2],
 }
 
 /// Turns the sums of the powers of `x` into those of `x + gap`.
@@ -230,7 +251,7 @@ fn power_sums<const N: usize>(
 impl Powers {
     pub fn of(sources: Arc<[Box<dyn State>]>) -> Self {
         let (origins, second, fourth) = Default::default();
-        Self { sources, origins, second, fourth, are_flags: true }
+        Self { sources, origins, second, fourth, are_flags: true, by_class: [0; 2] }
     }
 
     /// The same sums, taken from other origins.
@@ -273,6 +294,9 @@ impl Summary for Powers {
             self.origins = [x[0], if count == 2 { y[0] } else { 0.0 }];
         }
         self.are_flags = self.are_flags && all_flags(x);
+        let of_second = rows_past_first_class(block);
+        self.by_class[0] += block.rows as u64 - of_second;
+        self.by_class[1] += of_second;
         let ([from_x, from_y], x, mut second) = (self.origins, &*x, [[0.0; 5]; 5]);
         let fourth;
         if let Some(weights) = block.weights {
@@ -300,24 +324,29 @@ impl Summary for Powers {
         scratch.columns = buffers;
     }
 
-    fn merge(&mut self, other: Self, _: Option<&[u32]>) {
+    fn merge(&mut self, mut other: Self, recode: Option<&[u32]>) {
+        if recode.is_some_and(|codes| codes.first() == Some(&1)) {
+            other.by_class.reverse();
+        }
         if self.second[0][0] == 0.0 {
             *self = other;
         } else if other.second[0][0] > 0.0 {
             let other = other.around(self.origins);
             self.add_sums(other.second, other.fourth);
             self.are_flags &= other.are_flags;
+            self.by_class = [0, 1].map(|at| self.by_class[at].saturating_add(other.by_class[at]));
         }
     }
 
     fn save(&self, words: &mut Vec<u64>) {
         ((self.origins, self.second), (self.fourth, u64::from(self.are_flags))).save(words);
+        self.by_class.save(words);
     }
 
     fn load(&mut self, words: &mut Words, _: usize) -> Result<()> {
         let are_flags: u64;
         ((self.origins, self.second), (self.fourth, are_flags)) = words.read()?;
-        self.are_flags = are_flags != 0;
+        (self.are_flags, self.by_class) = (are_flags != 0, words.read()?);
         Ok(())
     }
 }
