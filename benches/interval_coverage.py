@@ -1,7 +1,8 @@
 """How often the default 95% intervals of `ev.ci` cover the truth, and its 5% tests reject a null.
 
 Each cell is the share of the data sets that got an interval, followed by the share that was refused
-one if that is 1% or more. The truth is the metric of 4 million rows. Words as arguments pick cases.
+one if that is 1% or more. The truth is the metric of 4 million rows. Words as arguments pick cases,
+and a number sets how many data sets there are. The bootstrap gets a quarter as many.
 """
 
 import sys
@@ -71,13 +72,15 @@ OF_TWO += ["log_loss", "brier"]
 OF_FIVE = ["accuracy", "f1_macro", "balanced_accuracy", "cohen_kappa", "roc_auc", "log_loss"]
 OF_NUMBERS = ["rmse", "mae", "bias", "r2", "pearson"]
 CASES = {
-    "Two classes": (two_classes(), [*OF_TWO, "positive_likelihood_ratio", "ks", "d2_brier"]),
+    "Two classes": (two_classes(), [*OF_TWO, "positive_likelihood_ratio"]),
+    "Two classes, by bootstrap": (two_classes(), ["d2_brier", "pr_auc"]),
     "1% positives": (two_classes(share=0.01, auc=0.95), OF_TWO),
     "AUC 0.99": (two_classes(auc=0.99), OF_TWO),
     "Two classes, uneven weights": (two_classes(has_weights=True), OF_TWO),
     "Two classes, 10 groups": (two_classes(groups=10), OF_TWO),
     "Five classes": (five_classes, OF_FIVE),
-    "Normal errors": (numbers(), [*OF_NUMBERS, "medae", "spearman"]),
+    "Normal errors": (numbers(), OF_NUMBERS),
+    "Normal errors, by bootstrap": (numbers(), ["medae", "spearman"]),
     "Heavy tails": (numbers(tail=3), OF_NUMBERS),
     "Numbers, uneven weights": (numbers(has_weights=True), OF_NUMBERS),
     "Numbers, 10 groups": (numbers(groups=10), OF_NUMBERS),
@@ -98,10 +101,12 @@ def shares(draw, metrics, rows, true_values, data_sets):
     for seed in range(data_sets):
         truth, kind, (model, other), more = draw(np.random.default_rng([rows, seed]), rows, False)
         one = ev.ci(metrics, truth, **{kind: model}, **more, seed=seed)
-        is_inside = (one["lower"] <= true_values) & (true_values <= one["upper"])
-        covered.append(is_inside.where(one["lower"].notna() & one["upper"].notna()).astype(float))
+        lower, upper = one["lower"].to_numpy(), one["upper"].to_numpy()
+        is_inside = (lower <= true_values) & (true_values <= upper)
+        covered.append(np.where(np.isnan(lower + upper), np.nan, is_inside))
         both = ev.ci(metrics, truth, **{kind: model}, baseline=other, **more, seed=seed)
-        rejected.append(np.where(both["p_value"].isna(), np.nan, both["p_value"] < 0.05))
+        p_values = both["p_value"].to_numpy()
+        rejected.append(np.where(np.isnan(p_values), np.nan, p_values < 0.05))
     return np.nanmean(covered, 0), np.isnan(covered).mean(0), np.nanmean(rejected, 0)
 
 
@@ -122,7 +127,8 @@ if __name__ == "__main__":
         if words and not any(word in title for word in words):
             continue
         true_values = truths(draw, metrics)
-        found = np.array([shares(draw, metrics, rows, true_values, data_sets) for rows in SIZES])
+        count = data_sets // 4 if "bootstrap" in title else data_sets
+        found = np.array([shares(draw, metrics, rows, true_values, count) for rows in SIZES])
         for metric, (covered, refused, rejected) in zip(metrics, found.T, strict=True):
             worst = np.nanmax(rejected[refused <= 0.95])
             cells = " | ".join(map(cell, covered, refused))

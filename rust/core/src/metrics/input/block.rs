@@ -36,7 +36,7 @@ pub(crate) struct Scratch {
     pub codes: Vec<u32>,
     pub cells: Vec<u32>,
     /// For the states of closed forms, which call on other states while they hold these.
-    pub columns: [Vec<f64>; 3],
+    pub columns: [Vec<f64>; 2],
     weights: Vec<f64>,
 }
 

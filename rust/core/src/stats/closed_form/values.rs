@@ -219,33 +219,59 @@ fn shift(sums: &mut [f64; 5], gap: f64) {
     }
 }
 
-/// The sums of `factor * (value - origin)^a` for each `a` below `N`.
+const LANES: usize = 8;
+
+/// `sums[b][a]` is the sum of `factor(weight) * x^a * y^b`, for `b` below `B` and `a + b` up to 4.
+/// `x` and `y` are the values of the first two columns less their origins.
 #[inline(always)]
-fn power_sums<const N: usize>(
-    (values, factors): (&[f64], &[f64]),
-    origin: f64,
+fn power_sums<const B: usize>(
+    columns: [&[f64]; 3],
+    [from_x, from_y]: [f64; 2],
     factor: impl Fn(f64) -> f64,
-) -> [f64; 5] {
-    const LANES: usize = 8;
-    let mut lanes = [[0.0; LANES]; N];
-    let mut add = |values: &[f64], factors: &[f64]| {
-        for (lane, (value, &given)) in values.iter().zip(factors).enumerate() {
-            let (x, mut term) = (value - origin, factor(given));
-            for sums in &mut lanes {
-                sums[lane] += term;
-                term *= x;
-            }
+) -> [[f64; 5]; 5] {
+    let [(xs, last_xs), (ys, last_ys), (weights, last_weights)] =
+        columns.map(<[f64]>::as_chunks::<LANES>);
+    let mut lanes = [[[0.0; LANES]; 5]; B];
+    for ((xs, ys), weights) in xs.iter().zip(ys).zip(weights) {
+        let (mut x, mut y, mut first) = ([0.0; LANES], [0.0; LANES], [0.0; LANES]);
+        for lane in 0..LANES {
+            (x[lane], y[lane]) = (xs[lane] - from_x, ys[lane] - from_y);
+            first[lane] = factor(weights[lane]);
         }
-    };
-    let (values, last_values) = values.as_chunks::<LANES>();
-    let (factors, last_factors) = factors.as_chunks::<LANES>();
-    for (values, factors) in values.iter().zip(factors) {
-        add(values, factors);
+        for (b, of_b) in lanes.iter_mut().enumerate() {
+            let mut term = first;
+            for (a, sums) in of_b.iter_mut().enumerate() {
+                if a + b < 5 {
+                    *sums = lane_by_lane(*sums, term, |sum, term| sum + term);
+                    term = lane_by_lane(term, x, |term, x| term * x);
+                }
+            }
+            first = lane_by_lane(first, y, |first, y| first * y);
+        }
     }
-    add(last_values, last_factors);
     // Opaque to the optimiser, which would otherwise narrow the loop's vectors to suit the join.
-    let lanes = std::hint::black_box(lanes);
-    std::array::from_fn(|power| lanes.get(power).map_or(0.0, |sums| sums.iter().sum()))
+    let (lanes, mut sums) = (std::hint::black_box(lanes), [[0.0; 5]; 5]);
+    for b in 0..B {
+        for a in 0..5 - b {
+            let rest = last_xs.iter().zip(last_ys).zip(last_weights).map(|((x, y), &weight)| {
+                factor(weight) * (x - from_x).powi(a as i32) * (y - from_y).powi(b as i32)
+            });
+            sums[b][a] = lanes[b][a].into_iter().chain(rest).sum();
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+fn lane_by_lane(
+    mut left: [f64; LANES],
+    right: [f64; LANES],
+    combine: impl Fn(f64, f64) -> f64,
+) -> [f64; LANES] {
+    for lane in 0..LANES {
+        left[lane] = combine(left[lane], right[lane]);
+    }
+    left
 }
 
 impl Powers {
@@ -281,7 +307,7 @@ impl Summary for Powers {
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         let mut buffers = std::mem::take(&mut scratch.columns);
-        let [x, y, factors] = buffers.each_mut().map(|buffer| room(buffer, block.rows));
+        let [x, y] = buffers.each_mut().map(|buffer| room(buffer, block.rows));
         let (mut count, states) = (0, self.sources.iter().map(|state| &**state));
         for ((state, column), out) in each_column(states).zip([&mut *x, &mut *y]) {
             state.write(column, block, out, scratch);
@@ -297,29 +323,18 @@ impl Summary for Powers {
         let of_second = rows_past_first_class(block);
         self.by_class[0] += block.rows as u64 - of_second;
         self.by_class[1] += of_second;
-        let ([from_x, from_y], x, mut second) = (self.origins, &*x, [[0.0; 5]; 5]);
-        let fourth;
-        if let Some(weights) = block.weights {
-            second[0] = vectorized!(power_sums::<5>((x, weights), from_x, |w| w * w));
-            fourth = vectorized!(power_sums::<5>((x, weights), from_x, |w| (w * w) * (w * w)));
-        } else {
-            second[0] = vectorized!(power_sums::<5>((x, x), from_x, |_| 1.0));
-            fourth = second[0];
-        }
-        if count == 2 {
-            let y = &*y;
-            vectorized!(match block.weights {
-                Some(weights) => simd::map2(weights, y, factors, move |w, y| w * w * (y - from_y)),
-                None => simd::map(y, factors, move |y| y - from_y),
-            });
-            second[1] = vectorized!(power_sums::<4>((x, factors), from_x, |factor| factor));
-            vectorized!(factors.iter_mut().zip(y).for_each(move |(own, y)| *own *= y - from_y));
-            second[2] = vectorized!(power_sums::<3>((x, factors), from_x, |factor| factor));
-            let of_y = vectorized!(power_sums::<3>((y, factors), from_y, |factor| factor));
-            vectorized!(factors.iter_mut().zip(y).for_each(move |(own, y)| *own *= y - from_y));
-            second[3] = vectorized!(power_sums::<2>((x, factors), from_x, |factor| factor));
-            second[4][0] = of_y[2];
-        }
+        let (origins, x) = (self.origins, &*x);
+        let columns = [x, if count == 2 { y } else { x }, block.weights.unwrap_or(x)];
+        let second = match (count == 2, block.weights.is_some()) {
+            (false, false) => vectorized!(power_sums::<1>(columns, origins, |_| 1.0)),
+            (false, true) => vectorized!(power_sums::<1>(columns, origins, |w| w * w)),
+            (true, false) => vectorized!(power_sums::<5>(columns, origins, |_| 1.0)),
+            (true, true) => vectorized!(power_sums::<5>(columns, origins, |w| w * w)),
+        };
+        let [fourth, ..] = match block.weights {
+            Some(_) => vectorized!(power_sums::<1>(columns, origins, |w| (w * w) * (w * w))),
+            None => second,
+        };
         self.add_sums(second, fourth);
         scratch.columns = buffers;
     }
