@@ -73,7 +73,7 @@ OF_FIVE = ["accuracy", "f1_macro", "balanced_accuracy", "cohen_kappa", "roc_auc"
 OF_NUMBERS = ["rmse", "mae", "bias", "r2", "pearson"]
 CASES = {
     "Two classes": (two_classes(), [*OF_TWO, "positive_likelihood_ratio"]),
-    "Two classes, by bootstrap": (two_classes(), ["d2_brier", "pr_auc"]),
+    "Two classes, by bootstrap": (two_classes(), ["d2_brier", "ks"]),
     "1% positives": (two_classes(share=0.01, auc=0.95), OF_TWO),
     "AUC 0.99": (two_classes(auc=0.99), OF_TWO),
     "Two classes, uneven weights": (two_classes(has_weights=True), OF_TWO),
@@ -92,7 +92,7 @@ def truths(draw, metrics):
     truth, kind, (model, _), more = draw(np.random.default_rng(0), 4_000_000, True)
     stream = ev.Accumulator(metrics, more.get("classes"))
     stream.update(truth, **{kind: model}, query=more.get("query"))
-    return np.array(list(stream.result().values()))
+    return np.array([stream.result()[each] for each in metrics])
 
 
 def shares(draw, metrics, rows, true_values, data_sets):

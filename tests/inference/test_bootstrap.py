@@ -177,7 +177,8 @@ def test_strata_keep_their_sizes():
 def test_undefined_resamples_widen_the_interval_or_leave_none():
     truth = np.arange(300) < 2
     with pytest.warns(
-        ev.UndefinedMetricWarning, match=r"interval of roc_auc is in doubt: 1\d\d of 1000"
+        ev.UndefinedMetricWarning,
+        match=r"interval of roc_auc is missing or in doubt: 1\d\d of 1000",
     ):
         found = ev.bootstrap("roc_auc", truth, score=PROB, seed=0)
     assert found.loc["roc_auc"].isna().tolist() == [False, True, True]
@@ -216,11 +217,12 @@ def test_delong_by_its_definition():
     want = gaps.mean(), gaps.mean() - reach, gaps.mean() + reach, 2 * stats.norm.sf(abs(z)), z
     names = np.where(TRUTH, "sick", "well")
     assert_close(ev.delong(names, PROB - 0.5, OTHER - 0.5, positive="sick", confidence=0.9), want)
-    counts = RNG.integers(0, 3, 300)
-    assert_close(
-        ev.delong(TRUTH, PROB, OTHER, counts),
-        ev.delong(*(a.repeat(counts) for a in (TRUTH, PROB, OTHER))),
-    )
+    weights = RNG.integers(0, 3, 300)
+    weighted = ev.delong(TRUTH, PROB, OTHER, weights)
+    assert_close(weighted, ev.delong(TRUTH, PROB, OTHER, weights * 100))
+    repeated = ev.delong(*(a.repeat(weights) for a in (TRUTH, PROB, OTHER)))
+    assert_close(weighted.estimate, repeated.estimate)
+    assert_close(ev.delong(TRUTH, PROB, OTHER, np.full(300, 0.01)), ev.delong(TRUTH, PROB, OTHER))
     with pytest.warns(ev.UndefinedMetricWarning, match="a class has"):
         assert np.isnan(ev.delong([0, 0, 1], [1, 2, 3], [3, 2, 1])).all()
 
@@ -302,11 +304,11 @@ def test_a_stream_of_ranks_agrees_with_the_bootstrap():
 
 
 def test_a_stream_refuses_what_it_cannot_resample():
-    with pytest.raises(ValueError, match="n_resamples=1000"):
+    with pytest.raises(ValueError, match="ci=True"):
         ev.Accumulator("mse").ci()
     with pytest.raises(ValueError, match="only of built-in"):
         ev.Accumulator([sk.f1_score], n_resamples=9)
-    with pytest.raises(ValueError, match="different n_resamples"):
+    with pytest.raises(ValueError, match="different ci= or n_resamples"):
         ev.Accumulator("mean").merge(stream_of(SKEWED))
     with pytest.raises(ValueError, match="cells of one sample"):
         ev.Accumulator("accuracy", n_resamples=9).update(*np.zeros((2, 4, 3, 3)))

@@ -109,8 +109,15 @@ def resampled(
         raise ValueError("an interval needs a stratum of two rows or groups or more")
     with np.errstate(all="ignore"):
         estimates = combined([sample.estimates for sample in samples])
-        replicates = statistic(units.resamples(n_resamples, seed))
+        replicates = statistic(units.resamples(n_resamples, seed)).copy()
         reasons = intervals.doubts(ids, estimates, replicates)
+        for own, estimate, measure in zip(
+            replicates.T, estimates, samples[0].measures, strict=True
+        ):
+            if measure.is_maximum and method == "percentile":
+                own[:] = intervals.without_bias(own, estimate)
+                if not np.isnan(own).any():
+                    reasons.pop(measure.id, None)
         shares, correction = np.array([[1 - confidence], [1 + confidence]]) / 2, None
         if method == "bca":
             bias, acceleration = correction = _bca(estimates, replicates, statistic, units, seed)
@@ -128,7 +135,9 @@ def resampled(
         if len(samples) == 2:
             rounding = 1e-14 * np.abs(samples[0].estimates)
             columns["p_value"] = _p_values(replicates, rounding, correction, units)
-    flat = [ids[at] for at in np.flatnonzero(intervals.have_no_width(replicates))]
+    # Strata may fix a value by design, as they do the share of a class.
+    may_vary = (len(units.strata) == 1) | (samples[0].estimates == samples[0].ranges).any(axis=0)
+    flat = [ids[at] for at in np.flatnonzero(intervals.have_no_width(replicates) & may_vary)]
     for id, instead in _in_place_of_resamples(samples, units, flat, confidence).items():
         for name, column in columns.items():
             column[ids.index(id)] = getattr(instead, name)

@@ -27,10 +27,12 @@ def spread_of(influence: Influence) -> Spread:
 
 def paired(first: Influence, second: Influence) -> Influence:
     """Returns the influence on the first value less the second, which are of the same units."""
+    # Rankings that agree exactly in their mistakes are one ranking. Flawless ones might differ.
+    is_known = first.family == Family.RANKS and first.values.any()
     return Influence(
         first.values - second.values,
         first.is_grouped,
-        float(np.fmax(first.step, second.step)),
+        0.0 if is_known else float(np.fmax(first.step, second.step)),
         min(first.rarest, second.rarest),
         first.family if first.family == second.family else Family.MEANS,
         first.unevenness,

@@ -46,15 +46,14 @@ def delong(
         warn_undefined({"delong": "a class has fewer than two rows"})
         return Difference(*[math.nan] * 5)
     difference = float(samples[0].estimates[0] - samples[1].estimates[0])
-    variance = spread_of(paired(ours, theirs)).variance
-    if difference and variance <= 1e-28 * difference**2:
+    spread = spread_of(paired(ours, theirs))
+    if difference and spread.variance <= 1e-28 * difference**2:
         warn_undefined(
             {"delong's interval": "every row shows the same difference, so its variance is 0"}
         )
         return Difference(difference, *[math.nan] * 4)
     # Two rankings without a mistake might each have had one.
-    is_flawless = not (ours.values.any() or theirs.values.any())
-    found = Estimate(difference, ours.step if is_flawless else math.sqrt(variance))
+    found = Estimate(difference, math.sqrt(spread.variance) or spread.step)
     return Difference(difference, *found.interval(level), found.p_value(), found.statistic())
 
 

@@ -2098,8 +2098,7 @@ def roc_auc_interval(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> tuple[float, float, float]:
-    """The ROC AUC of two classes, then the ends of its DeLong interval. Weights count as
-    repeated rows.
+    """The ROC AUC of two classes, then the ends of its DeLong interval.
 
     Args:
         y_true: The true labels or values.

@@ -26,7 +26,7 @@ class Family(IntEnum):
 
 # How many rows that are as wrong as can be stand in for the mistakes that a sample has missed.
 # They do not change the interval of a plain proportion.
-_UNSEEN_ROWS = {Family.PROPORTION: 0.5, Family.COUNTS: 0.5, Family.RANKS: 0.25}
+_UNSEEN_ROWS = {Family.PROPORTION: 0.5, Family.COUNTS: 0.5, Family.RANKS: 0.1}
 
 
 class Spread(NamedTuple):
@@ -113,6 +113,10 @@ def _between(
 
 def _ends(values: Floats, spread: Spread, limits: tuple[float, float], confidence: float) -> Floats:
     low, high = limits
+    if math.isfinite(low) or math.isfinite(high):
+        # The losses of groups are skewed by more than a few groups can show.
+        cautious = np.minimum(spread.freedom, (spread.units - 1) / 2)
+        spread = spread._replace(freedom=np.where(spread.is_grouped, cautious, spread.freedom))
     if math.isfinite(high - low):
         return _between(values, spread, limits, confidence)
     variance, _, quantile = _variance_and_quantile(spread, confidence)

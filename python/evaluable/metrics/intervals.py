@@ -128,6 +128,16 @@ def doubts(ids: Sequence[str], estimates: Any, replicates: Floats) -> dict[str, 
     return found
 
 
+def without_bias(replicates: Floats, estimates: Any) -> Floats:
+    """Returns resamples that lie as far below the estimate as they lay above it on average.
+
+    They overstate the estimate of a maximum by about as much as that overstates the truth.
+    """
+    is_defined = ~np.isnan(replicates)
+    means = np.where(is_defined, replicates, 0).sum(axis=0) / np.maximum(is_defined.sum(axis=0), 1)
+    return np.asarray(replicates - 2 * (means - estimates))
+
+
 def have_no_width(replicates: Floats) -> NDArray[np.bool_]:
     """Returns whether the defined resamples along the first axis differ by rounding alone."""
     low, high = np.fmin.reduce(replicates), np.fmax.reduce(replicates)

@@ -85,6 +85,11 @@ class Measure:
         return False
 
     @property
+    def is_maximum(self) -> bool:
+        """Whether it is the best of many values, so that its intervals allow for a bias."""
+        return False
+
+    @property
     def minimize(self) -> bool | None:
         """Whether lower is better, or `None` if neither way is known to be."""
         raise NotImplementedError
@@ -194,6 +199,10 @@ class BuiltInMeasure(Measure):
     @property
     def is_biased(self) -> bool:
         return bool(self.native.declaration["is_biased"])
+
+    @property
+    def is_maximum(self) -> bool:
+        return bool(self.native.declaration["is_maximum"])
 
     @property
     def minimize(self) -> bool | None:

@@ -185,14 +185,16 @@ class Stream:
         return {id: values[id] for id in self._ids} | values
 
     def ci(self, confidence: float = 0.95) -> "pandas.DataFrame":
-        """The `estimate`, `lower`, `upper` and `method` of each metric that is one number.
+        """The `estimate`, `lower` and `upper` of each metric that is one number.
 
+        Unless `n_resamples` has asked for the bootstrap, `method` says how each was made.
         The interval is for the score of these predictions' model on all data like the rows so far.
         Raises `ValueError` unless the accumulator was made with `ci=True` or `n_resamples`.
         """
         values, reasons, found = whole_intervals(self.native, self._checked_level(confidence))
         warn_undefined(reasons)
-        return intervals.interval_frame(list(found), intervals.columns_of(values, found))
+        frame = intervals.interval_frame(list(found), intervals.columns_of(values, found))
+        return frame if self.native.uses_closed_forms else frame.drop(columns="method")
 
     def values_with_ends(self, confidence: float) -> tuple[dict[str, Any], dict[str, str]]:
         """As `values_and_reasons`, with the ends and the methods of any intervals."""

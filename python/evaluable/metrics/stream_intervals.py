@@ -9,7 +9,7 @@ from evaluable import _core
 from evaluable._checks import checked_seed, one_of, whole_number
 from evaluable.metrics import closed_form, intervals
 from evaluable.metrics.intervals import Ends, Floats
-from evaluable.metrics.measure import BuiltInMeasure
+from evaluable.metrics.measure import BuiltInMeasure, Measure
 
 # About how many values of resamples are held at once.
 _REPLICATES_AT_ONCE = 1 << 22
@@ -27,24 +27,28 @@ def resamples_for(ci: bool, n_resamples: int | None, seed: Any) -> tuple[int, in
     return None
 
 
+def _of_resamples(measure: Measure, values: Floats, replicates: Floats, confidence: float) -> Ends:
+    if measure.is_maximum:
+        replicates = intervals.without_bias(replicates, values).clip(*measure.range)
+    return intervals.of_resamples(values, replicates, confidence)
+
+
 def _resampled(
-    native: _core.Accumulator, columns: Mapping[str, Floats], is_sliced: bool, confidence: float
+    native: _core.Accumulator,
+    columns: list[tuple[Measure, Floats]],
+    is_sliced: bool,
+    confidence: float,
 ) -> dict[str, Ends]:
-    ids, count = list(columns), native.resamples
-    if not is_sliced:
-        whole = native.replicates(None).reshape(count, len(ids))
-        return {
-            id: intervals.of_resamples(columns[id], whole[:, [at]], confidence)
-            for at, id in enumerate(ids)
-        }
-    slices, parts = len(columns[ids[0]]), {id: list[Ends]() for id in ids}
-    step = max(1, _REPLICATES_AT_ONCE // (count * len(ids)))
+    count, slices = native.resamples, len(columns[0][1])
+    parts = {measure.id: list[Ends]() for measure, _ in columns}
+    step = max(1, _REPLICATES_AT_ONCE // (count * len(columns)))
     for first in range(0, slices, step):
         end = min(first + step, slices)
-        replicates = native.replicates((first, end)).reshape(-1, count, len(ids))
-        for at, id in enumerate(ids):
-            own = columns[id][first:end], replicates[:, :, at].T
-            parts[id].append(intervals.of_resamples(*own, confidence))
+        found = native.replicates((first, end) if is_sliced else None)
+        by_metric = found.reshape(-1, count, len(columns)).T
+        for (measure, values), replicates in zip(columns, by_metric, strict=True):
+            ends = _of_resamples(measure, values[first:end], replicates, confidence)
+            parts[measure.id].append(ends)
     return {id: intervals.joined(own) for id, own in parts.items()}
 
 
@@ -64,16 +68,16 @@ def intervals_of(
         is_sliced: Whether the values are of slices.
         confidence: The level of the intervals.
     """
-    measures, found, resampled = native.measures, {}, {}
+    measures, found, resampled = native.measures, {}, list[tuple[Measure, Floats]]()
     fields = spreads.reshape(-1, max(len(measures), 1), len(closed_form.Spread._fields))
     for at, (each, is_resampled) in enumerate(zip(measures, native.are_resampled, strict=True)):
         if (values := columns.get(each.id)) is None:
             continue
-        measure = BuiltInMeasure(each.name, each.parameters)
+        measure = BuiltInMeasure(each.name, each.parameters, each.id)
         if (reason := intervals.refusal(measure)) or not native.rows:
             found[each.id] = intervals.refused(values, reason or "")
         elif is_resampled:
-            resampled[each.id] = values
+            resampled.append((measure, values))
         else:
             spread = closed_form.Spread(*fields[:, at].T)
             found[each.id] = closed_form.interval(values, spread, measure.range, confidence)

@@ -87,8 +87,9 @@ class MeanOfParts(Sample):
             if (own := member.sample.influences(units)[0]) is None:
                 return None
             is_ranked = own.family == Family.RANKS
-            size = own.rarest if is_ranked else member.size
-            if parts == 1 or (is_ranked and size > 1):
+            size = min(member.size, own.rarest) if is_ranked else member.size
+            # The influences of ranked rows come with the allowance below already made.
+            if parts == 1 or (is_ranked and size > 1 and not own.is_grouped):
                 values += share * own.values
             elif size > 1:
                 # A fold's rows are centred on its own score, which hides a little of their spread.

@@ -175,6 +175,7 @@ fn describe<'py>(py: Python<'py>, metric: &Metric) -> PyResult<Bound<'py, PyDict
     let plain = metric.aliases.iter().filter(|alias| alias.1.is_empty());
     described.set_item("synonyms", plain.map(|alias| alias.0).collect::<Vec<_>>())?;
     described.set_item("has_row_loss", metric.has_row_loss())?;
+    described.set_item("is_maximum", metric.is_maximum)?;
     described.set_item("is_biased", metric.is_biased)?;
     described.set_item("pooling", word(&metric.pooling))?;
     described.set_item("inputs", word(&metric.inputs))?;

@@ -123,6 +123,8 @@ pub struct Metric {
     pub pooling: Pooling,
     /// Whether samples of any usual size are so far off on average that no interval is given.
     pub is_biased: bool,
+    /// Whether it is the best of many values, and so too high by an amount that resamples show.
+    pub is_maximum: bool,
     pub(crate) row_loss: Option<Source>,
     pub(crate) reads: &'static [Source],
     pub(crate) fold: Option<Fold>,
@@ -157,6 +159,7 @@ impl Metric {
         takes_soft_labels: false,
         pooling: Pooling::Mean,
         is_biased: false,
+        is_maximum: false,
         row_loss: None,
         reads: &[],
         fold: None,

@@ -46,7 +46,7 @@ const fn target(name: &'static str) -> Parameter {
 pub const METRICS: &[Metric] = &[
     Metric {
         name: "ks",
-        is_biased: true,
+        is_maximum: true,
         about: "The Kolmogorov-Smirnov distance between the scores of the positives and the negatives.",
         fold: Some(|piece, _, out| {
             out.push(piece.max(move |tp, fp| (tp / piece.positives - fp / piece.negatives).abs()))
