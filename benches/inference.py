@@ -161,6 +161,77 @@ slices_row(
 )
 
 
+def cost_row(title, metrics, make):
+    """The cost of intervals over that of the scores alone."""
+
+    @row(f"With intervals, 10M rows: {title}")
+    def _():
+        truth, given = make()
+
+        def scores_alone():
+            stream = ev.Accumulator(metrics)
+            stream.update(truth, **given)
+            if "by" in given:
+                return stream.slices()[metrics].to_numpy().ravel()
+            return list(stream.result().values())
+
+        def ours():
+            return ev.ci(metrics, truth, **given)["estimate"].to_numpy()
+
+        np.testing.assert_allclose(ours(), scores_alone(), rtol=1e-12)
+        times = best_times({"ours": ours, "alone": scores_alone}, 2.0)
+        cost = times["ours"] / times["alone"]
+        return (
+            times["ours"],
+            "scores alone",
+            times["alone"],
+            f"{cost:.2f}x",
+            "2x at most",
+            cost <= 2,
+        )
+
+
+def probabilities(slices=0, is_weighted=False):
+    (truth, prob), rng = binary(10**7), np.random.default_rng(2)
+    given = {"by": rng.integers(slices, size=10**7)} if slices else {}
+    given |= {"sample_weight": rng.exponential(size=10**7)} if is_weighted else {}
+    return truth, {"prob": prob, **given}
+
+
+def quantities():
+    truth, noise = np.random.default_rng(0).normal(size=(2, 10**7))
+    return truth, {"response": truth + noise}
+
+
+AUC_AND_LOSS = ["roc_auc", "log_loss"]
+cost_row("ROC AUC and log loss", AUC_AND_LOSS, probabilities)
+cost_row("the same, weighted", AUC_AND_LOSS, lambda: probabilities(is_weighted=True))
+cost_row("the same, by 1,000 slices", AUC_AND_LOSS, lambda: probabilities(slices=1000))
+cost_row("average precision", ["average_precision"], probabilities)
+cost_row("accuracy and F1", ["accuracy", "f1"], probabilities)
+cost_row("log loss", ["log_loss"], probabilities)
+cost_row("RMSE", ["rmse"], quantities)
+cost_row("R2", ["r2"], quantities)
+cost_row("Pearson's correlation", ["pearson"], quantities)
+
+
+@row("With intervals, 10M rows: the difference of two ROC AUCs")
+def _():
+    truth, prob = binary(10**7)
+    other = prob + np.random.default_rng(2).normal(size=10**7) / 10
+
+    def ours():
+        return ev.ci("roc_auc", truth, score=prob, baseline=other)["estimate"].item()
+
+    def one():
+        return ev.metrics.roc_auc(truth, prob)
+
+    np.testing.assert_allclose(ours(), one() - ev.metrics.roc_auc(truth, other), rtol=1e-9)
+    times = best_times({"ours": ours, "one": one}, 4.0)
+    cost = times["ours"] / times["one"]
+    return times["ours"], "one ROC AUC", times["one"], f"{cost:.1f}x", "6x at most", cost <= 6
+
+
 @row("A ROC curve of 10M rows, drawn to PNG")
 def _():
     def draw(rows):

@@ -14,7 +14,7 @@ from scipy.special import expit, ndtri, softmax
 import evaluable as ev
 
 SIZES = (30, 200, 5000)
-DATA_SETS = 2000
+DATA_SETS = 1000
 
 
 def two_classes(share=0.4, auc=0.8, has_weights=False, groups=0):

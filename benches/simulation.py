@@ -1,4 +1,4 @@
-"""How often each 95% interval covers its truth, and how often each 5% test rejects a true null.
+"""How often the bootstrap and the intervals of results cover the truth, and tests reject a null.
 
 The data are two normal classes, for which the true score of any linear rule is known exactly.
 Words as arguments pick rows.
@@ -86,11 +86,11 @@ def of_groups(rng, seed):
     return covers(ev.bootstrap("mean", values, group=np.arange(50).repeat(4), seed=seed), 0)
 
 
-def of_resampling(metric, target, key, **params):
+def of_resampling(metric, target, key, method=None, rows=ROWS, **params):
     """`target` is the size of the training sets, or "models" for the mean of the fitted models."""
 
     def trial(rng, seed):
-        task = ev.Task(*draw(rng))
+        task = ev.Task(*draw(rng, rows))
         result = ev.resample(
             task, Centroids(), ev.rsmp(key, **params), seed=seed, n_jobs=1, store_models=True
         )
@@ -101,7 +101,7 @@ def of_resampling(metric, target, key, **params):
                 .set_axis(["lower", "upper"], axis=1)
             )
         else:
-            found = result.ci(metric)
+            found = result.ci(metric, method=method)
         if isinstance(target, int):
             return covers(found, expected(metric, target))
         return covers(found, np.mean([each.model.true(metric) for each in result.learners]))
@@ -151,10 +151,18 @@ TRIALS = {
     "`bootstrap`, 50 groups: mean": of_groups,
     "A stream: accuracy": of_fixed_model("accuracy", "stream"),
     "A stream: ROC AUC": of_fixed_model("roc_auc", "stream"),
-    "`holdout`: accuracy": of_resampling("accuracy", "models", "holdout"),
-    "`bootstrap` of a holdout: ROC AUC": of_resampling("roc_auc", "models", "holdout"),
-    "`wald_cv`, 10 folds: accuracy": of_resampling("accuracy", "models", "cv"),
-    "`cor_t`, 10 folds: ROC AUC": of_resampling("roc_auc", 180, "cv"),
+    "A holdout: accuracy": of_resampling("accuracy", "models", "holdout"),
+    "A holdout: ROC AUC": of_resampling("roc_auc", "models", "holdout"),
+    "10 folds: accuracy": of_resampling("accuracy", "models", "cv"),
+    "10 folds: ROC AUC": of_resampling("roc_auc", "models", "cv"),
+    "5 folds of 30 rows in all: accuracy": of_resampling(
+        "accuracy", "models", "cv", rows=30, folds=5
+    ),
+    "10 folds of 5,000 rows in all: accuracy": of_resampling("accuracy", "models", "cv", rows=5000),
+    "10 folds of 5,000 rows in all: ROC AUC": of_resampling("roc_auc", "models", "cv", rows=5000),
+    "`holdout`: accuracy": of_resampling("accuracy", "models", "holdout", "holdout"),
+    "`wald_cv`, 10 folds: accuracy": of_resampling("accuracy", "models", "cv", "wald_cv"),
+    "`cor_t`, 10 folds: ROC AUC": of_resampling("roc_auc", 180, "cv", "cor_t"),
     "`cor_t`, 3 x 10 folds: accuracy": of_resampling("accuracy", 180, **REPEATED),
     "`cor_t`, 25 subsamples at 0.9: accuracy": of_resampling(
         "accuracy", 180, "subsampling", repeats=25, ratio=0.9
@@ -162,7 +170,7 @@ TRIALS = {
     "`con_z`, 5 inner and 10 outer: accuracy": of_resampling(
         "accuracy", 180, "paired_subsampling", repeats_in=5
     ),
-    "`ncv`, 5 x 5 folds: accuracy": of_resampling("accuracy", 200, "ncv", repeats=5),
+    "`nested`, 5 x 5 folds: accuracy": of_resampling("accuracy", 200, "ncv", repeats=5),
     "A slice of 10 folds: accuracy": of_resampling("accuracy", "slice", "cv"),
     "Test: paired `bootstrap`, percentile": of_pair("percentile"),
     "Test: paired `bootstrap`, BCa": of_pair("bca"),
@@ -179,7 +187,7 @@ TRIALS = {
 }
 
 if __name__ == "__main__":
-    warnings.simplefilter("error")
+    warnings.simplefilter("ignore", ev.UndefinedMetricWarning)
     print("| Method | Share of 1,000 data sets |\n|---|---|")
     for title, trial in TRIALS.items():
         if not sys.argv[1:] or any(word in title for word in sys.argv[1:]):

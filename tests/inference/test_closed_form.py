@@ -10,7 +10,7 @@ import evaluable as ev
 from evaluable import _core
 from evaluable.inference.samples import Sample, read_units
 from laws import FORMS, ROWS, difference, filled, groups_for, sample, take, weighted
-from support import assert_close
+from support import ROOT, assert_close
 
 RNG = np.random.default_rng(3)
 TRUTH = RNG.integers(2, size=600)
@@ -200,6 +200,13 @@ def test_resamples_serve_where_they_are_asked_for_or_needed():
     assert ev.ci([own, "f1"], **given)["method"].tolist() == ["bootstrap", "closed_form"]
     with pytest.raises(ValueError, match="confusion_matrix is not one number"):
         ev.ci("confusion_matrix", **given)
+
+
+def test_a_stored_stream_has_the_intervals_that_it_had():
+    path = ROOT / "tests/stored/accumulator-2/intervals.bin"
+    found = ev.Accumulator.from_bytes(path.read_bytes()).ci()
+    assert found["method"].tolist() == ["closed_form"] * 3 + ["bootstrap"]
+    assert_close(found["upper"], [0.576541, 0.954580, 0.975496, 0.959947], 1e-6)
 
 
 def test_a_stream_of_closed_forms_does_not_grow():

@@ -109,15 +109,8 @@ def resampled(
         raise ValueError("an interval needs a stratum of two rows or groups or more")
     with np.errstate(all="ignore"):
         estimates = combined([sample.estimates for sample in samples])
-        replicates = statistic(units.resamples(n_resamples, seed)).copy()
+        replicates = statistic(units.resamples(n_resamples, seed))
         reasons = intervals.doubts(ids, estimates, replicates)
-        for own, estimate, measure in zip(
-            replicates.T, estimates, samples[0].measures, strict=True
-        ):
-            if measure.is_maximum and method == "percentile":
-                own[:] = intervals.without_bias(own, estimate)
-                if not np.isnan(own).any():
-                    reasons.pop(measure.id, None)
         shares, correction = np.array([[1 - confidence], [1 + confidence]]) / 2, None
         if method == "bca":
             bias, acceleration = correction = _bca(estimates, replicates, statistic, units, seed)
@@ -130,6 +123,9 @@ def resampled(
                 )
         low, high = samples[0].ranges
         ends = units.widened(np.array(intervals.ends(replicates, shares)), estimates, confidence)
+        if len(samples) == 1 and method == "percentile":
+            are_maxima = [each.is_maximum for each in samples[0].measures]
+            ends[0] -= np.where(are_maxima, intervals.bias_of_maximum(replicates, estimates), 0)
         ends = ends.clip(low, high) if len(samples) == 1 else ends.clip(low - high, high - low)
         columns = {"lower": ends[0], "upper": ends[1]}
         if len(samples) == 2:

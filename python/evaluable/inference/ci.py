@@ -81,6 +81,8 @@ def _of_rows(
     if rest := [each for each in measures if each.id not in found]:
         units, ids = units or given.units(), [each.id for each in rest]
         own = given.samples(rest, units)
+        if options.allows_closed_forms:
+            units.count_as_few()
         columns, reasons = bootstrap.resampled(
             ids, own, units, confidence=options.confidence, **options.resampling
         )

@@ -65,6 +65,10 @@ class Units:
         self.of_rows[:] = 0
         self.of_rows[present] = units
 
+    def count_as_few(self) -> None:
+        """Has intervals widened as a t interval is, even if the units are rows."""
+        self._is_plain = False
+
     @property
     def count(self) -> int:
         return sum(self.strata)

@@ -128,14 +128,15 @@ def doubts(ids: Sequence[str], estimates: Any, replicates: Floats) -> dict[str, 
     return found
 
 
-def without_bias(replicates: Floats, estimates: Any) -> Floats:
-    """Returns resamples that lie as far below the estimate as they lay above it on average.
+def bias_of_maximum(replicates: Floats, estimates: Any) -> Floats:
+    """Returns how far the lower end for a maximum must go down.
 
-    They overstate the estimate of a maximum by about as much as that overstates the truth.
+    Resamples overstate the estimate, and the estimate overstates the truth by more. Simulation
+    finds that four times the first of these allows for both.
     """
     is_defined = ~np.isnan(replicates)
     means = np.where(is_defined, replicates, 0).sum(axis=0) / np.maximum(is_defined.sum(axis=0), 1)
-    return np.asarray(replicates - 2 * (means - estimates))
+    return np.asarray(4 * np.maximum(means - estimates, 0))
 
 
 def have_no_width(replicates: Floats) -> NDArray[np.bool_]:

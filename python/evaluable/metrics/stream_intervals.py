@@ -28,9 +28,11 @@ def resamples_for(ci: bool, n_resamples: int | None, seed: Any) -> tuple[int, in
 
 
 def _of_resamples(measure: Measure, values: Floats, replicates: Floats, confidence: float) -> Ends:
-    if measure.is_maximum:
-        replicates = intervals.without_bias(replicates, values).clip(*measure.range)
-    return intervals.of_resamples(values, replicates, confidence)
+    found = intervals.of_resamples(values, replicates, confidence)
+    if not measure.is_maximum:
+        return found
+    lower = found.lower - intervals.bias_of_maximum(replicates, values)
+    return found._replace(lower=lower.clip(*measure.range))
 
 
 def _resampled(
