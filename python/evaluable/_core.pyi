@@ -129,7 +129,7 @@ class Sample:
         self, units: int | None
     ) -> tuple[
         tuple[dict[str, Any], dict[str, str]],
-        list[tuple[_Floats, bool, float, float, int, float] | None],
+        list[tuple[_Floats, bool, float, float, int, float, float] | None],
     ]: ...
 
 def variance_and_freedom(values: _Floats) -> list[float]: ...

@@ -236,6 +236,41 @@ def test_what_the_rows_cannot_support_is_refused_with_the_reason(metric, truth, 
         assert found[ENDS].isna().iloc[0].tolist() == [False, True, True]
 
 
+def test_an_outlier_widens_only_the_far_side_of_a_loss():
+    errors = np.r_[RNG.normal(size=999), 30]
+    found = ev.ci("rmse", np.zeros(1000), errors).iloc[0]
+    assert 0.8 < found["lower"] < errors[:-1].std() + 0.05
+    assert 2 < found["upper"] < 3.5
+
+
+def test_a_macro_average_over_many_small_classes_covers_its_truth():
+    covered = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        truth, wrong = rng.integers(300, size=3000), rng.integers(1, 300, size=3000)
+        response = np.where(rng.random(3000) < 0.8, truth, (truth + wrong) % 300)
+        found = ev.ci("f1_macro", truth, response).iloc[0]
+        covered += found["lower"] < 0.8 < found["upper"]
+    assert covered >= 17
+
+
+@pytest.mark.parametrize(("rows", "groups"), [(2, 2), (4, 4), (200, 2)])
+def test_a_few_units_that_all_differ_one_way_prove_nothing(rows, groups):
+    truth = np.arange(rows) % 2
+    found = ev.ci("accuracy", truth, truth, baseline=1 - truth, group=np.arange(rows) % groups)
+    assert found["p_value"].item() > 0.05
+    assert found["lower"].item() < 0
+
+
+def test_one_row_alone_gives_no_interval_and_spoils_no_other_slice():
+    with pytest.warns(ev.UndefinedMetricWarning, match="weight is on one row"):
+        found = ev.ci("mae", np.zeros(600), PROB, sample_weight=np.r_[1e6, np.ones(599)])
+    assert np.isnan(found["lower"].item())
+    with pytest.warns(ev.UndefinedMetricWarning, match="1 of 2 slices .*two rows"):
+        found = ev.ci(sk.accuracy_score, TRUTH, PROB > 0.5, by=np.arange(600) == 0, n_resamples=20)
+    assert found["lower"].isna().tolist() == [False, True]
+
+
 def test_predicting_the_mean_has_an_r2_interval_around_zero():
     truth = RNG.normal(size=200)
     found = ev.ci("r2", truth, np.full(200, truth.mean() + 0.1)).iloc[0]

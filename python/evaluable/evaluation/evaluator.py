@@ -86,6 +86,8 @@ class Evaluator(Evaluable):
     ) -> None:
         has_intervals = resamples_for(ci, n_resamples, seed) is not None
         level = checked_confidence(confidence)
+        if level != 0.95 and not has_intervals:
+            raise ValueError("confidence= is for intervals, so it needs ci=True or n_resamples=")
         self._extras = Extras(None, has_intervals, n_resamples, level, seed)
         if not (load is None or callable(load)):
             raise TypeError("load must be a function of a checkpoint's path")

@@ -83,9 +83,13 @@ def _of_rows(
         own = given.samples(rest, units)
         if options.allows_closed_forms:
             units.count_as_few()
-        columns, reasons = bootstrap.resampled(
-            ids, own, units, confidence=options.confidence, **options.resampling
-        )
+        if units.count > len(units.strata):
+            columns, reasons = bootstrap.resampled(
+                ids, own, units, confidence=options.confidence, **options.resampling
+            )
+        else:
+            columns = {"estimate": own[0].estimates - sum(each.estimates for each in own[1:])}
+            reasons = dict.fromkeys(ids, intervals.Doubt(closed_form.TOO_FEW)) | own[0].reasons
         for at, each in enumerate(rest):
             numbers = {name: column[at] for name, column in columns.items()}
             found[each.id] = Interval(**numbers, reason=reasons.get(each.id))

@@ -18,6 +18,7 @@ class Influence(NamedTuple):
     rarest: float
     family: int
     unevenness: float
+    bias: float
 
 
 def spread_of(influence: Influence) -> Spread:
@@ -36,4 +37,5 @@ def paired(first: Influence, second: Influence) -> Influence:
         min(first.rarest, second.rarest),
         first.family if first.family == second.family else Family.MEANS,
         first.unevenness,
+        first.bias - second.bias,
     )

@@ -9,8 +9,11 @@ import numpy as np
 from evaluable.metrics.intervals import Ends, Floats
 
 METHOD = "closed_form"
+TOO_FEW = "an interval needs two rows or groups or more"
 # With fewer rows of a class, the spread of their ranks or losses is not known well enough.
 _FEWEST_OF_CLASS = 5
+# Weights that leave fewer effective rows than this show nothing of how a mean varies.
+_FEWEST_EFFECTIVE = 1.5
 # Below this many rows, Wilson's interval misses too often, and Clopper and Pearson's is used.
 _FEWEST_FOR_WILSON = 4.5
 
@@ -41,6 +44,7 @@ class Spread(NamedTuple):
         rarest: The rows of the rarest class, where they matter, or infinity.
         family: A `Family`, or NaN where the value is undefined.
         unevenness: The share by which uneven weights lower the effective number of rows.
+        bias: How much too high the value is on average, where that adds up over many classes.
     """
 
     variance: Any
@@ -51,21 +55,36 @@ class Spread(NamedTuple):
     rarest: Any
     family: Any
     unevenness: Any
+    bias: Any
 
 
-def _variance_and_quantile(spread: Spread, confidence: float) -> tuple[Floats, Floats, Floats]:
-    """Returns the unbiased variance, its degrees of freedom, and how many errors the ends span."""
-    from scipy.special import stdtrit
+def _effective_units(spread: Spread) -> Floats:
+    return np.asarray(spread.units * np.where(spread.is_grouped, 1, 1 - spread.unevenness))
 
+
+def _variance(spread: Spread) -> Floats:
+    """Returns it with the allowance for units that are taken around their own mean."""
     is_estimated = (spread.family == Family.MEANS) | (spread.is_grouped > 0)
-    variance = spread.variance * np.where(is_estimated, spread.units / (spread.units - 1), 1)
+    units = _effective_units(spread)
+    return np.asarray(spread.variance * np.where(is_estimated, units / (units - 1), 1))
+
+
+def _freedom(spread: Spread, has_tails: bool = True) -> Floats:
+    """Returns the degrees of freedom of the variance, with or without allowing for heavy tails."""
     # With even weights, the variance of counts follows from the counts. With uneven ones it rests
     # on the few heavy rows, of which simulation finds about a quarter of the effective number.
     heavy_rows = spread.units * (1 - spread.unevenness) / (4 * spread.unevenness)
-    of_counts = np.where(spread.is_grouped > 0, spread.units - 1, np.inf)
-    of_counts = np.minimum(of_counts, np.maximum(heavy_rows, 4))
-    freedom = np.where(spread.family == Family.MEANS, spread.freedom, of_counts)
-    return variance, freedom, stdtrit(freedom, (1 + confidence) / 2)
+    is_mean = spread.family == Family.MEANS
+    plain = np.where(is_mean | (spread.is_grouped > 0), spread.units - 1, np.inf)
+    plain = np.minimum(plain, np.maximum(heavy_rows, 4))
+    return np.asarray(np.where(is_mean & has_tails, spread.freedom, plain))
+
+
+def _quantile(freedom: Floats, confidence: float) -> Floats:
+    """Returns how many standard errors the ends are from the value."""
+    from scipy.special import stdtrit
+
+    return np.asarray(stdtrit(freedom, (1 + confidence) / 2))
 
 
 def _unseen_rows(spread: Spread) -> Floats:
@@ -93,7 +112,7 @@ def _between(
     """Returns the ends for a metric that has two limits."""
     from scipy.special import expit, logit
 
-    variance, _, quantile = _variance_and_quantile(spread, confidence)
+    variance, quantile = _variance(spread), _quantile(_freedom(spread), confidence)
     low, width = limits[0], limits[1] - limits[0]
     share, variance, step = (values - low) / width, variance / width**2, spread.step / width
     binomial, unseen = share * (1 - share), _unseen_rows(spread)
@@ -119,14 +138,16 @@ def _ends(values: Floats, spread: Spread, limits: tuple[float, float], confidenc
         spread = spread._replace(freedom=np.where(spread.is_grouped, cautious, spread.freedom))
     if math.isfinite(high - low):
         return _between(values, spread, limits, confidence)
-    variance, _, quantile = _variance_and_quantile(spread, confidence)
-    step = np.nan_to_num(spread.step)
-    reach = quantile * np.sqrt(variance + _unseen_rows(spread) * step**2)
+    step, quantile = np.nan_to_num(spread.step), _quantile(_freedom(spread), confidence)
+    error = np.sqrt(_variance(spread) + _unseen_rows(spread) * step**2)
+    reach = quantile * error
     if math.isfinite(low) or math.isfinite(high):
         # Such a value varies in proportion to its distance from the limit.
         limit, side = (low, 1) if math.isfinite(low) else (high, -1)
         distance = side * (values - limit)
-        distances = distance * np.exp(np.array([-reach, reach]) / distance)
+        # Its heavy tail is on the far side.
+        near = _quantile(_freedom(spread, has_tails=False), confidence) * error
+        distances = distance * np.exp(np.array([-near, reach]) / distance)
         distances = np.where(distance > 0, distances, [0 * step, quantile**2 * step])
         ends = (limit + side * distances)[::side]
     else:
@@ -137,14 +158,23 @@ def _ends(values: Floats, spread: Spread, limits: tuple[float, float], confidenc
     return np.asarray(ends)
 
 
+def _without_bias(ends: Floats, values: Floats, spread: Spread) -> Floats:
+    """Returns the ends moved against any bias, as far as they still hold the value."""
+    lower, upper = ends - spread.bias
+    return np.array([np.minimum(lower, values), np.maximum(upper, values)])
+
+
 def _concluded(values: Floats, ends: Floats, spread: Spread, may_be_exact: Any) -> Ends:
     """Returns the ends, with NaN and a reason where the rows cannot support them."""
     refusals = {
-        "an interval needs two rows or groups or more": spread.units < 2,
+        TOO_FEW: spread.units < 2,
+        "nearly all the weight is on one row": (
+            (spread.family == Family.MEANS) & (_effective_units(spread) < _FEWEST_EFFECTIVE)
+        ),
         f"a class has fewer than {_FEWEST_OF_CLASS} rows": spread.rarest < _FEWEST_OF_CLASS,
         "the values or the weights are too extreme for a standard error": ~np.isfinite(ends).all(0),
         "all rows have the same value, which says nothing of how it varies": (
-            (ends[0] == ends[1]) & ~may_be_exact
+            np.isclose(ends[0], ends[1], rtol=1e-14, atol=0) & ~may_be_exact
         ),
     }
     is_open, problems = ~np.isnan(values), {}
@@ -164,7 +194,8 @@ def interval(values: Any, spread: Spread, limits: tuple[float, float], confidenc
     """Returns the interval of one value, or of each of an array, of a metric with these limits."""
     values, spread = _as_arrays(values, spread)
     with np.errstate(all="ignore"):
-        ends = _ends(values, spread, limits, confidence)
+        ends = _without_bias(_ends(values, spread, limits, confidence), values, spread)
+        ends = ends.clip(*limits)
     return _concluded(values, ends, spread, may_be_exact=spread.step == 0)
 
 
@@ -176,13 +207,21 @@ def difference(
 
     values, spread = _as_arrays(values, spread)
     with np.errstate(all="ignore"):
-        variance, freedom, quantile = _variance_and_quantile(spread, confidence)
-        # As Agresti and Min do, allow for one row that either model might have lost.
+        variance, freedom, width = _variance(spread), _freedom(spread), limits[1] - limits[0]
+        step = np.nan_to_num(spread.step)
+        # Where all groups agree, nothing shows that their rows are independent.
+        is_by_groups = (variance == 0) & (spread.is_grouped > 0) & (step > 0) & (width < math.inf)
+        step = np.where(is_by_groups, np.maximum(step, width / spread.units), step)
+        # As Agresti and Min do, allow for one row that might have gone the other way.
         is_counted = np.isin(spread.family, (Family.PROPORTION, Family.COUNTS))
-        unseen = np.where(is_counted | (variance == 0), np.nan_to_num(spread.step), 0)
-        error = np.sqrt(variance + unseen**2)
-        width = limits[1] - limits[0]
-        ends = (values + np.array([-quantile, quantile]) * error).clip(-width, width)
-        p_values = np.where(values == 0, 1, 2 * stdtr(freedom, -np.abs(values) / error))
+        unseen = np.where(is_counted | (variance == 0), step * (1 + np.abs(values) / width), 0)
+        variance = variance + unseen**2
+        # As McNemar does, take counts around the difference that is tested, not the one seen.
+        growth = np.where(is_counted, step / width, 0)
+        quantile, centre = _quantile(freedom, confidence), np.abs(values - spread.bias)
+        reach = quantile * np.sqrt(variance / np.maximum(1 - quantile**2 * growth, 0))
+        ends = _without_bias(values + np.array([-reach, reach]), values, spread).clip(-width, width)
+        statistic = centre / np.sqrt(variance + growth * centre**2)
+        p_values = np.where(centre == 0, 1, 2 * stdtr(freedom, -statistic))
     found = _concluded(values, ends, spread, may_be_exact=values == 0)
     return found, np.where(np.isnan(found.lower), np.nan, p_values)

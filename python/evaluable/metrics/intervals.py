@@ -132,11 +132,11 @@ def bias_of_maximum(replicates: Floats, estimates: Any) -> Floats:
     """Returns how far the lower end for a maximum must go down.
 
     Resamples overstate the estimate, and the estimate overstates the truth by more. Simulation
-    finds that four times the first of these allows for both.
+    finds that five times the first of these allows for both.
     """
     is_defined = ~np.isnan(replicates)
     means = np.where(is_defined, replicates, 0).sum(axis=0) / np.maximum(is_defined.sum(axis=0), 1)
-    return np.asarray(4 * np.maximum(means - estimates, 0))
+    return np.asarray(5 * np.maximum(means - estimates, 0))
 
 
 def have_no_width(replicates: Floats) -> NDArray[np.bool_]:

@@ -110,6 +110,7 @@ class MeanOfParts(Sample):
             sum(each.rarest for each in found) / times_tested,
             families.pop() if len(families) == 1 else Family.COUNTS,
             float(np.average([each.unevenness for each in found], weights=counts)),
+            float(self._shares @ [each.bias for each in found]),
         )
 
     def replicates(self, design: Design) -> Floats:

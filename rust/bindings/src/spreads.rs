@@ -9,7 +9,7 @@ use crate::error::Result;
 
 pub type Vector<'py> = Bound<'py, PyArray1<f64>>;
 /// The fields of `evaluable.inference.influence.Influence`.
-pub type Influences<'py> = Vec<Option<(Vector<'py>, bool, f64, f64, u8, f64)>>;
+pub type Influences<'py> = Vec<Option<(Vector<'py>, bool, f64, f64, u8, f64, f64)>>;
 
 /// The fields of `evaluable.metrics.closed_form.Spread` for each in turn, all NaN for `None`.
 pub fn flattened<'py>(
@@ -17,7 +17,7 @@ pub fn flattened<'py>(
     spreads: impl Iterator<Item = Option<Spread>>,
 ) -> Vector<'py> {
     let fields = |spread: Spread| {
-        let Spread { variance, freedom, units, is_grouped, step, rarest, family, unevenness } =
+        let Spread { variance, freedom, units, is_grouped, step, rarest, family, unevenness, bias } =
             spread;
         [
             variance,
@@ -28,14 +28,15 @@ pub fn flattened<'py>(
             rarest,
             (family as u8).into(),
             unevenness,
+            bias,
         ]
     };
-    spreads.flat_map(|it| it.map_or([f64::NAN; 8], fields)).collect::<Vec<_>>().into_pyarray(py)
+    spreads.flat_map(|it| it.map_or([f64::NAN; 9], fields)).collect::<Vec<_>>().into_pyarray(py)
 }
 
 pub fn influences(py: Python<'_>, all: Vec<Option<Influence>>) -> Influences<'_> {
-    let fields = |Influence { values, is_grouped, step, rarest, family, unevenness }| {
-        (values.into_pyarray(py), is_grouped, step, rarest, family as u8, unevenness)
+    let fields = |Influence { values, is_grouped, step, rarest, family, unevenness, bias }| {
+        (values.into_pyarray(py), is_grouped, step, rarest, family as u8, unevenness, bias)
     };
     all.into_iter().map(|influence| influence.map(fields)).collect()
 }

@@ -78,18 +78,8 @@ impl CellSlopes {
         // Small beside every count, yet large enough to show in the total.
         let smallest = all.filter(|&count| count > 1e-12 * weight).fold(weight, f64::min);
         let sliver = (1e-4 * smallest).max(1e-11 * weight);
-        let add = |tally: &mut Tally, class: usize, margin: Margin, sliver: f64| {
-            let state: &mut dyn Any = &mut *tally.states[own];
-            let state: &mut Confusion = state.downcast_mut().expect("it has this form");
-            state.add_to_margin(class, margin, sliver);
-            if margin != Margin::Claimed {
-                tally.weight.add(sliver);
-            }
-        };
-        let of_margin = |at: usize| {
-            let margin = [Margin::Hit, Margin::Missed, Margin::Claimed][at % 3];
-            probe.slope(sliver, |tally, sliver| add(tally, at / 3, margin, sliver))
-        };
+        let of_margin =
+            |at: usize| probe.slope(sliver, |tally, sliver| add_to_margin(tally, own, at, sliver));
         let of_cell = |at: usize| {
             probe.slope(sliver, |tally, sliver| {
                 let state: &mut dyn Any = &mut *tally.states[own];
@@ -129,6 +119,24 @@ impl CellSlopes {
         (high - low) * squared_weights / probe.tally.weight.value()
     }
 
+    /// The jackknife's estimate. Each of many small classes has a bias, and these do not cancel.
+    fn bias(&self, probe: &Probe, squared_weights: f64) -> f64 {
+        if self.classes <= 2 || self.is_by_cell {
+            return 0.0;
+        }
+        let typical = squared_weights / probe.tally.weight.value();
+        let counts = confusion(probe).counts(self.classes);
+        let margins = counts.iter().flat_map(|c| [c.tp, c.fn_, c.fp]).enumerate();
+        let of_margin = |(at, weight): (usize, f64)| {
+            interrupt::check();
+            let (mut tally, removed) = (probe.copy_with(|state| state.copy()), typical.min(weight));
+            add_to_margin(&mut tally, probe.reader.1[0], at, -removed);
+            (probe.value_of(&tally) - probe.value + removed * self.slopes[at]) * (weight / removed)
+        };
+        let parts = margins.filter(|margin| margin.1 > 0.0).map(of_margin);
+        parts.filter(|part| part.is_finite()).sum()
+    }
+
     /// The influence of each row of the blocks.
     pub fn influence(&self, probe: &Probe, blocks: &[Block]) -> Influence {
         let mut values = Vec::with_capacity(blocks.iter().map(|block| block.rows).sum());
@@ -144,7 +152,8 @@ impl CellSlopes {
                 crate::numeric::weighted_sum(weights, Some(weights))
             });
         }
-        Influence::of_rows(values, self.step(probe, squared_weights), Family::Counts)
+        let (step, bias) = (self.step(probe, squared_weights), self.bias(probe, squared_weights));
+        Influence { bias, ..Influence::of_rows(values, step, Family::Counts) }
     }
 
     /// The spread of independent rows.
@@ -154,12 +163,24 @@ impl CellSlopes {
         let variance = squares - probe.total_influence().powi(2) / rows;
         let squared_weights = cells.iter().map(|cell| cell.2).sum();
         let unevenness = unevenness(probe.tally.weight.value(), squared_weights, rows);
-        let step = self.step(probe, squared_weights);
+        let (step, bias) = (self.step(probe, squared_weights), self.bias(probe, squared_weights));
         Spread {
             step,
             unevenness,
+            bias,
             ..Spread::of_rows(variance, [f64::NAN; 2], rows, Family::Counts)
         }
+    }
+}
+
+/// `at` counts the margins class by class.
+fn add_to_margin(tally: &mut Tally, state: usize, at: usize, weight: f64) {
+    let margin = [Margin::Hit, Margin::Missed, Margin::Claimed][at % 3];
+    let state: &mut dyn Any = &mut *tally.states[state];
+    let state: &mut Confusion = state.downcast_mut().expect("it has this form");
+    state.add_to_margin(at / 3, margin, weight);
+    if margin != Margin::Claimed {
+        tally.weight.add(weight);
     }
 }
 

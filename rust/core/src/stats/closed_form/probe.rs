@@ -26,7 +26,7 @@ impl Probe<'_> {
         tally
     }
 
-    fn value_of(&self, tally: &Tally) -> f64 {
+    pub fn value_of(&self, tally: &Tally) -> f64 {
         let outcome = self.plan.read(&[self.reader], tally).ok().and_then(|mut all| all.pop());
         outcome.and_then(|outcome| outcome.value.number()).unwrap_or(f64::NAN)
     }

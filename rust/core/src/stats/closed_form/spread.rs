@@ -35,6 +35,8 @@ pub struct Spread {
     pub family: Family,
     /// The share by which uneven weights lower the effective number of rows.
     pub unevenness: f64,
+    /// How much too high the value is on average, where that adds up over many classes.
+    pub bias: f64,
 }
 
 /// How far each row or group moves a value. All but `values` is as in [`Spread`].
@@ -46,6 +48,7 @@ pub struct Influence {
     pub rarest: f64,
     pub family: Family,
     pub unevenness: f64,
+    pub bias: f64,
 }
 
 /// See [`Spread::unevenness`].
@@ -66,6 +69,7 @@ impl Spread {
             rarest: f64::INFINITY,
             family,
             unevenness: 0.0,
+            bias: 0.0,
         }
     }
 
@@ -85,15 +89,29 @@ impl Spread {
 }
 
 fn freedom([second, fourth]: [f64; 2], units: f64) -> f64 {
+    // With fewer, one outlier would stretch an interval many times further than it moves the value.
+    const FEWEST: f64 = 3.0;
     let of_normal = 1.0 / (units - 1.0);
     let excess = (fourth / (second * second) - 1.0 / units) / 2.0 - of_normal;
     // A sample shows only a part of the tails that it comes from, so they count twice.
-    if excess > 0.0 { (1.0 / (of_normal + 2.0 * excess)).max(1.0) } else { units - 1.0 }
+    if excess > 0.0 {
+        (1.0 / (of_normal + 2.0 * excess)).max(FEWEST).min(units - 1.0)
+    } else {
+        units - 1.0
+    }
 }
 
 impl Influence {
     pub(super) fn of_rows(values: Vec<f64>, step: f64, family: Family) -> Self {
-        Self { values, is_grouped: false, step, rarest: f64::INFINITY, family, unevenness: 0.0 }
+        Self {
+            values,
+            is_grouped: false,
+            step,
+            rarest: f64::INFINITY,
+            family,
+            unevenness: 0.0,
+            bias: 0.0,
+        }
     }
 
     /// The sums over `count` units, given the unit of each row.
@@ -108,8 +126,8 @@ impl Influence {
 
     pub(super) fn spread(&self) -> Spread {
         let [variance, freedom] = Spread::of_influences(&self.values);
-        let Self { is_grouped, step, rarest, family, unevenness, .. } = *self;
+        let Self { is_grouped, step, rarest, family, unevenness, bias, .. } = *self;
         let units = self.values.len() as f64;
-        Spread { variance, freedom, units, is_grouped, step, rarest, family, unevenness }
+        Spread { variance, freedom, units, is_grouped, step, rarest, family, unevenness, bias }
     }
 }
