@@ -112,7 +112,7 @@ wheel: $(VENV)/.dev
 .venv-torch/bin/python:
 	if command -v micromamba >/dev/null; then \
 		micromamba create --yes --quiet --prefix $(abspath .venv-torch) --channel conda-forge \
-			python=3.11 pip pytorch-cpu; \
+			python=3.14 pip pytorch-cpu; \
 	else \
 		$(PYTHON) -m venv .venv-torch && \
 		.venv-torch/bin/pip install torch --index-url https://download.pytorch.org/whl/cpu; \

@@ -97,7 +97,7 @@ class Race:
             elif not outclassed:
                 try:
                     theirs, taken = timed(partial(function, d))
-                except (TypeError, ValueError, RuntimeError, pl.exceptions.PolarsError):
+                except TypeError, ValueError, RuntimeError, pl.exceptions.PolarsError:
                     self.notes.append(f"{title}, {size:,}: {peer} does not take this input")
                     continue
                 if agrees(value, theirs):

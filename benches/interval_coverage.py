@@ -131,5 +131,5 @@ if __name__ == "__main__":
         found = np.array([shares(draw, metrics, rows, true_values, count) for rows in SIZES])
         for metric, (covered, refused, rejected) in zip(metrics, found.T, strict=True):
             worst = np.nanmax(rejected[refused <= 0.95])
-            cells = " | ".join(map(cell, covered, refused))
+            cells = " | ".join(map(cell, covered, refused, strict=True))
             print(f"| {title} | `{metric}` | {cells} | {worst:.1%} |", flush=True)

@@ -6,9 +6,8 @@ from collections.abc import Callable, Collection, Iterable
 from contextvars import ContextVar
 from itertools import islice
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 # As many as a matrix may have columns.
 _MOST_CLASSES = 1 << 22
 
@@ -62,7 +61,7 @@ def checked_seed(seed: Any) -> int:
     return whole_number(seed, "seed", 0, 2**64 - 1)
 
 
-def one_of(value: T, known: Collection[Any], what: str) -> T:
+def one_of[T](value: T, known: Collection[Any], what: str) -> T:
     """The value if it is known. The error suggests the nearest names."""
     if value in known:
         return value

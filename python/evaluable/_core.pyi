@@ -1,16 +1,16 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias, final
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 __version__: str
 
-_Ints: TypeAlias = NDArray[np.int64]
-_Floats: TypeAlias = NDArray[np.float64]
+type _Ints = NDArray[np.int64]
+type _Floats = NDArray[np.float64]
 
 # `classes`, `positive`, `layout` and `class_axis`.
-_Stated: TypeAlias = tuple[Any, Any, str | None, int | None]
+type _Stated = tuple[Any, Any, str | None, int | None]
 
 class UndefinedMetricWarning(UserWarning): ...
 

@@ -60,7 +60,7 @@ def copied(state: State) -> State:
 def _copy(value: Any) -> Any:
     try:
         return copy.deepcopy(value)
-    except (TypeError, RuntimeError, pickle.PicklingError):
+    except TypeError, RuntimeError, pickle.PicklingError:
         if type(value) is dict:
             return {key: _copy(item) for key, item in value.items()}
         return type(value)(map(_copy, value)) if type(value) in (list, tuple) else value

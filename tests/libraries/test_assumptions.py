@@ -56,7 +56,7 @@ def test_what_is_said_to_keep_to_its_seed_draws_from_no_global_generator():
                 estimator.fit_transform(X, y) if name not in PREDICTORS else estimator.fit(
                     X, y
                 ).predict(X)
-            except (TypeError, ValueError, AttributeError):
+            except TypeError, ValueError, AttributeError:
                 continue  # it is for texts, images or kernels
         fitted += 1
         if state_of_numpy() != before and not specification.may_draw_globally:

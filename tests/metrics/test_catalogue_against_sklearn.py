@@ -429,5 +429,5 @@ def test_correlations(rows, weighted, tied):
 def test_cosine_distance(weighted):
     truth, response = np.random.default_rng(0).normal(size=(2, 200, 7))
     weights = weights_for(200) if weighted else None
-    want = np.average(list(map(cosine, truth, response)), weights=weights)
+    want = np.average(list(map(cosine, truth, response, strict=True)), weights=weights)
     same(m.cosine_distance(truth, response, weights), want)

@@ -5,14 +5,14 @@ No data frame library is imported here. An object's own module says which one it
 
 import sys
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evaluable._core import Coded, code_objects, code_records
 
-Column: TypeAlias = NDArray[Any] | Coded
+type Column = NDArray[Any] | Coded
 
 
 def library_of(value: Any) -> str:

@@ -1,7 +1,7 @@
 """Decides what the arrays of a batch hold. Every interface asks here, and nowhere else."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,7 @@ _ROWS_THAT_SHOW_ONE_HOT = 30
 _THIN = 32
 _WITHOUT_VOID = "with sample_weight=0 where it has no class, as from y_true.sum(axis=class_axis)"
 
-LayoutName: TypeAlias = Literal["classes", "cells", "one_hot", "soft", "multilabel", "quantities"]
+type LayoutName = Literal["classes", "cells", "one_hot", "soft", "multilabel", "quantities"]
 
 
 class Layout(NamedTuple):

@@ -64,7 +64,7 @@ def _as_numbers(column: NDArray[Any]) -> tuple[NDArray[np.float64], bool]:
     """Returns numbers that are equal where the values are, and whether they are in their order."""
     try:
         return column.astype(np.float64), True
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         codes: dict[str, int] = {}
         numbered = [
             np.nan if text in _MISSING else codes.setdefault(text, len(codes))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,6 @@ from evaluable.data import roles, tables
 from evaluable.data.dataset import TYPE_NAMES, Dataset, locked
 from evaluable.data.leaks import require_no_leak
 from evaluable.data.roles import Roles, Rows, Target
-
-T = TypeVar("T")
 
 
 class _RoleReader:
@@ -37,7 +35,7 @@ class _RoleReader:
         first, *others = self._columns(given, "target")
         return Target(np.column_stack([first, *others]) if others else first)
 
-    def column(self, given: Any, role: str, convert: Callable[[Any, str], T]) -> T | None:
+    def column[T](self, given: Any, role: str, convert: Callable[[Any, str], T]) -> T | None:
         if given is None:
             return None
         first, *others = self._columns(given, role)

@@ -97,7 +97,7 @@ class Evaluator(Evaluable):
             listed_classes(classes),
             positive,
             ignore,
-            one_of(layout, (None, *get_args(LayoutName)), "layout"),
+            one_of(layout, (None, *get_args(LayoutName.__value__)), "layout"),
             class_axis,
             one_of(shift_labels, (None, True, False), "shift_labels"),
             label_key,

@@ -146,7 +146,7 @@ def _from_arrays(x: Any, y: Any, size: int | None) -> Input:
         )
     rows = next(iter(lengths.values()))
     step = size or max(rows, 1)
-    cuts = map(slice, range(0, rows, step), range(step, rows + step, step))
+    cuts = map(slice, range(0, rows, step), range(step, rows + step, step), strict=True)
     found = ((features[cut], None if labels is None else labels[cut]) for cut in cuts)
     columns = list(labels.parts.values()) if isinstance(labels, _DictRows) else [labels]
     return Input(found, -(-rows // step), columns[0] if len(columns) == 1 else None)
@@ -251,7 +251,7 @@ def _checksum(value: Any) -> Any:
         return value
     try:
         array = as_array(as_column(value.data if hasattr(value, "tocsr") else value, "a batch"))
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         return id(value)
     return array.tolist() if array.dtype.hasobject else zlib.crc32(array.tobytes())
 
@@ -278,5 +278,5 @@ def _from_input_fn(
             yield second
         while True:
             yield split(input_fn())
-    except (StopIteration, OutOfRangeError):
+    except StopIteration, OutOfRangeError:
         return

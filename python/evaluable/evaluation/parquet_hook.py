@@ -32,7 +32,7 @@ def _is_from_hook(file: BinaryIO) -> bool:
 
     try:
         return _MARK in (parquet.read_metadata(file).metadata or {})
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         return False
 
 

@@ -27,7 +27,7 @@ def _tokens_like(labels: NDArray[Any], values: Any) -> NDArray[Any] | None:
         if hasattr(values, "tocsr") or _shape(values) != labels.shape:
             return None
         array = as_column(values, "tokens")
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         return None
     return array if isinstance(array, np.ndarray) and array.dtype.kind in "iu" else None
 
@@ -96,7 +96,7 @@ class Tokens:
         """The names that the parts of a tuple of features get in a module's `forward`."""
         try:
             return list(inspect.signature(self._module.forward).parameters)
-        except (AttributeError, ValueError):
+        except AttributeError, ValueError:
             return []
 
     def _inputs(self, features: Any) -> dict[Any, Any]:

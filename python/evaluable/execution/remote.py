@@ -1,12 +1,12 @@
 """Runs items in other processes, through any transport."""
 
 from collections.abc import Callable, Sequence
-from typing import Generic, Protocol
+from typing import Protocol
 
 from evaluable import _core
 from evaluable.execution.batches import Batch, BatchQueue
 from evaluable.execution.shipping import Reply
-from evaluable.execution.work import Item, Outcome, Work
+from evaluable.execution.work import Work
 
 # How long a transport waits before Ctrl-C is looked for again.
 WAIT_SECONDS = 0.05
@@ -35,7 +35,7 @@ class Transport(Protocol):
         """Stops what is still running, as far as it can."""
 
 
-class RemoteWorkers(Generic[Item, Outcome]):
+class RemoteWorkers[Item, Outcome]:
     def __init__(self, work: Work[Item, Outcome], transport: Transport) -> None:
         self._work, self._transport = work, transport
 

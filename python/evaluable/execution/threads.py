@@ -2,12 +2,11 @@
 
 import contextvars
 from collections.abc import Callable, Sequence
-from typing import Generic
 
 from evaluable import _core
 from evaluable.execution import native_threads
 from evaluable.execution.recording import recording
-from evaluable.execution.work import Item, Outcome, Work
+from evaluable.execution.work import Work
 from evaluable.libraries.scikit_learn import estimators as scikit_learn
 
 
@@ -25,7 +24,7 @@ def _inheritance() -> Callable[[], None]:
     return inherit
 
 
-class ThreadWorkers(Generic[Item, Outcome]):
+class ThreadWorkers[Item, Outcome]:
     """One worker is the calling thread itself."""
 
     def __init__(self, work: Work[Item, Outcome], count: int) -> None:

@@ -2,12 +2,7 @@
 
 import abc
 from collections.abc import Callable, Hashable, Sequence
-from typing import Generic, NamedTuple, Protocol, TypeVar
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
-Item_contra = TypeVar("Item_contra", contravariant=True)
-Outcome_co = TypeVar("Outcome_co", covariant=True)
+from typing import NamedTuple, Protocol
 
 
 class Traits(NamedTuple):
@@ -32,7 +27,7 @@ class Traits(NamedTuple):
     cells: int = 0
 
 
-class Work(abc.ABC, Generic[Item, Outcome]):
+class Work[Item, Outcome](abc.ABC):
     """A function of small items, with all that they share. It is sent to each worker once."""
 
     traits = Traits()
@@ -58,10 +53,8 @@ class Work(abc.ABC, Generic[Item, Outcome]):
         return None
 
 
-class Workers(Protocol[Item_contra, Outcome_co]):
+class Workers[Item, Outcome](Protocol):
     """They keep the work from one round to the next."""
 
-    def run_round(
-        self, items: Sequence[Item_contra], deliver: Callable[[int, Outcome_co], object]
-    ) -> None:
+    def run_round(self, items: Sequence[Item], deliver: Callable[[int, Outcome], object]) -> None:
         """Runs the items, and calls `deliver(position, outcome)` for each, in any order."""

@@ -9,11 +9,11 @@ from evaluable.execution.placement import Request, place
 from evaluable.execution.remote import RemoteWorkers, Transport
 from evaluable.execution.shipping import Package
 from evaluable.execution.threads import ThreadWorkers
-from evaluable.execution.work import Item, Outcome, Work, Workers
+from evaluable.execution.work import Work, Workers
 
 
 @contextmanager
-def workers_for(
+def workers_for[Item, Outcome](
     work: Work[Item, Outcome], request: Request, count: int
 ) -> Iterator[Workers[Item, Outcome]]:
     """Yields workers for about `count` items in all, which may come in several rounds."""
@@ -37,7 +37,7 @@ def workers_for(
             yield RemoteWorkers(work, transport)
 
 
-def run_all(
+def run_all[Item, Outcome](
     work: Work[Item, Outcome], items: Sequence[Item], request: Request, progress: bool | None
 ) -> list[Outcome]:
     """Returns the outcome of each item, in order."""

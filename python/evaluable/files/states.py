@@ -80,7 +80,7 @@ def load(path: str) -> Scored:
         try:
             record = json.loads(header) if b"%08x" % zlib.crc32(header) == checksum else {}
             version = record["format_version"]
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except ValueError, KeyError, TypeError, RecursionError:
             raise damaged from None
         require_version(version, FORMAT_VERSION, path)
         try:
@@ -88,7 +88,7 @@ def load(path: str) -> Scored:
             spellings = SpellingsByColumn(
                 (name, Spellings(**each)) for name, each in record.get("spellings", {}).items()
             )
-        except (ValueError, TypeError, AttributeError):
+        except ValueError, TypeError, AttributeError:
             raise damaged from None
         try:
             stream = Stream.from_bytes(file.read())

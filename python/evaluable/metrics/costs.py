@@ -25,7 +25,7 @@ def read_costs(costs: Any) -> dict[tuple[Any, Any], float] | list[list[float]]:
         return dict(costs)
     try:
         matrix = np.asarray(costs, np.float64) if len(costs) <= _MOST_CLASSES else None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         matrix = None
     if matrix is None or matrix.ndim != 2:
         raise ValueError(

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -388,8 +388,8 @@ class LearnerMeasure(Measure):
         return ValueError(f"{self.name} is a measure of the result of resample or benchmark")
 
 
-Metric: TypeAlias = str | Measure | StreamingMetric | Callable[..., Any]
-Metrics: TypeAlias = Metric | Iterable[Metric] | Mapping[str, Metric]
+type Metric = str | Measure | StreamingMetric | Callable[..., Any]
+type Metrics = Metric | Iterable[Metric] | Mapping[str, Metric]
 
 
 def msr(

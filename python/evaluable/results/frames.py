@@ -5,7 +5,7 @@ Each function warns of what is undefined on behalf of the method that calls it.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas
@@ -22,7 +22,6 @@ from evaluable.results.slices import slices_of
 from evaluable.results.table import IDS, TEST, ResultTable
 from evaluable.trials.job import Failure
 
-T = TypeVar("T")
 Tables = Sequence[ResultTable]
 
 
@@ -89,7 +88,7 @@ def stacked(tables: Tables, frames: Sequence[pandas.DataFrame]) -> pandas.DataFr
     return pandas.concat(with_rows or labelled[:1], ignore_index=True)
 
 
-def for_each(
+def for_each[T](
     tables: Tables,
     metrics: Metrics | None,
     compute: Callable[[ResultTable, list[Measure], bool], tuple[T, Reasons]],

@@ -291,7 +291,7 @@ def read(path: PathLike, trusted: bool) -> Tables:
         if not results:
             raise ValueError("it holds no result")
         found = Tables(results, manifest["kind"] == "benchmark")
-    except (ImportError, PermissionError):
+    except ImportError, PermissionError:
         raise
     except Exception as error:
         # The readers of Parquet and of NumPy's format raise many kinds.

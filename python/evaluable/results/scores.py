@@ -198,7 +198,7 @@ def _mean(key: str, values: list[Any], weights: list[float] | None) -> Any:
         if isinstance(values[0], tuple) and np.ndim(values[0][0]):
             raise ValueError
         found = np.average(np.array(values, np.float64), axis=0, weights=weights)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise NoMeanError(
             f"{key} has no mean over iterations; use average='micro' or score()"
         ) from None

@@ -141,7 +141,7 @@ def _as_numbers(column: Any) -> Floats | None:
         return None
     try:
         return np.asarray(column, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 

@@ -4,9 +4,6 @@ import os
 import time
 from collections.abc import Callable
 from functools import lru_cache, wraps
-from typing import TypeVar
-
-Found = TypeVar("Found")
 
 _MOST_FILES = 1 << 16
 _SECOND_NS = 10**9
@@ -19,7 +16,7 @@ def _is_settled(changed_ns: int) -> bool:
     return abs(time.time_ns() - changed_ns) > tick_ns
 
 
-def until_changed(read: Callable[[str], Found]) -> Callable[[str], Found]:
+def until_changed[Found](read: Callable[[str], Found]) -> Callable[[str], Found]:
     """Decorates a function of a file's path."""
 
     @lru_cache(_MOST_FILES)

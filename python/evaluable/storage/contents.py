@@ -43,6 +43,6 @@ def content_digest(path: str) -> str | None:
         parts = {file.removeprefix(path).replace(os.sep, "/"): file for file in _files_of(path)}
         for name, file in sorted(parts.items()):
             state.update(os.fsencode(name) + b"\0" + _digest_of_file(file))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return state.hexdigest()

@@ -8,9 +8,9 @@ import re
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, TypeAlias
+from typing import Any
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 PARTIAL = ".partial"
 _RECORD_START = '{"global_step":'
@@ -118,7 +118,7 @@ def read_records(path: str, newest: int) -> list[dict[str, Any]]:
         for number, line in enumerate(map(str.strip, file), 1):
             try:
                 record = json.loads(line)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 if _RECORD_START.startswith(line[: len(_RECORD_START)]):
                     continue
                 record = None

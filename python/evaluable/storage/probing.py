@@ -44,7 +44,7 @@ def probe(path: str) -> Probe | None:
         return _of_folder(path) if os.path.isdir(path) else _of_file(path)
     except PermissionError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError:
         return None
 
 
@@ -114,5 +114,5 @@ def _trainer_facts(folder: str) -> dict[str, Any]:
     try:
         with open(os.path.join(folder, "trainer_state.json"), "rb") as file:
             return {"global_step": json.load(file)["global_step"]}
-    except (FileNotFoundError, ValueError, KeyError):
+    except FileNotFoundError, ValueError, KeyError:
         return {}

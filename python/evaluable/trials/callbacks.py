@@ -3,12 +3,12 @@
 import copy
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from evaluable._state import State, copied
 from evaluable.trials.context import ContextResample
 
-Stage: TypeAlias = Callable[["CallbackResample", ContextResample], object]
+type Stage = Callable[["CallbackResample", ContextResample], object]
 STAGES = (
     "on_resample_begin",
     "on_resample_before_train",

@@ -56,7 +56,7 @@ def version_of(package: str) -> str:
         return "{}.{}".format(*sys.version_info)
     try:
         return importlib.metadata.version({"sklearn": "scikit-learn"}.get(package, package))
-    except (importlib.metadata.PackageNotFoundError, ValueError):
+    except importlib.metadata.PackageNotFoundError, ValueError:
         return " ".join(sorted(map(importlib.metadata.version, _distributions().get(package, ()))))
 
 

@@ -6,7 +6,6 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFloat, PyInt, PyTuple};
 
-use crate::calling::call;
 use crate::column::Held;
 use crate::error::Result;
 use crate::{labels, layout};
@@ -110,15 +109,12 @@ impl<'py> Arguments<'py> {
         let demands = layout::demands_to_python(py, Demands::of(purpose.measures))?;
         demands.set_item("is_whole", purpose.is_whole)?;
         demands.set_item("allows_one_hot", purpose.allows_one_hot)?;
-        let rows = call(
-            AS_ROWS.import(py, "evaluable.data.rows", "as_rows")?,
-            (
-                (&self.truth.value, others, keys, names.to_vec()),
-                layout::spelled(purpose.layout),
-                demands,
-                (classes, positive),
-            ),
-        )?;
+        let rows = AS_ROWS.import(py, "evaluable.data.rows", "as_rows")?.call1((
+            (&self.truth.value, others, keys, names.to_vec()),
+            layout::spelled(purpose.layout),
+            demands,
+            (classes, positive),
+        ))?;
         let part = |name: &str| rows.getattr(name);
         let others: [Option<Bound<'py, PyAny>>; 6] = part("others")?.extract()?;
         let keys: Vec<_> = part("keys")?.extract()?;

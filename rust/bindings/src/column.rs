@@ -9,7 +9,6 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
-use crate::calling::call;
 use crate::labels::Coded;
 
 /// Keeps an array alive while the core reads it.
@@ -62,7 +61,7 @@ impl<'py> Held<'py> {
             return Ok(held);
         }
         let as_column = AS_COLUMN.import(value.py(), "evaluable.data.columns", "as_column")?;
-        let converted = call(as_column, (value, name))?;
+        let converted = as_column.call1((value, name))?;
         Self::ready(name, &converted).ok_or_else(|| {
             PyTypeError::new_err(format!("{name} cannot be read as an array of numbers or labels"))
         })

@@ -8,7 +8,6 @@ use evaluable_core::{Error, interrupt, run};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::calling::call;
 use crate::error::{Failure, Result, check_interrupt};
 
 /// For work whose size says nothing of its length.
@@ -70,7 +69,7 @@ impl Stopper {
         function: &Bound<'py, PyAny>,
         arguments: Bound<'py, PyTuple>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        run::stoppable(&self.0, || call(function, arguments))
+        run::stoppable(&self.0, || function.call1(arguments))
     }
 
     fn stop(&self) {

@@ -6,7 +6,6 @@ use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
 use crate::accumulator::Accumulator;
-use crate::calling::{call, call_with, next};
 use crate::error::{Failure, Result, check_interrupt, noted};
 use crate::hooks::{Feed, Hooks};
 
@@ -41,11 +40,11 @@ impl<'py> Loop<'py> {
         let sink = match &mut self.sink {
             Some(sink) => sink,
             unprepared => {
-                unprepared.insert(call(&self.prepare, (features, labels, output))?.extract()?)
+                unprepared.insert(self.prepare.call1((features, labels, output))?.extract()?)
             }
         };
         match sink {
-            Sink::Python(update) => call(update, (features, labels, output)).map(drop),
+            Sink::Python(update) => update.call1((features, labels, output)).map(drop),
             Sink::Direct(accumulator, paths) => {
                 let mut given = [const { None }; 6];
                 for (value, path) in given.iter_mut().zip(paths) {
@@ -84,12 +83,12 @@ impl<'py> Evaluation for Loop<'py> {
 
     fn next_batch(&mut self) -> Result<Option<Self::Batch>> {
         check_interrupt(self.model.py())?;
-        let Some(batch) = next(&self.batches)? else { return Ok(None) };
+        let Some(batch) = self.batches.next().transpose()? else { return Ok(None) };
         Ok(self.hooks.call_feed_fn(&mut self.feed)?.then(|| batch.extract()).transpose()?)
     }
 
     fn predict(&mut self, (features, labels): &Self::Batch) -> Result<Object<'py>> {
-        let output = call_with(&self.model, (features,), self.feed.take().as_ref());
+        let output = self.model.call((features,), self.feed.take().as_ref());
         let output = output.map_err(|error| self.explain(error, "predicting"))?;
         self.hooks.show(features, labels, &output, self.step)?;
         Ok(output)
@@ -106,7 +105,7 @@ impl<'py> Evaluation for Loop<'py> {
     }
 
     fn report(&mut self, done: u64) -> Result<f64> {
-        Ok(call(&self.report, (done,))?.extract()?)
+        Ok(self.report.call1((done,))?.extract()?)
     }
 }
 

@@ -6,8 +6,6 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping};
 
-use crate::calling::call;
-
 type Object<'py> = Bound<'py, PyAny>;
 
 /// An `evaluable.evaluation.session.Calls`.
@@ -58,7 +56,7 @@ impl<'py> Hooks<'py> {
     /// Adds what `feed_fn` gives, and returns whether to go on.
     pub fn call_feed_fn(&self, feed: &mut Feed<'py>) -> PyResult<bool> {
         let Some(feed_fn) = &self.feed_fn else { return Ok(true) };
-        self.unless_ended(call(feed_fn, ()).and_then(|more| add_feed(feed, &more)))
+        self.unless_ended(feed_fn.call0().and_then(|more| add_feed(feed, &more)))
     }
 
     /// Lets the hooks fetch from this step.
@@ -96,11 +94,11 @@ impl<'py> Hooks<'py> {
             let Some(method) = &methods[moment as usize] else { continue };
             if moment != Moment::BeforeRun {
                 let values =
-                    fetches.as_ref().map(|fetches| call(&self.values, (fetches,))).transpose()?;
-                call(method, (&self.context, values.as_ref().unwrap_or(&self.no_values)))?;
+                    fetches.as_ref().map(|fetches| self.values.call1((fetches,))).transpose()?;
+                method.call1((&self.context, values.as_ref().unwrap_or(&self.no_values)))?;
                 continue;
             }
-            let args = call(method, (&self.context,))?;
+            let args = method.call1((&self.context,))?;
             *fetches = None;
             if !args.is_none() {
                 if !args.is_instance(&self.args_type)? {

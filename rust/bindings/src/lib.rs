@@ -3,7 +3,6 @@
 
 mod accumulator;
 mod arguments;
-mod calling;
 mod column;
 mod detach;
 mod error;

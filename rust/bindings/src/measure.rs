@@ -7,7 +7,6 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyDict, PyString};
 
-use crate::calling::call;
 use crate::error::Result;
 use crate::labels;
 
@@ -17,7 +16,8 @@ const MAX_NUMBERS: usize = 10_000_000;
 /// `evaluable.metrics.costs` turns any form of costs into a dict by pair, or a list of rows.
 fn costs(value: &Bound<'_, PyAny>) -> PyResult<Argument> {
     static READ: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let plain = call(READ.import(value.py(), "evaluable.metrics.costs", "read_costs")?, (value,))?;
+    let plain =
+        READ.import(value.py(), "evaluable.metrics.costs", "read_costs")?.call1((value,))?;
     let Ok(by_pair) = plain.cast::<PyDict>() else { return plain.extract().map(Argument::Matrix) };
     let read = |(pair, cost): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
         let label = |at: usize| labels::label(&pair.get_item(at)?, "costs");

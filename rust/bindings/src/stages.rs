@@ -5,7 +5,6 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
-use crate::calling::call;
 use crate::error::{Failure, Result, check_interrupt, noted};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -21,7 +20,7 @@ struct Iteration<'py> {
 impl Iteration<'_> {
     /// The error, with a note of where in the run it was raised.
     fn located(&self, error: PyErr, stage: &str) -> Failure {
-        let described = self.steps.getattr("describe").and_then(|describe| call(&describe, ()));
+        let described = self.steps.getattr("describe").and_then(|describe| describe.call0());
         let place = described.map_or("an iteration".into(), |place| place.to_string());
         noted(self.steps.py(), error, format!("raised in {place}, at the stage {stage}"))
     }
@@ -46,7 +45,7 @@ impl run::Iteration for Iteration<'_> {
         let stages = callback.getattr(intern!(py, "stages"))?;
         let stages = stages.cast::<PyDict>().map_err(PyErr::from)?;
         let Some(function) = stages.get_item(name)? else { return Ok(()) };
-        call(&function, (callback, &self.context)).map(drop).map_err(|error| {
+        function.call1((callback, &self.context)).map(drop).map_err(|error| {
             let id = callback.getattr("id").map_or(String::new(), |id| id.to_string());
             self.located(error, &format!("{name} of the callback '{id}'"))
         })
@@ -59,7 +58,7 @@ impl run::Iteration for Iteration<'_> {
             Step::Train => intern!(py, "train"),
             Step::Predict => intern!(py, "predict"),
         };
-        let called = call(&self.steps.getattr(name)?, ());
+        let called = self.steps.getattr(name)?.call0();
         called.map(drop).map_err(|error| self.located(error, &name.to_string()))
     }
 

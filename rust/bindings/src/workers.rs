@@ -3,7 +3,6 @@
 use evaluable_core::run::{self, Job};
 use pyo3::prelude::*;
 
-use crate::calling::call;
 use crate::error::{Failure, Result, check_interrupt};
 
 struct PythonJob {
@@ -19,7 +18,7 @@ impl Job for PythonJob {
     fn on_worker(&self, work: &mut dyn FnMut()) -> Result<()> {
         // Attached once, so that Python's thread-local state lasts as long as the worker.
         Python::attach(|py| {
-            call(self.enter_worker.bind(py), ())?;
+            self.enter_worker.bind(py).call0()?;
             work();
             Ok(())
         })
@@ -36,8 +35,8 @@ impl Job for PythonJob {
     fn run(&self, position: usize) -> Result<()> {
         Python::attach(|py| {
             let item = self.items.bind(py).get_item(position)?;
-            let outcome = call(self.function.bind(py), (item,))?;
-            Ok(call(self.deliver.bind(py), (position, outcome)).map(drop)?)
+            let outcome = self.function.bind(py).call1((item,))?;
+            Ok(self.deliver.bind(py).call1((position, outcome)).map(drop)?)
         })
     }
 }
