@@ -28,6 +28,15 @@ def fill(stream, **columns):
             assert stream.rows == before
             return stream
 
+def doubled(stream):
+    while True:
+        before = stream.rows
+        try:
+            stream.merge(stream)
+        except MemoryError:
+            assert stream.rows == before
+            return stream
+
 def refuses(call):
     try:
         call()
@@ -42,7 +51,7 @@ def refuses(call):
         "assert fill(ev.Accumulator('roc_auc'), prob=p).rows",
         "assert refuses(fill(ev.Accumulator('roc_auc'), prob=p, sample_weight=p).to_bytes)",
         "assert refuses(fill(ev.Accumulator('roc_curve'), prob=p).result)",
-        "s = fill(ev.Accumulator('medae'), response=p); assert refuses(lambda: s.merge(s))",
+        "s = ev.Accumulator('medae'); s.update(y, p); assert doubled(s).rows > len(y)",
         "assert fill(ev.Accumulator('kendall'), response=p).result()",
         "assert fill(ev.Accumulator('ndcg'), score=p, query=np.arange(len(y)) // 9).rows",
         "assert fill(ev.Accumulator('roc_auc', n_resamples=9), prob=p).rows",

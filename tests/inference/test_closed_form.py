@@ -157,6 +157,11 @@ def test_the_scale_of_the_weights_changes_nothing(more):
     assert_close(found(1e-9), found(1), 1e-6)
 
 
+def test_nor_does_it_change_the_interval_of_an_auc_as_a_metric():
+    found = (ev.metrics.roc_auc_interval(TRUTH, PROB, sample_weight=WEIGHTS * k) for k in (1, 100))
+    assert_close(*found)
+
+
 @pytest.mark.parametrize("more", [{}, {"group": GROUPS}, {"baseline": OTHER}])
 def test_a_slice_has_the_interval_of_its_rows(more):
     region = np.array(["north", "east", "south"])[np.arange(600) % 3]
@@ -206,7 +211,7 @@ def test_a_stored_stream_has_the_intervals_that_it_had():
     path = ROOT / "tests/stored/accumulator-2/intervals.bin"
     found = ev.Accumulator.from_bytes(path.read_bytes()).ci()
     assert found["method"].tolist() == ["closed_form"] * 3 + ["bootstrap"]
-    assert_close(found["upper"], [0.576541, 0.954580, 0.975496, 0.959947], 1e-6)
+    assert_close(found["upper"], [0.577084, 0.954580, 0.975496, 0.959947], 1e-6)
 
 
 def test_a_stream_of_closed_forms_does_not_grow():

@@ -199,7 +199,9 @@ def ours(name, params, batches):
             return stream("roc_auc", binned, "score")
         case "auc_with_confidence_intervals":
             options = {"confidence": params["alpha"], "logit": params["logit_transformation"]}
-            interval = stream(ev.msr("roc_auc_interval", **options), batches, "score")
+            interval = stream(
+                ev.msr("roc_auc_interval", frequency_weights=True, **options), batches, "score"
+            )
             return dict(zip(("auc", "lower", "upper"), interval, strict=True))
         case "streaming_curve_points":
             if params["curve"] == "ROC":

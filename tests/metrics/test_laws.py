@@ -84,6 +84,8 @@ def test_integer_weights_equal_repeated_rows(name):
     def law(measure, data):
         if "per_query" in measure.params:
             return
+        if name == "roc_auc_interval":
+            measure = ev.msr(name, **measure.params | {"frequency_weights": True})
         batch = weighted(data, COUNTS)
         copies = [take(data, batch["sample_weight"] > copy) for copy in range(COUNTS.max())]
         if "query" in data:

@@ -2092,6 +2092,7 @@ def roc_auc_interval(
     *,
     confidence: float = 0.95,
     logit: bool = True,
+    frequency_weights: bool = False,
     ignore: Any | None = None,
     prob: Any = None,
     logits: Any = None,
@@ -2108,6 +2109,7 @@ def roc_auc_interval(
         positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
         confidence: The level of the interval.
         logit: Build it on the log-odds scale, which suits values near 1.
+        frequency_weights: Count weights as repeated rows, as TensorFlow does.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
@@ -2118,7 +2120,7 @@ def roc_auc_interval(
         "roc_auc_interval",
         (y_true, None, prob, logits, y_score, sample_weight),
         (classes, positive, layout, class_axis),
-        (confidence, logit, ignore),
+        (confidence, logit, frequency_weights, ignore),
     )
     return value
 

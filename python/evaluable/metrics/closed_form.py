@@ -158,10 +158,9 @@ def _ends(values: Floats, spread: Spread, limits: tuple[float, float], confidenc
     return np.asarray(ends)
 
 
-def _without_bias(ends: Floats, values: Floats, spread: Spread) -> Floats:
-    """Returns the ends moved against any bias, as far as they still hold the value."""
-    lower, upper = ends - spread.bias
-    return np.array([np.minimum(lower, values), np.maximum(upper, values)])
+def _allowing_for_bias(ends: Floats, spread: Spread) -> Floats:
+    """Returns the ends widened on one side, since the bias is itself only an estimate."""
+    return np.array([ends[0] - np.maximum(spread.bias, 0), ends[1] - np.minimum(spread.bias, 0)])
 
 
 def _concluded(values: Floats, ends: Floats, spread: Spread, may_be_exact: Any) -> Ends:
@@ -194,7 +193,7 @@ def interval(values: Any, spread: Spread, limits: tuple[float, float], confidenc
     """Returns the interval of one value, or of each of an array, of a metric with these limits."""
     values, spread = _as_arrays(values, spread)
     with np.errstate(all="ignore"):
-        ends = _without_bias(_ends(values, spread, limits, confidence), values, spread)
+        ends = _allowing_for_bias(_ends(values, spread, limits, confidence), spread)
         ends = ends.clip(*limits)
     return _concluded(values, ends, spread, may_be_exact=spread.step == 0)
 
@@ -218,9 +217,10 @@ def difference(
         variance = variance + unseen**2
         # As McNemar does, take counts around the difference that is tested, not the one seen.
         growth = np.where(is_counted, step / width, 0)
-        quantile, centre = _quantile(freedom, confidence), np.abs(values - spread.bias)
+        quantile = _quantile(freedom, confidence)
+        centre = np.maximum(np.abs(values) - np.maximum(np.sign(values) * spread.bias, 0), 0)
         reach = quantile * np.sqrt(variance / np.maximum(1 - quantile**2 * growth, 0))
-        ends = _without_bias(values + np.array([-reach, reach]), values, spread).clip(-width, width)
+        ends = _allowing_for_bias(values + np.array([-reach, reach]), spread).clip(-width, width)
         statistic = centre / np.sqrt(variance + growth * centre**2)
         p_values = np.where(centre == 0, 1, 2 * stdtr(freedom, -statistic))
     found = _concluded(values, ends, spread, may_be_exact=values == 0)

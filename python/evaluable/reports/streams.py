@@ -17,7 +17,7 @@ def write_report(stream: Stream, path: PathLike, title: str, confidence: float) 
         }
         table = pandas.DataFrame({"estimate": values}).rename_axis("metric")
         if stream.native.has_intervals:
-            table = table.join(stream.ci(confidence)[["lower", "upper", "method"]])
+            table = table.join(stream.ci(confidence).drop(columns="estimate"))
             page.text(
                 f"The {confidence * 100:g}% intervals are for this model's score on all data like "
                 "these rows."

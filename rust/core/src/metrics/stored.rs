@@ -130,8 +130,11 @@ impl StoredMeasure {
     }
 
     /// Spells a measure of version 1 as it is written today, with the same value.
-    fn upgrade(&mut self, widths: Widths) {
+    fn upgrade(&mut self, widths: Widths, is_weighted: bool) {
         match (&*self.metric, &*self.id) {
+            ("roc_auc_interval", _) if is_weighted => {
+                self.parameters.insert("frequency_weights".into(), true.into());
+            }
             ("mean_cost", _) => {
                 self.parameters.insert("rows".into(), "predicted".into());
             }
@@ -300,7 +303,8 @@ fn unpack(bytes: &[u8]) -> Result<(Header, Words<'_>)> {
     })?;
     if version == 1 {
         let widths = header.stream.as_ref().map(|stream| stream.widths).unwrap_or_default();
-        header.measures.iter_mut().for_each(|measure| measure.upgrade(widths));
+        let is_weighted = header.stream.as_ref().is_some_and(|stream| stream.weighted);
+        header.measures.iter_mut().for_each(|measure| measure.upgrade(widths, is_weighted));
     }
     match words.as_chunks() {
         (words, []) => Ok((header, Words(words))),

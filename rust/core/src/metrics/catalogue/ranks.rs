@@ -148,11 +148,22 @@ pub const METRICS: &[Metric] = &[
                 default: Argument::Flag(true),
                 about: "Build it on the log-odds scale, which suits values near 1.",
             },
+            &Parameter {
+                name: "frequency_weights",
+                choice: Choice::Flag,
+                default: Argument::Flag(false),
+                about: "Count weights as repeated rows, as TensorFlow does.",
+            },
         ],
         reads: &[|request| {
             request.class_input(SCORE_FIRST).and_then(|_| Ranked::binary(request, SCORE_FIRST))
         }],
-        fold: Some(|piece, _, out| ROC_PLACEMENT.fold(piece, out)),
+        fold: Some(|piece, measure, out| match measure.flag("frequency_weights") {
+            Some(true) => {
+                ROC_PLACEMENT.fold(&Piece { is_weighted: false, members: None, ..*piece }, out)
+            }
+            _ => ROC_PLACEMENT.fold(piece, out),
+        }),
         formula: delong,
         ..RANKED
     },

@@ -3,8 +3,8 @@
 use crate::Result;
 use crate::metrics::states::{Stored, Words};
 
-/// Just under a power of two, which the allocator would round up by a quarter.
-pub(crate) const PAGE: usize = 4088;
+/// Just under 28 KiB of 8-byte items, a size of which the allocator wastes little.
+pub(crate) const PAGE: usize = 3576;
 
 /// Items in pages. Their order depends only on the calls made.
 #[derive(Debug, Clone, Default)]
@@ -38,15 +38,14 @@ impl<T: Copy> Pile<T> {
         while !items.is_empty() {
             let (now, later) = items.split_at(items.len().min(PAGE - self.last.len()));
             let needed = self.last.len() + now.len();
-            if needed > self.last.capacity() {
-                // A small pile grows by doubling, so that many of them stay cheap.
-                let capacity =
-                    if self.full.is_empty() { needed.next_power_of_two().min(PAGE) } else { PAGE };
-                self.last.reserve_exact(capacity - self.last.len());
-            }
+            // Doubling keeps many small piles cheap.
+            self.last.reserve_exact(needed.next_power_of_two() - self.last.len());
             self.last.extend_from_slice(now);
             if self.last.len() == PAGE {
-                self.full.push(std::mem::take(&mut self.last));
+                // A copy has another size than the buffers that merges free, so those leave no
+                // holes among the full pages.
+                self.full.push(self.last.clone());
+                self.last.clear();
             }
             items = later;
         }
