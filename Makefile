@@ -9,6 +9,7 @@ export PYO3_PYTHON := $(abspath $(BIN)/python)
 export PIP_QUIET := 1
 export PIP_ROOT_USER_ACTION := ignore
 export PATH := $(abspath $(BIN)):$(PATH)
+export UV_OVERRIDE := $(abspath tools/newest.txt)
 unexport CONDA_PREFIX
 # uv compiles nothing, so each process that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -40,6 +41,7 @@ test-conformance: build
 		tests/models/test_conformance.py
 
 # The lowest version of each dependency that pyproject.toml allows, with the newest test tools.
+test-lowest: export UV_OVERRIDE := /dev/null
 test-lowest: $(VENV)/.dev
 	rm -rf target/lowest
 	$(BIN)/maturin build --quiet --release --out target/lowest
@@ -118,7 +120,7 @@ wheel: $(VENV)/.dev
 		.venv-torch/bin/pip install torch --index-url https://download.pytorch.org/whl/cpu; \
 	fi
 
-$(VENV)/.dev: pyproject.toml | $(BIN)/python
+$(VENV)/.dev: pyproject.toml tools/newest.txt | $(BIN)/python
 	$(BIN)/python -m pip install uv
 	$(INSTALL) --group $(if $(TORCH),torch,dev)
 	touch $@

@@ -34,6 +34,7 @@ def small(kind):
         params["max_iter"] = 5
     if "alphas" in names and "Ridge" not in kind.__name__:
         params["alphas"] = 3
+        params.pop("Cs", None)
     return kind(**params)
 
 

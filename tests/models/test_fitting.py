@@ -147,6 +147,22 @@ def test_fit_params_arrive_beside_weights():
     assert_close(shifted - 5, trained(model, task).predict(X).response, 1e-9)
 
 
+def test_a_pipeline_transforms_the_validation_rows_that_the_user_routes():
+    seen = []
+
+    class Watcher(Ridge):
+        def fit(self, X, y, sample_weight=None, X_val=None):
+            seen.append(X_val)
+            return super().fit(X, y, sample_weight)
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        last = Watcher().set_fit_request(X_val=True)
+        model = make_pipeline(StandardScaler(), last, transform_input=["X_val"])
+        task = ev.Task(X, VALUES, weights=WEIGHTS)
+        fitted = trained(model, task, fit_params={"X_val": X[:9] + 5}).model
+    assert_close(seen[-1], fitted[0].transform(X[:9] + 5))
+
+
 def test_a_part_can_decline_the_weights():
     with sklearn.config_context(enable_metadata_routing=True):
         scaler = StandardScaler().set_fit_request(sample_weight=False)

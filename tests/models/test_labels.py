@@ -81,6 +81,10 @@ def test_parameters_that_name_classes_follow():
         trained(keyed_by(1, 0))
 
 
+def average_precision_in_float64(truth, prob, sample_weight=None):
+    return sk.average_precision_score(truth, prob.astype(float), sample_weight=sample_weight)
+
+
 def recall_of_bad(y_true, y_pred, sample_weight=None):
     return np.average(
         y_pred[y_true == "bad"] == "bad",
@@ -101,7 +105,10 @@ SCORERS = {
         lambda model, X, y, sample_weight=None: recall_of_bad(y, model.predict(X), sample_weight),
         "recall",
     ),
-    "ours": (ev.msr("average_precision").scorer(), "average_precision"),
+    "ours": (
+        ev.msr("average_precision").scorer(),
+        sk.make_scorer(average_precision_in_float64, response_method="predict_proba"),
+    ),
     "several": ({"a": "precision", "b": "roc_auc"},) * 2,
 }
 

@@ -54,7 +54,7 @@ def test_curves_of_arrays_are_scikit_learns():
     line = drawn(ev.plots.thresholds, Y, PROB, "precision").lines[0]
     assert_close(line.get_xydata()[::-1].T, [cuts, precision[:-1]])
     line = drawn(ev.plots.calibration, Y, PROB, strategy="uniform").lines[-1]
-    assert_close(line.get_data()[::-1], calibration_curve(Y, PROB, n_bins=10))
+    assert_close(line.get_data()[::-1], calibration_curve(Y, PROB, n_bins=10, strategy="uniform"))
     cells = [text.get_text() for text in drawn(ev.plots.confusion_matrix, Y, PROB > 0.5).texts]
     assert cells == list(map(str, sk.confusion_matrix(Y, PROB > 0.5).ravel()))
 

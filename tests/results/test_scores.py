@@ -132,7 +132,8 @@ def test_a_model_is_asked_as_little_as_a_right_answer_allows(estimator, expected
         """Counts the calls that no other method of the model makes."""
         caller = frame.f_back.f_code
         is_nested = "sklearn" in caller.co_filename and caller.co_name.lstrip("_").startswith(names)
-        if event == "call" and frame.f_code.co_name in names and not is_nested:
+        is_of_labels = frame.f_code.co_qualname.startswith("LabelEncoder")
+        if event == "call" and frame.f_code.co_name in names and not (is_nested or is_of_labels):
             calls[frame.f_code.co_name] += 1
 
     task, model = ev.tsk("breast_cancer"), make_pipeline(StandardScaler(), estimator)

@@ -124,7 +124,7 @@ def is_pipeline(estimator: object) -> bool:
 
 def is_walked(estimator: Estimator) -> bool:
     """Returns whether it is a pipeline that can be fitted step by step."""
-    return is_pipeline(estimator) and estimator.transform_input is None
+    return is_pipeline(estimator) and set(estimator.transform_input or ()) <= {"X_val"}
 
 
 def steps_of(estimator: Estimator) -> list[Estimator]:

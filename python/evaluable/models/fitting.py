@@ -162,6 +162,7 @@ def _fit_steps(
             continue
         features = _fit_part(step, "fit_transform", sample, by_step[name], context)
         sample = sample._replace(features=features)
+        routing.transform_inputs(pipeline, step, list(by_step.values())[at + 1 :])
         if validation is not None:
             features = step.transform(tables.copied(validation.features))
             validation = validation._replace(features=features)

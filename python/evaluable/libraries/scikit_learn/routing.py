@@ -7,7 +7,7 @@ libraries that have no routing.
 """
 
 import inspect
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, wraps
 from typing import Any, Protocol
@@ -67,9 +67,9 @@ def is_router(estimator: Estimator) -> bool:
 
 def declines_weights(value: object, method: str) -> bool:
     """Returns whether the user has said by `set_<method>_request` that it gets no weights."""
-    if "_metadata_request" not in getattr(value, "__dict__", ()):
-        return False
-    requests = getattr(getattr(_routing_of(value), method, None), "requests", {})
+    # Its routing would not tell: a step that takes callbacks is a router too.
+    own = getattr(value, "__dict__", {}).get("_metadata_request")
+    requests = getattr(getattr(own, method, None), "requests", {})
     return requests.get("sample_weight") not in (None, True)
 
 
@@ -93,6 +93,17 @@ def params_by_step(pipeline: Estimator, params: dict[str, Any]) -> dict[str, dic
         for step in steps:
             by_step[step][own_key] = value
     return by_step
+
+
+def transform_inputs(pipeline: Estimator, step: Estimator, later: Iterable[dict[str, Any]]) -> None:
+    """Puts through a fitted step the keywords of the later steps that `transform_input` names."""
+    for keywords in later if is_enabled() else ():
+        for name in keywords.keys() & set(pipeline.transform_input or ()):
+            rows = keywords[name]
+            is_several = isinstance(rows, tuple)
+            keywords[name] = (
+                tuple(map(step.transform, rows)) if is_several else step.transform(rows)
+            )
 
 
 def _with_keywords_of(original: Any, replacement: Any) -> inspect.Signature:
