@@ -154,3 +154,14 @@ def test_a_samplers_indices_are_those_of_the_rows_that_it_returns(kind):
         found = imbalanced_learn.resampled(kind(), Sample(X, y, X[:, 0], np.arange(120)), {})
     assert found.weights.tolist() == found.features[:, 0].tolist()
     assert (X[found.row_ids] == found.features).all()
+
+
+def test_the_warning_that_threads_provoke_is_known_by_its_text():
+    from sklearn.utils.parallel import delayed
+
+    from evaluable.libraries.scikit_learn.estimators import is_warning_of_a_race
+
+    function, *_ = delayed(int)()
+    with pytest.warns(UserWarning, match="delayed") as caught:
+        function()
+    assert is_warning_of_a_race(str(caught[0].message))

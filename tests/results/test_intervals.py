@@ -274,7 +274,7 @@ def test_pairs_on_one_holdout_are_compared_row_by_row():
     first, second = (result[name].prediction() for name in ("bayes", "tree"))
     for metric in ("f1", "accuracy", "roc_auc"):
         want = ev.ci(metric, first.truth, prob=first.prob, baseline=second.prob)
-        assert_close(result.compare(metric).iloc[0].tolist()[2:6], want.iloc[0, :4], 1e-9)
+        assert_close(result.compare(metric).iloc[0].tolist()[2:6], want.iloc[0].tolist()[:4], 1e-9)
     want = ev.bootstrap(
         "ks", first.truth, prob=first.prob, baseline=second.prob, seed=1, n_resamples=2000
     )

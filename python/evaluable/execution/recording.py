@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from evaluable.execution.shared import Shared
+from evaluable.libraries.scikit_learn.estimators import is_warning_of_a_race
 
 _HIDDEN_BY_PYTHON = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
 _FILTERS_ARE_LOCAL = getattr(sys.flags, "context_aware_warnings", False)
@@ -78,7 +79,8 @@ def _intercepting() -> Iterator[None]:
 
     def record(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
         if _current.recorded is not None:
-            _current.recorded.append(RecordedWarning(category, str(message), filename, lineno))
+            if not is_warning_of_a_race(str(message)):
+                _current.recorded.append(RecordedWarning(category, str(message), filename, lineno))
         elif not issubclass(category, ignored):
             shown(message, category, filename, lineno, *rest)
 

@@ -75,6 +75,11 @@ def set_config(config: dict[str, Any]) -> None:
         sys.modules["sklearn"].set_config(**config)
 
 
+def is_warning_of_a_race(message: str) -> bool:
+    """Returns whether it is what one thread is told while another resets the warning filters."""
+    return message.startswith("`sklearn.utils.parallel.delayed` should be used with")
+
+
 def tags_for(estimator_type: str) -> Any:
     """Returns the tags of a plain "classifier" or "regressor"."""
     from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
