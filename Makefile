@@ -35,10 +35,11 @@ test-rust:
 test-install: build
 	$(BIN)/pytest --quiet -m slow
 
-# Every estimator inside every wrapper. `make test` runs a seeded sample.
+# Every estimator inside every wrapper, and every shortcut on every kind of data.
+# `make test` runs a seeded sample.
 test-conformance: build
 	CONFORMANCE=all OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 \
-		tests/models/test_conformance.py
+		tests/models/test_conformance.py tests/sharing/test_laws.py
 
 # The lowest version of each dependency that pyproject.toml allows, with the newest test tools.
 test-lowest: export UV_OVERRIDE := /dev/null

@@ -81,7 +81,7 @@ def read_times(values: Any, name: str) -> NDArray[np.int64]:
 
 def quantile_bins(values: NDArray[Any]) -> NDArray[np.int64]:
     """The decile of each value. Equal values share one."""
-    edges = np.quantile(values, np.arange(1, 10) / 10, method="lower") if len(values) else []
+    edges: Any = np.quantile(values, np.arange(1, 10) / 10, method="lower") if len(values) else []
     return np.searchsorted(edges, values).astype(np.int64, copy=False)
 
 

@@ -235,7 +235,7 @@ class Task:
 
     def truth(self, rows: Any = None) -> NDArray[Any]:
         """Returns the target of these row ids, or of all in view."""
-        return self.dataset.roles.target.values[self.dataset.row_ids(rows)]
+        return np.asarray(self.dataset.roles.target.values[self.dataset.row_ids(rows)])
 
     def filter(self, rows: Any) -> None:
         """Keeps these row ids, in this order, or the rows where a mask is true."""

@@ -39,6 +39,10 @@ class RemoteWorkers[Item, Outcome]:
     def __init__(self, work: Work[Item, Outcome], transport: Transport) -> None:
         self._work, self._transport = work, transport
 
+    @property
+    def size(self) -> int:
+        return self._transport.size
+
     def run_round(self, items: Sequence[Item], deliver: Callable[[int, Outcome], object]) -> None:
         transport = self._transport
         queue = BatchQueue(self._work, items, transport.batch_seconds)

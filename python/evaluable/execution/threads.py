@@ -28,12 +28,12 @@ class ThreadWorkers[Item, Outcome]:
     """One worker is the calling thread itself."""
 
     def __init__(self, work: Work[Item, Outcome], count: int) -> None:
-        self._work, self._count = work, count
+        self._work, self.size = work, count
 
     def run_round(self, items: Sequence[Item], deliver: Callable[[int, Outcome], object]) -> None:
         with recording():
-            if self._count == 1:
+            if self.size == 1:
                 _core.map_items(self._work.run, items, deliver, 1, None)
                 return
-            with native_threads.within_budget(native_threads.share_of_cores(self._count)):
-                _core.map_items(self._work.run, items, deliver, self._count, _inheritance())
+            with native_threads.within_budget(native_threads.share_of_cores(self.size)):
+                _core.map_items(self._work.run, items, deliver, self.size, _inheritance())

@@ -56,5 +56,9 @@ class Work[Item, Outcome](abc.ABC):
 class Workers[Item, Outcome](Protocol):
     """They keep the work from one round to the next."""
 
+    @property
+    def size(self) -> int:
+        """How many there are at the moment."""
+
     def run_round(self, items: Sequence[Item], deliver: Callable[[int, Outcome], object]) -> None:
         """Runs the items, and calls `deliver(position, outcome)` for each, in any order."""

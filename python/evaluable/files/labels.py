@@ -208,7 +208,9 @@ def _by_spelling(column: Any, name: str, dialect: Dialect, spellings: Spellings)
     with suppress(RowError):
         numbers = values.numbers(coded.dictionary, name, dialect)
         if not coded.null_count:
-            return _noted(numbers, coded.dictionary, spellings).take(values.as_numpy(coded.indices))
+            return np.asarray(
+                _noted(numbers, coded.dictionary, spellings).take(values.as_numpy(coded.indices))
+            )
     words = pc.utf8_lower(pc.utf8_trim_whitespace(coded.dictionary))
     is_numeric = pc.match_substring_regex(words, _NUMERIC)
     is_word = pc.invert(pc.or_(is_numeric, pc.is_in(words, pa.array(MISSING))))

@@ -171,6 +171,7 @@ class Learner:
         seed: int,
         use_weights: bool,
         test: Rows | None = None,
+        shared_fit: training.SharedFit | None = None,
     ) -> TaskRows | None:
         """Does the work of `train`, also for a run, and returns the rows that it validated on."""
         started = time.perf_counter()
@@ -181,7 +182,9 @@ class Learner:
             # A model that cannot stop early may still be scored on the held-back rows.
             is_needed = "internal_valid" not in self.predict_sets
             given = valid if is_needed or training.takes_validation(specification) else None
-        self.fitted = training.train(specification, rows, seed, use_weights, self.fit_params, given)
+        self.fitted = training.train(
+            specification, rows, seed, use_weights, self.fit_params, given, shared_fit
+        )
         if given is not None:
             self.state.update(training.validation_results(self.fitted))
         self.state["train_time"] = time.perf_counter() - started

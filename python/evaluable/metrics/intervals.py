@@ -85,7 +85,7 @@ def ends(replicates: Floats, shares: Any) -> tuple[Floats, Floats]:
         )
         with np.errstate(invalid="ignore"):
             value = np.where(below == above, below, below + (above - below) * (known % 1))
-        return np.where(place >= 0, value, np.nan)
+        return np.asarray(np.where(place >= 0, value, np.nan))
 
     undefined = np.isnan(ordered).sum(axis=0)
     return at(shares[0] * last - undefined), at(shares[1] * last + np.zeros(undefined.shape))

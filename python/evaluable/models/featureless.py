@@ -69,10 +69,10 @@ class FeaturelessClassifier(Featureless):
         if self.method == "mode":
             return np.full(count, self.classes_[self.shares_.argmax()], self.classes_.dtype)
         first, self._predicted = self._predicted, self._predicted + count
-        return self.classes_[_core.draw_classes(self.shares_, first, count, self._seed)]
+        return np.asarray(self.classes_[_core.draw_classes(self.shares_, first, count, self._seed)])
 
     def predict_proba(self, features: Any) -> NDArray[np.float64]:
-        return np.tile(self.shares_, (row_count(features), 1))
+        return np.asarray(np.tile(self.shares_, (row_count(features), 1)))
 
 
 @dataclass

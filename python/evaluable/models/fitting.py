@@ -89,6 +89,18 @@ def fit(
             _fit_part(estimator, "fit", sample, dict(params), context or FitContext())
 
 
+def fit_step(step: Estimator, method: str, sample: Sample, context: FitContext) -> Any:
+    """Calls "fit" or "fit_transform" of one step of a pipeline, as `fit` does for the whole."""
+    with routing.enabled(False):
+        return _fit_part(step, method, sample, {}, context)
+
+
+def resample_step(sampler: Estimator, sample: Sample, context: FitContext) -> Sample:
+    """Returns the rows that a sampler among the steps makes of rows without weights."""
+    _require_no_member_left_out(sampler, sample, context)
+    return imbalanced_learn.resampled(sampler, sample, {})
+
+
 def _call(part: Estimator, method: str, sample: Sample, keywords: Mapping[str, Any]) -> Any:
     data = (sample.features,) if sample.target is None else (sample.features, sample.target)
     if method == "fit" or hasattr(part, "fit_transform"):

@@ -1,6 +1,7 @@
 """The random generators that a whole process shares, which fits must take turns with."""
 
 import os
+import pickle
 import random
 import threading
 from collections.abc import Iterator
@@ -65,3 +66,10 @@ def seed_all(seed: int) -> None:
         generator.seed(seed % 2**32)
     if of_torch := pytorch.global_generator():
         of_torch.manual_seed(seed)
+
+
+def states() -> object:
+    """Returns something that changes whenever any of the generators is drawn from."""
+    of_torch = pytorch.global_generator()
+    of_numpy = pickle.dumps(global_generators()[0].get_state(legacy=False))
+    return of_numpy, random.getstate(), of_torch and bytes(of_torch.get_state().numpy())

@@ -44,7 +44,7 @@ def _is_sorted(labels: NDArray[Any]) -> bool:
 
 def _numbers_of(target: Any, labels: NDArray[Any]) -> NDArray[np.intp]:
     order = np.argsort(labels)
-    return order[labels.searchsorted(np.asarray(target, labels.dtype), sorter=order)]
+    return np.asarray(order[labels.searchsorted(np.asarray(target, labels.dtype), sorter=order)])
 
 
 def numbered(sample: Sample, labels: NDArray[Any]) -> Sample:

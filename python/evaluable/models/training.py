@@ -1,6 +1,6 @@
 """Trains a specification on rows of a task."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,9 @@ from evaluable.splits.resampling import Resampling
 
 # The stream of a fit's seed for its inner splits. The low ones are for the parts of the estimator.
 _INNER_SPLITS_STREAM = 2**64 - 1
+
+# Returns a new estimator of the specification as fitted, or `None` if it has no work to share.
+type SharedFit = Callable[[Specification, Estimator, FitContext | None], Any]
 
 
 class TaskRows(NamedTuple):
@@ -52,6 +55,7 @@ def train(
     use_weights: bool,
     params: Mapping[str, Any],
     validation: TaskRows | None = None,
+    shared_fit: SharedFit | None = None,
 ) -> FittedModel:
     """Returns a model fitted to fresh copies of the rows. `params` are keywords of its `fit`."""
     data, row_ids = rows
@@ -70,13 +74,13 @@ def train(
         params[model.offset_keyword] = data.roles.offset[row_ids]
     has_classes = model.task_type == "classif" and not model.is_multilabel
     numbering = _prepare_labels(specification, model, rows) if has_classes else None
-    sample = _sample(model, rows, use_weights)
-    valid = (
-        None if validation is None else _validation_sample(model, sample, validation, use_weights)
-    )
+    valid = None if validation is None else _validation_sample(model, rows, validation, use_weights)
     context = _context(specification, rows, seed, valid, numbering)
-    fit(specification, estimator, sample, params, context)
-    if specification.has_scorers or sample.weights is not None:
+    if shared_fit and (fitted := shared_fit(specification, estimator, context)) is not None:
+        model.estimator = estimator = fitted
+    else:
+        fit(specification, estimator, _sample(model, rows, use_weights), params, context)
+    if specification.has_scorers or (use_weights and data.roles.weights_learner is not None):
         for part in registry.parts_of(estimator):
             scorers.release(part)
     if has_classes and model.labels is None:
@@ -139,21 +143,26 @@ def _prepare_labels(
     return numbering if is_needed else None
 
 
-def _sample(model: FittedModel, rows: TaskRows, use_weights: bool) -> Sample:
+def with_features(features: Any, rows: TaskRows, use_weights: bool) -> Sample:
+    """Returns the sample of these rows, given their features."""
     data, row_ids = rows
     target = tables.take_rows(data.roles.target.values, row_ids)
     weights = data.roles.weights_learner if use_weights else None
-    features = model.features_of(data, row_ids)
     return Sample(features, target, None if weights is None else weights[row_ids], row_ids)
 
 
+def _sample(model: FittedModel, rows: TaskRows, use_weights: bool) -> Sample:
+    return with_features(model.features_of(*rows), rows, use_weights)
+
+
 def _validation_sample(
-    model: FittedModel, train: Sample, rows: TaskRows, use_weights: bool
+    model: FittedModel, train: TaskRows, rows: TaskRows, use_weights: bool
 ) -> Sample:
     """Returns it without the rows of classes that training lacks, which no library accepts."""
     data, row_ids = rows
     if model.task_type == "classif" and not data.has_several_targets:
-        row_ids = row_ids[np.isin(data.roles.target.values[row_ids], train.target)]
+        trained = train.data.roles.target.values[train.row_ids]
+        row_ids = row_ids[np.isin(data.roles.target.values[row_ids], trained)]
     return _sample(model, TaskRows(data, row_ids), use_weights)
 
 

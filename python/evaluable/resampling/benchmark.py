@@ -124,6 +124,7 @@ def benchmark(
     progress: bool | None = None,
     use_weights: str = "both",
     predict_sets: str | Iterable[str] | None = None,
+    share: bool = True,
 ) -> BenchmarkResult:
     """Resamples each (task, learner, resampling) of a design, such as one from `benchmark_grid`.
 
@@ -146,5 +147,6 @@ def benchmark(
         progress,
         use_weights,
         predict_sets,
+        share,
     )
     return BenchmarkResult(map(ResampleResult, launch(rows, options, is_benchmark=True)))

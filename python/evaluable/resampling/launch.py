@@ -45,6 +45,7 @@ class Options(NamedTuple):
     progress: bool | None
     use_weights: str
     predict_sets: str | Iterable[str] | None
+    share: bool
 
 
 def _listed(callbacks: Callbacks) -> list[CallbackResample]:
@@ -147,7 +148,12 @@ def launch(design: Design, options: Options, is_benchmark: bool) -> list[ResultT
     jobs = _jobs(design, options, seed, is_benchmark)
     # With a store, what one iteration wrote for the next would be missing when a run resumes.
     copies_callbacks = store is not None or not request.is_one_job_here
-    study = Study(jobs, _listed(options.callbacks), options.store_models, copies_callbacks)
+    obstacle = "" if one_of(options.share, (True, False), "share") else "share=False"
+    if request.timeout is not None:
+        obstacle = obstacle or "timeout= limits each fit on its own"
+    study = Study(
+        jobs, _listed(options.callbacks), options.store_models, copies_callbacks, obstacle
+    )
     count, started = sum(job.resampling.iters for job in jobs), time.perf_counter()
     logger().info("running %d iterations of %d learners with the seed %d", count, len(jobs), seed)
     with ExitStack() as stack:

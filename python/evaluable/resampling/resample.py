@@ -25,6 +25,7 @@ def resample(
     progress: bool | None = None,
     use_weights: str = "both",
     predict_sets: str | Iterable[str] | None = None,
+    share: bool = True,
 ) -> ResampleResult:
     """Trains and tests a learner on every split of a task. None of the three is changed.
 
@@ -49,6 +50,7 @@ def resample(
         progress: Whether to show a bar. By default on long runs, in terminals and notebooks.
         use_weights: Where the task's weights apply: "both", "fit" or "score".
         predict_sets: In place of the learner's: any of "train", "test" and "internal_valid".
+        share: Whether work that several fits have in common is done once, with the same results.
 
     Returns:
         The predictions of every iteration, from which any metric can be computed.
@@ -75,6 +77,7 @@ def resample(
         progress,
         use_weights,
         predict_sets,
+        share,
     )
     (table,) = launch([(task, learner, resampling)], options, is_benchmark=False)
     return ResampleResult(table)

@@ -14,6 +14,7 @@ from evaluable.learners.prediction import Prediction
 from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures, checked_predict_sets
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.results import frames, saving, scores
+from evaluable.results.fits import fits_of
 from evaluable.results.options import Options
 from evaluable.results.scores import Sets
 from evaluable.results.table import IDS, ResultTable, prediction_of
@@ -311,6 +312,13 @@ class BenchmarkResult:
     @property
     def warnings(self) -> pandas.DataFrame:
         return frames.stacked(self.tables, [each.warnings for each in self])
+
+    @property
+    def fits(self) -> pandas.DataFrame:
+        """A row for each result: how many of its `iterations` `fitted` their last step themselves,
+        what work they `shared` with other fits, and the `reason` why any was not.
+        """
+        return fits_of(self.tables)
 
     def resample_result(
         self,

@@ -139,7 +139,7 @@ def ranking_of(ranks: "pandas.DataFrame") -> tuple[list[str], multiple.Ranking]:
         raise ValueError("ranks can be compared only over two tasks or more")
     for task, learner in np.argwhere(table.isna().to_numpy()):
         raise ValueError(
-            f"{names[learner]!r} has no score on {table.index[task]!r}; ranks need every learner "
+            f"{names[learner]!r} has no score on {table.index[int(task)]!r}; ranks need every learner "
             "on every task"
         )
     return names, multiple.friedman(table.to_numpy(np.float64))

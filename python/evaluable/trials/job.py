@@ -8,6 +8,7 @@ from evaluable.data.task import ReadOnlyTask
 from evaluable.execution.recording import RecordedWarning
 from evaluable.learners.learner import Learner
 from evaluable.learners.prediction import Prediction
+from evaluable.sharing.fits import Note
 from evaluable.splits.resampling import Resampling
 
 
@@ -54,6 +55,7 @@ class Iteration(NamedTuple):
     Attributes:
         unseen_classes: The task's classes that its training rows lacked.
         discarded: The ids of callbacks whose writes to their own state were lost.
+        note: What its fit shared with others.
     """
 
     number: int
@@ -64,3 +66,4 @@ class Iteration(NamedTuple):
     warnings: Sequence[RecordedWarning] = ()
     unseen_classes: Sequence[Any] = ()
     discarded: Sequence[str] = ()
+    note: Note = Note()

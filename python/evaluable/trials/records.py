@@ -11,6 +11,7 @@ from evaluable.execution.recording import RecordedWarning
 from evaluable.learners.learner import Learner
 from evaluable.models.fitted import FittedModel, knows_only_numbers
 from evaluable.models.specification import Specification
+from evaluable.sharing.fits import Note
 from evaluable.trials.job import Failure, Iteration, Job
 
 Record = dict[str, Any]
@@ -111,6 +112,7 @@ def of_iteration(iteration: Iteration, job: Job, predictions: object) -> Record:
             for category, *rest in iteration.warnings
         ],
         "unseen_classes": list(iteration.unseen_classes),
+        "shared": list(iteration.note),
     }
 
 
@@ -131,4 +133,5 @@ def iteration_of(record: Record, job: Job, predictions: Callable[[Any], Any] = d
         [Failure(*each) for each in record["errors"]],
         [RecordedWarning(_category(*each[:2]), *each[2:]) for each in record["warnings"]],
         record["unseen_classes"],
+        note=Note(*record.get("shared", ())),
     )

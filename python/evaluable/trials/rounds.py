@@ -6,9 +6,10 @@ from evaluable._progress import Progress, logger
 from evaluable.execution.placement import Request
 from evaluable.execution.work import Workers
 from evaluable.execution.workers import workers_for
+from evaluable.trials.bundling import Trial
 from evaluable.trials.job import Iteration
 from evaluable.trials.store import StoredStudy
-from evaluable.trials.study import Bundle, Study, Trial, bundles_of
+from evaluable.trials.study import Bundle, Study
 
 
 def run_study(
@@ -19,16 +20,22 @@ def run_study(
     done: dict[Trial, Iteration] = stored.trusted() if stored else {}
 
     def run_round(workers: Workers[Bundle, list[Iteration]], due: list[Trial], keeps: bool) -> None:
-        bundles = bundles_of(due)
+        def run(bundles: list[Bundle]) -> None:
+            def deliver(position: int, iterations: list[Iteration]) -> None:
+                if not iterations:
+                    lost.extend(bundles[position].trials)
+                for trial, iteration in zip(bundles[position].trials, iterations, strict=False):
+                    done[trial] = iteration
+                    if stored and keeps:
+                        stored.keep(trial, iteration)
+                bar.advance(len(done))
 
-        def deliver(position: int, iterations: list[Iteration]) -> None:
-            for trial, iteration in zip(bundles[position].trials, iterations, strict=True):
-                done[trial] = iteration
-                if stored and keeps:
-                    stored.keep(trial, iteration)
-            bar.advance(len(done))
+            workers.run_round(bundles, deliver)
 
-        workers.run_round(bundles, deliver)
+        lost: list[Trial] = []
+        run([Bundle(each) for each in study.bundling.bundles(due, workers.size)])
+        if lost:
+            run([Bundle((trial,), is_apart=True) for trial in sorted(lost)])
 
     if len(done) < len(trials):
         with (

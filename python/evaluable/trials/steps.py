@@ -12,6 +12,8 @@ from evaluable.learners.learner import Learner
 from evaluable.learners.prediction import Prediction
 from evaluable.models import generators
 from evaluable.models.training import TaskRows
+from evaluable.sharing.fits import Candidate, Note, SharedFits
+from evaluable.trials.bundling import obstacle_of
 from evaluable.trials.context import ContextResample
 from evaluable.trials.job import Failure, Iteration, Job
 
@@ -28,9 +30,27 @@ def _require_finite(prediction: Prediction) -> None:
 class Steps:
     """It must be closed, since it may have borrowed the global generators."""
 
-    def __init__(self, job: Job, number: int, crash: Failure | None) -> None:
-        """`crash` is how this iteration ended a worker before, so that the fallback must serve."""
-        self._job, self._number, self._crash = job, number, crash
+    def __init__(
+        self,
+        job: Job,
+        number: int,
+        crash: Failure | None,
+        warnings: list[RecordedWarning],
+        fits: SharedFits | str,
+        may_change_model: bool,
+    ) -> None:
+        """Prepares one iteration.
+
+        Args:
+            job: What to run; and `number` is the iteration.
+            crash: How this iteration ended a worker before, so that the fallback must serve.
+            warnings: The list in which its warnings are being recorded.
+            fits: Through which it shares work with its bundle, or else why it shares none.
+            may_change_model: Whether a callback sees the model before it predicts.
+        """
+        self._job, self._number, self._crash, self._warnings = job, number, crash, warnings
+        self._fits, self._may_change_model = fits, may_change_model
+        self._candidate: Candidate | None = None
         self.context = ContextResample(job, number)
         self._rows: dict[str, TaskRows] = {}
         self._failures: list[Failure] = []
@@ -53,16 +73,23 @@ class Steps:
 
     def split(self) -> None:
         data, splits = self._job.task.dataset, self._job.resampling.instance
-        self._rows["train"] = TaskRows(data, splits.ids(self._number, test=False))
-        self._rows["test"] = TaskRows(data, splits.ids(self._number, test=True))
+        if isinstance(self._fits, SharedFits):
+            train, test = self._fits.split.train, self._fits.split.test
+        else:
+            train, test = splits.ids(self._number, test=False), splits.ids(self._number, test=True)
+        self._rows = {"train": TaskRows(data, train), "test": TaskRows(data, test)}
 
     def train(self) -> None:
         self.context.has_begun_training = True
         if self._crash is not None:
             self._fall_back(self._crash)
             return
+        # A callback may have changed the learner.
+        self._fits = obstacle_of(self.context.learner) or self._fits
+        if isinstance(self._fits, SharedFits):
+            self._candidate = self._fits.candidate(self._warnings)
         try:
-            valid = self._train(self.context.learner)
+            valid = self._train(self.context.learner, self._candidate)
         except Exception as error:
             if not self._can_fall_back(error):
                 raise
@@ -90,7 +117,7 @@ class Steps:
         assert learner.substitute is not None
         self.context.pdatas = self._predict(learner.substitute)
 
-    def _train(self, learner: Learner) -> TaskRows | None:
+    def _train(self, learner: Learner, candidate: Candidate | None = None) -> TaskRows | None:
         specification = learner.specification
         seed = derive_seed(self._job.seed, _FIRST_LEARNER_STREAM + self._number)
         if specification.may_draw_globally:
@@ -98,14 +125,22 @@ class Steps:
             generators.seed_all(seed)
         use_weights = self._job.use_weights in ("both", "fit")
         train, test = self._rows["train"], self._rows["test"]
-        return learner.train_on(specification, train, seed, use_weights, test.row_ids)
+        shared_fit = candidate.fit if candidate else None
+        return learner.train_on(specification, train, seed, use_weights, test.row_ids, shared_fit)
 
     def _predict(self, learner: Learner) -> dict[str, Prediction]:
         model, use_weights = learner.require_fitted(), self._job.use_weights in ("both", "score")
         predictions = {}
         for probe in learner.probes(self.context.learner.predict_sets):
             if (rows := self._rows.get(probe.predict_set)) is not None:
-                predictions[probe.predict_set] = probe(model, rows, use_weights)
+                asked = model
+                if (
+                    self._candidate
+                    and learner is self.context.learner
+                    and not self._may_change_model
+                ):
+                    asked = self._candidate.predicting(model, probe.predict_set, rows.row_ids)
+                predictions[probe.predict_set] = probe(asked, rows, use_weights)
             elif not self._failures:
                 raise SetupError("the predict set 'internal_valid' needs a learner with validate=")
         return predictions
@@ -120,9 +155,7 @@ class Steps:
         self._train(substitute)
         self.context.learner.substitute = substitute
 
-    def outcome(
-        self, warnings: list[RecordedWarning], discarded: list[str], keeps_model: bool
-    ) -> Iteration:
+    def outcome(self, discarded: list[str], keeps_model: bool) -> Iteration:
         """Returns what is kept of the iteration, once all its stages have run."""
         learner, predictions = self.context.learner, self.context.pdatas
         for name in learner.predict_sets:
@@ -138,13 +171,15 @@ class Steps:
         if not keeps_model:
             for model in filter(None, (learner.fitted, predictor)):
                 model.discard()
+        obstacle = self._fits if isinstance(self._fits, str) else ""
         return Iteration(
             self._number,
             learner,
             predictions or {},
             self.context.data_extra,
             self._failures,
-            warnings,
+            self._warnings,
             unseen,
             discarded,
+            self._candidate.note if self._candidate else Note(obstacle=obstacle),
         )

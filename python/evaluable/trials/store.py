@@ -28,9 +28,10 @@ from evaluable.storage import journal
 from evaluable.storage.files import PathLike, created_once, folder_path, require_version
 from evaluable.storage.values import DAMAGE, Decoder, Encoder
 from evaluable.trials import records
+from evaluable.trials.bundling import Trial
 from evaluable.trials.fingerprint import Fingerprinter, version_of
 from evaluable.trials.job import Iteration, Job
-from evaluable.trials.study import Study, Trial
+from evaluable.trials.study import Study
 
 FORMAT_VERSION = 1
 _ALWAYS_INVOLVED = ("builtins", "evaluable", "numpy", "pandas", "scipy", "sklearn")

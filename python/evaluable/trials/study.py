@@ -1,6 +1,7 @@
 """A study, which workers keep, and the small trials and bundles that they are then sent."""
 
 import logging
+from functools import cached_property
 from typing import NamedTuple
 
 from evaluable import _core
@@ -10,16 +11,11 @@ from evaluable.data.task import Task
 from evaluable.execution import recording
 from evaluable.execution.work import Traits, Work
 from evaluable.learners.learner import Learner
+from evaluable.sharing.fits import SharedFits
+from evaluable.trials.bundling import Bundling, Trial
 from evaluable.trials.callbacks import CallbackResample
 from evaluable.trials.job import Failure, Iteration, Job
 from evaluable.trials.steps import Steps
-
-
-class Trial(NamedTuple):
-    """One learner on one split: the position of a job in the study, and one of its iterations."""
-
-    job: int
-    iteration: int
 
 
 class Bundle(NamedTuple):
@@ -27,15 +23,12 @@ class Bundle(NamedTuple):
 
     Attributes:
         crash: How it ended a worker before, if it did. The fallback then predicts.
+        is_apart: Whether it is one trial that must share nothing, to find the cause of a crash.
     """
 
     trials: tuple[Trial, ...]
     crash: Failure | None = None
-
-
-def bundles_of(trials: list[Trial]) -> list[Bundle]:
-    """Returns the bundles of a round. Trials share no work, so each is a bundle of its own."""
-    return [Bundle((trial,)) for trial in trials]
+    is_apart: bool = False
 
 
 class Study(Work[Bundle, list[Iteration]]):
@@ -43,6 +36,7 @@ class Study(Work[Bundle, list[Iteration]]):
 
     Attributes:
         copies_callbacks: Whether each iteration gets its own copy of the callbacks' states.
+        obstacle: Why no work may be shared, if that is so.
     """
 
     def __init__(
@@ -51,13 +45,22 @@ class Study(Work[Bundle, list[Iteration]]):
         callbacks: list[CallbackResample],
         store_models: bool,
         copies_callbacks: bool,
+        obstacle: str,
     ) -> None:
         self.jobs = jobs
         self.callbacks = callbacks
         self.store_models = store_models
         self.copies_callbacks = copies_callbacks
+        self.obstacle = obstacle
         self._logs_iterations = logger().isEnabledFor(logging.DEBUG)
         self.traits = self._traits()
+
+    @cached_property
+    def bundling(self) -> Bundling:
+        return Bundling(self.jobs, self.store_models or bool(self.callbacks), self.obstacle)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "bundling"}
 
     def _learners(self) -> list[Learner]:
         return [each for job in self.jobs for each in (job.learner, job.fallback) if each]
@@ -87,16 +90,21 @@ class Study(Work[Bundle, list[Iteration]]):
         ]
 
     def run(self, item: Bundle) -> list[Iteration]:
-        return [self.run_trial(trial, item.crash) for trial in item.trials]
+        if not item.trials:
+            return []
+        fits = None if item.is_apart or item.crash else self.bundling.fits_for(item.trials[0])
+        return [self.run_trial(trial, item.crash, fits) for trial in item.trials]
 
-    def run_trial(self, trial: Trial, crash: Failure | None) -> Iteration:
+    def run_trial(self, trial: Trial, crash: Failure | None, fits: SharedFits | None) -> Iteration:
         job, warnings = self.jobs[trial.job], recording.start()
         if self._logs_iterations:
             logger().debug("starting %s", job.describe(trial.iteration))
         callbacks = self.callbacks
         if self.copies_callbacks:
             callbacks = [callback.with_own_state() for callback in callbacks]
-        steps = Steps(job, trial.iteration, crash)
+        obstacle = self.bundling.obstacles.get(trial.job, "a worker was lost")
+        may_change = any("on_resample_before_predict" in each.stages for each in callbacks)
+        steps = Steps(job, trial.iteration, crash, warnings, fits or obstacle, may_change)
         try:
             _core.run_stages(steps, steps.context, callbacks)
         finally:
@@ -106,14 +114,13 @@ class Study(Work[Bundle, list[Iteration]]):
             for given, used in zip(self.callbacks, callbacks, strict=True)
             if differ(vars(given.state), vars(used.state))
         ]
-        return steps.outcome(warnings, discarded, self.store_models)
+        return steps.outcome(discarded, self.store_models)
 
     def describe(self, item: Bundle) -> str:
-        first = item.trials[0]
-        return self.jobs[first.job].describe(first.iteration)
+        return " and ".join(self.jobs[it.job].describe(it.iteration) for it in item.trials[:1])
 
-    def kind_of(self, item: Bundle) -> int:
-        return item.trials[0].job
+    def kind_of(self, item: Bundle) -> tuple[int, ...]:
+        return tuple(trial.job for trial in item.trials)
 
     def shared_objects(self) -> list[object]:
         shared: list[object] = []
@@ -126,6 +133,9 @@ class Study(Work[Bundle, list[Iteration]]):
         return shared
 
     def after_crash(self, item: Bundle, error: Exception) -> Bundle | None:
+        if len(item.trials) != 1:
+            # It is not known which trial was the cause, so all are left for a round of their own.
+            return Bundle(()) if item.trials else None
         if item.crash is not None or self.jobs[item.trials[0].job].fallback is None:
             return None
         return item._replace(crash=Failure("process", type(error).__name__, str(error), ""))

@@ -1,0 +1,25 @@
+"""What was fitted, shared or dropped in a benchmark."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from evaluable.results.table import ResultTable
+
+if TYPE_CHECKING:
+    import pandas
+
+
+def fits_of(tables: Sequence[ResultTable]) -> "pandas.DataFrame":
+    import pandas
+
+    def row(table: ResultTable) -> dict[str, object]:
+        notes = [each.note for each in table.iterations]
+        return {
+            **table.ids,
+            "iterations": len(notes),
+            "fitted": sum(note.is_fitted for note in notes),
+            "shared": ", ".join(dict.fromkeys(kind for note in notes for kind in note.shared)),
+            "reason": "; ".join(dict.fromkeys(note.obstacle for note in notes if note.obstacle)),
+        }
+
+    return pandas.DataFrame(map(row, tables))

@@ -1,0 +1,115 @@
+"""LightGBM: one binned data set for all candidates, and one fit for every number of trees."""
+
+import sys
+from collections.abc import Hashable
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evaluable.data import tables
+from evaluable.data.columns import library_of
+from evaluable.libraries.base import Estimator
+from evaluable.sharing.keys import key_of
+from evaluable.sharing.shortcuts.base import Declined, FirstMembers, StandIn, names, one_target
+from evaluable.sharing.stages import Inputs, PredictedRows, fresh
+
+# The parameters on which the bins depend. Its own seed follows from `random_state`.
+_OF_BINS = names(
+    "linear_tree max_bin min_child_samples min_data_in_bin random_state subsample_for_bin"
+)
+_OF_THE_WRAPPER = ("class_weight", "importance_type", "n_estimators", "n_jobs")
+
+
+def _of_bins(estimator: Estimator) -> Hashable:
+    params = estimator.get_params()
+    return type(estimator), key_of([params.get(name) for name in sorted(_OF_BINS)])
+
+
+class LightGBMTrees(FirstMembers):
+    package = "lightgbm"
+    classes = names("LGBMClassifier LGBMRegressor")
+    known = _OF_BINS | names(
+        "alpha bagging_fraction bagging_freq class_weight colsample_bynode colsample_bytree "
+        "deterministic extra_trees feature_fraction force_col_wise force_row_wise "
+        "importance_type is_unbalance lambda_l1 lambda_l2 learning_rate max_depth "
+        "min_child_weight min_split_gain n_jobs num_leaves path_smooth reg_alpha reg_lambda "
+        "scale_pos_weight subsample subsample_freq verbose verbosity"
+    )
+    allowed: ClassVar = {
+        "boosting_type": ("gbdt", "goss", "rf"),
+        "objective": (None, "binary", "multiclass", "huber", "poisson", "quantile", "regression"),
+    }
+
+    def keys(self, estimator: Estimator) -> tuple[Hashable, ...]:
+        return _of_bins(estimator), *super().keys(estimator)
+
+    def fit_whole(self, estimator: Estimator, inputs: Inputs) -> Any:
+        """Returns the fitted estimator or, if the bins can be shared, a booster and its facts."""
+        one_target(inputs)
+        is_seeded = isinstance(estimator.random_state, int | None)
+        if estimator.class_weight is not None or not is_seeded:
+            return super().fit_whole(estimator, inputs)
+        lightgbm, params = sys.modules["lightgbm"], _training_parameters(estimator)
+
+        def binned() -> tuple[Any, NDArray[Any] | None] | None:
+            features, target, weights, _ = inputs.stage.fresh_sample()
+            if library_of(features) not in ("numpy", "pandas", "scipy") or not _is_plain(target):
+                return None
+            if hasattr(estimator, "predict_proba"):
+                classes, target = np.unique(target, return_inverse=True)
+            else:
+                classes = None
+            return lightgbm.Dataset(features, target, weight=weights), classes
+
+        if (found := inputs.once("binned rows", _of_bins(estimator), binned)) is None:
+            return super().fit_whole(estimator, inputs)
+        dataset, classes = found
+        count = 0 if classes is None else len(classes)
+        if count == 1 or tables.row_count(inputs.stage.split.train) < 2:
+            raise Declined("there is only one class or one row")
+        params["objective"] = params["objective"] or {0: "regression", 2: "binary"}.get(
+            count, "multiclass"
+        )
+        params |= {"num_class": count} if count > 2 else {}
+        try:
+            booster = lightgbm.train(params, dataset, estimator.n_estimators)
+        except Exception as error:
+            # Its own fit says what is wrong, in its own words.
+            inputs.stage.kept = None, None
+            raise Declined("LightGBM refused the shared rows") from error
+        return booster, classes, hasattr(estimator, "decision_function"), params["num_threads"]
+
+    def first(self, fitted: Any, count: int, inputs: Inputs) -> Any:
+        if not isinstance(fitted, tuple):
+            return StandIn.calling(fitted, num_iteration=count)
+        booster, classes, has_scores, threads = fitted
+
+        def predict(rows: PredictedRows, **keywords: Any) -> NDArray[Any]:
+            keywords |= {"num_iteration": count, "num_threads": threads}
+            return np.asarray(booster.predict(fresh(rows.features), **keywords))
+
+        def probabilities(rows: PredictedRows) -> NDArray[Any]:
+            found = predict(rows)
+            return found if found.ndim == 2 else np.column_stack([1 - found, found])
+
+        if classes is None:
+            return StandIn(None, predict=predict)
+        scores = {"decision_function": lambda rows: predict(rows, raw_score=True)}
+        return StandIn.of_probabilities(classes, probabilities, **scores if has_scores else {})
+
+
+def _is_plain(target: Any) -> bool:
+    """Returns whether the estimator's own checks of a target are sure to pass."""
+    values = np.asarray(target)
+    return values.dtype.kind != "f" or bool(np.isfinite(values).all())
+
+
+def _training_parameters(estimator: Estimator) -> dict[str, Any]:
+    from joblib import cpu_count
+
+    params = {k: v for k, v in estimator.get_params().items() if k not in _OF_THE_WRAPPER}
+    jobs = estimator.n_jobs
+    if jobs is None:
+        jobs = cpu_count(only_physical_cores=True)
+    return params | {"num_threads": jobs if jobs >= 0 else max(cpu_count() + 1 + jobs, 1)}
