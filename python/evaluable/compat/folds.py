@@ -1,26 +1,48 @@
-"""The folds of scikit-learn's functions, with its splits and its conventions."""
+"""The folds of scikit-learn's functions and searches, with its splits and its conventions."""
 
+import math
 import time
 import traceback
 import warnings
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from evaluable.compat.scorers import Scorers
+from evaluable._core import derive_seed
+from evaluable.compat.scorers import Scorers, Scores
+from evaluable.compat.sides import Data, Side
 from evaluable.data import tables
+from evaluable.data.columns import library_of
 from evaluable.data.roles import Rows
 from evaluable.execution import recording
+from evaluable.execution.native_threads import share_of_cores
+from evaluable.execution.placement import Request
 from evaluable.execution.work import Traits, Work
+from evaluable.execution.workers import workers_for
 from evaluable.libraries.base import Estimator, Sample
+from evaluable.libraries.scikit_learn import routing
 from evaluable.libraries.scikit_learn.splitters import is_leave_one_out
 from evaluable.models.fitting import fit
 from evaluable.models.specification import Specification
 from evaluable.splits.instance import Instance
 from evaluable.splits.resampling import Resampling
+
+_TABLES = ("numpy", "pandas", "polars", "pyarrow", "scipy")
+# With this many bundles for each worker, none waits long for the last of the others.
+_BUNDLES_PER_WORKER = 8
+
+
+def can_split(*data: Any) -> bool:
+    """Returns whether each is a table or `None`, and no metadata is to be routed."""
+    is_plain = all(
+        each is None or type(each) is list or library_of(each) in _TABLES for each in data
+    )
+    return is_plain and not routing.is_enabled()
 
 
 def splits_of(estimator: Estimator, X: Any, y: Any, groups: Any, cv: Any) -> Instance:
@@ -41,13 +63,20 @@ def splits_of(estimator: Estimator, X: Any, y: Any, groups: Any, cv: Any) -> Ins
     return Instance("custom", {}, 0, np.arange(tables.row_count(X)), sets=sets)
 
 
+class Bundle(NamedTuple):
+    """The candidates that one worker fits to one split, in order."""
+
+    split: int
+    candidates: tuple[int, ...]
+
+
 @dataclass
 class Fold:
-    """What came of one fold.
+    """What came of one candidate on one split.
 
     Attributes:
         error: The traceback of a fit that failed.
-        scores: By "test" and "train", each scorer's value.
+        scores: By "test" and "train".
         output: What the method of `cross_val_predict` returned.
     """
 
@@ -56,48 +85,75 @@ class Fold:
     error: str | None = None
     fit_time: float = 0.0
     score_time: float = 0.0
-    scores: dict[str, dict[str, float]] = field(default_factory=dict)
+    scores: dict[str, Scores] = field(default_factory=dict)
     output: Any = None
 
 
 @dataclass
-class Folds(Work[int, Fold]):
-    """An item is the number of a split.
+class Folds(Work[Bundle, list[Fold]]):
+    """Some candidates on the same splits. `cross_validate` has one.
 
     Attributes:
-        params: Keywords of `fit`. Those with a value for each row are split too.
-        wanted: The scorers, or the name of a method whose output is kept.
+        wanted: Each candidate's scorers, or the name of a method whose output is kept.
+        seed: With one, each split has a seed for all its candidates.
+        raced: The key of the scorer whose influences are kept.
+        share: Whether candidates may share work.
     """
 
-    specification: Specification
-    X: Any
-    y: Any
+    candidates: Sequence[Specification]
+    data: Data
     splits: Instance
-    params: Mapping[str, Any]
-    wanted: Scorers | str
+    wanted: Sequence[Scorers] | str
     error_score: Any = "raise"
     scores_training_rows: bool = False
     keeps_estimators: bool = False
+    seed: int | None = None
+    raced: str | None = None
+    share: bool = True
 
     def __post_init__(self) -> None:
-        specification, rows = self.specification, len(self.splits.row_ids)
-        if specification.is_pairwise and getattr(self.X, "shape", None) != (rows, rows):
+        candidates, rows, X = self.candidates, len(self.splits.row_ids), self.data.X
+        is_square = getattr(X, "shape", None) == (rows, rows)
+        if not is_square and any(each.is_pairwise for each in candidates):
             raise ValueError("X must be a square matrix of precomputed kernels or distances")
+        cells = rows * tables.row_width(X)
         self.traits = Traits(
-            specification.gains_from_threads(rows, rows * tables.row_width(self.X)),
-            specification.is_trivial,
-            takes_turns=specification.seeds_the_process,
+            all(each.gains_from_threads(rows, cells) for each in candidates),
+            all(each.is_trivial for each in candidates),
+            takes_turns=any(each.seeds_the_process for each in candidates),
         )
 
-    def describe(self, item: int) -> str:
-        return f"split {item}"
+    def bundles_of(self, splits: Sequence[int], due: Sequence[int], workers: int) -> list[Bundle]:
+        """Returns the items of a round. A split's candidates part only to keep workers busy."""
+        parts = 1 if workers == 1 else math.ceil(workers * _BUNDLES_PER_WORKER / len(splits))
+        parts = min(parts, len(due))
+        return [Bundle(split, tuple(due[at::parts])) for split in splits for at in range(parts)]
 
-    def run(self, item: int) -> Fold:
-        fold, estimator = Fold(recording.start()), self.specification.new_estimator()
-        train, test = self.splits.positions(item, False), self.splits.positions(item, True)
+    def describe(self, item: Bundle) -> str:
+        if len(self.candidates) == 1:
+            return f"split {item.split}"
+        return f"split {item.split} of the candidates {list(item.candidates)}"
+
+    def run(self, item: Bundle) -> list[Fold]:
+        train, test = (self.splits.positions(item.split, is_test) for is_test in (False, True))
+        seed = None if self.seed is None else derive_seed(self.seed, item.split)
+
+        @cache
+        def sides(is_pairwise: bool) -> tuple[Side, Side]:
+            columns = train if is_pairwise else None
+            return Side(self.data, train, columns), Side(self.data, test, columns)
+
+        return [
+            self._run_one(candidate, seed, *sides(self.candidates[candidate].is_pairwise))
+            for candidate in item.candidates
+        ]
+
+    def _run_one(self, candidate: int, seed: int | None, train: Side, test: Side) -> Fold:
+        fold, specification = Fold(recording.start()), self.candidates[candidate]
+        estimator = specification.new_estimator(seed)
         started = time.perf_counter()
         try:
-            fit(self.specification, estimator, self._sample(train, train), self._params_of(train))
+            fit(specification, estimator, Sample(train.features(), train.target()), train.params())
         except Exception:
             if self.error_score == "raise":
                 raise
@@ -105,31 +161,16 @@ class Folds(Work[int, Fold]):
         fold.fit_time = time.perf_counter() - started
         fold.estimator = estimator if self.keeps_estimators else None
         if isinstance(self.wanted, str):
-            fold.output = getattr(estimator, self.wanted)(self._sample(test, train).features)
+            fold.output = getattr(estimator, self.wanted)(test.features())
         elif fold.error is None:
-            score = partial(self.wanted.score, estimator, on_error=self._failed)
+            scorers = self.wanted[candidate]
+            score = partial(scorers.score, scorers.model_of(estimator), lambda: estimator)
             started = time.perf_counter()
-            fold.scores["test"] = score(partial(self._sample, test, train))
+            fold.scores["test"] = score(test, self._failed, self.raced)
             fold.score_time = time.perf_counter() - started
             if self.scores_training_rows:
-                fold.scores["train"] = score(partial(self._sample, train, train))
+                fold.scores["train"] = score(train, self._failed)
         return fold
-
-    def _params_of(self, rows: Rows) -> dict[str, Any]:
-        def of_rows(name: str, value: Any) -> Any:
-            is_table = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
-            if not is_table or tables.row_count(value) != len(self.splits.row_ids):
-                return value
-            return tables.take_rows(tables.as_table(value, name), rows)
-
-        return {name: of_rows(name, value) for name, value in self.params.items()}
-
-    def _sample(self, rows: Rows, train: Rows) -> Sample:
-        """Returns a fresh copy of these rows."""
-        X = tables.take_rows(self.X, rows)
-        if self.specification.is_pairwise:
-            X = tables.sliceable(X)[:, train]
-        return Sample(X, None if self.y is None else tables.take_rows(self.y, rows))
 
     def _failed(self, error: Exception) -> float:
         if self.error_score == "raise":
@@ -139,3 +180,63 @@ class Folds(Work[int, Fold]):
             stacklevel=2,
         )
         return float(self.error_score)
+
+
+type Outcomes = dict[tuple[int, int], Fold]
+"""By candidate and split."""
+
+
+@contextmanager
+def rounds_of(
+    folds: Folds, n_jobs: int | None
+) -> Iterator[Callable[[Sequence[int], Sequence[int]], Outcomes]]:
+    """Yields a function that runs some splits of some candidates. Warnings are shown at the end."""
+    request, fits = Request(n_jobs), folds.splits.iters * len(folds.candidates)
+    recorded: list[recording.RecordedWarning] = []
+    with workers_for(folds, request, fits) as workers:
+
+        def run_round(splits: Sequence[int], due: Sequence[int]) -> Outcomes:
+            bundles = folds.bundles_of(splits, due, request.jobs(share_of_cores(1)))
+            found: Outcomes = {}
+
+            def deliver(position: int, outcomes: list[Fold]) -> None:
+                split, candidates = bundles[position]
+                found.update(zip([(each, split) for each in candidates], outcomes, strict=True))
+
+            workers.run_round(bundles, deliver)
+            ordered = {key: found[key] for key in sorted(found)}
+            recorded.extend(warning for fold in ordered.values() for warning in fold.warnings)
+            return ordered
+
+        yield run_round
+    recording.show_once(recorded)
+
+
+def run_every_fold(folds: Folds, n_jobs: int | None) -> Outcomes:
+    """Returns the outcomes of one round of all candidates and splits, in order."""
+    with rounds_of(folds, n_jobs) as run_round:
+        return run_round(range(folds.splits.iters), range(len(folds.candidates)))
+
+
+def report_failures(outcomes: Sequence[Fold], stacklevel: int = 3) -> None:
+    """Warns if some fits have failed, and raises `ValueError` if all have."""
+    from sklearn.exceptions import FitFailedWarning
+
+    errors = Counter(fold.error for fold in outcomes if fold.error)
+    details = "".join(f"\n{count} fits failed with:\n{error}" for error, count in errors.items())
+    if errors.total() == len(outcomes):
+        raise ValueError(f"All the {len(outcomes)} fits failed.{details}")
+    if errors:
+        message = f"{errors.total()} fits failed out of a total of {len(outcomes)}."
+        warnings.warn(message + details, FitFailedWarning, stacklevel=stacklevel)
+
+
+def fullest_scores(outcomes: Sequence[Fold]) -> Scores:
+    """Returns the test scores that show all keys. A callable that failed has not named its own."""
+    scored = (fold.scores["test"] for fold in outcomes if fold.scores)
+    return max(scored, key=lambda scores: (scores.are_named, len(scores.values)))
+
+
+def score_of(fold: Fold, side: str, key: str, error_score: Any) -> float:
+    """Returns one score, or `error_score` if the fit or the scorer failed."""
+    return float(fold.scores[side].values.get(key, error_score) if fold.scores else error_score)

@@ -3,49 +3,28 @@
 A call with metadata routing, `verbose`, or data that is no table is passed on to scikit-learn.
 """
 
-import warnings
-from collections import Counter
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evaluable.compat.folds import Fold, Folds, splits_of
+from evaluable.compat.folds import (
+    Folds,
+    can_split,
+    fullest_scores,
+    report_failures,
+    run_every_fold,
+    score_of,
+    splits_of,
+)
 from evaluable.compat.scorers import Scorers
-from evaluable.data.columns import library_of
-from evaluable.execution import recording
-from evaluable.execution.placement import Request
-from evaluable.execution.workers import run_all
-from evaluable.libraries.scikit_learn import routing
+from evaluable.compat.sides import Data
 from evaluable.models.specification import Specification
-
-_TABLES = ("numpy", "pandas", "polars", "pyarrow", "scipy")
 
 
 def _is_theirs(verbose: int, *data: Any) -> bool:
-    is_plain = all(
-        each is None or type(each) is list or library_of(each) in _TABLES for each in data
-    )
-    return bool(verbose or not is_plain or routing.is_enabled())
-
-
-def _run(folds: Folds, n_jobs: int | None) -> list[Fold]:
-    outcomes = run_all(folds, range(folds.splits.iters), Request(n_jobs), progress=False)
-    recording.show_once(warning for fold in outcomes for warning in fold.warnings)
-    return outcomes
-
-
-def _report_failures(outcomes: list[Fold]) -> None:
-    from sklearn.exceptions import FitFailedWarning
-
-    errors = Counter(fold.error for fold in outcomes if fold.error)
-    details = "".join(f"\n{count} fits failed with:\n{error}" for error, count in errors.items())
-    if errors.total() == len(outcomes):
-        raise ValueError(f"All the {len(outcomes)} fits failed.{details}")
-    if errors:
-        message = f"{errors.total()} fits failed out of a total of {len(outcomes)}."
-        warnings.warn(message + details, FitFailedWarning, stacklevel=3)
+    return bool(verbose) or not can_split(*data)
 
 
 def cross_validate(
@@ -73,9 +52,10 @@ def cross_validate(
         return dict(model_selection.cross_validate(**given))
     X, y = utils.indexable(X, y)
     splits, scorers = splits_of(estimator, X, y, groups, cv), Scorers(estimator, scoring)
-    wanted = scorers, error_score, return_train_score, return_estimator
-    outcomes = _run(Folds(Specification.of(estimator), X, y, splits, params or {}, *wanted), n_jobs)
-    _report_failures(outcomes)
+    wanted = [scorers], error_score, return_train_score, return_estimator
+    folds = Folds([Specification.of(estimator)], Data(X, y, params or {}), splits, *wanted)
+    outcomes = list(run_every_fold(folds, n_jobs).values())
+    report_failures(outcomes)
     found: dict[str, Any] = {
         key: np.array([getattr(fold, key) for fold in outcomes])
         for key in ("fit_time", "score_time")
@@ -86,9 +66,9 @@ def cross_validate(
         found["indices"] = dict(
             zip(("train", "test"), zip(*splits.pairs(), strict=True), strict=True)
         )
-    for key in max((fold.scores["test"] for fold in outcomes if not fold.error), key=len):
+    for key in fullest_scores(outcomes).values:
         for side in ("test", "train") if return_train_score else ("test",):
-            values = [fold.scores.get(side, {}).get(key, error_score) for fold in outcomes]
+            values = [score_of(fold, side, key, error_score) for fold in outcomes]
             found[f"{side}_{key}"] = np.array(values, np.float64)
     return found
 
@@ -148,8 +128,8 @@ def cross_val_predict(
         if any(np.count_nonzero(np.bincount(labels)) < len(classes) for labels in trained):
             # Its own rules place the columns of a fold that lacks a class.
             return model_selection.cross_val_predict(**given | {"cv": list(splits.pairs())})
-    folds = Folds(Specification.of(estimator), X, y, splits, params or {}, method)
-    outputs = [fold.output for fold in _run(folds, n_jobs)]
+    folds = Folds([Specification.of(estimator)], Data(X, y, params or {}), splits, method)
+    outputs = [fold.output for fold in run_every_fold(folds, n_jobs).values()]
     joined = (
         sparse.vstack(outputs, outputs[0].format)
         if sparse.issparse(outputs[0])

@@ -1,14 +1,21 @@
 """scikit-learn's `scoring=`. Wherever ours could differ from it, its own scorer answers."""
 
+import copy
 from collections.abc import Callable
+from contextlib import suppress
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from evaluable.compat.sides import Side
+from evaluable.inference.samples import Sample
 from evaluable.learners.prediction import Prediction
-from evaluable.libraries.base import Estimator, Sample
+from evaluable.libraries import registry
+from evaluable.libraries.base import Estimator
 from evaluable.libraries.scikit_learn import estimators as scikit_learn
+from evaluable.libraries.scikit_learn.scorers import is_given_weights
+from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import Measure, msr
 from evaluable.models.fitted import FittedModel
 
@@ -31,13 +38,15 @@ _OF_VALUES = {
     "r2",
 }
 _ROUNDED = {"roc_auc", "average_precision", "neg_log_loss", "neg_brier_score", *_OF_VALUES}
+_NOT_WITH_WEIGHTS = {"neg_max_error", "neg_median_absolute_error"}
+_KNOWN = _OF_CLASSES | _OF_TWO_CLASSES | _OF_ZERO_AND_ONE | _OF_VALUES
 
 
 def _default_name(estimator: Any) -> str | None:
     """The scorer that its `score` amounts to."""
-    while scikit_learn.is_pipeline(estimator):
+    while registry.is_pipeline(estimator):
         estimator = estimator.steps[-1][1]
-    return scikit_learn.default_scoring(estimator)
+    return registry.library_for(estimator).default_scoring(estimator)
 
 
 def _as_number(value: Any) -> float:
@@ -48,88 +57,172 @@ def _as_number(value: Any) -> float:
     return float(value)
 
 
+class Scores(NamedTuple):
+    """One model's scores on one side of a split.
+
+    Attributes:
+        values: By key. A single scorer has the key "score", unless it returns a dict.
+        are_named: Whether the user chose the keys.
+        influences: Those of the rows or groups on the loss that is raced on, if they are known.
+    """
+
+    values: dict[str, float]
+    are_named: bool
+    influences: Floats | None = None
+
+
 class Scorers:
-    """The scorers of one call.
+    """The scorers of one call, for one estimator.
 
     Attributes:
         theirs: scikit-learn's scorer for each key. A single one has the key "score".
+        is_several: Whether `scoring` was a collection.
+        weighted: The keys of those that get the rows' weights.
     """
 
-    def __init__(self, estimator: Any, scoring: Any) -> None:
+    def __init__(self, estimator: Any, scoring: Any, has_weights: bool = False) -> None:
         from sklearn.metrics import check_scoring
 
-        is_several = isinstance(scoring, list | tuple | set | dict)
-        if is_several:
+        self.is_several = isinstance(scoring, list | tuple | set | dict)
+        if self.is_several:
             check_scoring(estimator, scoring)
             named = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
         else:
             named = {"score": scoring}
+        self._named = named
         self.theirs = {key: check_scoring(estimator, each) for key, each in named.items()}
-        names = {
-            key: _default_name(estimator) if each is None else each for key, each in named.items()
+        self.weighted = {
+            key for key, scorer in self.theirs.items() if has_weights and is_given_weights(scorer)
         }
-        known = _OF_CLASSES | _OF_TWO_CLASSES | _OF_ZERO_AND_ONE | _OF_VALUES
-        self._ours = {
-            key: (name, msr(name.removeprefix("neg_").removesuffix("_score"), id=key))
-            for key, name in names.items()
-            if isinstance(name, str) and name in known
-        }
+        self.adapt_to(estimator)
+
+    def for_candidate(self, estimator: Any) -> Self:
+        """Returns the same scorers for an estimator whose type or `score` may be another."""
+        twin = copy.copy(self)
+        twin.adapt_to(estimator)
+        return twin
+
+    def adapt_to(self, estimator: Any) -> None:
+        """Decides which of the scorers our metrics stand in for."""
         self._task_type = scikit_learn.task_type_of(estimator)
+        self._ours: dict[str, tuple[str, Measure]] = {}
+        for key, each in self._named.items() if self._task_type else ():
+            name = _default_name(estimator) if each is None else each
+            if not isinstance(name, str) or name not in _KNOWN:
+                continue
+            if self.weighted and (key not in self.weighted or name in _NOT_WITH_WEIGHTS):
+                continue
+            if (name in _OF_VALUES) == (self._task_type == "regr"):
+                self._ours[key] = (
+                    name,
+                    msr(name.removeprefix("neg_").removesuffix("_score"), id=key),
+                )
+
+    @property
+    def needs_estimator(self) -> bool:
+        """Whether any scorer always calls the estimator itself, and not `FittedModel.outputs`."""
+        return len(self._ours) < len(self.theirs)
+
+    def model_of(self, estimator: Estimator) -> FittedModel:
+        """Returns a fitted estimator in the form that `score` takes."""
+        model = FittedModel(estimator, self._task_type)
+        if self._ours and self._task_type == "classif":
+            # With several targets, the classes may be ragged. Their scorers then answer.
+            with suppress(AttributeError, ValueError):
+                model.labels = np.asarray(estimator.classes_)
+        return model
 
     def score(
         self,
-        estimator: Estimator,
-        fresh_sample: Callable[[], Sample],
+        model: FittedModel,
+        estimator: Callable[[], Estimator],
+        side: Side,
         on_error: Callable[[Exception], float],
-    ) -> dict[str, float]:
-        """Returns each scorer's value. Each call of the estimator gets its own `fresh_sample()`."""
-        try:
-            found = self._by_our_metrics(estimator, fresh_sample()) if self._ours else {}
-        except Exception:
-            # Its scorer meets the same error, and reports it in its own way.
-            found = {}
+        raced: str | None = None,
+    ) -> Scores:
+        """Returns each scorer's value.
+
+        Args:
+            model: Only its `labels` and `outputs` are used.
+            estimator: Returns the fitted estimator for scikit-learn's scorers. Even without
+                `needs_estimator` they answer for float32 outputs, several targets, a class that
+                one side lacks, an undefined value and an error.
+            side: The rows to score.
+            on_error: Returns the value of a scorer that has raised this.
+            raced: The key whose influences are wanted.
+        """
+        found: dict[str, float] = {}
+        influences = None
+        # Its scorer meets the same error, and reports it in its own way.
+        with suppress(Exception):
+            found, influences = self._by_our_metrics(model, side, raced)
         values: dict[str, Any] = {}
-        for key, scorer in self.theirs.items():
-            if key in found:
-                values[key] = found[key]
-                continue
-            X, y = fresh_sample()[:2]
+        for key in self.theirs:
             try:
-                value = scorer(estimator, X) if y is None else scorer(estimator, X, y)
+                value = found[key] if key in found else self._by_theirs(key, estimator(), side)
             except Exception as error:
                 value = on_error(error)
-            values |= value if isinstance(value, dict) and len(self.theirs) == 1 else {key: value}
-        return {key: _as_number(value) for key, value in values.items()}
+            if isinstance(value, dict) and not self.is_several:
+                return Scores({name: _as_number(each) for name, each in value.items()}, True)
+            values[key] = _as_number(value)
+        return Scores(values, self.is_several, influences)
 
-    def _by_our_metrics(self, estimator: Estimator, sample: Sample) -> dict[str, float]:
-        """Returns the values that are sure to equal those of scikit-learn's scorers."""
-        y = np.asarray(sample.target)
-        if y.ndim != 1 or self._task_type is None:
-            return {}
-        classes, suited = None, _OF_VALUES
-        if self._task_type == "classif":
-            classes = np.asarray(estimator.classes_)
-            labels = classes.tolist()
-            if set(y.tolist()) != set(labels):
-                return {}
-            suited = _OF_CLASSES | (_OF_TWO_CLASSES if len(labels) == 2 else set())
-            suited = suited | (_OF_ZERO_AND_ONE if labels == [0, 1] else set())
-        measures: list[Measure] = [each for name, each in self._ours.values() if name in suited]
-        if not measures:
-            return {}
-        wanted = {measure.prediction_kind for measure in measures}
-        outputs = FittedModel(estimator, self._task_type, classes).outputs(sample.features, wanted)
+    def _by_theirs(self, key: str, estimator: Estimator, side: Side) -> Any:
+        X, y = side.features(), side.target()
+        weights = {"sample_weight": side.sample_weight()} if key in self.weighted else {}
+        return self.theirs[key](estimator, *((X,) if y is None else (X, y)), **weights)
+
+    def _by_our_metrics(
+        self, model: FittedModel, side: Side, raced: str | None
+    ) -> tuple[dict[str, float], Floats | None]:
+        """Returns the values that are sure to equal those of scikit-learn's, and the influences."""
+        if not (measures := self._suited_measures(model, side)):
+            return {}, None
+        outputs = model.outputs(side.features(), {each.prediction_kind for each in measures})
         # It clips float32 probabilities elsewhere, and rounds float32 sums.
         if any(each is not None and each.dtype == np.float32 for each in outputs.values()):
             measures = [each for each in measures if self._ours[each.id][0] not in _ROUNDED]
         if not measures:
-            return {}
+            return {}, None
         response: Any = outputs.get("response")
         prob, score = outputs.get("prob"), outputs.get("score")
-        prediction = Prediction(y, y, response, prob, score, None, classes)
+        prediction = Prediction(
+            side.rows, side.truth, response, prob, score, side.weights, model.labels
+        )
         values, reasons = prediction.values_and_reasons(measures)
-        return {
+        found = {
             key: -value if self._ours[key][0].startswith("neg_") else value
             for key, value in values.items()
             if key not in reasons
         }
+        if raced is None or raced not in found:
+            return found, None
+        return found, _influences_on_loss(*self._ours[raced], prediction, side)
+
+    def _suited_measures(self, model: FittedModel, side: Side) -> list[Measure]:
+        if not self._ours or side.truth.ndim != 1:
+            return []
+        weights = side.weights
+        if weights is not None and (weights.dtype == np.float32 or weights.ndim != 1):
+            return []
+        suited = _OF_VALUES
+        if self._task_type == "classif":
+            if model.labels is None or side.labels != set(labels := model.labels.tolist()):
+                return []
+            suited = _OF_CLASSES | (_OF_TWO_CLASSES if len(labels) == 2 else set())
+            suited = suited | (_OF_ZERO_AND_ONE if labels == [0, 1] else set())
+        return [measure for name, measure in self._ours.values() if name in suited]
+
+
+def _influences_on_loss(
+    name: str, measure: Measure, prediction: Prediction, side: Side
+) -> Floats | None:
+    """Returns how far each row or group moves the negated score, if that has a closed form."""
+    classes, positive, given = prediction.scoring_arguments()
+    of_rows, count = (None, None) if side.units is None else (side.units.of_rows, side.units.count)
+    (influence,) = Sample([measure], side.truth, given, of_rows, classes, positive).influences(
+        count
+    )
+    if influence is None:
+        return None
+    return influence.values if name.startswith("neg_") else -influence.values

@@ -29,7 +29,14 @@ _CELLS_WORTH_THREADS = {
     "RandomForestRegressor": 200_000,
 }
 _HOLD_THE_GIL = {"CountVectorizer", "DictVectorizer", "HashingVectorizer", "TfidfVectorizer"}
-_SCORER_OF_METHOD = {"ClassifierMixin.score": "accuracy", "RegressorMixin.score": "r2"}
+_SCORER_OF_METHOD = {
+    "ClassifierMixin.score": "accuracy",
+    "DummyClassifier.score": "accuracy",
+    "DummyRegressor.score": "r2",
+    "KNeighborsClassifier.score": "accuracy",
+    "RadiusNeighborsClassifier.score": "accuracy",
+    "RegressorMixin.score": "r2",
+}
 # To these, `cv=None` does not mean five folds.
 _NO_FOLDS_BY_DEFAULT = {"ClassifierChain", "RegressorChain"}
 # Scorers that are about the last of two labels, and have no `pos_label`.
@@ -245,7 +252,7 @@ def about_the_last_label(estimator: Estimator) -> tuple[str, str] | None:
 
 def default_scoring(estimator: object) -> str | None:
     method = getattr(type(estimator), "score", None)
-    is_own = getattr(method, "__module__", None) == "sklearn.base"
+    is_own = str(getattr(method, "__module__", "")).startswith("sklearn.")
     return _SCORER_OF_METHOD.get(getattr(method, "__qualname__", "")) if is_own else None
 
 

@@ -75,6 +75,13 @@ def takes_weights(scorer: ScorerFunction) -> bool:
     return "sample_weight" in inspect.signature(function).parameters
 
 
+def is_given_weights(scorer: Any) -> bool:
+    """Returns whether a search without routing passes its `sample_weight` on to this scorer."""
+    if hasattr(scorer, "_accept_sample_weight"):
+        return bool(scorer._accept_sample_weight())  # noqa: SLF001
+    return takes_weights(scorer)
+
+
 def map_scorers(scoring: Any, change: Callable[[ScorerFunction], ScorerFunction]) -> Any:
     """Returns `scoring=` in any of its forms with each scorer changed, or as it is if none was."""
     from sklearn.metrics import get_scorer, get_scorer_names
