@@ -8,6 +8,8 @@ from .accumulator import Accumulator as Accumulator
 from .compat.functions import cross_val_predict as cross_val_predict
 from .compat.functions import cross_val_score as cross_val_score
 from .compat.functions import cross_validate as cross_validate
+from .compat.search import GridSearchCV as GridSearchCV
+from .compat.search import RandomizedSearchCV as RandomizedSearchCV
 from .data.examples import tsk as tsk
 from .data.task import Task as Task
 from .evaluation.evaluable import Evaluable as Evaluable

@@ -52,9 +52,11 @@ class Library:
 
     Attributes:
         needs_class_numbers: Whether its classifiers take only the labels 0 to K - 1.
+        has_default_seed: Whether `random_state=None` stands for a fixed seed.
     """
 
     needs_class_numbers = False
+    has_default_seed = False
 
     def keeps_to_its_seed(self, estimator: Estimator) -> bool:
         """Returns whether it is known to draw from no global generator once it has been seeded."""

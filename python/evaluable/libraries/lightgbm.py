@@ -10,6 +10,8 @@ from evaluable.libraries.scikit_learn.estimators import default_scoring, task_ty
 
 
 class LightGBM(Library):
+    has_default_seed = True
+
     def keeps_to_its_seed(self, estimator: Estimator) -> bool:
         return package_of(estimator) == "lightgbm"
 

@@ -141,7 +141,7 @@ def needs_class_numbers(estimator: Estimator) -> bool:
     """
     if library_for(estimator).needs_class_numbers:
         return scikit_learn.task_type_of(estimator) == "classif"
-    is_known = package_of(estimator) in ("imblearn", "sklearn")
+    is_known = package_of(estimator) in ("imblearn", "sklearn") or scikit_learn.is_search(estimator)
     if not is_known or scikit_learn.is_frozen(estimator) or imbalanced_learn.is_sampler(estimator):
         return False
     return any(map(needs_class_numbers, parts_in(getattr(estimator, "__dict__", None))))

@@ -10,6 +10,7 @@ from evaluable.libraries.scikit_learn.estimators import default_scoring
 
 class XGBoost(Library):
     needs_class_numbers = True
+    has_default_seed = True
 
     def keeps_to_its_seed(self, estimator: Estimator) -> bool:
         return package_of(estimator) == "xgboost"

@@ -31,6 +31,8 @@ _INERT_MODULES = {
 _INERT_TYPES = {
     "builtins.object",
     "collections.OrderedDict",
+    "evaluable.compat.search.GridSearchCV",
+    "evaluable.compat.search.RandomizedSearchCV",
     "evaluable.libraries.scikit_learn.scorers.InnerScorer",
     "evaluable.models.featureless.FeaturelessClassifier",
     "evaluable.models.featureless.FeaturelessRegressor",

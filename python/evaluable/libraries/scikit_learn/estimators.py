@@ -10,6 +10,7 @@ from typing import Any
 from evaluable.libraries.base import Estimator, Library, Sample
 
 _SEARCHES = {"GridSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV", "RandomizedSearchCV"}
+_OUR_SEARCHES = "evaluable.compat.search"
 # The parameters in which a search holds the values to try.
 SEARCH_SPACES = ("param_grid", "param_distributions")
 # These draw from NumPy's global generator whatever their parameters are.
@@ -51,9 +52,13 @@ _PREDICT_EVERY_ROW = {
 
 
 def exact_name(value: object) -> str | None:
-    """Returns the name of the value's class, if that is one of scikit-learn's own."""
+    """Returns the name of the value's class, if that is one of scikit-learn's own.
+
+    Our searches count as the classes that they replace.
+    """
     kind = type(value)
-    return kind.__name__ if kind.__module__.startswith("sklearn.") else None
+    is_known = kind.__module__.startswith("sklearn.") or kind.__module__ == _OUR_SEARCHES
+    return kind.__name__ if is_known else None
 
 
 def clone(estimator: Any) -> Any:
@@ -131,6 +136,17 @@ def is_pipeline(estimator: object) -> bool:
 
 def is_search(estimator: object) -> bool:
     return exact_name(estimator) in _SEARCHES
+
+
+def has_own_schedule(search: object) -> bool:
+    """Returns whether a subclass has replaced the method that proposes the candidates."""
+    method = getattr(search, "_run_search", None)
+    return not str(getattr(method, "__module__", "")).startswith("sklearn.model_selection._")
+
+
+def has_callbacks(estimator: object) -> bool:
+    """Returns whether `set_callbacks` has given it any."""
+    return "_skl_callbacks" in getattr(estimator, "__dict__", ())
 
 
 def is_frozen(estimator: object) -> bool:
