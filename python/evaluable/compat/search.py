@@ -3,7 +3,6 @@
 import time
 import warnings
 from collections.abc import Iterable, Sized
-from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -25,7 +24,7 @@ from evaluable.compat.folds import (
 from evaluable.compat.races import run_race
 from evaluable.compat.scorers import Scorers
 from evaluable.compat.sides import Data
-from evaluable.data import roles, tables
+from evaluable.data import roles
 from evaluable.libraries import registry
 from evaluable.libraries.base import Sample
 from evaluable.libraries.scikit_learn import estimators as scikit_learn
@@ -93,7 +92,8 @@ class _Search(base.BaseEstimator):  # type: ignore[misc]
             return "in a subclass that chooses the candidates itself"
         if X is None or not can_split(X, y) or getattr(X, "shape", None) == ():
             return "on data that is no array, data frame or list"
-        if not all(map(partial(_can_split_keyword, tables.row_count(X)), params.values())):
+        rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        if not all(_can_split_keyword(value, rows) for value in params.values()):
             return "with a fit parameter whose rows are no array, data frame or list"
         return None
 
@@ -187,7 +187,7 @@ class _Search(base.BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = self.best_estimator_.feature_names_in_
 
 
-def _can_split_keyword(rows: int, value: Any) -> bool:
+def _can_split_keyword(value: Any, rows: int) -> bool:
     """Returns whether a value of a fit parameter is a table, or has no entry for each row."""
     if isinstance(value, tuple) or can_split(value):
         return True

@@ -44,7 +44,9 @@ def plain_filters() -> list[Any]:
 
     return [
         (action, text(message), kind, text(module), line)
-        for action, message, kind, module, line in rules
+        for action, message, kinds, module, line in rules
+        # `simplefilter` also takes several categories at once.
+        for kind in (kinds if isinstance(kinds, tuple) else (kinds,))
     ]
 
 

@@ -114,7 +114,7 @@ def _holds_only_plain_values(value: object) -> bool:
         return all(map(_holds_only_plain_values, value))  # type: ignore[call-overload]
     if scikit_learn.exact_name(value) and _is_part(value):
         return all(map(_holds_only_plain_values, vars(value).values()))
-    return type(value) in _PLAIN
+    return type(value) in _PLAIN or isinstance(value, np.number)
 
 
 def is_pipeline(estimator: object) -> bool:
