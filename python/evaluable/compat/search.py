@@ -52,7 +52,8 @@ class _Search(base.BaseEstimator):  # type: ignore[misc]
         for name in ("race", "share"):
             if not isinstance(value := getattr(self, name), bool | np.bool):
                 raise ValueError(f"{name} must be True or False, not {value!r}")
-        vars(self).pop("dropped_", None)
+        if hasattr(self, "dropped_"):
+            delattr(self, "dropped_")
         if reason := self._why_passed_on(X, y, params):
             if self.race:
                 warnings.warn(f"No candidate is dropped: there is no race {reason}", stacklevel=2)
