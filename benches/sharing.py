@@ -205,8 +205,8 @@ def other_ways(X, y, model, settings, options):
 
 
 def ratio(ours, theirs, target):
-    is_missed = target and theirs / ours < target
-    return f"{theirs / ours:.1f}x" + (f" (target {target}x{', MISSED' * is_missed})" * bool(target))
+    found = f"{theirs / ours:.1f}x"
+    return f"{found} ({target}x{', MISSED' * (theirs / ours < target)})" if target else found
 
 
 def search_row(title, read, model, settings, targets):

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import is_classifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+from sklearn.svm import LinearSVC
 from sklearn.tree import ExtraTreeRegressor
 
 import evaluable as ev
@@ -110,7 +110,7 @@ def candidates_for(name, rng, draws, is_sparse):
         fixed[parameter] = DRAWN[parameter][rng.integers(len(DRAWN[parameter]))]
     if shortcut.is_for_first_steps:
         fixed |= {"max_features": 12} if "max_features" in fixed else {}
-        return [make_pipeline(kind(**fixed), LogisticRegression(solver="liblinear"))] * 2
+        return [make_pipeline(kind(**fixed), LinearSVC())] * 2
     fixed |= {"learning_rate": 0.3} if shortcut.package == "catboost" and not draws else {}
     if name == "BaggingRegressor" and draws:
         fixed["estimator"] = ExtraTreeRegressor()

@@ -212,7 +212,7 @@ def test_a_text_is_tokenised_once_and_each_vocabulary_is_its_training_rows():
 
     model = make_pipeline(TfidfVectorizer(analyzer=split_and_count), Widths())
     ev.resample(ev.Task(TEXTS, Y > 0), model, ev.rsmp("cv", folds=4), seed=1, n_jobs=1)
-    assert CALLS == dict.fromkeys(TEXTS, 1) | {(90, 2 + 90 + 7): 4}
+    assert dict.fromkeys(TEXTS, 1) | {(90, 2 + 90 + 7): 4} == CALLS
 
 
 def test_a_text_that_cannot_be_read_fails_as_it_would_alone():

@@ -8,13 +8,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evaluable._core import derive_seed
 from evaluable.compat.scorers import Scorers, Scores
+from evaluable.compat.shared_model import SharedModel
 from evaluable.compat.sides import Data, Side
 from evaluable.data import tables
 from evaluable.data.columns import library_of
@@ -27,8 +28,12 @@ from evaluable.execution.workers import workers_for
 from evaluable.libraries.base import Estimator, Sample
 from evaluable.libraries.scikit_learn import routing
 from evaluable.libraries.scikit_learn.splitters import is_leave_one_out
+from evaluable.models.fitted import FittedModel
 from evaluable.models.fitting import fit
 from evaluable.models.specification import Specification
+from evaluable.sharing.fits import SharedFits
+from evaluable.sharing.plan import Plan, least_groups
+from evaluable.sharing.splits import Split, Splits
 from evaluable.splits.instance import Instance
 from evaluable.splits.resampling import Resampling
 
@@ -123,11 +128,37 @@ class Folds(Work[Bundle, list[Fold]]):
             takes_turns=any(each.seeds_the_process for each in candidates),
         )
 
+    @cached_property
+    def _sharing(self) -> tuple[Plan, Splits] | None:
+        """Each process works out its own, which all come out alike."""
+        if not self.share or self.data.params:
+            return None
+        scorers = () if isinstance(self.wanted, str) else self.wanted
+        are_seen = self.keeps_estimators or any(each.needs_estimator for each in scorers)
+        plan = Plan(self.candidates, self.splits.iters, are_seen, has_weights=False)
+        if not any(plan.shares(plan.route_of(each)) for each in self.candidates):
+            return None
+        return plan, Splits(self.splits, self._sample_of, self._target_of)
+
+    def _sample_of(self, rows: Rows) -> Sample:
+        return Sample(tables.take_rows(self.data.X, rows), self._target_of(rows))
+
+    def _target_of(self, rows: Rows) -> Any:
+        return None if self.data.y is None else tables.take_rows(self.data.y, rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_sharing"}
+
     def bundles_of(self, splits: Sequence[int], due: Sequence[int], workers: int) -> list[Bundle]:
         """Returns the items of a round. A split's candidates part only to keep workers busy."""
-        parts = 1 if workers == 1 else math.ceil(workers * _BUNDLES_PER_WORKER / len(splits))
-        parts = min(parts, len(due))
-        return [Bundle(split, tuple(due[at::parts])) for split in splits for at in range(parts)]
+        if self._sharing:
+            least = least_groups(workers, len(splits))
+            places = self._sharing[0].groups([self.candidates[at] for at in due], least)
+            groups = [tuple(due[at] for at in group) for group in places]
+        else:
+            parts = 1 if workers == 1 else math.ceil(workers * _BUNDLES_PER_WORKER / len(splits))
+            groups = [tuple(due[at::parts]) for at in range(min(parts, len(due)))]
+        return [Bundle(split, group) for split in splits for group in groups]
 
     def describe(self, item: Bundle) -> str:
         if len(self.candidates) == 1:
@@ -143,33 +174,60 @@ class Folds(Work[Bundle, list[Fold]]):
             columns = train if is_pairwise else None
             return Side(self.data, train, columns), Side(self.data, test, columns)
 
+        fits = None
+        if self._sharing:
+            plan, splits = self._sharing
+            fits = SharedFits(plan, Split(splits, item.split, train, test))
         return [
-            self._run_one(candidate, seed, *sides(self.candidates[candidate].is_pairwise))
+            self._run_one(candidate, seed, fits, *sides(self.candidates[candidate].is_pairwise))
             for candidate in item.candidates
         ]
 
-    def _run_one(self, candidate: int, seed: int | None, train: Side, test: Side) -> Fold:
+    def _run_one(
+        self, candidate: int, seed: int | None, fits: SharedFits | None, train: Side, test: Side
+    ) -> Fold:
         fold, specification = Fold(recording.start()), self.candidates[candidate]
         estimator = specification.new_estimator(seed)
-        started = time.perf_counter()
+        shared, started = fits and fits.candidate(fold.warnings), time.perf_counter()
         try:
-            fit(specification, estimator, Sample(train.features(), train.target()), train.params())
+            if shared and (fitted := shared.fit(specification, estimator, None)) is not None:
+                estimator = fitted
+            else:
+                sample = Sample(train.features(), train.target())
+                fit(specification, estimator, sample, train.params())
         except Exception:
             if self.error_score == "raise":
                 raise
             fold.error = traceback.format_exc()
         fold.fit_time = time.perf_counter() - started
         fold.estimator = estimator if self.keeps_estimators else None
+
+        def asked(model: FittedModel, name: str, side: Side) -> tuple[FittedModel, Any]:
+            """Returns the model of one side for our metrics, and for scikit-learn's."""
+            if fits is None or fits.plan.are_seen or not (shared and shared.has_shared):
+                return model, estimator
+            last = cache(partial(shared.predicting, model, name, side.rows))
+            theirs = SharedModel(last, specification.estimator)
+            try:
+                return last(), theirs
+            except Exception:
+                # Its scorers meet the same error, and report it in their own way.
+                return FittedModel(None, None), theirs
+
         if isinstance(self.wanted, str):
-            fold.output = getattr(estimator, self.wanted)(test.features())
+            _, predictor = asked(FittedModel(estimator, None), "test", test)
+            fold.output = getattr(predictor, self.wanted)(test.features())
         elif fold.error is None:
-            scorers = self.wanted[candidate]
-            score = partial(scorers.score, scorers.model_of(estimator), lambda: estimator)
-            started = time.perf_counter()
-            fold.scores["test"] = score(test, self._failed, self.raced)
+            scorers, started = self.wanted[candidate], time.perf_counter()
+            model = scorers.model_of(estimator)
+            fold.scores["test"] = scorers.score(
+                *asked(model, "test", test), test, self._failed, self.raced
+            )
             fold.score_time = time.perf_counter() - started
             if self.scores_training_rows:
-                fold.scores["train"] = score(train, self._failed)
+                fold.scores["train"] = scorers.score(
+                    *asked(model, "train", train), train, self._failed
+                )
         return fold
 
     def _failed(self, error: Exception) -> float:

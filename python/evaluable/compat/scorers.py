@@ -18,6 +18,7 @@ from evaluable.libraries.scikit_learn.scorers import is_given_weights
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import Measure, msr
 from evaluable.models.fitted import FittedModel
+from evaluable.sharing.fits import LastStep
 
 _AVERAGED = [
     f"{name}_{average}"
@@ -42,7 +43,7 @@ _NOT_WITH_WEIGHTS = {"neg_max_error", "neg_median_absolute_error"}
 _KNOWN = _OF_CLASSES | _OF_TWO_CLASSES | _OF_ZERO_AND_ONE | _OF_VALUES
 
 
-def _default_name(estimator: Any) -> str | None:
+def default_name(estimator: Any) -> str | None:
     """The scorer that its `score` amounts to."""
     while registry.is_pipeline(estimator):
         estimator = estimator.steps[-1][1]
@@ -107,7 +108,7 @@ class Scorers:
         self._task_type = scikit_learn.task_type_of(estimator)
         self._ours: dict[str, tuple[str, Measure]] = {}
         for key, each in self._named.items() if self._task_type else ():
-            name = _default_name(estimator) if each is None else each
+            name = default_name(estimator) if each is None else each
             if not isinstance(name, str) or name not in _KNOWN:
                 continue
             if self.weighted and (key not in self.weighted or name in _NOT_WITH_WEIGHTS):
@@ -135,7 +136,7 @@ class Scorers:
     def score(
         self,
         model: FittedModel,
-        estimator: Callable[[], Estimator],
+        estimator: Any,
         side: Side,
         on_error: Callable[[Exception], float],
         raced: str | None = None,
@@ -143,8 +144,8 @@ class Scorers:
         """Returns each scorer's value.
 
         Args:
-            model: Only its `labels` and `outputs` are used.
-            estimator: Returns the fitted estimator for scikit-learn's scorers. Even without
+            model: The fitted model, or its last step with these rows if it has shared its fit.
+            estimator: The same for scikit-learn's scorers. Even without
                 `needs_estimator` they answer for float32 outputs, several targets, a class that
                 one side lacks, an undefined value and an error.
             side: The rows to score.
@@ -159,7 +160,7 @@ class Scorers:
         values: dict[str, Any] = {}
         for key in self.theirs:
             try:
-                value = found[key] if key in found else self._by_theirs(key, estimator(), side)
+                value = found[key] if key in found else self._by_theirs(key, estimator, side)
             except Exception as error:
                 value = on_error(error)
             if isinstance(value, dict) and not self.is_several:
@@ -178,7 +179,8 @@ class Scorers:
         """Returns the values that are sure to equal those of scikit-learn's, and the influences."""
         if not (measures := self._suited_measures(model, side)):
             return {}, None
-        outputs = model.outputs(side.features(), {each.prediction_kind for each in measures})
+        features = model.features() if isinstance(model, LastStep) else side.features()
+        outputs = model.outputs(features, {each.prediction_kind for each in measures})
         # It clips float32 probabilities elsewhere, and rounds float32 sums.
         if any(each is not None and each.dtype == np.float32 for each in outputs.values()):
             measures = [each for each in measures if self._ours[each.id][0] not in _ROUNDED]

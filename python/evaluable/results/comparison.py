@@ -137,9 +137,9 @@ def ranking_of(ranks: "pandas.DataFrame") -> tuple[list[str], multiple.Ranking]:
     table = ranks.pivot(index="task_id", columns="learner_id", values="rank")[names]
     if len(table) < 2:
         raise ValueError("ranks can be compared only over two tasks or more")
-    for task, learner in np.argwhere(table.isna().to_numpy()):
+    for task, learner in np.argwhere(table.isna().to_numpy()).tolist():
         raise ValueError(
-            f"{names[learner]!r} has no score on {table.index[int(task)]!r}; ranks need every learner "
+            f"{names[learner]!r} has no score on {table.index[task]!r}; ranks need every learner "
             "on every task"
         )
     return names, multiple.friedman(table.to_numpy(np.float64))

@@ -40,12 +40,16 @@ class Note(NamedTuple):
 
 
 @dataclass(eq=False)
-class _LastStep(FittedModel):
+class LastStep(FittedModel):
     """A model's last step, with the rows that have come through the others."""
 
     rows: PredictedRows | None = None
 
-    def features_of(self, data: Dataset | None, rows: Rows) -> Any:
+    def features_of(self, data: Dataset, rows: Rows) -> Any:
+        return self.features()
+
+    def features(self) -> Any:
+        """Returns those rows as its estimator takes them."""
         assert self.rows is not None
         return self.rows if isinstance(self.estimator, StandIn) else fresh(self.rows.features)
 
@@ -196,10 +200,13 @@ class Candidate:
             del self._fits.stages[at:]
             return stage.step
 
-    def predicting(self, model: FittedModel, name: str, row_ids: Rows) -> FittedModel:
+    @property
+    def has_shared(self) -> bool:
+        """Whether it was fitted here, and so can be asked for `predicting`."""
+        return self._final is not None
+
+    def predicting(self, model: FittedModel, name: str, row_ids: Rows) -> LastStep:
         """Returns the model as it predicts these rows, which the split calls `name`."""
-        if self._final is None:
-            return model
         start, sample_of = self._stages[0], self._fits.split.splits.sample_of
         blank = PredictedRows(row_ids, lambda: sample_of(row_ids).features)
         rows = start.predicted.setdefault(name, blank)
@@ -212,7 +219,7 @@ class Candidate:
             done = stage.predicted[name] = self._watcher.do(partial(_through, stage, rows))
             rows = done.value[1]
         given = {each.name: getattr(model, each.name) for each in fields(model)}
-        return _LastStep(**given | {"estimator": self._final}, rows=rows)
+        return LastStep(**given | {"estimator": self._final}, rows=rows)
 
 
 def _through(stage: Stage, rows: PredictedRows) -> tuple[PredictedRows, PredictedRows]:

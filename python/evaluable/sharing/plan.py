@@ -14,6 +14,8 @@ from evaluable.sharing.shortcuts import shortcut_for
 from evaluable.sharing.shortcuts.base import Shortcut
 
 NOTHING_IN_COMMON = "no other candidate has work in common with it"
+# Groups are divided until each worker has about this many, so that none waits long at the end.
+_GROUPS_FOR_EACH_WORKER = 2
 _PLAIN_PIPELINE = {"steps", "memory", "transform_input", "verbose"}
 
 
@@ -41,6 +43,12 @@ class Route(NamedTuple):
     @property
     def keys(self) -> tuple[Hashable, ...]:
         return self.steps + self.work
+
+
+def least_groups(workers: int, splits: int, other_work: int = 0) -> int:
+    """Returns how many groups each split needs to keep the workers busy."""
+    wanted = 0 if workers == 1 else _GROUPS_FOR_EACH_WORKER * workers - other_work
+    return max(1, math.ceil(wanted / max(splits, 1)))
 
 
 def steps_of(estimator: Estimator) -> list[Estimator]:

@@ -46,7 +46,8 @@ class Splits:
         instance, found, first = self.instance, dict[int, range](), 0
         tested = np.zeros(len(instance.row_ids), np.int64)
         for number in range(instance.iters):
-            train, test = instance.positions(number, False), instance.positions(number, True)
+            # A splitter may count from the end.
+            train, test = (instance.positions(number, side) % len(tested) for side in (False, True))
             counts = np.bincount(test, minlength=len(tested))
             tested += counts
             is_rest = (counts + np.bincount(train, minlength=len(tested)) == 1).all()

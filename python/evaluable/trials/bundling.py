@@ -1,6 +1,5 @@
 """Which trials of a study share work, and so run together."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -12,12 +11,9 @@ from evaluable.learners.learner import Learner
 from evaluable.libraries.base import Sample
 from evaluable.models.training import TaskRows, with_features
 from evaluable.sharing.fits import SharedFits
-from evaluable.sharing.plan import NOTHING_IN_COMMON, Plan
+from evaluable.sharing.plan import NOTHING_IN_COMMON, Plan, least_groups
 from evaluable.sharing.splits import Split, Splits
 from evaluable.trials.job import Job
-
-# Bundles are divided until each worker has about this many, so that none waits long at the end.
-_BUNDLES_FOR_EACH_WORKER = 2
 
 
 class Trial(NamedTuple):
@@ -87,8 +83,7 @@ class Bundling:
         for trial in trials:
             if (family := self._families.get(trial.job)) is not None:
                 splits.setdefault((id(family), trial.iteration), []).append(trial)
-        wanted = 0 if workers == 1 else _BUNDLES_FOR_EACH_WORKER * workers - len(found)
-        least = max(1, math.ceil(wanted / max(len(splits), 1)))
+        least = least_groups(workers, len(splits), len(found))
         for own in splits.values():
             candidates = [self._jobs[trial.job].learner.specification for trial in own]
             groups = self._families[own[0].job].plan.groups(candidates, least)

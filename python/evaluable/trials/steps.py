@@ -130,16 +130,14 @@ class Steps:
 
     def _predict(self, learner: Learner) -> dict[str, Prediction]:
         model, use_weights = learner.require_fitted(), self._job.use_weights in ("both", "score")
-        predictions = {}
+        predictions, shared = {}, self._candidate
+        is_as_fitted = learner is self.context.learner and not self._may_change_model
+        shared = shared if shared and shared.has_shared and is_as_fitted else None
         for probe in learner.probes(self.context.learner.predict_sets):
             if (rows := self._rows.get(probe.predict_set)) is not None:
-                asked = model
-                if (
-                    self._candidate
-                    and learner is self.context.learner
-                    and not self._may_change_model
-                ):
-                    asked = self._candidate.predicting(model, probe.predict_set, rows.row_ids)
+                asked = (
+                    shared.predicting(model, probe.predict_set, rows.row_ids) if shared else model
+                )
                 predictions[probe.predict_set] = probe(asked, rows, use_weights)
             elif not self._failures:
                 raise SetupError("the predict set 'internal_valid' needs a learner with validate=")

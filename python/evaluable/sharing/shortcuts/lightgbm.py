@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from evaluable.data import tables
 from evaluable.data.columns import library_of
 from evaluable.libraries.base import Estimator
 from evaluable.sharing.keys import key_of
@@ -54,19 +53,19 @@ class LightGBMTrees(FirstMembers):
 
         def binned() -> tuple[Any, NDArray[Any] | None] | None:
             features, target, weights, _ = inputs.stage.fresh_sample()
-            if library_of(features) not in ("numpy", "pandas", "scipy") or not _is_plain(target):
+            is_table = library_of(features) in ("numpy", "pandas", "scipy")
+            classes, is_classifier = None, hasattr(estimator, "predict_proba")
+            if not (is_table and _is_plain(target, is_classifier)):
                 return None
-            if hasattr(estimator, "predict_proba"):
+            if is_classifier:
                 classes, target = np.unique(target, return_inverse=True)
-            else:
-                classes = None
             return lightgbm.Dataset(features, target, weight=weights), classes
 
         if (found := inputs.once("binned rows", _of_bins(estimator), binned)) is None:
             return super().fit_whole(estimator, inputs)
         dataset, classes = found
         count = 0 if classes is None else len(classes)
-        if count == 1 or tables.row_count(inputs.stage.split.train) < 2:
+        if count == 1 or len(inputs.stage.split.train) < 2:
             raise Declined("there is only one class or one row")
         params["objective"] = params["objective"] or {0: "regression", 2: "binary"}.get(
             count, "multiclass"
@@ -99,10 +98,12 @@ class LightGBMTrees(FirstMembers):
         return StandIn.of_probabilities(classes, probabilities, **scores if has_scores else {})
 
 
-def _is_plain(target: Any) -> bool:
+def _is_plain(target: Any, is_classifier: bool) -> bool:
     """Returns whether the estimator's own checks of a target are sure to pass."""
     values = np.asarray(target)
-    return values.dtype.kind != "f" or bool(np.isfinite(values).all())
+    if values.dtype.kind == "f":
+        return bool(np.isfinite(values).all()) and not is_classifier
+    return not values.dtype.hasobject or set(map(type, values)) == {str}
 
 
 def _training_parameters(estimator: Estimator) -> dict[str, Any]:
