@@ -37,6 +37,7 @@ class Progress:
         self._shown, self._total, self._unit = shown, total, unit
         self._started = time.time()
         self._bar: Any = None
+        self._detail = ""
         self._drawing = threading.Lock()
 
     @property
@@ -52,8 +53,12 @@ class Progress:
 
             self._bar = tqdm(total=self._total, unit=self._unit, leave=False, smoothing=0)
             self._bar.start_t = self._started
-        self._bar.n = done
+        self._bar.n, self._bar.total = done, self._total
         self._bar.set_postfix_str(detail)
+
+    def expect(self, total: int, detail: str) -> None:
+        """Changes the total, and the text that `advance` shows beside the bar."""
+        self._total, self._detail = total, detail
 
     def advance(self, done: int) -> None:
         """Shows it if that is due. Any thread may call this."""
@@ -61,7 +66,7 @@ class Progress:
             try:
                 self.quiet = self.elapsed + 0.2 if self.is_wanted() else math.inf
                 if self.quiet < math.inf:
-                    self.show(done)
+                    self.show(done, self._detail)
             finally:
                 self._drawing.release()
 

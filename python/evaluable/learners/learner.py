@@ -60,6 +60,7 @@ class Learner:
         predict_sets: What a run predicts: any of "train", "test" and "internal_valid".
         validate: The rows for early stopping: a share of the training rows, "test", or a `Task`.
         fit_params: Further keywords of the estimator's `fit`.
+        varied_params: The setting that `benchmark_grid` gave it, which results show as columns.
         fitted: What training made, or `None` before it. `model` is its estimator.
         substitute: The trained fallback that predicts for a learner that failed in a run.
 
@@ -73,6 +74,8 @@ class Learner:
         >>> ev.Learner(GaussianNB()).train(task).predict(task.features([0])).response.tolist()
         ['setosa']
     """
+
+    varied_params: Mapping[str, Any] = {}
 
     def __init__(
         self,
@@ -137,6 +140,8 @@ class Learner:
         """Sets the estimator's parameters for the next training, and returns the learner."""
         aliases = self._specification.aliases
         self.estimator.set_params(**{aliases.get(name, name): v for name, v in params.items()})
+        if self.varied_params:
+            self.varied_params = {k: params.get(k, v) for k, v in self.varied_params.items()}
         return self
 
     def clone(self) -> Self:

@@ -2,6 +2,7 @@
 
 from evaluable.plots.curves import calibration, precision_recall, roc, thresholds
 from evaluable.plots.errors import confusion_matrix, residuals
+from evaluable.plots.parameters import parameter
 from evaluable.plots.summaries import critical_difference, history, scores, slices
 
 __all__ = [
@@ -9,6 +10,7 @@ __all__ = [
     "confusion_matrix",
     "critical_difference",
     "history",
+    "parameter",
     "precision_recall",
     "residuals",
     "roc",

@@ -14,7 +14,7 @@ from evaluable.metrics.measure import BuiltInMeasure
 from evaluable.metrics.stream import Stream
 from evaluable.results import frames
 from evaluable.results.slices import keys_at
-from evaluable.results.table import Result, prediction_of
+from evaluable.results.table import Result, complete, prediction_of
 
 # The value of each measure that a plot asked for.
 Values = list[Any]
@@ -69,13 +69,13 @@ class Rows(NamedTuple):
 
 
 def _folds(result: Result) -> dict[str, list[Prediction]]:
-    """Returns the test predictions of each learner."""
+    """Returns the test predictions of each learner, less any that a race dropped."""
     if frames.count_tasks(result.tables) > 1:
         raise ValueError("predictions are drawn for one task; filter() to it first")
     frames.require_one_result_each(result.tables)
     return {
         table.learner_id: [prediction_of([each]) for each in table.primary()]
-        for table in result.tables
+        for table in (complete(result.tables) if result.is_benchmark else result.tables)
     }
 
 

@@ -55,13 +55,17 @@ def scores(
         colour = f"C{list(dict.fromkeys(own[1] for own in ids)).index(ids[row][1])}"
         jitter = (np.arange(len(values)) * 0.618 % 1 - 0.5) * 0.4 * (len(values) > 1)
         ax.scatter(values, row + jitter, s=12, alpha=0.45, color=colour, linewidths=0)
+        if table.dropped:
+            continue
         estimate = aggregated(table, [measure], None, TEST)[0][measure.id]
         with suppress(ValueError):
             interval, reasons = frames.ci_frame(table, [measure], options)
             warn_undefined(reasons)
             ax.plot(interval.iloc[0, 1:3].tolist(), [row, row], color="0.15", linewidth=1.5)
         ax.plot(estimate, row, "D", color=colour, markeredgecolor="0.15")
-    _listed(ax, [", ".join(plain(each[at]) for at in varying) for each in ids])
+    names = [", ".join(plain(each[at]) for at in varying) for each in ids]
+    notes = [" (dropped)" if table.dropped else "" for table in tables]
+    _listed(ax, [name + note for name, note in zip(names, notes, strict=True)])
     return ax
 
 

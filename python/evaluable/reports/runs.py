@@ -14,7 +14,7 @@ from evaluable.reports import pages
 from evaluable.results import frames
 from evaluable.results.intervals import METHODS
 from evaluable.results.options import Options
-from evaluable.results.table import ResultTable, Tables, prediction_of
+from evaluable.results.table import ResultTable, Tables, complete, prediction_of
 from evaluable.storage.files import PathLike
 
 _MOST_DETAILED = 8
@@ -115,7 +115,7 @@ def _named(ids: list[str], plural: str) -> str:
 def write_report(
     tables: list[ResultTable], path: PathLike, metrics: Metrics | None, by: Any, confidence: float
 ) -> None:
-    level = checked_confidence(confidence)
+    level, started, tables = checked_confidence(confidence), len(tables), complete(tables)
     measures = as_measures(_defaults(tables) if metrics is None else metrics)
     learners = list(dict.fromkeys(table.learner_id for table in tables))
     tasks = list(dict.fromkeys(table.data.id for table in tables))
@@ -123,6 +123,11 @@ def write_report(
         lines = (f"{t.data.id}: {len(t.data.rows):,} rows, {t.resampling!r}" for t in tables)
         for line in dict.fromkeys(lines):
             page.text(line)
+        if dropped := started - len(tables):
+            page.text(
+                f"A race dropped {dropped} of {started} results, which are left out. The others "
+                "were picked by these rows, which flatters their scores."
+            )
         if failures := sum(len(each.failures) for table in tables for each in table.iterations):
             page.text(f"A fallback made up for {failures} errors, and its predictions are scored.")
         _scores(page, tables, measures, level)

@@ -1,20 +1,19 @@
 """Several learners on several tasks, as one flat list of iterations."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from evaluable._checks import one_of
 from evaluable.data.task import Task, dataset_of
 from evaluable.learners.learner import Learner, as_learner
+from evaluable.metrics.measure import Metric, as_measures
 from evaluable.resampling.launch import Callbacks, Options, launch
 from evaluable.resampling.results import BenchmarkResult, ResampleResult
+from evaluable.resampling.settings import ParamValues, with_settings
 from evaluable.splits.foreign import as_resampling
 from evaluable.splits.resampling import Resampling
 from evaluable.storage.files import PathLike
-
-Settings = Sequence[Mapping[str, Any]] | Mapping[str, Any]
 
 
 class Entry(NamedTuple):
@@ -48,22 +47,11 @@ def _is_one_resampling(given: Any) -> bool:
     return not isinstance(given, Mapping)
 
 
-def _with_settings(learner: Learner, settings: Settings) -> list[Learner]:
-    variants = []
-    for setting in [settings] if isinstance(settings, Mapping) else settings or [{}]:
-        variant = learner.clone()
-        if setting:
-            variant.set_params(**setting)
-            variant.id += f"({', '.join(f'{k}={v!r}' for k, v in setting.items())})"
-        variants.append(variant)
-    return variants
-
-
 def benchmark_grid(
     tasks: Any,
     learners: Any,
     resamplings: Any,
-    param_values: Sequence[Settings] | Mapping[str, Settings] | None = None,
+    param_values: ParamValues | None = None,
     paired: bool = False,
 ) -> list[Entry]:
     """Every combination, by task, then learner, then resampling. All learners see the same splits.
@@ -72,8 +60,9 @@ def benchmark_grid(
         tasks: One, a list, or a dict whose keys are their ids; and so for the next two.
         learners: Learners or estimators.
         resamplings: Anything that `resample` takes.
-        param_values: A list of settings for each learner, in their order or by id. Each setting is
-            a dict of parameters, and has a result of its own.
+        param_values: The settings of each learner, in their order or by id, or those of the only
+            one. They are a `ParameterGrid`, a `ParameterSampler` or a list of dicts of parameters.
+            Each setting has a result of its own, and each parameter a column in tables of scores.
         paired: Use the first resampling for the first task alone, and so on.
     """
     every_task = _named(
@@ -87,18 +76,8 @@ def benchmark_grid(
     )
     is_one = isinstance(learners, Learner) or hasattr(learners, "fit")
     models = _named(learners, as_learner, is_one, False)
-    if isinstance(param_values, Mapping):
-        known = [learner.id for learner in models]
-        by_id = {one_of(id, known, "learner"): each for id, each in param_values.items()}
-        param_values = [by_id.get(id, ()) for id in known]
     if param_values is not None:
-        if len(param_values) != len(models):
-            raise ValueError(
-                f"param_values needs a list of settings for each of the {len(models)} learners"
-            )
-        models = [
-            v for pair in zip(models, param_values, strict=True) for v in _with_settings(*pair)
-        ]
+        models = with_settings(models, param_values)
     if not paired:
         return [Entry(*row) for row in product(every_task, models, rules)]
     if len(every_task) != len(rules):
@@ -114,6 +93,7 @@ def benchmark(
     design: Iterable[tuple[Any, Any, Any]],
     callbacks: Callbacks = None,
     *,
+    race: Metric | Literal[False] | None = None,
     seed: int | None = None,
     store_models: bool = False,
     n_jobs: int | None = None,
@@ -127,7 +107,22 @@ def benchmark(
 ) -> BenchmarkResult:
     """Resamples each (task, learner, resampling) of a design, such as one from `benchmark_grid`.
 
-    The other arguments are those of `resample`.
+    With a metric as `race`, the learners of each task and resampling run one fold at a time, and
+    those that are clearly behind by it are dropped. They keep their folds in `score`, but have NaN
+    in `aggregate`, `ranks` and `ci`. The other arguments are those of `resample`.
+
+    Returns:
+        A result for each row of the design, in order.
+
+    Raises:
+        ValueError: The design is empty, or `race` has no direction or does not suit the splits.
+
+    Example:
+        >>> import evaluable as ev
+        >>> learners = [ev.lrn("classif.rpart"), ev.lrn("classif.featureless")]
+        >>> design = ev.benchmark_grid(ev.tsk("iris"), learners, ev.rsmp("cv", folds=5))
+        >>> ev.benchmark(design, race="accuracy", seed=1).aggregate()["iters"].tolist()
+        [5, 1]
     """
     rows = list(design)
     if not rows or not all(isinstance(row, tuple | list) and len(row) == 3 for row in rows):
@@ -147,4 +142,6 @@ def benchmark(
         use_weights,
         predict_sets,
     )
-    return BenchmarkResult(map(ResampleResult, launch(rows, options, is_benchmark=True)))
+    measure = None if race is None or race is False else as_measures([race])[0]
+    tables = launch(rows, options, is_benchmark=True, race=measure)
+    return BenchmarkResult(map(ResampleResult, tables))

@@ -15,8 +15,10 @@ from evaluable.execution import recording
 from evaluable.execution.placement import Request
 from evaluable.learners.learner import Learner, as_learner
 from evaluable.learners.registry import lrn
-from evaluable.metrics.measure import checked_predict_sets
+from evaluable.metrics.measure import Measure, checked_predict_sets
+from evaluable.metrics.undefined import warn_undefined
 from evaluable.models.fitted import warn_of_unseen_classes
+from evaluable.results.referee import Referee
 from evaluable.results.table import ResultTable
 from evaluable.splits.foreign import as_resampling
 from evaluable.splits.resampling import Resampling
@@ -137,7 +139,9 @@ def _warn_of_problems(tables: list[ResultTable]) -> None:
     warn_of_unseen_classes(labels, where)
 
 
-def launch(design: Design, options: Options, is_benchmark: bool) -> list[ResultTable]:
+def launch(
+    design: Design, options: Options, is_benchmark: bool, race: Measure | None = None
+) -> list[ResultTable]:
     """Runs each (task, learner, resampling) of a design, and returns a table for each."""
     request = Request(options.n_jobs, options.backend, options.timeout)
     store = None if options.store is None else Store(options.store)
@@ -145,6 +149,7 @@ def launch(design: Design, options: Options, is_benchmark: bool) -> list[ResultT
     if isinstance(options.predict_sets, Iterable) and not isinstance(options.predict_sets, str):
         options = options._replace(predict_sets=list(options.predict_sets))
     jobs = _jobs(design, options, seed, is_benchmark)
+    referee = None if race is None else Referee(jobs, [id(task) for task, _, _ in design], race)
     # With a store, what one iteration wrote for the next would be missing when a run resumes.
     copies_callbacks = store is not None or not request.is_one_job_here
     study = Study(jobs, _listed(options.callbacks), options.store_models, copies_callbacks)
@@ -154,8 +159,12 @@ def launch(design: Design, options: Options, is_benchmark: bool) -> list[ResultT
         stored = None
         if store is not None:
             stored = stack.enter_context(closing(StoredStudy(store, study, request.timeout)))
-        iterations = run_study(study, request, stored, options.progress)
+        iterations = run_study(study, request, stored, options.progress, referee)
+    count = sum(map(len, iterations))
     logger().info("finished %d iterations in %.3g s", count, time.perf_counter() - started)
-    tables = [ResultTable(*pair) for pair in zip(jobs, iterations, strict=True)]
+    dropped = referee.dropped if referee else {}
+    tables = [ResultTable(job, iterations[at], dropped.get(at)) for at, job in enumerate(jobs)]
+    if referee:
+        warn_undefined(referee.undefined, stacklevel=4)
     _warn_of_problems(tables)
     return tables

@@ -14,6 +14,7 @@ from evaluable.learners.prediction import Prediction
 from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures, checked_predict_sets
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.results import frames, saving, scores
+from evaluable.results.choice import Best, best_of
 from evaluable.results.options import Options
 from evaluable.results.scores import Sets
 from evaluable.results.table import IDS, ResultTable, prediction_of
@@ -71,6 +72,11 @@ class ResampleResult:
     @property
     def iters(self) -> int:
         return len(self.table.iterations)
+
+    @property
+    def dropped(self) -> str | None:
+        """Why a race dropped the learner, if one did. `aggregate` and `ci` are then NaN."""
+        return self.table.dropped
 
     @property
     def iterations(self) -> list[int]:
@@ -225,7 +231,7 @@ class ResampleResult:
         if not wanted:
             raise ValueError("at least one iteration must be kept")
         kept = [known[one_of(number, known, "iteration")] for number in wanted]
-        self.table = ResultTable(self.table.job, kept)
+        self.table = replace(self.table, iterations=kept)
         return self
 
     def discard(self, backends: bool = False, models: bool = False) -> Self:
@@ -245,6 +251,8 @@ class ResampleResult:
         notes = {"none": "", "both": ", weighted fit and score"}
         weighted = notes.get(self.use_weights, f", weighted {self.use_weights} only")
         splits = f"{self.iters} iterations of {self.resampling!r}{weighted}"
+        if self.dropped:
+            splits += ", dropped from a race"
         return f"ResampleResult: {self.learner.id!r} on {self.task.id!r}, {splits}"
 
     def _summary(self) -> pandas.DataFrame:
@@ -337,8 +345,8 @@ class BenchmarkResult:
         def score(table: ResultTable, measures: list[Measure], may_raise: bool) -> Any:
             return frames.score_frame(table, measures, predict_sets, may_raise)
 
-        found = frames.for_each(self.tables, metrics, score)
-        return frames.stacked(self.tables, [frame.reset_index() for frame in found])
+        found = frames.for_each(self.tables, metrics, score, is_by_iteration=True)
+        return frames.stacked_with_params(self.tables, found)
 
     def aggregate(
         self,
@@ -346,7 +354,7 @@ class BenchmarkResult:
         average: str | None = None,
         predict_sets: Sets = "test",
     ) -> pandas.DataFrame:
-        """A row for each result."""
+        """A row for each result. One that a race dropped has NaN, and is marked as `dropped`."""
         return frames.aggregates(self.tables, metrics, average, predict_sets)
 
     def obs_loss(
@@ -371,7 +379,38 @@ class BenchmarkResult:
             metrics,
             lambda table, measures, _: frames.ci_frame(table, measures, options),
         )
-        return frames.stacked(self.tables, [frame.reset_index() for frame in found])
+        return frames.stacked_with_params(self.tables, found)
+
+    def best(
+        self,
+        metric: Metric | None = None,
+        confidence: float = 0.95,
+        *,
+        n_resamples: int | None = None,
+    ) -> Best:
+        """Returns the learner with the best `aggregate`, and an estimate corrected for that choice.
+
+        The choice is repeated on 1,000 resamples of the test rows, or `n_resamples`, so nothing is
+        fitted. Of tied learners the first wins, and one that a race dropped never does. Where `ci`
+        knows no valid interval for the splits, the estimate and its ends are NaN, with a warning.
+
+        Raises:
+            ValueError: There are several tasks or different splits, or the metric has no direction
+                or is undefined for every learner.
+
+        Example:
+            >>> import evaluable as ev
+            >>> depths = [{"maxdepth": depth} for depth in (1, 3)]
+            >>> tree, folds = ev.lrn("classif.rpart"), ev.rsmp("cv", folds=3)
+            >>> bmr = ev.benchmark(ev.benchmark_grid(ev.tsk("iris"), tree, folds, depths), seed=1)
+            >>> best = bmr.best("accuracy")
+            >>> best.params, best.lower < best.estimate <= best.score
+            ({'maxdepth': 3}, True)
+        """
+        options = Options(confidence, n_resamples=n_resamples)
+        best, reasons = best_of(self.tables, frames.one_measure(self.tables, metric), options)
+        warn_undefined(reasons)
+        return best
 
     def compare(
         self, metric: Metric | None = None, baseline: str | None = None, confidence: float = 0.95
@@ -464,7 +503,8 @@ class BenchmarkResult:
         return found
 
     def _summary(self) -> pandas.DataFrame:
-        return pandas.DataFrame([table.ids | frames.summary(table) for table in self.tables])
+        frame = pandas.DataFrame([table.ids | frames.summary(table) for table in self.tables])
+        return frames.with_dropped(frame, self.tables)
 
     def __getitem__(self, key: int | str) -> ResampleResult:
         if not isinstance(key, str):

@@ -15,11 +15,11 @@ from evaluable.metrics.intervals import interval_frame
 from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures, distinct_ids
 from evaluable.metrics.slices import flattened, warn_once
 from evaluable.metrics.undefined import warn_undefined
-from evaluable.results import comparison, intervals, scores
+from evaluable.results import comparison, intervals, parameters, scores
 from evaluable.results.options import NO_METHOD, Options
 from evaluable.results.scores import Reasons, Sets
 from evaluable.results.slices import slices_of
-from evaluable.results.table import IDS, TEST, ResultTable
+from evaluable.results.table import IDS, TEST, ResultTable, complete, require_complete
 from evaluable.trials.job import Failure
 
 Tables = Sequence[ResultTable]
@@ -88,14 +88,22 @@ def stacked(tables: Tables, frames: Sequence[pandas.DataFrame]) -> pandas.DataFr
     return pandas.concat(with_rows or labelled[:1], ignore_index=True)
 
 
+def stacked_with_params(tables: Tables, frames: Sequence[pandas.DataFrame]) -> pandas.DataFrame:
+    """Returns them `stacked`, with their indexes and the varied parameters as columns."""
+    whole = stacked(tables, [frame.reset_index() for frame in frames])
+    return parameters.with_params(whole, tables, list(map(len, frames)))
+
+
 def for_each[T](
     tables: Tables,
     metrics: Metrics | None,
     compute: Callable[[ResultTable, list[Measure], bool], tuple[T, Reasons]],
+    is_by_iteration: bool = False,
 ) -> list[T]:
     """Returns what `compute` gives for each table. Its last argument says whether it may raise.
 
-    A learner that no metric can score does not take the others with it.
+    A learner that no metric can score does not take the others with it. One that a race dropped has
+    values only by iteration, and that it has no others is no cause for a warning.
     """
     given = None if metrics is None else as_measures(metrics)
     values, reasons, failures = [], dict[str, list[str]](), []
@@ -106,10 +114,12 @@ def for_each[T](
             failures.append(error)
             value, undefined = compute(table, table.measures(given), False)
         values.append(value)
+        if table.dropped and not is_by_iteration:
+            continue
         for key, reason in undefined.items():
             located = f"for {table.learner_id!r} on {table.data.id!r} {reason}"
             reasons.setdefault(key, []).append(type(reason)(located))
-    if len(failures) == len(tables):
+    if failures and len(failures) == sum(is_by_iteration or not it.dropped for it in tables):
         raise failures[0]
     for key, (first, *others) in reasons.items():
         more = f"; and for {len(others)} more results" if others else ""
@@ -125,7 +135,13 @@ def aggregates(
 
     pairs = zip(tables, for_each(tables, metrics, aggregate), strict=True)
     rows = [table.ids | {"iters": len(table.iterations)} | values for table, values in pairs]
-    return pandas.DataFrame(rows)
+    return parameters.with_params(with_dropped(pandas.DataFrame(rows), tables), tables)
+
+
+def with_dropped(frame: pandas.DataFrame, tables: Tables) -> pandas.DataFrame:
+    """Marks, in a frame with a row for each table, those that a race dropped, if it dropped any."""
+    marks = [bool(table.dropped) for table in tables]
+    return frame.assign(dropped=marks) if any(marks) else frame
 
 
 def one_measure(tables: Tables, metric: Metric | None) -> Measure:
@@ -135,11 +151,10 @@ def one_measure(tables: Tables, metric: Metric | None) -> Measure:
 
 def ranks(tables: Tables, metric: Metric | None, average: str | None = None) -> pandas.DataFrame:
     measure = one_measure(tables, metric)
-    if measure.minimize is None:
-        raise ValueError(f"{measure.id} does not say whether lower is better; see msr(minimize=)")
+    is_loss = scores.sign_of_loss(measure) > 0
     frame = aggregates(tables, measure, average)
     by_task = frame.groupby(["task_id", "resampling_id"])[measure.id]
-    return frame.assign(rank=by_task.rank(ascending=measure.minimize))
+    return frame.assign(rank=by_task.rank(ascending=is_loss))
 
 
 def require_one_result_each(tables: Tables) -> None:
@@ -158,6 +173,8 @@ def count_tasks(tables: Tables) -> int:
 
 def _one_rank_each(tables: Tables, metric: Metric | None) -> pandas.DataFrame:
     require_one_result_each(tables)
+    for table in tables:
+        require_complete(table, "ranks over tasks need a run without race=")
     if len({(table.data.id, table.resampling.id) for table in tables}) > count_tasks(tables):
         raise ValueError("the learners of a task must share one resampling to be ranked")
     return ranks(tables, metric)
@@ -175,7 +192,12 @@ def compared(
     if count_tasks(tables) > 1:
         return comparison.across_tasks(_one_rank_each(tables, metric), baseline, options.confidence)
     require_one_result_each(tables)
-    frame, reasons = comparison.on_one_task(tables, one_measure(tables, metric), baseline, options)
+    finished = complete(tables)
+    for table in tables:
+        if table.learner_id == baseline or len(finished) == 1:
+            require_complete(table, "only learners that ran on every fold can be compared")
+    measure = one_measure(tables, metric)
+    frame, reasons = comparison.on_one_task(finished, measure, baseline, options)
     warn_undefined(reasons, stacklevel=4)
     return frame
 
@@ -191,6 +213,7 @@ def sliced(
     if by is None:
         raise TypeError("slices needs by=: a column's name, or its values")
     options = None if confidence is None else Options(confidence, n_resamples=n_resamples)
+    tables = complete(tables)
     results = [slices_of(table, table.measures(metrics), by, options) for table in tables]
     found = [slices for slices, _ in results]
     if is_benchmark:

@@ -174,6 +174,8 @@ def interval_of(
     table: ResultTable, measure: Measure, method: str | None, options: Options
 ) -> Interval:
     """Returns the interval by a named method, or else the default."""
+    if table.dropped:
+        return refused(math.nan, f"the learner was {table.dropped}")
     valid = valid_methods(table, measure)
     if method is not None and (method := method.removeprefix("ci.")) not in valid:
         raise ValueError(

@@ -22,7 +22,7 @@ _RESAMPLES_OF_DIFFERENCES = 2000
 _TOO_FEW = "it needs two rows or groups or more on which the metric can vary"
 
 
-def _population(table: ResultTable, parts: Sequence[Part]) -> Population | None:
+def population_of(table: ResultTable, parts: Sequence[Part]) -> Population | None:
     """Returns the rows of these parts, unless they are too few for any interval."""
     if not parts:
         return None
@@ -64,7 +64,7 @@ def of_estimate(
     """Returns the interval of an estimate that is defined, in closed form if there is one."""
     if reason := intervals.refusal(measure):
         return refused(estimate, reason)
-    if (population := _population(table, parts)) is None:
+    if (population := population_of(table, parts)) is None:
         return refused(estimate, _TOO_FEW)
     samples: list[Sample] = [MeanOfParts(parts, measure, population)]
     units, confidence, found = population.units, options.confidence, None
@@ -85,7 +85,7 @@ def of_differences(
     confidence: float,
 ) -> dict[tuple[int, int], Interval]:
     """Returns the interval of each gap between two learners, whose parts are of the same rows."""
-    if (population := _population(table, learners[0])) is None:
+    if (population := population_of(table, learners[0])) is None:
         return {pair: refused(gap, _TOO_FEW) for pair, gap in gaps.items()}
     compared = {at for pair in gaps for at in pair}
     samples = {at: MeanOfParts(learners[at], measure, population) for at in compared}

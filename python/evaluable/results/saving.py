@@ -196,6 +196,8 @@ def save(results: Sequence[ResultTable], is_benchmark: bool, path: PathLike) -> 
             "fallback": job.fallback and records.of_learner(job.fallback),
             "resampling": _of_resampling(job.resampling),
             "iterations": iterations,
+            "params": dict(result.params),
+            "dropped": result.dropped,
         }
         names = [named(f"predictions-{nr}", "parquet", data) for data in tables.files()]
         entries.append(
@@ -245,6 +247,7 @@ def _result_of(entry: dict[str, Any], files: dict[str, bytes], reader: Decoder) 
         entry[key] and records.learner_of(reader.decode(entry[key]), task.dataset)
         for key in ("learner", "fallback")
     )
+    learner.varied_params = dict(reader.decode(entry.get("params")) or {})
     job = Job(
         task,
         learner,
@@ -263,6 +266,7 @@ def _result_of(entry: dict[str, Any], files: dict[str, bytes], reader: Decoder) 
             records.iteration_of(each, job, partial(_predictions_of, tables))
             for each in reader.decode(entry["iterations"])
         ],
+        entry.get("dropped"),
     )
 
 

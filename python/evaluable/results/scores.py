@@ -125,6 +125,13 @@ def score_parts(
     return scores
 
 
+def sign_of_loss(measure: Measure) -> int:
+    """Returns the factor that makes lower values better. Raises if the measure does not say."""
+    if measure.minimize is None:
+        raise ValueError(f"{measure.id} does not say whether lower is better; see msr(minimize=)")
+    return 1 if measure.minimize else -1
+
+
 def is_across_iterations(measure: Measure) -> bool:
     return measure.name in _ACROSS_ITERATIONS
 
@@ -164,6 +171,9 @@ def aggregated(
     if average is not None:
         one_of(average, ("macro", "micro", "weighted", "macro_weighted"), "average")
     sets, iterations = checked_predict_sets(sets), table.primary()
+    if table.dropped:
+        ids = distinct_ids(measures)
+        return dict.fromkeys(ids, math.nan), dict.fromkeys(ids, f"the learner was {table.dropped}")
     pooled = [
         each
         for each in measures

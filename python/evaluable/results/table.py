@@ -32,10 +32,16 @@ def prediction_of(iterations: Iterable[Iteration], sets: Sequence[str] = TEST) -
 
 @dataclass(frozen=True, eq=False)
 class ResultTable:
-    """One learner on one task, with a row for each iteration."""
+    """One learner on one task, with a row for each iteration.
+
+    Attributes:
+        dropped: Why a race dropped it, if one did. It then has only its first iterations, and no
+            score over them may stand beside those of complete tables.
+    """
 
     job: Job
     iterations: list[Iteration]
+    dropped: str | None = None
 
     @property
     def data(self) -> Dataset:
@@ -48,6 +54,11 @@ class ResultTable:
     @property
     def learner_id(self) -> str:
         return self.job.learner.id
+
+    @property
+    def params(self) -> Mapping[str, Any]:
+        """The parameters that the benchmark varied."""
+        return self.job.learner.varied_params
 
     @property
     def ids(self) -> dict[str, str]:
@@ -84,7 +95,7 @@ class ResultTable:
             }
             return iteration._replace(predictions=predictions)
 
-        return ResultTable(self.job, list(map(changed, self.iterations)))
+        return replace(self, iterations=list(map(changed, self.iterations)))
 
     def lightened(self, keeps_features: bool, keeps_models: bool) -> "ResultTable":
         data = self.data if keeps_features else self.data.without_features()
@@ -92,7 +103,19 @@ class ResultTable:
             each._replace(learner=each.learner.lightened(data, keeps_models))
             for each in self.iterations
         ]
-        return ResultTable(self.job._replace(task=ReadOnlyTask(data)), iterations)
+        return replace(self, job=self.job._replace(task=ReadOnlyTask(data)), iterations=iterations)
+
+
+def require_complete(table: ResultTable, advice: str) -> None:
+    if table.dropped:
+        raise ValueError(f"{table.learner_id!r} on {table.data.id!r} was {table.dropped}; {advice}")
+
+
+def complete(tables: Sequence[ResultTable]) -> list[ResultTable]:
+    """Returns those that no race dropped, and raises `ValueError` if there are none."""
+    if not (found := [table for table in tables if not table.dropped]):
+        require_complete(tables[0], "score() has the folds that it ran on")
+    return found
 
 
 @runtime_checkable

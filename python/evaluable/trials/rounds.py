@@ -1,6 +1,9 @@
 """Runs a study in rounds, each of which is decided from the complete earlier ones."""
 
+from collections.abc import Iterator, Mapping
 from contextlib import closing
+from itertools import chain, islice
+from typing import NamedTuple, Protocol
 
 from evaluable._progress import Progress, logger
 from evaluable.execution.placement import Request
@@ -11,10 +14,37 @@ from evaluable.trials.store import StoredStudy
 from evaluable.trials.study import Bundle, Study, Trial, bundles_of
 
 
+class Round(NamedTuple):
+    """Trials that may run in any order.
+
+    Attributes:
+        most_to_run: How many trials of this round and the later ones may still have to run.
+        detail: What the progress bar says meanwhile.
+    """
+
+    trials: list[Trial]
+    most_to_run: int
+    detail: str = ""
+
+
+class Schedule(Protocol):
+    """Decides which trials run, as the referee of a race does."""
+
+    def rounds(self, done: Mapping[Trial, Iteration]) -> Iterator[Round]:
+        """Yields the rounds. The trials of each are in `done` before the next is asked for."""
+
+
 def run_study(
-    study: Study, request: Request, stored: StoredStudy | None, progress: bool | None
+    study: Study,
+    request: Request,
+    stored: StoredStudy | None,
+    progress: bool | None,
+    schedule: Schedule | None = None,
 ) -> list[list[Iteration]]:
-    """Returns the iterations of each job. Those that the store can vouch for do not run."""
+    """Returns the iterations of each job: all, or those that the schedule asks for.
+
+    Those that the store can vouch for do not run.
+    """
     trials = study.trials()
     done: dict[Trial, Iteration] = stored.trusted() if stored else {}
 
@@ -30,7 +60,19 @@ def run_study(
 
         workers.run_round(bundles, deliver)
 
-    if len(done) < len(trials):
+    wanted: list[Trial] = []
+
+    def unfinished_rounds() -> Iterator[Round]:
+        """Yields what is not done of each round."""
+        for each in schedule.rounds(done) if schedule else [Round(trials, len(trials) - len(done))]:
+            wanted.extend(each.trials)
+            if due := [trial for trial in each.trials if trial not in done]:
+                yield each._replace(trials=due)
+
+    rounds, has_checks = unfinished_rounds(), bool(stored and stored.checks)
+    # No worker starts if the store has all that is wanted. What it has may await the checks.
+    first = [] if has_checks else list(islice(rounds, 1))
+    if first or has_checks:
         with (
             closing(Progress(progress, len(trials), "it")) as bar,
             workers_for(study, request, len(trials) - len(done)) as workers,
@@ -39,8 +81,10 @@ def run_study(
                 run_round(workers, stored.checks, keeps=False)
                 done |= stored.confirmed_by(done)
                 logger().info("%d of %d iterations are done so far", len(done), len(trials))
-            run_round(workers, [trial for trial in trials if trial not in done], keeps=True)
+            for each in chain(first, rounds):
+                bar.expect(len(done) + each.most_to_run, each.detail)
+                run_round(workers, each.trials, keeps=True)
     by_job: list[list[Iteration]] = [[] for _ in study.jobs]
-    for trial in trials:
+    for trial in wanted:
         by_job[trial.job].append(done[trial])
     return by_job

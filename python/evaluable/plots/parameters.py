@@ -1,0 +1,93 @@
+"""A plot of the scores of a search against one of its parameters."""
+
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evaluable._checks import one_of
+from evaluable.metrics.measure import Metric
+from evaluable.plots.axes import legend, plain, prepared
+from evaluable.results import frames, parameters
+from evaluable.results.table import Result, ResultTable, complete
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_LINES = 10
+# Positive values whose largest is this many times the smallest get a logarithmic axis.
+_SPAN_OF_LOG_AXIS = 50
+
+
+def _places(ax: "Axes", values: list[Any]) -> list[float]:
+    """Returns where each value is drawn, and sets up the axis for them."""
+    if all(
+        isinstance(each, Real) and not isinstance(each, bool) and np.isfinite(float(each))
+        for each in values
+    ):
+        if min(values) > 0 and max(values) >= _SPAN_OF_LOG_AXIS * min(values):
+            ax.set_xscale("log")
+        return list(map(float, values))
+    names = list(dict.fromkeys(map(str, values)))
+    ax.set_xticks(range(len(names)), list(map(plain, names)))
+    return [names.index(str(each)) for each in values]
+
+
+def _line_of(table: ResultTable, name: str, names_learner: bool) -> str:
+    others = [f"{key}={value}" for key, value in table.params.items() if key != name]
+    return ", ".join([_stem(table), *others] if names_learner else others)
+
+
+def _stem(table: ResultTable) -> str:
+    """Returns the id that the learner had before a setting was added to it."""
+    return table.learner_id.partition(f"({next(iter(table.params))}=")[0]
+
+
+def parameter(
+    result: Result, name: str, metric: Metric | None = None, *, ax: "Axes | None" = None
+) -> "Axes":
+    """Draws each learner's `aggregate` against a parameter from `param_values`; returns the axes.
+
+    Learners whose other parameters agree are joined by a line, if that makes ten lines at most.
+    Those that a race dropped have no score, and are marks at the bottom.
+
+    Raises:
+        ValueError: No learner varied the parameter, or there are several tasks or resamplings.
+
+    Example:
+        >>> import evaluable as ev
+        >>> depths = [{"maxdepth": depth} for depth in (1, 2, 4)]
+        >>> tree, folds = ev.lrn("classif.rpart"), ev.rsmp("cv", folds=3)
+        >>> bmr = ev.benchmark(ev.benchmark_grid(ev.tsk("iris"), tree, folds, depths))
+        >>> from matplotlib.figure import Figure
+        >>> ev.plots.parameter(bmr, "maxdepth", ax=Figure().subplots()).get_xlabel()
+        'maxdepth'
+    """
+    if not (known := parameters.names_of(result.tables)):
+        raise ValueError("no parameter was varied; see param_values of benchmark_grid")
+    one_of(name, known, "parameter")
+    tables = [table for table in result.tables if name in table.params]
+    if frames.count_tasks(tables) > 1:
+        raise ValueError("a parameter is drawn for one task; filter() to it first")
+    frames.require_one_result_each(tables)
+    measure, finished = frames.one_measure(tables, metric), complete(tables)
+    scores = dict(zip(finished, frames.aggregates(finished, measure)[measure.id], strict=True))
+    ax = prepared(ax, plain(name), plain(measure.id))
+    places = dict(zip(tables, _places(ax, [each.params[name] for each in tables]), strict=True))
+    has_several = len(set(map(_stem, tables))) > 1
+    lines: dict[str, list[ResultTable]] = {}
+    for table in sorted(finished, key=places.__getitem__):
+        lines.setdefault(_line_of(table, name, has_several), []).append(table)
+    style = "o-"
+    if len(lines) > _MOST_LINES or len(lines) == len(finished):
+        lines, style = {}, "o"
+        for table in finished:
+            lines.setdefault(_stem(table) if has_several else "", []).append(table)
+    for label, own in lines.items():
+        across, up = [places[each] for each in own], [scores[each] for each in own]
+        ax.plot(across, up, style, markersize=4, label=plain(label) or None)
+    if dropped := [places[table] for table in tables if table.dropped]:
+        at_bottom = {"transform": ax.get_xaxis_transform(), "color": "0.55", "label": "dropped"}
+        ax.plot(dropped, [0.02] * len(dropped), "|", **at_bottom)  # type: ignore[arg-type]
+    legend(ax)
+    return ax

@@ -1,0 +1,158 @@
+"""How much a winner's score owes to having been picked, from a bootstrap of the choice.
+
+This follows Tsamardinos, Greasidou and Borboudakis's bootstrap bias correction: each resample of
+the test rows picks a winner by the rows that it drew, and scores it on those that it did not.
+
+After a race, the survivors were picked by the early folds already. So the rows of each fold score
+a pick among all candidates that ran on that fold, made from the folds that all of those ran on.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evaluable._core import Design, derive_seed
+from evaluable.inference.samples import Sample
+from evaluable.learners.prediction import Prediction
+from evaluable.metrics.intervals import Floats
+from evaluable.metrics.measure import Measure
+from evaluable.metrics.stream import Stream
+from evaluable.results import averaging
+from evaluable.results.folds import Part, folds_of, parts_of, taken, weights_of
+from evaluable.results.mean_of_parts import Population
+from evaluable.results.scores import sign_of_loss
+from evaluable.results.table import ResultTable
+
+type Counts = NDArray[np.uint8]
+type Picks = NDArray[np.intp]
+
+# Resamples are drawn in chunks of about this many counts, which bounds the memory.
+_COUNTS_AT_ONCE = 4_000_000
+_ROUNDING = 1e-12
+
+
+class _Contest:
+    """One fold, or a few small ones pooled, as each candidate that ran on it predicted it."""
+
+    def __init__(self, parts: Sequence[Part], measure: Measure, population: Population) -> None:
+        self.share, self._measure = parts[0].share, measure
+        self._rows = [part.rows for part in parts]
+        first = self._rows[0]
+        self._units = population.units.of_rows[population.row_ids.searchsorted(first.row_ids)]
+        self._losses: Floats | None = None
+        self._samples: list[Sample] = []
+        if measure.pooling != "other" and np.ndim(first.truth) == 1:
+            self._losses = np.column_stack([rows.losses(measure) for rows in self._rows])
+        else:
+            self._samples = list(map(self._sample, self._rows))
+
+    def _sample(self, rows: Prediction) -> Sample:
+        classes, positive, given = rows.scoring_arguments()
+        return Sample([self._measure], rows.truth, given, self._units, classes, positive)
+
+    def _from_losses(self, counts: Counts | NDArray[np.bool_]) -> Floats:
+        assert self._losses is not None
+        weights = counts * weights_of(self._rows[0])
+        means = weights @ self._losses / weights.sum(axis=1, keepdims=True)
+        return np.asarray(np.sqrt(means) if self._measure.pooling == "root" else means)
+
+    def drawn(self, design: Design, counts: Counts) -> Floats:
+        """Returns the scores on the rows that were drawn, by resample and then by candidate."""
+        if self._losses is not None:
+            return self._from_losses(counts[:, self._units])
+        return np.column_stack([sample.replicates(design) for sample in self._samples])
+
+    def left_out(self, counts: Counts, picks: Picks) -> Floats:
+        """Returns the score of each resample's pick on the rows that it did not draw, or NaN."""
+        is_out = counts[:, self._units] == 0
+        if self._losses is not None:
+            return np.asarray(self._from_losses(is_out)[np.arange(len(picks)), picks])
+        values = np.full(len(picks), np.nan)
+        for candidate in np.unique(picks):
+            own = np.flatnonzero(picks == candidate)
+            resamples, places = np.nonzero(is_out[own])
+            if len(places):
+                rows = taken(self._rows[candidate], places)
+                classes, positive, given = rows.scoring_arguments()
+                stream = Stream([self._measure], classes, positive)
+                stream.update(rows.truth, **given, by=own[resamples])
+                column = stream.slice_values().frame()[self._measure.id]
+                values[column.index] = column
+        return values / is_out.mean(axis=1) if averaging.is_total(self._measure) else values
+
+
+class _Stage(NamedTuple):
+    """Folds in a row on which the same candidates ran. Without a race there is one stage."""
+
+    candidates: list[int]
+    contests: list[_Contest]
+
+
+def _stages(
+    tables: Sequence[ResultTable], winner: int, measure: Measure, population: Population
+) -> list[_Stage]:
+    folds, stages = [folds_of(table) for table in tables], []
+    for start, end in pairwise(sorted({0, *map(len, folds)})):
+        candidates = [at for at, own in enumerate(folds) if len(own) >= end]
+        # The parts of a total have their share of all folds already.
+        share = 1 if averaging.is_total(measure) else (end - start) / len(folds[winner])
+        parts = [parts_of(tables[winner], folds[at][start:end], measure) for at in candidates]
+        contests = [_Contest(same, measure, population) for same in zip(*parts, strict=True)]
+        for contest in contests:
+            contest.share *= share
+        stages.append(_Stage(candidates, contests))
+    return stages
+
+
+def _first_of_lowest(losses: Floats) -> Picks:
+    lowest = losses.min(axis=1, keepdims=True)
+    return np.asarray((losses <= lowest + _ROUNDING * np.abs(lowest)).argmax(axis=1))
+
+
+def _one_chunk(stages: list[_Stage], winner: int, sign: int, design: Design) -> Floats:
+    counts = np.array([design.counts(number) for number in range(design.count)])
+    losses = np.zeros((design.count, stages[0].candidates[-1] + 1))
+    values, shares = [], []
+    for candidates, contests in stages:
+        for contest in contests:
+            drawn = sign * contest.share * contest.drawn(design, counts)
+            # An undefined score loses, unless the rows define nobody's.
+            is_undefined = np.isnan(drawn)
+            instead = np.where(is_undefined.all(axis=1, keepdims=True), 0, np.inf)
+            losses[:, candidates] += np.where(is_undefined, instead, drawn)
+        picks = _first_of_lowest(losses[:, candidates])
+        fixed = np.full(design.count, candidates.index(winner))
+        for contest in contests:
+            values.append([contest.left_out(counts, each) for each in (picks, fixed)])
+            shares.append(contest.share)
+    is_defined = np.isfinite(np.array(values)).all(axis=1, keepdims=True)
+    weights = is_defined * np.reshape(shares, (-1, 1, 1))
+    means = (np.where(is_defined, values, 0) * weights).sum(axis=0) / weights.sum(axis=0)
+    return np.asarray(means * sum(shares))
+
+
+def left_out_scores(
+    tables: Sequence[ResultTable],
+    winner: int,
+    measure: Measure,
+    population: Population,
+    resamples: int,
+) -> tuple[Floats, Floats]:
+    """Returns the score of each resample's pick on the rows that it left out, and the winner's.
+
+    Rows or groups are drawn once for all folds and repeats. A resample that defines no score is
+    left out of both.
+    """
+    stages, sign = _stages(tables, winner, measure, population), sign_of_loss(measure)
+    at_once = max(_COUNTS_AT_ONCE // len(population.row_ids), 1)
+    chunks = []
+    with np.errstate(invalid="ignore", divide="ignore"):
+        for start in range(0, resamples, at_once):
+            seed = derive_seed(tables[winner].job.seed, start)
+            design = population.units.resamples(min(at_once, resamples - start), seed)
+            chunks.append(_one_chunk(stages, winner, sign, design))
+    picked, fixed = np.concatenate(chunks, axis=1)
+    return picked[np.isfinite(picked)], fixed[np.isfinite(picked)]
