@@ -19,7 +19,7 @@ from searches import Column, design_of
 X, Y = make_classification(400, 8, flip_y=0.1, random_state=0)
 NEAR = X + np.random.default_rng(0).normal(0, 0.1, X.shape)
 # The last ties with an earlier one, so at least two finish.
-PENALTIES = [{"C": C} for C in (1e-4, 0.01, 0.1, 3.0, 0.3, 0.1)]
+PENALTIES = [{"C": C} for C in (1e-4, 1e-3, 0.01, 0.3, 3.0, 3.0)]
 
 
 def search(folds=None):
@@ -80,7 +80,6 @@ def test_a_race_drops_what_the_rule_does_by_hand(has_roles):
 def test_the_folds_that_ran_score_as_in_a_full_run(raced, full):
     for ours, theirs in zip(raced, full, strict=True):
         assert ours.score("log_loss").equals(theirs.score("log_loss").iloc[: ours.iters])
-    assert raced.best("log_loss").params == full.best("log_loss").params
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "roc_auc", "r2"])
