@@ -163,8 +163,9 @@ def measure_bias():
                 )
             own, corrected, coverage, width, seconds = np.mean(found, axis=0)
             error = 100 * np.std(found, axis=0)[1] / np.sqrt(runs)
+            spread = "All 80%" if lowest == 0.8 else f"{lowest:.0%} to 80%"
             print(
-                f"| {lowest:.0%} to 80% | {metric} | {'yes' if race else 'no'} | {runs} | "
+                f"| {spread} | {metric} | {'yes' if race else 'no'} | {runs} | "
                 f"{100 * own:+.2f} | {100 * corrected:+.2f} ± {error:.2f} | {coverage:.1%} | "
                 f"{100 * width:.1f} | {seconds:.2f} |",
                 flush=True,
