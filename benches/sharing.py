@@ -226,7 +226,10 @@ def search_row(title, read, model, settings, targets):
     cells = [shown(theirs)]
     for work in (by_benchmark, lambda: by_search(ev.GridSearchCV)):
         ours, got = best_time(work)
-        np.testing.assert_allclose(got, want, rtol=1e-9)
+        # scikit-learn scores XGBoost's float32 predictions in float32.
+        np.testing.assert_allclose(
+            got, want, rtol=1e-6 if type(model[-1]) is XGBRegressor else 1e-9
+        )
         cells.append(ratio(ours, theirs, targets and targets[0]))
     if targets and targets[1]:
         ways = other_ways(X, y, model, settings, options)

@@ -14,12 +14,14 @@ def fits_of(tables: Sequence[ResultTable]) -> "pandas.DataFrame":
 
     def row(table: ResultTable) -> dict[str, object]:
         notes = [each.note for each in table.iterations]
+        reasons = [table.dropped, *(note.obstacle for note in notes)]
         return {
             **table.ids,
             "iterations": len(notes),
             "fitted": sum(note.is_fitted for note in notes),
             "shared": ", ".join(dict.fromkeys(kind for note in notes for kind in note.shared)),
-            "reason": "; ".join(dict.fromkeys(note.obstacle for note in notes if note.obstacle)),
+            "dropped": table.dropped is not None,
+            "reason": "; ".join(dict.fromkeys(filter(None, reasons))),
         }
 
     return pandas.DataFrame(map(row, tables))
