@@ -258,3 +258,9 @@ def test_ridge_keeps_its_digits_on_hard_data(fault, has_scaler):
     models = [make_pipeline(StandardScaler(), each) if has_scaler else each for each in ridges]
     task = ev.Task(X, y)
     assert_same(outcome(task, models), outcome(task, models, share=False))
+
+
+def test_ridge_serves_more_penalties_than_it_takes_at_once():
+    models = [class_of("RidgeClassifier")(alpha) for alpha in np.logspace(-1, 3, 40)]
+    task = task_for("three classes", np.random.default_rng(0), True, False)
+    assert_same(outcome(task, models), outcome(task, models, share=False))

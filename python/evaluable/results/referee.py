@@ -17,9 +17,9 @@ from evaluable.metrics.measure import BuiltInMeasure, Measure
 from evaluable.results import design, scores
 from evaluable.results.table import TEST, ResultTable, prediction_of
 from evaluable.splits.resampling import Resampling
+from evaluable.trials.bundling import Trial
 from evaluable.trials.job import Iteration, Job
 from evaluable.trials.rounds import Round
-from evaluable.trials.study import Trial
 
 # With fewer rows of a class in a fold, their influences show too little of how a ranking varies.
 _FEWEST_OF_A_CLASS = 5

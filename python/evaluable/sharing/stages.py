@@ -28,7 +28,7 @@ class PredictedRows:
     row_ids: Rows
     read: Callable[[], Any]
     _features: Any = None
-    _kept: tuple[object, Any] = (None, None)
+    _kept: tuple[Hashable, Any] = (None, None)
 
     @property
     def features(self) -> Any:
@@ -36,9 +36,9 @@ class PredictedRows:
             self._features = self.read()
         return self._features
 
-    def once[T](self, asker: object, make: Callable[[], T]) -> T:
+    def once[T](self, asker: Hashable, make: Callable[[], T]) -> T:
         """Returns what `make` does, which is kept until another asks."""
-        if self._kept[0] is not asker:
+        if self._kept[0] != asker:
             self._kept = asker, make()
         return self._kept[1]  # type: ignore[no-any-return]
 

@@ -67,20 +67,21 @@ def one_target(inputs: Inputs) -> None:
 
 
 @cache
-def _default_of(kind: type) -> Estimator:
-    return kind()  # type: ignore[no-any-return]
+def _defaults_of(kind: type) -> tuple[dict[str, Hashable], set[str]]:
+    """Returns the key of each parameter's default, and the attributes of a new estimator."""
+    default = kind()
+    keys = {name: key_of(value) for name, value in default.get_params(deep=False).items()}
+    return keys, {*vars(default), "kwargs", "__sklearn_clone__"}
 
 
-def unknown_setting(estimator: Estimator, known: frozenset[str]) -> str:
+def unknown_setting(estimator: Estimator, params: Mapping[str, Any], known: frozenset[str]) -> str:
     """Returns a parameter or setting that is not at its default and not known, if there is one."""
-    default = _default_of(type(estimator))
-    given, defaults = estimator.get_params(deep=False), default.get_params(deep=False)
-    for name, value in given.items():
-        if name not in known and (name not in defaults or key_of(value) != key_of(defaults[name])):
-            return str(name)
+    defaults, attributes = _defaults_of(type(estimator))
+    for name, value in params.items():
+        if name not in known and key_of(value) != defaults.get(name):
+            return name
     # Such as a request for metadata, or a callback.
-    usual = {*vars(default), *given, "kwargs", "__sklearn_clone__"}
-    return min(vars(estimator).keys() - usual, default="")
+    return min(vars(estimator).keys() - attributes - params.keys(), default="")
 
 
 class Shortcut:
@@ -108,7 +109,7 @@ class Shortcut:
     def obstacle(self, estimator: Estimator) -> str:
         """Returns why it is not known to be exact for this estimator, or nothing if it is."""
         params = estimator.get_params(deep=False)
-        name = unknown_setting(estimator, self.known | {*self.varied, *self.allowed})
+        name = unknown_setting(estimator, params, self.known | {*self.varied, *self.allowed})
         for each, values in self.allowed.items():
             if each in params and key_of(params[each]) not in map(key_of, values):
                 name = name or each

@@ -1,7 +1,7 @@
 """The Gram matrix of each fold serves every ridge penalty and every split that trains on it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple
@@ -30,6 +30,7 @@ _WORST_CONDITION = 1e7
 _MOST_FEATURES = 2000
 # Rows are centred in pieces that stay in the cache.
 _CELLS_AT_ONCE = 1 << 17
+_PENALTIES_AT_ONCE = 32
 
 
 class _Moments(NamedTuple):
@@ -115,6 +116,19 @@ def _scales(moments: _Moments, width: int) -> Floats:
     return np.where(variances <= rounding, 1, np.sqrt(variances))
 
 
+def _products(features: Floats, means: Floats, slopes: Floats) -> Floats:
+    """Returns the centred features times the slopes of each penalty, which is their first axis."""
+    by_output = np.moveaxis(slopes, 1, -1)
+    flat, step = by_output.reshape(-1, len(means)), max(_CELLS_AT_ONCE // len(means), 64)
+    found = np.empty((len(flat), len(features)))
+    with np.errstate(invalid="ignore"):
+        for start in range(0, len(features), step):
+            found[:, start : start + step] = flat @ (features[start : start + step] - means).T
+    if not np.isfinite(found[0]).all():
+        raise ValueError("the rows to predict contain NaN or infinity, which ridge refuses")
+    return np.moveaxis(found.reshape(*by_output.shape[:-1], -1), -1, 1)
+
+
 class RidgePenalties(Shortcut):
     name = "Gram matrices"
     classes = names("Ridge RidgeClassifier")
@@ -131,7 +145,7 @@ class RidgePenalties(Shortcut):
 
     def absorbs(self, step: Estimator) -> bool:
         is_scaler = exact_name(step) == "StandardScaler"
-        return is_scaler and not unknown_setting(step, frozenset())
+        return is_scaler and not unknown_setting(step, step.get_params(), frozenset())
 
     def fit(self, estimator: Estimator, inputs: Inputs) -> tuple[Any, Serve]:
         one_target(inputs)
@@ -146,21 +160,27 @@ class RidgePenalties(Shortcut):
         # Of two classes, only the second has a column of scores.
         outputs = -1 if classes is None or len(classes) == 2 else slice(None)
 
-        def centred(rows: PredictedRows) -> Floats:
-            features = _matrix(rows.features) - moments.means[:width]
-            if not np.isfinite(features.sum()):
-                raise ValueError("the rows to predict contain NaN or infinity, which ridge refuses")
-            return features
+        def predicted(rows: PredictedRows, alphas: Sequence[float]) -> dict[float, Floats]:
+            """Returns the values of the rows under each penalty, from one pass over them."""
+            penalised = spreads + np.array(alphas)[:, None]
+            slopes = axes @ (along_axes / penalised[:, :, None]) / scales[:, None]
+            found = _products(_matrix(rows.features), moments.means[:width], slopes[:, :, outputs])
+            return dict(zip(alphas, found + moments.means[width:][outputs], strict=True))
+
+        def is_stable(alpha: float) -> bool:
+            return bool(spreads[-1] + alpha < _WORST_CONDITION * (spreads[0] + alpha))
+
+        planned = sorted(filter(is_stable, inputs.sizes))
 
         def serve(other: Estimator) -> Any:
-            penalised = spreads + other.alpha
-            if not penalised[-1] < _WORST_CONDITION * penalised[0]:
+            if not is_stable(alpha := float(other.alpha)):
                 return None
-            slopes = (axes @ (along_axes / penalised[:, None]) / scales[:, None])[:, outputs]
+            # A fixed batch of the penalties, so that its rounding is the same whichever are due.
+            start = planned.index(alpha) // _PENALTIES_AT_ONCE * _PENALTIES_AT_ONCE
+            batch = planned[start : start + _PENALTIES_AT_ONCE]
 
             def values(rows: PredictedRows) -> Floats:
-                found = rows.once(moments, lambda: centred(rows)) @ slopes
-                return np.asarray(found + moments.means[width:][outputs])
+                return rows.once((serve, start), lambda: predicted(rows, batch))[alpha]
 
             def labels(rows: PredictedRows) -> NDArray[Any]:
                 assert classes is not None
