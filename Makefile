@@ -92,6 +92,8 @@ generate: build
 bench: peers
 	.venv-torch/bin/python benches/targets.py
 	.venv-torch/bin/python benches/resampling.py
+	.venv-torch/bin/python benches/sharing.py
+	.venv-torch/bin/python benches/racing.py
 	.venv-torch/bin/python benches/scaling.py
 	.venv-torch/bin/python benches/inference.py
 	.venv-torch/bin/python benches/files.py

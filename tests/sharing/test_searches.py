@@ -35,7 +35,9 @@ def mean_margin(model, X, y):
     return float(np.mean(model.predict(X[:7]) == y[:7]) + model[0].mean_[0])
 
 
-@pytest.mark.parametrize("scoring", [None, ["roc_auc", "f1"], mean_margin], ids=str)
+@pytest.mark.parametrize(
+    "scoring", [None, ["roc_auc", "f1"], mean_margin], ids=["default", "names", "function"]
+)
 @pytest.mark.parametrize(("model", "grid"), SEARCHES, ids=lambda it: type(it).__name__)
 def test_a_search_has_scikit_learns_scores(model, grid, scoring):
     pipeline = Pipeline([("scaler", StandardScaler()), ("model", model)])
