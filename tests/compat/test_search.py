@@ -237,7 +237,6 @@ def test_bad_arguments(options, error, message):
         (KMeans(), None, True),
         (Ridge(), two_scores, True),
     ],
-    ids=str,
 )
 def test_which_scorers_need_the_estimator(model, scoring, needs):
     assert scorers.Scorers(model, scoring).needs_estimator is needs

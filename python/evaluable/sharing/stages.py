@@ -36,7 +36,7 @@ class PredictedRows:
             self._features = self.read()
         return self._features
 
-    def once[T](self, asker: Hashable, make: Callable[[], T]) -> T:
+    def once[T](self, asker: object, make: Callable[[], T]) -> T:
         """Returns what `make` does, which is kept until another asks."""
         if self._kept[0] != asker:
             self._kept = asker, make()

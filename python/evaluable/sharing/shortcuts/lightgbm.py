@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Hashable
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -72,30 +73,39 @@ class LightGBMTrees(FirstMembers):
         )
         params |= {"num_class": count} if count > 2 else {}
         try:
-            booster = lightgbm.train(params, dataset, estimator.n_estimators)
+            # Otherwise the trees would be written as text and read again.
+            booster = lightgbm.train(
+                params, dataset, estimator.n_estimators, keep_training_booster=True
+            )
         except Exception as error:
             # Its own fit says what is wrong, in its own words.
             inputs.stage.kept = None, None
             raise Declined("LightGBM refused the shared rows") from error
-        return booster, classes, hasattr(estimator, "decision_function"), params["num_threads"]
+        return booster, classes, hasattr(estimator, "decision_function"), params
 
     def first(self, fitted: Any, count: int, inputs: Inputs) -> Any:
+        from scipy.special import expit
+
         if not isinstance(fitted, tuple):
             return StandIn.calling(fitted, num_iteration=count)
-        booster, classes, has_scores, threads = fitted
+        booster, classes, has_scores, params = fitted
 
         def predict(rows: PredictedRows, **keywords: Any) -> NDArray[Any]:
-            keywords |= {"num_iteration": count, "num_threads": threads}
+            keywords |= {"num_iteration": count, "num_threads": params["num_threads"]}
             return np.asarray(booster.predict(fresh(rows.features), **keywords))
 
+        # Adding up the scores of runs of trees would round otherwise, and so change ties.
+        scores = cache(partial(predict, raw_score=True))
+        is_logistic = params["objective"] == "binary" and params["boosting_type"] != "rf"
+
         def probabilities(rows: PredictedRows) -> NDArray[Any]:
-            found = predict(rows)
+            found = expit(scores(rows)) if is_logistic else predict(rows)
             return found if found.ndim == 2 else np.column_stack([1 - found, found])
 
         if classes is None:
             return StandIn(None, predict=predict)
-        scores = {"decision_function": lambda rows: predict(rows, raw_score=True)}
-        return StandIn.of_probabilities(classes, probabilities, **scores if has_scores else {})
+        more = {"decision_function": scores} if has_scores else {}
+        return StandIn.of_probabilities(classes, probabilities, **more)
 
 
 def _is_plain(target: Any, is_classifier: bool) -> bool:

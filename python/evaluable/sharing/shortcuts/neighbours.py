@@ -39,7 +39,7 @@ class Neighbours(Shortcut):
 
             def answer(rows: PredictedRows) -> NDArray[Any]:
                 distances, nearest = rows.once(
-                    id(estimator), lambda: estimator.kneighbors(fresh(rows.features), most + 1)
+                    estimator, lambda: estimator.kneighbors(fresh(rows.features), most + 1)
                 )
                 return _predicted(own, rows, distances, nearest, values)
 
