@@ -188,11 +188,6 @@ TOOLS = {
     "threshold": lambda s: (
         selection.TunedThresholdClassifierCV(LOGISTIC, scoring=s).fit(X, TEXT).best_threshold_
     ),
-    "path": lambda s: (
-        LogisticRegressionCV(Cs=[1.0], scoring=s, l1_ratios=(0,), use_legacy_attributes=False)
-        .fit(X, TEXT)
-        .scores_
-    ),
     "early stopping": lambda s: (
         HistGradientBoostingClassifier(max_iter=3, scoring=s, early_stopping=True, random_state=0)
         .fit(X, TEXT)
@@ -334,8 +329,9 @@ def test_a_setting_for_the_last_label_is_refused_if_another_is_positive(setting,
     assert trained(model, positive="good").model.classes_.tolist() == ["bad", "good"]
 
 
+@pytest.mark.parametrize("labels", [(0, 1), (1, 2), (-1, 1), ("bad", "good")])
 @pytest.mark.parametrize("positive", [0, 1])
-def test_a_path_of_logistic_regressions_scores_the_positive_class(positive):
+def test_a_path_of_logistic_regressions_scores_the_positive_class(positive, labels):
     def path(scoring):
         options = {"l1_ratios": (0,), "use_legacy_attributes": False}
         return LogisticRegressionCV(Cs=[1.0], scoring=scoring, **options)
@@ -343,8 +339,12 @@ def test_a_path_of_logistic_regressions_scores_the_positive_class(positive):
     def recall(model, X, y):
         return sk.recall_score(y, model.predict(X), pos_label=positive)
 
-    got = trained(path("recall"), IS_BAD, positive).model.scores_
-    assert_close(got, path(recall).fit(X, IS_BAD).scores_)
+    want = path(recall).fit(X, IS_BAD).scores_
+    for scoring in ("recall", ev.msr("recall").scorer()):
+        got = trained(path(scoring), np.array(labels)[IS_BAD], labels[positive]).model.scores_
+        assert_close(got, want)
+    # Since scikit-learn 1.10 it shows its scorer class numbers, so by itself only those serve.
+    assert_close(path(ev.msr("recall").scorer(positive=positive)).fit(X, IS_BAD).scores_, want)
 
 
 @pytest.mark.parametrize("scoring", [None, "f1", ["f1", "accuracy"]])

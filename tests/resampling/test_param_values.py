@@ -94,3 +94,35 @@ def test_the_plot_has_a_line_for_each_setting_of_the_other_parameters():
     assert [each.get_text() for each in ax.get_xticklabels()] == ["True", "False"]
     with pytest.raises(ValueError, match="alpha"):
         ev.plots.parameter(bmr, "alfa")
+
+
+def test_a_count_and_a_share_that_are_equal_stay_apart():
+    bmr = run(DecisionTreeRegressor(), ParameterGrid({"max_features": [1, 1.0]}))
+    assert repr(bmr.aggregate("mse")["max_features"].tolist()) == "[1, 1.0]"
+    ax = ev.plots.parameter(bmr, "max_features", "mse", ax=Figure().subplots())
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["1", "1.0"]
+
+
+def test_an_id_is_one_line():
+    inner = Pipeline([("a rather long name", Ridge(alpha=3.0, solver="cholesky", tol=0.125))])
+    assert "\n" in repr(inner)
+    assert "\n" not in run(Pipeline([("model", Ridge())]), [{"model": inner}])[0].learner.id
+
+
+def test_likely_slips_name_their_cure():
+    with pytest.raises(ValueError, match="ParameterGrid"):
+        grid(Ridge(), {"alpha": [1, 2]})
+    with pytest.raises(ValueError, match="race= names the metric"):
+        ev.benchmark(grid(Ridge(), [{"alpha": 1}]), race=True)
+
+
+def test_a_setting_that_always_failed_cannot_win():
+    noise = ev.Task(X, np.random.default_rng(1).normal(size=len(X)))
+    depths = ParameterGrid({"max_depth": [-1, 5]})
+    design = ev.benchmark_grid(noise, DecisionTreeRegressor(), KFold(3), depths)
+    with pytest.warns(Warning, match="fail"):
+        bmr = ev.benchmark(design, fallback=True, seed=1)
+    assert bmr.aggregate("mse")["mse"].argmin() == 0
+    assert bmr.best("mse").params == {"max_depth": 5}
+    with pytest.raises(ValueError, match="failed in every iteration"):
+        bmr.filter(0).best("mse")

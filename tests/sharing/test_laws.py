@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
+from sklearn.datasets import load_diabetes, load_wine
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.svm import LinearSVC
@@ -264,3 +266,42 @@ def test_ridge_serves_more_penalties_than_it_takes_at_once():
     models = [class_of("RidgeClassifier")(alpha) for alpha in np.logspace(-1, 3, 40)]
     task = task_for("three classes", np.random.default_rng(0), True, False)
     assert_same(outcome(task, models), outcome(task, models, share=False))
+
+
+@pytest.mark.parametrize("more", [{}, {"class_weight": "balanced"}])
+def test_lightgbm_shares_no_trees_if_a_round_added_none(more):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(ROWS, 4))
+    y = X[:, 0] + rng.normal(size=ROWS) > 0
+    fixed = {"min_child_samples": 25, "subsample": 0.5, "subsample_freq": 1, "random_state": 0}
+    kind = class_of("LGBMClassifier")
+    models = [kind(**QUIET["lightgbm"], **fixed, **more, n_estimators=n) for n in (5, 10, 40)]
+    assert 5 < clone(models[-1]).fit(X[:100], y[:100]).booster_.current_iteration() < 40
+    task = ev.Task(X, y)
+    shared = outcome(task, models)
+    assert_same(shared, outcome(task, models, share=False))
+    assert "would not have been exact" in shared.fits["reason"][1]
+
+
+def test_lightgbm_reads_an_array_of_objects_as_its_estimator_does():
+    X, y = load_diabetes(return_X_y=True)
+    model, grid = class_of("LGBMRegressor")(**QUIET["lightgbm"]), {"n_estimators": [3, 10]}
+    got, want = (
+        search(model, grid, cv=3).fit(X.astype(object), y).cv_results_["mean_test_score"]
+        for search in (ev.GridSearchCV, GridSearchCV)
+    )
+    np.testing.assert_allclose(got, want, rtol=1e-12)
+
+
+def test_neighbours_of_an_earlier_fit_are_not_taken_for_a_later_ones():
+    X, y = load_wine(return_X_y=True)
+    model = make_pipeline(StandardScaler(), class_of("KNeighborsClassifier")())
+    grid = {
+        "kneighborsclassifier__n_neighbors": [3, 5, 70],
+        "kneighborsclassifier__metric": ["euclidean", "manhattan", "chebyshev", "cosine"],
+    }
+    got, want = (
+        search(model, grid, cv=3).fit(X, y).cv_results_["mean_test_score"]
+        for search in (ev.GridSearchCV, GridSearchCV)
+    )
+    np.testing.assert_allclose(got, want, rtol=1e-12)

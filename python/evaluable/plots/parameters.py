@@ -24,7 +24,7 @@ def _places(ax: "Axes", values: list[Any]) -> list[float]:
     if all(
         isinstance(each, Real) and not isinstance(each, bool) and np.isfinite(float(each))
         for each in values
-    ):
+    ) and not parameters.has_twins(values):
         if min(values) > 0 and max(values) >= _SPAN_OF_LOG_AXIS * min(values):
             ax.set_xscale("log")
         return list(map(float, values))

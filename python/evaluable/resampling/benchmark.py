@@ -144,6 +144,8 @@ def benchmark(
         predict_sets,
         share,
     )
+    if race is True:  # type: ignore[comparison-overlap]
+        raise ValueError('race= names the metric to race by, as in race="log_loss"')
     measure = None if race is None or race is False else as_measures([race])[0]
     tables = launch(rows, options, is_benchmark=True, race=measure)
     return BenchmarkResult(map(ResampleResult, tables))

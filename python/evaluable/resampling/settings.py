@@ -1,12 +1,12 @@
 """`param_values`: a copy of a learner for each setting of its parameters."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from evaluable._checks import one_of
 from evaluable.learners.learner import Learner
 from evaluable.libraries.registry import unfitted_copy
 
@@ -30,7 +30,9 @@ def _variant(learner: Learner, setting: Mapping[str, Any]) -> Learner:
         variant.set_params(**{name: _own(value) for name, value in setting.items()})
         plain = {k: v.item() if isinstance(v, np.generic) else _own(v) for k, v in setting.items()}
         variant.varied_params = {**learner.varied_params, **plain}
-        variant.id += f"({', '.join(f'{name}={value!r}' for name, value in plain.items())})"
+        shown = ", ".join(f"{name}={value!r}" for name, value in plain.items())
+        # A long estimator or array prints on several lines.
+        variant.id += f"({re.sub(r'\n\s*', ' ', shown)})"
     return variant
 
 
@@ -47,8 +49,12 @@ def _variants(learner: Learner, settings: Settings) -> list[Learner]:
 
 def _for_each_learner(ids: list[str], param_values: ParamValues) -> Sequence[Settings]:
     if isinstance(param_values, Mapping):
-        by_id = {one_of(id, ids, "learner"): each for id, each in param_values.items()}
-        return [by_id.get(id, ()) for id in ids]
+        if unknown := [id for id in param_values if id not in ids]:
+            raise ValueError(
+                f"unknown learner {unknown[0]!r} in param_values, whose keys are among {ids}; for "
+                "the values of parameters, pass ParameterGrid({...})"
+            )
+        return [param_values.get(id, ()) for id in ids]
     listed: list[Any] = list(param_values)
     if len(ids) == 1 and listed and all(isinstance(each, Mapping) for each in listed):
         return [listed]

@@ -114,6 +114,10 @@ def best_of(
     """Returns the first of the tables with the best score, and why its estimate is undefined."""
     sign = scores.sign_of_loss(measure)
     _require_one_contest(tables)
+    # The scores of a learner that always failed are those of its fallback.
+    tables = [table for table in tables if not all(each.failures for each in table.iterations)]
+    if all(table.dropped for table in tables):
+        raise ValueError("every learner that finished has failed in every iteration; see `errors`")
     values = frames.aggregates(tables, measure)[measure.id].tolist()
     if not all(isinstance(value, Real) for value in values):
         raise ValueError(f"{measure.id} is not one number, so it picks no winner")

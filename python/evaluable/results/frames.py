@@ -162,7 +162,8 @@ def require_one_result_each(tables: Tables) -> None:
     for table in tables:
         if (pair := (table.learner_id, table.data.id)) in seen:
             raise ValueError(
-                f"{pair[0]!r} has several results on {pair[1]!r}; filter() to one resampling"
+                f"{pair[0]!r} has several results on {pair[1]!r}; filter() to one resampling, or "
+                "leave a repeated learner out before combine()"
             )
         seen.add(pair)
 

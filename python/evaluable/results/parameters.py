@@ -27,10 +27,15 @@ def names_of(tables: Sequence[ResultTable]) -> list[str]:
     return list(dict.fromkeys(name for table in tables for name in table.params))
 
 
+def has_twins(values: Sequence[Any]) -> bool:
+    """Returns whether numbers differ in type alone, as `max_features=1` and `1.0` do."""
+    return len(set(values)) < len({(type(each), each) for each in values})
+
+
 def _column(values: list[Any]) -> Any:
     """Numbers become a column of numbers. Among others, `None` and whole numbers stay as given."""
     kinds = set(map(type, values))
-    if kinds <= {int, float} or kinds in ({bool}, {str}):
+    if (kinds <= {int, float} and not has_twins(values)) or kinds in ({bool}, {str}):
         return np.array(values, object if kinds == {str} else None)
     return pandas.Series(np.fromiter(values, object, len(values)), dtype=object).array
 

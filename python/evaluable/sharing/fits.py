@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from evaluable.data.dataset import Dataset
 from evaluable.data.roles import Rows
 from evaluable.libraries import imbalanced_learn
-from evaluable.libraries.base import Estimator
+from evaluable.libraries.base import Estimator, name_of
 from evaluable.models import fitting, generators
 from evaluable.models.fitted import FittedModel
 from evaluable.models.fitting import FitContext
@@ -22,7 +22,7 @@ from evaluable.sharing.stages import Inputs, PredictedRows, Stage, fresh
 from evaluable.sharing.watching import Done, Watcher
 
 FIRST_STEPS = "first steps"
-_DREW = "a step draws from a global generator"
+_DREW = "{} draws from a global generator, since it or its splitter has no random_state"
 
 
 class Note(NamedTuple):
@@ -135,7 +135,7 @@ class Candidate:
         self._fits.served = None
         done = self._watcher.do(partial(self._fitted_stage, route, pipeline, at, context))
         if not done.can_be_reused:
-            self._is_hindered(_DREW)
+            self._is_hindered(_DREW.format(name_of(pipeline.steps[at][1])))
         kept.append((key, done))
         self._stages.append(done.value)
 
@@ -167,10 +167,12 @@ class Candidate:
         if route.last is None or not self._plan.shares_last_step(route):
             return None
         final, served = steps[-1], self._fits.served
-        if served and served[0] == route.keys and (last := served[1](final)) is not None:
-            self._shares(route.last.name)
-            self.note = self.note._replace(is_fitted=False)
-            return copy.deepcopy(last) if self._plan.are_seen else last
+        if served and served[0] == route.keys:
+            if (last := served[1](final)) is not None:
+                self._shares(route.last.name)
+                self.note = self.note._replace(is_fitted=False)
+                return copy.deepcopy(last) if self._plan.are_seen else last
+            self._is_hindered("another candidate's fit would not have been exact for it")
         self._fits.served, absorbed = None, steps[-2] if route.absorbs else None
         sizes = self._plan.sizes_with(route)
         inputs = Inputs(self._stages[-1], context, absorbed, sizes, self._plan.are_seen)
@@ -184,7 +186,8 @@ class Candidate:
             self._shares(kind)
         if done.warnings or not done.can_be_reused:
             # A smaller fit might not have come to that warning.
-            self._is_hindered("its fit gave a warning" if done.warnings else _DREW)
+            drew = _DREW.format(name_of(final))
+            self._is_hindered("its fit gave a warning" if done.warnings else drew)
             return last
         self._fits.served = route.keys, serve
         return copy.deepcopy(last) if self._plan.are_seen else last

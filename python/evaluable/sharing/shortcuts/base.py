@@ -166,5 +166,5 @@ class FirstMembers(Shortcut):
         return estimator
 
     def first(self, fitted: Any, count: int, inputs: Inputs) -> Any:
-        """Returns the ensemble of the first `count` members."""
+        """Returns the ensemble of the first `count` members, or `None` if that is not known."""
         raise NotImplementedError

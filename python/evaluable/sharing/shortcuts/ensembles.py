@@ -90,6 +90,8 @@ class BoostingStages(_Lists):
         "alpha learning_rate loss n_iter_no_change subsample tol validation_fraction"
     )
     by_member = names("estimators_ oob_improvement_ oob_scores_ train_score_")
+    # Its generator has moved on, so `warm_start` would continue a shortened one differently.
+    gives_real_models = False
 
     def first(self, fitted: Any, count: int, inputs: Inputs) -> Any:
         twin = super().first(fitted, count, inputs)

@@ -54,7 +54,10 @@ class LightGBMTrees(FirstMembers):
 
         def binned() -> tuple[Any, NDArray[Any] | None] | None:
             features, target, weights, _ = inputs.stage.fresh_sample()
-            is_table = library_of(features) in ("numpy", "pandas", "scipy")
+            # LightGBM reads an array of objects as float32, and its estimators as float64.
+            is_table = library_of(features) == "pandas" or (
+                library_of(features) in ("numpy", "scipy") and features.dtype.kind in "biuf"
+            )
             classes, is_classifier = None, hasattr(estimator, "predict_proba")
             if not (is_table and _is_plain(target, is_classifier)):
                 return None
@@ -86,9 +89,14 @@ class LightGBMTrees(FirstMembers):
     def first(self, fitted: Any, count: int, inputs: Inputs) -> Any:
         from scipy.special import expit
 
+        booster = fitted[0] if isinstance(fitted, tuple) else fitted.booster_
+        rounds = booster.params["num_iterations"]
+        # A round that finds no split adds no tree, and nothing says which rounds those were.
+        if max(count, booster.current_iteration()) < rounds:
+            return None
         if not isinstance(fitted, tuple):
             return StandIn.calling(fitted, num_iteration=count)
-        booster, classes, has_scores, params = fitted
+        _, classes, has_scores, params = fitted
 
         def predict(rows: PredictedRows, **keywords: Any) -> NDArray[Any]:
             keywords |= {"num_iteration": count, "num_threads": params["num_threads"]}
