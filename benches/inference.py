@@ -60,8 +60,11 @@ def bootstrap_row(title, metrics, name, make, target=10, samplings=("multinomial
             3 if target == 10 and not samplings[1:] else 1,
         )
         mine = min(mine, best_times({"ours": ours})["ours"])
+        # Our lower end of KS is corrected for bias, and the peer's is not.
+        compared = slice(1, None) if "ks" in metrics else slice(None)
         for sampling in samplings:
-            assert (abs(ends["ours"] - ends[sampling]) < np.diff(ends["ours"]) / 5).all(), ends
+            gaps = abs(ends["ours"] - ends[sampling])[:, compared]
+            assert (gaps < np.diff(ends["ours"]) / 5).all(), ends
         best = min(times, key=times.get)
         ratio = times[best] / mine
         return (
