@@ -305,3 +305,12 @@ def test_neighbours_of_an_earlier_fit_are_not_taken_for_a_later_ones():
         for search in (ev.GridSearchCV, GridSearchCV)
     )
     np.testing.assert_allclose(got, want, rtol=1e-12)
+
+
+def test_ridge_refuses_the_column_names_that_a_fit_would():
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+    task = ev.Task(X.rename(columns={"age": 0}), y)
+    models = [class_of("Ridge")(alpha) for alpha in (0.1, 1)]
+    separate = outcome(task, models, share=False)
+    assert separate.tables[0].iterations[0].failures
+    assert_same(outcome(task, models), separate)

@@ -66,8 +66,20 @@ def _matrix(features: Any) -> Floats:
     return np.asarray(features, np.float64)
 
 
+def _require_accepted(features: Any) -> None:
+    """Raises `Declined` for a table that a fit would refuse, as for the names of its columns."""
+    from sklearn.linear_model import Ridge
+    from sklearn.utils.validation import validate_data
+
+    try:
+        validate_data(Ridge(), features[:1])
+    except (TypeError, ValueError) as error:
+        raise Declined("scikit-learn refuses the features") from error
+
+
 def _moments_of(sample: Sample, classes: NDArray[Any] | None) -> _Moments:
     features, target = _matrix(sample.features), np.asarray(sample.target)[:, None]
+    _require_accepted(sample.features)
     if classes is None and target.dtype.kind not in "biuf":
         raise Declined("the target is not numbers")
     targets = target if classes is None else np.where(target == classes, 1.0, -1.0)
