@@ -3,11 +3,8 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
-
 from evaluable.compat.folds import Fold, Folds, Outcomes, rounds_of, score_of
-from evaluable.inference.racing import Evidence, Race
-from evaluable.splits.instance import Instance
+from evaluable.inference.racing import Evidence, Race, count_independent_folds
 
 
 def run_race(
@@ -23,7 +20,7 @@ def run_race(
         return Evidence(loss, fold.scores["test"].influences if fold.scores else None)
 
     splits, everyone = range(folds.splits.iters), range(len(folds.candidates))
-    race = Race(len(everyone), len(splits), _independent_folds(folds.splits))
+    race = Race(len(everyone), len(splits), count_independent_folds(folds.splits))
     outcomes: Outcomes = {}
     with rounds_of(folds, n_jobs) as run_round:
         for split in splits:
@@ -37,13 +34,3 @@ def run_race(
             if due := [each for each in everyone if (each, split) not in outcomes]:
                 outcomes |= run_round([split], due)
     return outcomes, {}
-
-
-def _independent_folds(splits: Instance) -> float:
-    """Returns how many folds of the usual size the distinct test rows would fill."""
-    is_tested, tests = np.zeros(len(splits.row_ids), bool), 0
-    for split in range(splits.iters):
-        rows = splits.positions(split, True)
-        is_tested[rows] = True
-        tests += len(rows)
-    return splits.iters * int(is_tested.sum()) / max(tests, 1)

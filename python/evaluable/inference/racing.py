@@ -13,6 +13,7 @@ import numpy as np
 
 from evaluable.inference.standard_errors import Estimate
 from evaluable.metrics.intervals import Floats
+from evaluable.splits.instance import Instance
 
 _RISK = 0.01
 # Fewer rows or groups than this say too little of a variance, so the folds' scores are used.
@@ -36,6 +37,16 @@ class Evidence(NamedTuple):
 
     loss: float
     influences: Floats | None
+
+
+def count_independent_folds(splits: Instance) -> float:
+    """Returns how many folds of the usual size the distinct test rows would fill."""
+    is_tested, tests = np.zeros(len(splits.row_ids), bool), 0
+    for split in range(splits.iters):
+        rows = splits.positions(split, True)
+        is_tested[rows] = True
+        tests += len(rows)
+    return splits.iters * int(is_tested.sum()) / max(tests, 1)
 
 
 class Race:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evaluable.inference.racing import Evidence, Race
+from evaluable.inference.racing import Evidence, Race, count_independent_folds
 from evaluable.inference.samples import Sample, Units
 from evaluable.learners.prediction import Prediction
 from evaluable.metrics.closed_form import Family
@@ -45,16 +45,14 @@ def _read_splits(resampling: Resampling) -> _Splits:
     numbers = range(resampling.iters)
     if not all(map(resampling.is_primary, numbers)):
         raise ValueError(f"a race needs folds that all count alike, unlike those of {resampling!r}")
-    digest, tested, is_tested = hashlib.sha256(), 0, np.zeros(0, np.bool_)
+    digest, tested = hashlib.sha256(), 0
     for number in numbers:
         rows = resampling.test_set(number)
         digest.update(rows.tobytes() + b"|" + resampling.train_set(number).tobytes() + b"|")
-        is_tested = np.pad(is_tested, (0, max(int(rows.max(initial=0)) + 1 - len(is_tested), 0)))
-        is_tested[rows] = True
         tested += len(rows)
     if tested == resampling.iters > 1:
         raise ValueError("a race needs test sets of several rows; use rsmp('cv')")
-    return _Splits(digest.digest(), float(is_tested.sum()) * resampling.iters / max(tested, 1))
+    return _Splits(digest.digest(), count_independent_folds(resampling.instance))
 
 
 def _influences(rows: Prediction, measure: Measure, units: Units) -> Floats | None:

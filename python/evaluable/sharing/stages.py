@@ -62,6 +62,12 @@ class Stage:
     predicted: dict[str, Any] = field(default_factory=dict)
     kept: tuple[Hashable, Any] = (None, None)
 
+    def target(self) -> Any:
+        """Returns the target of the rows, to be read only, without copying their features."""
+        if self.sample is None:
+            return self.split.splits.target_of(self.split.train)
+        return self.sample.target
+
     def fresh_sample(self) -> Sample:
         if self.sample is None:
             return self.split.splits.sample_of(self.split.train)

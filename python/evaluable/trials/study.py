@@ -117,7 +117,10 @@ class Study(Work[Bundle, list[Iteration]]):
         return steps.outcome(discarded, self.store_models)
 
     def describe(self, item: Bundle) -> str:
-        return " and ".join(self.jobs[it.job].describe(it.iteration) for it in item.trials[:1])
+        if not item.trials:
+            return ""
+        first = item.trials[0]
+        return self.jobs[first.job].describe(first.iteration)
 
     def kind_of(self, item: Bundle) -> tuple[int, ...]:
         return tuple(trial.job for trial in item.trials)

@@ -168,3 +168,16 @@ class FirstMembers(Shortcut):
     def first(self, fitted: Any, count: int, inputs: Inputs) -> Any:
         """Returns the ensemble of the first `count` members, or `None` if that is not known."""
         raise NotImplementedError
+
+
+class BinnedTrees(FirstMembers):
+    """For a booster whose binned rows serve all candidates that agree in `of_bins`."""
+
+    of_bins: ClassVar[frozenset[str]]
+
+    def key_of_bins(self, estimator: Estimator) -> Hashable:
+        params = estimator.get_params()
+        return type(estimator), key_of([params.get(name) for name in sorted(self.of_bins)])
+
+    def keys(self, estimator: Estimator) -> tuple[Hashable, ...]:
+        return self.key_of_bins(estimator), *super().keys(estimator)

@@ -1,7 +1,6 @@
 """LightGBM: one binned data set for all candidates, and one fit for every number of trees."""
 
 import sys
-from collections.abc import Hashable
 from functools import cache, partial
 from typing import Any, ClassVar
 
@@ -10,8 +9,7 @@ from numpy.typing import NDArray
 
 from evaluable.data.columns import library_of
 from evaluable.libraries.base import Estimator
-from evaluable.sharing.keys import key_of
-from evaluable.sharing.shortcuts.base import Declined, FirstMembers, StandIn, names, one_target
+from evaluable.sharing.shortcuts.base import BinnedTrees, Declined, StandIn, names, one_target
 from evaluable.sharing.stages import Inputs, PredictedRows, fresh
 
 # The parameters on which the bins depend. Its own seed follows from `random_state`.
@@ -21,14 +19,10 @@ _OF_BINS = names(
 _OF_THE_WRAPPER = ("class_weight", "importance_type", "n_estimators", "n_jobs")
 
 
-def _of_bins(estimator: Estimator) -> Hashable:
-    params = estimator.get_params()
-    return type(estimator), key_of([params.get(name) for name in sorted(_OF_BINS)])
-
-
-class LightGBMTrees(FirstMembers):
+class LightGBMTrees(BinnedTrees):
     package = "lightgbm"
     classes = names("LGBMClassifier LGBMRegressor")
+    of_bins = _OF_BINS
     known = _OF_BINS | names(
         "alpha bagging_fraction bagging_freq class_weight colsample_bynode colsample_bytree "
         "deterministic extra_trees feature_fraction force_col_wise force_row_wise "
@@ -40,9 +34,6 @@ class LightGBMTrees(FirstMembers):
         "boosting_type": ("gbdt", "goss", "rf"),
         "objective": (None, "binary", "multiclass", "huber", "poisson", "quantile", "regression"),
     }
-
-    def keys(self, estimator: Estimator) -> tuple[Hashable, ...]:
-        return _of_bins(estimator), *super().keys(estimator)
 
     def fit_whole(self, estimator: Estimator, inputs: Inputs) -> Any:
         """Returns the fitted estimator or, if the bins can be shared, a booster and its facts."""
@@ -65,7 +56,7 @@ class LightGBMTrees(FirstMembers):
                 classes, target = np.unique(target, return_inverse=True)
             return lightgbm.Dataset(features, target, weight=weights), classes
 
-        if (found := inputs.once("binned rows", _of_bins(estimator), binned)) is None:
+        if (found := inputs.once("binned rows", self.key_of_bins(estimator), binned)) is None:
             return super().fit_whole(estimator, inputs)
         dataset, classes = found
         count = 0 if classes is None else len(classes)

@@ -24,7 +24,7 @@ class Neighbours(Shortcut):
 
     def fit(self, estimator: Estimator, inputs: Inputs) -> tuple[Any, Serve]:
         one_target(inputs)
-        target, most = np.asarray(inputs.stage.fresh_sample().target), estimator.n_neighbors
+        target, most = np.asarray(inputs.stage.target()), estimator.n_neighbors
         if most >= len(target) // 2:
             raise Declined("with half of the rows as neighbours, another search is used")
         inputs.fit(estimator)

@@ -100,12 +100,10 @@ def _moments_of(sample: Sample, classes: NDArray[Any] | None) -> _Moments:
 
 def _training_moments(inputs: Inputs, is_classifier: bool) -> tuple[_Moments, NDArray[Any] | None]:
     """Returns them with the classes, put together from those of the other folds where possible."""
-    stage, (splits, number, train, _) = inputs.stage, inputs.stage.split
-    classes = None
-    if is_classifier:
-        labels = splits.target_of(train) if stage.sample is None else stage.sample.target
-        if (classes := np.unique(labels)).dtype.kind == "f" or len(classes) < 2:
-            raise Declined("the labels are not those of two classes or more")
+    stage, (splits, number, _, _) = inputs.stage, inputs.stage.split
+    classes = np.unique(stage.target()) if is_classifier else None
+    if classes is not None and (classes.dtype.kind == "f" or len(classes) < 2):
+        raise Declined("the labels are not those of two classes or more")
     if stage.sample is not None or (repeat := splits.rounds.get(number)) is None:
         return _moments_of(stage.sample or stage.fresh_sample(), classes), classes
 

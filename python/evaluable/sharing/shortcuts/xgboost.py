@@ -1,11 +1,10 @@
 """XGBoost: one binned data set for all candidates, and one fit for every number of trees."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from evaluable.libraries.base import Estimator
-from evaluable.sharing.keys import key_of
-from evaluable.sharing.shortcuts.base import FirstMembers, StandIn, is_count, names
+from evaluable.sharing.shortcuts.base import BinnedTrees, StandIn, is_count, names
 from evaluable.sharing.stages import Inputs
 
 _OF_BINS = names("enable_categorical max_bin missing tree_method")
@@ -13,14 +12,10 @@ _OF_BINS = names("enable_categorical max_bin missing tree_method")
 _BINNING = "_create_dmatrix"
 
 
-def _of_bins(estimator: Estimator) -> Hashable:
-    params = estimator.get_params()
-    return type(estimator), key_of([params.get(name) for name in sorted(_OF_BINS)])
-
-
-class XGBoostTrees(FirstMembers):
+class XGBoostTrees(BinnedTrees):
     package = "xgboost"
     classes = names("XGBClassifier XGBRegressor")
+    of_bins = _OF_BINS
     known = _OF_BINS | names(
         "base_score colsample_bylevel colsample_bynode colsample_bytree eval_metric gamma "
         "grow_policy importance_type learning_rate max_delta_step max_depth max_leaves "
@@ -39,9 +34,6 @@ class XGBoostTrees(FirstMembers):
     def size(self, estimator: Estimator) -> float:
         return int(estimator.get_num_boosting_rounds())
 
-    def keys(self, estimator: Estimator) -> tuple[Hashable, ...]:
-        return _of_bins(estimator), *super().keys(estimator)
-
     def fit_whole(self, estimator: Estimator, inputs: Inputs) -> Any:
         make = getattr(estimator, _BINNING, None)
         # The other methods bin by the gradients, or not at all.
@@ -49,7 +41,7 @@ class XGBoostTrees(FirstMembers):
             return super().fit_whole(estimator, inputs)
 
         def binned(**keywords: Any) -> Any:
-            return inputs.once("binned rows", _of_bins(estimator), lambda: make(**keywords))
+            return inputs.once("binned rows", self.key_of_bins(estimator), lambda: make(**keywords))
 
         setattr(estimator, _BINNING, binned)
         try:
