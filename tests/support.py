@@ -1,5 +1,6 @@
 """What the tests share."""
 
+import doctest
 import importlib
 import json
 import os
@@ -15,6 +16,7 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[1]
+DOCTEST_FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 def reference(name):

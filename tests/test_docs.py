@@ -3,14 +3,12 @@
 import doctest
 import re
 import runpy
-from importlib import import_module
 
 import pytest
 
 import generate
-from support import ROOT, run_python
+from support import DOCTEST_FLAGS, ROOT, run_python
 
-FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -23,20 +21,7 @@ def test_the_examples_of_a_page_print_what_it_shows(page, tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     text = re.sub(r"(?m)^```.*$", "", page.read_text("utf-8"))
     examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
-    assert doctest.DocTestRunner(optionflags=FLAGS).run(examples).failed == 0
-
-
-MODULES_WITH_EXAMPLES = [
-    ".".join(path.relative_to(ROOT / "python").with_suffix("").parts)
-    for path in sorted(ROOT.glob("python/evaluable/**/*.py"))
-    if ">>>" in path.read_text("utf-8")
-]
-
-
-@pytest.mark.parametrize("name", MODULES_WITH_EXAMPLES)
-def test_the_examples_of_a_docstring_print_what_it_shows(name):
-    found = doctest.testmod(import_module(name), globs={}, optionflags=FLAGS)
-    assert found.failed == 0 < found.attempted
+    assert doctest.DocTestRunner(optionflags=DOCTEST_FLAGS).run(examples).failed == 0
 
 
 def example(name):
