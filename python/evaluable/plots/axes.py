@@ -1,47 +1,73 @@
-"""What all plots do to their axes."""
+"""The labels, legends and limits that all plots share."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from evaluable._checks import extra
+from evaluable.metrics.intervals import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# The style of a reference line, such as the diagonal of a ROC plot.
 GUIDE: dict[str, Any] = {"color": "0.55", "linestyle": "--", "linewidth": 1, "zorder": 1}
+# A slice with fewer rows has a score that is mostly noise.
+SMALL_SLICE_ROWS = 30
 _LONGEST_NAME = 40
 _LONGEST_LEGEND = 12
 
 
-def plain(name: Any) -> str:
-    """A user's name as matplotlib will show it, and never read as a formula."""
+def as_label(name: Any) -> str:
+    """Returns a user's name shortened, and escaped so that matplotlib reads no formula in it."""
     text = "".join(each if each.isprintable() else " " for each in str(name))
-    shown = text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 3]}..."
-    return shown.replace("$", r"\$")
+    if len(text) > _LONGEST_NAME:
+        # Ids of pipelines and settings often differ only at their end.
+        half = (_LONGEST_NAME - 3) // 2
+        text = f"{text[:half]}...{text[-half:]}"
+    return text.replace("$", r"\$")
 
 
-def prepared(
-    ax: "Axes | None", across: str, up: str, grid: str | None = "both", height: float = 4.2
+def labelled_axes(
+    ax: "Axes | None", x_label: str, y_label: str, grid: str | None = "both", height: float = 4.2
 ) -> "Axes":
-    """The caller's axes or new ones, with these labels."""
+    """Returns the caller's axes, or new ones of `height` inches, with labels and a light grid."""
     if ax is None:
-        ax = extra("matplotlib.pyplot", "plot").subplots(
-            figsize=(5.6, height), layout="constrained"
-        )[1]
-    ax.set(xlabel=across, ylabel=up, axisbelow=True)
+        pyplot = extra("matplotlib.pyplot", "plot")
+        _, ax = pyplot.subplots(figsize=(5.6, height), layout="constrained")
+    ax.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)
     if grid:
         ax.grid(axis=grid, color="0.92")  # type: ignore[arg-type]
     return ax
 
 
-def legend(ax: "Axes", place: str = "best", **look: Any) -> None:
-    """Of every line that has a name, even one that starts with an underscore."""
+def height_for(rows: int) -> float:
+    """Returns the height in inches of a figure with this many rows of text."""
+    return max(2.2, 1.1 + 0.28 * rows)
+
+
+def add_legend(ax: "Axes", place: str = "best", **style: Any) -> None:
+    """Lists the named lines. Unlike `ax.legend()`, it keeps names that start with "_"."""
     lines: Iterable[Any] = [*ax.lines, *ax.containers]
-    named = [
-        each
-        for each in lines
-        if not str(each.get_label()).startswith(("_child", "_container", "_nolegend"))
-    ]
+    unnamed = ("_child", "_container", "_nolegend")
+    named = [line for line in lines if not str(line.get_label()).startswith(unnamed)]
     if 0 < len(named) <= _LONGEST_LEGEND:
-        ax.legend(named, [each.get_label() for each in named], loc=place, fontsize="small", **look)  # type: ignore[call-overload]
+        labels = [line.get_label() for line in named]
+        ax.legend(named, labels, loc=place, fontsize="small", **style)  # type: ignore[call-overload]
+
+
+def limits_for_slices(values: Floats, rows: Floats) -> tuple[float, float] | None:
+    """Returns the limits of an axis for the scores of slices, or `None` if no score is finite.
+
+    `values` has a row for each slice, with its score and any bounds. Small slices set the limits
+    only if there are no others, since their noise would squeeze the rest into a corner.
+    """
+    large = values[rows >= SMALL_SLICE_ROWS]
+    counted = large if np.isfinite(large).any() else values
+    finite = counted[np.isfinite(counted)]
+    if not finite.size:
+        return None
+    margin = 0.06 * (np.ptp(finite) or abs(finite[0]) or 1)
+    return float(finite.min() - margin), float(finite.max() + margin)

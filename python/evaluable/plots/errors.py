@@ -1,6 +1,6 @@
-"""Where one model is wrong. `data` is as for the curves."""
+"""Plots of where one model is wrong."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -9,27 +9,54 @@ from evaluable.data.roles import read_numbers, read_weights
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure
 from evaluable.metrics.stream import Stream
-from evaluable.plots import sources
-from evaluable.plots.axes import GUIDE, plain, prepared
+from evaluable.plots.axes import GUIDE, as_label, labelled_axes
+from evaluable.plots.sources import Rows, accumulated, folds_by_model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_WRITTEN, _MOST_NAMED = 12, 40
-_MOST_POINTS, _CELLS = 5000, 120
+# A confusion matrix of more classes has no numbers in its cells, or no names on its axes.
+_MOST_CLASSES_WITH_NUMBERS = 12
+_MOST_CLASSES_WITH_NAMES = 40
+# More rows than this are drawn as a density, on a square grid with so many cells a side.
+_MOST_POINTS = 5000
+_CELLS = 120
 
 
-def _one_model(data: Any, given: dict[str, Any]) -> list[sources.Rows]:
-    if given.get("by") is not None or isinstance(data, Stream):
+class _Regression(NamedTuple):
+    """The rows of positive weight, in arrays that the plot may change."""
+
+    truth: Floats
+    predicted: Floats
+    weights: Floats | None
+
+
+def _folds_of_one_model(data: Any, keywords: dict[str, Any]) -> list[Rows]:
+    if keywords.get("by") is not None or isinstance(data, Stream):
         raise TypeError("this plot takes predictions or a result, and no by=")
-    folds, *others = sources.rows_of(data, given).values()
+    folds, *others = folds_by_model(data, keywords).values()
     if others:
         raise ValueError("this plot is of one learner; pick it with bmr[name]")
     return folds
 
 
-def _joined(parts: list[Floats]) -> Floats:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+def _counts_of(stream: Stream) -> Floats:
+    """Returns the confusion matrix of all classes that the stream holds."""
+    for measure in stream.native.measures if stream.rows else ():
+        is_plain = not measure.parameters.keys() & {"labels", "normalize"}
+        if measure.name == "confusion_matrix" and is_plain:
+            values, _ = stream.values_and_reasons()
+            return np.asarray(values[measure.id])
+    raise ValueError("the accumulator needs rows, and a 'confusion_matrix' of plain counts")
+
+
+def _name_the_classes(ax: "Axes", names: list[str]) -> None:
+    size = "medium" if len(names) <= _MOST_CLASSES_WITH_NUMBERS else "x-small"
+    slant: dict[str, Any] = {}
+    if sum(map(len, names)) > 40:
+        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(names)), names, fontsize=size, **slant)
+    ax.set_yticks(range(len(names)), names, fontsize=size)
 
 
 def confusion_matrix(
@@ -38,96 +65,155 @@ def confusion_matrix(
     *,
     normalize: str | None = None,
     ax: "Axes | None" = None,
-    **given: Any,
+    **keywords: Any,
 ) -> "Axes":
-    """Counts over all folds, shaded by their share of each true class.
+    """Draws the counts of all folds together, shaded by their share of each true class.
 
-    With `normalize` as "true", "pred" or "all", the shares of each row, each column or the whole.
+    Args:
+        data: The true labels, a `Prediction`, one learner's result, or an `Accumulator` with the
+            metric "confusion_matrix".
+        response: With true labels: the predicted labels.
+        normalize: "true", "pred" or "all" shows shares of each row, each column or the whole.
+        ax: The axes to draw on.
+        **keywords: `prob` or `logits` in place of `response`, `sample_weight` and `classes`.
+
+    Returns:
+        The axes.
+
+    Raises:
+        ValueError: The result has several learners, or the accumulator has no such matrix.
+
+    Example:
+        >>> import evaluable as ev
+        >>> ax = ev.plots.confusion_matrix(["cat", "dog", "dog"], ["cat", "cat", "dog"])
+        >>> [cell.get_text() for cell in ax.texts]
+        ['1', '0', '1', '1']
     """
     one_of(normalize, (None, "true", "pred", "all"), "normalize")
     stream = data
     if not isinstance(data, Stream):
-        folds = _one_model(data, given | {"response": response})
-        stream = sources.pooled(folds, [BuiltInMeasure("confusion_matrix", {})])
-    ids = [
-        m.id
-        for m in stream.native.measures
-        if m.name == "confusion_matrix" and not m.parameters.keys() & {"labels", "normalize"}
-    ]
-    if not (ids and stream.rows):
-        raise ValueError("the accumulator needs rows, and a 'confusion_matrix' of plain counts")
-    counts, names = (
-        stream.values_and_reasons()[0][ids[0]],
-        [plain(label) for label in stream.classes],
-    )
-    axis = {"pred": 0, "all": None}.get(normalize or "", 1)
+        folds = _folds_of_one_model(data, keywords | {"response": response})
+        stream = accumulated(folds, [BuiltInMeasure("confusion_matrix", {})])
+    counts = _counts_of(stream)
+    names = [as_label(label) for label in stream.classes]
+    summed_axis = {None: 1, "true": 1, "pred": 0, "all": None}[normalize]
     with np.errstate(invalid="ignore"):
-        shares = counts / counts.sum(axis=axis, keepdims=True)
-    ax = prepared(ax, "Predicted class", "True class", None)
+        shares = counts / counts.sum(axis=summed_axis, keepdims=True)
+    ax = labelled_axes(ax, "Predicted class", "True class", grid=None)
     image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
     ax.spines[:].set_visible(False)
-    if len(names) <= _MOST_NAMED:
-        is_long, size = (
-            sum(map(len, names)) > 40,
-            "medium" if len(names) <= _MOST_WRITTEN else "x-small",
-        )
-        slant: dict[str, Any] = (
-            {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_long else {}
-        )
-        ax.set_xticks(range(len(names)), names, fontsize=size, **slant)
-        ax.set_yticks(range(len(names)), names, fontsize=size)
-    if len(names) > _MOST_WRITTEN:
+    if len(names) <= _MOST_CLASSES_WITH_NAMES:
+        _name_the_classes(ax, names)
+    if len(names) > _MOST_CLASSES_WITH_NUMBERS:
         ax.figure.colorbar(image, ax=ax, label="Share")
         return ax
     for (row, column), share in np.ndenumerate(shares):
         count = counts[row, column]
-        text = (
-            f"{share:.2f}"
-            if normalize
-            else f"{count:,}"
-            if counts.dtype.kind == "i"
-            else f"{count:.4g}"
-        )
-        look: dict[str, Any] = {
-            "color": "white" if share > 0.55 else "0.1",
-            "fontsize": 12 - len(names) / 2,
-        }
-        ax.text(column, row, text, ha="center", va="center", **look)
+        if normalize:
+            text = f"{share:.2f}"
+        elif count >= 1000 or counts.dtype.kind == "i":
+            text = f"{count:,.0f}"
+        else:
+            text = f"{count:.4g}"
+        colour = "white" if share > 0.55 else "0.1"
+        size = 12 - len(names) / 2
+        ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=size)
     return ax
 
 
-def residuals(data: Any, response: Any = None, *, ax: "Axes | None" = None, **given: Any) -> "Axes":
-    """The truth less the prediction, against the prediction. Many rows are drawn as a density."""
-    folds = [rows.only(("response",)) for rows in _one_model(data, given | {"response": response})]
+def _joined(parts: list[Floats]) -> Floats:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _regression_of(data: Any, keywords: dict[str, Any]) -> _Regression:
+    folds = [rows.with_first_of(("response",)) for rows in _folds_of_one_model(data, keywords)]
     if folds[0].classes:
-        raise ValueError("residuals are of a regression; for classes, see confusion_matrix")
+        raise ValueError("this plot is of a regression; for classes, see confusion_matrix")
     truth = _joined([read_numbers(rows.truth, "y_true") for rows in folds])
-    predicted = _joined([read_numbers(rows.given["response"], "response") for rows in folds])
+    predicted = _joined([read_numbers(rows.keywords["response"], "response") for rows in folds])
     if not 0 < len(truth) == len(predicted):
         raise ValueError(f"y_true has {len(truth)} rows and response has {len(predicted)}")
-    errors, weights = np.subtract(truth, predicted, out=truth), None
-    if folds[0].given.get("sample_weight") is not None:
-        weights = _joined([read_weights(r.given["sample_weight"], "sample_weight") for r in folds])
-        predicted, errors, weights = (each[weights > 0] for each in (predicted, errors, weights))
-    ax = prepared(ax, "Prediction", "Truth - prediction", None)
-    if len(errors) <= _MOST_POINTS:
-        ax.scatter(predicted, errors, s=10, alpha=0.5, linewidths=0, rasterized=len(errors) > 1000)
-    else:
-        cells, extent = np.zeros(len(errors), np.int16), list[float]()
-        for values in (predicted, errors):
-            low, span = values.min(), np.ptp(values) or 1
-            extent += [low, low + span]
-            values -= low
-            values *= _CELLS * (1 - 1e-9) / span
-            cells = cells * _CELLS + values.astype(np.int16)
-        density = np.bincount(cells, weights, _CELLS**2).reshape(_CELLS, _CELLS).T
-        look: dict[str, Any] = {
-            "origin": "lower",
-            "aspect": "auto",
-            "norm": "log",
-            "extent": extent,
-        }
-        image = ax.imshow(np.ma.masked_equal(density, 0), interpolation="nearest", **look)
-        ax.figure.colorbar(image, ax=ax, label="Rows" if weights is None else "Weight")
+    if folds[0].keywords.get("sample_weight") is None:
+        return _Regression(truth, predicted, None)
+    weights = _joined(
+        [read_weights(rows.keywords["sample_weight"], "sample_weight") for rows in folds]
+    )
+    kept = weights > 0
+    return _Regression(truth[kept], predicted[kept], weights[kept])
+
+
+def _draw_points(ax: "Axes", x: Floats, y: Floats, weights: Floats | None) -> None:
+    """Draws each row, or the density of many. To save memory, it overwrites `x` and `y`."""
+    if len(x) <= _MOST_POINTS:
+        ax.scatter(x, y, s=10, alpha=0.5, linewidths=0, rasterized=len(x) > 1000)
+        return
+    cells = np.zeros(len(x), np.int16)
+    extent: list[float] = []
+    for values in (x, y):
+        low = values.min()
+        span = np.ptp(values) or 1
+        extent += [low, low + span]
+        values -= low
+        values *= _CELLS * (1 - 1e-9) / span
+        cells = cells * _CELLS + values.astype(np.int16)
+    density = np.bincount(cells, weights, _CELLS**2).reshape(_CELLS, _CELLS).T
+    style: dict[str, Any] = {"origin": "lower", "aspect": "auto", "norm": "log", "extent": extent}
+    image = ax.imshow(np.ma.masked_equal(density, 0), interpolation="nearest", **style)
+    ax.figure.colorbar(image, ax=ax, label="Rows" if weights is None else "Weight")
+
+
+def residuals(
+    data: Any, response: Any = None, *, ax: "Axes | None" = None, **keywords: Any
+) -> "Axes":
+    """Draws the truth minus the prediction against the prediction, as a density above 5,000 rows.
+
+    Args:
+        data: The true values, a `Prediction`, or one learner's result.
+        response: With true values: the predicted values.
+        ax: The axes to draw on.
+        **keywords: With true values: `sample_weight`.
+
+    Returns:
+        The axes.
+
+    Raises:
+        ValueError: The predictions are of classes, or the result has several learners.
+
+    Example:
+        >>> import evaluable as ev
+        >>> ax = ev.plots.residuals([3.0, 5.0], [2.5, 6.0])
+        >>> ax.collections[0].get_offsets().tolist()
+        [[2.5, 0.5], [6.0, -1.0]]
+    """
+    truth, predicted, weights = _regression_of(data, keywords | {"response": response})
+    ax = labelled_axes(ax, "Prediction", "Truth - prediction", grid=None)
+    _draw_points(ax, predicted, np.subtract(truth, predicted, out=truth), weights)
     ax.axhline(0, **GUIDE | {"zorder": 3})
+    return ax
+
+
+def predicted_against_actual(
+    data: Any, response: Any = None, *, ax: "Axes | None" = None, **keywords: Any
+) -> "Axes":
+    """Draws each row's true value over its prediction. The arguments are as for `residuals`.
+
+    The prediction is on the x axis, because then the rows of an unbiased model are centred on the
+    dashed diagonal.
+
+    Returns:
+        The axes.
+
+    Raises:
+        ValueError: The predictions are of classes, or the result has several learners.
+
+    Example:
+        >>> import evaluable as ev
+        >>> ax = ev.plots.predicted_against_actual([3.0, 5.0], [2.5, 6.0])
+        >>> ax.collections[0].get_offsets().tolist()
+        [[2.5, 3.0], [6.0, 5.0]]
+    """
+    truth, predicted, weights = _regression_of(data, keywords | {"response": response})
+    ax = labelled_axes(ax, "Predicted", "Actual", grid=None)
+    ax.axline((predicted[0], predicted[0]), slope=1, **GUIDE | {"zorder": 3})
+    _draw_points(ax, predicted, truth, weights)
     return ax

@@ -7,7 +7,7 @@ import numpy as np
 
 from evaluable._checks import one_of
 from evaluable.metrics.measure import Metric
-from evaluable.plots.axes import legend, plain, prepared
+from evaluable.plots.axes import add_legend, as_label, labelled_axes
 from evaluable.results import frames, parameters
 from evaluable.results.table import Result, ResultTable, complete
 
@@ -19,26 +19,28 @@ _MOST_LINES = 10
 _SPAN_OF_LOG_AXIS = 50
 
 
-def _places(ax: "Axes", values: list[Any]) -> list[float]:
+def _is_finite_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and np.isfinite(float(value))
+
+
+def _x_positions(ax: "Axes", values: list[Any]) -> list[float]:
     """Returns where each value is drawn, and sets up the axis for them."""
-    if all(
-        isinstance(each, Real) and not isinstance(each, bool) and np.isfinite(float(each))
-        for each in values
-    ) and not parameters.has_twins(values):
+    if all(map(_is_finite_number, values)) and not parameters.has_twins(values):
         if min(values) > 0 and max(values) >= _SPAN_OF_LOG_AXIS * min(values):
             ax.set_xscale("log")
         return list(map(float, values))
     names = list(dict.fromkeys(map(str, values)))
-    ax.set_xticks(range(len(names)), list(map(plain, names)))
+    ax.set_xticks(range(len(names)), list(map(as_label, names)))
     return [names.index(str(each)) for each in values]
 
 
-def _line_of(table: ResultTable, name: str, names_learner: bool) -> str:
+def _line_name(table: ResultTable, name: str, names_learner: bool) -> str:
+    """Returns the settings other than `name`, which the learners on one line share."""
     others = [f"{key}={value}" for key, value in table.params.items() if key != name]
-    return ", ".join([_stem(table), *others] if names_learner else others)
+    return ", ".join([_base_id(table), *others] if names_learner else others)
 
 
-def _stem(table: ResultTable) -> str:
+def _base_id(table: ResultTable) -> str:
     """Returns the id that the learner had before a setting was added to it."""
     return table.learner_id.partition(f"({next(iter(table.params))}=")[0]
 
@@ -46,10 +48,19 @@ def _stem(table: ResultTable) -> str:
 def parameter(
     result: Result, name: str, metric: Metric | None = None, *, ax: "Axes | None" = None
 ) -> "Axes":
-    """Draws each learner's `aggregate` against a parameter from `param_values`; returns the axes.
+    """Draws each learner's `aggregate` against a parameter that `param_values` varied.
 
     Learners whose other parameters agree are joined by a line, if that makes ten lines at most.
     Those that a race dropped have no score, and are marks at the bottom.
+
+    Args:
+        result: A result of `benchmark` on one task.
+        name: The parameter.
+        metric: By default accuracy, or for regression MSE.
+        ax: The axes to draw on.
+
+    Returns:
+        The axes.
 
     Raises:
         ValueError: No learner varied the parameter, or there are several tasks or resamplings.
@@ -57,10 +68,9 @@ def parameter(
     Example:
         >>> import evaluable as ev
         >>> depths = [{"maxdepth": depth} for depth in (1, 2, 4)]
-        >>> tree, folds = ev.lrn("classif.rpart"), ev.rsmp("cv", folds=3)
-        >>> bmr = ev.benchmark(ev.benchmark_grid(ev.tsk("iris"), tree, folds, depths))
-        >>> from matplotlib.figure import Figure
-        >>> ev.plots.parameter(bmr, "maxdepth", ax=Figure().subplots()).get_xlabel()
+        >>> tree = ev.lrn("classif.rpart")
+        >>> bmr = ev.benchmark(ev.benchmark_grid(ev.tsk("iris"), tree, ev.rsmp("holdout"), depths))
+        >>> ev.plots.parameter(bmr, "maxdepth").get_xlabel()
         'maxdepth'
     """
     if not (known := parameters.names_of(result.tables)):
@@ -70,24 +80,28 @@ def parameter(
     if frames.count_tasks(tables) > 1:
         raise ValueError("a parameter is drawn for one task; filter() to it first")
     frames.require_one_result_each(tables)
-    measure, finished = frames.one_measure(tables, metric), complete(tables)
+    measure = frames.one_measure(tables, metric)
+    finished = complete(tables)
     scores = dict(zip(finished, frames.aggregates(finished, measure)[measure.id], strict=True))
-    ax = prepared(ax, plain(name), plain(measure.id))
-    places = dict(zip(tables, _places(ax, [each.params[name] for each in tables]), strict=True))
-    has_several = len(set(map(_stem, tables))) > 1
+    ax = labelled_axes(ax, as_label(name), as_label(measure.id))
+    positions = dict(zip(tables, _x_positions(ax, [each.params[name] for each in tables]), strict=True))
+    has_several = len(set(map(_base_id, tables))) > 1
     lines: dict[str, list[ResultTable]] = {}
-    for table in sorted(finished, key=places.__getitem__):
-        lines.setdefault(_line_of(table, name, has_several), []).append(table)
+    for table in sorted(finished, key=positions.__getitem__):
+        lines.setdefault(_line_name(table, name, has_several), []).append(table)
     style = "o-"
     if len(lines) > _MOST_LINES or len(lines) == len(finished):
-        lines, style = {}, "o"
+        # Lines would be too many or have one point each, so only points are drawn.
+        lines = {}
+        style = "o"
         for table in finished:
-            lines.setdefault(_stem(table) if has_several else "", []).append(table)
+            lines.setdefault(_base_id(table) if has_several else "", []).append(table)
     for label, own in lines.items():
-        across, up = [places[each] for each in own], [scores[each] for each in own]
-        ax.plot(across, up, style, markersize=4, label=plain(label) or None)
-    if dropped := [places[table] for table in tables if table.dropped]:
+        x = [positions[table] for table in own]
+        y = [scores[table] for table in own]
+        ax.plot(x, y, style, markersize=4, label=as_label(label) or None)
+    if dropped := [positions[table] for table in tables if table.dropped]:
         at_bottom = {"transform": ax.get_xaxis_transform(), "color": "0.55", "label": "dropped"}
         ax.plot(dropped, [0.02] * len(dropped), "|", **at_bottom)  # type: ignore[arg-type]
-    legend(ax)
+    add_legend(ax)
     return ax
