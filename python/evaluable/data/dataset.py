@@ -1,7 +1,7 @@
-"""The unchanging content of a task, which is what splits, models and results work on."""
+"""The immutable content of a task, which splits, models and results work on."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,11 +19,16 @@ TYPE_NAMES = {"classif": "classification", "regr": "regression"}
 class Dataset:
     """A table, the roles of its columns, and the rows in view.
 
+    The rows in view are the rows that the task uses. `Task.filter` narrows them without touching
+    the table, so a row id is always a position in the original table.
+
     Attributes:
         table: The data as the user gave it, or `None` once it has been discarded.
-        columns: The table's columns that are features, or `None` for all.
-        rows: The rows in view, as positions in the table.
-        known_type: "classif" or "regr", or `None` while whole numbers leave that open.
+        columns: The table's columns that are features, or `None` if all are.
+        rows: The ids of the rows in view.
+        known_type: "classif" or "regr", or `None` if a target of whole numbers could be either.
+        positive: The positive class, if the user gave one.
+        role_columns: The names of the columns that each role was read from. Only for display.
     """
 
     id: str
@@ -33,6 +38,7 @@ class Dataset:
     roles: Roles
     known_type: str | None
     positive: Any
+    role_columns: Mapping[str, list[Any]] = field(default_factory=dict)
 
     @property
     def total_rows(self) -> int:
@@ -45,6 +51,7 @@ class Dataset:
 
     @cached_property
     def task_type(self) -> str:
+        """ "classif" or "regr". Raises `ValueError` if the target could well be either."""
         if self.known_type is not None:
             return self.known_type
         remedy = "task_type='classif' or task_type='regr' to Task"
@@ -71,7 +78,10 @@ class Dataset:
     def feature_table(self) -> Any:
         """The features of all rows. Fits take their rows from this, and a store hashes it."""
         if self.table is None:
-            raise ValueError("this task has no features: they were discarded, or it was loaded")
+            raise ValueError(
+                "this task has no features: they were discarded, or it was loaded from a saved "
+                "result; make a new Task from the data"
+            )
         if self.columns is None:
             return self.table
         return tables.select_columns(self.table, self.columns)
@@ -88,7 +98,7 @@ class Dataset:
         return len(self.rows) * width
 
     def row_ids(self, rows: Any) -> Rows:
-        """Returns checked row ids, from ids, a mask over the rows in view, or `None` for all."""
+        """Returns validated row ids, given ids, a mask over the rows in view, or `None` for all."""
         if rows is None:
             return self.rows
         given = np.asarray(rows)
@@ -104,13 +114,19 @@ class Dataset:
         return given.astype(np.int64)
 
     def with_rows(self, rows: Rows) -> "Dataset":
+        """Returns a copy with these rows in view."""
         return replace(self, rows=rows)
 
     def without_features(self) -> "Dataset":
+        """Returns a copy that has dropped the table, but still knows the features' names."""
         return replace(self, table=None, columns=self.feature_names)
 
     def as_type(self, task_type: str | None, claim: str = "the learner is for") -> "Dataset":
-        """Returns it with its type settled: as `task_type`, or for `None` by the target alone."""
+        """Returns the dataset with its type set to `task_type`, or inferred if that is `None`.
+
+        Raises:
+            ValueError: The target does not suit that type. The message starts with `claim`.
+        """
         task_type = task_type or self.task_type
         if task_type == self.known_type:
             return self
@@ -129,14 +145,14 @@ class Dataset:
         return replace(self, known_type=task_type)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Cached values are left out.
-        return Dataset, tuple(getattr(self, field.name) for field in fields(self))
+        # Pickles only the fields, since the cached values are large and can be computed again.
+        return Dataset, tuple(getattr(self, each.name) for each in fields(self))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Dataset":
         return self
 
 
 def locked(array: NDArray[Any]) -> NDArray[Any]:
-    """Returns the array, made read-only."""
+    """Makes the array read-only, and returns it."""
     array.flags.writeable = False
     return array

@@ -14,7 +14,8 @@ from evaluable._state import NotLoaded, State, copied
 from evaluable.data.dataset import Dataset
 from evaluable.data.roles import Rows
 from evaluable.data.task import Task, dataset_of
-from evaluable.learners.prediction import Prediction
+from evaluable.learners.frame_index import FrameIndex
+from evaluable.learners.prediction import Prediction, with_frame_index
 from evaluable.learners.probes import Predict, Probe, predict_table
 from evaluable.libraries import registry
 from evaluable.libraries.base import name_of
@@ -232,12 +233,15 @@ class Learner:
                 raise TypeError(
                     "row_ids are for a Task; pass only the rows of the table to predict"
                 )
-            return predict_table(model, task, self._wanted())
+            prediction = predict_table(model, task, self._wanted())
+            return with_frame_index(prediction, FrameIndex.of_table(task))
         data = task.dataset.as_type(model.task_type)
         rows = TaskRows(data, data.row_ids(row_ids))
         prediction = Predict("test", self._wanted())(model, rows, use_weights=True)
         warn_of_unseen_classes(model.unseen_classes(data), "the training rows")
-        return prediction
+        return with_frame_index(
+            prediction, FrameIndex.of_task(data, rows.row_ids, prediction.truth)
+        )
 
     def importance(self) -> dict[Any, float]:
         """Returns each feature's importance, or the size of its coefficient, from the largest down.
