@@ -1,1 +1,1 @@
-"""`Learner`, the user's handle on a specification and its fitted model, and what it predicts."""
+"""`Learner`, which trains an estimator on a task, and `Prediction`, which holds its output."""

@@ -1,4 +1,4 @@
-"""`Learner`: something that trains on a task and predicts its rows."""
+"""`Learner`: an estimator that trains on a task and predicts its rows."""
 
 import copy
 import time
@@ -48,25 +48,34 @@ def _default_id(estimator: Any) -> str:
 
 
 class Learner:
-    """A scikit-learn style estimator as `resample` sees it. `lrn` makes the built-in ones.
+    """A scikit-learn style estimator, with the settings for training and predicting it.
 
-    It keeps an unfitted copy of the estimator, so later changes to yours do not reach it.
+    `resample` and `benchmark` wrap a plain estimator themselves, so make a `Learner` to give it a
+    name or settings, or to train it by hand. It keeps an unfitted copy of the estimator, so later
+    changes to yours do not affect it. `lrn` makes the built-in learners.
+
+    Args:
+        estimator: Any object with `fit` and `predict`.
+        id: The learner's name in results and messages. The default is the name of the estimator's
+            class, or for a pipeline that of its last step.
+        predict_type: "prob" also keeps probabilities and scores, if the model has them. "response"
+            keeps only the predicted labels or values.
+        predict_sets: Which rows a run predicts: any of "train", "test" and "internal_valid".
+        validate: The rows for early stopping: a share of the training rows, "test" for the test
+            rows of each iteration, or a `Task`.
+        fit_params: Further keywords for the estimator's `fit`.
 
     Attributes:
-        id: A name for results and messages.
-        state: Free-form values, and after use `train_time` and `predict_time` in seconds.
+        state: Free-form values. Training adds `train_time`, and a run `predict_time`, in seconds.
         task_type: "classif" or "regr", or `None` if the estimator does not say.
-        predict_type: "prob" keeps probabilities and scores where the model has them; "response"
-            does not ask for them.
-        predict_sets: What a run predicts: any of "train", "test" and "internal_valid".
-        validate: The rows for early stopping: a share of the training rows, "test", or a `Task`.
-        fit_params: Further keywords of the estimator's `fit`.
-        varied_params: The setting that `benchmark_grid` gave it, which results show as columns.
-        fitted: What training made, or `None` before it. `model` is its estimator.
-        substitute: The trained fallback that predicts for a learner that failed in a run.
+        varied_params: The parameters that `benchmark_grid` set, which results show as columns.
+        fitted: The fitted estimator with facts about its training, or `None` before training.
+            `model` is the estimator alone.
+        substitute: The trained fallback learner, if this learner failed in a run.
 
     Raises:
         TypeError: The estimator has no `fit` or no `predict`.
+        ValueError: A setting is invalid, or the estimator is fitted and has no `get_params`.
 
     Example:
         >>> import evaluable as ev
@@ -104,7 +113,7 @@ class Learner:
 
     @property
     def specification(self) -> Specification:
-        """The unfitted estimator as it is now, in the form that copies of the learner share."""
+        """An immutable snapshot of the unfitted estimator, which copies of the learner share."""
         if self._own_estimator is None:
             return self._specification
         return Specification.of(self._own_estimator, self._specification.aliases)
@@ -134,158 +143,188 @@ class Learner:
             raise AttributeError("a model can be replaced only once the learner has been trained")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Returns the estimator's parameters."""
+        """Returns the estimator's parameters.
+
+        Args:
+            deep: Also list the parameters of nested estimators, such as the steps of a pipeline.
+
+        Returns:
+            The value of each parameter, by its name.
+
+        Example:
+            >>> import evaluable as ev
+            >>> ev.lrn("regr.featureless").get_params()
+            {'robust': False}
+        """
         return dict(self.estimator.get_params(deep=deep))
 
     def set_params(self, **params: Any) -> Self:
-        """Sets the estimator's parameters for the next training, and returns the learner."""
+        """Sets the estimator's parameters for the next training.
+
+        Args:
+            **params: The new values, named as for scikit-learn's `set_params`.
+
+        Returns:
+            This learner.
+
+        Raises:
+            ValueError: The estimator has no such parameter.
+
+        Example:
+            >>> import evaluable as ev
+            >>> ev.lrn("classif.rpart").set_params(max_depth=3).get_params()["max_depth"]
+            3
+        """
         aliases = self._specification.aliases
-        self.estimator.set_params(**{aliases.get(name, name): v for name, v in params.items()})
+        self.estimator.set_params(**{aliases.get(name, name): params[name] for name in params})
         if self.varied_params:
-            self.varied_params = {k: params.get(k, v) for k, v in self.varied_params.items()}
+            varied = self.varied_params.items()
+            self.varied_params = {name: params.get(name, value) for name, value in varied}
         return self
 
     def clone(self) -> Self:
-        """Returns an untrained copy with its own state."""
+        """Copies the learner, without its model.
+
+        Returns:
+            An untrained learner with the same settings and its own copy of `state`.
+
+        Example:
+            >>> import evaluable as ev
+            >>> ev.lrn("classif.rpart").train(ev.tsk("iris")).clone()
+            <Learner 'classif.rpart': untrained>
+        """
         twin = copy.copy(self)
         twin.specification = self.specification
-        twin.state, twin.fit_params = copied(self.state), dict(self.fit_params)
+        twin.state = copied(self.state)
+        twin.fit_params = dict(self.fit_params)
         twin.fitted = twin.substitute = None
         return twin
 
     def train(self, task: Task, row_ids: Any = None, *, seed: int | None = None) -> Self:
-        """Fits a new model to these rows, or to all, and returns the learner.
+        """Fits a new model, which replaces any earlier one.
 
-        `seed` fixes every unset `random_state`, and what the fit draws from global generators.
+        Args:
+            task: The data. Its weights, groups and order reach the estimator.
+            row_ids: The rows to train on, as ids or as a bool for each row. The default is all.
+            seed: Fixes every unset `random_state`, and the global random generators during the fit.
+
+        Returns:
+            This learner.
 
         Raises:
+            TypeError: `task` is not a `Task`.
             ValueError: The learner does not suit the task, or cannot take its weights or groups.
+
+        Example:
+            >>> import evaluable as ev
+            >>> ev.lrn("classif.rpart").train(ev.tsk("iris"), range(0, 150, 2), seed=0)
+            <Learner 'classif.rpart': trained>
         """
-        data, specification = dataset_of(task).as_type(self.task_type), self.specification
-        rows, seed = TaskRows(data, data.row_ids(row_ids)), checked_seed(seed)
-        with ExitStack() as turn:
+        data = dataset_of(task).as_type(self.task_type)
+        specification = self.specification
+        rows = TaskRows(data, data.row_ids(row_ids))
+        seed = checked_seed(seed)
+        with ExitStack() as stack:
             if specification.may_draw_globally:
-                turn.enter_context(generators.borrowed())
+                stack.enter_context(generators.borrowed())
                 generators.seed_all(seed)
-            self.train_on(specification, rows, seed, use_weights=True)
+            train_on(self, specification, rows, seed, use_weights=True)
         return self
 
-    def train_on(
-        self,
-        specification: Specification,
-        rows: TaskRows,
-        seed: int,
-        use_weights: bool,
-        test: Rows | None = None,
-        shared_fit: training.SharedFit | None = None,
-    ) -> TaskRows | None:
-        """Does the work of `train`, also for a run, and returns the rows that it validated on."""
-        started = time.perf_counter()
-        self.fitted = self.substitute = None
-        valid = given = None
-        if self.validate is not None:
-            rows, valid = self._split_for_validation(rows, seed, test)
-            # A model that cannot stop early may still be scored on the held-back rows.
-            is_needed = "internal_valid" not in self.predict_sets
-            given = valid if is_needed or training.takes_validation(specification) else None
-        self.fitted = training.train(
-            specification, rows, seed, use_weights, self.fit_params, given, shared_fit
-        )
-        if given is not None:
-            self.state.update(training.validation_results(self.fitted))
-        self.state["train_time"] = time.perf_counter() - started
-        return valid
-
-    def _split_for_validation(
-        self, rows: TaskRows, seed: int, test: Rows | None
-    ) -> tuple[TaskRows, TaskRows]:
-        validate = _checked_validate(self.validate)
-        if isinstance(validate, Task):
-            return rows, TaskRows(validate.dataset.as_type(rows.data.task_type), validate.row_ids)
-        if not isinstance(validate, str):
-            assert validate is not None
-            return training.held_back(rows, validate, seed)
-        if test is None:
-            raise SetupError("validate='test' works only inside resample and benchmark")
-        return rows, TaskRows(rows.data, test)
+    def train_on(self, *arguments: Any) -> TaskRows | None:
+        return train_on(self, *arguments)
 
     def probes(self, predict_sets: Iterable[str]) -> list[Probe]:
-        """Returns what a run asks of its model."""
-        return [Predict(name, self._wanted()) for name in predict_sets]
+        return probes_of(self, predict_sets)
 
-    def _wanted(self) -> tuple[str, ...]:
-        return ALL_OUTPUTS if self.predict_type == "prob" else ("response",)
+    def require_fitted(self) -> FittedModel:
+        return require_fitted(self)
 
-    def predict(self, task: Any, row_ids: Any = None) -> Prediction:
-        """Returns the model's predictions for these rows of a task, or for all.
+    def lightened(self, data: Dataset | None, keeps_model: bool) -> "Learner":
+        return lightened(self, data, keeps_model)
 
-        In place of a task it takes a plain table, whose prediction has no `truth`. Columns of a
-        data frame that were not features in training are left out.
+    def predict(self, task: Task | Any, row_ids: Any = None) -> Prediction:
+        """Predicts rows of a task, or of a plain table.
+
+        Args:
+            task: A `Task`, or a table of features. Columns of a data frame that were not features
+                in training are ignored.
+            row_ids: The task's rows to predict, as ids or as a bool for each row. The default is
+                all.
+
+        Returns:
+            The predictions. For a plain table they have no `truth`, and cannot be scored.
 
         Raises:
-            ValueError: The learner has no model.
+            TypeError: `row_ids` is passed with a plain table.
+            ValueError: The learner has no model, or a feature that it was trained on is missing.
+
+        Example:
+            >>> import evaluable as ev
+            >>> task = ev.tsk("iris")
+            >>> learner = ev.lrn("classif.rpart").train(task, seed=0)
+            >>> learner.predict(task, [0, 100]).response.tolist()
+            ['setosa', 'virginica']
         """
         if self.substitute is not None:
             return self.substitute.predict(task, row_ids)
-        model = self.require_fitted()
+        model = require_fitted(self)
         if not isinstance(task, Task):
             if row_ids is not None:
                 raise TypeError(
                     "row_ids are for a Task; pass only the rows of the table to predict"
                 )
-            prediction = predict_table(model, task, self._wanted())
+            prediction = predict_table(model, task, _wanted_outputs(self))
             return with_frame_index(prediction, FrameIndex.of_table(task))
         data = task.dataset.as_type(model.task_type)
         rows = TaskRows(data, data.row_ids(row_ids))
-        prediction = Predict("test", self._wanted())(model, rows, use_weights=True)
+        prediction = Predict("test", _wanted_outputs(self))(model, rows, use_weights=True)
         warn_of_unseen_classes(model.unseen_classes(data), "the training rows")
         return with_frame_index(
             prediction, FrameIndex.of_task(data, rows.row_ids, prediction.truth)
         )
 
     def importance(self) -> dict[Any, float]:
-        """Returns each feature's importance, or the size of its coefficient, from the largest down.
+        """Returns how important each feature is, according to the model itself.
 
         In a pipeline, the features are those that reach the last step.
 
+        Returns:
+            The importance of each feature, or the absolute value of its coefficient, largest first.
+
         Raises:
-            TypeError: The model does not say.
+            TypeError: The model has neither importances nor coefficients.
+            ValueError: The learner has no model.
+
+        Example:
+            >>> import evaluable as ev
+            >>> stump = ev.lrn("regr.rpart", maxdepth=1).train(ev.tsk("diabetes"))
+            >>> list(stump.importance().items())[:2]
+            [('s5', 1.0), ('age', 0.0)]
         """
-        model = self.require_fitted()
+        model = require_fitted(self)
         return importance.importance(model.estimator, model.feature_names)
 
     def selected_features(self) -> list[Any]:
-        """Returns the features that a tree splits on, or that have a coefficient or importance.
+        """Returns the features that the model uses.
+
+        Returns:
+            The features that a tree splits on, or whose coefficient or importance is not zero.
 
         Raises:
-            TypeError: The model does not say.
+            TypeError: The model does not say which features it uses.
+            ValueError: The learner has no model.
+
+        Example:
+            >>> import evaluable as ev
+            >>> ev.lrn("regr.rpart", maxdepth=2).train(ev.tsk("diabetes")).selected_features()
+            ['bmi', 's5']
         """
-        model = self.require_fitted()
+        model = require_fitted(self)
         return importance.selected(model.estimator, model.feature_names)
 
-    def require_fitted(self) -> FittedModel:
-        """Returns `fitted`, or raises `ValueError` if there is no model to use."""
-        if isinstance(self.model, NotLoaded):
-            raise self.model.refusal()
-        if self.fitted is None or self.model is None:
-            advice = "train it, or resample with store_models=True"
-            raise ValueError(
-                f"{self.id} has no model: {'its training failed' if self.substitute else advice}"
-            )
-        return self.fitted
-
-    def lightened(self, data: Dataset | None, keeps_model: bool) -> Self:
-        """Returns a copy that refers to `data` as what it was trained on, or that has no model."""
-        twin = copy.copy(self)
-        if self.fitted is not None:
-            twin.fitted = replace(self.fitted, trained_on=data or self.fitted.trained_on)
-            if not keeps_model:
-                twin.fitted.discard()
-        twin.substitute = self.substitute and self.substitute.lightened(data, keeps_model)
-        return twin
-
     def __copy__(self) -> Self:
-        # A run copies the learner for each iteration, and the general way takes ten times as long.
+        # A run copies the learner for each iteration, and the default takes ten times as long.
         twin = type(self).__new__(type(self))
         vars(twin).update(vars(self))
         return twin
@@ -295,6 +334,94 @@ class Learner:
 
     def __repr__(self) -> str:
         return f"<Learner {self.id!r}: {'untrained' if self.model is None else 'trained'}>"
+
+
+def train_on(
+    learner: Learner,
+    specification: Specification,
+    rows: TaskRows,
+    seed: int,
+    use_weights: bool,
+    test: Rows | None = None,
+    shared_fit: training.SharedFit | None = None,
+) -> TaskRows | None:
+    """Trains the learner, for `Learner.train` and for a run.
+
+    `test` holds the test rows of a run's iteration, which `validate="test"` needs.
+
+    Returns:
+        The validation rows, or `None` if the learner has no `validate`.
+    """
+    started = time.perf_counter()
+    learner.fitted = learner.substitute = None
+    validation = for_early_stopping = None
+    if learner.validate is not None:
+        rows, validation = _split_for_validation(learner.validate, rows, seed, test)
+        # A model that cannot stop early may still be scored on the validation rows.
+        is_scored = "internal_valid" in learner.predict_sets
+        if not is_scored or training.takes_validation(specification):
+            for_early_stopping = validation
+    learner.fitted = training.train(
+        specification, rows, seed, use_weights, learner.fit_params, for_early_stopping, shared_fit
+    )
+    if for_early_stopping is not None:
+        learner.state.update(training.validation_results(learner.fitted))
+    learner.state["train_time"] = time.perf_counter() - started
+    return validation
+
+
+def _split_for_validation(
+    validate: Validate, rows: TaskRows, seed: int, test: Rows | None
+) -> tuple[TaskRows, TaskRows]:
+    """Returns `(training_rows, validation_rows)`."""
+    validate = _checked_validate(validate)
+    if isinstance(validate, Task):
+        return rows, TaskRows(validate.dataset.as_type(rows.data.task_type), validate.row_ids)
+    if not isinstance(validate, str):
+        assert validate is not None
+        return training.held_back(rows, validate, seed)
+    if test is None:
+        raise SetupError(
+            "validate='test' works only inside resample and benchmark; elsewhere, pass a share "
+            "such as validate=0.2, or a Task"
+        )
+    return rows, TaskRows(rows.data, test)
+
+
+def probes_of(learner: Learner, predict_sets: Iterable[str]) -> list[Probe]:
+    """Returns the probes with which a run has the learner's model predict these sets."""
+    return [Predict(name, _wanted_outputs(learner)) for name in predict_sets]
+
+
+def _wanted_outputs(learner: Learner) -> tuple[str, ...]:
+    return ALL_OUTPUTS if learner.predict_type == "prob" else ("response",)
+
+
+def require_fitted(learner: Learner) -> FittedModel:
+    """Returns the learner's fitted model. Raises `ValueError` if it has none."""
+    if isinstance(learner.model, NotLoaded):
+        raise learner.model.refusal()
+    if learner.fitted is not None and learner.model is not None:
+        return learner.fitted
+    if learner.substitute:
+        raise ValueError(f"{learner.id} has no model: its training failed")
+    raise ValueError(f"{learner.id} has no model: train it, or resample with store_models=True")
+
+
+def lightened(learner: Learner, data: Dataset | None, keeps_model: bool) -> Learner:
+    """Returns a copy of the learner that holds less memory.
+
+    The copy refers to `data` in place of its training data, and drops the fitted estimator unless
+    `keeps_model` is set.
+    """
+    twin = copy.copy(learner)
+    if learner.fitted is not None:
+        twin.fitted = replace(learner.fitted, trained_on=data or learner.fitted.trained_on)
+        if not keeps_model:
+            twin.fitted.discard()
+    if learner.substitute is not None:
+        twin.substitute = lightened(learner.substitute, data, keeps_model)
+    return twin
 
 
 def _migrated(old: dict[str, Any]) -> dict[str, Any]:
@@ -321,5 +448,5 @@ def _migrated(old: dict[str, Any]) -> dict[str, Any]:
 
 
 def as_learner(learner: object) -> Learner:
-    """Returns an untrained learner that shares nothing changeable with the one given."""
+    """Returns a new, untrained learner for an estimator or a learner, independent of it."""
     return learner.clone() if isinstance(learner, Learner) else Learner(learner)

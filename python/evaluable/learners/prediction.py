@@ -3,7 +3,7 @@
 import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,7 +83,8 @@ class Prediction:
             >>> ev.lrn("classif.featureless").train(task).predict(task).score()
             {'accuracy': 0.75}
         """
-        values, reasons = self.values_and_reasons(measures_for(metrics, self.classes is not None))
+        measures = measures_for(metrics, self.classes is not None)
+        values, reasons = values_and_reasons(self, measures)
         warn_undefined(reasons)
         return values
 
@@ -126,7 +127,7 @@ class Prediction:
                 "one column of truth and of response to metrics.confusion_matrix"
             )
         options: dict[str, Any] = {} if normalize is None else {"normalize": normalize}
-        values, reasons = self.values_and_reasons([msr("confusion_matrix", **options)])
+        values, reasons = values_and_reasons(self, [msr("confusion_matrix", **options)])
         warn_undefined(reasons)
         (counts,) = values.values()
         return pandas.DataFrame(
@@ -203,7 +204,7 @@ class Prediction:
         frame = self.to_frame()
         default = _defaults(self.classes is not None).loss or ()
         for measure in as_measures(default if metrics is None else metrics):
-            frame[measure.id] = self.losses(measure) if measure.has_row_loss else np.nan
+            frame[measure.id] = row_losses(self, measure) if measure.has_row_loss else np.nan
         return frame
 
     def to_frame(self, *, index: bool = False) -> "pandas.DataFrame":
@@ -256,42 +257,13 @@ class Prediction:
         return columns
 
     def losses(self, measure: Measure) -> NDArray[np.float64]:
-        """Returns each row's loss, without its weight."""
-        classes, positive, given = self.scoring_arguments()
-        del given["sample_weight"]
-        return measure.obs_loss(self._require_truth(), **given, classes=classes, positive=positive)
+        return row_losses(self, measure)
 
     def values_and_reasons(self, measures: list[Measure]) -> tuple[dict[str, Any], dict[str, str]]:
-        """Returns each measure's value, and the reason for each value that is undefined."""
-        classes, positive, given = self.scoring_arguments()
-        return scored(measures, classes, positive, self._require_truth(), **given)
+        return values_and_reasons(self, measures)
 
-    def scoring_arguments(self) -> tuple[list[Any] | None, Any, dict[str, Any]]:
-        """Returns `(classes, positive, keywords)`, with the keywords of `Accumulator.update`."""
-        classes = None if self.classes is None else self.classes.tolist()
-        positive = self.positive if classes is not None and self.positive in classes else None
-        prob, score = self.prob, self.decision
-        if prob is not None and np.shape(prob)[1:] == (2,) and np.ndim(self.truth) != 2:
-            # Losses read only the second column, as scikit-learn's scorers do. That matters where
-            # the second column is so near 1 that the first is not exactly its complement.
-            score = prob if score is None else score
-            prob = np.array(prob, np.float64)
-            prob[:, 0] = 1 - prob[:, 1]
-        keywords = {
-            "response": self.response,
-            "prob": prob,
-            "score": score,
-            "sample_weight": self.weights,
-        }
-        return classes, positive, keywords
-
-    def _require_truth(self) -> Any:
-        if self.truth is None:
-            raise ValueError(
-                "these predictions have no truth, since they are for a plain table; to score them, "
-                "pass a Task to predict"
-            )
-        return self.truth
+    def scoring_arguments(self) -> "ScoringArguments":
+        return scoring_arguments(self)
 
     def __len__(self) -> int:
         return len(self.row_ids)
@@ -323,6 +295,59 @@ class Prediction:
             max_rows=_ROWS_SHOWN, max_cols=_COLUMNS_SHOWN, index=False
         )
         return f"<p>{html.escape(', '.join(facts))}</p>{table}"
+
+
+class ScoringArguments(NamedTuple):
+    """What an `Accumulator` needs to score a prediction. `keywords` are for its `update`."""
+
+    classes: list[Any] | None
+    positive: Any
+    keywords: dict[str, Any]
+
+
+def scoring_arguments(prediction: Prediction) -> ScoringArguments:
+    """Returns the prediction's classes, outputs and weights in the form that metrics take."""
+    classes = None if prediction.classes is None else prediction.classes.tolist()
+    has_positive = classes is not None and prediction.positive in classes
+    prob, score = prediction.prob, prediction.decision
+    if prob is not None and np.shape(prob)[1:] == (2,) and np.ndim(prediction.truth) != 2:
+        # Losses read only the second column, as scikit-learn's scorers do. That matters where
+        # the second column is so near 1 that the first is not exactly its complement.
+        score = prob if score is None else score
+        prob = np.array(prob, np.float64)
+        prob[:, 0] = 1 - prob[:, 1]
+    keywords = {
+        "response": prediction.response,
+        "prob": prob,
+        "score": score,
+        "sample_weight": prediction.weights,
+    }
+    return ScoringArguments(classes, prediction.positive if has_positive else None, keywords)
+
+
+def values_and_reasons(
+    prediction: Prediction, measures: list[Measure]
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Returns each measure's value, and the reason for each value that is undefined."""
+    classes, positive, keywords = scoring_arguments(prediction)
+    return scored(measures, classes, positive, _require_truth(prediction), **keywords)
+
+
+def row_losses(prediction: Prediction, measure: Measure) -> NDArray[np.float64]:
+    """Returns each row's loss, without its weight."""
+    classes, positive, keywords = scoring_arguments(prediction)
+    del keywords["sample_weight"]
+    truth = _require_truth(prediction)
+    return measure.obs_loss(truth, **keywords, classes=classes, positive=positive)
+
+
+def _require_truth(prediction: Prediction) -> Any:
+    if prediction.truth is None:
+        raise ValueError(
+            "these predictions have no truth, since they are for a plain table; to score them, "
+            "pass a Task to predict"
+        )
+    return prediction.truth
 
 
 def with_frame_index(prediction: Prediction, index: FrameIndex) -> Prediction:

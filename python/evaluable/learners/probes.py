@@ -1,4 +1,4 @@
-"""What is asked of a fitted model."""
+"""Probes: the questions that a run asks of a fitted model, such as its test predictions."""
 
 from collections.abc import Collection
 from typing import Any, NamedTuple, Protocol
@@ -15,7 +15,7 @@ from evaluable.models.training import TaskRows
 
 
 class Probe(Protocol):
-    """A question to a fitted model about one set of rows, which `predict_set` names."""
+    """A question to a fitted model about the rows of one predict set, such as "test"."""
 
     @property
     def predict_set(self) -> str: ...
@@ -24,15 +24,17 @@ class Probe(Protocol):
 
 
 class Predict(NamedTuple):
-    """Asks for these kinds of output, beside the truth."""
+    """The probe for plain predictions. `wanted` holds any of "response", "prob" and "score"."""
 
     predict_set: str
     wanted: Collection[str]
 
     def __call__(self, model: FittedModel, rows: TaskRows, use_weights: bool) -> Prediction:
         data, row_ids = rows
-        roles, classes = data.roles, _classes(model, data)
-        features, offsets = model.features_of(data, row_ids), model.offsets_of(data, row_ids)
+        roles = data.roles
+        classes = _classes(model, data)
+        features = model.features_of(data, row_ids)
+        offsets = model.offsets_of(data, row_ids)
         outputs = model.outputs(features, self.wanted, classes, **offsets)
         truth = tables.take_rows(roles.target.values, row_ids)
         weights = roles.weights_measure if use_weights else None
@@ -50,7 +52,7 @@ class Predict(NamedTuple):
 
 
 def predict_table(model: FittedModel, table: Any, wanted: Collection[str]) -> Prediction:
-    """Returns the prediction for all rows of a plain table, which has no truth."""
+    """Predicts all rows of a plain table. The prediction has no truth."""
     trained_on = model.trained_on
     assert trained_on is not None
     table = _features_in(tables.as_table(table, "the table to predict"), model, trained_on)
@@ -63,9 +65,11 @@ def predict_table(model: FittedModel, table: Any, wanted: Collection[str]) -> Pr
 
 
 def _features_in(table: Any, model: FittedModel, trained_on: Dataset) -> Any:
-    """Returns the columns that the model was trained on, if the table has others too."""
-    columns, names = trained_on.feature_names, tables.column_names(table)
+    """Returns the table with only the columns that the model was trained on."""
+    columns = trained_on.feature_names
+    names = tables.column_names(table)
     if model.reference_rows is not None:
+        # A precomputed kernel has a column for each row, and only the training rows' are read.
         columns = [columns[row] for row in model.reference_rows]
         if names is not None:
             return tables.select_columns(table, columns) if set(columns) <= set(names) else table
@@ -73,14 +77,15 @@ def _features_in(table: Any, model: FittedModel, trained_on: Dataset) -> Any:
         return model.trained_columns_of(table)
     # An array is narrowed only if it is as wide as the array that the features were picked from.
     original = trained_on.table
-    is_like_original = getattr(table, "shape", ())[1:] == getattr(original, "shape", ())[1:] != ()
+    row_shape = getattr(table, "shape", ())[1:]
+    is_like_original = row_shape != () and row_shape == getattr(original, "shape", ())[1:]
     if is_like_original and tables.column_names(original) is None:
         return tables.select_columns(table, columns)
     return table
 
 
 def _classes(model: FittedModel, data: Dataset) -> NDArray[Any] | None:
-    """Returns the classes of the task that it was trained on, and of the one that it predicts."""
+    """Returns the sorted classes of the training task and of `data`, or `None` for regression."""
     if model.task_type != "classif":
         return None
     assert model.trained_on is not None
@@ -89,6 +94,7 @@ def _classes(model: FittedModel, data: Dataset) -> NDArray[Any] | None:
 
 
 def _response(model: FittedModel, outputs: Outputs, shape: tuple[int, ...]) -> NDArray[Any]:
+    """Returns the predicted labels or values, in the shape that the truth has."""
     response: NDArray[Any] = outputs["response"]
     if response.shape not in (shape, (*shape, 1)):
         raise ValueError(

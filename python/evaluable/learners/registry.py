@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from evaluable._checks import one_of
-from evaluable.learners.learner import Learner
+from evaluable.learners.learner import Learner, Validate
 from evaluable.models.featureless import FeaturelessClassifier, FeaturelessRegressor
 from evaluable.models.specification import Specification
 
@@ -26,15 +26,28 @@ def lrn(
     id: str | None = None,
     predict_type: str = "prob",
     predict_sets: str | Iterable[str] = "test",
-    validate: Any = None,
+    validate: Validate = None,
     **params: Any,
 ) -> Learner:
-    """Returns a built-in learner.
+    """Makes a built-in learner.
 
-    "classif.rpart" and "regr.rpart" are scikit-learn's CART with rpart's sizes: `minsplit=20`,
-    `minbucket=7` and `maxdepth=30`. They take those names and scikit-learn's, and are not pruned
-    unless `ccp_alpha` is set. "classif.featureless" takes `method`; "regr.featureless" `robust`.
-    The other keywords are those of `Learner`.
+    - "classif.rpart" and "regr.rpart" are scikit-learn's decision trees with the defaults of R's
+      rpart: `minsplit=20`, `minbucket=7` and `maxdepth=30`. They take those names as well as
+      scikit-learn's, and are not pruned unless `ccp_alpha` is set.
+    - "classif.featureless" ignores the features. With `method="mode"` it predicts the most frequent
+      class, with "sample" it draws classes evenly, and with "weighted.sample" by their shares.
+    - "regr.featureless" predicts the mean, or with `robust=True` the median.
+
+    Args:
+        key: One of the four names above.
+        id: The learner's name in results and messages. The default is `key`.
+        predict_type: "prob" or "response", as for `Learner`.
+        predict_sets: Which rows a run predicts, as for `Learner`.
+        validate: The validation rows, as for `Learner`.
+        **params: The estimator's parameters.
+
+    Returns:
+        An untrained learner.
 
     Raises:
         ValueError: The key or a parameter is unknown.

@@ -8,7 +8,7 @@ from evaluable.libraries.imbalanced_learn import is_sampler
 from evaluable.libraries.scikit_learn import estimators as scikit_learn
 from evaluable.libraries.scikit_learn import splitters
 from evaluable.splits.foreign import as_resampling
-from evaluable.splits.resampling import Resampling
+from evaluable.splits.resampling import Resampling, splits_of
 
 
 def takes_groups(estimator: Estimator) -> bool:
@@ -55,7 +55,7 @@ def inner_pairs(
 ) -> list[tuple[Rows, Rows]]:
     """Returns the splits of the rows that `data` has in view, in the form that `cv=` takes."""
     try:
-        return list(resampling.splits_of(data, seed).pairs())
+        return list(splits_of(resampling, data, seed).pairs())
     except ValueError as error:
         raise SetupError(
             f"the cv of {name_of(estimator)} does not suit the task: {error}"

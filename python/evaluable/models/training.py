@@ -20,7 +20,7 @@ from evaluable.models.fitted import OUTLIER_LABELS, FittedModel
 from evaluable.models.fitting import FitContext, fit
 from evaluable.models.specification import Specification
 from evaluable.splits.instance import has_repeats
-from evaluable.splits.resampling import Resampling
+from evaluable.splits.resampling import Resampling, splits_of
 
 # The stream of a fit's seed for its inner splits. The low ones are for the parts of the estimator.
 _INNER_SPLITS_STREAM = 2**64 - 1
@@ -39,7 +39,7 @@ class TaskRows(NamedTuple):
 def held_back(rows: TaskRows, share: float, seed: int) -> tuple[TaskRows, TaskRows]:
     """Returns the rows to fit and to validate on: by strata and groups, or else the latest."""
     data = rows.data
-    split = Resampling("holdout", ratio=1 - share).splits_of(data.with_rows(rows.row_ids), seed)
+    split = splits_of(Resampling("holdout", ratio=1 - share), data.with_rows(rows.row_ids), seed)
     return TaskRows(data, split.ids(0, test=False)), TaskRows(data, split.ids(0, test=True))
 
 

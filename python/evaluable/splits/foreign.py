@@ -1,4 +1,4 @@
-"""A number of folds, a scikit-learn splitter or a list of index pairs, as a `Resampling`."""
+"""Converts a number of folds, a scikit-learn splitter or a list of pairs to a `Resampling`."""
 
 import copy
 from collections.abc import Iterable
@@ -18,7 +18,10 @@ from evaluable.splits.resampling import Resampling
 
 
 class _Foreign(Resampling):
-    """Its index arrays are kept, since a splitter can only give them in turn."""
+    """A scikit-learn splitter, or a list of `(train, test)` positions, as a resampling.
+
+    All positions are stored, since a splitter can only yield its splits one after another.
+    """
 
     def __init__(self, source: Any, allow_leak: bool) -> None:
         super().__init__("custom", allow_leak=allow_leak)
@@ -27,7 +30,8 @@ class _Foreign(Resampling):
         self.id = type(source).__name__ if self._is_splitter else "custom"
 
     def _split(self, data: Dataset, seed: int | None) -> Instance:
-        seed, groups = checked_seed(seed), groups_of(data)
+        seed = checked_seed(seed)
+        groups = groups_of(data)
         if self._is_splitter:
             sets = self._ask_splitter(data, groups, seed)
         else:
@@ -37,6 +41,7 @@ class _Foreign(Resampling):
     def _ask_splitter(
         self, data: Dataset, groups: Rows | None, seed: int
     ) -> list[tuple[Rows, Rows]]:
+        """Returns the splits of a seeded copy of the splitter, as positions among the rows."""
         splitter = copy.deepcopy(self._source)
         if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
             splitter.random_state = derive_seed(seed, 0)
@@ -46,6 +51,7 @@ class _Foreign(Resampling):
         keywords = {}
         if groups is not None and splitters.takes_groups(splitter):
             keywords["groups"] = groups
+        # A splitter that only counts the rows is spared the copy of the features.
         features = rows
         if splitters.reads_features(splitter):
             features = tables.take_rows(data.feature_table, rows)
@@ -58,7 +64,7 @@ class _Foreign(Resampling):
 
 
 def as_resampling(source: object, allow_leak: bool = False) -> Resampling:
-    """Returns any form of splits as a `Resampling`. `allow_leak` is for one that is made here."""
+    """Returns any form of splits as a `Resampling`, which gets `allow_leak` if it is new."""
     if isinstance(source, Resampling):
         return source
     if isinstance(source, Integral):

@@ -1,4 +1,4 @@
-"""The splits of some particular rows."""
+"""`Instance`: the fixed splits of particular rows."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -17,10 +17,14 @@ from evaluable.data.roles import Rows
 
 @dataclass(eq=False)
 class Instance:
-    """What fixes the splits. Index arrays are made on demand, unless they were given as `sets`.
+    """Everything that determines the splits. Positions are computed on demand from the seed.
+
+    A position counts among `row_ids`, whereas a row id counts among the rows of the original data.
 
     Attributes:
-        keys: Each row's fold for "custom_cv", and its time for the splits that go forward in time.
+        key: The kind of resampling, such as "cv".
+        keys: Each row's fold for "custom_cv", or its time for the splits that follow time.
+        sets: The `(train, test)` positions of each iteration, if they were given.
     """
 
     key: str
@@ -33,17 +37,18 @@ class Instance:
     sets: Sequence[tuple[Rows, Rows]] | None = None
 
     def __post_init__(self) -> None:
-        # This refuses an impossible split at once.
+        # Building the core's splits here raises at once if they are impossible.
         self.iters = self._splits.iterations if self.sets is None else len(self.sets)
 
     @cached_property
     def _splits(self) -> _core.Splits:
-        known = self.strata, self.groups, self.keys
         key, params = self.key, self.params
         if key == "holdout" and self.keys is not None:
             test_size = _count_latest_times(self.keys, params["ratio"])
-            key, params = "time_series", {"folds": 1, "test_size": test_size}
-        return _core.Splits(key, params, len(self.row_ids), self.seed, known)
+            key = "time_series"
+            params = {"folds": 1, "test_size": test_size}
+        columns = self.strata, self.groups, self.keys
+        return _core.Splits(key, params, len(self.row_ids), self.seed, columns)
 
     @cached_property
     def _ids_are_positions(self) -> bool:
@@ -51,23 +56,24 @@ class Instance:
         return not len(ids) or bool(ids[-1] == len(ids) - 1 and _is_rising(ids))
 
     def positions(self, iteration: int, test: bool) -> Rows:
-        """Returns one side of a split, as positions among the rows. It must not be changed."""
+        """Returns the positions of an iteration's test or training rows. Do not change them."""
         if self.sets is None:
             return self._splits.positions(iteration, test)
-        return self.sets[iteration][test]
+        train_positions, test_positions = self.sets[iteration]
+        return test_positions if test else train_positions
 
     def ids(self, iteration: int, test: bool) -> Rows:
-        """Returns one side of a split, as row ids. It must not be changed."""
+        """Returns the ids of an iteration's test or training rows. Do not change them."""
         positions = self.positions(iteration, test)
         return positions if self._ids_are_positions else self.row_ids[positions]
 
     def pairs(self) -> Iterator[tuple[Rows, Rows]]:
         """Yields the training and test positions of each iteration."""
         for iteration in range(self.iters):
-            yield self.positions(iteration, False), self.positions(iteration, True)
+            yield self.positions(iteration, test=False), self.positions(iteration, test=True)
 
     def as_dict(self) -> dict[str, Any]:
-        """Returns the arguments that make it again."""
+        """Returns the keywords with which `Instance` makes the same splits again."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -79,7 +85,8 @@ def _count_latest_times(times: Rows, ratio: float) -> int:
     rows_up_to = np.unique(times, return_counts=True)[1].cumsum()
     if len(rows_up_to) < 2:
         raise ValueError("all rows have the same time, so none can be tested after the others")
-    return len(rows_up_to) - 1 - int(np.abs(rows_up_to[:-1] - ratio * len(times)).argmin())
+    last_training_time = int(np.abs(rows_up_to[:-1] - ratio * len(times)).argmin())
+    return len(rows_up_to) - 1 - last_training_time
 
 
 def _is_rising(rows: Rows) -> bool:
@@ -91,7 +98,7 @@ def has_repeats(rows: Rows) -> bool:
 
 
 def groups_of(data: Dataset) -> Rows | None:
-    """Returns each row's group. Without groups, the copies of a repeated row form one."""
+    """Returns each row's group, or `None`. Without groups, copies of a row form a group."""
     if data.roles.group is not None:
         return data.roles.group[data.rows]
     return data.rows if has_repeats(data.rows) else None
@@ -102,16 +109,18 @@ def times_of(data: Dataset) -> Rows | None:
 
 
 def strata_of_labels(y: Any) -> Rows | None:
-    """The classes in `y`, or `None` if it holds quantities."""
+    """Returns each row's class code, or `None` if `y` does not look like one column of classes."""
     if y is None or (len(getattr(y, "shape", ())) > 1 and y.shape[1] > 1):
         return None
     target = roles.Target(y, "y")
     if target.evident_type == "regr":
         return None
     classes, codes = target.coding
-    is_few = len(classes) <= max(FEW_CLASSES, math.isqrt(len(codes)))
-    recurs = not is_few and np.bincount(codes).min() > 1
-    return codes if target.evident_type == "classif" or is_few or recurs else None
+    has_few_values = len(classes) <= max(FEW_CLASSES, math.isqrt(len(codes)))
+    every_value_recurs = not has_few_values and np.bincount(codes).min() > 1
+    return (
+        codes if target.evident_type == "classif" or has_few_values or every_value_recurs else None
+    )
 
 
 def _as_positions(values: Any, rows: int, what: str) -> Rows:
@@ -126,18 +135,19 @@ def _as_positions(values: Any, rows: int, what: str) -> Rows:
 
 
 def checked_sets(pairs: Any, rows: int) -> list[tuple[Rows, Rows]]:
-    """Returns copies of pairs of positions or masks, as positions.
+    """Validates `(train, test)` pairs of positions or masks, and returns copies as positions.
 
-    They are not made read-only, since `np.take` would then copy them each time.
+    The copies are not made read-only, since `np.take` would then copy them each time.
     """
     copies: list[tuple[Rows, Rows]] = []
     # One pair at a time, since a splitter may write its next pair into the same arrays.
     for at, (train, test) in enumerate(pairs):
-        names = f"training set {at}", f"test set {at}"
-        given = [_as_positions(train, rows, names[0]), _as_positions(test, rows, names[1])]
+        train_name, test_name = f"training set {at}", f"test set {at}"
+        given = [_as_positions(train, rows, train_name), _as_positions(test, rows, test_name)]
         train, test = _core.copied_sets(given, rows)
         if train is None or test is None:
-            raise ValueError(f"{names[train is not None]} holds a position outside the {rows} rows")
+            name = train_name if train is None else test_name
+            raise ValueError(f"{name} holds a position outside the {rows} rows")
         copies.append((train, test))
     if not copies:
         raise ValueError("there are no splits; a generator of them can be used only once")

@@ -1,4 +1,4 @@
-"""Recognises which built-in resampling some given splits amount to."""
+"""Recognises which built-in resampling a set of custom splits is equivalent to."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from evaluable.splits.resampling import Resampling
 
 
 def kind_of(resampling: Resampling) -> str:
-    """Returns the key of the resampling that its fixed splits amount to, or "custom"."""
+    """Returns the key of the built-in resampling that the splits are equivalent to, or "custom"."""
     kind = resampling.key
     if kind == "custom":
         kind = EQUIVALENTS.get(resampling.id, "custom")
@@ -17,6 +17,7 @@ def kind_of(resampling: Resampling) -> str:
     if kind != "custom":
         return "cv" if kind == "custom_cv" else kind
     splits = resampling.instance
+    # In cross-validation, each split uses every tested row exactly once.
     tested = np.sort(np.concatenate([test for _, test in splits.pairs()]))
     for pair in splits.pairs():
         both = np.concatenate(pair)

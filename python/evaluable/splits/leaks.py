@@ -7,21 +7,26 @@ from evaluable.data.dataset import Dataset
 from evaluable.splits.instance import Instance, groups_of, times_of
 
 
-def rows_lost_to_groups(splits: Instance) -> tuple[int, int] | None:
-    """Returns how many earlier rows a holdout by time keeps, and of how many, if under half."""
+def require_enough_earlier_rows(splits: Instance) -> None:
+    """Raises if a holdout by time loses over half of its training rows to the tested groups."""
     if splits.key != "holdout" or splits.keys is None or splits.groups is None:
-        return None
+        return
     earlier = len(splits.row_ids) - len(splits.positions(0, test=True))
     left = len(splits.positions(0, test=False))
-    return (left, earlier) if 2 * left < earlier else None
+    if 2 * left < earlier:
+        raise ValueError(
+            "the task's groups overlap in time, so testing on later rows of other groups "
+            f"leaves only {left} of the {earlier} earlier rows to train on; leave out "
+            "group= to test on later rows, or order= to test on other groups"
+        )
 
 
 def leak_in(splits: Instance, data: Dataset) -> str | None:
-    """Returns what leaks in the first split that does, or `None`."""
+    """Returns a description of the first leak in the splits, or `None` if there is none."""
     is_given = splits.key in ("custom", "custom_cv")
-    goes_forward = splits.key in ("holdout", "time_series") and splits.keys is not None
-    # "insample" says by its name that the test rows are trained on.
-    times = None if goes_forward or splits.key == "insample" else times_of(data)
+    follows_time = splits.key in ("holdout", "time_series") and splits.keys is not None
+    # Whoever asks for "insample" knows that the test rows are trained on.
+    times = None if follows_time or splits.key == "insample" else times_of(data)
     groups = groups_of(data) if is_given else None
     if splits.sets and (number := first_overlap(splits.sets, len(data.rows))) is not None:
         return f"split {number} tests rows that it also trains on"

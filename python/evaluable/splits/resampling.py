@@ -1,5 +1,9 @@
 """`Resampling`: a rule for splitting rows, which is fixed for a task by instantiating it."""
 
+# The functions below the class are the library's own way into a `Resampling`. They read its private
+# attributes, so that users see only the methods that are meant for them.
+# ruff: noqa: SLF001
+
 import copy
 from collections.abc import Callable, Iterator
 from numbers import Real
@@ -14,7 +18,7 @@ from evaluable.data.roles import Rows
 from evaluable.data.task import Task, dataset_of
 from evaluable.libraries.scikit_learn.routing import request_for
 from evaluable.splits.instance import Instance, checked_sets, groups_of, strata_of_labels, times_of
-from evaluable.splits.leaks import leak_in, rows_lost_to_groups
+from evaluable.splits.leaks import leak_in, require_enough_earlier_rows
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "cv": {"folds": 10},
@@ -31,8 +35,9 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "custom_cv": {},
 }
 _MOST_REPEATS = 1_000_000
-# What the custom kinds take, in `rsmp` or in `instantiate`.
-_GIVEN = {"custom": ("train_sets", "test_sets"), "custom_cv": ("f", "col")}
+_RENEW = "pass a new one from rsmp()"
+# The arguments in which the custom kinds are given their splits, in `rsmp` or in `instantiate`.
+_GIVEN_SPLITS = {"custom": ("train_sets", "test_sets"), "custom_cv": ("f", "col")}
 _STRATIFIED = {
     "cv",
     "repeated_cv",
@@ -44,19 +49,35 @@ _STRATIFIED = {
 }
 
 
-def _checked(key: str, name: str, value: Any) -> Any:
+def _checked_parameter(key: str, name: str, value: Any) -> Any:
     if value is None and _DEFAULTS[key][name] is None:
         return None
     if name != "ratio":
-        least = {"gap": 0, "folds": {"time_series": 1, "ncv": 3}.get(key, 2)}.get(name, 1)
-        return whole_number(value, name, least, _MOST_REPEATS if "repeats" in name else 2**32)
+        fewest_folds = {"time_series": 1, "ncv": 3}.get(key, 2)
+        least = {"gap": 0, "folds": fewest_folds}.get(name, 1)
+        most = _MOST_REPEATS if "repeats" in name else 2**32
+        return whole_number(value, name, least, most)
     if isinstance(value, Real) and (0 < float(value) < 1 or (key == "bootstrap" and value == 1)):
         return float(value)
     raise ValueError(f"ratio must be a number between 0 and 1, not {value!r}")
 
 
 class Resampling:
-    """A rule for splitting rows, and a scikit-learn splitter. Make one with `rsmp`."""
+    """A rule for splitting rows into training and test sets. Make one with `rsmp`.
+
+    `resample` and `benchmark` apply the rule themselves. `instantiate` fixes the splits ahead of
+    that, to inspect or reuse them. A resampling also works as `cv=` in scikit-learn.
+
+    Attributes:
+        id: The resampling's name in results and messages.
+        allow_leak: Whether splits that leak are accepted, as described for `rsmp`.
+
+    Example:
+        >>> import evaluable as ev
+        >>> cv = ev.rsmp("cv", folds=3, seed=0).instantiate(ev.tsk("iris"))
+        >>> cv.iters, len(cv.train_set(0)), len(cv.test_set(0))
+        (3, 100, 50)
+    """
 
     allow_leak = False
 
@@ -69,14 +90,13 @@ class Resampling:
         **params: Any,
     ) -> None:
         self.id = self._key = one_of(key, _DEFAULTS, "resampling")
-        self._given = {name: params.pop(name) for name in _GIVEN.get(key, ()) if name in params}
+        given_names = _GIVEN_SPLITS.get(key, ())
+        self._given = {name: params.pop(name) for name in given_names if name in params}
+        known = [*_DEFAULTS[key], *given_names, "seed", "stratify", "allow_leak"]
         for name in params:
-            one_of(
-                name,
-                [*_DEFAULTS[key], *_GIVEN.get(key, ()), "seed", "stratify", "allow_leak"],
-                f"parameter of {key}",
-            )
-        self._params = _DEFAULTS[key] | {name: _checked(key, name, v) for name, v in params.items()}
+            one_of(name, known, f"parameter of {key}")
+        checked = {name: _checked_parameter(key, name, value) for name, value in params.items()}
+        self._params = _DEFAULTS[key] | checked
         self._stratify = one_of(stratify, (True, False, "quantile"), "stratify")
         self._seed = None if seed is None else checked_seed(seed)
         self._instance: Instance | None = None
@@ -85,16 +105,17 @@ class Resampling:
 
     @property
     def key(self) -> str:
-        """Its kind, such as "cv"."""
+        """The kind of resampling, such as "cv"."""
         return self._key
 
     @property
     def stratify(self) -> bool | str:
+        """Whether the splits are stratified: `True`, `False` or "quantile"."""
         return self._stratify
 
     @property
     def instance(self) -> Instance:
-        """The fixed splits."""
+        """The fixed splits. Raises `ValueError` before `instantiate`."""
         if self._instance is None:
             raise ValueError("the resampling has no splits yet; call instantiate(task) first")
         return self._instance
@@ -106,22 +127,22 @@ class Resampling:
 
     @property
     def is_for_particular_rows(self) -> bool:
-        """Whether its splits are fixed or given, so that it cannot split other rows."""
+        """Whether the splits are fixed or were given, so that other rows cannot be split."""
         return self.is_instantiated or bool(self._given)
 
     @property
     def params(self) -> dict[str, Any]:
-        """Its folds, repeats, ratio and the like."""
+        """The parameters, such as `folds`, `repeats` and `ratio`."""
         return dict(self._params)
 
     @property
     def seed(self) -> int | None:
-        """The seed of the fixed splits, or else the one given."""
+        """The seed of the fixed splits, or before `instantiate` the seed that was given, if any."""
         return self._seed if self._instance is None else self._instance.seed
 
     @property
     def random_state(self) -> int | None:
-        """The seed under scikit-learn's name, by which a run fixes it inside a search."""
+        """The seed under scikit-learn's name. A run sets it for a resampling inside a search."""
         return self.seed
 
     @random_state.setter
@@ -130,25 +151,62 @@ class Resampling:
 
     @property
     def iters(self) -> int:
-        """The number of iterations. Folds vary faster than repeats."""
-        if self._instance is not None or self._key in ("loo", *_GIVEN):
+        """The number of iterations. All folds of one repeat come before the next repeat."""
+        if self._instance is not None or self._key in ("loo", *_GIVEN_SPLITS):
             return self.instance.iters
         params = self._params
         if self._key == "paired_subsampling":
             return int(params["repeats_in"] * (1 + 2 * params["repeats_out"]))
-        return int(params.get("folds", 1) ** (1 + (self._key == "ncv")) * params.get("repeats", 1))
+        folds = params.get("folds", 1)
+        per_repeat = folds**2 if self._key == "ncv" else folds
+        return int(per_repeat * params.get("repeats", 1))
+
+    @property
+    def _iterations_per_repeat(self) -> int:
+        return self.iters // int(self._params.get("repeats", 1))
 
     @property
     def is_instantiated(self) -> bool:
+        """Whether the splits have been fixed."""
         return self._instance is not None
 
     def folds(self, iteration: int) -> int:
-        """The place of an iteration within its repeat."""
-        return self._number(iteration) % (self.iters // int(self._params.get("repeats", 1)))
+        """Returns which fold of its repeat an iteration is.
+
+        Args:
+            iteration: The iteration, counted from 0.
+
+        Returns:
+            The fold, counted from 0.
+
+        Raises:
+            ValueError: There is no such iteration.
+
+        Example:
+            >>> import evaluable as ev
+            >>> ev.rsmp("repeated_cv", folds=5, repeats=2).folds(7)
+            2
+        """
+        return self._checked_iteration(iteration) % self._iterations_per_repeat
 
     def repeats(self, iteration: int) -> int:
-        """The repeat of an iteration."""
-        return self._number(iteration) // (self.iters // int(self._params.get("repeats", 1)))
+        """Returns which repeat an iteration belongs to.
+
+        Args:
+            iteration: The iteration, counted from 0.
+
+        Returns:
+            The repeat, counted from 0.
+
+        Raises:
+            ValueError: There is no such iteration.
+
+        Example:
+            >>> import evaluable as ev
+            >>> ev.rsmp("repeated_cv", folds=5, repeats=2).repeats(7)
+            1
+        """
+        return self._checked_iteration(iteration) // self._iterations_per_repeat
 
     def instantiate(
         self,
@@ -159,37 +217,101 @@ class Resampling:
         f: Any = None,
         col: Any = None,
     ) -> Self:
-        """Fixes the splits for the rows that the task has in view.
+        """Fixes the splits for the rows of a task, in place.
 
         Args:
             task: The data.
-            train_sets: For "custom": a list of row ids for each iteration.
-            test_sets: The same for the test sets.
-            f: For "custom_cv": each row's fold. A row with a missing label is in no set.
-            col: In place of `f`, the column that holds it. A run leaves it out of the features.
+            train_sets: For "custom": the ids of the training rows of each iteration.
+            test_sets: For "custom": the ids of the test rows of each iteration.
+            f: For "custom_cv": each row's fold. A row whose fold is missing is in no set.
+            col: In place of `f`, the column with the folds. A run leaves it out of the features.
+
+        Returns:
+            This resampling.
+
+        Raises:
+            ValueError: The rows cannot be split that way, the splits leak, or an argument is not
+                for this kind of resampling.
+            AttributeError: The resampling belongs to a run, and is read-only.
+
+        Example:
+            >>> import evaluable as ev
+            >>> task = ev.Task([[0], [1], [2], [3]], ["a", "b", "a", "b"])
+            >>> cv = ev.rsmp("custom_cv").instantiate(task, f=["may", "may", "june", "june"])
+            >>> cv.iters, cv.test_set(0).tolist()
+            (2, [2, 3])
         """
         if self._read_only:
-            raise AttributeError("the resampling of a run is read-only")
-        every = {"train_sets": train_sets, "test_sets": test_sets, "f": f, "col": col}
-        if given := {name: value for name, value in every.items() if value is not None}:
-            if foreign := sorted(given.keys() - _GIVEN.get(self._key, ())):
-                raise ValueError(f"{self.id} takes no {foreign[0]}")
+            raise AttributeError("the resampling of a run is read-only; make a new one with rsmp()")
+        arguments = {"train_sets": train_sets, "test_sets": test_sets, "f": f, "col": col}
+        if given := {name: value for name, value in arguments.items() if value is not None}:
+            if unexpected := sorted(given.keys() - _GIVEN_SPLITS.get(self._key, ())):
+                raise ValueError(f"{self.id} takes no {unexpected[0]}")
             self._given = given
-        self._instance = self.splits_of(dataset_of(task), None)
+        self._instance = splits_of(self, dataset_of(task), None)
         return self
 
     def train_set(self, iteration: int) -> Rows:
-        """The row ids that this iteration, counted from 0, trains on."""
-        return self.instance.ids(self._number(iteration), test=False).copy()
+        """Returns the rows that an iteration trains on.
+
+        Args:
+            iteration: The iteration, counted from 0.
+
+        Returns:
+            A new array of row ids.
+
+        Raises:
+            ValueError: The resampling is not instantiated, or there is no such iteration.
+
+        Example:
+            >>> import evaluable as ev
+            >>> task = ev.Task([[0], [1], [2], [3]], ["a", "b", "a", "b"])
+            >>> ev.rsmp("time_series", folds=2).instantiate(task).train_set(1).tolist()
+            [0, 1, 2]
+        """
+        return self.instance.ids(self._checked_iteration(iteration), test=False).copy()
 
     def test_set(self, iteration: int) -> Rows:
-        """The row ids that this iteration, counted from 0, tests on."""
-        return self.instance.ids(self._number(iteration), test=True).copy()
+        """Returns the rows that an iteration tests on.
+
+        Args:
+            iteration: The iteration, counted from 0.
+
+        Returns:
+            A new array of row ids.
+
+        Raises:
+            ValueError: The resampling is not instantiated, or there is no such iteration.
+
+        Example:
+            >>> import evaluable as ev
+            >>> task = ev.Task([[0], [1], [2], [3]], ["a", "b", "a", "b"])
+            >>> ev.rsmp("time_series", folds=2).instantiate(task).test_set(1).tolist()
+            [3]
+        """
+        return self.instance.ids(self._checked_iteration(iteration), test=True).copy()
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of iterations."""
-        if self._instance is None and self._key in ("loo", *_GIVEN) and X is not None:
-            return self.splits_of_arrays(X, y, groups).iters
+        """Counts the iterations, as scikit-learn's splitters do.
+
+        Args:
+            X: The features. They are needed only where the count depends on them, as for "loo".
+            y: The target, as for `split`.
+            groups: The groups, as for `split`.
+
+        Returns:
+            The number of splits that `split` yields.
+
+        Raises:
+            ValueError: The count depends on the rows, and `X` is missing.
+
+        Example:
+            >>> import evaluable as ev
+            >>> ev.rsmp("loo").get_n_splits([[0], [1], [2]])
+            3
+        """
+        if self._instance is None and self._key in ("loo", *_GIVEN_SPLITS) and X is not None:
+            return splits_of_arrays(self, X, y, groups).iters
         if self._instance is None and "train_sets" in self._given:
             return len(self._given["train_sets"])
         if self._instance is None and "f" in self._given:
@@ -197,40 +319,107 @@ class Resampling:
         return self.iters
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Rows, Rows]]:
-        """The training and test positions of each iteration, stratified if `y` holds classes.
+        """Splits arrays, as scikit-learn's splitters do.
 
-        For "time_series", `groups` are the times. Once instantiated, it gives the fixed splits, as
-        positions among the task's rows.
+        An instantiated resampling gives its fixed splits, as positions among the task's rows.
+
+        Args:
+            X: The features.
+            y: The target. If it holds classes, the splits are stratified by them.
+            groups: The group of each row, or for "time_series" the time of each row.
+
+        Returns:
+            An iterator over the `(train, test)` positions of each iteration.
+
+        Raises:
+            ValueError: The rows cannot be split that way, or do not match the fixed splits.
+
+        Example:
+            >>> import evaluable as ev
+            >>> for train, test in ev.rsmp("time_series", folds=2).split([[0], [1], [2], [3]]):
+            ...     print(train, test)
+            [0 1] [2]
+            [0 1 2] [3]
         """
-        fixed = self.splits_of_arrays(X, y, groups)
-        if fixed.sets is None:
-            return fixed.pairs()
-        return ((train.copy(), test.copy()) for train, test in fixed.pairs())
+        splits = splits_of_arrays(self, X, y, groups)
+        if splits.sets is None:
+            return splits.pairs()
+        return ((train.copy(), test.copy()) for train, test in splits.pairs())
 
     def get_metadata_routing(self) -> Any:
-        """Asks scikit-learn's routing for `groups`."""
+        """Tells scikit-learn's metadata routing that `split` takes `groups`.
+
+        Returns:
+            A scikit-learn `MetadataRequest`.
+
+        Example:
+            >>> import evaluable as ev
+            >>> ev.rsmp("cv").get_metadata_routing().consumes("split", ["groups", "other"])
+            {'groups'}
+        """
         return request_for(self, split=["groups"])
 
     def is_primary(self, iteration: int) -> bool:
-        """Whether an iteration estimates the score, as opposed to only its variance."""
-        if self._key == "ncv":
-            return bool(iteration % self._params["folds"] ** 2 < self._params["folds"])
-        return bool(iteration < self._params.get("repeats_in", iteration + 1))
+        """Returns whether an iteration counts towards the estimated score.
 
-    def _number(self, iteration: int) -> int:
+        Args:
+            iteration: The iteration, counted from 0.
+
+        Returns:
+            `False` for the extra iterations of "ncv" and "paired_subsampling", which serve only to
+            estimate the score's variance, and `True` for all others.
+
+        Example:
+            >>> import evaluable as ev
+            >>> nested = ev.rsmp("ncv", folds=3, repeats=1)
+            >>> [number for number in range(nested.iters) if nested.is_primary(number)]
+            [0, 1, 2]
+        """
+        if self._key == "ncv":
+            folds = self._params["folds"]
+            return bool(iteration % folds**2 < folds)
+        if self._key == "paired_subsampling":
+            return bool(iteration < self._params["repeats_in"])
+        return True
+
+    def splits_of_arrays(self, X: Any, y: Any, groups: Any) -> Instance:
+        return splits_of_arrays(self, X, y, groups)
+
+    def for_run(self, data: Dataset, seed: int) -> "Resampling":
+        return for_run(self, data, seed)
+
+    def fixed_to(self, splits: Instance) -> "Resampling":
+        return fixed_to(self, splits)
+
+    def _checked_iteration(self, iteration: int) -> int:
         return whole_number(iteration, "the iteration", 0, self.iters - 1)
 
-    def _strata(self, y: Any, classes: Callable[[], Rows | None]) -> Rows | None:
-        """`classes` is a function that gives the usual strata."""
+    def _strata(self, y: Any, default_strata: Callable[[], Rows | None]) -> Rows | None:
+        """Returns each row's stratum, or `None` if the splits are not stratified."""
         if not self._stratify or self._key not in _STRATIFIED:
             return None
         if self._stratify != "quantile":
-            return classes()
+            return default_strata()
         if y is None:
             raise ValueError("stratify='quantile' needs y")
         return roles.quantile_bins(roles.read_numbers(y, "a target that is stratified by quantile"))
 
-    def _fix(
+    def _split(self, data: Dataset, seed: int | None) -> Instance:
+        """Returns new splits of a task's rows, without checking them for leaks."""
+        target, rows = data.roles.target, data.rows
+
+        def default_strata() -> Rows | None:
+            if data.roles.strata is not None:
+                return data.roles.strata[rows]
+            if data.has_several_targets or data.task_type != "classif":
+                return None
+            return target.coding[1][rows]
+
+        y = target.values[rows] if self._stratify == "quantile" else None
+        strata = self._strata(y, default_strata)
+        return self._new_instance(data.table, rows, seed, strata, groups_of(data), times_of(data))
+
+    def _new_instance(
         self,
         table: Any,
         row_ids: Rows,
@@ -241,31 +430,35 @@ class Resampling:
     ) -> Instance:
         seed = checked_seed(seed if self._seed is None else self._seed)
         if self._key == "custom":
-            return Instance(self._key, {}, seed, row_ids, groups=groups, sets=self._sets(row_ids))
+            sets = self._given_sets(row_ids)
+            return Instance(self._key, {}, seed, row_ids, groups=groups, sets=sets)
         if self._key == "custom_cv":
-            folds = self._folds(table, row_ids)
+            folds = self._given_folds(table, row_ids)
             return Instance(self._key, {}, seed, row_ids, groups=groups, keys=folds)
-        if times is not None and self._goes_forward():
+        if times is not None and self._follows_time():
             return Instance(self._key, self._params, seed, row_ids, groups=groups, keys=times)
         return Instance(self._key, self._params, seed, row_ids, strata, groups)
 
-    def _goes_forward(self) -> bool:
-        """Returns whether it splits by time, given times."""
+    def _follows_time(self) -> bool:
+        """Returns whether rows that have times are split into earlier and later ones."""
         return self._key == "time_series" or (self._key == "holdout" and not self.allow_leak)
 
-    def _sets(self, row_ids: Rows) -> list[tuple[Rows, Rows]]:
-        train, test = (list(self._given.get(name, ())) for name in _GIVEN["custom"])
-        if len(train) != len(test) or not train:
+    def _given_sets(self, row_ids: Rows) -> list[tuple[Rows, Rows]]:
+        """Returns the user's training and test sets, converted from row ids to positions."""
+        train_sets = list(self._given.get("train_sets", ()))
+        test_sets = list(self._given.get("test_sets", ()))
+        if len(train_sets) != len(test_sets) or not train_sets:
             raise ValueError("custom needs train_sets and test_sets, as many of each")
-        place = np.full(row_ids.max(initial=0) + 1, -1)
-        place[row_ids] = np.arange(len(row_ids))
-        sets = checked_sets(zip(train, test, strict=True), len(place))
+        position_of = np.full(row_ids.max(initial=0) + 1, -1)
+        position_of[row_ids] = np.arange(len(row_ids))
+        sets = checked_sets(zip(train_sets, test_sets, strict=True), len(position_of))
         for ids in (side for pair in sets for side in pair):
-            if (place[ids] < 0).any():
-                raise ValueError(f"the task has no row with the id {ids[place[ids].argmin()]}")
-        return [(place[train], place[test]) for train, test in sets]
+            if (unknown := ids[position_of[ids] < 0]).size:
+                raise ValueError(f"the task has no row with the id {unknown[0]}")
+        return [(position_of[train], position_of[test]) for train, test in sets]
 
-    def _folds(self, table: Any, row_ids: Rows) -> Rows:
+    def _given_folds(self, table: Any, row_ids: Rows) -> Rows:
+        """Returns the number of each row's fold, from `f` or from the column `col`."""
         if len(self._given) != 1:
             raise ValueError("custom_cv needs either f or col")
         if "f" in self._given:
@@ -273,93 +466,90 @@ class Resampling:
         name = one_of(self._given["col"], tables.column_names(table) or (), "column")
         return roles.read_levels(tables.take_rows(tables.get_column(table, name), row_ids))
 
-    def splits_of(self, data: Dataset, seed: int | None) -> Instance:
-        """Returns new splits of the rows in view. Its own seed, if it has one, replaces `seed`.
-
-        Raises:
-            ValueError: The rows cannot be split so, or the splits leak.
-        """
-        return self._without_leak(self._split(data, seed), data)
-
-    def _split(self, data: Dataset, seed: int | None) -> Instance:
-        target, rows = data.roles.target, data.rows
-
-        def classes() -> Rows | None:
-            if data.roles.strata is not None:
-                return data.roles.strata[rows]
-            if data.has_several_targets or data.task_type != "classif":
-                return None
-            return target.coding[1][rows]
-
-        strata = self._strata(
-            target.values[rows] if self._stratify == "quantile" else None, classes
-        )
-        return self._fix(data.table, rows, seed, strata, groups_of(data), times_of(data))
-
-    def _without_leak(self, splits: Instance, data: Dataset) -> Instance:
-        if lost := rows_lost_to_groups(splits):
-            raise ValueError(
-                "the task's groups overlap in time, so testing on later rows of other groups "
-                f"leaves only {lost[0]} of the {lost[1]} earlier rows to train on; leave out "
-                "group= to test on later rows, or order= to test on other groups"
-            )
+    def _require_no_leak(self, splits: Instance, data: Dataset) -> None:
+        require_enough_earlier_rows(splits)
         if not self.allow_leak and (leak := leak_in(splits, data)):
             given = ", train_sets=..., test_sets=..." if self._key == "custom" else ""
             raise ValueError(
                 f"{self.id} would give scores that are too good: {leak}. If that is meant, use "
                 f"rsmp({self._key!r}{given}, allow_leak=True)"
             )
-        return splits
-
-    def splits_of_arrays(self, X: Any, y: Any, groups: Any) -> Instance:
-        """Returns the splits for scikit-learn's arguments. As there, none is checked for leaks."""
-        rows, fixed = tables.row_count(X), self._instance
-        keys = times = None
-        if groups is not None and self._key == "time_series":
-            times = roles.read_times(groups, "groups")
-        elif groups is not None:
-            keys = roles.read_keys(groups, "groups")
-        if fixed is None:
-            return self._fix(
-                X, np.arange(rows), None, self._strata(y, lambda: strata_of_labels(y)), keys, times
-            )
-        if rows != len(fixed.row_ids):
-            raise ValueError(
-                f"the resampling was instantiated on {len(fixed.row_ids)} rows, not {rows}"
-            )
-        if keys is not None and fixed.groups is None:
-            raise ValueError("the resampling was instantiated without groups")
-        return fixed
-
-    def for_run(self, data: Dataset, seed: int) -> Self:
-        """Returns the read-only, instantiated copy that a run uses."""
-        fixed = self._instance
-        if fixed is None:
-            return self.fixed_to(self.splits_of(data, seed))
-        if not np.array_equal(fixed.row_ids, data.rows):
-            raise ValueError("the resampling was instantiated on other rows than the task has")
-        for role, own, known in (
-            ("groups", data.roles.group, fixed.groups),
-            ("order", data.roles.order if self._goes_forward() else None, fixed.keys),
-        ):
-            if own is not None and not np.array_equal(np.asarray(known), own[data.rows]):
-                raise ValueError(
-                    f"the resampling was instantiated without the {role} that the task has"
-                )
-        return self.fixed_to(self._without_leak(fixed, data))
-
-    def fixed_to(self, splits: Instance) -> Self:
-        """Returns a read-only copy with these splits."""
-        twin = copy.copy(self)
-        vars(twin).update(_instance=splits, _read_only=True)
-        return twin
 
     def __repr__(self) -> str:
         shown = {name: value for name, value in self._params.items() if value is not None}
-        shown |= {} if self._stratify is True else {"stratify": self._stratify}
-        shown |= {"allow_leak": True} if self.allow_leak else {}
-        shown |= {} if self.seed is None or self._key not in _STRATIFIED else {"seed": self.seed}
-        return f"rsmp({', '.join([repr(self._key), *(f'{k}={v!r}' for k, v in shown.items())])})"
+        if self._stratify is not True:
+            shown["stratify"] = self._stratify
+        if self.allow_leak:
+            shown["allow_leak"] = True
+        if self.seed is not None and self._key in _STRATIFIED:
+            shown["seed"] = self.seed
+        arguments = [repr(self._key), *(f"{name}={value!r}" for name, value in shown.items())]
+        return f"rsmp({', '.join(arguments)})"
+
+
+def splits_of(resampling: Resampling, data: Dataset, seed: int | None) -> Instance:
+    """Returns new splits of a task's rows. The resampling's own seed, if any, overrides `seed`.
+
+    Raises:
+        ValueError: The rows cannot be split that way, or the splits leak.
+    """
+    splits = resampling._split(data, seed)
+    resampling._require_no_leak(splits, data)
+    return splits
+
+
+def splits_of_arrays(resampling: Resampling, X: Any, y: Any, groups: Any) -> Instance:
+    """Returns the splits for scikit-learn's arguments. Like scikit-learn, it ignores leaks."""
+    rows = tables.row_count(X)
+    group_keys = times = None
+    if groups is not None and resampling.key == "time_series":
+        times = roles.read_times(groups, "groups")
+    elif groups is not None:
+        group_keys = roles.read_keys(groups, "groups")
+    if not resampling.is_instantiated:
+        strata = resampling._strata(y, lambda: strata_of_labels(y))
+        return resampling._new_instance(X, np.arange(rows), None, strata, group_keys, times)
+    splits = resampling.instance
+    if rows != len(splits.row_ids):
+        raise ValueError(
+            f"the resampling was instantiated on {len(splits.row_ids)} rows, not {rows}; {_RENEW}"
+        )
+    if group_keys is not None and splits.groups is None:
+        raise ValueError(f"the resampling was instantiated without groups; {_RENEW}")
+    return splits
+
+
+def for_run(resampling: Resampling, data: Dataset, seed: int) -> Resampling:
+    """Returns the read-only, instantiated copy that a run uses.
+
+    Raises:
+        ValueError: The splits leak, or they were fixed for other rows, groups or times.
+    """
+    if not resampling.is_instantiated:
+        return fixed_to(resampling, splits_of(resampling, data, seed))
+    splits = resampling.instance
+    if not np.array_equal(splits.row_ids, data.rows):
+        raise ValueError(
+            f"the resampling was instantiated on other rows than the task has; {_RENEW}"
+        )
+    for role, of_task, of_splits in (
+        ("groups", data.roles.group, splits.groups),
+        ("order", data.roles.order if resampling._follows_time() else None, splits.keys),
+    ):
+        if of_task is not None and not np.array_equal(np.asarray(of_splits), of_task[data.rows]):
+            raise ValueError(
+                f"the resampling was instantiated without the {role} that the task has; {_RENEW}"
+            )
+    resampling._require_no_leak(splits, data)
+    return fixed_to(resampling, splits)
+
+
+def fixed_to(resampling: Resampling, splits: Instance) -> Resampling:
+    """Returns a read-only copy of the resampling that has these splits."""
+    twin = copy.copy(resampling)
+    twin._instance = splits
+    twin._read_only = True
+    return twin
 
 
 def rsmp(
@@ -370,24 +560,33 @@ def rsmp(
     allow_leak: bool = False,
     **params: Any,
 ) -> Resampling:
-    """Returns a resampling. `ratio` is the share that is trained on.
+    """Makes a resampling, which is a rule for splitting rows into training and test sets.
 
-    - "cv" (`folds=10`) and "repeated_cv" (`folds=10, repeats=10`)
-    - "holdout" (`ratio=2/3`) and "subsampling" (`repeats=30, ratio=2/3`)
-    - "bootstrap" (`repeats=30, ratio=1`), "loo" and "insample"
-    - for intervals, "ncv" (`folds=5, repeats=10`) and "paired_subsampling" (`repeats_in=15,
-      repeats_out=10, ratio=0.9`)
-    - "time_series" (`folds=5, test_size=None, gap=0, window=None`), counted in distinct times
-    - "custom" (`train_sets, test_sets`) and "custom_cv" (`f` or `col`); see `instantiate`
+    These are the kinds, with their parameters and defaults. `ratio` is the share for training.
+
+    - "cv" (`folds=10`) and "repeated_cv" (`folds=10, repeats=10`): cross-validation.
+    - "holdout" (`ratio=2/3`): one split. "subsampling" (`repeats=30, ratio=2/3`): several.
+    - "bootstrap" (`repeats=30, ratio=1`): trains on rows drawn with replacement.
+    - "loo": leaves one row or group out at a time. "insample": trains and tests on all rows.
+    - "ncv" (`folds=5, repeats=10`) and "paired_subsampling" (`repeats_in=15, repeats_out=10,
+      ratio=0.9`): have extra iterations for confidence intervals.
+    - "time_series" (`folds=5, test_size=None, gap=0, window=None`): tests on later rows. Sizes are
+      counted in distinct times.
+    - "custom" (`train_sets, test_sets`) and "custom_cv" (`f` or `col`): your own splits, as
+      described for `Resampling.instantiate`.
 
     Args:
-        key: Which of these.
+        key: The kind of resampling.
         stratify: Balance the task's strata, or else its classes, over the splits. "quantile"
             balances the deciles of a numeric target.
-        seed: Fixes the splits, on every platform and in every release. By default, the run's seed.
-        allow_leak: Accept splits that test rows or groups which they train on, or that train on
-            later rows of a task with an `order`. "holdout" is then shuffled for such a task too.
-        **params: As listed above.
+        seed: Fixes the splits, on every platform and in every release. The default is the run's
+            seed.
+        allow_leak: Accept splits that test rows or groups which they also train on, or that train
+            on later rows of a task with an `order`. "holdout" then shuffles such a task too.
+        **params: The parameters of that kind.
+
+    Returns:
+        A resampling that is not yet instantiated.
 
     Raises:
         ValueError: The key or a parameter is unknown, or a value is out of range.
