@@ -1,1 +1,1 @@
-"""Columns, tables and tasks: the one way in for users' data."""
+"""Reads users' data: columns, tables, tasks, and the layout of a batch of predictions."""

@@ -16,7 +16,10 @@ type Column = NDArray[Any] | Coded
 
 
 def library_of(value: Any) -> str:
-    """The top-level package of the value's class, or of the data library's class it extends."""
+    """Returns the name of the package that the value's class comes from, such as "pandas".
+
+    A subclass of a known data library's class counts as that library's.
+    """
     kind: Any = type(value)
     return _library(kind)
 
@@ -28,7 +31,10 @@ def _library(kind: Any) -> str:
 
 
 def as_column(values: Any, name: str) -> Column:
-    """Copies only what the core cannot read as it is. Missing values become NaN or code -1."""
+    """Returns the values as a NumPy array or as coded labels, copying them only if needed.
+
+    A missing value becomes NaN, or the code -1. `name` is for error messages.
+    """
     if isinstance(values, Coded):
         return values
     if type(values) is not np.ndarray:
@@ -42,7 +48,7 @@ def as_column(values: Any, name: str) -> Column:
 
 
 def as_array(column: Column) -> NDArray[Any]:
-    """The values themselves, for Python code to read. A missing label is `None`."""
+    """Returns the column as an array, with labels in place of codes. A missing one is `None`."""
     if not isinstance(column, Coded):
         return column
     missing = [None] if (column.codes < 0).any() else []
@@ -116,13 +122,14 @@ def _from_sequence(values: Any, name: str) -> Column:
 
 
 def _categorical(codes: NDArray[Any], categories: list[Any], name: str) -> Column:
-    """Categories that are numbers stand for those numbers, which any metric can read."""
+    """Reads a categorical column. Numeric categories become numbers, which any metric can read."""
     if not any(isinstance(category, int | float) for category in categories):
-        # Others, such as intervals and dates, go by their text.
-        return Coded(codes, [c if isinstance(c, bytes) else str(c) for c in categories], name)
-    return _from_numpy(
-        np.array([*categories, np.nan] if (codes < 0).any() else categories, object), name
-    )[codes]
+        # Categories such as intervals and dates are labelled by their text.
+        labels = [each if isinstance(each, bytes) else str(each) for each in categories]
+        return Coded(codes, labels, name)
+    # The code -1 of a missing value picks the last item.
+    numbers = [*categories, np.nan] if (codes < 0).any() else categories
+    return _from_numpy(np.array(numbers, object), name)[codes]
 
 
 def _from_pandas(values: Any, name: str) -> Column:

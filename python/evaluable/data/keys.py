@@ -1,6 +1,7 @@
-"""The columns that rows are sliced by.
+"""Reads the columns that rows are sliced by, and turns slices back into a pandas index.
 
-The core holds a key as a whole number or a text. The column's kind says what that stands for.
+The core knows each value only by a label, which is a whole number or a text. A column's kind, such
+as "times", says how to convert its labels back into values.
 """
 
 import datetime
@@ -24,10 +25,9 @@ if TYPE_CHECKING:
     import pandas
 
 
-# The kind of keys from files: whole numbers and text, whose type shows only once all are known.
+# The kind of a column from a file, whose real type is inferred once all its labels are known.
 INFERRED = "values from files"
-
-
+# The kind of an ordered categorical column is this, followed by its categories as JSON.
 _ORDERED = "the ordered categories "
 # The core holds whole numbers in 128 bits.
 _WIDEST_LABEL = 1e38
@@ -35,7 +35,12 @@ _FINER_THAN_PANDAS = ("ps", "fs", "as")
 
 
 class Key(NamedTuple):
-    """`kind` is such as "numbers", "text" or "times", or empty if all values are missing."""
+    """One column to slice by.
+
+    Attributes:
+        kind: What the labels stand for, such as "numbers", "text" or "times". It is empty if all
+            values are missing.
+    """
 
     name: str
     kind: str
@@ -43,7 +48,7 @@ class Key(NamedTuple):
 
 
 class Keys(list[Key]):
-    """Columns that have been read."""
+    """The columns to slice by, as `read` returns them."""
 
     @property
     def rows(self) -> int:
@@ -51,46 +56,51 @@ class Keys(list[Key]):
 
     @property
     def fields(self) -> list[tuple[str, str]]:
+        """The name and the kind of each column."""
         return [(key.name, key.kind) for key in self]
 
     def take(self, rows: Any) -> "Keys":
         return Keys(key._replace(column=key.column[rows]) for key in self)
 
     def numbered(self) -> tuple[NDArray[np.int64], list[list[Any]]]:
-        """The number of each row's slice, and for each column the label of each slice."""
+        """Returns each row's slice number, and for each column the label of each slice."""
         codes, labels = [], []
         for key in self:
             column = key.column
             if np.ndim(column.codes if isinstance(column, Coded) else column) != 1:
                 raise ValueError("by must hold one value for each row")
             if isinstance(column, Coded):
-                places: dict[Any, int] = {}
-                same = [places.setdefault(each, len(places)) for each in [*column.labels, None]]
-                codes.append(np.array(same)[column.codes])
-                labels.append(list(places))
+                # Equal labels get one code. The code -1 of a missing value picks the `None`.
+                code_of: dict[Any, int] = {}
+                recoded = [
+                    code_of.setdefault(each, len(code_of)) for each in [*column.labels, None]
+                ]
+                codes.append(np.array(recoded)[column.codes])
+                labels.append(list(code_of))
             else:
-                distinct, places_of_rows = np.unique(column, return_inverse=True)
-                codes.append(places_of_rows)
+                distinct, row_codes = np.unique(column, return_inverse=True)
+                codes.append(row_codes)
                 labels.append([int(each) for each in distinct.tolist()])
-        _, firsts, numbers = np.unique(
+        _, first_rows, slice_numbers = np.unique(
             roles.combine_keys(codes), return_index=True, return_inverse=True
         )
-        return numbers, [
-            [own[at] for at in column[firsts].tolist()]
-            for own, column in zip(labels, codes, strict=True)
+        slice_labels = [
+            [column_labels[code] for code in column_codes[first_rows].tolist()]
+            for column_labels, column_codes in zip(labels, codes, strict=True)
         ]
+        return slice_numbers, slice_labels
 
 
 def rows_by_number(numbers: NDArray[np.int64], count: int) -> Iterator[NDArray[np.int64]]:
-    """The positions that hold each number below `count`."""
+    """Returns the positions at which each number from 0 to `count - 1` occurs, in that order."""
     order = np.argsort(numbers, kind="stable")
     return iter(np.split(order, np.bincount(numbers, minlength=count).cumsum()[:-1]))
 
 
 def number_label(value: Any) -> int | str | None:
-    """Returns a label that equal numbers of any type share, and no others. NaN has `None`.
+    """Returns a label that is the same for equal numbers of any type, or `None` for NaN.
 
-    A decimal such as 0.1 counts as the float that is written the same.
+    A `Decimal` such as 0.1 gets the label of the float that is written the same way.
     """
     if value != value:
         return None
@@ -117,7 +127,7 @@ def _time_of_day(nanoseconds: int) -> str:
 
 
 def arrow_values(array: Any) -> list[Any]:
-    """Returns them as Python's objects, but as text where those would lose nanoseconds."""
+    """Returns an Arrow array as a list. Times of day in nanoseconds become text, to stay exact."""
     if str(array.type) != "time64[ns]":
         return list(array.to_pylist())
     return [
@@ -126,7 +136,7 @@ def arrow_values(array: Any) -> list[Any]:
 
 
 def _polars_values(series: Any) -> Any:
-    """Floats would run large whole numbers together, and Python's times would lose nanoseconds."""
+    """Returns a Polars series in a form that keeps large whole numbers and nanoseconds exact."""
     import pandas
 
     kind = type(series.dtype).__name__
@@ -138,8 +148,8 @@ def _polars_values(series: Any) -> Any:
     return series.to_numpy() if is_exact else series.to_list()
 
 
-def _label(value: Any) -> tuple[str, Any]:
-    """A value's kind and its label, which is `None` if it is missing."""
+def _kind_and_label(value: Any) -> tuple[str, Any]:
+    """Returns a value's `(kind, label)`. The label of a missing value is `None`."""
     if isinstance(value, bool | np.bool_):
         return "booleans", int(value)
     if isinstance(value, datetime.timedelta | np.timedelta64):
@@ -157,7 +167,7 @@ def _label(value: Any) -> tuple[str, Any]:
 
 
 def _distinct(values: Any) -> tuple[NDArray[Any], list[Any]]:
-    """Each value's place among the distinct ones, or -1 if it is missing, and those."""
+    """Returns `(codes, distinct_values)`. A missing value has the code -1."""
     if library_of(values) == "pyarrow":
         values = values.combine_chunks() if hasattr(values, "chunks") else values
         coded = values.dictionary_encode()
@@ -166,27 +176,28 @@ def _distinct(values: Any) -> tuple[NDArray[Any], list[Any]]:
 
     if library_of(values) == "polars":
         values = _polars_values(values)
-    if library_of(values) != "pandas":
-        is_loose = isinstance(values, list | tuple | np.ma.MaskedArray)
-        values = (
-            np.array(getattr(values, "tolist", lambda: values)(), object)
-            if is_loose
-            else np.asarray(values)
-        )
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.array(values.tolist(), object)
+    elif isinstance(values, list | tuple):
+        values = np.array(values, object)
+    elif library_of(values) != "pandas":
+        values = np.asarray(values)
     codes, distinct = pandas.factorize(
         values.reshape(-1) if isinstance(values, np.ndarray) else values
     )
     return codes.reshape(values.shape), list(distinct)
 
 
-def _key(name: Any, values: Any) -> Key:
-    name, column = str(name), None
+def _read_key(name: Any, values: Any) -> Key:
+    """Reads one column to slice by."""
+    name = str(name)
     if isinstance(values, str) or not hasattr(values, "__len__"):
         raise TypeError(f"by must hold a value for each row, not {values!r}")
     if str(getattr(getattr(values, "dtype", None), "pyarrow_dtype", "")) == "time64[ns]":
         values = getattr(values, "array", values).__arrow_array__()
     if library_of(values) == "pyarrow" and str(getattr(values, "type", "")) == "time64[ns]":
         values = arrow_values(values)
+    column = None
     with suppress(TypeError):
         column = as_column(values, "by")
     holds_times = isinstance(values, np.ndarray) and values.dtype.kind in "mM"
@@ -197,14 +208,17 @@ def _key(name: Any, values: Any) -> Key:
     if isinstance(column, Coded) and set(map(type, labels := column.labels)) <= {str}:
         dtype = getattr(values, "dtype", None)
         is_ordered = getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum"
-        return Key(
-            name, _ORDERED + json.dumps(labels) if is_ordered else "text" if labels else "", column
-        )
+        if is_ordered:
+            return Key(name, _ORDERED + json.dumps(labels), column)
+        return Key(name, "text" if labels else "", column)
     codes, distinct = _distinct(column if library_of(values) == "torch" else values)
-    described = [_label(value) for value in distinct]
+    described = [_kind_and_label(value) for value in distinct]
     kinds = sorted({kind for kind, label in described if label is not None})
     if len(kinds) > 1:
-        raise ValueError(f"{name} mixes {' and '.join(kinds)}, so rows cannot be sliced by it")
+        raise ValueError(
+            f"{name} mixes {' and '.join(kinds)}, so rows cannot be sliced by it; "
+            "convert it to one type"
+        )
     if kinds == ["text"] and len({label for _, label in described}) < len(described):
         raise ValueError(f"{name} holds distinct values that print alike; slice by text or numbers")
     places = [-1 if label is None else at for at, (_, label) in enumerate(described)]
@@ -214,7 +228,7 @@ def _key(name: Any, values: Any) -> Key:
 
 
 def read(by: Any) -> Keys:
-    """From one column, a list or dict of columns, or a data frame."""
+    """Reads `by=`, which is one column, a list or dict of columns, or a data frame."""
     if isinstance(by, Keys):
         return by
     by = by.to_frame() if getattr(by, "nlevels", 1) > 1 else by
@@ -234,22 +248,20 @@ def read(by: Any) -> Keys:
         ]
     if not named:
         raise ValueError("by holds no column")
-    return Keys(_key(*pair) for pair in named)
+    return Keys(_read_key(*pair) for pair in named)
 
 
 def is_plain_number(label: int | str) -> bool:
-    """Whether a float shows it as it is written, unlike "1.10" or "007"."""
+    """Returns whether the label survives conversion to a float, unlike "1.10" or "007"."""
     with suppress(ValueError, OverflowError):
-        return (
-            float(label) == label
-            if isinstance(label, int)
-            else repr(float(label)) == label != "nan"
-        )
+        if isinstance(label, int):
+            return float(label) == label
+        return label != "nan" and repr(float(label)) == label
     return False
 
 
-def _inferred(labels: list[Any]) -> tuple[str, list[Any]]:
-    """The narrowest kind that keeps them apart, and their labels as that kind."""
+def _inferred_kind(labels: list[Any]) -> tuple[str, list[Any]]:
+    """Returns `(kind, labels)` for the most specific kind that keeps the labels distinct."""
     known = [label for label in labels if label is not None]
     if str not in set(map(type, known)):
         return "numbers", labels
@@ -266,15 +278,15 @@ def _exact_number(label: int | str | None) -> Any:
     return Fraction(label) if "/" in label else Decimal(label)
 
 
-def _level(name: str, kind: str, labels: list[Any]) -> "pandas.Index[Any]":
+def _index_level(name: str, kind: str, labels: list[Any]) -> "pandas.Index[Any]":
+    """Returns the values that one column's labels stand for, as an index."""
     import pandas
 
     if kind == INFERRED:
-        kind, labels = _inferred(labels)
+        kind, labels = _inferred_kind(labels)
     if kind.startswith(_ORDERED):
-        return pandas.CategoricalIndex(
-            labels, json.loads(kind.removeprefix(_ORDERED)), True, name=name
-        )
+        categories = json.loads(kind.removeprefix(_ORDERED))
+        return pandas.CategoricalIndex(labels, categories, ordered=True, name=name)
     if kind == "durations":
         return pandas.TimedeltaIndex(labels, name=name)
     if kind == "times":
@@ -299,15 +311,18 @@ def _level(name: str, kind: str, labels: list[Any]) -> "pandas.Index[Any]":
 
 
 def index_of(fields: Sequence[tuple[str, str]], labels: list[list[Any]]) -> "pandas.Index[Any]":
-    """The values that the labels of some slices stand for."""
+    """Returns the index of a table of slices, given `Keys.fields` and each column's labels."""
     import pandas
 
-    levels = [_level(*field, own) for field, own in zip(fields, labels, strict=True)]
+    levels = [
+        _index_level(name, kind, column_labels)
+        for (name, kind), column_labels in zip(fields, labels, strict=True)
+    ]
     return levels[0] if len(levels) == 1 else pandas.MultiIndex.from_arrays(levels)
 
 
 def name_of(key: Any) -> str:
-    """A slice's, from its entry in such an index."""
+    """Returns a slice's name for people, given its entry in an index from `index_of`."""
     import pandas
 
     parts = key if isinstance(key, tuple) else (key,)
@@ -315,7 +330,7 @@ def name_of(key: Any) -> str:
 
 
 def in_order(frame: "pandas.DataFrame") -> "pandas.DataFrame":
-    """Sorted by such an index, with missing keys last, which `sort_index` does not ensure."""
+    """Sorts a table of slices by its index, with missing keys last, which `sort_index` may not."""
     import pandas
 
     index = frame.index

@@ -1,4 +1,15 @@
-"""Decides what the arrays of a batch hold. Every interface asks here, and nowhere else."""
+"""Decides the layout of a batch: what its truth holds, and which axis has the classes.
+
+Every interface asks here. A cell is the unit that gets one prediction: a sample, a pixel or a
+token. The truth holds one of these:
+
+- "classes": one label for each sample.
+- "cells": one label or value for each pixel or token.
+- "one_hot": a column for each class, with a single 1 in each cell.
+- "soft": a column for each class, with shares that sum to 1 in each cell.
+- "multilabel": a column of 0 and 1 for each label.
+- "quantities": a column of numbers for each target.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -15,27 +26,29 @@ KINDS = ("response", "prob", "logits", "score")
 FEW_CLASSES = 20
 # What PyTorch and Hugging Face pad labels with.
 PADDING = -100
-# In place of a class, for a row of a one-hot truth that holds the ignored label or is not one-hot.
+# Codes in place of a class: the row holds the ignored label, or its shares do not sum to 1.
 IGNORED, NO_SHARES = -1, -2
-# This many values at the start are looked at first, and nearly always settle a question.
+# Checks look at this many values first, which nearly always spares them reading the rest.
 _HEAD = 4096
 # This many values show what a large truth is like, at little cost in time and memory.
 _SAMPLE = 1 << 20
-# Fewer rows of a multilabel truth may well have one label each.
+# With fewer rows than this, a multilabel truth may look one-hot by chance.
 _ROWS_THAT_SHOW_ONE_HOT = 30
-# An image is not this thin, unless it is about as short.
-_THIN = 32
-_WITHOUT_VOID = "with sample_weight=0 where it has no class, as from y_true.sum(axis=class_axis)"
+# A sample whose shorter side is below this counts as an image only if it is roughly square.
+_SHORTEST_IMAGE_SIDE = 32
+_ZERO_WEIGHT_HINT = (
+    "with sample_weight=0 where it has no class, as from y_true.sum(axis=class_axis)"
+)
 
 type LayoutName = Literal["classes", "cells", "one_hot", "soft", "multilabel", "quantities"]
 
 
 class Layout(NamedTuple):
-    """As stated or as settled. Either part may be open.
+    """A layout that the user stated or that was decided. A field is `None` while it is unknown.
 
     Attributes:
         truth: What the truth holds, as a `LayoutName`.
-        class_axis: The axis of the classes, in those arrays that have one.
+        class_axis: The axis of the classes, in the arrays that have one.
     """
 
     truth: str | None = None
@@ -43,10 +56,19 @@ class Layout(NamedTuple):
 
 
 class Demands(NamedTuple):
-    """What the metrics can read; `layout.rs` in the core describes the fields.
+    """What the metrics can read, as far as that affects the layout.
 
-    `is_whole` says that no batch will follow, so that this one must settle any doubt.
-    Without `allows_one_hot`, a matrix is read as if it did not look one-hot.
+    Attributes:
+        only_numbers: All metrics read numbers or relevances, and none reads classes.
+        only_losses: All metrics accept soft labels.
+        for_cells: The ids of the metrics that are meant for images or tokens.
+        by_label: The ids of the metrics that tell the labels of a multilabel truth apart.
+        averaging: The ids of the metrics that average counts over classes or labels.
+        single_label: The ids of the metrics that need one class in each row.
+        needs_multilabel: Some metric can read a matrix only as multilabel.
+        ignored: The true label that the metrics leave out.
+        is_whole: No further batch will follow, so this one must settle any doubt.
+        allows_one_hot: If false, a matrix is not read as one-hot even if it looks one-hot.
     """
 
     only_numbers: bool = False
@@ -69,10 +91,11 @@ def evident_truth(truth: Column) -> str | None:
 
 
 def holds_classes(truth: Column, response: Column | None, remedy: str) -> bool:
-    """Returns whether these are classes, where neither a metric nor a model says so.
+    """Returns whether the truth holds classes, for when neither a metric nor a model says so.
 
     Raises:
-        ValueError: For whole numbers that may be quantities. `remedy` says how to settle that.
+        ValueError: The truth holds whole numbers that may be quantities. The message tells the user
+            to pass `remedy`.
     """
     if evident := evident_truth(truth):
         return evident == "classes"
@@ -82,11 +105,11 @@ def holds_classes(truth: Column, response: Column | None, remedy: str) -> bool:
         return False
     labels = np.unique(numbers_of(truth))
     labels = labels[np.isfinite(labels) & (labels != PADDING)]
-    every = labels if response is None else np.union1d(labels, response)
-    are_codes = bool(((every >= -1) & (every <= FEW_CLASSES)).all())
-    # That a few values repeat shows nothing, since prices and sizes do too.
-    is_binary = len(every) == len(labels) <= 2
-    if len(labels) > FEW_CLASSES or not (are_codes or is_binary):
+    all_values = labels if response is None else np.union1d(labels, response)
+    look_like_codes = bool(((all_values >= -1) & (all_values <= FEW_CLASSES)).all())
+    # Having few distinct values is not enough, since prices and sizes repeat too.
+    is_binary = len(all_values) == len(labels) <= 2
+    if len(labels) > FEW_CLASSES or not (look_like_codes or is_binary):
         raise ValueError(
             f"the truth holds {len(labels)} distinct whole numbers, which could be classes or "
             f"quantities; pass {remedy}"
@@ -102,17 +125,17 @@ def decide(
     demands: Demands,
     classes: Sequence[Any] | None = None,
 ) -> Layout:
-    """Returns the layout of a batch, which agrees with what is `known` and any declared `classes`.
+    """Returns the layout of a batch, consistent with what is `known` and with declared `classes`.
 
     Raises:
-        ValueError: If two ordinary readings would give different numbers.
+        ValueError: Two ordinary readings of the batch would give different numbers.
     """
     if classes and len(classes) not in numbers_of(truth).shape:
         demands = demands._replace(allows_one_hot=False)
     batch = _Batch(truth, predictions, weights, known.class_axis, demands)
     if known.class_axis is not None and known.class_axis not in (1, -1):
         shape = max(batch.truth.shape, batch.predicted.shape, key=len)
-        if not without(shape, known.class_axis):
+        if not without_axis(shape, known.class_axis):
             raise ValueError(f"class_axis={known.class_axis} is set, but no array has classes")
     name = known.truth or batch.infer()
     if name == "classes" and not batch.is_flat:
@@ -132,9 +155,9 @@ def decide_for_all_rows(
     demands: Demands,
     classes: Sequence[Any] | None,
 ) -> Layout | None:
-    """Returns the layout of a whole matrix of labels, or `None` if the batches are to settle it.
+    """Returns the layout of a whole matrix of labels, or `None` to let the batches decide it.
 
-    `first` has the predictions of the first batch by kind, and any "sample_weight".
+    `first` holds the predictions of the first batch by kind, and "sample_weight" if there is one.
     """
     shape = numbers_of(truth).shape
     if stated.truth is not None or demands.only_numbers or len(shape) != 2 or shape[1] <= 1:
@@ -148,13 +171,13 @@ def decide_for_all_rows(
         weights = as_column(weights, "sample_weight")[:rows]
         if len(weights) < rows:
             return None
-    # The first predictions show their kind as well as all would.
+    # Only the first batch is predicted yet. Repeating it gives the shape that `decide` needs.
     repeated = {kind: np.resize(each[:rows], (rows, shape[1])) for kind, each in given.items()}
     return decide(truth[:rows], repeated, weights, stated, demands._replace(is_whole=True), classes)
 
 
 def classes_along(array: NDArray[Any], axis: int, ignored: Any) -> tuple[NDArray[Any], ...]:
-    """Returns the class with the largest share in each cell, and whether it has the whole cell."""
+    """Returns `(classes, is_one_hot)`: each cell's largest class, and whether its share is 1."""
     moved = np.moveaxis(array, axis, -1)
     value = ignored if isinstance(ignored, int) and ignored not in (0, 1) else None
     found = _core.largest_shares(moved.reshape(-1, moved.shape[-1]), value)
@@ -162,7 +185,7 @@ def classes_along(array: NDArray[Any], axis: int, ignored: Any) -> tuple[NDArray
 
 
 def spread(values: NDArray[Any], cells: tuple[int, ...], name: str) -> NDArray[Any]:
-    """Returns a value for each cell, from one for all, for each sample or for each cell."""
+    """Returns a value for each cell, given one value in all, one per sample or one per cell."""
     if values.ndim > len(cells) and values.size == np.prod(cells):
         values = values.reshape(cells) if values.squeeze().shape == squeezed(cells) else values
     try:
@@ -170,20 +193,24 @@ def spread(values: NDArray[Any], cells: tuple[int, ...], name: str) -> NDArray[A
             values.reshape(values.shape + (1,) * (len(cells) - values.ndim)), cells
         )
     except ValueError:
-        raise misfit(name, values.shape, cells) from None
+        raise shape_error(name, values.shape, cells) from None
 
 
 def squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Returns the shape without its axes of length 1."""
     return tuple(length for length in shape if length != 1)
 
 
-def without(shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
+def without_axis(shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
     if not -len(shape) <= axis < len(shape):
         raise ValueError(f"class_axis={axis} is no axis of an array of the shape {shape}")
     return tuple(length for at, length in enumerate(shape) if at != axis % len(shape))
 
 
-def misfit(name: str, shape: tuple[int, ...], cells: tuple[int, ...], more: str = "") -> ValueError:
+def shape_error(
+    name: str, shape: tuple[int, ...], cells: tuple[int, ...], more: str = ""
+) -> ValueError:
+    """Returns the error for an array whose shape does not match the truth's."""
     return ValueError(f"{name} has the shape {shape}, which does not fit the truth's {cells}{more}")
 
 
@@ -199,7 +226,14 @@ def _has_fractions(array: NDArray[Any]) -> bool:
 
 
 class _Batch:
-    """The evidence that one batch gives. `predicted` is its most telling prediction."""
+    """Infers the layout from the shapes and values of one batch.
+
+    Attributes:
+        kind: The most informative kind of prediction: the first of "prob", "logits" and "score"
+            that the batch has, or else "response".
+        predicted: The prediction of that kind.
+        is_flat: Whether the truth has one value for each sample.
+    """
 
     def __init__(
         self,
@@ -209,16 +243,19 @@ class _Batch:
         stated_axis: int | None,
         demands: Demands,
     ) -> None:
-        self.truth, self.is_text = numbers_of(truth), isinstance(truth, Coded)
+        self.truth = numbers_of(truth)
+        self.is_text = isinstance(truth, Coded)
         self.predictions = {kind: numbers_of(each) for kind, each in predictions.items()}
-        self.kind = next((k for k in KINDS[1:] if k in predictions), "response")
+        self.kind = next((kind for kind in KINDS[1:] if kind in predictions), "response")
         self.predicted = self.predictions.get(self.kind, self.truth)
         self.weights = weights if isinstance(weights, np.ndarray) else None
-        self.stated_axis, self.demands = stated_axis, demands
+        self.stated_axis = stated_axis
+        self.demands = demands
         self.is_flat = self.truth.shape[1:] in ((), (1,))
         self._share_axes: dict[int, bool] | None = None
 
     def infer(self) -> str:
+        """Returns the `LayoutName` of the truth."""
         truth, demands = self.truth, self.demands
         if self.is_flat or self._has_one_channel():
             if demands.only_losses and self._is_soft():
@@ -231,26 +268,25 @@ class _Batch:
             return "quantities" if is_matrix or self.stated_axis is not None else "cells"
         axes = list(self._axes_of_shares())
         if axes and self._predicts_one_class(axes[0]):
-            return (
-                "one_hot" if all(self._axes_of_shares().values()) or not self._is_soft() else "soft"
-            )
+            is_one_hot = all(self._axes_of_shares().values()) or not self._is_soft()
+            return "one_hot" if is_one_hot else "soft"
         if not axes:
             self._refuse_near_shares()
         if truth.ndim == 2:
-            return self._matrix()
+            return self._layout_of_matrix()
         if axes or self.stated_axis is not None:
             return "multilabel"
         if demands.only_losses and self._is_soft():
             return "soft"
         if truth.ndim > 3:
-            return self._cells_unless(demands.by_label)
+            return self._cells_unless_ambiguous(demands.by_label)
         short, long = sorted(truth.shape[1:])
-        is_image = short >= _THIN or 2 * short > long
-        of_masks = [id for id in demands.for_cells if id in demands.by_label and not is_image]
-        return self._cells_unless([*demands.averaging, *of_masks])
+        is_image = short >= _SHORTEST_IMAGE_SIDE or 2 * short > long
+        mask_metrics = [id for id in demands.for_cells if id in demands.by_label and not is_image]
+        return self._cells_unless_ambiguous([*demands.averaging, *mask_metrics])
 
     def _has_one_channel(self) -> bool:
-        """Whether the truth has a label in each cell, under an axis of length 1."""
+        """Returns whether the truth is a mask of labels with an extra axis of length 1."""
         truth, axis = self.truth, self.stated_axis
         if truth.ndim <= 2 or 1 not in (truth.shape[1], truth.shape[-1]):
             return False
@@ -263,6 +299,7 @@ class _Batch:
         return all(truth.size < fewest * truth.shape[each] for each in self._axes_of_shares())
 
     def class_axis(self, name: str) -> int | None:
+        """Returns the axis of the classes under this layout, or `None` if none is needed."""
         if name in ("classes", "cells") or self.is_flat:
             return self._axis_of_predictions()
         if self.truth.ndim == 2:
@@ -277,8 +314,8 @@ class _Batch:
             "classes; pass class_axis=1 or class_axis=-1"
         )
 
-    def _matrix(self) -> str:
-        """A truth and a prediction of two axes, with a number in each cell."""
+    def _layout_of_matrix(self) -> str:
+        """Returns the layout of a truth that has two axes and is neither one-hot nor soft."""
         demands = self.demands
         if demands.for_cells:
             # A matrix that is one-hot or has a class axis may hold a row for each pixel.
@@ -288,39 +325,46 @@ class _Batch:
                 has_classes = is_one_hot or self.stated_axis is not None
             else:
                 has_classes = is_one_hot and len(self.truth) >= _ROWS_THAT_SHOW_ONE_HOT
-            of_images = () if has_classes else demands.for_cells
-            return self._cells_unless([id for id in demands.by_label if id not in of_images])
+            exempt_metrics = () if has_classes else demands.for_cells
+            return self._cells_unless_ambiguous(
+                [id for id in demands.by_label if id not in exempt_metrics]
+            )
         if self._weighs_cells():
-            return self._cells_unless(demands.averaging)
+            return self._cells_unless_ambiguous(demands.averaging)
         if demands.ignored is not None and not _has_fractions(_head(self.truth)):
             if not self._is_binary():
                 return "cells"
             # Padding touches an end of its row. The unknown labels of a multilabel truth need not.
             masked = self.truth == demands.ignored
-            touched = masked.any(axis=1) & ~masked.all(axis=1)
-            is_padded = touched.any() and (masked[:, 0] | masked[:, -1])[touched].all()
-            # A stream keeps this answer, and its padding may be yet to come.
+            is_partly_masked = masked.any(axis=1) & ~masked.all(axis=1)
+            is_padded = (
+                is_partly_masked.any() and (masked[:, 0] | masked[:, -1])[is_partly_masked].all()
+            )
+            # A stream keeps this layout for good, and padding may first appear in a later batch.
             may_be_padded = demands.by_label and not (demands.is_whole or masked.any())
             if is_padded or may_be_padded:
-                return self._cells_unless(demands.by_label)
+                return self._cells_unless_ambiguous(demands.by_label)
         if demands.only_losses:
+            # Called only for its check that truth and predictions are not swapped.
             self._is_soft()
         return "multilabel"
 
-    def _cells_unless(self, ids: Sequence[str]) -> str:
-        """Returns "cells", unless these metrics would also read the truth as multilabel."""
+    def _cells_unless_ambiguous(self, ids: Sequence[str]) -> str:
+        """Returns "cells". Raises if the metrics `ids` could also read a multilabel truth."""
         if ids and self._is_binary():
-            axis = "" if self.truth.ndim == 2 else " with class_axis="
-            void = f". A one-hot mask needs layout='one_hot', {_WITHOUT_VOID}" if axis else ""
+            axis_hint = mask_hint = ""
+            if self.truth.ndim != 2:
+                axis_hint = " with class_axis="
+                mask_hint = f". A one-hot mask needs layout='one_hot', {_ZERO_WEIGHT_HINT}"
             raise ValueError(
                 f"the truth holds 0 and 1 in the shape {self.truth.shape}, so each value could be "
                 f"one label of several, or the class of a pixel or token, and {ids[0]} tells these "
-                f"apart; pass layout='multilabel'{axis}, or layout='cells'{void}"
+                f"apart; pass layout='multilabel'{axis_hint}, or layout='cells'{mask_hint}"
             )
         return "cells"
 
     def _is_binary(self) -> bool:
-        """Whether the truth, and the response where that is not ignored, hold only 0 and 1."""
+        """Returns whether the truth and the response hold only 0 and 1, ignored cells aside."""
         ignored = self.demands.ignored
         known = self.truth != ignored if isinstance(ignored, int) else True
         arrays = [self.truth, self.predictions.get("response", self.truth)]
@@ -331,7 +375,7 @@ class _Batch:
         )
 
     def _is_soft(self) -> bool:
-        """Whether the truth has fractions. It must not be the prediction, passed in its place."""
+        """Returns whether the truth has fractions. Raises if it seems swapped with `prob`."""
         is_soft = _has_fractions(_head(self.truth)) or not all(self._axes_of_shares().values())
         predicted = self.predicted
         if (
@@ -346,17 +390,18 @@ class _Batch:
         return is_soft
 
     def _weighs_cells(self) -> bool:
+        """Returns whether there is a weight for each cell, as opposed to each sample."""
         return self.weights is not None and self.weights.shape[1:] not in ((), (1,))
 
     def _predicts_one_class(self, axis: int) -> bool:
-        """Whether the predictions suit a one-hot truth, as opposed to a column for each label."""
+        """Returns whether the predictions pick one class along this axis, as opposed to several."""
         truth, demands = self.truth, self.demands
         response = self.predictions.get("response")
         if response is not None and response.size == truth.size:
             # scikit-learn reads two matrices of 0 and 1 as multilabel.
             are_pixels = demands.for_cells and demands.for_cells == demands.by_label
-            is_open = demands.is_whole and len(truth) < _ROWS_THAT_SHOW_ONE_HOT
-            if truth.ndim == 2 and (is_open or not (are_pixels and demands.allows_one_hot)):
+            is_undecided = demands.is_whole and len(truth) < _ROWS_THAT_SHOW_ONE_HOT
+            if truth.ndim == 2 and (is_undecided or not (are_pixels and demands.allows_one_hot)):
                 return False
             return bool(classes_along(response.reshape(truth.shape), axis, None)[1].all())
         if self.predicted.shape != truth.shape:
@@ -369,34 +414,44 @@ class _Batch:
             self._require_enough_rows(truth.size // truth.shape[axis])
             return True
         if self.kind == "prob":
-            return bool(
-                (classes_along(_head(self.predicted, axis), axis, None)[0] >= 0).mean() > 0.5
-            )
+            classes, _ = classes_along(_head(self.predicted, axis), axis, None)
+            sums_to_one = classes >= 0
+            return bool(sums_to_one.mean() > 0.5)
         return truth.ndim > 2 or bool(self.demands.single_label)
 
     def _refuse_near_shares(self) -> None:
-        """A few empty, rounded or doubly labelled rows must not make all rows multilabel."""
+        """Raises if the truth nearly always sums to 1 along an axis.
+
+        Otherwise a few empty, rounded or doubly labelled rows would make all rows multilabel.
+        """
         truth = self.truth
         for axis in self._possible_axes():
             part = truth[:: max(1, truth.size // _SAMPLE)] if axis % truth.ndim else truth
             sums = part.sum(axis=axis, dtype=np.float32)
-            near, empty = int((abs(sums - 1) < 0.2).sum()), int((sums == 0).sum())
-            if truth.shape[axis] == 1 or near <= empty or sums.size - near - empty > near / 20:
+            near_one = int((abs(sums - 1) < 0.2).sum())
+            empty = int((sums == 0).sum())
+            others = sums.size - near_one - empty
+            if truth.shape[axis] == 1 or near_one <= empty or others > near_one / 20:
                 continue
-            is_telling = near >= _ROWS_THAT_SHOW_ONE_HOT or _has_fractions(part)
-            if is_telling and self._predicts_one_class(axis):
+            has_enough_evidence = near_one >= _ROWS_THAT_SHOW_ONE_HOT or _has_fractions(part)
+            if has_enough_evidence and self._predicts_one_class(axis):
                 raise ValueError(
                     f"along axis {axis} the truth mostly sums to 1, but not everywhere, so it "
                     "could be multilabel, one-hot or soft; pass layout='multilabel'; or "
-                    f"layout='one_hot', {_WITHOUT_VOID}; or layout='soft', with shares divided by "
-                    "their sum"
+                    f"layout='one_hot', {_ZERO_WEIGHT_HINT}; or layout='soft', with shares "
+                    "divided by their sum"
                 )
 
     def _require_enough_rows(self, rows: int) -> None:
-        """Logits, unlike probabilities, do not show whether they are for one class or several."""
+        """Raises if so few rows with logits could be either one-hot or multilabel.
+
+        Unlike probabilities, logits do not show whether they are for one class or for several.
+        """
         demands = self.demands
-        is_open = demands.is_whole and demands.by_label and all(self._axes_of_shares().values())
-        if is_open and rows < _ROWS_THAT_SHOW_ONE_HOT:
+        is_undecided = (
+            demands.is_whole and demands.by_label and all(self._axes_of_shares().values())
+        )
+        if is_undecided and rows < _ROWS_THAT_SHOW_ONE_HOT:
             raise ValueError(
                 f"each of the {rows} rows has one label, so the truth could be one-hot or "
                 f"multilabel, and {demands.by_label[0]} tells these apart; pass layout='one_hot' "
@@ -404,7 +459,7 @@ class _Batch:
             )
 
     def _possible_axes(self) -> list[int]:
-        """Those of the truth that could hold classes. One image may have them first."""
+        """Returns the truth's axes that could hold classes. A single image may have them first."""
         if self.is_flat:
             return []
         if self.stated_axis is not None:
@@ -412,41 +467,47 @@ class _Batch:
         return {2: [-1], 3: [1, -1, 0]}.get(self.truth.ndim, [1, -1])
 
     def _axes_of_shares(self) -> dict[int, bool]:
-        """The axes along which the truth sums to 1, each with whether it is one-hot there."""
+        """Returns the axes along which the truth sums to 1, each with whether it is one-hot."""
         if self._share_axes is None:
             found = {axis: self._is_one_hot_along(axis) for axis in self._possible_axes()}
-            self._share_axes = {axis: it for axis, it in found.items() if it is not None}
+            self._share_axes = {
+                axis: answer for axis, answer in found.items() if answer is not None
+            }
         return self._share_axes
 
     def _is_one_hot_along(self, axis: int) -> bool | None:
-        """`None` unless the truth sums to 1 along this axis, wherever it counts."""
-        cells = without(self.truth.shape, axis)
+        """Returns `True` for one-hot, `False` for soft, and `None` if the sums are not all 1.
+
+        Cells of weight zero are not checked.
+        """
+        cells = without_axis(self.truth.shape, axis)
         if self.truth.shape[axis] == 1 or not self.truth.size:
             return None
         try:
-            counts = spread(np.asarray(1 if self.weights is None else self.weights), cells, "") != 0
+            weights = np.asarray(1 if self.weights is None else self.weights)
+            has_weight = spread(weights, cells, "") != 0
         except ValueError:
             return None
         for part in (_head(self.truth, axis), self.truth):
-            classes, are_whole = classes_along(part, axis, self.demands.ignored)
-            counted = counts[: len(classes)]
+            classes, is_one_hot = classes_along(part, axis, self.demands.ignored)
+            counted = has_weight[: len(classes)]
             if ((classes == NO_SHARES) & counted).any():
                 return None
-        return bool((are_whole | ~counted).all())
+        return bool((is_one_hot | ~counted).all())
 
     def _axis_of_predictions(self) -> int | None:
-        """The axis that the predictions have beyond the truth's cells, if there is a choice."""
+        """Returns the class axis of predictions for images or tokens, or `None` for any others."""
         shape, cells = self.predicted.shape, self.truth.shape
         if len(shape) <= 2 or self.predicted.size == self.truth.size:
             return None
 
         def fits(axis: int) -> bool:
             is_channel = len(cells) == len(shape) and cells[axis] == 1
-            return without(shape, axis) == (without(cells, axis) if is_channel else cells)
+            return without_axis(shape, axis) == (without_axis(cells, axis) if is_channel else cells)
 
         axes = list(filter(fits, (1, -1)))
         if not axes:
-            raise misfit(self.kind, shape, cells)
+            raise shape_error(self.kind, shape, cells)
         if len(axes) > 1:
             raise ValueError(
                 f"either axis of {self.kind}, of the shape {shape}, could hold the classes; pass "

@@ -15,7 +15,8 @@ from evaluable.data.layout import FEW_CLASSES, evident_truth
 Rows = NDArray[np.int64]
 
 
-def _vector(values: Any, name: str) -> Column:
+def _as_vector(values: Any, name: str) -> Column:
+    """Returns one value for each row, from a vector or from a matrix with one column."""
     column = as_column(values, name)
     shape = numbers_of(column).shape
     if shape[1:] not in ((), (1,)):
@@ -23,47 +24,50 @@ def _vector(values: Any, name: str) -> Column:
     return column[:, 0] if len(shape) == 2 else column
 
 
-def _refuse_first(bad: NDArray[np.bool_], name: str, problem: str) -> None:
-    if bad.any():
-        raise RowError(name, int(bad.argmax()), problem)
+def _require_no_row(is_bad: NDArray[np.bool_], name: str, problem: str) -> None:
+    """Raises `RowError` for the first row that is bad, if there is one."""
+    if is_bad.any():
+        raise RowError(name, int(is_bad.argmax()), problem)
 
 
 def read_numbers(values: Any, name: str) -> NDArray[np.float64]:
-    column = _vector(values, name)
+    """Returns a float64 copy of a column. Raises unless all values are finite numbers."""
+    column = _as_vector(values, name)
     if isinstance(column, Coded):
         raise ValueError(f"{name} must hold numbers, not text or categories")
     numbers = np.array(column, np.float64)
-    _refuse_first(~np.isfinite(numbers), name, "expected a finite number")
+    _require_no_row(~np.isfinite(numbers), name, "expected a finite number")
     return numbers
 
 
 def read_weights(values: Any, name: str) -> NDArray[np.float64]:
     weights = read_numbers(values, name)
-    _refuse_first(weights < 0, name, "expected a finite weight of 0 or more")
+    _require_no_row(weights < 0, name, "expected a finite weight of 0 or more")
     return weights
 
 
 def read_levels(values: Any) -> NDArray[np.int64]:
-    """Each value's place among the distinct ones, or among its categories. Missing is -1."""
+    """Returns each value's rank among the distinct values or categories, or -1 if it is missing."""
     if isinstance(values, np.ndarray) and values.dtype.kind in "biu":
         return Target(values, "f").coding[1]
     import pandas
 
-    column = (
-        values
-        if library_of(values) == "pandas"
-        else np.asarray(values, object if isinstance(values, list | tuple) else None)
-    )
-    return pandas.factorize(column, sort=True)[0].astype(np.int64, copy=False)
+    if library_of(values) != "pandas":
+        values = np.asarray(values, object if isinstance(values, list | tuple) else None)
+    codes, _ = pandas.factorize(values, sort=True)
+    return np.asarray(codes, np.int64)
 
 
 def read_times(values: Any, name: str) -> NDArray[np.int64]:
-    """Numbers that rise with the values: numbers, dates, ordered categories or ISO 8601 text."""
+    """Returns whole numbers that sort as the values do.
+
+    The values may be numbers, dates, ordered categories or ISO 8601 text.
+    """
     import pandas
 
     is_series = library_of(values) == "pandas" and values.ndim == 1
     column = values if is_series else pandas.Series(np.asarray(values).reshape(len(values)))
-    _refuse_first(np.asarray(column.isna()), name, "the value is missing")
+    _require_no_row(np.asarray(column.isna()), name, "the value is missing")
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iMm":
         return np.array(column).astype(np.int64)
     if not getattr(column.dtype, "ordered", False):
@@ -80,41 +84,41 @@ def read_times(values: Any, name: str) -> NDArray[np.int64]:
 
 
 def quantile_bins(values: NDArray[Any]) -> NDArray[np.int64]:
-    """The decile of each value. Equal values share one."""
+    """Returns the decile of each value. Equal values are in the same decile."""
     edges: Any = np.quantile(values, np.arange(1, 10) / 10, method="lower") if len(values) else []
     return np.searchsorted(edges, values).astype(np.int64, copy=False)
 
 
 def read_strata(values: Any, name: str) -> NDArray[np.int64]:
-    """As `read_keys`, but quantities go by their deciles."""
+    """Returns each row's stratum: its key, or its decile if the values are continuous."""
     keys = read_keys(values, name)
     column = np.asarray(values).reshape(-1)
-    is_quantity = column.dtype.kind == "f" and bool((column % 1 > 0).any())
-    return quantile_bins(column) if is_quantity and len(np.unique(keys)) > FEW_CLASSES else keys
+    has_fractions = column.dtype.kind == "f" and bool((column % 1 > 0).any())
+    return quantile_bins(column) if has_fractions and len(np.unique(keys)) > FEW_CLASSES else keys
 
 
 def read_keys(values: Any, name: str) -> NDArray[np.int64]:
-    """Numbers that are equal where the values are, which may be of any type, dates included."""
+    """Returns whole numbers that are equal where the values are equal. Any type of value works."""
     try:
-        column = _vector(values, name)
+        column = _as_vector(values, name)
     except TypeError:
         import pandas
 
         codes = pandas.factorize(pandas.Series(np.asarray(values)))[0]
-        _refuse_first(codes < 0, name, "the value is missing")
+        _require_no_row(codes < 0, name, "the value is missing")
         return codes.astype(np.int64, copy=False)
     if isinstance(column, Coded):
-        _refuse_first(column.codes < 0, name, "the value is missing")
+        _require_no_row(column.codes < 0, name, "the value is missing")
         return column.codes.astype(np.int64)
     if column.dtype.kind == "f":
-        _refuse_first(np.isnan(column), name, "the value is missing")
+        _require_no_row(np.isnan(column), name, "the value is missing")
         # Adding zero turns -0.0 into 0.0, after which equal floats have equal bits.
         return np.add(column, 0.0, dtype=np.float64).view(np.int64)
     return column.astype(np.int64)
 
 
 def combine_keys(columns: list[NDArray[np.int64]]) -> NDArray[np.int64]:
-    """One key for each combination of values."""
+    """Returns a key for each row that is equal where the keys of all columns are equal."""
     combined = columns[0]
     for column in columns[1:]:
         left, right = (np.unique(keys, return_inverse=True)[1] for keys in (combined, column))
@@ -123,7 +127,7 @@ def combine_keys(columns: list[NDArray[np.int64]]) -> NDArray[np.int64]:
 
 
 class Target:
-    """What is to be predicted, for every row of the original data.
+    """The column or columns to predict, for every row of the original data.
 
     Attributes:
         values: One label or number for each row, or a matrix with a column for each target.
@@ -132,28 +136,31 @@ class Target:
     def __init__(self, values: Any, name: str = "the target") -> None:
         column = as_column(values, name)
         is_matrix = isinstance(column, np.ndarray) and column.ndim == 2 and column.shape[1] > 1
-        column = column if is_matrix else _vector(column, name)
+        column = column if is_matrix else _as_vector(column, name)
         self._is_categorical = getattr(getattr(values, "dtype", None), "name", "") == "category"
         self.values: NDArray[Any]
         if isinstance(column, Coded):
-            _refuse_first(column.codes < 0, name, "the label is missing")
+            _require_no_row(column.codes < 0, name, "the label is missing")
             labels = column.labels
             if len({type(label) for label in labels}) > 1:
-                raise ValueError(f"the labels of {name} mix text and numbers")
+                raise ValueError(
+                    f"the labels of {name} mix text and numbers; convert them to one type"
+                )
             classes, renumbered = np.unique(np.array(labels), return_inverse=True)
             self.coding = classes, renumbered.astype(np.int64)[column.codes]
             self.values = classes[self.coding[1]]
         else:
             if column.dtype.kind == "f" and not np.isfinite(column).all():
                 is_finite = np.isfinite(column).reshape(len(column), -1).min(axis=1)
-                _refuse_first(~is_finite, name, "the value is missing or infinite")
+                _require_no_row(~is_finite, name, "the value is missing or infinite")
             self.values = column.copy()
 
     @cached_property
     def coding(self) -> tuple[NDArray[Any], NDArray[np.int64]]:
-        """The sorted distinct values, and each row's position among them."""
+        """`(distinct_values, codes)`: the sorted values, and each row's position among them."""
         values = self.values
         if values.dtype.kind in "biu" and len(values) and 0 <= values.min() <= values.max() < 2**16:
+            # Counting small whole numbers is much quicker than sorting them.
             small = values.astype(np.int64, copy=False)
             present = np.bincount(small) > 0
             codes = small if present.all() else (np.cumsum(present) - 1)[small]
@@ -163,16 +170,19 @@ class Target:
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
+        """The values as float64."""
         return self.values.astype(np.float64, copy=False)
 
     @cached_property
     def evident_type(self) -> str | None:
-        """The only task type that fits, or `None` for whole numbers that fit both."""
+        """ "classif" or "regr" if only one of them fits, or `None` for whole numbers."""
         if self.values.ndim == 2:
-            # Several targets are multilabel, or else quantities.
+            # Targets of only 0 and 1 may be multilabel. Any others are quantities.
             return None if np.isin(self.values, (0, 1)).all() else "regr"
-        truth = evident_truth(self.values) or ("classes" if self._is_categorical else None)
-        return truth and {"classes": "classif", "quantities": "regr"}[truth]
+        truth = evident_truth(self.values)
+        if truth == "quantities":
+            return "regr"
+        return "classif" if truth == "classes" or self._is_categorical else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,7 +208,7 @@ class Roles:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any]) -> "Roles":
-        """Returns the roles that `as_arrays` gave. Other keys are ignored."""
+        """Rebuilds the roles from the output of `as_arrays`. Other keys are ignored."""
         known = {field.name: arrays[field.name] for field in fields(cls)}
         known["target"] = Target(arrays["target"])
         return cls(**known)

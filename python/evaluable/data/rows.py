@@ -1,4 +1,4 @@
-"""Turns a batch of any layout into what the core reads: vectors and matrices with a row each."""
+"""Reshapes a batch of any layout into what the core reads: one row for each prediction."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -17,21 +17,25 @@ from evaluable.data.layout import (
     Layout,
     classes_along,
     decide,
-    misfit,
+    shape_error,
     spread,
     squeezed,
-    without,
+    without_axis,
 )
+
+# Positions in `Rows.others`.
+_RESPONSE, _WEIGHTS = 0, len(KINDS)
 
 
 class Rows(NamedTuple):
-    """A batch with a row for each cell.
+    """A batch with a row for each cell. A cell is a sample, or one of its pixels or tokens.
 
     Attributes:
-        others: The four kinds of prediction, the weights and the queries.
+        others: The response, prob, logits, score, weights and queries, or `None` where absent.
         keys: The columns to slice or resample by.
-        shares: Soft labels, whose largest share is then the class in `truth`.
-        is_of_cells: Whether a sample has become several rows.
+        shares: The soft labels, if there are any. `truth` then has the class with the largest
+            share.
+        is_of_cells: Whether each sample has become several rows.
     """
 
     truth: Column
@@ -48,44 +52,54 @@ def as_rows(
     demanded: Mapping[str, Any],
     labels: tuple[list[Any], Any],
 ) -> Rows:
-    """Returns the rows of a batch, in the layout that `decide` finds for it.
+    """Decides the layout of a batch, and reshapes the batch into rows. The core calls this.
 
     Args:
-        batch: The truth, the `others` and the `keys` of `Rows`, and the names of the first seven.
-        known: The `Layout` so far.
+        batch: `(truth, others, keys, names)`. The first three are as in `Rows`, and `names` has the
+            names of the truth and of each of `others`, for error messages.
+        known: The fields of the `Layout` that was stated, or decided for an earlier batch.
         demanded: The fields of `Demands`.
-        labels: The declared classes, and the positive one.
+        labels: `(classes, positive)`, as far as the user declared them.
     """
-    (truth, others, keys, names), demands = batch, Demands(**demanded)
-    predictions = {kind: it for kind, it in zip(KINDS, others, strict=False) if it is not None}
-    layout = decide(truth, predictions, others[4], Layout(*known), demands, labels[0])
-    values, axis = numbers_of(truth), layout.class_axis
-    has_columns = layout.truth not in ("classes", "cells") and values.ndim > 1 and axis is not None
-    cells = without(values.shape, axis or 0) if has_columns else values.shape
+    truth, others, keys, names = batch
+    classes, positive = labels
+    demands = Demands(**demanded)
+    by_kind = zip(KINDS, others, strict=False)
+    predictions = {kind: column for kind, column in by_kind if column is not None}
+    layout = decide(truth, predictions, others[_WEIGHTS], Layout(*known), demands, classes)
+    values = numbers_of(truth)
+    axis = layout.class_axis
+    cells = values.shape
+    if layout.truth not in ("classes", "cells") and values.ndim > 1 and axis is not None:
+        cells = without_axis(values.shape, axis)
 
-    def flat(column: Any, name: str) -> Any:
+    def as_vector(column: Any, name: str) -> Any:
         return _like(column, spread(numbers_of(column), cells, name).reshape(-1))
 
-    def predicted(column: Any, name: str) -> Any:
+    def with_class_columns(column: Any, name: str) -> Any:
         return _like(column, _prediction_rows(numbers_of(column), cells, axis, name))
 
-    readers = [predicted] * 4 + [flat] * 2
+    readers = [with_class_columns] * len(KINDS) + [as_vector, as_vector]
     given = zip(readers, others, names[1:], strict=True)
     rows = [None if column is None else read(column, name) for read, column, name in given]
-    truth, shares = predicted(truth, names[0]), None
+    truth = with_class_columns(truth, names[0])
+    shares = None
     if layout.truth in ("one_hot", "soft"):
         if isinstance(truth, Coded):
             raise ValueError(f"with layout={layout.truth!r} the truth must hold numbers, not text")
-        reader = _OneHot(labels, demands.ignored, rows[4], is_soft=layout.truth == "soft")
-        shares = truth if reader.is_soft else None
+        is_soft = layout.truth == "soft"
+        reader = _OneHot(classes, positive, demands.ignored, rows[_WEIGHTS], is_soft)
+        shares = truth if is_soft else None
         truth = reader.labels_of(truth, names[0])
-        if isinstance(rows[0], np.ndarray) and rows[0].shape[1:] > (1,):
-            rows[0] = reader.labels_of(rows[0], names[1])
-    keys = [flat(column, "by") for column in keys]
-    return Rows(truth, rows, keys, shares, layout, len(truth) != len(values))
+        response = rows[_RESPONSE]
+        if isinstance(response, np.ndarray) and response.shape[1:] > (1,):
+            rows[_RESPONSE] = reader.labels_of(response, names[1])
+    keys = [as_vector(column, "by") for column in keys]
+    return Rows(truth, rows, keys, shares, layout, is_of_cells=len(truth) != len(values))
 
 
 def _like(column: Any, array: NDArray[Any]) -> Column:
+    """Returns the array in place of the column's numbers, keeping the column's labels if any."""
     return column.with_codes(array) if isinstance(column, Coded) else array
 
 
@@ -97,23 +111,30 @@ def _prediction_rows(
         return array
     if squeezed(array.shape) == squeezed(cells):
         return array.reshape(-1)
-    axis = -1 if axis is None and array.ndim == 2 and squeezed(cells) == cells[:1] else axis
-    if axis is None or squeezed(without(array.shape, axis)) != squeezed(cells):
-        raise misfit(name, array.shape, cells, "" if axis is None else f" with class_axis={axis}")
+    if axis is None and array.ndim == 2 and squeezed(cells) == cells[:1]:
+        axis = -1
+    if axis is None or squeezed(without_axis(array.shape, axis)) != squeezed(cells):
+        raise shape_error(
+            name, array.shape, cells, "" if axis is None else f" with class_axis={axis}"
+        )
     return np.moveaxis(array, axis, -1).reshape(-1, array.shape[axis])
 
 
 class _OneHot:
-    """Turns the one-hot rows or the shares of one batch into labels."""
+    """Converts the one-hot rows or the soft labels of one batch to class labels."""
 
     def __init__(
-        self, labels: tuple[list[Any], Any], ignored: Any, weights: Any, is_soft: bool
+        self, classes: list[Any], positive: Any, ignored: Any, weights: Any, is_soft: bool
     ) -> None:
-        self.classes, self.positive = labels
-        self.ignored, self.is_soft = ignored, is_soft
-        self.counts = np.bool_(True) if weights is None else numbers_of(weights) != 0
+        self.classes = classes
+        self.positive = positive
+        self.ignored = ignored
+        self.is_soft = is_soft
+        # Rows of weight zero, and rows that are ignored, need not be valid.
+        self.is_counted = np.bool_(True) if weights is None else numbers_of(weights) != 0
 
     def labels_of(self, shares: NDArray[Any], name: str) -> Column:
+        """Returns the class with the largest share in each row. Raises for an invalid row."""
         if shares.size == len(shares):
             shares = self._both_columns(shares.reshape(-1))
         classes = self.classes or list(range(shares.shape[1]))
@@ -121,26 +142,26 @@ class _OneHot:
             raise ValueError(
                 f"{name} has {shares.shape[1]} columns but classes names {len(classes)}"
             )
-        codes, are_whole = classes_along(shares, -1, self.ignored)
-        is_bad = (codes == NO_SHARES if self.is_soft else ~are_whole) & self.counts
+        codes, is_one_hot = classes_along(shares, -1, self.ignored)
+        is_bad = (codes == NO_SHARES if self.is_soft else ~is_one_hot) & self.is_counted
         if is_bad.any():
             expected = "shares from 0 to 1 that sum to 1" if self.is_soft else "a one-hot row"
             raise RowError(
                 name,
                 int(is_bad.argmax()),
-                f"expected {expected}, as layout= or the first batch said; for several labels in a "
+                f"expected {expected}, as layout= or the first batch said. For several labels in a "
                 "row pass layout='multilabel', and for shares of classes layout='soft'. Give a row "
                 "of zeros the weight 0, and divide rounded shares by their sum",
             )
-        self.counts = self.counts & (codes != IGNORED)
+        self.is_counted = self.is_counted & (codes != IGNORED)
         if self.ignored is not None:
             classes = list(dict.fromkeys([*classes, self.ignored]))
             codes[codes == IGNORED] = classes.index(self.ignored)
         return Coded(codes, classes, name) if self.classes or self.ignored is not None else codes
 
     def _both_columns(self, shares: NDArray[Any]) -> NDArray[Any]:
-        """From the share of the positive class alone."""
+        """Returns the shares of both classes, given those of the positive class."""
         others = np.where(shares == self.ignored, shares, 1 - shares.astype(np.float64))
         positive = 1 if self.positive is None else self.positive
-        is_first = (self.classes or [0])[0] == positive
-        return np.column_stack([shares, others] if is_first else [others, shares])
+        is_positive_first = (self.classes or [0])[0] == positive
+        return np.column_stack([shares, others] if is_positive_first else [others, shares])

@@ -1,4 +1,4 @@
-"""Rows and columns of a table of features, which stays the kind of table that the user gave."""
+"""Picks rows and columns of a feature table, keeping the kind of table that the user gave."""
 
 import copy
 import math
@@ -16,13 +16,15 @@ _IMMUTABLE = {bool, bytes, float, int, str, type(None)}
 
 
 def as_table(data: Any, name: str) -> Any:
-    """The data itself if its rows can be picked by position, or else the nearest such form."""
+    """Returns the data in a form whose rows can be picked by position, converted if needed."""
     if hasattr(data, "tocsr"):
         return data.tocsr()
     if isinstance(data, list | tuple):
-        numeric = len(data) > 0 and isinstance(data[0], list | tuple | np.ndarray | int | float)
+        may_be_numeric = len(data) > 0 and isinstance(
+            data[0], list | tuple | np.ndarray | int | float
+        )
         try:
-            array = np.asarray(data) if numeric else None
+            array = np.asarray(data) if may_be_numeric else None
         except ValueError:
             array = None
         return array if array is not None and array.dtype.kind in "biuf" else list(data)
@@ -34,7 +36,10 @@ def as_table(data: Any, name: str) -> Any:
 
 
 def detached(table: Any) -> Any:
-    """A table over the same memory, which adding, dropping or sorting in the original spares."""
+    """Returns a table over the same memory, unaffected by later edits to the original's structure.
+
+    Such edits are adding or dropping columns, and sorting rows.
+    """
     library = library_of(table)
     if library == "pandas":
         return table.copy(deep=False)
@@ -50,14 +55,14 @@ def row_count(table: Any) -> int:
 
 
 def row_width(table: Any) -> int:
-    """About how many values a row holds."""
+    """Returns about how many values a row holds. A sparse matrix counts only those it stores."""
     if hasattr(table, "nnz"):
         return int(table.nnz // max(table.shape[0], 1))
     return math.prod(getattr(table, "shape", ())[1:])
 
 
-def _frame(table: Any) -> Any:
-    """The narwhals view of a data frame, or `None` for anything else."""
+def _as_narwhals(table: Any) -> Any:
+    """Returns a narwhals view of a data frame, or `None` for any other table."""
     if isinstance(table, np.ndarray | list) or hasattr(table, "tocsr"):
         return None
     import narwhals
@@ -67,44 +72,44 @@ def _frame(table: Any) -> Any:
 
 
 def column_names(table: Any) -> list[Any] | None:
-    """The names of a data frame's columns, or `None` if the table has none."""
+    """Returns the names of a data frame's columns, or `None` for any other table."""
     if library_of(table) == "pandas" and hasattr(table, "columns"):
         if not table.columns.is_unique:
             repeated = table.columns[table.columns.duplicated()][0]
-            raise ValueError(f"two columns are both called {repeated!r}")
+            raise ValueError(f"two columns are both called {repeated!r}; rename one")
         return list(table.columns)
-    frame = _frame(table)
+    frame = _as_narwhals(table)
     return None if frame is None else list(frame.columns)
 
 
 def get_column(table: Any, name: Any) -> Any:
     if library_of(table) == "pandas":
         return table[name]
-    return _frame(table).get_column(name).to_native()
+    return _as_narwhals(table).get_column(name).to_native()
 
 
 def select_columns(table: Any, columns: Sequence[Any]) -> Any:
-    """Columns by name for a data frame, and by position otherwise."""
+    """Returns these columns: by name for a data frame, and by position for any other table."""
     if library_of(table) == "pandas":
         return table[list(columns)]
-    frame = _frame(table)
+    frame = _as_narwhals(table)
     return table[:, list(columns)] if frame is None else frame[:, list(columns)].to_native()
 
 
 def without(table: Any, names: Sequence[Any]) -> Any:
-    """A dict or data frame less these columns. Anything else is returned as it is."""
+    """Returns a dict or data frame without these columns, and any other table unchanged."""
     if isinstance(table, Mapping):
         return {key: part for key, part in table.items() if key not in names}
     columns = column_names(table)
-    return (
-        table if columns is None else select_columns(table, [c for c in columns if c not in names])
-    )
+    if columns is None:
+        return table
+    return select_columns(table, [column for column in columns if column not in names])
 
 
 def take_rows(table: Any, rows: NDArray[np.int64]) -> Any:
     """Returns a copy of these rows, which a model may change."""
     if isinstance(table, np.ndarray):
-        # `take` is quicker, but would first copy the whole of any other layout.
+        # `take` is quicker, but it would first copy an array that is not C-contiguous.
         return table.take(rows, axis=0) if table.flags.c_contiguous else table[rows]
     if isinstance(table, list):
         return copied([table[row] for row in rows.tolist()])
@@ -116,28 +121,33 @@ def take_rows(table: Any, rows: NDArray[np.int64]) -> Any:
 
 
 def _matrix_of(table: Any) -> NDArray[Any] | None:
-    """Returns a data frame's own memory, column by column, if that is one matrix of numbers."""
+    """Returns a pandas frame's memory as a matrix with a row for each column, without a copy.
+
+    Returns `None` unless the frame is stored as a single contiguous matrix of numbers.
+    """
     pandas = sys.modules.get("pandas")
     if pandas is None or type(table) is not pandas.DataFrame or table.attrs or table.empty:
         return None
-    kind, first = table.dtypes.iloc[0], table.iloc[:1]
-    is_numeric = isinstance(kind, np.dtype) and kind.kind in "biuf"
-    # Only a single matrix is converted without a copy.
-    if not (is_numeric and np.shares_memory(first.to_numpy(), first.to_numpy())):
+    dtype = table.dtypes.iloc[0]
+    is_numeric = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+    first_row = table.iloc[:1]
+    # Two conversions share memory only if neither copied, so only if the frame is one matrix.
+    if not (is_numeric and np.shares_memory(first_row.to_numpy(), first_row.to_numpy())):
         return None
     by_column: NDArray[Any] = table.to_numpy().T
     return by_column if by_column.flags.c_contiguous else None
 
 
 def row_taker(table: Any) -> Callable[[NDArray[np.int64]], Any]:
-    """Returns `take_rows` for one table, made quicker for a data frame that is a single matrix."""
+    """Returns `take_rows` bound to one table, with a fast path for frames of a single type."""
     if (by_column := _matrix_of(table)) is None:
         return partial(take_rows, table)
-    pandas, index = sys.modules["pandas"], table.index
-    is_numbered = index.identical(pandas.RangeIndex(len(table)))
+    pandas = sys.modules["pandas"]
+    index = table.index
+    has_default_index = index.identical(pandas.RangeIndex(len(table)))
 
     def take(rows: NDArray[np.int64]) -> Any:
-        labels = pandas.Index(rows, copy=True) if is_numbered else index.take(rows)
+        labels = pandas.Index(rows, copy=True) if has_default_index else index.take(rows)
         return pandas.DataFrame(by_column.take(rows, axis=1).T, labels, table.columns, copy=False)
 
     return take
@@ -163,5 +173,5 @@ def copied(value: Any) -> Any:
 
 
 def sliceable(table: Any) -> Any:
-    """Something whose `[start:stop]` gives rows of the table by position."""
+    """Returns an object whose `[start:stop]` picks rows of the table by position."""
     return table.iloc if library_of(table) == "pandas" and hasattr(table, "iloc") else table

@@ -1,5 +1,5 @@
-"""All that is assumed of other libraries, in one module for each.
+"""Everything that is assumed about other libraries, in one module for each.
 
-`base.Library` lists what is asked about an estimator, with the answers for an unknown one.
-`registry` finds the library of an estimator. No module here imports its library until it is needed.
+`base.Library` lists the questions about an estimator, with default answers for an unknown one.
+`registry` finds an estimator's library. No module imports its library before it is needed.
 """

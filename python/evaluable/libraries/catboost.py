@@ -22,7 +22,7 @@ def _clone(reference: "weakref.ref[Estimator]") -> Estimator:
 
 class CatBoost(Library):
     def make_clonable(self, estimator: Estimator) -> None:
-        # Its `get_params` copies lists and dicts, such as `cat_features`, which `clone` refuses.
+        # `clone` fails because CatBoost's `get_params` copies lists such as `cat_features`.
         estimator.__sklearn_clone__ = partial(_clone, weakref.ref(estimator))
 
     def limit_threads(self, estimator: Estimator, threads: int) -> None:
@@ -37,7 +37,7 @@ class CatBoost(Library):
     def prepare_validation(
         self, estimator: Estimator, train: Sample, valid: Sample, params: Mapping[str, Any]
     ) -> dict[str, Any]:
-        # Only a `Pool` can carry weights, and it must know the kinds of its features itself.
+        # Only a `Pool` can carry weights, and it must be told which features are categorical.
         given = estimator.get_params() | dict(params)
         kinds = {name: given.get(name) for name in _KINDS_OF_FEATURES}
         pool = sys.modules["catboost"].Pool

@@ -18,13 +18,13 @@ def is_sampler(step: object) -> bool:
 
 
 def runs_own_function(step: object) -> bool:
-    """Returns whether it is a sampler that hands the labels to a function of the user's."""
+    """Returns whether the step is a sampler that passes the labels to a function of the user's."""
     functions = (getattr(step, name, None) for name in ("func", "sampling_strategy"))
     return is_sampler(step) and any(map(callable, functions))
 
 
 def resampled(sampler: Estimator, sample: Sample, params: dict[str, Any]) -> Sample:
-    """Fits the sampler and returns its rows, each with its own weight.
+    """Fits the sampler, and returns the resampled rows with their weights and ids where known.
 
     Raises:
         SetupError: The rows have weights, and the sampler makes new rows.
@@ -38,6 +38,6 @@ def resampled(sampler: Estimator, sample: Sample, params: dict[str, Any]) -> Sam
     if sample.weights is not None:
         raise SetupError(
             f"the task has weights, but {name_of(sampler)} does not say which rows it keeps, so "
-            "they cannot follow; pass use_weights='score' to weight only the scores"
+            "the weights cannot follow them; pass use_weights='score' to weight only the scores"
         )
     return Sample(features, target)

@@ -32,7 +32,7 @@ class LightGBM(Library):
         keywords = super().prepare_validation(estimator, train, valid, params)
         if "eval_X" not in fit_parameters(estimator):
             return keywords
-        # From 4.7 on, `eval_set` is deprecated. Unlike it, `eval_y` must be numbered already.
+        # LightGBM 4.7 deprecates `eval_set`. Its successor `eval_y` takes only class numbers.
         del keywords["eval_set"]
         target = valid.target
         if task_type_of(estimator) == "classif":
@@ -40,7 +40,7 @@ class LightGBM(Library):
         return keywords | {"eval_X": valid.features, "eval_y": target}
 
     def best_iteration(self, fitted: Estimator) -> int | None:
-        # It is 0 without early stopping.
+        # LightGBM reports 0 if there was no early stopping.
         return fitted.best_iteration_ or None
 
     def validation_scores(self, fitted: Estimator) -> dict[str, float] | None:

@@ -12,15 +12,18 @@ def current_options() -> dict[str, Any]:
     """Returns the options by name, or nothing if pandas is not loaded."""
     if (pandas := sys.modules.get("pandas")) is None:
         return {}
-    sections = {section: dir(getattr(pandas.options, section)) for section in _SECTIONS}
-    names = [f"{section}.{name}" for section, names in sections.items() for name in names]
+    names = [
+        f"{section}.{name}"
+        for section in _SECTIONS
+        for name in dir(getattr(pandas.options, section))
+    ]
     # Reading a deprecated option warns.
     with warnings.catch_warnings(action="ignore"):
         return {name: pandas.get_option(name) for name in names}
 
 
 def using_options(options: dict[str, Any]) -> AbstractContextManager[object]:
-    """Sets them for the whole process at once, until the returned context is left."""
+    """Sets the options now, for the whole process. Leaving the returned context restores them."""
     if not options:
         return nullcontext()
     import pandas

@@ -1,4 +1,4 @@
-"""PyTorch: what of a module or a DataLoader decides a score, without what is drawn at random."""
+"""PyTorch: strips what is random from modules and DataLoaders, so that they can be compared."""
 
 import copy
 import sys
@@ -9,13 +9,15 @@ from evaluable.libraries import pytorch
 
 
 def without_weights(model: Any) -> Any:
-    """Returns all of a module that loading a checkpoint leaves as it is; any other model as it is.
+    """Returns a copy of a module without its weights, and the weights' devices and shapes.
 
-    A new process starts with other random weights, and is still the same model.
+    A new process starts with other random weights, but once a checkpoint is loaded it has the same
+    model. Anything that is not a module is returned unchanged.
     """
     if not pytorch.is_module(model):
         return model
-    torch, module = sys.modules["torch"], pytorch.unwrapped(model)
+    torch = sys.modules["torch"]
+    module = pytorch.unwrapped(model)
     weights = [each for each in module.state_dict(keep_vars=True).values() if torch.is_tensor(each)]
     blanks = {id(each): torch.empty(0, dtype=each.dtype) for each in weights}
     twin = copy.deepcopy(module, blanks)
@@ -26,38 +28,40 @@ def without_weights(model: Any) -> Any:
 
 
 def precision_in_force() -> dict[str, str]:
-    """Returns what the caller has changed of how modules compute, as by `torch.autocast`.
+    """Returns the precision settings that the caller has changed, as with `torch.autocast`.
 
     Defaults are left out, so that it makes no difference whether PyTorch has been imported yet.
     """
     if (torch := sys.modules.get("torch")) is None:
         return {}
-    found = {
+    settings = {
         device: str(torch.get_autocast_dtype(device))
         for device in ("cpu", "cuda", "mps", "xpu")
         if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
     }
     if torch.get_default_dtype() != torch.float32:
-        found["default"] = str(torch.get_default_dtype())
-    # PyTorch refuses to say once the precision has been set for a single backend.
+        settings["default"] = str(torch.get_default_dtype())
+    # PyTorch raises here once the precision has been set for a single backend.
     with suppress(RuntimeError):
         if (matmul := torch.get_float32_matmul_precision()) != "highest":
-            found["matmul"] = matmul
-    return found
+            settings["matmul"] = matmul
+    return settings
 
 
 def unshuffled(batches: Any) -> Any:
-    """Returns a DataLoader over the same rows in a fixed order, or else `batches` as they are.
+    """Returns a DataLoader over the same rows in a fixed order, where that is possible.
 
-    One that draws only some of its rows, or some twice, has no such order.
+    A DataLoader that draws only some rows, or draws rows twice, is returned unchanged. So is
+    anything that is not a DataLoader.
     """
     data = sys.modules.get("torch.utils.data")
     if data is None or type(batches) is not data.DataLoader:
         return batches
-    grouping = batches.batch_sampler
-    if type(grouping) is not data.BatchSampler or grouping.drop_last:
+    batch_sampler = batches.batch_sampler
+    if type(batch_sampler) is not data.BatchSampler or batch_sampler.drop_last:
         return batches
-    sampler, rows = grouping.sampler, None
+    sampler = batch_sampler.sampler
+    rows = None
     if type(sampler) is data.SubsetRandomSampler:
         rows = sorted(map(int, sampler.indices))
     elif type(sampler) is data.RandomSampler and not sampler.replacement:
@@ -66,7 +70,7 @@ def unshuffled(batches: Any) -> Any:
         return batches
     return data.DataLoader(
         batches.dataset,
-        grouping.batch_size,
+        batch_sampler.batch_size,
         sampler=rows,
         num_workers=batches.num_workers,
         collate_fn=batches.collate_fn,

@@ -35,7 +35,7 @@ def patched_functions() -> list[str]:
 
 
 def library_for(estimator: object) -> Library:
-    """Returns the library of its class, or of the nearest base class that has one."""
+    """Returns the library of the estimator's class, or of its nearest known base class."""
     kind: Any = type(estimator)
     return _library_of_class(kind)
 
@@ -54,7 +54,7 @@ def _is_part(value: object) -> bool:
 
 
 def parts_in(value: object) -> Iterator[Estimator]:
-    """Yields the value if it is an estimator or splitter, or else those in its lists and dicts."""
+    """Yields the value if it is an estimator or splitter, or any in a nested list or dict."""
     if isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:
             if type(item) not in _PLAIN:
@@ -81,7 +81,7 @@ def parts_of(estimator: object) -> list[Estimator]:
 
 
 def frozen_members_of(wrapper: Estimator) -> list[Estimator]:
-    """Returns the fitted classifiers among the named members of an ensemble."""
+    """Returns the frozen classifiers among the `estimators` of a scikit-learn ensemble."""
     named = getattr(wrapper, "estimators", ()) if scikit_learn.exact_name(wrapper) else ()
     members = [member for _, member in named]
     return [each for each in members if scikit_learn.is_frozen(each) and hasattr(each, "classes_")]
@@ -101,7 +101,7 @@ def unfitted_copy(estimator: Any) -> Any:
 
 
 def copier_of(unfitted: Any) -> Callable[[], Any]:
-    """Returns a function that makes clones of an estimator, which must be a clone itself."""
+    """Returns a function that clones the estimator quickly. The estimator must be a fresh clone."""
     if _holds_only_plain_values(unfitted):
         # This is ten times as quick as `clone`, which reads each constructor's signature.
         return partial(pickle.loads, pickle.dumps(unfitted))
@@ -109,7 +109,7 @@ def copier_of(unfitted: Any) -> Callable[[], Any]:
 
 
 def _holds_only_plain_values(value: object) -> bool:
-    """Returns whether it is made of scikit-learn's own estimators, numbers and text."""
+    """Returns whether the value holds only scikit-learn's own estimators, numbers and text."""
     if type(value) in (list, tuple):
         return all(map(_holds_only_plain_values, value))  # type: ignore[call-overload]
     if scikit_learn.exact_name(value) and _is_part(value):
@@ -118,12 +118,12 @@ def _holds_only_plain_values(value: object) -> bool:
 
 
 def is_pipeline(estimator: object) -> bool:
-    """Returns whether it is exactly scikit-learn's or imbalanced-learn's `Pipeline`."""
+    """Returns whether the estimator is scikit-learn's or imbalanced-learn's own `Pipeline`."""
     return scikit_learn.is_pipeline(estimator) or imbalanced_learn.is_pipeline(estimator)
 
 
 def is_walked(estimator: Estimator) -> bool:
-    """Returns whether it is a pipeline that can be fitted step by step."""
+    """Returns whether the estimator is a pipeline that we can fit step by step."""
     return is_pipeline(estimator) and set(estimator.transform_input or ()) <= {"X_val"}
 
 
@@ -135,9 +135,9 @@ def steps_of(estimator: Estimator) -> list[Estimator]:
 
 
 def needs_class_numbers(estimator: Estimator) -> bool:
-    """Returns whether its labels go on to a classifier that takes only the numbers 0 to K - 1.
+    """Returns whether the estimator hands its labels to a classifier that takes only 0 to K - 1.
 
-    A wrapper of unknown kind is left to encode them itself.
+    An unknown kind of wrapper is trusted to encode the labels itself.
     """
     if library_for(estimator).needs_class_numbers:
         return scikit_learn.task_type_of(estimator) == "classif"
@@ -158,7 +158,7 @@ def final_estimator(estimator: Estimator) -> Estimator:
 
 
 def may_read_files(part: Estimator) -> bool:
-    """Returns whether a parameter of its own names a file, or says that the features do."""
+    """Returns whether a parameter of the part is a file's path, or says the features are paths."""
     params = part.get_params(deep=False) if hasattr(part, "get_params") else {}
     texts = [value for value in params.values() if isinstance(value, str | os.PathLike)]
     return any(text == "filename" or os.path.isfile(text) for text in texts)
@@ -167,7 +167,7 @@ def may_read_files(part: Estimator) -> bool:
 def may_draw_globally(value: object, seen: set[int] | None = None) -> bool:
     """Returns whether an estimator, or anything in it, may draw from a global generator.
 
-    That is so of all code that is not known to keep to its seed, the user's own included.
+    That is assumed of all code that is not known to use only its seed, including the user's own.
     """
     seen = set() if seen is None else seen
     if type(value) in _PLAIN or isinstance(value, np.ufunc) or id(value) in seen:

@@ -1,7 +1,8 @@
-"""TensorBoard: the bytes of an event file, and how its two loaders read them. It is optional.
+"""TensorBoard: encodes metrics as an event file. TensorBoard is optional.
 
-The slow loader reads a folder's files in the order of their names, and never goes back to an
-earlier one. The fast loader drops a tag's points from a step on when that step comes again.
+TensorBoard has two loaders, and a file must suit both. The slow one reads a folder's files in the
+order of their names, and never goes back to an earlier file. The fast one, on meeting a step again,
+drops the tag's points from that step on.
 """
 
 import importlib
@@ -27,16 +28,24 @@ def new_file_name() -> str:
 
 
 def encoded(points: Iterable[Point], opens_file: bool, forget_from: int | None) -> bytes:
-    """Returns the bytes to append, or none if there is no number to show or no TensorBoard.
+    """Returns the bytes to append to an event file.
 
-    With `forget_from`, they begin by taking back the points from that step on.
+    They are empty if there is no number to show, or if TensorBoard is not installed.
+
+    Args:
+        points: The steps with their metrics.
+        opens_file: Whether these are the file's first bytes, which must state its version.
+        forget_from: A step from which TensorBoard is to drop the points that it has already read.
     """
     names = ("compat.proto.event_pb2", "summary.writer.record_writer", "util.tensor_util")
     try:
-        protos, records, tensors = (importlib.import_module(f"tensorboard.{n}") for n in names)
+        protos, records, tensors = (
+            importlib.import_module(f"tensorboard.{name}") for name in names
+        )
     except ModuleNotFoundError:
         return b""
-    now, events = time.time(), []
+    now = time.time()
+    events = []
     for step, metrics in points:
         event = protos.Event(wall_time=now, step=step)
         for key, value in metrics.items():
@@ -50,7 +59,7 @@ def encoded(points: Iterable[Point], opens_file: bool, forget_from: int | None) 
         return b""
     if forget_from is not None:
         start = protos.SessionLog(status=protos.SessionLog.START)
-        # The slow loader forgets at each start but the first that it meets.
+        # The slow loader ignores the first start event that it meets, so two are written.
         events[:0] = [protos.Event(wall_time=now, step=forget_from, session_log=start)] * 2
     if opens_file:
         events.insert(0, protos.Event(wall_time=now, file_version="brain.Event:2"))

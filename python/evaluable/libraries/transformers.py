@@ -1,4 +1,4 @@
-"""Hugging Face's transformers: what its models take and return. It is never required."""
+"""Hugging Face's transformers: what its models take and return. The library is optional."""
 
 import math
 import sys
@@ -10,7 +10,7 @@ NOT_FOR_MODELS = ("query", "sample_weight")
 
 
 def models_in(module: Any) -> list[Any]:
-    """Returns the models inside a PyTorch module, the outermost first."""
+    """Returns the Hugging Face models inside a PyTorch module, the outermost first."""
     if "transformers.modeling_utils" not in sys.modules:
         return []
     base = sys.modules["transformers.modeling_utils"].PreTrainedModel
@@ -27,10 +27,10 @@ def is_encoder_decoder(model: Any) -> bool:
 
 
 def own_loss_shifts_labels(model: Any) -> bool:
-    """Returns whether the model's loss compares each position with the label of the next.
+    """Returns whether the model's loss compares each position with the next position's label.
 
-    Nothing in a model says so, so it is asked for the loss of a text whose only label is the
-    first. A loss that shifts has then nothing to score.
+    No attribute says so. The model is therefore asked for the loss of a text in which only the
+    first token has a label. A loss that shifts the labels then has nothing to score.
     """
     torch = sys.modules["torch"]
     tokens = torch.ones((1, 4), dtype=torch.long, device=model.device)
@@ -54,7 +54,7 @@ def is_causal_output(output: Any) -> bool:
 
 
 def require_no_cache(model: Any, parameters: Sequence[str]) -> None:
-    """Raises `ValueError` if features that go by position would be taken for the model's cache."""
+    """Raises `ValueError` if a feature passed by position would land in the cache parameter."""
     if "past_key_values" in parameters or "cache" in parameters:
         raise ValueError(
             f"by position, {type(model).__name__} would take these features for "
@@ -65,16 +65,16 @@ def require_no_cache(model: Any, parameters: Sequence[str]) -> None:
 
 def mask_of_labels(features: Mapping[Any, Any], has_encoder: bool) -> Any:
     """Returns the mask that is 0 where the labels are padding, or `None`."""
-    is_of_decoder = has_encoder or "decoder_input_ids" in features
-    return features.get("decoder_attention_mask" if is_of_decoder else "attention_mask")
+    labels_are_for_decoder = has_encoder or "decoder_input_ids" in features
+    return features.get("decoder_attention_mask" if labels_are_for_decoder else "attention_mask")
 
 
 def with_meaning(output: Mapping[str, Any], config: Any) -> Any:
-    """Returns an output with "logits" under the name of what those hold, or bare if unknown."""
+    """Returns a model's output keyed by what its "logits" really are, or bare if unknown."""
     problem = getattr(config, "problem_type", "")
     if problem == "regression":
         return {"response": output["logits"]}
-    # With one label they may be values or log-odds.
+    # With a single label, the "logits" may be predicted values or log-odds.
     has_one_label = getattr(config, "num_labels", 0) == 1 == output["logits"].shape[-1]
     return output["logits"] if problem is None and has_one_label else output
 

@@ -39,6 +39,6 @@ class XGBoost(Library):
 
     def validation_scores(self, fitted: Estimator) -> dict[str, float] | None:
         histories = list(fitted.evals_result().values())[-1]
-        # It stops on the last metric, which therefore comes first here.
+        # XGBoost stops early on its last metric, so that one is listed first.
         best = getattr(fitted, "best_iteration", -1)
         return {name: history[best] for name, history in reversed(histories.items())}

@@ -15,7 +15,7 @@ from evaluable.data.tables import row_count
 
 
 def _centers(data: Dataset, rows: Rows, weights: NDArray[np.float64] | None, robust: bool) -> Any:
-    """Returns the mean or median of the target, or an array with that of each target."""
+    """Returns the target's mean, or its median if `robust`. Several targets give an array."""
     numbers = data.roles.target.numbers
     if numbers.ndim == 1:
         return _core.center(numbers, weights, rows, robust)
@@ -24,7 +24,10 @@ def _centers(data: Dataset, rows: Rows, weights: NDArray[np.float64] | None, rob
 
 @dataclass
 class Featureless:
-    """An estimator that reads its target from a task, by row id, and copies nothing."""
+    """The base of the estimators that ignore features.
+
+    They take a task and row ids in place of `X` and `y`, so that a fit copies no data.
+    """
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -40,8 +43,13 @@ class Featureless:
 
 @dataclass
 class FeaturelessClassifier(Featureless):
-    """Predicts the most frequent class ("mode"), or draws classes evenly ("sample") or by their
-    shares ("weighted.sample"). Its probabilities are those shares."""
+    """Predicts from the frequencies of the classes alone.
+
+    Attributes:
+        method: "mode" predicts the most frequent class. "sample" draws classes evenly, and
+            "weighted.sample" draws them by their shares. The probabilities are the shares of the
+            classes in training, or equal for "sample".
+    """
 
     method: str = "mode"
     _estimator_type = "classifier"
@@ -50,7 +58,9 @@ class FeaturelessClassifier(Featureless):
         self, data: Dataset, rows: Rows, seed: int, weights: NDArray[np.float64] | None
     ) -> None:
         one_of(self.method, ("mode", "sample", "weighted.sample"), "method")
-        self._seed, self._predicted = seed, 0
+        self._seed = seed
+        # Counts the rows predicted so far, so that the draws do not depend on the batch size.
+        self._predicted = 0
         if data.has_several_targets:
             if self.method != "mode":
                 raise SetupError("with several targets, the featureless method must be 'mode'")
@@ -64,11 +74,13 @@ class FeaturelessClassifier(Featureless):
 
     def predict(self, features: Any) -> NDArray[Any]:
         count = row_count(features)
-        if not hasattr(self, "classes_"):
+        is_multilabel = not hasattr(self, "classes_")
+        if is_multilabel:
             return (self.predict_proba(features) > 0.5).astype(np.int64)
         if self.method == "mode":
             return np.full(count, self.classes_[self.shares_.argmax()], self.classes_.dtype)
-        first, self._predicted = self._predicted, self._predicted + count
+        first = self._predicted
+        self._predicted += count
         return np.asarray(self.classes_[_core.draw_classes(self.shares_, first, count, self._seed)])
 
     def predict_proba(self, features: Any) -> NDArray[np.float64]:
@@ -77,7 +89,7 @@ class FeaturelessClassifier(Featureless):
 
 @dataclass
 class FeaturelessRegressor(Featureless):
-    """Predicts the mean, or if `robust` the median."""
+    """Predicts the mean of the target, or its median if `robust` is set."""
 
     robust: bool = False
     _estimator_type = "regressor"

@@ -1,4 +1,4 @@
-"""A fitted estimator, and the one way to ask it for predictions."""
+"""`FittedModel`: a fitted estimator, through which every interface gets its predictions."""
 
 import warnings
 from collections.abc import Callable, Collection
@@ -30,17 +30,19 @@ Outputs = dict[str, Any]
 
 @dataclass(eq=False)
 class FittedModel:
-    """A fitted estimator, with what is needed to read its outputs.
+    """A fitted estimator, with the facts that are needed to read its outputs.
 
     Attributes:
         estimator: The estimator, or `None` once it has been discarded.
         task_type: "classif" or "regr", or `None` if that is not known.
         labels: For a classifier with one target, the label of each column of its outputs.
-        is_numbered: Whether it was fitted to the positions of those labels, and predicts them;
-            `None` if that cannot be told until it is loaded.
-        positive: The positive class of the task that it was trained on.
-        reference_rows: For a precomputed kernel, the training rows, whose columns it reads.
-        offset_keyword: The keyword under which it takes the task's offset.
+        is_numbered: Whether the estimator was fitted to class numbers, which are positions in
+            `labels`, and so predicts numbers. `None` if a stored estimator must be loaded to tell.
+        positive: The positive class of the training task.
+        trained_on: The training task, or `None` if the user fitted the estimator.
+        reference_rows: For a precomputed kernel, the ids of the training rows. The estimator reads
+            the kernel's columns for these rows.
+        offset_keyword: The keyword under which the estimator takes the task's offset.
     """
 
     estimator: Any
@@ -55,10 +57,9 @@ class FittedModel:
 
     @classmethod
     def of(cls, estimator: Estimator) -> "FittedModel":
-        """Returns the model of an estimator that the user has fitted."""
-        task_type, classes = scikit_learn.task_type_of(estimator), None
-        if task_type != "regr":
-            classes = getattr(estimator, "classes_", None)
+        """Wraps an estimator that the user has fitted."""
+        task_type = scikit_learn.task_type_of(estimator)
+        classes = None if task_type == "regr" else getattr(estimator, "classes_", None)
         if classes is None:
             is_detector = task_type == "classif" and scikit_learn.is_outlier_detector(estimator)
             return cls(estimator, task_type, OUTLIER_LABELS if is_detector else None)
@@ -73,20 +74,20 @@ class FittedModel:
         return [] if self.trained_on is None else self.trained_on.feature_names
 
     def discard(self) -> None:
-        """Lets go of the estimator, and keeps what is known of its training."""
+        """Drops the estimator to free memory, and keeps the facts about its training."""
         self.estimator = self.reference_rows = None
 
     def unseen_classes(self, data: Dataset) -> list[Any]:
-        """Returns the classes of a task that it was not trained on."""
-        if self.labels is None or (
-            data is self.trained_on and len(self.labels) >= len(data.classes)
-        ):
+        """Returns the task's classes that the model did not see in training."""
+        if self.labels is None:
+            return []
+        if data is self.trained_on and len(self.labels) >= len(data.classes):
             return []
         seen = set(self.labels.tolist())
         return [label for label in data.classes.tolist() if label not in seen]
 
     def features_of(self, data: Dataset, rows: Rows) -> Any:
-        """Returns a fresh copy of these rows, as the estimator takes them."""
+        """Returns a fresh copy of these rows' features, in the form that the estimator takes."""
         if isinstance(self.estimator, Featureless):
             return rows
         features = data.take_features(rows)
@@ -102,12 +103,15 @@ class FittedModel:
         )
 
     def trained_columns_of(self, table: Any) -> Any:
-        """Returns a data frame's columns as they were in training. Other tables go by position.
+        """Returns the columns of a data frame that were features in training, in that order.
+
+        Any other table is returned unchanged, and its columns are matched by position.
 
         Raises:
-            ValueError: The frame lacks one of them.
+            ValueError: The frame lacks one of the features.
         """
-        names, wanted = tables.column_names(table), self.feature_names
+        names = tables.column_names(table)
+        wanted = self.feature_names
         if names is None or not wanted or names == wanted:
             return table
         known = set(names)
@@ -118,37 +122,42 @@ class FittedModel:
         raise ValueError(f"the model was trained with the feature {lacking[0]!r}, which is missing")
 
     def offsets_of(self, data: Dataset | None, rows: Rows | None = None) -> dict[str, Any]:
-        """Returns the keywords that bring the offset of these rows to a prediction."""
+        """Returns the keywords that pass these rows' offsets to the estimator, if it takes any."""
         if self.offset_keyword is None:
             return {}
         if data is None or data.roles.offset is None:
             raise SetupError(
                 f"{name_of(self.estimator)} was trained with an offset, so it predicts only a Task "
-                "that has one"
+                "that has one; pass offset= to Task"
             )
         return {self.offset_keyword: data.roles.offset[rows]}
 
     def classes_with(self, truth: Any, ignored: Collection[Any] = ()) -> list[Any] | None:
-        """Returns its sorted labels and any others in a column of true labels, if that is given.
+        """Returns the model's sorted labels together with any further labels in `truth`.
 
-        Padding and the `ignored` labels are no others.
+        It warns of such labels. Padding and the `ignored` labels do not count. A model without
+        labels gives `None`.
         """
         if self.labels is None:
             return None
-        own = sorted(self.labels.tolist())
+        model_labels = sorted(self.labels.tolist())
         if truth is None:
-            return own
+            return model_labels
         padding = None if isinstance(truth, Coded) else PADDING
+        # An accumulator finds the distinct labels exactly as the metrics will.
         measure = Measure("accuracy", {"ignore": padding}, None)
         finder = Accumulator([measure], (None, None, None, None), None)
         finder.update(truth, truth, None, None, None, None, None)
-        unseen = sorted(set(finder.classes) - {*own, *ignored})
-        if unseen and (
-            isinstance(unseen[0], str) != isinstance(own[0], str) or self.labels is OUTLIER_LABELS
-        ):
-            raise ValueError(f"y holds {unseen[0]!r}, but the model's classes are {own[:10]}")
+        unseen = sorted(set(finder.classes) - {*model_labels, *ignored})
+        is_other_type = bool(unseen) and isinstance(unseen[0], str) != isinstance(
+            model_labels[0], str
+        )
+        if is_other_type or (unseen and self.labels is OUTLIER_LABELS):
+            raise ValueError(
+                f"y holds {unseen[0]!r}, but the model's classes are {model_labels[:10]}"
+            )
         warn_of_unseen_classes(unseen, "the model's training rows")
-        return sorted(own + unseen)
+        return sorted(model_labels + unseen)
 
     def outputs(
         self,
@@ -157,13 +166,13 @@ class FittedModel:
         classes: NDArray[Any] | None = None,
         **keywords: Any,
     ) -> Outputs:
-        """Returns those of "response", "prob" and "score" that are wanted and that it has.
+        """Predicts the rows, and returns any of "response", "prob" and "score" by name.
 
         Args:
-            features: Rows that the model may change.
-            wanted: The kinds of output. Others are given where a wanted one is missing.
-            classes: The label of each column of the result; by default the model's own.
-            **keywords: For each of the estimator's methods.
+            features: The rows to predict. The model may change them.
+            wanted: The kinds of output. If the model lacks one, the nearest kind is given instead.
+            classes: The label of each column of the result. The default is the model's own labels.
+            **keywords: Passed to each of the estimator's methods.
         """
         if self.labels is None and not self.is_multilabel:
             return {"response": np.asarray(self.estimator.predict(features, **keywords))}
@@ -176,42 +185,45 @@ class FittedModel:
 
         if self.labels is None:
             return _multilabel_outputs(final, ask, wanted)
-        own = self.labels
-        classes = own if classes is None else classes
-        has_prob, prob, score = hasattr(final, "predict_proba"), None, None
+        model_labels = self.labels
+        classes = model_labels if classes is None else classes
+        prob = score = None
+        has_prob = hasattr(final, "predict_proba")
         needs_score = "score" in wanted or ("prob" in wanted and not has_prob)
         has_score = needs_score and hasattr(final, "decision_function")
-        if has_score and not (len(own) > 2 and decides_by_pairs(final)):
-            score = _by_class(np.asarray(ask("decision_function")), len(own))
+        if has_score and not (len(model_labels) > 2 and decides_by_pairs(final)):
+            score = _column_for_each_class(np.asarray(ask("decision_function")), len(model_labels))
         # With more than two classes, ROC AUC ranks by probabilities.
         ranks_by_prob = "score" in wanted and (score is None or len(classes) > 2)
         if has_prob and ("prob" in wanted or ranks_by_prob):
             prob = np.asarray(ask("predict_proba"))
-            if prob.shape[1:] != own.shape:
+            if prob.shape[1:] != model_labels.shape:
                 raise ValueError(
-                    f"predict_proba gave the shape {prob.shape} for {len(own)} classes"
+                    f"predict_proba gave the shape {prob.shape} for {len(model_labels)} classes"
                 )
         outputs = {
-            "prob": _placed(prob, own, classes, 0.0),
-            "score": _placed(score, own, classes, -np.inf),
+            "prob": _in_class_order(prob, model_labels, classes, 0.0),
+            "score": _in_class_order(score, model_labels, classes, -np.inf),
         }
         if "response" in wanted or (prob is None and score is None):
             columns = _predicted_columns(final, prob, score)
             if columns is None and self.is_numbered:
                 columns = np.asarray(ask("predict"), np.intp)
-            outputs["response"] = np.asarray(ask("predict")) if columns is None else own[columns]
+            outputs["response"] = (
+                np.asarray(ask("predict")) if columns is None else model_labels[columns]
+            )
         return outputs
 
 
 def knows_only_numbers(estimator: Estimator, labels: NDArray[Any] | None) -> bool:
-    """Returns whether a stored classifier was fitted to the positions of these labels."""
+    """Returns whether a stored classifier was fitted to class numbers in place of these labels."""
     if labels is None:
         return False
     return not np.array_equal(getattr(estimator, "classes_", labels), labels)
 
 
 def _through_earlier_steps(estimator: Estimator, features: Any) -> tuple[Estimator, Any]:
-    """Returns the estimator that predicts and its input, so that a pipeline transforms once."""
+    """Returns the final estimator and its transformed input, so that a pipeline transforms once."""
     if scikit_learn.is_search(estimator) and hasattr(estimator, "best_estimator_"):
         return _through_earlier_steps(estimator.best_estimator_, features)
     if not registry.is_pipeline(estimator):
@@ -224,13 +236,15 @@ def _through_earlier_steps(estimator: Estimator, features: Any) -> tuple[Estimat
     return _through_earlier_steps(estimator.steps[-1][1], features)
 
 
-def _by_class(decision: NDArray[Any], classes: int) -> NDArray[Any] | None:
+def _column_for_each_class(decision: NDArray[Any], classes: int) -> NDArray[Any] | None:
+    """Returns a decision function with a column for each class, or `None` for any other shape."""
     if classes == 2 and decision.shape[1:] in ((), (1,)):
         return np.column_stack([-decision, decision])
     return decision if decision.shape[1:] == (classes,) else None
 
 
 def _predicted_columns(final: Estimator, prob: Any, score: Any) -> NDArray[np.intp] | None:
+    """Returns the column that `predict` would pick in each row, or `None` if it must be called."""
     if prob is None and score is None:
         return None
     if prob is not None and getattr(final.predict, "__func__", None) is BaseLearner.predict:
@@ -238,17 +252,19 @@ def _predicted_columns(final: Estimator, prob: Any, score: Any) -> NDArray[np.in
     return predicted_columns(final, prob, score)
 
 
-def _placed(matrix: Any, own: NDArray[Any], classes: NDArray[Any], fill: float) -> Any:
-    """Returns the columns, moved from the model's order to that of `classes`."""
-    if matrix is None or own is classes or own.tolist() == classes.tolist():
+def _in_class_order(
+    matrix: Any, model_labels: NDArray[Any], classes: NDArray[Any], fill: float
+) -> Any:
+    """Returns the matrix with a column for each of `classes`. Unseen classes get `fill`."""
+    if matrix is None or model_labels is classes or model_labels.tolist() == classes.tolist():
         return matrix
     places = {label: place for place, label in enumerate(classes.tolist())}
-    if unknown := [label for label in own.tolist() if label not in places]:
+    if unknown := [label for label in model_labels.tolist() if label not in places]:
         raise ValueError(
             f"the model's class {unknown[0]!r} is not among the classes {list(places)}"
         )
     placed = np.full((len(matrix), len(classes)), fill, np.result_type(matrix, np.float32))
-    placed[:, [places[label] for label in own.tolist()]] = matrix
+    placed[:, [places[label] for label in model_labels.tolist()]] = matrix
     return placed
 
 
@@ -257,13 +273,17 @@ def _multilabel_outputs(
 ) -> Outputs:
     """Returns the outputs of a classifier with several targets of 0 or 1, a column for each."""
     outputs = {}
-    if set(wanted) - {"response"} and hasattr(final, "predict_proba"):
+    wants_scores = bool(set(wanted) - {"response"})
+    if wants_scores and hasattr(final, "predict_proba"):
         prob = ask("predict_proba")
         if isinstance(prob, list):
+            # Each target has its own matrix. The sum is 0 for a target that was never 1.
             pairs = zip(prob, final.classes_, strict=True)
-            prob = np.column_stack([each[:, np.equal(own, 1)].sum(axis=1) for each, own in pairs])
+            prob = np.column_stack(
+                [matrix[:, np.equal(classes, 1)].sum(axis=1) for matrix, classes in pairs]
+            )
         outputs["prob"] = _dense(prob)
-    elif set(wanted) - {"response"} and hasattr(final, "decision_function"):
+    elif wants_scores and hasattr(final, "decision_function"):
         outputs["score"] = _dense(ask("decision_function"))
     if "response" in wanted or not outputs:
         outputs["response"] = _dense(ask("predict"))

@@ -1,8 +1,11 @@
-"""The one way to fit an estimator.
+"""Fits an estimator. Every fit in the library goes through this module.
 
-Weights, groups, times and validation rows reach every part that takes them, or the fit stops with
-a `SetupError` that names the part. Pipelines are walked step by step. Other wrappers fit their
-members themselves, and those calls are intercepted; see `libraries/scikit_learn/routing.py`.
+Weights, groups, times and validation rows reach every part that takes them, or the fit stops with a
+`SetupError` that names the part. A part is the estimator or any estimator nested in it.
+
+A pipeline is fitted here, step by step. Any other wrapper, such as a search or an ensemble, fits
+the estimators directly inside it, its members, by itself. Those fits are intercepted and handed
+back to this module; see `libraries/scikit_learn/routing.py`.
 """
 
 from collections.abc import Iterator, Mapping
@@ -26,7 +29,7 @@ from evaluable.models.inner_splits import inner_pairs, inner_resampling, takes_g
 from evaluable.models.specification import Specification
 
 _WEIGHTS_REMEDY = "pass use_weights='score' to weight only the scores"
-# The keywords under which a wrapper passes these on to its members.
+# The keywords under which a wrapper passes the `FitContext` and the row ids on to its members.
 _CONTEXT, _ROW_IDS = "evaluable_context", "evaluable_row_ids"
 
 
@@ -35,11 +38,11 @@ class FitContext:
     """What the parts of an estimator may need besides their own rows.
 
     Attributes:
-        data: The task, for the roles that inner splits follow; `None` if there are no such splits.
-        has_groups: Whether it has groups, or its training rows repeat.
+        data: The task, whose roles the inner splits follow, or `None` if there are no inner splits.
+        has_groups: Whether the task has groups, or some training rows occur more than once.
         seed: Fixes the inner splits.
-        validation: The rows for early stopping, transformed as the part's own rows have been.
-        labels: The label that each class number stands for, in the steps that need numbers.
+        validation: The rows for early stopping, transformed in the same way as the training rows.
+        labels: The label that each class number stands for, if a step needs class numbers.
     """
 
     data: Dataset | None = None
@@ -53,18 +56,21 @@ class FitContext:
         return self.data is not None and self.data.roles.order is not None
 
     @property
-    def is_required(self) -> bool:
-        """Whether the task has groups or an order. Repeats are grouped only where possible."""
+    def has_required_roles(self) -> bool:
+        """Whether the task has groups or an order, which inner splits must follow.
+
+        Repeated rows, as in a bootstrap, are kept together only where that is possible.
+        """
         return self.has_order or (self.data is not None and self.data.roles.group is not None)
 
     def is_needed_inside(self, wrapper: Estimator) -> bool:
-        """Returns whether the fit of one of its members depends on the roles of its rows."""
+        """Returns whether any part inside the wrapper depends on the task's groups or order."""
         if (self.has_groups or self.has_order) and scikit_learn.searched_values(wrapper, "cv"):
             return True
         return any(map(self.is_needed_by, parts_of(wrapper)[1:]))
 
     def is_needed_by(self, part: Estimator) -> bool:
-        """Returns whether the part's own fit depends on the roles of its rows."""
+        """Returns whether the part's own fit depends on the task's groups or order."""
         if self.data is None:
             return False
         if self.data.roles.group is not None and takes_groups(part):
@@ -79,7 +85,7 @@ def fit(
     params: Mapping[str, Any],
     context: FitContext | None = None,
 ) -> None:
-    """Fits a new estimator of the specification, in place. `params` are keywords of its `fit`."""
+    """Fits `estimator`, a new copy from the specification, in place. `params` go to its `fit`."""
     with generators.taking_turn() if specification.seeds_the_process else nullcontext():
         if sample.weights is None and context is None:
             _call(estimator, "fit", sample, params)
@@ -90,18 +96,19 @@ def fit(
 
 
 def fit_step(step: Estimator, method: str, sample: Sample, context: FitContext) -> Any:
-    """Calls "fit" or "fit_transform" of one step of a pipeline, as `fit` does for the whole."""
+    """Calls "fit" or "fit_transform" of one pipeline step, and returns the call's result."""
     with routing.enabled(False):
         return _fit_part(step, method, sample, {}, context)
 
 
 def resample_step(sampler: Estimator, sample: Sample, context: FitContext) -> Sample:
-    """Returns the rows that a sampler among the steps makes of rows without weights."""
+    """Fits a pipeline's sampler to unweighted rows, and returns the resampled rows."""
     _require_no_member_left_out(sampler, sample, context)
     return imbalanced_learn.resampled(sampler, sample, {})
 
 
 def _call(part: Estimator, method: str, sample: Sample, keywords: Mapping[str, Any]) -> Any:
+    """Calls "fit" or "fit_transform", using `fit` and `transform` if the latter is missing."""
     data = (sample.features,) if sample.target is None else (sample.features, sample.target)
     if method == "fit" or hasattr(part, "fit_transform"):
         return getattr(part, method)(*data, **keywords)
@@ -111,7 +118,7 @@ def _call(part: Estimator, method: str, sample: Sample, keywords: Mapping[str, A
 def _fit_part(
     part: Estimator, method: str, sample: Sample, params: dict[str, Any], context: FitContext
 ) -> Any:
-    """Calls the part's "fit" or "fit_transform", and returns what that does."""
+    """Calls the part's "fit" or "fit_transform" with all that it needs, and returns the result."""
     if scikit_learn.is_frozen(part):
         return _call(part, method, sample, params)
     if registry.is_walked(part):
@@ -122,7 +129,9 @@ def _fit_part(
         sample = sample._replace(weights=None)
     keywords = {} if sample.weights is None else {"sample_weight": sample.weights}
     with ExitStack() as undo:
-        if context.is_needed_by(part) and (context.is_required or sample.row_ids is not None):
+        if context.is_needed_by(part) and (
+            context.has_required_roles or sample.row_ids is not None
+        ):
             keywords |= _apply_roles(part, sample, context, undo)
         if context.validation is not None and scikit_learn.delegate_of(part) is None:
             keywords |= _validation_keywords(part, sample, context.validation, params)
@@ -145,20 +154,24 @@ def _with_class_numbers(
     step: Estimator, sample: Sample, params: dict[str, Any], context: FitContext
 ) -> tuple[Sample, dict[str, Any], FitContext]:
     """Returns the arguments for one step, with numbers in place of labels if it needs those."""
-    known, validation = context.labels, context.validation
-    assert known is not None
+    numbering = context.labels
+    assert numbering is not None
+    validation = context.validation
     if registry.needs_class_numbers(step):
-        sample, params = labels.numbered(sample, known), labels.numbered_keywords(params, known)
-        validation = None if validation is None else labels.numbered(validation, known)
+        sample = labels.numbered(sample, numbering)
+        params = labels.numbered_keywords(params, numbering)
+        validation = None if validation is None else labels.numbered(validation, numbering)
     return sample, params, replace(context, labels=None, validation=validation)
 
 
 def _fit_steps(
     pipeline: Estimator, method: str, sample: Sample, params: dict[str, Any], context: FitContext
 ) -> Any:
-    """Does what the pipeline's own method does, while weights and row ids follow their rows."""
+    """Fits a pipeline as its own method would, keeping weights and row ids with their rows."""
     by_step = routing.params_by_step(pipeline, params)
-    validation, context = context.validation, replace(context, validation=None)
+    # Only the last step is given the validation rows. The earlier steps transform them.
+    validation = context.validation
+    context = replace(context, validation=None)
     *earlier, (last_name, last) = pipeline.steps
     for at, (name, step) in enumerate(earlier):
         if step is None or step == "passthrough":
@@ -187,6 +200,7 @@ def _fit_steps(
 
 @contextmanager
 def _set_for_fit(part: Estimator, name: str, value: Any) -> Iterator[None]:
+    """Sets an attribute of the part for the length of the block."""
     before = getattr(part, name)
     setattr(part, name, value)
     try:
@@ -202,7 +216,11 @@ def _takes_weights(part: Estimator) -> bool:
 
 
 def _wants_weights(part: Estimator, method: str) -> bool:
-    """Returns whether it, or a part of it, takes weights. Whatever predicts has to."""
+    """Returns whether the part, or any part inside it, takes weights.
+
+    Raises:
+        SetupError: The part predicts but cannot take weights. A transformer may go without them.
+    """
     if routing.declines_weights(part, "fit"):
         return False
     if any(map(_takes_weights, parts_of(part))):
@@ -218,7 +236,7 @@ def _wants_weights(part: Estimator, method: str) -> bool:
 def _apply_roles(
     part: Estimator, sample: Sample, context: FitContext, undo: ExitStack
 ) -> dict[str, Any]:
-    """Sets the part's inner splits, and returns the keywords with which it takes groups."""
+    """Sets the part's `cv` to follow the task, and returns `groups=` if its `fit` takes that."""
     assert context.data is not None
     if sample.row_ids is None:
         raise SetupError(
@@ -235,6 +253,7 @@ def _apply_roles(
 
 @contextmanager
 def _explaining_inner_splits(part: Estimator) -> Iterator[None]:
+    """Notes on an error of a third-party estimator that its `cv` was replaced."""
     try:
         yield
     except (TypeError, ValueError) as error:
@@ -251,7 +270,10 @@ def _validation_keywords(
 ) -> dict[str, Any]:
     library = library_for(part)
     if not library.takes_validation(part):
-        raise SetupError(f"validate is set, but {name_of(part)}.fit takes no validation rows")
+        raise SetupError(
+            f"validate is set, but {name_of(part)}.fit takes no validation rows; leave out "
+            "validate=, or add 'internal_valid' to predict_sets to only score those rows"
+        )
     fresh = validation._replace(features=tables.copied(validation.features))
     return library.prepare_validation(part, sample, fresh, params)
 
@@ -284,16 +306,18 @@ def _weight_scorers(part: Estimator, undo: ExitStack) -> bool:
 
 
 def _members_of(wrapper: Estimator) -> list[Estimator]:
-    """Returns the estimators that it fits to its own rows, or to some of them."""
+    """Returns the estimators that the wrapper fits to its rows, or to some of them."""
     if scikit_learn.transforms_the_target(wrapper):
         return [] if wrapper.regressor is None else [wrapper.regressor]
-    held = getattr(wrapper, "__dict__", {})
-    held = {name: value for name, value in held.items() if name not in scikit_learn.SEARCH_SPACES}
-    return [part for part in registry.parts_in(held) if hasattr(part, "fit")]
+    attributes = getattr(wrapper, "__dict__", {})
+    attributes = {
+        name: value for name, value in attributes.items() if name not in scikit_learn.SEARCH_SPACES
+    }
+    return [part for part in registry.parts_in(attributes) if hasattr(part, "fit")]
 
 
 def _require_no_member_left_out(wrapper: Estimator, sample: Sample, context: FitContext) -> None:
-    """Raises if a wrapper that can pass nothing on has a part that needs something."""
+    """Raises if a part needs weights, groups or an order that its wrapper cannot pass on."""
     for part in parts_of(wrapper)[1:]:
         if sample.weights is not None and _takes_weights(part):
             raise SetupError(
@@ -301,7 +325,7 @@ def _require_no_member_left_out(wrapper: Estimator, sample: Sample, context: Fit
                 f"{_WEIGHTS_REMEDY}, or turn metadata routing on and exempt that part with "
                 "set_fit_request(sample_weight=False)"
             )
-        if context.is_required and context.is_needed_by(part):
+        if context.has_required_roles and context.is_needed_by(part):
             raise SetupError(
                 f"{name_of(wrapper)} cannot pass the task's groups or order on to {name_of(part)}; "
                 "if it is meant to ignore them, give it a splitter, such as cv=KFold(5)"
@@ -311,28 +335,30 @@ def _require_no_member_left_out(wrapper: Estimator, sample: Sample, context: Fit
 def _intercept_members(
     wrapper: Estimator, sample: Sample, params: dict[str, Any], context: FitContext, undo: ExitStack
 ) -> dict[str, Any] | None:
-    """Makes the fits of its members come back to `_fit_part`.
+    """Intercepts the fits of the wrapper's members, so that they go through `_fit_part`.
 
     Returns:
-        The keywords, besides weights, that the wrapper must pass on to them, or `None` if there was
-        nothing to intercept.
+        The keywords, besides weights, that the wrapper must pass on to its members, or `None` if
+        nothing needs intercepting.
     """
     members = _members_of(wrapper)
     parameters = fit_parameters(wrapper) if members else {}
-    names_weights = "sample_weight" in parameters
+    has_weights_parameter = "sample_weight" in parameters
     passes_weights = sample.weights is not None and not scikit_learn.draws_rows_by_weight(wrapper)
     takes_metadata = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    passes_roles = context.is_required or (takes_metadata and scikit_learn.exact_name(wrapper))
+    passes_roles = context.has_required_roles or (
+        takes_metadata and scikit_learn.exact_name(wrapper)
+    )
     passes_context = context.validation is not None or (
         bool(passes_roles) and context.is_needed_inside(wrapper)
     )
     if not members or not (passes_weights or passes_context):
         return None
     if not takes_metadata:
-        unreachable = sample._replace(weights=None) if names_weights else sample
+        unreachable = sample._replace(weights=None) if has_weights_parameter else sample
         _require_no_member_left_out(wrapper, unreachable, context)
     sampler = next(filter(imbalanced_learn.is_sampler, members), None)
-    if sampler is not None and (passes_context or not names_weights):
+    if sampler is not None and (passes_context or not has_weights_parameter):
         raise SetupError(
             f"weights and groups cannot follow {name_of(sampler)} inside {name_of(wrapper)}; use "
             "imbalanced-learn's own Pipeline"
@@ -345,17 +371,17 @@ def _intercept_members(
         context = replace(context, validation=context.validation._replace(target=target))
     metadata = {_CONTEXT: context, _ROW_IDS: sample.row_ids} if passes_context else {}
     names = [*metadata, "sample_weight"] if passes_weights else list(metadata)
-    expected = tuple(name for name in names if name != "sample_weight" or not names_weights)
+    expected = tuple(name for name in names if name != "sample_weight" or not has_weights_parameter)
     handler = _MemberFit(name_of(wrapper), expected, routing.is_enabled())
     undo.callback(_release_parts, wrapper)
     for member in members:
         wanted = routing.requested(member, params) if routing.is_enabled() else set(params)
         if _takes_weights(member):
-            # Bagging draws rows by giving weights to a member that takes them.
+            # Bagging passes its bootstrap as weights to any member that takes them.
             wanted.add("sample_weight")
         routing.intercept(member, [*names, *wanted], handler)
-    if names_weights and not passes_context and not routing.is_router(wrapper):
-        # It is unknown how such a wrapper uses the weights, so only its own wrappers need help.
+    if has_weights_parameter and not passes_context and not routing.is_router(wrapper):
+        # Such a wrapper handles the weights in its own way, so only nested wrappers need help.
         for member in members:
             if not _members_of(member):
                 routing.release(member)
@@ -363,18 +389,27 @@ def _intercept_members(
 
 
 def _release_parts(wrapper: Estimator) -> None:
-    """Leaves the members, and their fitted clones, with their own classes."""
+    """Gives the members, and their fitted clones, their own classes back."""
     for part in parts_of(wrapper):
         routing.release(part)
 
 
 class _Refusal(BaseException):
-    """Carries a `SetupError` out of a wrapper. A search would take it for a poor candidate."""
+    """Carries a `SetupError` out of a wrapper.
+
+    It is no `Exception`, since a search would catch that and merely score the candidate as failed.
+    """
 
 
 @dataclass(frozen=True)
 class _MemberFit:
-    """Fits a member of `wrapper`, which must have passed on the metadata that is `expected`."""
+    """Handles the intercepted fit of a wrapper's member.
+
+    Attributes:
+        wrapper: The wrapper's name, for error messages.
+        expected: The keywords that the wrapper must have passed on.
+        uses_routing: Whether metadata routing was on outside the wrapper.
+    """
 
     wrapper: str
     expected: tuple[str, ...]
@@ -383,13 +418,14 @@ class _MemberFit:
     def __call__(
         self, member: Estimator, method: str, X: Any, y: Any, metadata: dict[str, Any]
     ) -> Any:
-        is_whole = all(metadata.get(name) is not None for name in self.expected if name != _ROW_IDS)
+        required = [name for name in self.expected if name != _ROW_IDS]
+        has_all = all(metadata.get(name) is not None for name in required)
         context = metadata.pop(_CONTEXT, None) or FitContext()
-        weights, row_ids = metadata.pop("sample_weight"), metadata.pop(_ROW_IDS, None)
+        weights = metadata.pop("sample_weight")
+        row_ids = metadata.pop(_ROW_IDS, None)
         rows = tables.row_count(X)
-        if not is_whole or any(
-            each is not None and len(each) != rows for each in (weights, row_ids)
-        ):
+        lengths_match = all(each is None or len(each) == rows for each in (weights, row_ids))
+        if not (has_all and lengths_match):
             raise _Refusal(
                 f"{self.wrapper} does not pass the task's weights, groups or order on to "
                 f"{name_of(member)} with their rows; for weights, {_WEIGHTS_REMEDY}"

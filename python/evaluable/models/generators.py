@@ -1,4 +1,4 @@
-"""The random generators that a whole process shares, which fits must take turns with."""
+"""The global random generators. All threads share them, so fits must take turns using them."""
 
 import os
 import pickle
@@ -14,7 +14,7 @@ from evaluable._process import global_generators
 from evaluable.libraries import pytorch
 
 _process_lock = threading.Lock()
-# Inside a turn, the lock of the fits that it starts in turn.
+# Fits that start inside a turn share this lock, since waiting for the outer one would deadlock.
 _nested_lock: "ContextVar[threading.Lock | None]" = ContextVar("nested_lock", default=None)
 
 
@@ -29,7 +29,7 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def taking_turn() -> Iterator[None]:
-    """Waits until no other thread is in such a block, other than one around this one."""
+    """Runs the block while no other thread runs such a block. Blocks may be nested."""
     lock = _nested_lock.get() or _process_lock
     while not lock.acquire(timeout=0.1):
         check_interrupt()
@@ -43,20 +43,22 @@ def taking_turn() -> Iterator[None]:
 
 @contextmanager
 def borrowed() -> Iterator[None]:
-    """Takes a turn with NumPy's, Python's and PyTorch's generators, and then puts them back."""
-    of_numpy, of_torch = global_generators()[0], pytorch.global_generator()
+    """Reserves the generators of NumPy, Python and PyTorch, and restores them afterwards."""
+    numpy_generator = global_generators()[0]
+    torch_generator = pytorch.global_generator()
     with taking_turn():
-        numpy_state, python_state = of_numpy.get_state(legacy=False), random.getstate()
-        torch_state = of_torch and of_torch.get_state()
+        numpy_state = numpy_generator.get_state(legacy=False)
+        python_state = random.getstate()
+        torch_state = torch_generator and torch_generator.get_state()
         token = seed_source.set(seed_source.get())
         try:
             yield
         finally:
             seed_source.reset(token)
-            of_numpy.set_state(numpy_state)
+            numpy_generator.set_state(numpy_state)
             random.setstate(python_state)
-            if of_torch:
-                of_torch.set_state(torch_state)
+            if torch_generator:
+                torch_generator.set_state(torch_state)
 
 
 def seed_all(seed: int) -> None:
@@ -64,12 +66,13 @@ def seed_all(seed: int) -> None:
     seed_source.set(random.randbytes)
     for generator in global_generators():
         generator.seed(seed % 2**32)
-    if of_torch := pytorch.global_generator():
-        of_torch.manual_seed(seed)
+    if torch_generator := pytorch.global_generator():
+        torch_generator.manual_seed(seed)
 
 
 def states() -> object:
-    """Returns something that changes whenever any of the generators is drawn from."""
-    of_torch = pytorch.global_generator()
-    of_numpy = pickle.dumps(global_generators()[0].get_state(legacy=False))
-    return of_numpy, random.getstate(), of_torch and bytes(of_torch.get_state().numpy())
+    """Returns a snapshot that changes whenever any of the global generators is drawn from."""
+    torch_generator = pytorch.global_generator()
+    numpy_state = pickle.dumps(global_generators()[0].get_state(legacy=False))
+    torch_state = torch_generator and bytes(torch_generator.get_state().numpy())
+    return numpy_state, random.getstate(), torch_state

@@ -1,4 +1,4 @@
-"""Brings a task's groups, strata and times to the splits inside an estimator."""
+"""Makes the splits inside an estimator, as in a search, follow the task's groups and order."""
 
 from evaluable._errors import SetupError
 from evaluable.data.dataset import Dataset
@@ -16,15 +16,15 @@ def takes_groups(estimator: Estimator) -> bool:
 
 
 def reads_roles(estimator: Estimator) -> bool:
-    """Returns whether groups or times could matter to its own fit."""
+    """Returns whether groups or times could affect the estimator's own fit."""
     return (hasattr(estimator, "cv") and not is_sampler(estimator)) or takes_groups(estimator)
 
 
 def inner_resampling(estimator: Estimator, has_groups: bool, has_order: bool) -> Resampling | None:
-    """Returns the resampling to use for its `cv`, or `None` if the task has nothing to add.
+    """Returns a resampling to replace the estimator's `cv`, or `None` to leave `cv` as it is.
 
-    A number of folds leaves the kind of split open, so it follows the task. A splitter is used as
-    the user chose it.
+    A number of folds does not say how to split, so the task's groups and order decide. A splitter
+    is kept as the user chose it, and is given the groups or the order if it uses them.
     """
     if not hasattr(estimator, "cv") or is_sampler(estimator):
         return None
@@ -53,7 +53,7 @@ def inner_resampling(estimator: Estimator, has_groups: bool, has_order: bool) ->
 def inner_pairs(
     estimator: Estimator, resampling: Resampling, data: Dataset, seed: int
 ) -> list[tuple[Rows, Rows]]:
-    """Returns the splits of the rows that `data` has in view, in the form that `cv=` takes."""
+    """Returns the splits of the rows in view as the list of positions that `cv=` takes."""
     try:
         return list(splits_of(resampling, data, seed).pairs())
     except ValueError as error:

@@ -1,4 +1,8 @@
-"""Makes all that an estimator keys by label follow the task's classes."""
+"""Keeps an estimator's class-related parameters and scorers in line with the task's labels.
+
+Some classifiers, such as XGBoost's, take only the class numbers 0 to K - 1. They are fitted to
+those numbers, so whatever names a label, such as `class_weight`, must be translated too.
+"""
 
 import inspect
 from collections.abc import Callable
@@ -19,15 +23,15 @@ from evaluable.libraries.scikit_learn import estimators as scikit_learn
 from evaluable.libraries.scikit_learn import scorers
 
 # Parameters that hold labels, alone, in a list or as the keys of a dict.
-_OF_LABELS = {"class_names", "constant", "pos_label", "sampling_strategy"}
+_LABEL_PARAMETERS = {"class_names", "constant", "pos_label", "sampling_strategy"}
 # Parameters that hold a value for each class, in a dict by label or in a list by sorted label.
-_BY_CLASS = {"class_prior", "class_weight", "class_weights", "priors"}
+_PER_CLASS_PARAMETERS = {"class_prior", "class_weight", "class_weights", "priors"}
 
 
 def numbering(classes: NDArray[Any], positive: Any) -> NDArray[Any]:
-    """Returns the label that each class number stands for. Of two, the positive class is 1.
+    """Returns the label that each class number stands for.
 
-    Labels that are the numbers 0 and 1 already stay as the user has them.
+    Of two classes, the positive one gets the number 1, unless the labels already are 0 and 1.
     """
     is_positive_first = len(classes) == 2 and positive is not None and classes[0] == positive
     return classes[::-1] if is_positive_first and not are_numbers(classes) else classes
@@ -48,13 +52,14 @@ def _numbers_of(target: Any, labels: NDArray[Any]) -> NDArray[np.intp]:
 
 
 def numbered(sample: Sample, labels: NDArray[Any]) -> Sample:
+    """Returns the sample with class numbers in place of its labels."""
     return sample._replace(target=_numbers_of(sample.target, labels))
 
 
 def numbered_keywords(params: dict[str, Any], labels: NDArray[Any]) -> dict[str, Any]:
-    """Returns keywords of `fit` with class numbers in each `eval_set` that holds labels."""
+    """Returns the keywords of `fit`, with class numbers for the labels of any `eval_set`."""
 
-    def of_pair(features: Any, target: Any) -> tuple[Any, Any]:
+    def numbered_pair(features: Any, target: Any) -> tuple[Any, Any]:
         if set(np.ravel(target).tolist()) <= set(labels.tolist()):
             return features, _numbers_of(target, labels)
         if not _is_sorted(labels):
@@ -65,17 +70,19 @@ def numbered_keywords(params: dict[str, Any], labels: NDArray[Any]) -> dict[str,
         return features, target
 
     return {
-        key: [of_pair(*pair) for pair in value] if key.endswith("eval_set") and value else value
+        key: [numbered_pair(*pair) for pair in value]
+        if key.endswith("eval_set") and value
+        else value
         for key, value in params.items()
     }
 
 
 def require_only_known_readers(step: Estimator, labels: NDArray[Any]) -> None:
-    """Raises if a step that is fitted to class numbers holds code that expects the labels."""
+    """Raises if a step is fitted to class numbers, but contains code that expects the labels."""
     for part in parts_of(step):
         # Ensembles number the labels too, but in sorted order.
         frozen = [] if _is_sorted(labels) else registry.frozen_members_of(part)
-        is_reader = imbalanced_learn.runs_own_function(part) or _is_own_step_reading_y(part)
+        is_reader = imbalanced_learn.runs_own_function(part) or _is_user_step_reading_y(part)
         for reader in [part] if is_reader else frozen:
             raise SetupError(
                 f"{name_of(step)} holds a model that takes only class numbers, so "
@@ -84,43 +91,50 @@ def require_only_known_readers(step: Estimator, labels: NDArray[Any]) -> None:
             )
 
 
-def _is_own_step_reading_y(part: Estimator) -> bool:
+def _is_user_step_reading_y(part: Estimator) -> bool:
+    """Returns whether the part is a transformer or sampler of the user's whose fit reads `y`."""
     if is_library(type(part).__module__) or hasattr(part, "predict"):
         return False
     for name in ("fit", "fit_transform", "fit_resample"):
         method = getattr(type(part), name, None)
         method = inspect.unwrap(method) if method else None
         if isinstance(method, FunctionType) and not is_library(method.__module__):
-            y = method.__code__.co_varnames[2:3]
+            # The third parameter, after `self` and `X`, if there is one.
+            y_name = set(method.__code__.co_varnames[2:3])
             loaded = (each.argval for each in instructions(method) if "LOAD_" in each.opname)
+            # One instruction may load two variables, and then has a tuple of their names.
             if any(
-                value in y or (isinstance(value, tuple) and set(y) & set(value)) for value in loaded
+                name in y_name
+                for names in loaded
+                for name in (names if isinstance(names, tuple) else (names,))
+                if isinstance(name, str)
             ):
                 return True
     return False
 
 
 def require_positive_is_last(step: Estimator, labels: NDArray[Any], positive: Any) -> None:
-    """Raises if a setting takes the last of the two labels as positive, and the task does not."""
+    """Raises if a setting treats the last of two labels as positive, but the task does not."""
     if len(labels) != 2 or positive is None or labels[1] == positive:
         return
     for part in parts_of(step):
-        if found := scikit_learn.about_the_last_label(part):
+        if setting := scikit_learn.setting_for_last_label(part):
             raise SetupError(
-                f"the {found[0]} of {name_of(part)} is about the class {labels.tolist()[1]!r}, "
+                f"the {setting.name} of {name_of(part)} is about the class {labels.tolist()[1]!r}, "
                 f"which sorts last, but the task's positive class is {positive!r}; say which is "
-                f"meant with {found[1]}, or encode the positive class as 1"
+                f"meant with {setting.alternative}, or encode the positive class as 1"
             )
 
 
 def number_parameters(estimator: Estimator, labels: NDArray[Any], known: list[Any]) -> None:
-    """Rewrites, in place, the parameters that name classes, for a fit to class numbers.
+    """Replaces labels by class numbers in the estimator's parameters, in place.
 
-    `known` are all the task's classes, of which the training rows may lack some.
+    `labels` has the label of each class number. `known` has all the task's classes, including any
+    that the training rows lack.
     """
     numbers = {label: number for number, label in enumerate(labels.tolist())}
 
-    def of_numbers(name: str, value: Any, owner: Estimator) -> Any:
+    def translated_value(name: str, value: Any, owner: Estimator) -> Any:
         def number_of(label: Any) -> Any:
             if label not in known:
                 raise SetupError(
@@ -132,20 +146,20 @@ def number_parameters(estimator: Estimator, labels: NDArray[Any], known: list[An
         if isinstance(value, dict):
             return {numbers[key]: each for key, each in value.items() if number_of(key) is not None}
         if isinstance(value, list | tuple | np.ndarray):
-            if name in _BY_CLASS:
+            if name in _PER_CLASS_PARAMETERS:
                 return [value[at] for at in np.argsort(np.argsort(labels))]
             return [numbers[label] for label in value if number_of(label) is not None]
         is_one_label = name in ("constant", "pos_label") and value is not None
         return number_of(value) if is_one_label else value
 
     for part in parts_of(estimator):
-        _change_parameters(part, _OF_LABELS | _BY_CLASS, of_numbers)
+        _change_parameters(part, _LABEL_PARAMETERS | _PER_CLASS_PARAMETERS, translated_value)
 
 
 def _change_parameters(
     part: Estimator, names: set[str], change: Callable[[str, Any, Estimator], Any]
 ) -> None:
-    """Changes the part's own parameters of these names, and those that it searches over."""
+    """Applies `change` to the part's parameters of these names, also in its search space."""
     params = part.get_params(deep=False) if hasattr(part, "get_params") else {}
     for name in names & params.keys():
         if params[name] is not None:

@@ -1,4 +1,4 @@
-"""A measure as a scikit-learn scorer."""
+"""`Scorer`: a measure in the form that scikit-learn's `scoring=` takes."""
 
 from typing import Any, Protocol
 
@@ -11,7 +11,7 @@ from evaluable.models.fitted import FittedModel
 
 
 class Scorable(Protocol):
-    """What a scorer needs of a `Measure`."""
+    """The part of `Measure` that a scorer needs. This package cannot import `Measure` itself."""
 
     id: str
 
@@ -33,18 +33,21 @@ class Scorable(Protocol):
 
 
 class Scorer(BaseScorer):
-    """Called as `scorer(estimator, X, y)`. Higher is better, so a loss is negated."""
+    """A scorer, called as `scorer(estimator, X, y)`. Higher is better, so a loss is negated."""
 
     def __init__(self, measure: Scorable, positive: Any) -> None:
         if measure.minimize is None:
             raise ValueError(
-                f"a scorer must know which way is better, and {measure.id} does not say; a metric "
-                "written in Python takes msr(..., minimize=)"
+                f"a scorer must know which way is better, and {measure.id} does not say; for a "
+                "metric written in Python, pass minimize=True or minimize=False to msr"
             )
-        self.measure, self.positive = measure, positive
+        self.measure = measure
+        self.positive = positive
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        model, measure, truth = FittedModel.of(estimator), self.measure, as_column(y, "y")
+        measure = self.measure
+        model = FittedModel.of(estimator)
+        truth = as_column(y, "y")
         has_one_target = np.ndim(y) == 1 or np.shape(y)[1] == 1
         classes = None if measure.reads_values or not has_one_target else model.classes_with(truth)
         columns = None if classes is None else np.array(classes)

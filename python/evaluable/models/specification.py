@@ -1,4 +1,4 @@
-"""An unfitted estimator, with what is worked out once for all its fits."""
+"""`Specification`: an unfitted estimator, with cached facts that all its fits need."""
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -20,7 +20,8 @@ _ROWS_WORTH_THREADS_WITHOUT_FEATURES = 50_000
 
 
 def require_estimator(estimator: object) -> None:
-    # Wrappers such as stacks have `predict` on their class, and on themselves only once fitted.
+    """Raises unless the object has `fit` and `predict`, and can be copied without its fit."""
+    # An unfitted stack hides `predict` on the instance, so its class is checked too.
     predicts = hasattr(estimator, "predict") or hasattr(type(estimator), "predict")
     if isinstance(estimator, type) or not (predicts and hasattr(estimator, "fit")):
         raise TypeError(
@@ -35,11 +36,11 @@ def require_estimator(estimator: object) -> None:
 
 
 class Specification:
-    """It never changes, so any number of learners and threads may share it.
+    """An unfitted estimator that never changes, so that learners and threads can share it.
 
     Attributes:
-        estimator: The unfitted estimator, which nothing else may hold.
-        aliases: Other names for its parameters.
+        estimator: The unfitted estimator. No other object may hold a reference to it.
+        aliases: The real name of each parameter that has a second name, such as `maxdepth`.
     """
 
     def __init__(self, estimator: Any, aliases: Mapping[str, str] | None = None) -> None:
@@ -48,7 +49,7 @@ class Specification:
 
     @classmethod
     def of(cls, estimator: Any, aliases: Mapping[str, str] | None = None) -> "Specification":
-        """Returns the specification of an estimator as it is now."""
+        """Returns a specification with an unfitted copy of the estimator."""
         return cls(registry.unfitted_copy(estimator), aliases)
 
     @cached_property
@@ -73,12 +74,12 @@ class Specification:
 
     @cached_property
     def may_draw_globally(self) -> bool:
-        """Whether it holds code that is not known to keep to its `random_state`."""
+        """Whether the estimator has code that may draw from a global random generator."""
         return registry.may_draw_globally(self.estimator)
 
     @cached_property
     def seeds_the_process(self) -> bool:
-        """Whether two of its fits must not overlap in one process."""
+        """Whether a fit seeds a native global generator, so that two fits must not overlap."""
         return any(library_for(part).seeds_the_process(part) for part in self.parts)
 
     @cached_property
@@ -91,9 +92,9 @@ class Specification:
 
     @cached_property
     def reads_labels(self) -> bool:
-        """Whether anything in it depends on what the labels are, or on which is positive."""
-        is_about_one = any(map(scikit_learn.about_the_last_label, self.parts))
-        return self.needs_class_numbers or self.has_scorers or is_about_one
+        """Whether any part depends on the labels' values, or on which label is positive."""
+        assumes_positive = any(map(scikit_learn.setting_for_last_label, self.parts))
+        return self.needs_class_numbers or self.has_scorers or assumes_positive
 
     @cached_property
     def has_inner_splits(self) -> bool:
@@ -121,9 +122,9 @@ class Specification:
         return self._copy()
 
     def new_estimator(self, seed: int | None = None) -> Estimator:
-        """Returns an unfitted copy that keeps to its share of the cores.
+        """Returns an unfitted copy whose threads are limited to the current thread budget.
 
-        With a seed, each unset `random_state` in it gets a value of its own.
+        With a seed, each unset `random_state` in the copy gets a value of its own.
         """
         estimator = self.unfitted_copy()
         threads = thread_budget.get()

@@ -22,10 +22,10 @@ from evaluable.models.specification import Specification
 from evaluable.splits.instance import has_repeats
 from evaluable.splits.resampling import Resampling, splits_of
 
-# The stream of a fit's seed for its inner splits. The low ones are for the parts of the estimator.
+# Inner splits derive their seed from this stream. Streams from 0 up seed the estimator's parts.
 _INNER_SPLITS_STREAM = 2**64 - 1
 
-# Returns a new estimator of the specification as fitted, or `None` if it has no work to share.
+# Returns a fitted estimator made from shared work, or `None` if an ordinary fit is needed.
 type SharedFit = Callable[[Specification, Estimator, FitContext | None], Any]
 
 
@@ -37,7 +37,10 @@ class TaskRows(NamedTuple):
 
 
 def held_back(rows: TaskRows, share: float, seed: int) -> tuple[TaskRows, TaskRows]:
-    """Returns the rows to fit and to validate on: by strata and groups, or else the latest."""
+    """Splits off a share of the rows, and returns `(training_rows, validation_rows)`.
+
+    The split respects strata and groups. If the task has an order, the latest rows are held back.
+    """
     data = rows.data
     split = splits_of(Resampling("holdout", ratio=1 - share), data.with_rows(rows.row_ids), seed)
     return TaskRows(data, split.ids(0, test=False)), TaskRows(data, split.ids(0, test=True))
@@ -96,6 +99,7 @@ def _context(
     validation: Sample | None,
     numbering: NDArray[Any] | None,
 ) -> FitContext | None:
+    """Returns what the fit needs besides its rows, or `None` if a plain call of `fit` will do."""
     if not specification.has_inner_splits:
         is_plain = validation is None and numbering is None
         return None if is_plain else FitContext(validation=validation, labels=numbering)
@@ -111,10 +115,10 @@ def _classes_in(rows: TaskRows) -> NDArray[Any]:
 def _prepare_labels(
     specification: Specification, model: FittedModel, rows: TaskRows
 ) -> NDArray[Any] | None:
-    """Makes the parameters and scorers of each step follow the labels that it is given.
+    """Adapts each step's parameters and scorers to the labels or class numbers that it will get.
 
     Returns:
-        The label of each class number, if a step needs numbers in place of the labels.
+        The label of each class number, or `None` if no step needs numbers in place of labels.
     """
     classes, positive = rows.data.classes, model.positive
     if specification.is_outlier_detector:
@@ -129,7 +133,7 @@ def _prepare_labels(
     seen = _classes_in(rows)
     numbering = labels.numbering(seen, positive)
     for step in registry.steps_of(model.estimator):
-        # What the last step is given, it predicts.
+        # The value for the last step is the one that remains, since that step predicts.
         model.is_numbered = registry.needs_class_numbers(step)
         given = numbering if model.is_numbered else seen
         labels.require_positive_is_last(step, given, positive)
@@ -144,7 +148,7 @@ def _prepare_labels(
 
 
 def with_features(features: Any, rows: TaskRows, use_weights: bool) -> Sample:
-    """Returns the sample of these rows, given their features."""
+    """Returns a sample of these features, with the rows' target and weights."""
     data, row_ids = rows
     target = tables.take_rows(data.roles.target.values, row_ids)
     weights = data.roles.weights_learner if use_weights else None
@@ -158,7 +162,10 @@ def _sample(model: FittedModel, rows: TaskRows, use_weights: bool) -> Sample:
 def _validation_sample(
     model: FittedModel, train: TaskRows, rows: TaskRows, use_weights: bool
 ) -> Sample:
-    """Returns it without the rows of classes that training lacks, which no library accepts."""
+    """Returns the validation rows, except those of classes that the training rows lack.
+
+    No library accepts a class in validation that it has not seen in training.
+    """
     data, row_ids = rows
     if model.task_type == "classif" and not data.has_several_targets:
         trained = train.data.roles.target.values[train.row_ids]
@@ -167,17 +174,23 @@ def _validation_sample(
 
 
 def _offset_keyword(estimator: Estimator, has_validation: bool) -> str:
+    """Returns the keyword under which the estimator's `fit` takes an offset."""
     names = fit_parameters(estimator)
     keyword = next((name for name in ("offset", "base_margin") if name in names), None)
     if keyword is None:
-        raise SetupError(f"the task has an offset, but the fit of {name_of(estimator)} takes none")
+        raise SetupError(
+            f"the task has an offset, but the fit of {name_of(estimator)} takes none; "
+            "leave out offset=, or use an estimator whose fit takes offset or base_margin"
+        )
     if has_validation:
-        raise SetupError("the task has an offset, which cannot be used with validate")
+        raise SetupError(
+            "the task has an offset, which cannot be used with validate; leave out one"
+        )
     return keyword
 
 
 def validation_results(model: FittedModel) -> dict[str, Any]:
-    """Returns what the estimator says of its validation, under the keys of a learner's state."""
+    """Returns the estimator's validation scores and best iteration, for a learner's `state`."""
     final = registry.final_estimator(model.estimator)
     library = library_for(final)
     found = {

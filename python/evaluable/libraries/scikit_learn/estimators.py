@@ -1,11 +1,11 @@
-"""What is known of scikit-learn's estimators. A name here stands for exactly that class."""
+"""Facts about scikit-learn's estimators. A class name here excludes subclasses unless noted."""
 
 import math
 import sys
 import types
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 from evaluable.libraries.base import Estimator, Library, Sample
 
@@ -30,6 +30,7 @@ _CELLS_WORTH_THREADS = {
     "RandomForestRegressor": 200_000,
 }
 _HOLD_THE_GIL = {"CountVectorizer", "DictVectorizer", "HashingVectorizer", "TfidfVectorizer"}
+# The scorer that each `score` method is equivalent to.
 _SCORER_OF_METHOD = {
     "ClassifierMixin.score": "accuracy",
     "DummyClassifier.score": "accuracy",
@@ -38,10 +39,11 @@ _SCORER_OF_METHOD = {
     "RadiusNeighborsClassifier.score": "accuracy",
     "RegressorMixin.score": "r2",
 }
-# To these, `cv=None` does not mean five folds.
+# For these, `cv=None` does not mean five folds.
 _NO_FOLDS_BY_DEFAULT = {"ClassifierChain", "RegressorChain"}
-# Scorers that are about the last of two labels, and have no `pos_label`.
-_OF_THE_LAST_LABEL = {"neg_negative_likelihood_ratio", "positive_likelihood_ratio"}
+# These scorers treat the last of two labels as positive, and have no `pos_label`.
+_SCORERS_OF_LAST_LABEL = {"neg_negative_likelihood_ratio", "positive_likelihood_ratio"}
+# These, and their subclasses, predict every training row from a fit to the other folds.
 _PREDICT_EVERY_ROW = {
     "ClassifierChain",
     "RegressorChain",
@@ -88,7 +90,7 @@ def set_config(config: dict[str, Any]) -> None:
 
 
 def is_warning_of_a_race(message: str) -> bool:
-    """Returns whether it is what one thread is told while another resets the warning filters."""
+    """Returns whether this is the false warning caused by another thread resetting the filters."""
     return message.startswith("`sklearn.utils.parallel.delayed` should be used with")
 
 
@@ -118,12 +120,12 @@ def task_type_of(estimator: object) -> str | None:
 
 
 def is_outlier_detector(estimator: object) -> bool:
-    """Returns whether it predicts -1 for outliers and 1 for the rest, whatever it was fitted to."""
+    """Returns whether the estimator predicts -1 for outliers and 1 otherwise, whatever `y` was."""
     return _estimator_type(estimator) == "outlier_detector"
 
 
 def is_pairwise(estimator: Estimator) -> bool:
-    """Returns whether its features are similarities or distances to the training rows."""
+    """Returns whether the estimator takes similarities or distances to the training rows."""
     try:
         return bool(estimator.__sklearn_tags__().input_tags.pairwise)
     except AttributeError:
@@ -145,7 +147,7 @@ def has_own_schedule(search: object) -> bool:
 
 
 def has_callbacks(estimator: object) -> bool:
-    """Returns whether `set_callbacks` has given it any."""
+    """Returns whether the estimator has callbacks from `set_callbacks`."""
     return "_skl_callbacks" in getattr(estimator, "__dict__", ())
 
 
@@ -158,7 +160,7 @@ def transforms_the_target(estimator: object) -> bool:
 
 
 def draws_rows_by_weight(estimator: object) -> bool:
-    """Returns whether weights decide which rows its members get, so that these need none."""
+    """Returns whether an ensemble uses weights to draw rows, so that its members need none."""
     return exact_name(estimator) in ("BaggingClassifier", "BaggingRegressor")
 
 
@@ -167,7 +169,7 @@ def holds_the_gil(estimator: object) -> bool:
 
 
 def is_steady_dummy(estimator: Estimator) -> bool:
-    """Returns whether it predicts the most frequent class, and so draws nothing."""
+    """Returns whether the estimator is a dummy that always predicts the most frequent class."""
     is_dummy = exact_name(estimator) == "DummyClassifier"
     return is_dummy and estimator.strategy in ("prior", "most_frequent")
 
@@ -177,7 +179,7 @@ def is_deterministic_function(function: types.FunctionType) -> bool:
 
 
 def delegate_of(estimator: Estimator) -> Estimator | None:
-    """Returns the estimator inside a search or a target transform: the fitted one, if any."""
+    """Returns the estimator inside a search or a target transform, fitted if it has been."""
     if is_search(estimator):
         return getattr(estimator, "best_estimator_", estimator.estimator)  # type: ignore[no-any-return]
     if transforms_the_target(estimator):
@@ -186,7 +188,7 @@ def delegate_of(estimator: Estimator) -> Estimator | None:
 
 
 def transformed_target(wrapper: Estimator, train: Sample, target: Any) -> Any:
-    """Returns other rows' `target` as a `TransformedTargetRegressor` fitted to `train` has it."""
+    """Returns `target` as transformed by a `TransformedTargetRegressor` fitted to `train`."""
     from sklearn.dummy import DummyRegressor
 
     params = wrapper.get_params(deep=False) | {"regressor": DummyRegressor()}
@@ -195,7 +197,7 @@ def transformed_target(wrapper: Estimator, train: Sample, target: Any) -> Any:
 
 
 def default_members(estimator: Estimator) -> dict[str, Estimator]:
-    """Returns the estimators that a stack would make for itself, by the parameter left unset."""
+    """Returns the estimators that a stack would create for unset parameters, by parameter."""
     name = exact_name(estimator)
     if name not in ("StackingClassifier", "StackingRegressor"):
         return {}
@@ -220,23 +222,26 @@ def searched_values(estimator: Estimator, name: str) -> list[Any]:
 
 
 def rebuilds_its_scorer(estimator: object) -> bool:
-    """Returns whether it makes a new scorer from the metric of one that names `labels`."""
+    """Returns whether the estimator may replace its scorer by a new one with the same metric.
+
+    `LogisticRegressionCV` does so if the metric has a parameter called `labels`.
+    """
     return any(kind.__name__ == "LogisticRegressionCV" for kind in type(estimator).__mro__)
 
 
 def held_out_share_of(estimator: Estimator) -> float | None:
-    """Returns the share of its rows that it tunes on, if its `cv` is that."""
+    """Returns the share of rows that the estimator holds out, if its `cv` is such a share."""
     cv = getattr(estimator, "cv", None)
     return float(cv) if isinstance(cv, float) and 0 < cv < 1 else None
 
 
 def folds_of(estimator: Estimator) -> int | None:
-    """Returns its number of inner folds, if its `cv` says no more than that."""
+    """Returns the number of inner folds, if the estimator's `cv` is a number or the default."""
     cv = getattr(estimator, "cv", "none")
     if is_frozen(getattr(estimator, "estimator", None)):
         return None
     if cv is None:
-        # A `RidgeCV` then leaves single rows out, and with these options it can do nothing else.
+        # `RidgeCV` then uses leave-one-out, which is the only choice with these options.
         options = ("alpha_per_target", "store_cv_results")
         is_fixed = any(getattr(estimator, name, False) for name in options)
         return None if is_fixed or exact_name(estimator) in _NO_FOLDS_BY_DEFAULT else 5
@@ -244,29 +249,39 @@ def folds_of(estimator: Estimator) -> int | None:
 
 
 def predicts_every_row(estimator: Estimator) -> bool:
-    """Returns whether its inner splits must test each row exactly once."""
+    """Returns whether the estimator's inner splits must test each row exactly once."""
     names = {kind.__name__ for kind in type(estimator).__mro__}
     is_calibrator = "CalibratedClassifierCV" in names
     return bool(names & _PREDICT_EVERY_ROW) or (is_calibrator and estimator.ensemble is False)
 
 
-def about_the_last_label(estimator: Estimator) -> tuple[str, str] | None:
-    """Returns a setting of it that takes the last label as positive, and what to use instead."""
+class LastLabelSetting(NamedTuple):
+    """A parameter that treats the last label as positive, and what a user can set instead."""
+
+    name: str
+    alternative: str
+
+
+def setting_for_last_label(estimator: Estimator) -> LastLabelSetting | None:
+    """Returns a setting of the estimator that treats the last label as positive, if it has one."""
     params = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
 
     def values(name: str) -> list[Any]:
         return [params.get(name), *searched_values(estimator, name)]
 
     if any(value not in (None, 1) for value in values("scale_pos_weight")):
-        return "scale_pos_weight", "weights by class, such as class_weight={...}"
+        return LastLabelSetting("scale_pos_weight", "weights by class, such as class_weight={...}")
     if exact_name(estimator) == "FixedThresholdClassifier" and estimator.pos_label is None:
-        return None if estimator.threshold == "auto" else ("threshold", "pos_label=")
-    if isinstance(scoring := params.get("scoring"), str) and scoring in _OF_THE_LAST_LABEL:
-        return "scoring", "the scorer() of a measure from msr()"
+        return (
+            None if estimator.threshold == "auto" else LastLabelSetting("threshold", "pos_label=")
+        )
+    if isinstance(scoring := params.get("scoring"), str) and scoring in _SCORERS_OF_LAST_LABEL:
+        return LastLabelSetting("scoring", "the scorer() of a measure from msr()")
     return None
 
 
 def default_scoring(estimator: object) -> str | None:
+    """Returns the name of the scorer that equals the estimator's `score`, if that is known."""
     method = getattr(type(estimator), "score", None)
     is_own = str(getattr(method, "__module__", "")).startswith("sklearn.")
     return _SCORER_OF_METHOD.get(getattr(method, "__qualname__", "")) if is_own else None
@@ -288,7 +303,7 @@ class ScikitLearn(Library):
         if exact_name(estimator) == "CalibratedClassifierCV" and estimator.estimator is None:
             return True
         bases = {kind.__name__ for kind in type(estimator).__mro__}
-        # A search may be about to choose that solver.
+        # liblinear may be the estimator's own solver, or one in the grid of a search.
         return bool(bases & _SEED_THE_PROCESS) or _names_liblinear(vars(estimator))
 
     def cells_worth_threads(self, estimator: Estimator) -> float:

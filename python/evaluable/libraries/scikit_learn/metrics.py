@@ -1,7 +1,7 @@
-"""The functions of `sklearn.metrics`, when they are passed as metrics.
+"""Adapts the functions of `sklearn.metrics` when a user passes them as metrics.
 
-They take the label that sorts last for the positive one unless they have `pos_label`, and the
-columns of a matrix for the sorted labels.
+Unless they have `pos_label`, they treat the label that sorts last as positive. They also expect the
+columns of a matrix in the order of the sorted labels.
 """
 
 import inspect
@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# Their parameter is called `y_pred` or `pred_decision`, which does not say what they read.
+# What these functions read. The name of their parameter, such as `y_pred`, does not show it.
 _KINDS = {"log_loss": "prob", "d2_log_loss_score": "prob", "hinge_loss": "score"}
-# It reads labels and depends on which is positive, but has no `pos_label`.
+# These read labels and depend on which is positive, but have no `pos_label`.
 _POSITIVE_IS_LAST = {"class_likelihood_ratios"}
 
 
@@ -23,11 +23,12 @@ def _name_of(metric: Any) -> str | None:
 
 
 def is_theirs(metric: Any) -> bool:
+    """Returns whether the metric is a function of `sklearn.metrics`, or a `partial` of one."""
     return _name_of(metric) is not None
 
 
 def prediction_kind(metric: Any) -> str | None:
-    """Returns the kind of prediction that it reads, where its signature does not say."""
+    """Returns the kind of prediction that the metric reads, if its signature does not show it."""
     return _KINDS.get(_name_of(metric) or "")
 
 
@@ -38,25 +39,30 @@ def adapted(
     labels: tuple[list[Any], Any],
     is_of_labels: bool,
 ) -> tuple[NDArray[Any], NDArray[Any], dict[str, Any]]:
-    """Returns the truth, the predictions and the keywords that make it see these classes.
+    """Returns `(truth, predicted, keywords)`, adapted to the classes and the positive class.
 
     Args:
-        metric: Any function. One that is not scikit-learn's gets its arguments as they are.
-        data: The truth, and labels or else a column for the positive class or for each class.
-        keywords: Those that the caller has set.
-        labels: The declared classes, and the positive one if it was given.
-        is_of_labels: Whether the predictions are labels or values.
+        metric: Any function. For one that is not scikit-learn's, nothing is changed.
+        data: `(truth, predicted)`. The predictions are labels, one column of scores for the
+            positive class, or a column for each class.
+        keywords: The keywords that the user has set.
+        labels: `(classes, positive)`, as far as the user declared them.
+        is_of_labels: Whether the predictions are labels or values, as opposed to scores.
     """
-    (truth, predicted), (classes, positive), name = data, labels, _name_of(metric)
+    truth, predicted = data
+    classes, positive = labels
+    name = _name_of(metric)
     if name is None or isinstance(truth, list) or truth.shape[1:] not in ((), (1,)):
         return truth, predicted, keywords
     if not is_of_labels and predicted.shape[1:] > (1,):
-        return truth, predicted[:, np.argsort(classes)] if classes else predicted, keywords
+        if classes:
+            predicted = predicted[:, np.argsort(classes)]
+        return truth, predicted, keywords
     bound = getattr(metric, "keywords", {}) | keywords
     if positive is None:
-        # One column is then for the class 1, or else for the second of the classes.
         if is_of_labels:
             return truth, predicted, keywords
+        # A single column of scores is for the class 1, or else for the last of the classes.
         positive = 1 if 1 in (classes or [1]) else classes[-1]
     if "pos_label" in bound:
         if not is_of_labels and bound["pos_label"] != positive:
@@ -68,10 +74,15 @@ def adapted(
     parameters = inspect.signature(metric).parameters
     if "pos_label" in parameters:
         average = bound.get("average", getattr(parameters.get("average"), "default", "binary"))
-        is_used = average == "binary" or not is_of_labels
-        return truth, predicted, keywords | {"pos_label": positive} if is_used else keywords
+        if average == "binary" or not is_of_labels:
+            keywords = keywords | {"pos_label": positive}
+        return truth, predicted, keywords
     if is_of_labels and (name not in _POSITIVE_IS_LAST or "labels" in bound):
         return truth, predicted, keywords
-    flags = [(each == positive).astype(np.int64) for each in (truth, predicted)[: 1 + is_of_labels]]
-    keywords = keywords | {"labels": [0, 1]} if "labels" in parameters else keywords
-    return flags[0], flags[1] if is_of_labels else predicted, keywords
+    # Without `pos_label`, the only way to name the positive class is to recode it as 1.
+    truth = (truth == positive).astype(np.int64)
+    if is_of_labels:
+        predicted = (predicted == positive).astype(np.int64)
+    if "labels" in parameters:
+        keywords = keywords | {"labels": [0, 1]}
+    return truth, predicted, keywords

@@ -1,9 +1,9 @@
 """scikit-learn's metadata routing, and a way to intercept the fits that a wrapper starts.
 
-A wrapper clones and fits its members itself. To get weights or groups to them, each member is
-given a subclass of its own class for the length of the wrapper's fit. That subclass asks the
-wrapper for the metadata, and hands each call of `fit` back to us. This also serves members from
-libraries that have no routing.
+A wrapper, such as a search, clones and fits its members itself. To get weights or groups to them,
+each member's class is swapped for a subclass while the wrapper is fitted. That subclass asks the
+wrapper for the metadata, and passes each call of `fit` to a handler. This also works for members
+from libraries that have no routing.
 """
 
 import inspect
@@ -19,7 +19,7 @@ _MARK = "intercepted_by_evaluable"
 
 
 class FitHandler(Hashable, Protocol):
-    """Does an intercepted `fit` or `fit_transform`. The estimator has its own class meanwhile."""
+    """Runs an intercepted `fit` or `fit_transform`, while the estimator has its original class."""
 
     def __call__(
         self, estimator: Estimator, method: str, X: Any, y: Any, metadata: dict[str, Any], /
@@ -32,12 +32,13 @@ def is_enabled() -> bool:
 
 @contextmanager
 def enabled(is_on: bool) -> Iterator[None]:
+    """Turns metadata routing on or off for the length of the block."""
     with using_config({} if is_on == is_enabled() else {"enable_metadata_routing": is_on}):
         yield
 
 
 def request_for(owner: object, **names_by_method: Collection[str]) -> Any:
-    """Returns a request for this metadata, as `get_metadata_routing` must."""
+    """Returns a request for this metadata, in the form that `get_metadata_routing` returns."""
     from sklearn.utils.metadata_routing import MetadataRequest
 
     request = MetadataRequest(owner=type(owner).__name__)
@@ -50,7 +51,7 @@ def request_for(owner: object, **names_by_method: Collection[str]) -> Any:
 def _routing_of(value: object) -> Any:
     from sklearn.utils.metadata_routing import get_routing_for_object
 
-    # With routing off, asking a `RidgeCV` never ends.
+    # With routing off, this call never returns for a `RidgeCV`.
     with enabled(True):
         try:
             return get_routing_for_object(value)
@@ -59,27 +60,27 @@ def _routing_of(value: object) -> Any:
 
 
 def is_router(estimator: Estimator) -> bool:
-    """Returns whether it can pass metadata on by routing. Its members must have routing too."""
+    """Returns whether the estimator can route metadata to its members, if they have routing."""
     from sklearn.utils.metadata_routing import MetadataRouter
 
     return isinstance(_routing_of(estimator), MetadataRouter)
 
 
 def declines_weights(value: object, method: str) -> bool:
-    """Returns whether the user has said by `set_<method>_request` that it gets no weights."""
-    # Its routing would not tell: a step that takes callbacks is a router too.
+    """Returns whether the user has withheld weights from a method with `set_<method>_request`."""
+    # The public routing cannot answer this, since a step that takes callbacks is a router too.
     own = getattr(value, "__dict__", {}).get("_metadata_request")
     requests = getattr(getattr(own, method, None), "requests", {})
     return requests.get("sample_weight") not in (None, True)
 
 
 def requested(estimator: Estimator, names: Collection[str]) -> set[str]:
-    """Returns those of the names that the user's own requests route to its `fit`."""
+    """Returns the names among `names` that the user's requests route to the estimator's `fit`."""
     return set(_routing_of(estimator).consumes("fit", names))
 
 
 def params_by_step(pipeline: Estimator, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """Returns the keywords of a pipeline's `fit` by the name of the step that gets them."""
+    """Returns the keywords of a pipeline's `fit`, grouped by the name of the step they are for."""
     by_step: dict[str, dict[str, Any]] = {name: {} for name, _ in pipeline.steps}
     for key, value in params.items():
         if is_enabled():
@@ -96,7 +97,7 @@ def params_by_step(pipeline: Estimator, params: dict[str, Any]) -> dict[str, dic
 
 
 def transform_inputs(pipeline: Estimator, step: Estimator, later: Iterable[dict[str, Any]]) -> None:
-    """Puts through a fitted step the keywords of the later steps that `transform_input` names."""
+    """Transforms the `later` steps' keywords that `transform_input` names, in place."""
     for keywords in later if is_enabled() else ():
         for name in keywords.keys() & set(pipeline.transform_input or ()):
             rows = keywords[name]
@@ -107,7 +108,10 @@ def transform_inputs(pipeline: Estimator, step: Estimator, later: Iterable[dict[
 
 
 def _with_keywords_of(original: Any, replacement: Any) -> inspect.Signature:
-    """Returns the replacement's signature, naming the original's keywords, as wrappers expect."""
+    """Returns the replacement's signature, extended by the original's optional keywords.
+
+    Wrappers inspect a member's signature to decide what to pass to it.
+    """
     *named, rest = inspect.signature(replacement).parameters.values()
     taken = {each.name for each in named}
     keywords = [
@@ -132,6 +136,8 @@ def _as_its_own_class(estimator: Estimator) -> Iterator[None]:
 def _intercepting_class(
     base: Any, methods: tuple[str, ...], names: frozenset[str], handler: FitHandler
 ) -> type:
+    """Returns a subclass that requests the metadata `names`, and passes fits to `handler`."""
+
     def intercepted(method: str) -> Any:
         def call(self: Any, X: Any, y: Any = None, sample_weight: Any = None, **rest: Any) -> Any:
             with _as_its_own_class(self):
@@ -141,12 +147,12 @@ def _intercepting_class(
         return call
 
     def score(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        # A pipeline would look up its routing, and find ours.
+        # A pipeline's `score` looks up the pipeline's routing, and must not find the subclass's.
         with _as_its_own_class(self), enabled(False):
             return self.score(*arguments, **keywords)
 
     subclass = type(base)(base.__name__, (base,), {"__module__": __name__, _MARK: True})
-    # Set afterwards, since scikit-learn wraps the methods that a subclass is made with.
+    # The methods are set afterwards, since scikit-learn wraps those that a class is created with.
     for method in methods:
         setattr(subclass, method, intercepted(method))
     if hasattr(base, "score"):
@@ -156,7 +162,7 @@ def _intercepting_class(
 
 
 def intercept(estimator: Estimator, names: Collection[str], handler: FitHandler) -> None:
-    """Makes it, and its clones, request the metadata `names` and pass their fits to `handler`."""
+    """Makes the estimator and its clones request the metadata `names`, and fit via `handler`."""
     release(estimator)
     methods = tuple(name for name in ("fit", "fit_transform") if hasattr(estimator, name))
     base: Any = type(estimator)
@@ -164,6 +170,6 @@ def intercept(estimator: Estimator, names: Collection[str], handler: FitHandler)
 
 
 def release(estimator: Estimator) -> None:
-    """Gives an intercepted estimator its own class again."""
+    """Gives an intercepted estimator its original class back."""
     if _MARK in vars(type(estimator)):
         estimator.__class__ = type(estimator).__bases__[0]

@@ -1,7 +1,7 @@
-"""scikit-learn's scorers: what its tools expect of one, and adapting one to a task.
+"""scikit-learn's scorers: what its tools expect of a scorer, and how to adapt one to a task.
 
-A scorer's metric, sign and keywords have no public names, and `TunedThresholdClassifierCV` reads
-the private ones of any scorer. They are used in this module alone.
+A scorer's metric, sign and keywords are private attributes, yet `TunedThresholdClassifierCV` reads
+them from any scorer. Only this module uses those private names.
 """
 
 import copy
@@ -29,7 +29,7 @@ class LabelMetric(NamedTuple):
 
 
 class BaseScorer:
-    """What scikit-learn's tools look for in a scorer, besides calling it."""
+    """The base of our scorers, with the attributes that scikit-learn's tools look for."""
 
     def label_metric(self) -> LabelMetric:
         raise NotImplementedError
@@ -38,7 +38,7 @@ class BaseScorer:
         raise NotImplementedError
 
     def with_positive(self, positive: Any) -> Any:
-        """Returns a scorer for this positive class, unless it has one of its own."""
+        """Returns a scorer for this positive class, unless this scorer already has one."""
         return self
 
     def get_metadata_routing(self) -> Any:
@@ -83,14 +83,17 @@ def is_given_weights(scorer: Any) -> bool:
 
 
 def map_scorers(scoring: Any, change: Callable[[ScorerFunction], ScorerFunction]) -> Any:
-    """Returns `scoring=` in any of its forms with each scorer changed, or as it is if none was."""
+    """Applies `change` to each scorer in any form of `scoring=`.
+
+    Returns `scoring` itself if no scorer was changed.
+    """
     from sklearn.metrics import get_scorer, get_scorer_names
 
     if isinstance(scoring, list | tuple | set | dict):
         named = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
         changed = {name: map_scorers(each, change) for name, each in named.items()}
         return scoring if all(changed[name] is named[name] for name in named) else changed
-    # Histogram boosting also takes "loss".
+    # Not every name is a scorer's: histogram boosting also takes "loss".
     if not (callable(scoring) or scoring in get_scorer_names()):
         return scoring
     scorer = get_scorer(scoring)
@@ -99,7 +102,7 @@ def map_scorers(scoring: Any, change: Callable[[ScorerFunction], ScorerFunction]
 
 
 def with_positive(scorer: Any, positive: Any) -> Any:
-    """Returns a scorer for this positive class, or the same one if it needs none or has its own."""
+    """Returns a scorer for this positive class, or the same scorer if it needs none or has one."""
     if isinstance(scorer, BaseScorer):
         return scorer.with_positive(positive)
     if not _is_from_make_scorer(scorer):
@@ -115,21 +118,22 @@ def with_positive(scorer: Any, positive: Any) -> Any:
 
 
 def own_score(estimator: Estimator, X: Any, y: Any, sample_weight: Any = None) -> Any:
-    """The scorer that `scoring=None` stands for."""
+    """Scores with the estimator's `score` method, which is what `scoring=None` means."""
     weights = {} if sample_weight is None else {"sample_weight": sample_weight}
     return estimator.score(X, y, **weights)
 
 
 def unweighted_score(estimator: Estimator, X: Any, y: Any) -> Any:
-    """The same, for an estimator whose `score` the user has exempted from weights."""
+    """Scores with the estimator's `score` method, which the user has exempted from weights."""
     return estimator.score(X, y)
 
 
 class _Relabelled:
-    """A classifier that was fitted to class numbers, shown with the labels that they stand for."""
+    """Presents a classifier that was fitted to class numbers as if it knew the labels."""
 
     def __init__(self, estimator: Estimator, labels: NDArray[Any]) -> None:
-        self._estimator, self._labels = estimator, labels
+        self._estimator = estimator
+        self._labels = labels
         self._order = np.argsort(labels)
         self.classes_ = labels[self._order]
 
@@ -155,12 +159,12 @@ class _Relabelled:
 
 
 class InnerScorer(BaseScorer):
-    """A scorer inside a learner. It asks for the weights, and sees the task's own labels.
+    """Wraps a scorer inside a learner, so that it gets the weights and sees the task's labels.
 
     Attributes:
-        labels: The label that each class number stands for, where the estimator may have been
-            fitted to numbers, by us or by an ensemble around it.
-        is_numbered: Whether it surely was.
+        labels: The label that each class number stands for. It is set if the estimator may have
+            been fitted to class numbers, by this library or by an ensemble around it.
+        is_numbered: Whether the estimator is certain to have been fitted to class numbers.
     """
 
     def __init__(
@@ -170,15 +174,18 @@ class InnerScorer(BaseScorer):
         labels: NDArray[Any] | None = None,
         is_numbered: bool = False,
     ) -> None:
-        self.scorer, self.labels, self.is_numbered = scorer, labels, is_numbered
-        # A scorer that the owner made anew would know nothing of weights and labels.
+        self.scorer = scorer
+        self.labels = labels
+        self.is_numbered = is_numbered
+        # If the owner built a new scorer from the metric, it would lose the weights and labels.
         self._hides_metric = rebuilds_its_scorer(owner)
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         if self.labels is not None and np.array_equal(
             getattr(estimator, "classes_", ()), np.arange(len(self.labels))
         ):
-            estimator, y = _Relabelled(estimator, self.labels), self._labels_of(y)
+            estimator = _Relabelled(estimator, self.labels)
+            y = self._labels_of(y)
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         with routing.enabled(False):
             return self.scorer(estimator, X, y, **weights)
@@ -188,7 +195,7 @@ class InnerScorer(BaseScorer):
 
     def label_metric(self) -> LabelMetric:
         if self._hides_metric:
-            raise AttributeError("the scorer's metric is not to be used without it")
+            raise AttributeError("this scorer's metric can be used only through the scorer")
         metric = _metric_of(self.scorer)
         if not self.is_numbered:
             return metric
@@ -210,7 +217,7 @@ class InnerScorer(BaseScorer):
 
 
 def release(fitted: Estimator) -> None:
-    """Leaves it with plain scorers where those do the same, so that it unpickles without us."""
+    """Unwraps a fitted estimator's scorers where possible, so it unpickles without evaluable."""
 
     def plain(scorer: ScorerFunction) -> Any:
         from sklearn.metrics import check_scoring

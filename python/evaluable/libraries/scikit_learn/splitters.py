@@ -1,8 +1,8 @@
-"""What is known of scikit-learn's splitters."""
+"""Facts about scikit-learn's splitters."""
 
 from evaluable.libraries.scikit_learn.estimators import exact_name
 
-# The key of the resampling that a splitter amounts to, by its name.
+# The key of the resampling that each splitter is equivalent to.
 EQUIVALENTS = {
     "GroupShuffleSplit": "subsampling",
     "RepeatedKFold": "repeated_cv",
@@ -21,13 +21,13 @@ GROUP_SPLITTERS = {
 
 
 def takes_groups(splitter: object) -> bool:
-    """Returns whether to pass it groups. An unknown splitter gets them."""
+    """Returns whether the splitter should be passed groups. An unknown splitter always is."""
     name = exact_name(splitter)
     return name is None or name in GROUP_SPLITTERS
 
 
 def reads_features(splitter: object) -> bool:
-    """Returns whether it may look at the features, and not only count them."""
+    """Returns whether the splitter may read the features, as opposed to only counting the rows."""
     return exact_name(splitter) is None
 
 
