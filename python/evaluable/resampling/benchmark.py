@@ -9,7 +9,8 @@ from evaluable.data.task import Task, dataset_of
 from evaluable.learners.learner import Learner, as_learner
 from evaluable.metrics.measure import Metric, as_measures
 from evaluable.resampling.launch import Callbacks, Options, launch
-from evaluable.resampling.results import BenchmarkResult, ResampleResult
+from evaluable.resampling.benchmark_result import BenchmarkResult
+from evaluable.resampling.resample_result import ResampleResult
 from evaluable.resampling.settings import ParamValues, with_settings
 from evaluable.splits.foreign import as_resampling
 from evaluable.splits.resampling import Resampling

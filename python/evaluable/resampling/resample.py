@@ -5,7 +5,7 @@ from typing import Any
 
 from evaluable.data.task import Task
 from evaluable.resampling.launch import Callbacks, Options, launch
-from evaluable.resampling.results import ResampleResult
+from evaluable.resampling.resample_result import ResampleResult
 from evaluable.storage.files import PathLike
 
 

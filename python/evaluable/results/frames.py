@@ -4,7 +4,6 @@ Each function warns of what is undefined on behalf of the method that calls it.
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -37,18 +36,6 @@ def warnings(table: ResultTable) -> pandas.DataFrame:
         for warning in each.warnings
     ]
     return pandas.DataFrame(rows, columns=["iteration", "type", "message"])
-
-
-def summary(table: ResultTable) -> dict[str, Any]:
-    """Returns the row that stands for a result when it is printed."""
-    row: dict[str, Any] = {
-        "iters": len(table.iterations),
-        "errors": sum(len(each.failures) for each in table.iterations),
-        "warnings": sum(len(each.warnings) for each in table.iterations),
-    }
-    with suppress(ValueError):
-        row |= scores.aggregated(table, table.measures(None), None, TEST)[0]
-    return row
 
 
 def score_frame(

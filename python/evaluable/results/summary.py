@@ -7,7 +7,7 @@ import numpy as np
 
 from evaluable.metrics.defaults import is_usual_pair
 from evaluable.metrics.measure import as_measures
-from evaluable.results import scores
+from evaluable.results import averaging, scores
 from evaluable.results.table import TEST, ResultTable
 
 # Classes are very unequal once the largest is this many times the size of the smallest. Of two
@@ -34,7 +34,7 @@ def summary_metrics(tables: list[ResultTable]) -> list[str]:
     usable = suitable
     for table in tables:
         # A table with no score at all, such as a dropped one, must not rule out every metric.
-        if defined := _defined_metrics(table, suitable):
+        if defined := scores_of(table, suitable):
             usable = [name for name in usable if name in defined]
     if usable in ([], ["accuracy"]) and "balanced_accuracy" in suitable:
         return ["balanced_accuracy", "accuracy"]
@@ -79,10 +79,12 @@ def _class_balance(table: ResultTable) -> _ClassBalance:
     return _ClassBalance(is_unequal=True, has_rare_positive=is_rare)
 
 
-def _defined_metrics(table: ResultTable, names: list[str]) -> set[str]:
-    """Returns the metrics among `names` for which the table has a finite score."""
-    try:
-        values, _ = scores.aggregated(table, as_measures(names), None, TEST, must_succeed=False)
-    except ValueError:
-        return set()
-    return {name for name in names if math.isfinite(values[name])}
+def scores_of(table: ResultTable, names: list[str]) -> dict[str, float]:
+    """Returns the aggregate score of each named metric that has a finite one. Never warns."""
+    measures = as_measures(names)
+    if averaging.has_one_row_each(table.primary()):
+        # One row cannot be ranked, and finding that out in every iteration would be slow.
+        measures = [measure for measure in measures if not averaging.ranks_rows(measure)]
+    with np.errstate(all="ignore"):
+        values, _ = scores.aggregated(table, measures, None, TEST, must_succeed=False)
+    return {name: value for name, value in values.items() if math.isfinite(value)}
