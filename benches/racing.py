@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import ParameterSampler
 
 import evaluable as ev
-from evaluable.results.referee import Referee
+from evaluable.results.race_schedule import RaceSchedule
 from evaluable.trials.study import Trial
 from timing import machine
 
@@ -61,9 +61,9 @@ def replay(tables, measure, order):
         for job, table in enumerate(tables)
         for fold, number in enumerate(order)
     }
-    referee = Referee([table.job for table in tables], [0] * len(tables), measure)
-    fits = sum(len(each.trials) for each in referee.rounds(done))
-    return fits, [job for job in range(len(tables)) if job not in referee.dropped]
+    schedule = RaceSchedule([table.job for table in tables], [0] * len(tables), measure)
+    fits = sum(len(each.trials) for each in schedule.rounds(done))
+    return fits, [job for job in range(len(tables)) if job not in schedule.dropped]
 
 
 def races(bmr, metric, rng):

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 from evaluable.data.task import Task, dataset_of
 from evaluable.learners.learner import Learner, as_learner
 from evaluable.metrics.measure import Metric, as_measures
-from evaluable.resampling.launch import Callbacks, Options, launch
 from evaluable.resampling.benchmark_result import BenchmarkResult
+from evaluable.resampling.launch import Callbacks, Options, launch
 from evaluable.resampling.resample_result import ResampleResult
 from evaluable.resampling.settings import ParamValues, with_settings
 from evaluable.splits.foreign import as_resampling

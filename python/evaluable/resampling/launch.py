@@ -18,7 +18,7 @@ from evaluable.learners.registry import lrn
 from evaluable.metrics.measure import Measure, checked_predict_sets
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.models.fitted import warn_of_unseen_classes
-from evaluable.results.referee import Referee
+from evaluable.results.race_schedule import RaceSchedule
 from evaluable.results.table import ResultTable
 from evaluable.splits.foreign import as_resampling
 from evaluable.splits.resampling import Resampling
@@ -150,7 +150,9 @@ def launch(
     if isinstance(options.predict_sets, Iterable) and not isinstance(options.predict_sets, str):
         options = options._replace(predict_sets=list(options.predict_sets))
     jobs = _jobs(design, options, seed, is_benchmark)
-    referee = None if race is None else Referee(jobs, [id(task) for task, _, _ in design], race)
+    schedule = (
+        None if race is None else RaceSchedule(jobs, [id(task) for task, _, _ in design], race)
+    )
     # With a store, what one iteration wrote for the next would be missing when a run resumes.
     copies_callbacks = store is not None or not request.is_one_job_here
     obstacle = "" if one_of(options.share, (True, False), "share") else "share=False"
@@ -165,12 +167,12 @@ def launch(
         stored = None
         if store is not None:
             stored = stack.enter_context(closing(StoredStudy(store, study, request.timeout)))
-        iterations = run_study(study, request, stored, options.progress, referee)
+        iterations = run_study(study, request, stored, options.progress, schedule)
     count = sum(map(len, iterations))
     logger().info("finished %d iterations in %.3g s", count, time.perf_counter() - started)
-    dropped = referee.dropped if referee else {}
+    dropped = schedule.dropped if schedule else {}
     tables = [ResultTable(job, iterations[at], dropped.get(at)) for at, job in enumerate(jobs)]
-    if referee:
-        warn_undefined(referee.undefined, stacklevel=4)
+    if schedule:
+        warn_undefined(schedule.undefined, stacklevel=4)
     _warn_of_problems(tables)
     return tables

@@ -1,1 +1,1 @@
-"""The table of a run's predictions, and the scores, intervals and comparisons that it gives."""
+"""The table of a run's predictions, and the scores, intervals and comparisons computed from it."""

@@ -1,4 +1,4 @@
-"""How a metric's values in the folds of a resampling combine into one estimate."""
+"""Decides how a metric's scores in the folds of a resampling combine into one estimate."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from evaluable.trials.job import Iteration
 # With fewer rows in each fold, metrics such as R2 and F1 are too biased to be averaged.
 FEW_ROWS = 30
 
-# These rank the rows, although they do not read scores.
+# These metrics rank the rows, although their declared input is not a score.
 _OTHER_RANK_METRICS = ("spearman", "kendall", "binned_auc", "classif.mauc_mu")
 _TOTALS = (
     "count",
@@ -22,7 +22,10 @@ _TOTALS = (
 
 
 def ranks_rows(measure: Measure) -> bool:
-    """Whether it orders rows by their predictions, which must then come from one model."""
+    """Returns whether the metric orders rows by their predictions, as ROC AUC does.
+
+    Such a metric must not pool folds, since the predictions of different models are not comparable.
+    """
     if isinstance(measure, PythonMeasure):
         return "score" in (measure.prediction_kind, measure.signature.kind)
     if not isinstance(measure, BuiltInMeasure):
@@ -34,28 +37,28 @@ def ranks_rows(measure: Measure) -> bool:
 
 
 def is_total(measure: Measure) -> bool:
-    """Whether it is a sum over rows, so that pooling folds would multiply it."""
+    """Returns whether the metric is a sum over rows, which pooling the folds would multiply."""
     if not isinstance(measure, BuiltInMeasure):
         return False
     return measure.name in _TOTALS or measure.params.get("normalize") is False
 
 
 def has_one_row_each(iterations: Sequence[Iteration], sets: Sequence[str] = ("test",)) -> bool:
-    """Whether there are several iterations and each scores one row, as under leave-one-out."""
+    """Returns whether there are several iterations of one row each, as under leave-one-out."""
     return len(iterations) > 1 and all(
         sum(len(each.predictions.get(name, ())) for name in sets) == 1 for each in iterations
     )
 
 
 def is_pooled(measure: Measure, iterations: Sequence[Iteration], sets: Sequence[str]) -> bool:
-    """Whether by default it scores the predictions of all these iterations together.
+    """Returns whether, by default, the metric scores the rows of all iterations together.
 
-    The RMSE of one row is its absolute error and its weight cancels, so the mean of such scores
-    would be another metric.
+    That happens only when each iteration has one row. The RMSE of one row is its absolute error,
+    and its weight cancels, so the mean of such scores would be a different metric.
     """
     if isinstance(measure, LearnerMeasure) or ranks_rows(measure) or is_total(measure):
         return False
     if isinstance(measure, PythonMeasure) and measure.prediction_kind != "response":
-        # It may rank the rows, for all that is known of it.
+        # A Python metric of probabilities or scores might rank the rows.
         return False
     return has_one_row_each(iterations, measure.predict_sets or sets)

@@ -1,16 +1,14 @@
 """What was fitted, shared or dropped in a benchmark."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+
+import pandas
 
 from evaluable.results.table import ResultTable
 
-if TYPE_CHECKING:
-    import pandas
 
-
-def fits_of(tables: Sequence[ResultTable]) -> "pandas.DataFrame":
-    import pandas
+def fits_of(tables: Sequence[ResultTable]) -> pandas.DataFrame:
+    """Returns the table of `BenchmarkResult.fits`."""
 
     def row(table: ResultTable) -> dict[str, object]:
         notes = [each.note for each in table.iterations]

@@ -1,4 +1,8 @@
-"""The bias of a rank metric in small folds, which their mean keeps while its spread shrinks."""
+"""Widens an interval by the bias that a rank metric has in small folds.
+
+Averaging over more folds narrows an interval but does not reduce this bias, so the interval would
+otherwise miss the true score too often.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +15,7 @@ from evaluable.results import averaging
 from evaluable.results.folds import Part, taken
 from evaluable.results.options import Interval, refused
 
-# Means over pairs of rows, which have no bias at any size.
+# These metrics are means over pairs of rows, so they are unbiased at any size.
 _UNBIASED = ("roc_auc", "binned_auc", "classif.auc", "classif.mauc")
 # A part is halved several times, until about this many rows have been scored.
 _ROWS_HALVED = 500
@@ -19,7 +23,7 @@ _MOST_HALVINGS = 8
 
 
 def _has_bias(parts: Sequence[Part], measure: Measure) -> bool:
-    """Whether these are several folds, scored by a metric of classes such as average precision."""
+    """Returns whether there are several folds and the metric is biased, like average precision."""
     if len(parts) < 2 or not isinstance(measure, BuiltInMeasure):
         return False
     if measure.name.startswith(_UNBIASED) and "max_fpr" not in measure.params:
@@ -29,18 +33,23 @@ def _has_bias(parts: Sequence[Part], measure: Measure) -> bool:
 
 
 def _gain_from_halving(part: Part, measure: Measure, rng: np.random.Generator) -> float:
-    """How much higher halves of it score than it does, or NaN if halves cannot show that."""
+    """Returns how much higher random halves of a fold score than the whole fold.
+
+    Returns NaN if the fold is too small or too well predicted for its halves to show a difference.
+    """
     _, labels, sizes = np.unique(part.rows.truth, return_inverse=True, return_counts=True)
     whole = part.rows.values_and_reasons([measure])[0][measure.id]
-    # Halves of a perfect fold are perfect too. Only a closed form allows for unseen mistakes.
+    # The halves of a perfect fold are perfect too, and show no bias. Average precision is exempt,
+    # because its closed-form interval already allows for mistakes that were not seen.
     is_capped = whole == measure.range[1] and measure.name != "average_precision"
     if sizes.min() < 2 or is_capped:
         return math.nan
     count = len(labels)
     halvings = int(np.clip(_ROWS_HALVED // count, 1, _MOST_HALVINGS))
-    # Rows in order of class go to the halves in turn, so each half has every class.
+    # Shuffle within each class and deal the rows out in turn, so each half has every class.
     orders = [np.argsort(labels + rng.random(count) / 2) for _ in range(halvings)]
-    halves = 2 * np.arange(halvings).repeat(count) + np.tile(np.arange(count) % 2, halvings)
+    halving_of_rows = np.arange(halvings).repeat(count)
+    halves = 2 * halving_of_rows + np.tile(np.arange(count) % 2, halvings)
     rows = taken(part.rows, np.concatenate(orders))
     classes, positive, given = rows.scoring_arguments()
     stream = Stream([measure], classes, positive)
@@ -49,24 +58,29 @@ def _gain_from_halving(part: Part, measure: Measure, rng: np.random.Generator) -
 
 
 def _bias_of(parts: Sequence[Part], measure: Measure, seed: int) -> float:
-    """Returns a generous estimate of the bias of their mean, or NaN if most do not show it.
+    """Returns a generous estimate of the bias of the mean score, or NaN if most folds hide it.
 
-    A bias that falls as 1 / n equals the gain from halving. That of these metrics falls more
-    slowly, and for a maximum such as KS in small folds it is up to three times the gain.
+    If a bias falls as 1 / n, it equals the gain from halving. The bias of these metrics falls more
+    slowly. For a maximum such as KS, it is up to three times the gain in small folds.
     """
     rng = np.random.default_rng(seed)
     gains = np.array([_gain_from_halving(part, measure, rng) for part in parts])
-    shares, is_known = np.array([part.share for part in parts]), ~np.isnan(gains)
+    shares = np.array([part.share for part in parts])
+    is_known = ~np.isnan(gains)
     if 2 * shares[is_known].sum() <= shares.sum():
         return math.nan
     return 3 * float(np.average(gains[is_known], weights=shares[is_known]))
 
 
-def allowed_for(found: Interval, parts: Sequence[Part], measure: Measure, seed: int) -> Interval:
-    """Returns the interval widened on one side by any bias, or refused if that is unknown."""
+def widen_for_bias(
+    interval: Interval, parts: Sequence[Part], measure: Measure, seed: int
+) -> Interval:
+    """Returns the interval widened on one side by the bias, or without bounds if that is unknown."""
     if not _has_bias(parts, measure):
-        return found
+        return interval
     if math.isnan(bias := _bias_of(parts, measure, seed)):
-        return refused(found.estimate, "the metric is biased in folds this small; use fewer folds")
-    widened = found.stretched(found.estimate - bias, measure.range)
-    return widened._replace(method=f"{found.method}+bias")
+        return refused(
+            interval.estimate, "the metric is biased in folds this small; use fewer folds"
+        )
+    widened = interval.stretched(interval.estimate - bias, measure.range)
+    return widened._replace(method=f"{interval.method}+bias")

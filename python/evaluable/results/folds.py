@@ -1,4 +1,4 @@
-"""The test rows of a result, fold by fold, and the parts in which a metric scores them."""
+"""The test rows of a result, fold by fold, and how they are grouped into parts for scoring."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 
 from evaluable.learners.prediction import Prediction, pooled
 from evaluable.metrics.measure import Measure
-from evaluable.results import averaging, design
+from evaluable.results import averaging, split_structure
 from evaluable.results.table import ResultTable, prediction_of
 
 
 class Fold(NamedTuple):
-    """The test rows of one iteration, or those of them that are in a slice.
+    """The test rows of one iteration, or the subset of them that is in one slice.
 
     Attributes:
-        rows: Their predictions. None has weight zero.
-        repeat: The run of iterations, with no row tested twice, that it belongs to.
-        whole_weight: The total weight of the iteration's test rows, in any slice.
+        rows: The predictions of the rows. Rows of weight zero are left out.
+        repeat: The number of the fold's repeat. Within a repeat, no row is tested twice.
+        whole_weight: The total weight of the iteration's test rows, in all slices.
     """
 
     rows: Prediction
@@ -28,17 +28,22 @@ class Fold(NamedTuple):
 
 
 class Part(NamedTuple):
-    """Rows that are scored together, and how much that score counts in the estimate."""
+    """Rows that are scored together: one fold, or several small folds pooled.
+
+    Attributes:
+        rows: The predictions of the rows.
+        share: The weight of this part's score in the estimate.
+    """
 
     rows: Prediction
     share: float
 
 
 def taken(prediction: Prediction, rows: Any) -> Prediction:
+    """Returns a prediction of only these rows, which are given as positions or as a mask."""
     arrays = {name: value for name, value in vars(prediction).items() if name != "classes"}
-    return replace(
-        prediction, **{k: v[rows] for k, v in arrays.items() if isinstance(v, np.ndarray)}
-    )
+    selected = {name: each[rows] for name, each in arrays.items() if isinstance(each, np.ndarray)}
+    return replace(prediction, **selected)
 
 
 def weights_of(prediction: Prediction) -> NDArray[np.float64]:
@@ -46,13 +51,13 @@ def weights_of(prediction: Prediction) -> NDArray[np.float64]:
 
 
 def folds_of(table: ResultTable) -> list[Fold]:
-    """Returns the folds that have rows. Test sets of one row each become one fold."""
+    """Returns the folds that have rows. Under leave-one-out, all rows form one fold."""
     if averaging.has_one_row_each(table.primary()):
         tested = [(0, prediction_of(table.primary()))]
     else:
         tested = [
             (repeat, prediction_of([each]))
-            for repeat, iterations in enumerate(design.repeats_of(table))
+            for repeat, iterations in enumerate(split_structure.repeats_of(table))
             for each in iterations
         ]
     folds = []
@@ -65,12 +70,13 @@ def folds_of(table: ResultTable) -> list[Fold]:
 
 
 def distinct_rows(predictions: Sequence[Prediction]) -> NDArray[np.int64]:
-    """Returns the ids of their rows, in order. `np.unique` takes many times as long."""
+    """Returns the sorted, distinct row ids. `np.unique` would take many times as long."""
     ids = np.sort(np.concatenate([each.row_ids for each in predictions]))
     return np.asarray(ids[np.append(True, ids[1:] != ids[:-1])])
 
 
 def pooled_by_repeat(folds: Sequence[Fold]) -> list[Prediction]:
+    """Returns the rows of each repeat as one prediction."""
     repeats: dict[int, list[Prediction]] = {}
     for fold in folds:
         repeats.setdefault(fold.repeat, []).append(fold.rows)
@@ -78,11 +84,13 @@ def pooled_by_repeat(folds: Sequence[Fold]) -> list[Prediction]:
 
 
 def can_be_ranked(prediction: Prediction, slices: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Whether the truth varies within each row's slice.
+    """Returns for each row whether its slice has more than one true value.
 
-    Average precision is 1 for positive rows alone, which says nothing of the model.
+    The average precision of a slice with only positive rows is 1, which says nothing about the
+    model.
     """
     truth = np.asarray(prediction.truth).reshape(len(prediction), -1)
+    # Compare each row with an arbitrary row of its slice.
     any_row = np.zeros(slices.max() + 1, np.int64)
     any_row[slices] = np.arange(len(slices))
     differs = (truth != truth[any_row[slices]]).any(axis=1)
@@ -92,11 +100,11 @@ def can_be_ranked(prediction: Prediction, slices: NDArray[np.int64]) -> NDArray[
 def parts_of(
     table: ResultTable, folds: Sequence[Fold], measure: Measure, is_small: bool = False
 ) -> list[Part]:
-    """Returns the parts whose scores give the interval of a metric on these rows.
+    """Returns the parts from whose scores a metric's interval is computed.
 
-    They are those of the estimate, except that folds of few rows are pooled even where the
-    estimate averages them: so few rows show little of how a score varies. `is_small` says that
-    the estimate pools them too.
+    Usually each fold is a part, as in the estimate. Folds with few rows are pooled by repeat even
+    if the estimate averages them, because so few rows show little of how a score varies. `is_small`
+    says that the rows are a small slice, for which the estimate pools the folds too.
     """
     if averaging.is_total(measure):
         return [Part(rows, 1 / len(table.primary())) for rows in pooled_by_repeat(folds)]
@@ -119,13 +127,15 @@ def parts_of(
 
 
 def _equally_weighted(folds: Sequence[Fold]) -> Sequence[Fold]:
-    """Reweights the rows so that each whole fold counts alike when pooled, as it does in a mean."""
-    usual = folds[0].whole_weight
-    if all(fold.whole_weight == usual for fold in folds):
+    """Rescales the weights so that, once pooled, all folds count equally, as they do in a mean."""
+    first_weight = folds[0].whole_weight
+    if all(fold.whole_weight == first_weight for fold in folds):
         return folds
     return [
         fold._replace(
-            rows=replace(fold.rows, weights=weights_of(fold.rows) * usual / fold.whole_weight)
+            rows=replace(
+                fold.rows, weights=weights_of(fold.rows) * first_weight / fold.whole_weight
+            )
         )
         for fold in folds
     ]

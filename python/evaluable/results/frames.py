@@ -1,6 +1,7 @@
-"""The data frames that the methods of results return.
+"""Builds the data frames that the methods of results return.
 
-Each function warns of what is undefined on behalf of the method that calls it.
+Some functions warn about undefined values. Their `stacklevel` assumes that a result's method calls
+them directly.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,7 +16,8 @@ from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures, dis
 from evaluable.metrics.slices import flattened, warn_once
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.results import comparison, intervals, parameters, scores
-from evaluable.results.options import NO_METHOD, Options
+from evaluable.results.learner_scores import is_across_iterations
+from evaluable.results.options import NO_METHOD, Options, reworded
 from evaluable.results.scores import Reasons, Sets
 from evaluable.results.slices import slices_of
 from evaluable.results.table import IDS, TEST, ResultTable, complete, require_complete
@@ -41,8 +43,9 @@ def warnings(table: ResultTable) -> pandas.DataFrame:
 def score_frame(
     table: ResultTable, measures: list[Measure], sets: Sets, must_succeed: bool = True
 ) -> tuple[pandas.DataFrame, Reasons]:
-    if across := [each.name for each in measures if scores.is_across_iterations(each)]:
-        raise ValueError(f"{across[0]} compares iterations, so only aggregate has it")
+    """Returns a row of scores for each iteration, and the reason for each undefined metric."""
+    if across := [each.name for each in measures if is_across_iterations(each)]:
+        raise ValueError(f"{across[0]} compares iterations, so only aggregate() has it")
     columns, reasons = scores.by_iteration(table.iterations, measures, sets, must_succeed)
     return pandas.DataFrame(columns, pandas.Index(table.numbers, name="iteration")), reasons
 
@@ -54,21 +57,24 @@ def ci_frame(
     method: str | None = None,
     within_range: bool = True,
 ) -> tuple[pandas.DataFrame, Reasons]:
+    """Returns a row with the interval of each metric, and the reason for each undefined one."""
     columns: dict[str, list[Any]] = {"estimate": [], "lower": [], "upper": [], "method": []}
     reasons = Reasons()
     for measure in measures:
-        found = intervals.interval_of(table, measure, method, options)
-        ends = [found.lower, found.upper]
-        lower, upper = np.clip(ends, *measure.range) if within_range else ends
-        for name, value in zip(columns, (found.estimate, lower, upper, found.method), strict=True):
-            columns[name].append(value)
-        if found.reason:
-            reasons[measure.id] = found.reason
+        interval = intervals.interval_of(table, measure, method, options)
+        bounds = [interval.lower, interval.upper]
+        lower, upper = np.clip(bounds, *measure.range) if within_range else bounds
+        columns["estimate"].append(interval.estimate)
+        columns["lower"].append(lower)
+        columns["upper"].append(upper)
+        columns["method"].append(interval.method)
+        if interval.reason:
+            reasons[measure.id] = interval.reason
     return interval_frame(distinct_ids(measures), columns), reasons
 
 
 def stacked(tables: Tables, frames: Sequence[pandas.DataFrame]) -> pandas.DataFrame:
-    """Returns a frame for each table as one, whose rows start with their table's ids."""
+    """Concatenates one frame for each table. Every row starts with the ids of its table."""
     pairs = zip(tables, frames, strict=True)
     labelled = [frame.assign(**table.ids)[[*IDS, *frame]] for table, frame in pairs]
     with_rows = [frame for frame in labelled if len(frame)]
@@ -76,7 +82,7 @@ def stacked(tables: Tables, frames: Sequence[pandas.DataFrame]) -> pandas.DataFr
 
 
 def stacked_with_params(tables: Tables, frames: Sequence[pandas.DataFrame]) -> pandas.DataFrame:
-    """Returns them `stacked`, with their indexes and the varied parameters as columns."""
+    """Concatenates like `stacked`, and adds the indexes and the varied parameters as columns."""
     whole = stacked(tables, [frame.reset_index() for frame in frames])
     return parameters.with_params(whole, tables, list(map(len, frames)))
 
@@ -87,13 +93,17 @@ def for_each[T](
     compute: Callable[[ResultTable, list[Measure], bool], tuple[T, Reasons]],
     is_by_iteration: bool = False,
 ) -> list[T]:
-    """Returns what `compute` gives for each table. Its last argument says whether it may raise.
+    """Calls `compute(table, measures, must_succeed)` for each table, and returns the values.
 
-    A learner that no metric can score does not take the others with it. One that a race dropped has
-    values only by iteration, and that it has no others is no cause for a warning.
+    If it raises for a table, it is called again with `must_succeed=False`, so that one learner that
+    cannot be scored does not hide the others. The error is raised only if every table fails. Each
+    undefined metric gives one warning. A learner that a race dropped has scores only by iteration,
+    so it causes no warning unless `is_by_iteration`.
     """
     given = None if metrics is None else as_measures(metrics)
-    values, reasons, failures = [], dict[str, list[str]](), []
+    values: list[T] = []
+    reasons: dict[str, list[str]] = {}
+    failures: list[Exception] = []
     for table in tables:
         try:
             value, undefined = compute(table, table.measures(given), True)
@@ -105,20 +115,23 @@ def for_each[T](
             continue
         for key, reason in undefined.items():
             located = f"for {table.learner_id!r} on {table.data.id!r} {reason}"
-            reasons.setdefault(key, []).append(type(reason)(located))
-    if failures and len(failures) == sum(is_by_iteration or not it.dropped for it in tables):
+            reasons.setdefault(key, []).append(reworded(reason, located))
+    scorable = [table for table in tables if is_by_iteration or not table.dropped]
+    if failures and len(failures) == len(scorable):
         raise failures[0]
     for key, (first, *others) in reasons.items():
         more = f"; and for {len(others)} more results" if others else ""
-        warn_undefined({key: type(first)(first + more)}, stacklevel=5)
+        warn_undefined({key: reworded(first, first + more)}, stacklevel=5)
     return values
 
 
 def aggregates(
     tables: Tables, metrics: Metrics | None, average: str | None = None, sets: Sets = TEST
 ) -> pandas.DataFrame:
-    def aggregate(table: ResultTable, measures: list[Measure], may_raise: bool) -> Any:
-        return scores.aggregated(table, measures, average, sets, may_raise)
+    """Returns a row for each table, with its aggregate score for each metric."""
+
+    def aggregate(table: ResultTable, measures: list[Measure], must_succeed: bool) -> Any:
+        return scores.aggregated(table, measures, average, sets, must_succeed)
 
     pairs = zip(tables, for_each(tables, metrics, aggregate), strict=True)
     rows = [table.ids | {"iters": len(table.iterations)} | values for table, values in pairs]
@@ -126,17 +139,19 @@ def aggregates(
 
 
 def with_dropped(frame: pandas.DataFrame, tables: Tables) -> pandas.DataFrame:
-    """Marks, in a frame with a row for each table, those that a race dropped, if it dropped any."""
+    """Adds the column `dropped` to a frame with a row for each table, if a race dropped any."""
     marks = [bool(table.dropped) for table in tables]
     return frame.assign(dropped=marks) if any(marks) else frame
 
 
 def one_measure(tables: Tables, metric: Metric | None) -> Measure:
+    """Returns the metric as a measure, or for `None` the default of the first table's task."""
     (measure,) = tables[0].measures(None if metric is None else [metric])
     return measure
 
 
 def ranks(tables: Tables, metric: Metric | None, average: str | None = None) -> pandas.DataFrame:
+    """Returns the aggregates with each learner's rank on its task and resampling."""
     measure = one_measure(tables, metric)
     is_loss = scores.sign_of_loss(measure) > 0
     frame = aggregates(tables, measure, average)
@@ -145,6 +160,7 @@ def ranks(tables: Tables, metric: Metric | None, average: str | None = None) -> 
 
 
 def require_one_result_each(tables: Tables) -> None:
+    """Raises `ValueError` if a learner has more than one result on a task."""
     seen = set()
     for table in tables:
         if (pair := (table.learner_id, table.data.id)) in seen:
@@ -159,7 +175,8 @@ def count_tasks(tables: Tables) -> int:
     return len({table.data.id for table in tables})
 
 
-def _one_rank_each(tables: Tables, metric: Metric | None) -> pandas.DataFrame:
+def _comparable_ranks(tables: Tables, metric: Metric | None) -> pandas.DataFrame:
+    """Returns `ranks`, after checking that the ranks can be compared across tasks."""
     require_one_result_each(tables)
     for table in tables:
         require_complete(table, "ranks over tasks need a run without race=")
@@ -170,15 +187,18 @@ def _one_rank_each(tables: Tables, metric: Metric | None) -> pandas.DataFrame:
 
 def ranking(tables: Tables, metric: Metric | None) -> tuple[list[str], Ranking]:
     """Returns the learners, and their mean ranks over the tasks."""
-    return comparison.ranking_of(_one_rank_each(tables, metric))
+    return comparison.ranking_of(_comparable_ranks(tables, metric))
 
 
 def compared(
     tables: Tables, metric: Metric | None, baseline: str | None, confidence: float
 ) -> pandas.DataFrame:
+    """Returns the table of `BenchmarkResult.compare`."""
     options = Options(confidence)
     if count_tasks(tables) > 1:
-        return comparison.across_tasks(_one_rank_each(tables, metric), baseline, options.confidence)
+        return comparison.across_tasks(
+            _comparable_ranks(tables, metric), baseline, options.confidence
+        )
     require_one_result_each(tables)
     finished = complete(tables)
     for table in tables:
@@ -198,30 +218,32 @@ def sliced(
     confidence: float | None,
     n_resamples: int | None = None,
 ) -> pandas.DataFrame:
+    """Returns the table of `slices`. For a benchmark, each row starts with the ids of its result."""
     if by is None:
-        raise TypeError("slices needs by=: a column's name, or its values")
+        raise TypeError("slices needs by=: the name of a column, or a value for each row")
     options = None if confidence is None else Options(confidence, n_resamples=n_resamples)
     tables = complete(tables)
     results = [slices_of(table, table.measures(metrics), by, options) for table in tables]
-    found = [slices for slices, _ in results]
     if is_benchmark:
-        pairs = zip(tables, found, strict=True)
         problems = [
-            f"for {table.learner_id!r} {line}" for table, own in pairs for line in own.problems()
+            f"for {table.learner_id!r} {problem}"
+            for table, result in zip(tables, results, strict=True)
+            for problem in result.slices.problems()
         ]
-        frame = stacked(tables, [flattened(own.frame(), IDS) for own in found])
+        frame = stacked(tables, [flattened(result.slices.frame(), IDS) for result in results])
     else:
-        problems, frame = found[0].problems(), found[0].frame()
+        problems = results[0].slices.problems()
+        frame = results[0].slices.frame()
     warn_once(problems, stacklevel=4)
     if options:
-        frame.attrs["methods"] = _method_names([methods for _, methods in results])
+        frame.attrs["methods"] = _method_names([result.methods for result in results])
     return frame
 
 
-def _method_names(tables: Sequence[dict[str, set[str]]]) -> dict[str, str]:
-    """For each metric, the methods that any slice of any table got."""
+def _method_names(methods_by_table: Sequence[dict[str, set[str]]]) -> dict[str, str]:
+    """Returns, for each metric, the interval methods that were used in any slice of any table."""
     used: dict[str, set[str]] = {}
-    for methods in tables:
+    for methods in methods_by_table:
         for id, names in methods.items():
             used.setdefault(id, set()).update(names - {NO_METHOD})
     return {id: ", ".join(sorted(names)) or NO_METHOD for id, names in used.items()}

@@ -1,4 +1,4 @@
-"""The interval of a resampled score, by a method that is valid for its splits."""
+"""Computes the confidence interval of a resampled score, by a method that suits the splits."""
 
 import math
 from dataclasses import replace
@@ -9,7 +9,7 @@ from evaluable.inference import standard_errors
 from evaluable.inference.standard_errors import Estimate
 from evaluable.metrics.intervals import Floats, refusal
 from evaluable.metrics.measure import BuiltInMeasure, LearnerMeasure, Measure
-from evaluable.results import averaging, design, fold_bias, row_intervals, scores
+from evaluable.results import averaging, fold_bias, row_intervals, scores, split_structure
 from evaluable.results.folds import folds_of, parts_of
 from evaluable.results.options import Interval, Options, refused
 from evaluable.results.table import TEST, ResultTable, prediction_of
@@ -24,13 +24,14 @@ METHODS = {
     "paired_subsampling": ("con_z", "bootstrap"),
     "ncv": ("ncv", "cor_t", "bootstrap"),
 }
-_OF_ROW_LOSSES = ("holdout", "wald_cv", "ncv")
-# Each of these tests a row at most once, so the rows give its default interval.
+# These methods need a loss for each row.
+_ROW_LOSS_METHODS = ("holdout", "wald_cv", "ncv")
+# These kinds of splits test a row at most once, so their default interval comes from the rows.
 _TESTED_ONCE = ("holdout", "cv", "loo")
 
 
 def require_valid_splits(table: ResultTable) -> str:
-    """Their kind."""
+    """Returns the kind of the splits. Raises `ValueError` if no interval is valid for them."""
     if (kind := table.kind) not in METHODS:
         raise ValueError(
             f"no interval is known to be valid for the splits of {table.resampling!r}; use "
@@ -40,26 +41,31 @@ def require_valid_splits(table: ResultTable) -> str:
 
 
 def valid_methods(table: ResultTable, measure: Measure) -> list[str]:
-    """Returns the methods that can be named for its splits and this measure."""
-    kind, rule = require_valid_splits(table), table.resampling
-    if sorted(table.numbers) != list(range(rule.iters)):
+    """Returns the methods that suit the splits and the metric, the preferred one first.
+
+    Raises:
+        ValueError: There is no interval for these splits or this metric.
+    """
+    kind = require_valid_splits(table)
+    if sorted(table.numbers) != list(range(table.resampling.iters)):
         raise ValueError("an interval needs all iterations, and some have been filtered out")
     if isinstance(measure, LearnerMeasure) or measure.predict_sets not in (None, ("test",)):
-        raise ValueError(f"{measure.id} is no score of the test predictions, so it has no interval")
+        raise ValueError(f"{measure.id} does not score the test predictions, so it has no interval")
     has_row_losses = measure.pooling != "other" and not table.data.has_several_targets
-    invalid = set() if has_row_losses else set(_OF_ROW_LOSSES)
-    if kind == "ncv" and not _is_plain(table):
+    invalid = set() if has_row_losses else set(_ROW_LOSS_METHODS)
+    if kind == "ncv" and not _has_plain_rows(table):
         invalid.add("ncv")
     return [method for method in METHODS[kind] if method not in invalid]
 
 
-def _is_plain(table: ResultTable) -> bool:
+def _has_plain_rows(table: ResultTable) -> bool:
+    """Returns whether the test rows have neither groups nor weights."""
     first = table.iterations[0].predictions.get("test")
-    return not design.has_groups(table) and (first is None or first.weights is None)
+    return not split_structure.has_groups(table) and (first is None or first.weights is None)
 
 
 def scores_of(table: ResultTable, measure: Measure) -> tuple[Floats, str | None]:
-    """Each iteration's, in the order of their numbers, and why any is undefined."""
+    """Returns each iteration's score, ordered by number, and why any score is undefined."""
     columns, reasons = scores.by_iteration(table.in_order(), [measure], TEST)
     if not all(isinstance(value, int | float) for value in columns[measure.id]):
         raise ValueError(f"{measure.id} is not one number, so it has no interval")
@@ -67,7 +73,7 @@ def scores_of(table: ResultTable, measure: Measure) -> tuple[Floats, str | None]
 
 
 def estimate_of(table: ResultTable, measure: Measure) -> tuple[float, str | None]:
-    """Returns what `aggregate` gives, and why that is undefined if it is."""
+    """Returns the score that `aggregate` gives, and the reason if it is undefined."""
     try:
         values, reasons = scores.aggregated(table, [measure], None, TEST)
     except scores.NoMeanError:
@@ -78,24 +84,28 @@ def estimate_of(table: ResultTable, measure: Measure) -> tuple[float, str | None
 
 
 def scores_vary(values: Floats) -> bool:
-    """Whether they differ by more than rounding. Equal scores give an interval no width."""
+    """Returns whether scores differ beyond rounding. Equal ones give an interval of no width."""
     return not np.allclose(values, values[0], rtol=1e-13, atol=0)
 
 
 def by_scores(
     table: ResultTable, values: Floats, reason: str | None, method: str, options: Options
 ) -> Interval:
-    """`values` are the scores of each iteration, or are differences of those."""
+    """Returns the "con_z" or "cor_t" interval of the iterations' scores, or of differences."""
     with np.errstate(invalid="ignore"):
         if method == "con_z":
             found = standard_errors.conservative_z(values, table.resampling.params["repeats_in"])
         else:
             primary = [each.number for each in table.primary()]
-            found = standard_errors.corrected_t(values[primary], design.test_over_train(table))
-    return _concluded(found, method, reason, options)
+            found = standard_errors.corrected_t(
+                values[primary], split_structure.test_to_train_ratio(table)
+            )
+    return _to_interval(found, method, reason, options)
 
 
 def _by_row_losses(table: ResultTable, measure: Measure, method: str, options: Options) -> Interval:
+    """Returns the "holdout", "wald_cv" or "ncv" interval, which read the loss of each row."""
+
     def losses_by_iteration() -> list[Floats]:
         return [prediction_of([each]).losses(measure) for each in table.in_order()]
 
@@ -104,19 +114,20 @@ def _by_row_losses(table: ResultTable, measure: Measure, method: str, options: O
             folds = table.resampling.params["folds"]
             found = standard_errors.nested(losses_by_iteration(), folds, options.bias)
         elif method == "wald_cv" and options.variance == "within-fold":
-            if not _is_plain(table):
-                raise ValueError("variance='within-fold' takes no groups or weights")
+            if not _has_plain_rows(table):
+                raise ValueError("variance='within-fold' does not support groups or weights")
             found = standard_errors.wald_within_folds(losses_by_iteration())
         else:
             pooled = prediction_of(table.iterations)
-            groups = design.groups_at(table, pooled.row_ids)
+            groups = split_structure.groups_at(table, pooled.row_ids)
             found = standard_errors.wald(
                 pooled.losses(measure), pooled.weights, groups, method == "holdout"
             )
-    return _concluded(found.root() if measure.pooling == "root" else found, method, None, options)
+    return _to_interval(found.root() if measure.pooling == "root" else found, method, None, options)
 
 
-def _concluded(found: Estimate, method: str, reason: str | None, options: Options) -> Interval:
+def _to_interval(found: Estimate, method: str, reason: str | None, options: Options) -> Interval:
+    """Turns an estimate and its standard error into an interval."""
     if not math.isfinite(found.value + found.error):
         reason = reason or "a loss is undefined or infinite"
     lower, upper = found.interval(options.confidence)
@@ -126,45 +137,45 @@ def _concluded(found: Estimate, method: str, reason: str | None, options: Option
 def _across_training_sets(
     table: ResultTable, measure: Measure, estimate: float, method: str, options: Options
 ) -> Interval | None:
-    """Returns the default from the iterations, unless all their scores are equal."""
+    """Returns the default interval from the iterations' scores, or `None` if all are equal."""
     values, reason = scores_of(table, measure)
     if not scores_vary(values[[each.number for each in table.primary()]]):
         return None
     if method != "ncv":
         return by_scores(table, values, reason, method, options)._replace(estimate=estimate)
-    # Its own estimate is corrected for bias, so its ends need not hold the mean of the folds.
+    # Nested CV corrects its estimate for bias, so its bounds may exclude the mean of the folds.
     found = _by_row_losses(table, measure, method, options)
     lower, upper = min(found.lower, estimate), max(found.upper, estimate)
     return found._replace(estimate=estimate, lower=lower, upper=upper, method="nested")
 
 
-def _goes_by_rows(table: ResultTable, measure: Measure) -> bool:
-    """Whether the default interval comes from the rows, as opposed to the iterations' scores."""
+def _default_uses_rows(table: ResultTable, measure: Measure) -> bool:
+    """Returns whether the default interval comes from the rows, not the iterations' scores."""
     if averaging.has_one_row_each(table.primary()):
         return True
-    # A bootstrap would call a metric written in Python a thousand times in each fold.
-    return table.kind in _TESTED_ONCE and (
-        table.kind != "cv" or isinstance(measure, BuiltInMeasure)
-    )
+    if table.kind == "cv" and not isinstance(measure, BuiltInMeasure):
+        # A bootstrap would call a metric written in Python a thousand times in each fold.
+        return False
+    return table.kind in _TESTED_ONCE
 
 
 def _of_aggregate(table: ResultTable, measure: Measure, options: Options) -> Interval:
-    """Returns the interval whose estimate is that of `aggregate`."""
+    """Returns the default interval or the bootstrap. Its estimate is that of `aggregate`."""
     estimate, reason = estimate_of(table, measure)
     if not math.isfinite(estimate):
         return refused(estimate, reason or "a loss is undefined or infinite")
     if reason := refusal(measure):
         return refused(estimate, reason)
     parts = parts_of(table, folds_of(table), measure)
-    if options.n_resamples is None and not _goes_by_rows(table, measure):
+    if options.n_resamples is None and not _default_uses_rows(table, measure):
         method = valid_methods(table, measure)[0]
         if found := _across_training_sets(table, measure, estimate, method, options):
-            return fold_bias.allowed_for(found, parts, measure, table.job.seed)
+            return fold_bias.widen_for_bias(found, parts, measure, table.job.seed)
     return row_intervals.of_estimate(table, parts, measure, estimate, options, table.job.seed)
 
 
 def _implied_method(valid: list[str], options: Options) -> str | None:
-    """Returns the method whose own option was set."""
+    """Returns the method that `variance=` or `bias=` implies, if the caller set either."""
     if options.variance != "all-pairs" and "wald_cv" in valid:
         return "wald_cv"
     return "ncv" if not options.bias and "ncv" in valid else None
@@ -173,11 +184,13 @@ def _implied_method(valid: list[str], options: Options) -> str | None:
 def interval_of(
     table: ResultTable, measure: Measure, method: str | None, options: Options
 ) -> Interval:
-    """Returns the interval by a named method, or else the default."""
+    """Returns the interval by the named method, or by the default method for `None`."""
     if table.dropped:
         return refused(math.nan, f"the learner was {table.dropped}")
     valid = valid_methods(table, measure)
-    if method is not None and (method := method.removeprefix("ci.")) not in valid:
+    if method is not None:
+        method = method.removeprefix("ci.")
+    if method is not None and method not in valid:
         raise ValueError(
             f"{method!r} is not valid for {measure.id} under {table.resampling.id}; use "
             f"{' or '.join(valid)}, or name no method"
@@ -187,6 +200,7 @@ def interval_of(
         options = replace(options, n_resamples=options.n_resamples or row_intervals.RESAMPLES)
     if method is None or method == "bootstrap":
         return _of_aggregate(table, measure, options)
-    if method in _OF_ROW_LOSSES:
+    if method in _ROW_LOSS_METHODS:
         return _by_row_losses(table, measure, method, options)
-    return by_scores(table, *scores_of(table, measure), method, options)
+    values, reason = scores_of(table, measure)
+    return by_scores(table, values, reason, method, options)

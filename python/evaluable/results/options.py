@@ -1,4 +1,4 @@
-"""What is asked of an interval of a result, and what comes back."""
+"""The options of a confidence interval, and the record that holds one."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ NO_METHOD = "none"
 
 @dataclass
 class Options:
-    """See `ResampleResult.ci`."""
+    """The checked arguments of `ResampleResult.ci`, which describes them."""
 
     confidence: float = 0.95
     variance: str = "all-pairs"
@@ -29,7 +29,13 @@ class Options:
 
 
 class Interval(NamedTuple):
-    """`p_value` tests whether the true value is zero. `reason` says why any of it is undefined."""
+    """An estimate with its confidence interval.
+
+    Attributes:
+        p_value: For the hypothesis that the true value is zero.
+        reason: Why the estimate is undefined, or as a `Doubt`, why the bounds are missing or
+            unsure.
+    """
 
     estimate: float
     lower: float
@@ -39,7 +45,7 @@ class Interval(NamedTuple):
     reason: str | None
 
     def stretched(self, centre: float, limits: tuple[float, float]) -> "Interval":
-        """Returns it widened to reach as far from another centre as it does from its own."""
+        """Returns the interval widened to cover what it would if it were moved to `centre`."""
         is_same = math.isclose(centre, self.estimate, rel_tol=1e-12)
         shift = 0 if is_same else centre - self.estimate
         lower, upper = np.clip([self.lower + min(shift, 0), self.upper + max(shift, 0)], *limits)
@@ -47,7 +53,12 @@ class Interval(NamedTuple):
 
 
 def refused(estimate: float, reason: str | None) -> Interval:
-    """Returns an estimate with no interval. `reason` is about the estimate if that is NaN."""
+    """Returns an estimate without bounds. If the estimate is NaN, `reason` explains that instead."""
     if reason is not None and not math.isnan(estimate):
         reason = Doubt(reason)
     return Interval(estimate, math.nan, math.nan, math.nan, NO_METHOD, reason)
+
+
+def reworded(reason: str, text: str) -> str:
+    """Returns `text` with the type of `reason`, so that a `Doubt` remains a `Doubt`."""
+    return type(reason)(text)

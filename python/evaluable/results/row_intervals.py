@@ -1,6 +1,7 @@
-"""Intervals from the test rows, which are for the mean true score of the models that were fitted.
+"""Confidence intervals from the test rows. They cover the mean true score of the fitted models.
 
-A row or group is one unit in all repeats, so repeats add no certainty that is not there.
+A row or group counts as one unit however many repeats test it, so repeats do not narrow the
+interval unduly.
 """
 
 import math
@@ -11,7 +12,7 @@ from evaluable.inference.estimates import by_closed_form
 from evaluable.inference.samples import Sample, Units
 from evaluable.metrics import closed_form, intervals
 from evaluable.metrics.measure import Measure
-from evaluable.results import design, fold_bias
+from evaluable.results import fold_bias, split_structure
 from evaluable.results.folds import Part, distinct_rows
 from evaluable.results.mean_of_parts import MeanOfParts, Population
 from evaluable.results.options import Interval, Options, refused
@@ -23,16 +24,16 @@ _TOO_FEW = "it needs two rows or groups or more on which the metric can vary"
 
 
 def population_of(table: ResultTable, parts: Sequence[Part]) -> Population | None:
-    """Returns the rows of these parts, unless they are too few for any interval."""
+    """Returns the rows of these parts, or `None` if they are too few for any interval."""
     if not parts:
         return None
     row_ids = distinct_rows([part.rows for part in parts])
-    units = Units(len(row_ids), groups=design.groups_at(table, row_ids))
+    units = Units(len(row_ids), groups=split_structure.groups_at(table, row_ids))
     return Population(row_ids, units) if units.count > 1 else None
 
 
 def _by_closed_form(samples: list[Sample], units: Units, confidence: float) -> Interval | None:
-    """Of one sample, or of the difference of two."""
+    """Returns the interval of one sample or of the difference of two, if it has a closed form."""
     if not all(each.have_closed_forms()[0] for each in samples):
         return None
     (found,) = by_closed_form(samples, units.count, confidence).values()
@@ -42,14 +43,13 @@ def _by_closed_form(samples: list[Sample], units: Units, confidence: float) -> I
 def _by_bootstrap(
     samples: list[Sample], units: Units, confidence: float, count: int, seed: int
 ) -> Interval:
-    """Of one sample, or of the difference of two."""
+    """Returns the bootstrap interval of one sample, or of the difference of two."""
     id = samples[0].measures[0].id
     columns, reasons = resampled(
         [id], samples, units, n_resamples=count, confidence=confidence, seed=seed
     )
-    estimate, lower, upper, p_value = (
-        float(columns[name][0]) if name in columns else math.nan for name in Interval._fields[:4]
-    )
+    estimate, lower, upper = (float(columns[name][0]) for name in ("estimate", "lower", "upper"))
+    p_value = float(columns["p_value"][0]) if "p_value" in columns else math.nan
     return Interval(estimate, lower, upper, p_value, intervals.METHOD, reasons.get(id))
 
 
@@ -61,20 +61,22 @@ def of_estimate(
     options: Options,
     seed: int,
 ) -> Interval:
-    """Returns the interval of an estimate that is defined, in closed form if there is one."""
+    """Returns the interval of a defined estimate: in closed form, or else by the bootstrap."""
     if reason := intervals.refusal(measure):
         return refused(estimate, reason)
     if (population := population_of(table, parts)) is None:
         return refused(estimate, _TOO_FEW)
     samples: list[Sample] = [MeanOfParts(parts, measure, population)]
-    units, confidence, found = population.units, options.confidence, None
+    units = population.units
+    confidence = options.confidence
+    found = None
     if options.n_resamples is None:
         found = _by_closed_form(samples, units, confidence)
     if found is None:
         found = _by_bootstrap(samples, units, confidence, options.n_resamples or RESAMPLES, seed)
     # The parts may pool folds that the estimate averages, and so have another centre.
     found = found.stretched(estimate, measure.range)._replace(estimate=estimate)
-    return fold_bias.allowed_for(found, parts, measure, seed)
+    return fold_bias.widen_for_bias(found, parts, measure, seed)
 
 
 def of_differences(
@@ -84,12 +86,21 @@ def of_differences(
     measure: Measure,
     confidence: float,
 ) -> dict[tuple[int, int], Interval]:
-    """Returns the interval of each gap between two learners, whose parts are of the same rows."""
+    """Returns the interval of each difference between two learners.
+
+    Args:
+        table: The table of any of the learners. All were tested on the same rows.
+        learners: The parts of each learner.
+        gaps: The difference in score for each pair of positions in `learners`.
+        measure: The metric.
+        confidence: The confidence level.
+    """
     if (population := population_of(table, learners[0])) is None:
         return {pair: refused(gap, _TOO_FEW) for pair, gap in gaps.items()}
-    compared = {at for pair in gaps for at in pair}
-    samples = {at: MeanOfParts(learners[at], measure, population) for at in compared}
-    units, (low, high) = population.units, measure.range
+    compared = {index for pair in gaps for index in pair}
+    samples = {index: MeanOfParts(learners[index], measure, population) for index in compared}
+    units = population.units
+    low, high = measure.range
     found = {}
     for (a, b), gap in gaps.items():
         pair: list[Sample] = [samples[a], samples[b]]
@@ -97,20 +108,21 @@ def of_differences(
         if interval is None:
             count = _RESAMPLES_OF_DIFFERENCES
             interval = _by_bootstrap(pair, units, confidence, count, table.job.seed)
-            interval = _beyond_the_resamples(interval, count, confidence)
+            interval = _with_normal_tail(interval, count, confidence)
         found[a, b] = interval.stretched(gap, (low - high, high - low))
     return found
 
 
-def _beyond_the_resamples(found: Interval, count: int, confidence: float) -> Interval:
-    """Where no resample reaches zero, takes the p-value from the tail of a normal distribution.
+def _with_normal_tail(found: Interval, count: int, confidence: float) -> Interval:
+    """Takes the p-value from a normal distribution's tail if no resample reaches zero.
 
-    The smallest that the resamples can give would not stay small once adjusted for many pairs.
+    The smallest p-value that the resamples can give would not stay small once it is adjusted for
+    many pairs.
     """
     from scipy.special import ndtr, ndtri
 
-    near_end = found.lower if found.estimate > 0 else found.upper
-    error = abs(found.estimate - near_end) / ndtri((1 + confidence) / 2)
+    nearer_bound = found.lower if found.estimate > 0 else found.upper
+    error = abs(found.estimate - nearer_bound) / ndtri((1 + confidence) / 2)
     if not (found.p_value < 3 / count and error > 0):
         return found
     tail = float(ndtr(-abs(found.estimate) / error))

@@ -1,23 +1,23 @@
-"""A result as a folder of JSON and Parquet."""
+"""Saves results to a folder and reads them back.
 
-import io
+The folder holds a JSON manifest, Parquet files of the predictions, and one file of attachments: the
+arrays and pickles that the manifest refers to.
+"""
+
 import json
 import os
 import warnings
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from evaluable._checks import extra
 from evaluable._core import __version__
 from evaluable.data.dataset import Dataset, locked
 from evaluable.data.roles import Roles
 from evaluable.data.task import ReadOnlyTask
-from evaluable.learners.prediction import Prediction
+from evaluable.results.prediction_files import PredictionWriter, read_columns, read_predictions
 from evaluable.results.table import ResultTable, Tables
 from evaluable.splits.instance import Instance
 from evaluable.splits.resampling import Resampling
@@ -30,10 +30,9 @@ from evaluable.trials.job import Job
 # Version 2 added several targets, holdouts that go forward in time, and the order of class numbers.
 FORMAT_VERSION = 2
 _MANIFEST = "result.json"
-_COLUMNS = ("row_ids", "truth", "response", "prob", "decision", "weights")
 
 
-def _of_task(data: Dataset) -> dict[str, Any]:
+def _task_record(data: Dataset) -> dict[str, Any]:
     return data.roles.as_arrays() | {
         "id": data.id,
         "features": data.feature_names,
@@ -44,267 +43,199 @@ def _of_task(data: Dataset) -> dict[str, Any]:
 
 
 def _task_of(record: dict[str, Any]) -> ReadOnlyTask:
-    features, rows = list(record["features"]), locked(record["row_ids"])
+    features = list(record["features"])
+    rows = locked(record["row_ids"])
     roles = Roles.from_arrays(record)
     return ReadOnlyTask(
         Dataset(record["id"], None, features, rows, roles, record["task_type"], record["positive"])
     )
 
 
-def _of_resampling(rule: Resampling) -> dict[str, Any]:
-    options = {"id": rule.id, "stratify": rule.stratify, "allow_leak": rule.allow_leak}
-    return options | rule.instance.as_dict()
+def _resampling_record(resampling: Resampling) -> dict[str, Any]:
+    options = {
+        "id": resampling.id,
+        "stratify": resampling.stratify,
+        "allow_leak": resampling.allow_leak,
+    }
+    return options | resampling.instance.as_dict()
 
 
 def _resampling_of(record: dict[str, Any]) -> Resampling:
-    id, stratify, allow_leak = (
-        record.pop("id"),
-        record.pop("stratify"),
-        record.pop("allow_leak", False),
-    )
-    rule = Resampling(record["key"], stratify, allow_leak=allow_leak, **record["params"])
-    rule.id = id
-    return rule.fixed_to(Instance(**record))
+    # What is left of the record afterwards describes the splits.
+    id = record.pop("id")
+    stratify = record.pop("stratify")
+    allow_leak = record.pop("allow_leak", False)
+    resampling = Resampling(record["key"], stratify, allow_leak=allow_leak, **record["params"])
+    resampling.id = id
+    return resampling.fixed_to(Instance(**record))
 
 
-def _named_columns(prediction: Prediction) -> Iterator[tuple[str, str, Any]]:
-    """Each column's field, its name in the file, and its values."""
-    for field in _COLUMNS:
-        if (values := getattr(prediction, field)) is not None and values.ndim == 1:
-            yield field, field, values
-        elif values is not None:
-            labels = (
-                range(values.shape[1])
-                if prediction.classes is None
-                else prediction.classes.tolist()
-            )
-            yield from (
-                (field, f"{field}.{label}", column)
-                for label, column in zip(labels, values.T, strict=True)
-            )
+def _files_to_replace(folder: str) -> list[str]:
+    """Returns the data files of the result that is already in the folder, if there is one.
 
-
-class _PredictionFiles:
-    """The predictions of one result. Those whose columns have the same types share a file."""
-
-    def __init__(self) -> None:
-        self.parts: dict[Any, list[dict[str, Any]]] = {}
-        self._rows: dict[Any, int] = {}
-
-    def add(self, number: int, name: str, prediction: Prediction) -> dict[str, Any]:
-        """Where to find it again."""
-        columns = list(_named_columns(prediction))
-        kind = tuple(
-            (
-                column,
-                values.dtype.str.rstrip("0123456789")
-                if values.dtype.kind in "SU"
-                else values.dtype.str,
-            )
-            for _, column, values in columns
-        )
-        ids = {"iteration": np.full(len(prediction), number), "set": np.full(len(prediction), name)}
-        self.parts.setdefault(kind, []).append(
-            ids | {column: values for _, column, values in columns}
-        )
-        start = self._rows.get(kind, 0)
-        self._rows[kind] = start + len(prediction)
-        fields: dict[str, Any] = {}
-        for field, column, values in columns:
-            fields.setdefault(field, [values.dtype.str])
-            fields[field] += [column]
-        rest = {
-            "classes": prediction.classes,
-            "positive": prediction.positive,
-            "row_names": prediction.row_names,
-        }
-        return {
-            "table": list(self.parts).index(kind),
-            "rows": [start, self._rows[kind]],
-            "columns": fields,
-            **rest,
-        }
-
-    def files(self) -> Iterator[bytes]:
-        pa, parquet = extra("pyarrow", "files"), extra("pyarrow.parquet", "files")
-        for parts in self.parts.values():
-            table = pa.table(
-                {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-            )
-            parquet.write_table(table, file := io.BytesIO())
-            yield file.getvalue()
-
-
-def _predictions_of(
-    tables: Sequence[dict[str, Any]], places: dict[str, Any]
-) -> dict[str, Prediction]:
-    def prediction(place: dict[str, Any]) -> Prediction:
-        table, rows, fields = tables[place["table"]], slice(*place["rows"]), {}
-        for field, (dtype, *names) in place["columns"].items():
-            values = (
-                table[field][rows]
-                if names == [field]
-                else np.column_stack([table[name][rows] for name in names])
-            )
-            # Text takes the width that it needs.
-            fields[field] = values.astype(dtype.rstrip("0123456789") if dtype[1] in "SU" else dtype)
-        return Prediction(
-            **fields, **{key: place[key] for key in ("classes", "positive", "row_names")}
-        )
-
-    return {name: prediction(place) for name, place in places.items()}
-
-
-def _own_files(folder: str) -> list[str]:
-    """Those of an earlier result in the folder, which a new one replaces."""
-    names = [
-        name
-        for name in (os.listdir(folder) if os.path.exists(folder) else ())
-        if not name.endswith(PARTIAL)
-    ]
-    own = [name for name in names if name.startswith(("predictions-", "attachments-"))]
+    Raises:
+        FileExistsError: The folder holds something other than a saved result.
+    """
+    listed = os.listdir(folder) if os.path.exists(folder) else []
+    names = [name for name in listed if not name.endswith(PARTIAL)]
+    data_files = [name for name in names if name.startswith(("predictions-", "attachments-"))]
     if _MANIFEST in names:
         with suppress(*DAMAGE):
-            return [name for name in _manifest(folder)["files"] if name in own]
-    elif names == own:
+            return [name for name in _read_manifest(folder)["files"] if name in data_files]
+    elif names == data_files:
         return []
     raise FileExistsError(f"{folder} holds other files than a saved result; name a new folder")
 
 
-def save(results: Sequence[ResultTable], is_benchmark: bool, path: PathLike) -> None:
-    """The manifest goes last, so a crash leaves an earlier result in the folder as it was."""
-    folder, writer, files = folder_path(path), Encoder(), dict[str, bytes]()
+def _add_file(files: dict[str, bytes], stem: str, suffix: str, content: bytes) -> str:
+    """Adds a file and returns its name, whose checksum keeps it from replacing other content."""
+    name = f"{stem}-{zlib.crc32(content):08x}.{suffix}"
+    files[name] = content
+    return name
 
-    def named(stem: str, suffix: str, data: bytes) -> str:
-        files[name := f"{stem}-{zlib.crc32(data):08x}.{suffix}"] = data
-        return name
 
-    entries = []
-    for nr, result in enumerate(results):
-        job, tables = result.job, _PredictionFiles()
-        iterations = [
-            records.of_iteration(
-                each,
-                job,
-                {name: tables.add(each.number, name, p) for name, p in each.predictions.items()},
-            )
-            for each in result.iterations
-        ]
-        parts = {
-            "task": _of_task(result.data),
-            "learner": records.of_learner(job.learner),
-            "fallback": job.fallback and records.of_learner(job.fallback),
-            "resampling": _of_resampling(job.resampling),
-            "iterations": iterations,
-            "params": dict(result.params),
-            "dropped": result.dropped,
+def _manifest_entry(
+    table: ResultTable, position: int, files: dict[str, bytes], encoder: Encoder
+) -> dict[str, Any]:
+    """Returns the manifest's entry for one result, and adds its Parquet files to `files`."""
+    job = table.job
+    writer = PredictionWriter()
+    iterations = []
+    for iteration in table.iterations:
+        locations = {
+            name: writer.add(iteration.number, name, prediction)
+            for name, prediction in iteration.predictions.items()
         }
-        names = [named(f"predictions-{nr}", "parquet", data) for data in tables.files()]
-        entries.append(
-            result.ids
-            | {"seed": job.seed, "use_weights": job.use_weights, "predictions": names}
-            | {key: writer.encode(part) for key, part in parts.items()}
-        )
+        iterations.append(records.of_iteration(iteration, job, locations))
+    parts = {
+        "task": _task_record(table.data),
+        "learner": records.of_learner(job.learner),
+        "fallback": job.fallback and records.of_learner(job.fallback),
+        "resampling": _resampling_record(job.resampling),
+        "iterations": iterations,
+        "params": dict(table.params),
+        "dropped": table.dropped,
+    }
+    stem = f"predictions-{position}"
+    names = [_add_file(files, stem, "parquet", content) for content in writer.files()]
+    return {
+        **table.ids,
+        "seed": job.seed,
+        "use_weights": job.use_weights,
+        "predictions": names,
+        **{key: encoder.encode(part) for key, part in parts.items()},
+    }
+
+
+def save(tables: Sequence[ResultTable], is_benchmark: bool, path: PathLike) -> None:
+    """Writes the tables to a folder.
+
+    The manifest is written last, so a crash leaves an earlier result in the folder intact.
+    """
+    folder = folder_path(path)
+    encoder = Encoder()
+    files: dict[str, bytes] = {}
+    entries = [
+        _manifest_entry(table, position, files, encoder) for position, table in enumerate(tables)
+    ]
     attachments = {
-        "file": named("attachments", "bin", b"".join(writer.attachments)),
-        "lengths": list(map(len, writer.attachments)),
+        "file": _add_file(files, "attachments", "bin", b"".join(encoder.attachments)),
+        "lengths": list(map(len, encoder.attachments)),
     }
     manifest = {
         "format_version": FORMAT_VERSION,
         "written_by": f"evaluable {__version__}",
         "kind": "benchmark" if is_benchmark else "resample",
-        "files": {name: zlib.crc32(data) for name, data in files.items()},
+        "files": {name: zlib.crc32(content) for name, content in files.items()},
         "attachments": attachments,
         "results": entries,
     }
-    files[_MANIFEST] = json.dumps(
-        manifest | {"checksum": _checksum(manifest)}, allow_nan=False
-    ).encode()
-    earlier = _own_files(folder)
-    for name, data in files.items():
+    manifest["checksum"] = _checksum(manifest)
+    files[_MANIFEST] = json.dumps(manifest, allow_nan=False).encode()
+    earlier = _files_to_replace(folder)
+    for name, content in files.items():
         with replacing(os.path.join(folder, name)) as temporary, open(temporary, "wb") as file:
-            file.write(data)
+            file.write(content)
     for name in set(earlier) - files.keys():
         os.remove(os.path.join(folder, name))
 
 
 def _checksum(manifest: dict[str, Any]) -> int:
-    """Of its content, whatever its spacing."""
-    return zlib.crc32(
-        json.dumps({key: value for key, value in manifest.items() if key != "checksum"}).encode()
-    )
+    """Returns a checksum of the manifest's content, which ignores the spacing of its JSON."""
+    content = {key: value for key, value in manifest.items() if key != "checksum"}
+    return zlib.crc32(json.dumps(content).encode())
 
 
-def _manifest(folder: str) -> dict[str, Any]:
+def _read_manifest(folder: str) -> dict[str, Any]:
     with open(os.path.join(folder, _MANIFEST), encoding="utf-8-sig") as file:
         return dict(json.load(file))
 
 
-def _result_of(entry: dict[str, Any], files: dict[str, bytes], reader: Decoder) -> ResultTable:
-    parquet, withheld = extra("pyarrow.parquet", "files"), list(reader.withheld)
-    task = _task_of(reader.decode(entry["task"]))
+def _read_files(folder: str, manifest: dict[str, Any]) -> dict[str, bytes]:
+    """Returns the content of each data file. Raises `ValueError` if any checksum is wrong."""
+    if manifest["checksum"] != _checksum(manifest):
+        raise ValueError(f"{_MANIFEST} has changed")
+    files = {}
+    for name, checksum in manifest["files"].items():
+        with open(os.path.join(folder, os.path.basename(name)), "rb") as file:
+            files[name] = file.read()
+        if zlib.crc32(files[name]) != checksum:
+            raise ValueError(f"{name} has changed")
+    return files
+
+
+def _job_of(entry: dict[str, Any], decoder: Decoder) -> Job:
+    withheld_before = list(decoder.withheld)
+    task = _task_of(decoder.decode(entry["task"]))
     learner, fallback = (
-        entry[key] and records.learner_of(reader.decode(entry[key]), task.dataset)
+        entry[key] and records.learner_of(decoder.decode(entry[key]), task.dataset)
         for key in ("learner", "fallback")
     )
-    learner.varied_params = dict(reader.decode(entry.get("params")) or {})
-    job = Job(
-        task,
-        learner,
-        _resampling_of(reader.decode(entry["resampling"])),
-        entry["seed"],
-        entry["use_weights"],
-        fallback,
-    )
-    # An untrained estimator is missed only by whoever uses it, and is told then.
-    reader.withheld = withheld
-    read = (parquet.ParquetFile(io.BytesIO(files[name])).read() for name in entry["predictions"])
-    tables = [{name: table[name].to_numpy() for name in table.column_names} for table in read]
-    return ResultTable(
-        job,
-        [
-            records.iteration_of(each, job, partial(_predictions_of, tables))
-            for each in reader.decode(entry["iterations"])
-        ],
-        entry.get("dropped"),
-    )
+    learner.varied_params = dict(decoder.decode(entry.get("params")) or {})
+    resampling = _resampling_of(decoder.decode(entry["resampling"]))
+    # Do not warn of untrained estimators that were not loaded. Using one explains what is missing.
+    decoder.withheld = withheld_before
+    return Job(task, learner, resampling, entry["seed"], entry["use_weights"], fallback)
+
+
+def _table_of(entry: dict[str, Any], files: dict[str, bytes], decoder: Decoder) -> ResultTable:
+    job = _job_of(entry, decoder)
+    columns = [read_columns(files[name]) for name in entry["predictions"]]
+    iterations = [
+        records.iteration_of(record, job, partial(read_predictions, columns))
+        for record in decoder.decode(entry["iterations"])
+    ]
+    return ResultTable(job, iterations, entry.get("dropped"))
 
 
 def read(path: PathLike, trusted: bool) -> Tables:
-    """Returns what `save` wrote. Pickles are opened only if it is `trusted`."""
+    """Returns the tables that `save` wrote. Pickles are opened only if `trusted`."""
     folder = folder_path(path)
     if not os.path.isfile(os.path.join(folder, _MANIFEST)):
         raise FileNotFoundError(f"{folder} is not a saved result: it has no {_MANIFEST}")
     try:
-        manifest = _manifest(folder)
+        manifest = _read_manifest(folder)
     except DAMAGE as error:
         raise ValueError(f"{folder} is damaged: {_MANIFEST} cannot be read ({error})") from error
     require_version(manifest.get("format_version"), FORMAT_VERSION, folder)
     try:
-        if manifest["checksum"] != _checksum(manifest):
-            raise ValueError(f"{_MANIFEST} has changed")
-        files = {}
-        for name, checksum in manifest["files"].items():
-            with open(os.path.join(folder, os.path.basename(name)), "rb") as file:
-                files[name] = file.read()
-            if zlib.crc32(files[name]) != checksum:
-                raise ValueError(f"{name} has changed")
+        files = _read_files(folder, manifest)
         attachments = manifest["attachments"]
-        reader = Decoder(journal.cut(files[attachments["file"]], attachments["lengths"]), trusted)
-        results = [_result_of(entry, files, reader) for entry in manifest["results"]]
-        if not results:
+        decoder = Decoder(journal.cut(files[attachments["file"]], attachments["lengths"]), trusted)
+        tables = [_table_of(entry, files, decoder) for entry in manifest["results"]]
+        if not tables:
             raise ValueError("it holds no result")
-        found = Tables(results, manifest["kind"] == "benchmark")
+        saved = Tables(tables, manifest["kind"] == "benchmark")
     except ImportError, PermissionError:
         raise
     except Exception as error:
-        # The readers of Parquet and of NumPy's format raise many kinds.
+        # The readers of Parquet and of NumPy's format raise many kinds of error.
         raise ValueError(f"{folder} is damaged: {error}") from error
-    if reader.withheld:
+    if decoder.withheld:
         warnings.warn(
-            f"{len(reader.withheld)} models or other objects were not loaded, since that could run "
-            f"code ({', '.join(sorted(set(reader.withheld))[:5])}); if you trust {folder}, pass "
+            f"{len(decoder.withheld)} models or other objects were not loaded, since that could run "
+            f"code ({', '.join(sorted(set(decoder.withheld))[:5])}); if you trust {folder}, pass "
             "trusted=True",
             stacklevel=3,
         )
-    return found
+    return saved

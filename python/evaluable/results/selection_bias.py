@@ -1,10 +1,12 @@
-"""How much a winner's score owes to having been picked, from a bootstrap of the choice.
+"""Estimates how much a winner's score owes to its having been picked, by a bootstrap.
 
-This follows Tsamardinos, Greasidou and Borboudakis's bootstrap bias correction: each resample of
-the test rows picks a winner by the rows that it drew, and scores it on those that it did not.
+This follows the bootstrap bias correction of Tsamardinos, Greasidou and Borboudakis. Each resample
+of the test rows picks a winner by the rows that it drew, and scores that pick on the rows that it
+left out.
 
-After a race, the survivors were picked by the early folds already. So the rows of each fold score
-a pick among all candidates that ran on that fold, made from the folds that all of those ran on.
+In a race, the early folds have already picked the survivors. To allow for that, the rows of each
+fold score a pick among all candidates that ran on the fold. That pick is made from the folds that
+all those candidates ran on.
 """
 
 from collections.abc import Sequence
@@ -34,11 +36,15 @@ _COUNTS_AT_ONCE = 4_000_000
 _ROUNDING = 1e-12
 
 
-class _Contest:
-    """One fold, or a few small ones pooled, as each candidate that ran on it predicted it."""
+class _PartScorer:
+    """Scores resamples of one part (a fold, or a few small ones) for all candidates that ran on it.
+
+    A mean of per-row losses takes a fast path: one matrix product scores all candidates.
+    """
 
     def __init__(self, parts: Sequence[Part], measure: Measure, population: Population) -> None:
-        self.share, self._measure = parts[0].share, measure
+        self.share = parts[0].share
+        self._measure = measure
         self._rows = [part.rows for part in parts]
         first = self._rows[0]
         self._units = population.units.of_rows[population.row_ids.searchsorted(first.row_ids)]
@@ -54,6 +60,7 @@ class _Contest:
         return Sample([self._measure], rows.truth, given, self._units, classes, positive)
 
     def _from_losses(self, counts: Counts | NDArray[np.bool_]) -> Floats:
+        """Returns the scores by resample and candidate, given how often each row counts."""
         assert self._losses is not None
         weights = counts * weights_of(self._rows[0])
         means = weights @ self._losses / weights.sum(axis=1, keepdims=True)
@@ -81,53 +88,61 @@ class _Contest:
                 stream.update(rows.truth, **given, by=own[resamples])
                 column = stream.slice_values().frame()[self._measure.id]
                 values[column.index] = column
-        return values / is_out.mean(axis=1) if averaging.is_total(self._measure) else values
+        if averaging.is_total(self._measure):
+            # Scale a total from the left-out rows up to all rows.
+            values /= is_out.mean(axis=1)
+        return values
 
 
 class _Stage(NamedTuple):
-    """Folds in a row on which the same candidates ran. Without a race there is one stage."""
+    """Consecutive folds on which the same candidates ran. Without a race there is one stage."""
 
     candidates: list[int]
-    contests: list[_Contest]
+    scorers: list[_PartScorer]
 
 
 def _stages(
     tables: Sequence[ResultTable], winner: int, measure: Measure, population: Population
 ) -> list[_Stage]:
-    folds, stages = [folds_of(table) for table in tables], []
+    """Divides the folds into stages. A new one starts wherever a race dropped a candidate."""
+    folds = [folds_of(table) for table in tables]
+    stages = []
     for start, end in pairwise(sorted({0, *map(len, folds)})):
-        candidates = [at for at, own in enumerate(folds) if len(own) >= end]
+        candidates = [index for index, own in enumerate(folds) if len(own) >= end]
         # The parts of a total have their share of all folds already.
         share = 1 if averaging.is_total(measure) else (end - start) / len(folds[winner])
-        parts = [parts_of(tables[winner], folds[at][start:end], measure) for at in candidates]
-        contests = [_Contest(same, measure, population) for same in zip(*parts, strict=True)]
-        for contest in contests:
-            contest.share *= share
-        stages.append(_Stage(candidates, contests))
+        parts = [parts_of(tables[winner], folds[each][start:end], measure) for each in candidates]
+        scorers = [_PartScorer(same, measure, population) for same in zip(*parts, strict=True)]
+        for scorer in scorers:
+            scorer.share *= share
+        stages.append(_Stage(candidates, scorers))
     return stages
 
 
-def _first_of_lowest(losses: Floats) -> Picks:
+def _pick_lowest(losses: Floats) -> Picks:
+    """Returns for each resample the first candidate with the lowest loss, up to rounding."""
     lowest = losses.min(axis=1, keepdims=True)
     return np.asarray((losses <= lowest + _ROUNDING * np.abs(lowest)).argmax(axis=1))
 
 
-def _one_chunk(stages: list[_Stage], winner: int, sign: int, design: Design) -> Floats:
+def _score_chunk(stages: list[_Stage], winner: int, sign: int, design: Design) -> Floats:
+    """Returns two rows of left-out scores for these resamples: the picks' and the winner's."""
     counts = np.array([design.counts(number) for number in range(design.count)])
     losses = np.zeros((design.count, stages[0].candidates[-1] + 1))
     values, shares = [], []
-    for candidates, contests in stages:
-        for contest in contests:
-            drawn = sign * contest.share * contest.drawn(design, counts)
-            # An undefined score loses, unless the rows define nobody's.
+    for candidates, scorers in stages:
+        for scorer in scorers:
+            drawn = sign * scorer.share * scorer.drawn(design, counts)
+            # An undefined score loses, unless the score of every candidate is undefined.
             is_undefined = np.isnan(drawn)
-            instead = np.where(is_undefined.all(axis=1, keepdims=True), 0, np.inf)
-            losses[:, candidates] += np.where(is_undefined, instead, drawn)
-        picks = _first_of_lowest(losses[:, candidates])
-        fixed = np.full(design.count, candidates.index(winner))
-        for contest in contests:
-            values.append([contest.left_out(counts, each) for each in (picks, fixed)])
-            shares.append(contest.share)
+            penalty = np.where(is_undefined.all(axis=1, keepdims=True), 0, np.inf)
+            losses[:, candidates] += np.where(is_undefined, penalty, drawn)
+        picks = _pick_lowest(losses[:, candidates])
+        always_winner = np.full(design.count, candidates.index(winner))
+        for scorer in scorers:
+            values.append([scorer.left_out(counts, each) for each in (picks, always_winner)])
+            shares.append(scorer.share)
+    # Average over the parts in which both the pick and the winner have a score.
     is_defined = np.isfinite(np.array(values)).all(axis=1, keepdims=True)
     weights = is_defined * np.reshape(shares, (-1, 1, 1))
     means = (np.where(is_defined, values, 0) * weights).sum(axis=0) / weights.sum(axis=0)
@@ -141,18 +156,19 @@ def left_out_scores(
     population: Population,
     resamples: int,
 ) -> tuple[Floats, Floats]:
-    """Returns the score of each resample's pick on the rows that it left out, and the winner's.
+    """Returns two scores on each resample's left-out rows: that of its pick, and the winner's.
 
-    Rows or groups are drawn once for all folds and repeats. A resample that defines no score is
-    left out of both.
+    Rows or groups are drawn once for all folds and repeats. A resample with no defined score is
+    omitted from both arrays.
     """
-    stages, sign = _stages(tables, winner, measure, population), sign_of_loss(measure)
+    stages = _stages(tables, winner, measure, population)
+    sign = sign_of_loss(measure)
     at_once = max(_COUNTS_AT_ONCE // len(population.row_ids), 1)
     chunks = []
     with np.errstate(invalid="ignore", divide="ignore"):
         for start in range(0, resamples, at_once):
             seed = derive_seed(tables[winner].job.seed, start)
             design = population.units.resamples(min(at_once, resamples - start), seed)
-            chunks.append(_one_chunk(stages, winner, sign, design))
-    picked, fixed = np.concatenate(chunks, axis=1)
-    return picked[np.isfinite(picked)], fixed[np.isfinite(picked)]
+            chunks.append(_score_chunk(stages, winner, sign, design))
+    of_picks, of_winner = np.concatenate(chunks, axis=1)
+    return of_picks[np.isfinite(of_picks)], of_winner[np.isfinite(of_picks)]

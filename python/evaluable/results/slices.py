@@ -1,8 +1,11 @@
-"""A result's scores by slice.
+"""Scores a result by slice.
 
-A slice is scored as the whole is: in each fold, and then averaged. A fold counts by the share of
-its weight that is in the slice. A small slice pools the folds of a repeat instead, unless the
-metric ranks rows.
+A slice is scored like the whole result: in each fold, and then averaged. Each fold counts by the
+share of its weight that is in the slice. A small slice pools the folds of a repeat instead, unless
+the metric ranks rows.
+
+Slices are numbered from 0, and `slice_of_row` maps a row id to its slice. The functions `_add_*`
+and `_set_*` fill in the `Slices` that they are given.
 """
 
 from collections.abc import Sequence
@@ -44,24 +47,35 @@ _NO_MEAN = (
 )
 
 
-class _Scored(NamedTuple):
-    """The scores of a fold or a repeat by slice, and how much it counts for every slice."""
+class SlicedScores(NamedTuple):
+    """The scores of each slice, and for each metric the methods that gave its intervals."""
+
+    slices: Slices
+    methods: dict[str, set[str]]
+
+
+class _ScoredPart(NamedTuple):
+    """The scores of a fold or a repeat by slice, and the weight of that part in each slice."""
 
     slices: Slices
     shares: Floats
 
 
-def _named(data: Dataset, name: Any, row_ids: Any) -> keys.Keys:
+def _column_keys(data: Dataset, name: Any, row_ids: Any) -> keys.Keys:
+    """Returns the values of the task's column `name` in these rows."""
     known = None if data.table is None else tables.column_names(data.table)
     if known is None:
         raise ValueError(f"the task has no named columns, so pass the values of {name!r} as by=")
-    return keys.read({name: tables.get_column(data.table, one_of(name, known, "column"))}).take(
-        row_ids
-    )
+    column = tables.get_column(data.table, one_of(name, known, "column"))
+    return keys.read({name: column}).take(row_ids)
 
 
 def keys_at(data: Dataset, by: Any, row_ids: Any) -> keys.Keys:
-    """The columns that `by` names or holds, for these rows."""
+    """Returns the values that define the slices of these rows.
+
+    `by` is a column's name, a list of names, or values. Values may be given for every row of the
+    task's data, or only for the rows that the task has in view.
+    """
     names = () if data.table is None else tables.column_names(data.table) or ()
 
     def is_name(item: Any) -> bool:
@@ -69,24 +83,23 @@ def keys_at(data: Dataset, by: Any, row_ids: Any) -> keys.Keys:
         return isinstance(item, str) or (is_plain and item in names)
 
     items = [by] if is_name(by) else by
-    is_short = isinstance(items, list | tuple) and len(items) not in (
-        data.total_rows,
-        len(data.rows),
-    )
+    row_counts = (data.total_rows, len(data.rows))
+    # A list with an item for each row holds values, even if they are strings.
+    is_short = isinstance(items, list | tuple) and len(items) not in row_counts
     if is_name(by) or (is_short and any(map(is_name, items))):
         parts = (
-            _named(data, each, row_ids) if is_name(each) else keys_at(data, each, row_ids)
+            _column_keys(data, each, row_ids) if is_name(each) else keys_at(data, each, row_ids)
             for each in items
         )
         return keys.Keys(key for part in parts for key in part)
     columns = keys.read(by)
     for key in columns:
-        if len(key.column) != columns.rows or columns.rows not in (data.total_rows, len(data.rows)):
+        if len(key.column) != columns.rows or columns.rows not in row_counts:
             raise ValueError(f"by has {len(key.column)} rows but the task has {len(data.rows)}")
     if len(data.rows) == data.total_rows and (data.rows != np.arange(len(data.rows))).any():
         raise ValueError(
-            "the task has its data's rows in another order, so by= could follow either; name a "
-            "column"
+            "the task has its rows in another order than its data, so it is unclear which order "
+            "by= follows; pass the name of a column"
         )
     if columns.rows == data.total_rows:
         return columns.take(row_ids)
@@ -94,41 +107,50 @@ def keys_at(data: Dataset, by: Any, row_ids: Any) -> keys.Keys:
     return columns.take(order[data.rows.searchsorted(row_ids, sorter=order)])
 
 
-def _numbered(data: Dataset, by: Any, row_ids: Any) -> tuple[Any, Slices]:
-    """The slice of each row id, and the slices that `row_ids` are in, with nothing in them."""
+def _empty_slices(data: Dataset, by: Any, row_ids: Any) -> tuple[Any, Slices]:
+    """Returns the slice of each row id, and the slices of `row_ids`, still without scores."""
     columns = keys_at(data, by, row_ids)
     numbers, labels = columns.numbered()
-    of_rows = np.zeros(data.total_rows, np.int64)
-    of_rows[row_ids] = numbers
-    return of_rows, Slices(columns.fields, labels, np.bincount(numbers), {}, {})
+    slice_of_row = np.zeros(data.total_rows, np.int64)
+    slice_of_row[row_ids] = numbers
+    return slice_of_row, Slices(columns.fields, labels, np.bincount(numbers), {}, {})
 
 
-def _scored(prediction: Prediction, measures: list[Measure], of_rows: Any) -> Slices:
+def _score_by_slice(prediction: Prediction, measures: list[Measure], slice_of_row: Any) -> Slices:
     classes, positive, given = prediction.scoring_arguments()
     stream = Stream(measures, classes, positive)
-    stream.update(prediction.truth, **given, by=of_rows[prediction.row_ids])
+    stream.update(prediction.truth, **given, by=slice_of_row[prediction.row_ids])
     return stream.slice_values()
 
 
-def _scored_rows(
-    rows: Prediction, kept: Any, measures: list[Measure], of_rows: Any, shares: Floats
-) -> list[_Scored]:
-    """Scores those of the rows that are `kept`, if there are any."""
+def _score_kept_rows(
+    rows: Prediction, kept: Any, measures: list[Measure], slice_of_row: Any, shares: Floats
+) -> list[_ScoredPart]:
+    """Returns a list with the scores of the rows in the mask `kept`. It is empty if none are."""
     if not (measures and kept.any()):
         return []
-    return [_Scored(_scored(rows if kept.all() else taken(rows, kept), measures, of_rows), shares)]
+    return [
+        _ScoredPart(
+            _score_by_slice(rows if kept.all() else taken(rows, kept), measures, slice_of_row),
+            shares,
+        )
+    ]
 
 
-def _shares(fold: Fold, of_rows: Any, count: int) -> Floats:
-    weights = np.bincount(of_rows[fold.rows.row_ids], weights_of(fold.rows), count)
+def _shares(fold: Fold, slice_of_row: Any, count: int) -> Floats:
+    """Returns the share of a fold's weight that is in each slice."""
+    weights = np.bincount(slice_of_row[fold.rows.row_ids], weights_of(fold.rows), count)
     return np.asarray(weights / fold.whole_weight, np.float64)
 
 
-def _are_small(folds: Sequence[Fold], of_rows: Any, count: int) -> NDArray[np.bool_]:
-    """Whether each slice has few rows in the folds that have it, and at most half of all rows."""
+def _are_small(folds: Sequence[Fold], slice_of_row: Any, count: int) -> NDArray[np.bool_]:
+    """Returns whether each slice is small: it has few rows per fold, and index most half of all.
+
+    Only the folds that have rows in the slice count.
+    """
     rows, folds_with_rows = np.zeros((2, count), np.int64)
     for fold in folds:
-        in_fold = np.bincount(of_rows[fold.rows.row_ids], minlength=count)
+        in_fold = np.bincount(slice_of_row[fold.rows.row_ids], minlength=count)
         rows += in_fold
         folds_with_rows += in_fold > 0
     return np.asarray((rows < averaging.FEW_ROWS * folds_with_rows) & (2 * rows <= rows.sum()))
@@ -145,16 +167,19 @@ def _as_numbers(column: Any) -> Floats | None:
         return None
 
 
-def _set_mean(found: Slices, id: str, parts: list[_Scored], divisor: int | None = None) -> bool:
-    """Fills in the mean over the parts that define each slice, or their sum over `divisor`.
+def _set_mean(
+    result: Slices, id: str, parts: list[_ScoredPart], divisor: int | None = None
+) -> bool:
+    """Sets a metric to its mean over the parts that define it, or to their sum over `divisor`.
 
-    Returns whether the values have a mean.
+    Returns `False`, and sets nothing, if the values have no mean, as curves do not.
     """
     columns = [_as_numbers(part.slices.columns[id]) for part in parts]
     arrays = [column for column in columns if column is not None]
     if len(arrays) < len(parts) or len({each.shape[1:] for each in arrays}) > 1:
         return False
-    total, weight = np.zeros((2, len(found.rows), *(arrays[0].shape[1:] if arrays else ())))
+    value_shape = arrays[0].shape[1:] if arrays else ()
+    total, weight = np.zeros((2, len(result.rows), *value_shape))
     for part, values in zip(parts, arrays, strict=True):
         numbers = part.slices.labels[0]
         shares = np.where(np.isnan(values.T), 0, part.shares[numbers]).T
@@ -162,124 +187,158 @@ def _set_mean(found: Slices, id: str, parts: list[_Scored], divisor: int | None 
         weight[numbers] += shares
     with np.errstate(invalid="ignore"):
         means = np.where(weight > 0, total / (divisor or weight), np.nan)
-    found.columns[id] = means if means.ndim == 1 else list(means)
-    _note_reasons(found, id, [part.slices for part in parts], means)
+    result.columns[id] = means if means.ndim == 1 else list(means)
+    _note_reasons(result, id, [part.slices for part in parts], means)
     return True
 
 
-def _note_reasons(found: Slices, id: str, parts: list[Slices], means: Floats) -> None:
-    """Gives each slice that is undefined the first reason that a part has for it."""
+def _note_reasons(result: Slices, id: str, parts: list[Slices], means: Floats) -> None:
+    """Gives each undefined slice the first reason that any part has for it."""
     unexplained = set(np.flatnonzero(np.isnan(means).reshape(len(means), -1).any(axis=1)).tolist())
     for part in parts:
-        for reason, places in part.reasons.get(id, {}).items():
-            explained = unexplained & {part.labels[0][at] for at in places}
-            found.note(id, reason, sorted(explained))
+        for reason, indexes in part.reasons.get(id, {}).items():
+            explained = unexplained & {part.labels[0][index] for index in indexes}
+            result.note(id, reason, sorted(explained))
             unexplained -= explained
 
 
-def _set_pooled(found: Slices, whole: Slices) -> None:
-    numbers, order = whole.labels[0], np.argsort(whole.labels[0])
+def _set_pooled(result: Slices, whole: Slices) -> None:
+    """Copies the scores and reasons of `whole`, which was scored in one pass, in slice order."""
+    numbers = whole.labels[0]
+    order = np.argsort(numbers)
     for id, column in whole.columns.items():
         is_plain = isinstance(column, np.ndarray)
-        found.columns[id] = column[order] if is_plain else [column[at] for at in order]
-        for reason, places in whole.reasons.get(id, {}).items():
-            found.note(id, reason, sorted(numbers[at] for at in places))
+        result.columns[id] = column[order] if is_plain else [column[index] for index in order]
+        for reason, indexes in whole.reasons.get(id, {}).items():
+            result.note(id, reason, sorted(numbers[index] for index in indexes))
 
 
 def _add_ranked(
-    found: Slices, table: ResultTable, folds: list[Fold], measures: list[Measure], of_rows: Any
-) -> None:
-    """Adds the metrics that rank rows, which never pool folds."""
-    parts, is_ranked = list[_Scored](), np.zeros(len(found.rows), bool)
-    for fold in () if averaging.has_one_row_each(table.primary()) else folds:
-        numbers = of_rows[fold.rows.row_ids]
-        kept = can_be_ranked(fold.rows, numbers)
-        is_ranked[numbers[kept]] = True
-        shares = _shares(fold, of_rows, len(found.rows))
-        parts += _scored_rows(fold.rows, kept, measures, of_rows, shares)
-    for measure in measures:
-        if _set_mean(found, measure.id, parts):
-            found.note(measure.id, _NO_FOLD_RANKS, np.flatnonzero(~is_ranked).tolist())
-        else:
-            found.columns[measure.id] = [np.nan] * len(found.rows)
-            found.note(measure.id, _NO_MEAN, range(len(found.rows)))
-
-
-def _add_unranked(
-    found: Slices, table: ResultTable, folds: list[Fold], measures: list[Measure], of_rows: Any
-) -> None:
-    """Adds the other metrics. Those with no mean, and matrices of counts, pool all folds."""
-    count = len(found.rows)
-    is_small, ones = _are_small(folds, of_rows, count), np.ones(count)
-    unaveraged = [each for each in measures if each.name.endswith("confusion_matrix")]
-    totals = [each for each in measures if averaging.is_total(each) and each not in unaveraged]
-    others = [each for each in measures if each not in totals + unaveraged]
-    sums, parts = list[_Scored](), list[_Scored]()
-    for rows in pooled_by_repeat(folds) if totals or is_small.any() else ():
-        sums += _scored_rows(rows, np.ones(len(rows), bool), totals, of_rows, ones)
-        parts += _scored_rows(rows, is_small[of_rows[rows.row_ids]], others, of_rows, ones)
-    for fold in folds:
-        kept = ~is_small[of_rows[fold.rows.row_ids]]
-        parts += _scored_rows(fold.rows, kept, others, of_rows, _shares(fold, of_rows, count))
-    iterations = len(table.primary())
-    unaveraged += [each for each in totals if not _set_mean(found, each.id, sums, iterations)]
-    unaveraged += [each for each in others if not _set_mean(found, each.id, parts)]
-    if unaveraged:
-        _set_pooled(found, _scored(pooled([fold.rows for fold in folds]), unaveraged, of_rows))
-
-
-def _numeric(found: Slices, measures: list[Measure]) -> list[Measure]:
-    return [each for each in measures if isinstance(found.columns[each.id], np.ndarray)]
-
-
-def _set_aggregates(found: Slices, table: ResultTable, measures: list[Measure]) -> None:
-    """Makes the one slice of all rows NaN where any fold is, as `aggregate` is."""
-    values, reasons = scores.aggregated(table, measures, None, TEST, must_succeed=False)
-    for measure in measures:
-        found.columns[measure.id] = np.array([values[measure.id]], np.float64)
-        found.reasons[measure.id] = {reasons[measure.id]: [0]} if measure.id in reasons else {}
-
-
-def _add_intervals(
-    found: Slices,
+    result: Slices,
     table: ResultTable,
     folds: list[Fold],
     measures: list[Measure],
-    of_rows: Any,
+    slice_of_row: Any,
+) -> None:
+    """Adds the metrics that rank rows. They never pool folds."""
+    parts: list[_ScoredPart] = []
+    is_ranked = np.zeros(len(result.rows), bool)
+    if averaging.has_one_row_each(table.primary()):
+        # That one fold pools the predictions of many models, which must not be ranked together.
+        folds = []
+    for fold in folds:
+        numbers = slice_of_row[fold.rows.row_ids]
+        kept = can_be_ranked(fold.rows, numbers)
+        is_ranked[numbers[kept]] = True
+        shares = _shares(fold, slice_of_row, len(result.rows))
+        parts += _score_kept_rows(fold.rows, kept, measures, slice_of_row, shares)
+    for measure in measures:
+        if _set_mean(result, measure.id, parts):
+            result.note(measure.id, _NO_FOLD_RANKS, np.flatnonzero(~is_ranked).tolist())
+        else:
+            result.columns[measure.id] = [np.nan] * len(result.rows)
+            result.note(measure.id, _NO_MEAN, range(len(result.rows)))
+
+
+def _add_unranked(
+    result: Slices,
+    table: ResultTable,
+    folds: list[Fold],
+    measures: list[Measure],
+    slice_of_row: Any,
+) -> None:
+    """Adds the metrics that do not rank rows.
+
+    Confusion matrices, and other values that have no mean, pool all folds.
+    """
+    count = len(result.rows)
+    is_small = _are_small(folds, slice_of_row, count)
+    ones = np.ones(count)
+    unaveraged = [each for each in measures if each.name.endswith("confusion_matrix")]
+    totals = [each for each in measures if averaging.is_total(each) and each not in unaveraged]
+    others = [each for each in measures if each not in totals + unaveraged]
+    sums: list[_ScoredPart] = []
+    parts: list[_ScoredPart] = []
+    # Totals and small slices are scored by repeat, and everything else by fold.
+    repeats = pooled_by_repeat(folds) if totals or is_small.any() else []
+    for rows in repeats:
+        sums += _score_kept_rows(rows, np.ones(len(rows), bool), totals, slice_of_row, ones)
+        parts += _score_kept_rows(
+            rows, is_small[slice_of_row[rows.row_ids]], others, slice_of_row, ones
+        )
+    for fold in folds:
+        kept = ~is_small[slice_of_row[fold.rows.row_ids]]
+        parts += _score_kept_rows(
+            fold.rows, kept, others, slice_of_row, _shares(fold, slice_of_row, count)
+        )
+    iterations = len(table.primary())
+    for measure in totals:
+        if not _set_mean(result, measure.id, sums, iterations):
+            unaveraged.append(measure)
+    for measure in others:
+        if not _set_mean(result, measure.id, parts):
+            unaveraged.append(measure)
+    if unaveraged:
+        _set_pooled(
+            result, _score_by_slice(pooled([fold.rows for fold in folds]), unaveraged, slice_of_row)
+        )
+
+
+def _numeric_measures(result: Slices, measures: list[Measure]) -> list[Measure]:
+    return [each for each in measures if isinstance(result.columns[each.id], np.ndarray)]
+
+
+def _set_aggregates(result: Slices, table: ResultTable, measures: list[Measure]) -> None:
+    """Gives a slice of all rows the scores of `aggregate`, which are NaN if any fold's is."""
+    values, reasons = scores.aggregated(table, measures, None, TEST, must_succeed=False)
+    for measure in measures:
+        result.columns[measure.id] = np.array([values[measure.id]], np.float64)
+        result.reasons[measure.id] = {reasons[measure.id]: [0]} if measure.id in reasons else {}
+
+
+def _add_intervals(
+    result: Slices,
+    table: ResultTable,
+    folds: list[Fold],
+    measures: list[Measure],
+    slice_of_row: Any,
     options: Options,
 ) -> dict[str, set[str]]:
-    """Returns the methods that each metric got."""
-    count = len(found.rows)
-    is_small = _are_small(folds, of_rows, count)
-    ends = {each.id: np.full((2, count), np.nan) for each in measures}
+    """Adds the bounds of each metric in each slice, and returns the methods used by metric."""
+    count = len(result.rows)
+    is_small = _are_small(folds, slice_of_row, count)
+    bounds = {each.id: np.full((2, count), np.nan) for each in measures}
     methods: dict[str, set[str]] = {each.id: set() for each in measures}
-    members = [keys.rows_by_number(of_rows[fold.rows.row_ids], count) for fold in folds]
-    for number, places in enumerate(zip(*members, strict=True)):
-        own = [
+    members = [keys.rows_by_number(slice_of_row[fold.rows.row_ids], count) for fold in folds]
+    for number, indexes in enumerate(zip(*members, strict=True)):
+        slice_folds = [
             fold._replace(rows=taken(fold.rows, rows))
-            for fold, rows in zip(folds, places, strict=True)
+            for fold, rows in zip(folds, indexes, strict=True)
             if len(rows)
         ]
         seed = derive_seed(table.job.seed, number)
         for measure in measures:
-            if np.isnan(estimate := found.columns[measure.id][number]):
+            if np.isnan(estimate := result.columns[measure.id][number]):
                 continue
-            parts = parts_of(table, own, measure, is_small[number])
+            parts = parts_of(table, slice_folds, measure, is_small[number])
             interval = row_intervals.of_estimate(table, parts, measure, estimate, options, seed)
-            ends[measure.id][:, number] = interval.lower, interval.upper
+            bounds[measure.id][:, number] = interval.lower, interval.upper
             methods[measure.id].add(interval.method)
             if interval.reason:
-                found.note(f"the interval of {measure.id}", interval.reason, [number])
-    found.ends |= ends
+                result.note(f"the interval of {measure.id}", interval.reason, [number])
+    result.ends |= bounds
     return methods
 
 
 def slices_of(
     table: ResultTable, measures: list[Measure], by: Any, options: Options | None
-) -> tuple[Slices, dict[str, set[str]]]:
-    """Returns the slices, and with `options` the method of each metric's intervals."""
-    if odd := [each.id for each in measures if each.predict_sets not in (None, ("test",))]:
-        raise ValueError(f"slices are of the test predictions, and {odd[0]} is of others")
+) -> SlicedScores:
+    """Scores a table by slice. With `options`, adds confidence intervals."""
+    for measure in measures:
+        if measure.predict_sets not in (None, TEST):
+            raise ValueError(
+                f"slices score only the test predictions, but {measure.id} has other predict_sets"
+            )
     for measure in measures:
         measure.require_predictions()
     if options:
@@ -287,19 +346,21 @@ def slices_of(
     if not (folds := folds_of(table)):
         raise ValueError("there are no rows to slice")
     tested = distinct_rows([fold.rows for fold in folds])
-    of_rows, found = _numbered(table.data, by, tested)
-    found.columns = dict.fromkeys(distinct_ids(measures))
+    slice_of_row, result = _empty_slices(table.data, by, tested)
+    result.columns = dict.fromkeys(distinct_ids(measures))
     ranked = [each for each in measures if averaging.ranks_rows(each)]
     others = [each for each in measures if each not in ranked]
     if len(table.primary()) == 1:
-        _set_pooled(found, _scored(folds[0].rows, measures, of_rows))
+        _set_pooled(result, _score_by_slice(folds[0].rows, measures, slice_of_row))
     else:
         if ranked:
-            _add_ranked(found, table, folds, ranked, of_rows)
+            _add_ranked(result, table, folds, ranked, slice_of_row)
         if others:
-            _add_unranked(found, table, folds, others, of_rows)
-        if len(found.rows) == 1:
-            _set_aggregates(found, table, _numeric(found, measures))
+            _add_unranked(result, table, folds, others, slice_of_row)
+        if len(result.rows) == 1:
+            _set_aggregates(result, table, _numeric_measures(result, measures))
     if options is None:
-        return found, {}
-    return found, _add_intervals(found, table, folds, _numeric(found, measures), of_rows, options)
+        return SlicedScores(result, {})
+    numeric = _numeric_measures(result, measures)
+    methods = _add_intervals(result, table, folds, numeric, slice_of_row, options)
+    return SlicedScores(result, methods)

@@ -1,4 +1,4 @@
-"""The plain table behind a result, which all statistics, plots and reports take."""
+"""The plain table behind a result. All statistics, plots and reports read it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,25 +18,33 @@ TEST = ("test",)
 
 
 def prediction_of(iterations: Iterable[Iteration], sets: Sequence[str] = TEST) -> Prediction:
-    """Returns the predictions of these iterations for these sets, pooled."""
+    """Returns the pooled predictions of these iterations and predict sets.
+
+    A single prediction is returned without a copy, so the caller must not change it.
+    """
     found = []
     for iteration in iterations:
         for name in sets:
             if name not in iteration.predictions:
-                raise ValueError(f"the run did not predict the set {name!r}; see predict_sets")
+                raise ValueError(
+                    f"the run did not predict the set {name!r}; run it again with {name!r} in "
+                    "predict_sets="
+                )
             found.append(iteration.predictions[name])
     if not found:
-        raise ValueError("predict_sets names no set")
+        raise ValueError("predict_sets is empty; name 'train', 'test' or 'internal_valid'")
     return found[0] if len(found) == 1 else pooled(found)
 
 
 @dataclass(frozen=True, eq=False)
 class ResultTable:
-    """One learner on one task, with a row for each iteration.
+    """The iterations of one learner on one task. It never changes, so results can share it.
 
     Attributes:
-        dropped: Why a race dropped it, if one did. It then has only its first iterations, and no
-            score over them may stand beside those of complete tables.
+        job: The task, learner and resampling that ran.
+        iterations: The predictions and other records of each iteration.
+        dropped: Why a race dropped the learner, or `None`. A dropped learner has only its first
+            iterations, so its mean score must never be shown beside those of complete tables.
     """
 
     job: Job
@@ -70,24 +78,26 @@ class ResultTable:
 
     @cached_property
     def kind(self) -> str:
-        """The key of the resampling that its splits amount to."""
+        """The key of the standard resampling that the splits amount to, such as "cv"."""
         return kind_of(self.resampling)
 
     def measures(self, metrics: Metrics | None) -> list[Measure]:
+        """Returns the metrics as measures, or for `None` the default of the task's type."""
         return measures_for(metrics, self.data.task_type == "classif")
 
     def in_order(self) -> list[Iteration]:
+        """Returns the iterations sorted by number, which `filter` may have shuffled."""
         return sorted(self.iterations, key=lambda each: each.number)
 
     def primary(self) -> list[Iteration]:
-        """Returns the iterations that estimate the score, as opposed to only its variance."""
+        """Returns the iterations that estimate the score. Any others only estimate its variance."""
         is_primary = self.resampling.is_primary
         return [each for each in self.iterations if is_primary(each.number)] or self.iterations
 
     def thresholded(self, threshold: float | Mapping[Any, float], ties: str) -> "ResultTable":
-        """Returns it with the responses that `Prediction.set_threshold` gives."""
+        """Returns a copy whose responses are those that `Prediction.set_threshold` gives."""
 
-        def changed(iteration: Iteration) -> Iteration:
+        def with_new_responses(iteration: Iteration) -> Iteration:
             seed = self.job.seed + iteration.number
             predictions = {
                 name: replace(prediction).set_threshold(threshold, ties, seed)
@@ -95,9 +105,10 @@ class ResultTable:
             }
             return iteration._replace(predictions=predictions)
 
-        return replace(self, iterations=list(map(changed, self.iterations)))
+        return replace(self, iterations=list(map(with_new_responses, self.iterations)))
 
     def lightened(self, keeps_features: bool, keeps_models: bool) -> "ResultTable":
+        """Returns a copy without the task's features or without the models, to free memory."""
         data = self.data if keeps_features else self.data.without_features()
         iterations = [
             each._replace(learner=each.learner.lightened(data, keeps_models))
@@ -107,12 +118,13 @@ class ResultTable:
 
 
 def require_complete(table: ResultTable, advice: str) -> None:
+    """Raises `ValueError`, ending in `advice`, if a race dropped the table's learner."""
     if table.dropped:
         raise ValueError(f"{table.learner_id!r} on {table.data.id!r} was {table.dropped}; {advice}")
 
 
 def complete(tables: Sequence[ResultTable]) -> list[ResultTable]:
-    """Returns those that no race dropped, and raises `ValueError` if there are none."""
+    """Returns the tables that no race dropped. Raises `ValueError` if all were dropped."""
     if not (found := [table for table in tables if not table.dropped]):
         require_complete(tables[0], "score() has the folds that it ran on")
     return found
@@ -120,7 +132,7 @@ def complete(tables: Sequence[ResultTable]) -> list[ResultTable]:
 
 @runtime_checkable
 class Result(Protocol):
-    """The result of `resample` or of `benchmark`, as plots take it."""
+    """What plots need from a `ResampleResult` or a `BenchmarkResult`."""
 
     @property
     def tables(self) -> list[ResultTable]: ...
@@ -130,7 +142,7 @@ class Result(Protocol):
 
 
 class Tables(NamedTuple):
-    """Some tables as a `Result`."""
+    """The simplest `Result`, for code that has tables but no result object."""
 
     tables: list[ResultTable]
     is_benchmark: bool
