@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from evaluable.cli.main import main
+from evaluable.cli.messages import for_command_line
 from support import ROOT
 
 CSV = "y,p,g\n0,0.1,a\n1,0.4,a\n0,0.5,\x1b[2Jb\n1,0.8,\x1b[2Jb\n"
@@ -113,7 +114,11 @@ def test_gates(run, line, failure):
         (f"{SCORE} --n-resamples 9", "--n-resamples is for intervals"),
         (f"{SCORE} f.csv", "pass --allow-duplicates"),
         ("score score=3/none --truth y", "no file matches score=3/none"),
-        ("merge f.csv", "not a state"),
+        ("merge f.csv", "not a state; merge only files that --save-state wrote"),
+        ("score f.csv --truth y,y", "--truth needs the names of distinct columns"),
+        (f"{SCORE} --n-jobs 0", "--n-jobs must be positive"),
+        (f"{SCORE} --delimiter ab", "--delimiter must be one"),
+        (f"{SCORE} --thousands ab", "--thousands must be one"),
         ("", "required: command"),
     ],
 )
@@ -121,6 +126,36 @@ def test_an_error_is_one_line(run, line, message):
     code, out, err = run(line)
     assert (code, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+@pytest.mark.parametrize(
+    ("in_python", "in_the_command"),
+    [
+        ("pass positive=1, or positive='a b'.", "pass --positive 1, or --positive 'a b'."),
+        ("pass classes=['a', 'b c'] (or ci=True)", "pass --classes 'a,b c' (or --ci)"),
+        ("different ci= or n_resamples=", "different --ci or --n-resamples"),
+        ("seed=3: score=/a 'text=' average='macro'", "seed=3: score=/a 'text=' average='macro'"),
+    ],
+)
+def test_a_remedy_names_options_and_paths_stay(in_python, in_the_command):
+    assert for_command_line(in_python) == in_the_command
+
+
+def test_the_errors_about_states_name_options(run):
+    run(f"{SCORE} --save-state a")
+    run("score one.csv --truth y --prob p --weight p --save-state b")
+    assert "read it with `evaluable merge`" in run("score a --truth y")[2]
+    assert "columns --truth 'y' --prob 'p' --weight 'p' but" in run("merge a b")[2]
+
+
+@pytest.mark.parametrize("command", ["score", "merge"])
+def test_the_examples_in_the_help_run(run, command, tmp_path, capsys):
+    for name, rows in (("preds", CSV), ("may", CSV), ("june", CSV + "1,0.9,a\n")):
+        (tmp_path / f"{name}.csv").write_text(rows.replace("y,p,g", "y,p,region"))
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    examples = capsys.readouterr().out.split("\n  evaluable ")[1:]
+    assert [run(each.splitlines()[0])[0] for each in examples] == [0, 0, 0]
 
 
 def test_shards_merge_with_their_intervals_and_report(run, tmp_path):

@@ -13,7 +13,7 @@ from pyarrow import feather, parquet
 from sklearn import metrics as sk
 
 import evaluable as ev
-from evaluable.files import blocks, delimited, values
+from evaluable.files import delimited, numeric, text_blocks
 from evaluable.files.pieces import Dialect
 from support import ROOT
 
@@ -74,8 +74,8 @@ def test_classes_settle_labels_of_several_types():
 
 
 def test_a_code_in_a_text_file_is_a_number_only_while_that_changes_nothing(monkeypatch):
-    for module in (blocks, delimited):
-        monkeypatch.setattr(module, "BLOCK", 100)
+    for module in (text_blocks, delimited):
+        monkeypatch.setattr(module, "BLOCK_BYTES", 100)
     assert accuracy(saved({"y": ["01", "02", "10"], "r": ["01", "10", "10.0"]}, "csv")) == 2 / 3
     saved({"y": ["007"] + ["12"] * 99 + ["1"] * 99 + ["7"], "r": ["1"] * 200}, "csv")
     with pytest.raises(ValueError, match=r"'007' and '7' could be.*text=.*classes="):
@@ -114,7 +114,7 @@ def test_a_decimal_is_the_nearest_float(kind):
         Decimal(f"{draw(-(10 ** (size := draw(kind.precision))), 10**size)}e-{kind.scale}")
         for _ in range(3000)
     ]
-    found = values.numbers(pa.array([*numbers, None], kind), "p", Dialect())
+    found = numeric.numbers(pa.array([*numbers, None], kind), "p", Dialect())
     np.testing.assert_array_equal(found, [*map(float, numbers), np.nan])
     saved({"y": [0, 1], "p": pa.array([Decimal("0.3"), Decimal("0.7")], kind)})
     metric = ev.msr("precision", threshold=0.3)

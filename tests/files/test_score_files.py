@@ -13,7 +13,7 @@ from pyarrow import feather, parquet
 from sklearn import metrics as sk
 
 import evaluable as ev
-from evaluable.files import blocks, columnar, delimited
+from evaluable.files import delimited, parquet_arrow, text_blocks
 from support import assert_close, classification, run_python, softmax
 
 RNG = np.random.default_rng(0)
@@ -36,10 +36,10 @@ def small_pieces(tmp_path, monkeypatch):
     """So that these few rows cross many blocks and row groups."""
     monkeypatch.chdir(tmp_path)
     for module, name, size in (
-        (blocks, "BLOCK", 1000),
-        (delimited, "BLOCK", 1000),
-        (columnar, "_PIECE_ROWS", 100),
-        (columnar, "_BATCH_ROWS", 100),
+        (text_blocks, "BLOCK_BYTES", 1000),
+        (delimited, "BLOCK_BYTES", 1000),
+        (parquet_arrow, "_PIECE_ROWS", 100),
+        (parquet_arrow, "_BATCH_ROWS", 100),
     ):
         monkeypatch.setattr(module, name, size)
 
@@ -456,10 +456,10 @@ def test_no_output_replaces_data_and_only_like_shards_merge():
     with pytest.raises(ValueError, match="shards that would be lost"):
         ev.merge_states("b", save_state="a")
     scores("g", weight="w", save_state="b")
-    with pytest.raises(ValueError, match=r"b: it scored the columns .*sample_weight"):
+    with pytest.raises(ValueError, match=r"b: it scored the columns .* weight='w'"):
         ev.merge_states(["a", "b"])
 
 
 def test_a_first_row_longer_than_the_csv_module_takes(monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK", 1 << 21)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1 << 21)
     assert_close(scores(written(CSV.replace("a b", "a" * 200_000, 1))), WANT)

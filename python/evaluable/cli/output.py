@@ -1,4 +1,4 @@
-"""What the command prints."""
+"""Formats the command's results as text or JSON."""
 
 import json
 import math
@@ -13,10 +13,11 @@ from evaluable.metrics.slices import flattened
 from evaluable.storage.files import as_json_value
 
 _MOST_SLICES = 1000
+_BOUNDS = ("_lower", "_upper")
 
 
 def as_json(values: Mapping[str, Any]) -> str:
-    """A table is a list of objects."""
+    """Returns the results as one JSON object, in which a data frame is a list of objects."""
 
     def records(table: Any) -> Any:
         frame = flattened(table)
@@ -29,97 +30,104 @@ def as_json(values: Mapping[str, Any]) -> str:
 
 
 def one_line(text: Any) -> str:
-    """With nothing in it that a terminal would act on."""
+    """Returns the text with line breaks and terminal control characters escaped."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))
 
 
 def _cell(value: Any) -> str:
+    """Returns a value as the text of a table cell."""
     if isinstance(value, float):
-        return (
-            "undefined"
-            if math.isnan(value)
-            else f"{value:.4f}"
-            if 1e-3 <= abs(value) < 1e6 or not value
-            else f"{value:.4g}"
-        )
-    return f"{value:,}" if isinstance(value, int) else one_line(as_json_value(value))[:60]
+        if math.isnan(value):
+            return "undefined"
+        is_ordinary_size = value == 0 or 1e-3 <= abs(value) < 1e6
+        return f"{value:.4f}" if is_ordinary_size else f"{value:.4g}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return one_line(as_json_value(value))[:60]
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]], names: int) -> str:
-    """The first `names` columns are aligned left."""
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]], left_aligned: int) -> str:
+    """Returns a table whose first `left_aligned` columns are aligned left, and the others right."""
     lines = [list(map(one_line, header)), *rows]
     widths = [max(len(line[at]) for line in lines) for at in range(len(header))]
+
+    def padded(cell: str, at: int) -> str:
+        return cell.ljust(widths[at]) if at < left_aligned else cell.rjust(widths[at])
+
     return "\n".join(
-        "  ".join(
-            cell.ljust(w) if at < names else cell.rjust(w)
-            for at, (cell, w) in enumerate(zip(line, widths, strict=True))
-        ).rstrip()
-        for line in lines
+        "  ".join(padded(cell, at) for at, cell in enumerate(line)).rstrip() for line in lines
     )
 
 
-def _slices(frame: Any) -> str:
+def _cell_with_interval(row: Mapping[str, Any], id: str) -> str:
+    lower = row.get(f"{id}_lower", math.nan)
+    upper = row.get(f"{id}_upper", math.nan)
+    if math.isnan(lower + upper):
+        return _cell(row[id])
+    return f"{_cell(row[id])} [{_cell(lower)}, {_cell(upper)}]"
+
+
+def _slices_table(frame: Any) -> str:
+    """Returns a table with a row for each slice, and each interval beside its value."""
     shown = frame.head(_MOST_SLICES)
-    ends = {f"{id}_{end}" for id in shown for end in ("lower", "upper")}
-    ids = [id for id in shown if id not in ends]
-
-    def cell(row: dict[str, Any], id: str) -> str:
-        has_ends = not math.isnan(
-            row.get(f"{id}_lower", math.nan) + row.get(f"{id}_upper", math.nan)
-        )
-        return _cell(row[id]) + (
-            f" [{_cell(row[f'{id}_lower'])}, {_cell(row[f'{id}_upper'])}]" if has_ends else ""
-        )
-
-    rows = [
-        [
-            *(one_line(name_of(part)) for part in (key if shown.index.nlevels > 1 else [key])),
-            *(cell(row, id) for id in ids),
-        ]
-        for key, row in zip(shown.index, shown.to_dict("records"), strict=True)
-    ]
-    more = f"\n... and {len(frame) - len(shown):,} more slices; --json has all" * (
-        len(frame) > len(shown)
-    )
-    return _table([*shown.index.names, *ids], rows, shown.index.nlevels) + more
+    bounds = {id + suffix for id in shown for suffix in _BOUNDS}
+    ids = [id for id in shown if id not in bounds]
+    rows = []
+    for key, row in zip(shown.index, shown.to_dict("records"), strict=True):
+        parts = key if shown.index.nlevels > 1 else [key]
+        names = [one_line(name_of(part)) for part in parts]
+        rows.append(names + [_cell_with_interval(row, id) for id in ids])
+    table = _table([*shown.index.names, *ids], rows, shown.index.nlevels)
+    if hidden := len(frame) - len(shown):
+        table += f"\n... and {hidden:,} more slices; --json prints them all"
+    return table
 
 
 def as_text(values: Mapping[str, Any]) -> str:
-    numbers = {id: value for id, value in values.items() if isinstance(value, int | float)}
-    ends = ["_lower", "_upper"] if any(f"{id}_lower" in numbers for id in numbers) else []
-    ids = [id for id in numbers if not (ends and id[-6:] in ends and id[:-6] in numbers)]
-    methods = {f"{id}_method" for id in ids if f"{id}_lower" in numbers} & values.keys()
-    ends += ["_method"] * bool(methods)
-    rows = [[one_line(id), *(_cell(values.get(id + end, "")) for end in ["", *ends])] for id in ids]
-    parts = [_table(["metric", "value", *(end[1:] for end in ends)], rows, 1)] if rows else []
+    """Returns the results for a terminal: a table of numbers, then any arrays and slices."""
+    numbers = [id for id, value in values.items() if isinstance(value, int | float)]
+    with_interval = [id for id in numbers if f"{id}_lower" in numbers]
+    bounds = {id + suffix for id in with_interval for suffix in _BOUNDS}
+    methods = {f"{id}_method" for id in with_interval} & values.keys()
+    # The suffix of each column's key, by the column's title.
+    columns = {"value": ""}
+    if with_interval:
+        columns |= {"lower": "_lower", "upper": "_upper"}
+    if methods:
+        columns["method"] = "_method"
+    rows = [
+        [one_line(id), *(_cell(values.get(id + suffix, "")) for suffix in columns.values())]
+        for id in numbers
+        if id not in bounds
+    ]
+    parts = [_table(["metric", *columns], rows, left_aligned=1)] if rows else []
     for id, value in values.items():
         if hasattr(value, "to_dict"):
-            parts.append(_slices(value))
+            parts.append(_slices_table(value))
         elif id not in numbers and id not in methods:
-            parts.append(f"{one_line(id)}\n" + "\n".join(map(one_line, str(value).split("\n"))))
+            parts.append("\n".join(map(one_line, [id, *str(value).split("\n")])))
     return "\n\n".join(parts)
 
 
-def of_catalogue(is_json: bool) -> str:
+def catalogue_text(is_json: bool) -> str:
+    """Returns the list of built-in metrics that `evaluable metrics` prints."""
     metrics = {each["name"]: each for each in catalogue()}
     if is_json:
         kept = ("about", "aliases", "inputs", "range", "direction", "memory", "parameters")
         return as_json({name: {key: each[key] for key in kept} for name, each in metrics.items()})
-    width, lines = min(shutil.get_terminal_size().columns, 100), []
-    for name, each in metrics.items():
-        better = {"neither": ""}.get(each["direction"], f", {each['direction']} is better")
-        lines.append(
-            f"{name}  ({each['inputs']}{better}{', keeps rows' * (each['memory'] == 'rows')})"
-        )
-        details = {
-            "Parameters": [parameter["name"] for parameter in each["parameters"]],
-            "Also": each["aliases"],
-        }
-        texts = [
-            each["about"],
-            *(f"{title}: {', '.join(names)}." for title, names in details.items() if names),
-        ]
-        lines += textwrap.wrap(
-            " ".join(texts), width, initial_indent="    ", subsequent_indent="    "
-        )
+    width = min(shutil.get_terminal_size().columns, 100)
+    lines = []
+    for name, metric in metrics.items():
+        traits = [metric["inputs"]]
+        if metric["direction"] != "neither":
+            traits.append(f"{metric['direction']} is better")
+        if metric["memory"] == "rows":
+            traits.append("keeps rows")
+        lines.append(f"{name}  ({', '.join(traits)})")
+        about = metric["about"]
+        if parameters := [parameter["name"] for parameter in metric["parameters"]]:
+            about += f" Parameters: {', '.join(parameters)}."
+        if metric["aliases"]:
+            about += f" Also: {', '.join(metric['aliases'])}."
+        lines += textwrap.wrap(about, width, initial_indent="    ", subsequent_indent="    ")
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""What each reader makes of a file: pieces that can be read at the same time."""
+"""The records that all readers share. A reader cuts a file into pieces, which yield batches."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _TEXT = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a text file is written. What is `None` is found from the file."""
+    """How a text file is written. A delimiter or decimal mark of `None` is detected."""
 
     delimiter: str | None = None
     decimal: str | None = None
@@ -28,25 +28,27 @@ class Dialect:
         if self.delimiter is not None and not (
             len(self.delimiter.encode()) == 1 and self.delimiter not in '\0\r\n"'
         ):
-            raise ValueError(f"delimiter must be one ASCII character, not {self.delimiter!r}")
+            raise ValueError(f"delimiter= must be one ASCII character, not {self.delimiter!r}")
         if self.thousands is not None and (
             len(self.thousands) != 1 or self.thousands == self.decimal
         ):
-            raise ValueError("thousands must be one character other than the decimal mark")
+            raise ValueError("thousands= must be one character other than the decimal mark")
         try:
             "".encode(self.encoding)
         except LookupError:
-            raise ValueError(f"unknown encoding {self.encoding!r}") from None
+            raise ValueError(
+                f"unknown encoding {self.encoding!r}; pass encoding='cp1252', for example"
+            ) from None
 
 
-class Wanted(NamedTuple):
-    """The columns to read.
+class WantedColumns(NamedTuple):
+    """The columns to read from a file.
 
     Attributes:
-        required: Those that a file must have.
-        optional: Those that its folders supply unless it has them.
-        keys: Those among both that name slices or queries.
-        labels: Those among both that may hold classes.
+        required: The columns that the file must have.
+        optional: The columns that folders such as `day=3` supply, unless the file has them.
+        keys: The required or optional columns that name slices or queries.
+        labels: The required or optional columns that may hold classes.
     """
 
     required: list[str]
@@ -54,27 +56,31 @@ class Wanted(NamedTuple):
     keys: list[str]
     labels: list[str]
 
-    def among(self, names: Sequence[str]) -> list[str]:
-        """Those to read from a file with these columns."""
+    def select_from(self, names: Sequence[str]) -> list[str]:
+        """Returns the columns to read from a file whose columns are `names`.
+
+        Raises `ValueError` if a required column is missing, or a wanted name is not unique.
+        """
         for name in self.required:
             one_of(name, names, "column")
         found = [*self.required, *(name for name in self.optional if name in names)]
         for name in found:
             if names.count(name) > 1:
-                raise ValueError(f"several columns are called {name!r}")
+                raise ValueError(f"several columns are called {name!r}; rename all but one")
         return found
 
 
 class Batch(NamedTuple):
-    """Some rows of a file.
+    """Consecutive rows of a file.
 
     Attributes:
         columns: Arrow arrays by name.
-        dialect: How numbers are written in those that hold text.
+        rows: The number of rows.
+        dialect: How numbers are written in the columns that hold text.
         skipped: How many empty rows were left out.
-        untyped: The columns whose text may stand for anything, as in a CSV file.
-        mixed: For a column of text where the file also has other values, the first row to show it.
-        options: The names of the options for text files that its reader takes.
+        untyped: The columns whose text may stand for any type, as in a CSV file.
+        mixed: For each JSON column that mixes text and other values, the first row that shows it.
+        options: The fields of `Dialect` that this file's reader uses.
     """
 
     columns: dict[str, Any]
@@ -86,40 +92,50 @@ class Batch(NamedTuple):
     options: tuple[str, ...] = ()
 
     def is_typed_text(self, name: str) -> bool:
+        """Returns whether the file itself declares the column to be text, as Parquet can."""
         return name not in self.untyped and is_text(self.columns[name])
 
 
 def is_text(column: Any) -> bool:
-    """Whether an Arrow array holds strings or bytes, in a dictionary or not."""
+    """Returns whether an Arrow array holds strings or bytes, dictionary-encoded or not."""
     return (column.type.value_type if pa.types.is_dictionary(column.type) else column.type) in _TEXT
 
 
 class Piece(NamedTuple):
-    """`read` may be called more than once. `reached` is about how far into the file it ends."""
+    """A part of a file that a thread can decode independently of the other parts.
+
+    Attributes:
+        read: Yields the batches of the piece. It may be called more than once.
+        end_offset: Roughly the byte at which the piece ends, for the progress bar, or 0 if unknown.
+    """
 
     read: Callable[[], Iterator[Batch]]
-    reached: int
+    end_offset: int
 
 
 class FileRowError(RowError):
-    """A row of the `file` cannot be used. Its `argument` is the column, if the fault is in one.
+    """A row of `file` cannot be used. `argument` is the column at fault, or empty.
 
-    `row` counts from 0 within the file, and the message counts from 1, as editors do.
+    `row` counts from 0 within the file. The message counts from 1, as editors do.
     """
 
     def __init__(self, file: str, argument: str, row: int, problem: str) -> None:
         super().__init__(argument, row, problem)
-        self.file, self.args = file, (file, *self.args)
+        self.file = file
+        self.args = (file, *self.args)
 
     def __str__(self) -> str:
         column = f", column {self.argument!r}" if self.argument else ""
         return f"{self.file}, row {self.row + 1}{column}: {self.problem}"
 
 
-def batch_of(table: Any, dialect: Dialect, skipped: int = 0) -> Batch:
-    """From an Arrow table or record batch."""
-    whole = (c.combine_chunks() if getattr(c, "num_chunks", 1) != 1 else c for c in table.columns)
-    arrays = (each.chunk(0) if hasattr(each, "chunk") else each for each in whole)
-    return Batch(
-        dict(zip(table.column_names, arrays, strict=True)), table.num_rows, dialect, skipped
-    )
+def batch_from_arrow(table: Any, dialect: Dialect, skipped: int = 0) -> Batch:
+    """Returns an Arrow table or record batch as a `Batch`."""
+    columns = dict(zip(table.column_names, map(_as_one_array, table.columns), strict=True))
+    return Batch(columns, table.num_rows, dialect, skipped)
+
+
+def _as_one_array(column: Any) -> Any:
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

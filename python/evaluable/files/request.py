@@ -1,4 +1,4 @@
-"""Which columns are scored, and by which metrics."""
+"""Says which columns are scored by which metrics, and turns a batch into their arguments."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,8 +12,8 @@ from evaluable._errors import RowError
 from evaluable.data.columns import Column
 from evaluable.data.keys import INFERRED, Key, Keys
 from evaluable.data.layout import KINDS, Layout, LayoutName
-from evaluable.files import class_columns, labels, values
-from evaluable.files.pieces import Batch, Dialect, Wanted, is_text
+from evaluable.files import class_columns, labels, numeric
+from evaluable.files.pieces import Batch, Dialect, WantedColumns, is_text
 from evaluable.files.spellings import SpellingsByColumn
 from evaluable.metrics.defaults import defaults_for_batch
 from evaluable.metrics.measure import BuiltInMeasure, Measure, as_measures
@@ -22,13 +22,16 @@ from evaluable.metrics.stream import Stream
 
 @dataclass(frozen=True)
 class Request:
-    """What the caller asked for, and once it is `settled` what follows from the first rows.
+    """What the caller asked for. `settled` adds what follows from the first rows.
+
+    Attributes that are not listed here are the keywords of `score_files`.
 
     Attributes:
-        columns: The names for each keyword of `Accumulator.update`.
-        text: The columns of delimited files and of folders that are text as it is written.
-        has_text_truth: Whether the first rows give the truth the type of text.
-        ignores_word: Whether `ignore` is a word, and the first rows have numbers beside it.
+        columns: The column names for each role. A role is a keyword of `Accumulator.update`.
+        measures: The metrics, or `None` until the first rows have chosen the defaults.
+        text: The columns of delimited files and of folders to read as text, exactly as written.
+        has_text_truth: Whether the first file declares the truth to be text.
+        ignores_word: Whether `ignore` is a word while the other true labels are numbers.
     """
 
     columns: dict[str, list[str]]
@@ -47,6 +50,7 @@ class Request:
 
     @cached_property
     def _reads_values(self) -> bool:
+        """Whether the truth holds quantities, and not classes, for every metric."""
         if not self.measures:
             return self.layout == "quantities"
         return all(each.reads_values for each in self.measures)
@@ -65,33 +69,34 @@ class Request:
 
     @property
     def _kinds(self) -> list[str]:
+        """The kinds of prediction that were given, such as "prob"."""
         return [kind for kind in KINDS if kind in self.columns]
 
-    def wanted(self, supplied: Iterable[str]) -> Wanted:
-        """Of a file whose folders supply some columns."""
+    def wanted(self, supplied: Iterable[str]) -> WantedColumns:
+        """Returns the columns to read from a file whose folders supply the columns `supplied`."""
         names = dict.fromkeys(name for names in self.columns.values() for name in names)
         optional = [name for name in supplied if name in names]
         required = [name for name in names if name not in optional]
-        return Wanted(required, optional, self.key_columns, self.label_columns)
+        return WantedColumns(required, optional, self.key_columns, self.label_columns)
 
     @cached_property
-    def _named(self) -> labels.Named:
-        return labels.named(self.classes, self.positive, self.has_text_truth)
+    def _stated(self) -> labels.StatedLabels:
+        return labels.stated_labels(self.classes, self.positive, self.has_text_truth)
 
     @cached_property
     def _ignored(self) -> Any:
-        """The ignored label as the file holds it."""
+        """The ignored label, in the type in which the file's labels are read."""
         if self.ignores_word:
             return labels.IGNORED_WORD
-        is_text = bool(self._named.texts) or (self.has_text_truth and self.classes is None)
-        return labels.named(None, self.ignore, is_text and not self._reads_values).positive
+        is_text = bool(self._stated.texts) or (self.has_text_truth and self.classes is None)
+        return labels.stated_labels(None, self.ignore, is_text and not self._reads_values).positive
 
-    def accumulator(self, seed: int) -> Stream:
-        classes, positive = self._named.classes, self._named.positive
+    def new_stream(self, seed: int) -> Stream:
+        """Returns an empty stream of the metrics. `seed` fixes its bootstrap resamples."""
         return Stream(
             self.measures or (),
-            classes,
-            positive,
+            self._stated.classes,
+            self._stated.positive,
             ignore=self._ignored,
             layout=self.layout,
             ci=self.ci,
@@ -101,51 +106,57 @@ class Request:
 
     def _column(self, role: str, name: str, batch: Batch, spellings: SpellingsByColumn) -> Column:
         if role in ("by", "query"):
-            read = labels.keys if role == "by" else labels.queries
+            read = labels.slice_keys if role == "by" else labels.query_keys
             return read(batch, name, spellings[name])
         if self._holds_labels(role):
-            return labels.labels(batch, name, self._named, spellings[spellings.LABELS])
-        column = values.numbers(batch.columns[name], name, batch.dialect)
+            return labels.class_labels(batch, name, self._stated, spellings[spellings.LABELS])
+        column = numeric.numbers(batch.columns[name], name, batch.dialect)
         if column.shape[1:] > (1,) and len(self.columns[role]) > 1:
             raise ValueError(f"{name!r} holds a list in each row, so it must be the only column")
         return column
 
-    def _without_word(self, batch: Batch) -> Batch:
+    def _without_ignored_word(self, batch: Batch) -> Batch:
         if not self.ignores_word:
             return batch
-        truth, response = self.columns["y_true"][0], self.columns.get("response", [])
+        truth = self.columns["y_true"][0]
+        response = self.columns.get("response", [])
         return labels.with_word_as_number(self.ignore, batch, truth, response)
 
     def arguments(self, batch: Batch, spellings: SpellingsByColumn) -> dict[str, Any]:
-        """Returns those of `Accumulator.update`. Raises `RowError` with the name of a column."""
+        """Returns a batch as arguments of `Accumulator.update`, and records its `spellings`.
+
+        Raises `RowError`, with the column's name, for a value that cannot be read.
+        """
         found: dict[str, Any] = {}
-        batch = self._without_word(batch)
+        batch = self._without_ignored_word(batch)
         for role, names in self.columns.items():
             columns: list[Any] = [self._column(role, name, batch, spellings) for name in names]
             if role == "by":
                 found[role] = Keys(
                     Key(name, INFERRED, each) for name, each in zip(names, columns, strict=True)
                 )
+            elif len(columns) == 1:
+                found[role] = columns[0]
             else:
-                found[role] = (
-                    columns[0] if len(columns) == 1 else np.vstack([each.T for each in columns]).T
-                )
+                found[role] = np.vstack([each.T for each in columns]).T
         return found
 
     def update(self, stream: Stream, arguments: dict[str, Any]) -> None:
-        """Adds a batch. Raises `RowError` with the name of a column."""
+        """Adds a batch to the stream. A `RowError` names the file's column, not the role."""
         try:
             stream.update(**arguments)
         except RowError as error:
-            problem, column = error.problem, arguments.get(error.argument)
+            problem = error.problem
+            column = arguments.get(error.argument)
             is_label = self._holds_labels(error.argument) and isinstance(column, np.ndarray)
             if is_label and (np.nan_to_num(np.asarray(column)[error.row]) % 1).any():
+                # A fractional label suggests that the task is regression.
                 problem += ", or for quantities pass metrics="
             names = self.columns.get(error.argument, [error.argument])
             raise RowError(", ".join(names), error.row, problem) from None
 
     def options_used(self, batch: Batch) -> set[str]:
-        """Returns the options for text files that have a say in how this batch is read."""
+        """Returns the fields of `Dialect` that affect how this batch is read."""
         used = set(batch.options)
         for name, column in batch.columns.items():
             if name not in self.key_columns and is_text(column):
@@ -159,15 +170,15 @@ class Request:
         names_labels = any(it is not None for it in (self.classes, self.positive, self.ignore))
         return self.measures is None or has_matrix or names_labels or len(self._kinds) > 1
 
-    def settled(self, first: Batch) -> "Request":
-        """Returns it with the metrics, classes and layout that follow from the first rows.
+    def settled(self, first: Batch) -> Request:
+        """Returns a copy with the metrics, classes and layout that follow from the first rows.
 
         Raises:
-            ValueError: If they leave the classes open, or show an argument to have no effect.
+            ValueError: If the rows leave the classes open, or show that an argument has no effect.
         """
         name, *others = self.columns["y_true"]
-        is_word = bool(labels.named(None, self.ignore, False).texts)
-        may_be_numbers = is_word and not others and not self._named.texts
+        ignore_is_word = bool(labels.stated_labels(None, self.ignore, has_text_truth=False).texts)
+        may_be_numbers = ignore_is_word and not others and not self._stated.texts
         ignores_word = may_be_numbers and labels.has_numbers_beside(self.ignore, first, name)
         request = replace(
             self,
@@ -185,16 +196,16 @@ class Request:
             request = request.with_defaults(given)
         request.require_all_used()
         if has_matrix:
-            # The pieces of a file are scored apart, and must all be read as the first is.
-            stream = replace(request, ci=False, n_resamples=None).accumulator(0)
+            # Pieces are scored independently, so they must all be told the first one's layout.
+            stream = replace(request, ci=False, n_resamples=None).new_stream(0)
             request.update(stream, request.arguments(first, SpellingsByColumn()) | {"by": None})
             request = replace(request, layout=stream.layout)
         if len(self._kinds) > 1:
             request.require_predictions_read(request.arguments(first, SpellingsByColumn()))
         return request
 
-    def with_defaults(self, given: dict[str, Any]) -> "Request":
-        """Returns it with the metrics for these arguments of a first batch."""
+    def with_defaults(self, given: dict[str, Any]) -> Request:
+        """Returns a copy with the default metrics for the arguments of the first batch."""
         columns = {role: given[role] for role in (*KINDS, "query") if role in given}
         if "response" in columns:
             columns["response"] = _as_integers(columns["response"])
@@ -202,23 +213,24 @@ class Request:
             given["y_true"],
             columns,
             Layout(self.layout),
-            classes=self._named.classes,
-            positive=self._named.positive,
+            classes=self._stated.classes,
+            positive=self._stated.positive,
             ignore=self._ignored,
         )
         return replace(self, measures=as_measures(defaults.names))
 
     def _paired_columns(self) -> dict[str, list[str]]:
-        """Returns the columns so that those of one label, by their names, are in one place."""
+        """Returns the columns, reordered so that each label's truth and prediction line up."""
         columns = dict(self.columns)
         if any(len(columns[kind]) == 1 for kind in self._kinds):
-            columns["y_true"] = class_columns.by_number(columns["y_true"])
+            columns["y_true"] = class_columns.sorted_by_number(columns["y_true"])
         for kind in self._kinds:
-            truth, names = columns["y_true"], columns[kind]
+            truth = columns["y_true"]
+            names = columns[kind]
             if len(truth) == 1:
-                columns[kind] = class_columns.by_number(names)
+                columns[kind] = class_columns.sorted_by_number(names)
             elif len(names) > 1:
-                columns[kind] = class_columns.paired(truth, names)
+                columns[kind] = class_columns.in_order_of_truth(truth, names)
         if columns != self.columns and self.classes is not None:
             raise ValueError(
                 "by their names, the columns of the truth and the predictions are in different "
@@ -235,7 +247,10 @@ class Request:
             if len(self.columns.get(kind, ())) > 1
         ]
         if any(each != found[0] for each in found):
-            raise ValueError("the predictions do not name the same classes in the same order")
+            raise ValueError(
+                "the kinds of prediction do not name the same classes in the same order; "
+                "list the columns of each in one order"
+            )
         return found[0] if found else None
 
     def require_all_used(self) -> None:
@@ -246,37 +261,40 @@ class Request:
             m.native.inputs if isinstance(m, BuiltInMeasure) else "any" for m in self.measures
         }
         unused = self._kinds if inputs == {"truth"} else []
-        # Intervals draw whole queries, whatever the metric.
+        # Intervals resample whole queries, so they use the column whatever the metric.
         if "query" in self.columns and "lists" not in inputs and not self.ci:
             unused.append("query")
         if self._reads_values:
             stated = {"classes": self.classes, "positive": self.positive}
             unused += [name for name, value in stated.items() if value is not None]
         if unused:
-            raise _unused(unused[0])
+            raise _unused_argument_error(unused[0])
 
     def require_predictions_read(self, given: dict[str, Any]) -> None:
-        """Raises `ValueError` for a kind of prediction that every metric passes over for another.
+        """Raises `ValueError` for a kind of prediction that no metric reads.
 
-        A metric shows which it reads by refusing NaN there.
+        Each kind is replaced by NaN in turn. If no metric refuses the NaN, none reads that kind.
         """
         given = {role: each for role, each in given.items() if role not in ("by", "sample_weight")}
         plain = replace(self, ci=False, n_resamples=None)
         for kind in self._kinds:
             shape = len(given[kind]) if isinstance(given[kind], Coded) else given[kind].shape
             try:
-                plain.accumulator(0).update(**given | {kind: np.full(shape, np.nan)})
+                plain.new_stream(0).update(**given | {kind: np.full(shape, np.nan)})
             except ValueError:
                 continue
-            raise _unused(kind)
+            raise _unused_argument_error(kind)
 
 
-def _unused(argument: str) -> ValueError:
+def _unused_argument_error(argument: str) -> ValueError:
     return ValueError(f"no metric uses {argument}=; leave it out, or add a metric that does")
 
 
 def _as_integers(column: Column) -> Column:
-    """A file's floats need not be quantities: text has no types, and Spark's labels are floats."""
+    """Returns a column of whole floats as integers, and any other column unchanged.
+
+    Floats in a file need not be quantities: text has no types, and Spark writes labels as floats.
+    """
     if isinstance(column, Coded) or column.dtype.kind != "f":
         return column
     with np.errstate(invalid="ignore"):

@@ -1,4 +1,4 @@
-"""`score_files` and `merge_states`."""
+"""The entry points for files: `score_files` and `merge_states`."""
 
 import os
 from collections import Counter
@@ -10,48 +10,57 @@ from evaluable import _core
 from evaluable._checks import checked_seed, listed_classes, one_of
 from evaluable._progress import Progress
 from evaluable.data.layout import LayoutName
-from evaluable.files import pipeline, states
-from evaluable.files.conclusion import Outputs, checked_outputs, concluded
-from evaluable.files.paths import Paths, expanded
+from evaluable.files import local_scoring, states
+from evaluable.files.duplicates import ALLOW_DUPLICATES_HINT
+from evaluable.files.outputs import Outputs, checked_outputs, finish
+from evaluable.files.paths import Paths, expand_paths
 from evaluable.files.pieces import Dialect
 from evaluable.files.request import Request
-from evaluable.files.shards import IF_MEANT
-from evaluable.files.sources import Source, copies, folders_of_text, sources_of
+from evaluable.files.sources import (
+    Source,
+    identical_files,
+    nonempty_sources,
+    text_partition_columns,
+)
 from evaluable.metrics.measure import BuiltInMeasure, Metrics, as_measures
 from evaluable.storage.files import PathLike
 
-Names = str | Iterable[str] | None
+type Names = str | Iterable[str] | None
 
 
-def _names(argument: str, given: str | Iterable[str]) -> list[str]:
+def _column_names(argument: str, given: str | Iterable[str]) -> list[str]:
     names = [given] if isinstance(given, str) else list(given)
-    if (
-        not names
-        or not all(isinstance(name, str) for name in names)
-        or len(set(names)) < len(names)
-    ):
-        raise ValueError(f"{argument} needs the names of distinct columns, not {names!r}")
+    are_text = all(isinstance(name, str) for name in names)
+    if not names or not are_text or len(set(names)) < len(names):
+        raise ValueError(f"{argument}= needs the names of distinct columns, not {names!r}")
     return names
 
 
 def _require_no_copies(request: Request, sources: list[Source]) -> None:
-    for first, copy in () if request.allow_duplicates else copies(sources):
-        # The parts of no rows that a job writes are all alike.
-        if pipeline.has_rows(request, first):
+    """Raises `ValueError` if two files have the same bytes, unless duplicates are allowed."""
+    if request.allow_duplicates:
+        return
+    for first, copy in identical_files(sources):
+        # Jobs write identical files for parts without rows, which do no harm.
+        if local_scoring.has_rows(request, first):
             raise ValueError(
-                f"{copy.name} is a copy of {first.name}, so its rows would count twice; {IF_MEANT}"
+                f"{copy.name} is a copy of {first.name}, so its rows would count twice; "
+                f"{ALLOW_DUPLICATES_HINT}"
             )
 
 
 def _shards_in(state: str | None) -> dict[str, str]:
-    """Returns the names by digest of those in a state that is about to be replaced."""
+    """Returns the names of the files in an existing saved state, by digest."""
     if state and os.path.isfile(state) and os.path.getsize(state):
         return states.load(state).shards.by_bytes
     return {}
 
 
 def _require_no_shard_lost(state: str | None, sources: list[Source]) -> None:
-    """A file that is scored again, under its name or with its bytes, is not lost."""
+    """Raises `ValueError` if overwriting the state would drop a file that it holds.
+
+    A file is not dropped if it is scored again, under the same name or with the same bytes.
+    """
     if not (old := _shards_in(state)):
         return
     digests = {source.digest() for source in sources if source.size}
@@ -64,6 +73,7 @@ def _require_no_shard_lost(state: str | None, sources: list[Source]) -> None:
 
 
 def _require_dialect_used(dialect: Dialect, scored: states.Scored) -> None:
+    """Raises `ValueError` for an option for text files that affected none of the files."""
     for name, default in vars(Dialect()).items():
         value = getattr(dialect, name)
         if scored.rows and value != default and name not in scored.options_used:
@@ -104,47 +114,70 @@ def score_files(
     backend: Any = "auto",
     progress: bool | None = None,
 ) -> dict[str, Any]:
-    """The metrics of Parquet, Arrow, CSV, TSV or JSON Lines files, which may be gzipped.
+    """Scores files of predictions, without loading them into memory at once.
+
+    It reads Parquet, Arrow, CSV, TSV and JSON Lines, gzipped or not, and detects the format from
+    the content. It needs pyarrow. The command `evaluable score` does the same in a shell.
 
     Args:
-        paths: Files, folders or patterns such as "preds/*.parquet". "-" is standard input.
-        truth: The column of true labels or values.
-        response: The column of predicted ones. `prob`, `logits` and `score` are as for
-            `Accumulator.update`, and each may be a list with a column for each class.
-        weight: The column of weights.
-        by: Columns to slice by, which adds a data frame under "slices". A folder such as `day=3`
-            is a column.
-        query: The column of queries, for ranking metrics.
-        metrics: By default, some that suit the columns.
-        classes: The class of each column of predictions, unless their names say so.
-        positive: The positive class. For 0/1, -1/1 and true/false it is 1 or true.
-        ignore: A true label that no metric scores.
-        layout: What the truth holds, as for `Accumulator`.
-        ci: Adds `<id>_lower` and `<id>_upper`, at `confidence` (0.95), and `<id>_method`: a closed
-            form where there is one, and else the bootstrap under `seed`. With `n_resamples` all
-            are from the bootstrap.
-        report: An HTML page to write.
-        save_state: A file to write, which `merge_states` combines with others.
-        delimiter: Of a text file, if not a comma, tab, semicolon or bar.
-        decimal: Its decimal mark, where the numbers leave that open; and so `thousands`.
-        encoding: Its encoding.
-        quotes: False if quotes in it are plain text.
-        text: Columns of labels or keys in it, or of folders, to read as text just as it is written.
-        allow_duplicates: Counts the same rows twice, where a file is repeated.
-        allow_empty: Leaves out files that hold nothing but white space, gzipped or not.
-        n_jobs: The number of workers. By default, all.
-        backend: "processes", an executor or a Dask client, to score each file in a worker, which
-            must see it under the same path.
-        progress: Whether to show a bar. By default on long runs, in terminals and notebooks.
+        paths: Files, folders or patterns such as `"preds/*.parquet"`. `"-"` is standard input.
+        truth: The column of true labels or values, or a list with a column for each label.
+        response: The column of predicted labels or values.
+        prob: The column of the positive class's probability, or a list with a column for each
+            class. One column of lists works too.
+        logits: The same as `prob`, for log-odds.
+        score: The same as `prob`, for any score that is higher for a likelier class.
+        weight: The column of row weights.
+        by: The columns to slice by. A folder such as `day=3` counts as a column.
+        query: The column that says which query each row belongs to, for ranking metrics.
+        metrics: Names of metrics, or `ev.msr` objects. By default the first rows choose metrics
+            that suit the columns.
+        classes: The class of each column of predictions, if their names do not say so.
+        positive: The positive class. For the labels 0/1, -1/1 and false/true it is 1 or true.
+        ignore: A true label whose rows no metric scores, such as -100 for padding.
+        layout: What the truth holds, such as `"one_hot"` or `"quantities"`. See `Accumulator`.
+        ci: Whether to add confidence intervals. A metric gets a closed form if it has one, and
+            otherwise the bootstrap.
+        n_resamples: Takes every interval from this many bootstrap resamples. It needs `ci`.
+        confidence: The confidence level, by default 0.95. It needs `ci`.
+        seed: Fixes the bootstrap resamples. It needs `ci`.
+        report: The path of an HTML report to write.
+        save_state: The path of a state to write, which `merge_states` combines with others.
+        delimiter: The delimiter of a text file. A comma, tab, semicolon or bar is detected.
+        decimal: The decimal mark of a text file, if its numbers are ambiguous.
+        thousands: The thousands separator of a text file.
+        encoding: The encoding of a text file.
+        quotes: Whether `"` encloses values in a text file. Pass `False` if it is plain text.
+        text: Columns of labels or keys, in text files or folder names, to read exactly as they are
+            written, so that 007 differs from 7.
+        allow_duplicates: Whether to count the rows of a repeated file twice, instead of raising.
+        allow_empty: Whether to skip files that hold only white space, instead of raising.
+        n_jobs: The number of threads or workers. By default, all are used.
+        backend: `"processes"`, an executor or a Dask client scores each file in a worker, which
+            must see the file under the same path. By default, threads of this process do the work.
+        progress: Whether to show a progress bar. By default it shows on long runs, in terminals
+            and notebooks.
 
     Returns:
-        The value of each metric by its id, and with `by` a data frame under "slices".
+        The value of each metric by its id. `ci` adds `<id>_lower`, `<id>_upper` and `<id>_method`.
+        `by` adds a data frame under `"slices"`, with a row for each slice.
 
     Raises:
         FileNotFoundError: If a path names no file.
-        ValueError: If a file or a row cannot be read or could be read in two ways, rows would count
-            twice, a path is inside a Delta, Iceberg or Hudi table, an argument would have no
-            effect, or an output would replace an input, a file of another kind or other shards.
+        ImportError: If pyarrow is missing, or matplotlib for a report.
+        ValueError: If a file or a row cannot be read or is ambiguous, rows would count twice, a
+            path is inside a Delta, Iceberg or Hudi table, an argument would have no effect, or an
+            output would overwrite an input, a file of another kind or a state of other files. The
+            error for a bad row has the attributes `file`, `argument` (the column), `row` (counted
+            from 0) and `problem`.
+
+    Example:
+        >>> import pandas as pd
+        >>> import evaluable as ev
+        >>> frame = pd.DataFrame({"y": [0, 1, 0, 1], "p": [0.1, 0.4, 0.5, 0.8]})
+        >>> frame.to_csv("preds.csv", index=False)
+        >>> ev.score_files("preds.csv", truth="y", prob="p", metrics=["accuracy", "roc_auc"])
+        {'accuracy': 0.75, 'roc_auc': 0.75}
     """
     from evaluable.execution import placement
 
@@ -158,25 +191,29 @@ def score_files(
         "by": by,
         "query": query,
     }
-    columns = {role: _names(role, names) for role, names in roles.items() if names is not None}
+    columns = {
+        role: _column_names(states.KEYWORD_OF_ROLE.get(role, role), names)
+        for role, names in roles.items()
+        if names is not None
+    }
     for name, value in {"n_resamples": n_resamples, "confidence": confidence, "seed": seed}.items():
         if value is not None and not ci:
             raise ValueError(f"{name}= is for intervals, so it needs ci=True")
     measures = None if metrics is None else as_measures(metrics)
     if measures == []:
-        raise ValueError("metrics= names no metric")
+        raise ValueError("metrics= names no metric; leave it out to get the default metrics")
     request = Request(
-        columns,
-        measures,
-        listed_classes(classes),
-        positive,
-        Dialect(delimiter, decimal, thousands, encoding, quotes),
-        ci,
-        n_resamples,
-        frozenset(() if text is None else _names("text", text)),
-        allow_duplicates,
-        ignore,
-        layout,
+        columns=columns,
+        measures=measures,
+        classes=listed_classes(classes),
+        positive=positive,
+        dialect=Dialect(delimiter, decimal, thousands, encoding, quotes),
+        ci=ci,
+        n_resamples=n_resamples,
+        text=frozenset(() if text is None else _column_names("text", text)),
+        allow_duplicates=allow_duplicates,
+        ignore=ignore,
+        layout=layout,
     )
     for name in sorted(request.text):
         one_of(name, [*request.label_columns, *request.key_columns], "column of labels or keys")
@@ -185,23 +222,28 @@ def score_files(
     if save_state is not None and not all(
         isinstance(each, BuiltInMeasure) for each in measures or ()
     ):
-        raise ValueError("a saved state holds no code, so it takes only built-in metrics")
-    request.accumulator(seed)  # refuses bad metrics before any file is opened
+        raise ValueError(
+            "a saved state holds no code, so it takes only built-in metrics; "
+            "leave out save_state= or the custom metrics"
+        )
+    request.new_stream(seed)  # Refuses bad metrics before any file is opened.
     request.require_all_used()
-    files = expanded(paths, allow_duplicates)
+    files = expand_paths(paths, allow_duplicates)
     outputs = checked_outputs(files, confidence, report, save_state)
-    sources = sources_of(files, allow_empty)
-    request = replace(request, text=request.text | folders_of_text(sources))
+    sources = nonempty_sources(files, allow_empty)
+    request = replace(request, text=request.text | text_partition_columns(sources))
     _require_no_copies(request, sources)
     _require_no_shard_lost(outputs.state, sources)
     if backend not in ("auto", "threads"):
-        from evaluable.files import remote
+        from evaluable.files import worker_scoring
 
-        scored = remote.score(request, sources, workers, seed, save_state is not None, progress)
+        scored = worker_scoring.score(
+            request, sources, workers, seed, save_state is not None, progress
+        )
     else:
         bar = Progress(progress, sum(source.size for source in sources) >> 20 or None, "MiB")
         try:
-            scored = pipeline.score(
+            scored = local_scoring.score(
                 request,
                 sources,
                 seed=seed,
@@ -212,19 +254,19 @@ def score_files(
         finally:
             bar.close()
     _require_dialect_used(request.dialect, scored)
-    return concluded(scored, outputs)
+    return finish(scored, outputs)
 
 
-def merged(
+def load_merged(
     paths: Paths,
     confidence: float | None,
     report: PathLike | None,
     save_state: PathLike | None,
     allow_duplicates: bool,
 ) -> tuple[states.Scored, Outputs]:
-    """Returns the sum of the states, and where it is to go. Nothing has been written yet."""
-    first, *others = expanded(paths, allow_duplicates)
-    # A running total may replace itself, since the sum holds all that it did.
+    """Returns the merged states and the checked outputs, without writing anything."""
+    first, *others = expand_paths(paths, allow_duplicates)
+    # No input is protected here: a running total may replace itself, as no shard is lost.
     outputs = checked_outputs([], confidence, report, save_state)
     total = states.load(first)
     for path in others:
@@ -252,13 +294,36 @@ def merge_states(
     save_state: PathLike | None = None,
     allow_duplicates: bool = False,
 ) -> dict[str, Any]:
-    """Returns what `score_files` would for the files of all these saved states.
+    """Merges saved states, and returns the metrics of all the files behind them.
 
-    The keywords are as for `score_files`.
+    Use it to score files on different machines or days with `score_files(save_state=...)`, and
+    to combine the results later. The command `evaluable merge` does the same in a shell.
+
+    Args:
+        paths: The saved states, as files, folders or patterns such as `"*.state"`.
+        confidence: The confidence level, by default 0.95. It needs states saved with `ci=True`.
+        report: The path of an HTML report to write.
+        save_state: The path at which to save the merged state. It may be one of `paths`.
+        allow_duplicates: Whether to count a file that is in two states twice, instead of raising.
+
+    Returns:
+        What `score_files` would return for all the files together.
 
     Raises:
         FileNotFoundError: If a path names no file.
         ValueError: If a state is damaged, the states differ in columns or metrics, a file is in two
-            of them, or an output would replace anything but an earlier one that it covers.
+            of them, or an output would overwrite a file of another kind or a state of other files.
+
+    Example:
+        >>> import pandas as pd
+        >>> import evaluable as ev
+        >>> pd.DataFrame({"y": [0, 1], "p": [0.1, 0.4]}).to_csv("may.csv")
+        >>> pd.DataFrame({"y": [0, 1], "p": [0.5, 0.8]}).to_csv("june.csv")
+        >>> ev.score_files("may.csv", "y", prob="p", metrics="roc_auc", save_state="may.state")
+        {'roc_auc': 1.0}
+        >>> ev.score_files("june.csv", "y", prob="p", metrics="roc_auc", save_state="june.state")
+        {'roc_auc': 1.0}
+        >>> ev.merge_states(["may.state", "june.state"])
+        {'roc_auc': 0.75}
     """
-    return concluded(*merged(paths, confidence, report, save_state, allow_duplicates))
+    return finish(*load_merged(paths, confidence, report, save_state, allow_duplicates))

@@ -1,4 +1,4 @@
-"""Which spellings stand for one key or label, and whether a file leaves that open."""
+"""Decides which spellings, such as 7 and 7.0, are one key or label, and detects ambiguous ones."""
 
 import math
 import re
@@ -11,9 +11,11 @@ from typing import Any
 
 from evaluable.data.keys import is_plain_number, number_label
 
-MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"]
-MISSING += ["#div/0!", "#value!", "#ref!", "#name?", "#num!"]
+# What tools write for a missing value, in lower case. The second line is spreadsheet errors.
+MISSING_WORDS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"]
+MISSING_WORDS += ["#div/0!", "#value!", "#ref!", "#name?", "#num!"]
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,30}", re.ASCII)
+# Matches 7 and 7.0, but not 7.000, which may be seven thousand.
 _WHOLE = re.compile(rf"({_INTEGER.pattern})([.,](?!000$)0+)?", re.ASCII)
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.0+|(\.\d*[1-9])0*)?", re.ASCII)
 _ZONED_TIME = re.compile(_TIME.pattern + r"(Z|[-+]\d\d(?::?\d\d)?)", re.ASCII)
@@ -28,7 +30,10 @@ def _decoded(value: Any) -> str:
 
 
 def loose_key(value: Any) -> Key:
-    """For a cell that has no type: 7 for "7" and "7.0", but "007" as it is. Nothing is `None`."""
+    """Returns the key of a cell that has no type, or `None` if the cell is empty.
+
+    "7" and "7.0" both give 7, but "007" stays text.
+    """
     if isinstance(value, float):
         if math.isnan(value):
             return None
@@ -47,16 +52,17 @@ def _in_utc(key: Key) -> Key:
         day, time, fraction, zone = found.groups("")
         with suppress(ValueError, OverflowError):
             instant = datetime.fromisoformat(f"{day} {time}{zone}").astimezone(UTC)
-            # Python writes six decimals, and pandas nine if it has to.
-            fraction = fraction and fraction.ljust(7 if len(fraction) <= 7 else 10, "0")
+            if fraction:
+                # Python writes six decimals after the point, and pandas nine if it has to.
+                fraction = fraction.ljust(7 if len(fraction) <= 7 else 10, "0")
             return f"{instant.replace(tzinfo=None)}{fraction}+00:00"
     return key
 
 
 def exact_key(value: Any) -> Key:
-    """For a value that has a type. Distinct values of one type have distinct keys.
+    """Returns the key of a value that has a type. Distinct values of one type have distinct keys.
 
-    The text "7" has the key 7, so that it meets the 7 of another file.
+    The text "7" has the key 7, so that it matches the number 7 in another file.
     """
     if isinstance(value, Decimal):
         value = str(number_label(value))
@@ -70,15 +76,17 @@ def exact_key(value: Any) -> Key:
 
 @dataclass
 class Spellings:
-    """What has been met of some columns that share their keys, such as the truth and the response.
+    """How the keys of a column, or the labels of the truth and the response, were spelled so far.
+
+    Saved states store these fields under their names.
 
     Attributes:
-        first: The first spelling of each key that may be spelled in several ways.
-        clash: Two spellings of one key, once there are such.
-        may_be_codes: Whether two spellings could be meant to differ.
-        is_text: Whether a file gave them the type of text.
-        loosened: A cell whose key is spelled otherwise, as 1.0 is.
-        respelled: A value to which states of version 1 gave another key.
+        first: The first spelling of each key that can be spelled in several ways.
+        clash: Two different spellings of one key, or empty if none were seen.
+        may_be_codes: Whether the column may hold codes, where 007 and 7 are meant to differ.
+        is_text: Whether some file declares the column to be text.
+        loosened: An untyped cell that differs from its key, as 1.0 does from 1.
+        respelled: A value that has a different key in states of format version 1.
     """
 
     first: dict[str, str] = field(default_factory=dict)
@@ -89,12 +97,14 @@ class Spellings:
     respelled: str | None = None
 
     def note(self, key: str, spelling: str) -> None:
+        """Records one spelling of a key, and a clash if it differs from the first."""
         if (first := self.first.setdefault(key, spelling)) != spelling and not self.clash:
             self.clash = [first, spelling]
 
     def read_loosely(self, text: str | None) -> Key:
-        """Returns the key of a cell that has no type."""
-        key = _in_utc(as_spelled := loose_key(text))
+        """Returns the key of a cell that has no type, and records its spelling."""
+        as_spelled = loose_key(text)
+        key = _in_utc(as_spelled)
         if key != as_spelled:
             self.respelled = self.respelled or text
         if text and key is not None and str(key) != unicodedata.normalize("NFC", text.strip()):
@@ -103,7 +113,7 @@ class Spellings:
             self.note(str(key), text.strip())
         elif isinstance(key, str) and not self.may_be_codes:
             # Among numbers 1.0 is 1, but among versions or names it need not be.
-            self.may_be_codes = not (key.lower() in MISSING or is_plain_number(key))
+            self.may_be_codes = not (key.lower() in MISSING_WORDS or is_plain_number(key))
         return key
 
     def read_exactly(self, value: Any) -> Key:
@@ -113,7 +123,7 @@ class Spellings:
             self.respelled = None if key == loose_key(value) else str(value)
         return key
 
-    def merge(self, other: "Spellings") -> None:
+    def merge(self, other: Spellings) -> None:
         for key, spelling in other.first.items():
             self.note(key, spelling)
         self.clash = self.clash or other.clash
@@ -124,17 +134,18 @@ class Spellings:
 
 
 class SpellingsByColumn(dict[str, Spellings]):
-    """Labels are under `LABELS`, and keys under the name of their column."""
+    """The spellings of each column of keys by its name, and those of all labels under `LABELS`."""
 
     LABELS = ""
 
     def __missing__(self, name: str) -> Spellings:
         return self.setdefault(name, Spellings())
 
-    def merge(self, other: "SpellingsByColumn") -> None:
-        """Adds those of `other`. Raises `ValueError` if two spellings may or may not differ."""
+    def merge(self, other: SpellingsByColumn) -> None:
+        """Adds the spellings of `other`. Raises `ValueError` if two could be one key or two."""
         for name, theirs in other.items():
-            (mine := self[name]).merge(theirs)
+            mine = self[name]
+            mine.merge(theirs)
             if mine.is_text and mine.loosened:
                 raise ValueError(
                     f"{name!r} is text in one file, so {mine.loosened!r} in another could be text "

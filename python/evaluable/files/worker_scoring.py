@@ -1,4 +1,4 @@
-"""Scores each file as an item of any backend."""
+"""Scores each file in a worker of a backend: processes, an executor or a Dask client."""
 
 import os
 import threading
@@ -10,25 +10,28 @@ from evaluable.execution import placement
 from evaluable.execution.native_threads import share_of_cores
 from evaluable.execution.work import Traits, Work
 from evaluable.execution.workers import workers_for
-from evaluable.files import pipeline
+from evaluable.files import local_scoring
 from evaluable.files.request import Request
 from evaluable.files.sources import Source
 from evaluable.files.states import Scored
 
 
 class _Files(Work[int, Scored]):
-    """An item is the position of a file."""
+    """The work of scoring files. An item is the index of a file in `paths`."""
 
     traits = Traits(gains_from_threads=True)
 
     def __init__(self, request: Request, paths: list[str], seed: int, identify: bool) -> None:
-        self._request, self._paths, self._seed, self._identify = request, paths, seed, identify
+        self._request = request
+        self._paths = paths
+        self._seed = seed
+        self._identify = identify
 
     def describe(self, item: int) -> str:
         return self._paths[item]
 
     def run(self, item: int) -> Scored:
-        return pipeline.score(
+        return local_scoring.score(
             self._request,
             [Source(self._paths[item])],
             seed=derive_seed(self._seed, item),
@@ -46,25 +49,26 @@ def score(
     identify: bool,
     progress: bool | None,
 ) -> Scored:
+    """Returns the merged result of all sources, as `local_scoring.score` does."""
     for source in sources:
-        if source.path == "-" or not os.path.isfile(source.path):
-            raise ValueError(f"workers cannot read {source.name}; leave out backend=")
-    request = pipeline.settled(request, sources)
-    total, early, merged, merging = (
-        Scored(request.accumulator(seed), request.columns),
-        dict[int, Scored](),
-        0,
-        threading.Lock(),
-    )
+        if not source.is_regular_file:
+            raise ValueError(
+                f"workers cannot read {source.name}, which is a pipe; leave out backend="
+            )
+    request = local_scoring.settled(request, sources)
+    total = Scored(request.new_stream(seed), request.columns)
+    unmerged: dict[int, Scored] = {}
+    merged = 0
+    lock = threading.Lock()
 
-    def keep(number: int, scored: Scored) -> None:
-        """Merges in order, as soon as it can, so that few states are held at once."""
+    def merge_in_order(number: int, scored: Scored) -> None:
+        """Merges each result as soon as all earlier ones have come, so that few are held."""
         nonlocal merged
-        with merging:
-            early[number] = scored
-            while merged in early:
+        with lock:
+            unmerged[number] = scored
+            while merged in unmerged:
                 try:
-                    total.merge(early.pop(merged), request.allow_duplicates)
+                    total.merge(unmerged.pop(merged), request.allow_duplicates)
                 except ValueError as error:
                     raise ValueError(f"{sources[merged].name}: {error}") from None
                 merged += 1
@@ -75,5 +79,5 @@ def score(
         closing(Progress(progress, len(paths), "file")) as bar,
         workers_for(_Files(request, paths, seed, identify), where, len(paths)) as workers,
     ):
-        workers.run_round(range(len(paths)), keep)
+        workers.run_round(range(len(paths)), merge_in_order)
     return total

@@ -1,4 +1,4 @@
-"""Turns what has been scored into values, a report and a saved state."""
+"""Turns the scored rows into the outputs: metric values, a report and a saved state."""
 
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from evaluable.storage.outputs import writable
 
 
 class Outputs(NamedTuple):
-    """The level of intervals, and the paths to write."""
+    """The confidence level of intervals, and the paths of the report and the state to write."""
 
     confidence: float
     report: str | None
@@ -22,7 +22,10 @@ class Outputs(NamedTuple):
 def checked_outputs(
     inputs: list[str], confidence: float | None, report: PathLike | None, state: PathLike | None
 ) -> Outputs:
-    """Raises `ValueError` for a path that cannot be written. Call it before the work."""
+    """Returns the outputs, or raises `ValueError` if a path must not or cannot be written.
+
+    Call it before scoring, so that a bad path wastes no work.
+    """
     level = checked_confidence(0.95 if confidence is None else confidence)
     state = None if state is None else writable(state, STATE, inputs)
     if report is None:
@@ -34,7 +37,7 @@ def checked_outputs(
 
 
 def _slices(scored: Scored, confidence: float) -> Slices:
-    """With the keys as text where a file gave them that type."""
+    """Returns the metrics of each slice. Keys stay text if a file gave them that type."""
     found = scored.stream.slice_values(confidence if scored.stream.native.has_intervals else None)
     fields = list(found.fields)
     for at, (name, _) in enumerate(found.fields):
@@ -45,8 +48,8 @@ def _slices(scored: Scored, confidence: float) -> Slices:
     return found
 
 
-def concluded(scored: Scored, outputs: Outputs) -> dict[str, Any]:
-    """Writes the outputs, and returns the values."""
+def finish(scored: Scored, outputs: Outputs) -> dict[str, Any]:
+    """Writes the state and the report, and returns the value of each metric by its id."""
     stream = scored.stream
     if scored.skipped:
         logger().warning("%d rows with nothing in any field were left out", scored.skipped)
