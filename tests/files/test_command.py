@@ -117,6 +117,8 @@ def test_gates(run, line, failure):
         ("merge f.csv", "not a state; merge only files that --save-state wrote"),
         ("score f.csv --truth y,y", "--truth needs the names of distinct columns"),
         (f"{SCORE} --n-jobs 0", "--n-jobs must be positive"),
+        (f"{SCORE} --ci --n-resamples 0", "--n-resamples must be"),
+        (f"{SCORE} --decimal x", "choose from '.', ','"),
         (f"{SCORE} --delimiter ab", "--delimiter must be one"),
         (f"{SCORE} --thousands ab", "--thousands must be one"),
         ("", "required: command"),

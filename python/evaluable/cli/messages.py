@@ -17,7 +17,10 @@ _PHRASES = {
     "allow_duplicates=True": "--allow-duplicates",
     "allow_empty=True": "--allow-empty",
     "sample_weight=0": "a --weight of 0",
+    "confidence must": "--confidence must",
     "n_jobs must": "--n-jobs must",
+    "n_resamples must": "--n-resamples must",
+    "seed must": "--seed must",
     "merge_states()": "`evaluable merge`",
     "msr(..., id=...)": ":id=NAME after its name",
 }

@@ -24,7 +24,8 @@ class Dialect:
     quotes: bool = True
 
     def __post_init__(self) -> None:
-        one_of(self.decimal, (None, ".", ","), "decimal mark")
+        if self.decimal is not None:
+            one_of(self.decimal, (".", ","), "decimal mark")
         if self.delimiter is not None and not (
             len(self.delimiter.encode()) == 1 and self.delimiter not in '\0\r\n"'
         ):
