@@ -1,6 +1,7 @@
-"""The rows that candidates are fitted to, and work that serves all their splits."""
+"""Gives candidates the rows of their splits, and caches the work that serves all splits."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,18 +10,20 @@ import numpy as np
 
 from evaluable.data.roles import Rows
 from evaluable.libraries.base import Sample
+from evaluable.sharing.cache import LatestValue
 from evaluable.splits.instance import Instance
 
-# With more folds, putting a training set together from them costs more than reading it.
-_MOST_FOLDS = 50
+# With more folds than this, merging their summaries costs more than reading the training rows.
+_MAX_FOLDS = 50
 
 
 class Splits:
     """One table with its splits. The threads of one process may use it together.
 
     Attributes:
-        sample_of: Returns a fresh copy of some rows, with their weights for fitting.
-        target_of: Returns their target alone.
+        instance: The row ids of each split.
+        sample_of: Returns a new copy of some rows, with their weights for fitting.
+        target_of: Returns only the target of some rows.
     """
 
     def __init__(
@@ -29,39 +32,46 @@ class Splits:
         sample_of: Callable[[Rows], Sample],
         target_of: Callable[[Rows], Any],
     ) -> None:
-        self.instance, self.sample_of, self.target_of = instance, sample_of, target_of
+        self.instance = instance
+        self.sample_of = sample_of
+        self.target_of = target_of
         self._lock = threading.Lock()
-        self._kept: dict[Hashable, tuple[Hashable, Any]] = {}
+        self._caches: dict[Hashable, LatestValue] = defaultdict(LatestValue)
 
     def once[T](self, key: Hashable, make: Callable[[], T], version: Hashable = None) -> T:
-        """Returns what `make` does, which is kept until another `version` is asked for."""
+        """Returns `make()`, cached under `key` until another `version` is asked for."""
         with self._lock:
-            if key not in self._kept or self._kept[key][0] != version:
-                self._kept[key] = version, make()
-            return self._kept[key][1]  # type: ignore[no-any-return]
+            return self._caches[key].get(version, make)
 
     @cached_property
-    def rounds(self) -> dict[int, range]:
-        """For each split of a K-fold cross-validation, the splits of its repeat."""
-        instance, found, first = self.instance, dict[int, range](), 0
-        tested = np.zeros(len(instance.row_ids), np.int64)
+    def kfold_repeats(self) -> dict[int, range]:
+        """For each split of a K-fold cross-validation, the numbers of all splits of its repeat.
+
+        Such a split trains on exactly the test rows of the others. Any other split is absent.
+        """
+        instance = self.instance
+        rows = len(instance.row_ids)
+        repeats: dict[int, range] = {}
+        first = 0
+        times_tested = np.zeros(rows, np.int64)
         for number in range(instance.iters):
-            # A splitter may count from the end.
-            train, test = (instance.positions(number, side) % len(tested) for side in (False, True))
-            counts = np.bincount(test, minlength=len(tested))
-            tested += counts
-            is_rest = (counts + np.bincount(train, minlength=len(tested)) == 1).all()
-            if not is_rest or tested.max() > 1 or number - first >= _MOST_FOLDS:
+            # A splitter may give negative positions, which count from the end.
+            train, test = (instance.positions(number, side) % rows for side in (False, True))
+            in_test = np.bincount(test, minlength=rows)
+            times_tested += in_test
+            trains_on_the_rest = (in_test + np.bincount(train, minlength=rows) == 1).all()
+            if not trains_on_the_rest or times_tested.max() > 1 or number - first >= _MAX_FOLDS:
                 break
-            if tested.all():
+            if times_tested.all():
                 repeat = range(first, number + 1)
-                found |= dict.fromkeys(repeat, repeat)
-                first, tested[:] = number + 1, 0
-        return found
+                repeats |= dict.fromkeys(repeat, repeat)
+                first = number + 1
+                times_tested[:] = 0
+        return repeats
 
 
 class Split(NamedTuple):
-    """One of the splits, with the ids of its rows."""
+    """One of the splits, with the ids of its training and test rows."""
 
     splits: Splits
     number: int
@@ -70,5 +80,6 @@ class Split(NamedTuple):
 
     @classmethod
     def of(cls, splits: Splits, number: int) -> Split:
+        """Returns the split with this number."""
         ids = splits.instance.ids
         return cls(splits, number, ids(number, False), ids(number, True))

@@ -32,12 +32,15 @@ SHORTCUTS: tuple[Shortcut, ...] = (
 _BY_CLASS = {(each.package, name): each for each in SHORTCUTS for name in each.classes}
 
 
-def shortcut_for(step: object, is_seen: bool) -> tuple[Shortcut | None, str]:
-    """Returns the shortcut for a step, or `None` and why the one for its class does not apply."""
+def shortcut_for(step: object, user_sees_models: bool) -> tuple[Shortcut | None, str]:
+    """Returns `(shortcut, obstacle)` for a step.
+
+    The shortcut is `None` if there is none for the step's class, or if the obstacle rules it out.
+    """
     shortcut = _BY_CLASS.get((package_of(step), name_of(step)))
     if shortcut is None:
         return None, ""
-    if is_seen and not shortcut.gives_real_models:
+    if user_sees_models and not shortcut.gives_real_models:
         return None, f"a callback or store_models needs a real {name_of(step)}"
     obstacle = shortcut.obstacle(step)  # type: ignore[arg-type]
     return (None, obstacle) if obstacle else (shortcut, "")

@@ -2,28 +2,58 @@
 
 import sys
 from functools import cache, partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evaluable.data.columns import library_of
 from evaluable.libraries.base import Estimator
-from evaluable.sharing.shortcuts.base import BinnedTrees, Declined, StandIn, names, one_target
-from evaluable.sharing.stages import Inputs, PredictedRows, fresh
+from evaluable.sharing.shortcuts.base import (
+    BinnedTrees,
+    Declined,
+    StandIn,
+    names,
+    require_one_target,
+)
+from evaluable.sharing.stages import Inputs, PredictedRows, private_copy
 
-# The parameters on which the bins depend. Its own seed follows from `random_state`.
-_OF_BINS = names(
+# The parameters on which the bins depend. The seed of the binning follows from `random_state`.
+_BIN_PARAMETERS = names(
     "linear_tree max_bin min_child_samples min_data_in_bin random_state subsample_for_bin"
 )
-_OF_THE_WRAPPER = ("class_weight", "importance_type", "n_estimators", "n_jobs")
+# The parameters that the scikit-learn wrapper handles, and `lightgbm.train` must not get.
+_WRAPPER_PARAMETERS = ("class_weight", "importance_type", "n_estimators", "n_jobs")
+
+
+class _BinnedRows(NamedTuple):
+    """A `lightgbm.Dataset` of the training rows, with their classes or `None` for regression."""
+
+    dataset: Any
+    classes: NDArray[Any] | None
+
+
+class _TrainedBooster(NamedTuple):
+    """A booster that was trained on shared bins, with what its estimator would have known.
+
+    Attributes:
+        booster: The `lightgbm.Booster`.
+        classes: The classes, or `None` for regression.
+        has_decision_function: Whether the estimator has that method.
+        params: The parameters that `lightgbm.train` was given.
+    """
+
+    booster: Any
+    classes: NDArray[Any] | None
+    has_decision_function: bool
+    params: dict[str, Any]
 
 
 class LightGBMTrees(BinnedTrees):
     package = "lightgbm"
     classes = names("LGBMClassifier LGBMRegressor")
-    of_bins = _OF_BINS
-    known = _OF_BINS | names(
+    bin_parameters = _BIN_PARAMETERS
+    known = _BIN_PARAMETERS | names(
         "alpha bagging_fraction bagging_freq class_weight colsample_bynode colsample_bytree "
         "deterministic extra_trees feature_fraction force_col_wise force_row_wise "
         "importance_type is_unbalance lambda_l1 lambda_l2 learning_rate max_depth "
@@ -35,79 +65,91 @@ class LightGBMTrees(BinnedTrees):
         "objective": (None, "binary", "multiclass", "huber", "poisson", "quantile", "regression"),
     }
 
-    def fit_whole(self, estimator: Estimator, inputs: Inputs) -> Any:
-        """Returns the fitted estimator or, if the bins can be shared, a booster and its facts."""
-        one_target(inputs)
-        is_seeded = isinstance(estimator.random_state, int | None)
-        if estimator.class_weight is not None or not is_seeded:
-            return super().fit_whole(estimator, inputs)
-        lightgbm, params = sys.modules["lightgbm"], _training_parameters(estimator)
-
-        def binned() -> tuple[Any, NDArray[Any] | None] | None:
-            features, target, weights, _ = inputs.stage.fresh_sample()
-            # LightGBM reads an array of objects as float32, and its estimators as float64.
-            is_table = library_of(features) == "pandas" or (
-                library_of(features) in ("numpy", "scipy") and features.dtype.kind in "biuf"
-            )
-            classes, is_classifier = None, hasattr(estimator, "predict_proba")
-            if not (is_table and _is_plain(target, is_classifier)):
-                return None
-            if is_classifier:
-                classes, target = np.unique(target, return_inverse=True)
-            return lightgbm.Dataset(features, target, weight=weights), classes
-
-        if (found := inputs.once("binned rows", self.key_of_bins(estimator), binned)) is None:
-            return super().fit_whole(estimator, inputs)
-        dataset, classes = found
-        count = 0 if classes is None else len(classes)
-        if count == 1 or len(inputs.stage.split.train) < 2:
-            raise Declined("there is only one class or one row")
-        params["objective"] = params["objective"] or {0: "regression", 2: "binary"}.get(
-            count, "multiclass"
+    def fit_largest(self, estimator: Estimator, inputs: Inputs) -> Any:
+        """Returns a `_TrainedBooster` if the bins can be shared, and else the fitted estimator."""
+        require_one_target(inputs)
+        has_plain_seed = isinstance(estimator.random_state, int | None)
+        if estimator.class_weight is not None or not has_plain_seed:
+            return super().fit_largest(estimator, inputs)
+        params = _training_parameters(estimator)
+        binned = inputs.once(
+            "binned rows", self.key_of_bins(estimator), partial(_binned_rows, estimator, inputs)
         )
-        params |= {"num_class": count} if count > 2 else {}
+        if binned is None:
+            return super().fit_largest(estimator, inputs)
+        class_count = 0 if binned.classes is None else len(binned.classes)
+        if class_count == 1 or len(inputs.stage.split.train) < 2:
+            raise Declined("there is only one class or one row")
+        if not params["objective"]:
+            params["objective"] = {0: "regression", 2: "binary"}.get(class_count, "multiclass")
+        if class_count > 2:
+            params["num_class"] = class_count
         try:
-            # Otherwise the trees would be written as text and read again.
-            booster = lightgbm.train(
-                params, dataset, estimator.n_estimators, keep_training_booster=True
+            # Without `keep_training_booster`, the trees would be written as text and read again.
+            booster = sys.modules["lightgbm"].train(
+                params, binned.dataset, estimator.n_estimators, keep_training_booster=True
             )
         except Exception as error:
-            # Its own fit says what is wrong, in its own words.
-            inputs.stage.kept = None, None
+            # The ordinary fit that follows gives the user LightGBM's own error.
+            inputs.stage.cache.clear()
             raise Declined("LightGBM refused the shared rows") from error
-        return booster, classes, hasattr(estimator, "decision_function"), params
+        return _TrainedBooster(
+            booster, binned.classes, hasattr(estimator, "decision_function"), params
+        )
 
-    def first(self, fitted: Any, count: int, inputs: Inputs) -> Any:
-        from scipy.special import expit
-
-        booster = fitted[0] if isinstance(fitted, tuple) else fitted.booster_
+    def truncated(self, fitted: Any, count: int, inputs: Inputs) -> Any:
+        booster = fitted.booster if isinstance(fitted, _TrainedBooster) else fitted.booster_
         rounds = booster.params["num_iterations"]
         # A round that finds no split adds no tree, and nothing says which rounds those were.
-        if max(count, booster.current_iteration()) < rounds:
+        if count < rounds and booster.current_iteration() < rounds:
             return None
-        if not isinstance(fitted, tuple):
-            return StandIn.calling(fitted, num_iteration=count)
-        _, classes, has_scores, params = fitted
-
-        def predict(rows: PredictedRows, **keywords: Any) -> NDArray[Any]:
-            keywords |= {"num_iteration": count, "num_threads": params["num_threads"]}
-            return np.asarray(booster.predict(fresh(rows.features), **keywords))
-
-        # Adding up the scores of runs of trees would round otherwise, and so change ties.
-        scores = cache(partial(predict, raw_score=True))
-        is_logistic = params["objective"] == "binary" and params["boosting_type"] != "rf"
-
-        def probabilities(rows: PredictedRows) -> NDArray[Any]:
-            found = expit(scores(rows)) if is_logistic else predict(rows)
-            return found if found.ndim == 2 else np.column_stack([1 - found, found])
-
-        if classes is None:
-            return StandIn(None, predict=predict)
-        more = {"decision_function": scores} if has_scores else {}
-        return StandIn.of_probabilities(classes, probabilities, **more)
+        if isinstance(fitted, _TrainedBooster):
+            return _stand_in(fitted, count)
+        return StandIn.calling(fitted, num_iteration=count)
 
 
-def _is_plain(target: Any, is_classifier: bool) -> bool:
+def _binned_rows(estimator: Estimator, inputs: Inputs) -> _BinnedRows | None:
+    """Returns the training rows, or `None` if the estimator might read them differently."""
+    features, target, weights, _ = inputs.stage.fresh_sample()
+    # `lightgbm.Dataset` reads an array of objects as float32, but the estimators as float64.
+    is_table = library_of(features) == "pandas" or (
+        library_of(features) in ("numpy", "scipy") and features.dtype.kind in "biuf"
+    )
+    is_classifier = hasattr(estimator, "predict_proba")
+    if not (is_table and _is_plain_target(target, is_classifier)):
+        return None
+    classes = None
+    if is_classifier:
+        classes, target = np.unique(target, return_inverse=True)
+    return _BinnedRows(sys.modules["lightgbm"].Dataset(features, target, weight=weights), classes)
+
+
+def _stand_in(trained: _TrainedBooster, count: int) -> StandIn:
+    """Returns a stand-in that predicts with the booster's first `count` rounds."""
+    from scipy.special import expit
+
+    params = trained.params
+
+    def predict(rows: PredictedRows, **keywords: Any) -> NDArray[Any]:
+        keywords |= {"num_iteration": count, "num_threads": params["num_threads"]}
+        return np.asarray(trained.booster.predict(private_copy(rows.features), **keywords))
+
+    if trained.classes is None:
+        return StandIn(None, predict=predict)
+    # Each count starts from the first tree. Adding to a smaller count's scores would round
+    # differently, and so break ties.
+    scores = cache(partial(predict, raw_score=True))
+    is_logistic = params["objective"] == "binary" and params["boosting_type"] != "rf"
+
+    def probabilities(rows: PredictedRows) -> NDArray[Any]:
+        found = expit(scores(rows)) if is_logistic else predict(rows)
+        return found if found.ndim == 2 else np.column_stack([1 - found, found])
+
+    more = {"decision_function": scores} if trained.has_decision_function else {}
+    return StandIn.of_probabilities(trained.classes, probabilities, **more)
+
+
+def _is_plain_target(target: Any, is_classifier: bool) -> bool:
     """Returns whether the estimator's own checks of a target are sure to pass."""
     values = np.asarray(target)
     if values.dtype.kind == "f":
@@ -116,10 +158,13 @@ def _is_plain(target: Any, is_classifier: bool) -> bool:
 
 
 def _training_parameters(estimator: Estimator) -> dict[str, Any]:
-    from joblib import cpu_count
+    """Returns the parameters that the estimator's own `fit` would pass to `lightgbm.train`."""
+    from loky import cpu_count
 
-    params = {k: v for k, v in estimator.get_params().items() if k not in _OF_THE_WRAPPER}
+    params = {k: v for k, v in estimator.get_params().items() if k not in _WRAPPER_PARAMETERS}
     jobs = estimator.n_jobs
     if jobs is None:
         jobs = cpu_count(only_physical_cores=True)
-    return params | {"num_threads": jobs if jobs >= 0 else max(cpu_count() + 1 + jobs, 1)}
+    elif jobs < 0:
+        jobs = max(cpu_count() + 1 + jobs, 1)
+    return params | {"num_threads": jobs}

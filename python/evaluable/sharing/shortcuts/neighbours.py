@@ -8,8 +8,15 @@ from numpy.typing import NDArray
 
 from evaluable.data import tables
 from evaluable.libraries.base import Estimator
-from evaluable.sharing.shortcuts.base import Declined, Serve, Shortcut, StandIn, names, one_target
-from evaluable.sharing.stages import Inputs, PredictedRows, fresh
+from evaluable.sharing.shortcuts.base import (
+    Declined,
+    Serve,
+    Shortcut,
+    StandIn,
+    names,
+    require_one_target,
+)
+from evaluable.sharing.stages import Inputs, PredictedRows, private_copy
 
 
 class Neighbours(Shortcut):
@@ -23,29 +30,33 @@ class Neighbours(Shortcut):
     }
 
     def fit(self, estimator: Estimator, inputs: Inputs) -> tuple[Any, Serve]:
-        one_target(inputs)
-        target, most = np.asarray(inputs.stage.target()), estimator.n_neighbors
-        if most >= len(target) // 2:
+        require_one_target(inputs)
+        target = np.asarray(inputs.stage.target())
+        largest_k = estimator.n_neighbors
+        if largest_k >= len(target) // 2:
             raise Declined("with half of the rows as neighbours, another search is used")
         inputs.fit(estimator)
         classes = getattr(estimator, "classes_", None)
         values = target if classes is None else np.searchsorted(classes, target)
 
         def serve(other: Estimator) -> Any:
-            if other.n_neighbors > most:
+            if other.n_neighbors > largest_k:
                 return None
-            own = copy.copy(estimator)
-            own.n_neighbors, own.weights = other.n_neighbors, other.weights
+            model = copy.copy(estimator)
+            model.n_neighbors = other.n_neighbors
+            model.weights = other.weights
 
-            def answer(rows: PredictedRows) -> NDArray[Any]:
+            def predict(rows: PredictedRows) -> NDArray[Any]:
+                # One more neighbour shows whether the last one is tied.
                 distances, nearest = rows.once(
-                    estimator, lambda: estimator.kneighbors(fresh(rows.features), most + 1)
+                    estimator,
+                    lambda: estimator.kneighbors(private_copy(rows.features), largest_k + 1),
                 )
-                return _predicted(own, rows, distances, nearest, values)
+                return _predicted(model, rows, distances, nearest, values)
 
             if classes is None:
-                return StandIn(None, predict=answer)
-            return StandIn.of_probabilities(classes, answer)
+                return StandIn(None, predict=predict)
+            return StandIn.of_probabilities(classes, predict)
 
         return serve(estimator), serve
 
@@ -57,15 +68,20 @@ def _predicted(
     nearest: NDArray[Any],
     values: NDArray[Any],
 ) -> NDArray[Any]:
-    """Returns the model's probabilities or values, from more neighbours than it takes."""
-    k, is_classifier = model.n_neighbors, hasattr(model, "classes_")
-    on_its_own = model.predict_proba if is_classifier else model.predict
-    # Which of two rows at one distance is taken depends on k, so only the model itself can tell.
+    """Returns the model's probabilities or values, from a query for more than its k neighbours.
+
+    `values` holds the class number or the target of each training row.
+    """
+    k = model.n_neighbors
+    is_classifier = hasattr(model, "classes_")
+    ordinary_predict = model.predict_proba if is_classifier else model.predict
+    # How a tie for the last neighbour is broken depends on k, so the model predicts those rows.
     tied = np.flatnonzero(distances[:, k - 1] == distances[:, k])
-    # A search by brute force is divided among threads in a way that depends on the number of rows.
+    # A brute-force search may break ties differently for a subset of the rows, since it divides
+    # them among threads. So it must predict all rows.
     if len(tied) and vars(model).get("_fit_method") not in ("ball_tree", "kd_tree"):
-        return np.asarray(on_its_own(fresh(rows.features)))
-    weights = None if model.weights == "uniform" else _inverses(distances[:, :k])
+        return np.asarray(ordinary_predict(private_copy(rows.features)))
+    weights = None if model.weights == "uniform" else _distance_weights(distances[:, :k])
     votes = values[nearest[:, :k]]
     if is_classifier:
         count = len(model.classes_)
@@ -78,12 +94,12 @@ def _predicted(
     else:
         found = (votes * weights).sum(axis=1) / weights.sum(axis=1)
     if len(tied):
-        found[tied] = on_its_own(tables.take_rows(rows.features, tied))
+        found[tied] = ordinary_predict(tables.take_rows(rows.features, tied))
     return np.asarray(found)
 
 
-def _inverses(distances: NDArray[Any]) -> NDArray[Any]:
-    """Returns the weight of each neighbour. Those at distance 0 share all the weight of a row."""
+def _distance_weights(distances: NDArray[Any]) -> NDArray[Any]:
+    """Returns 1 / distance. If a row has neighbours at distance 0, only those get any weight."""
     with np.errstate(divide="ignore"):
         weights = 1 / distances
     are_exact = np.isinf(weights)

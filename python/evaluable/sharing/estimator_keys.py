@@ -1,4 +1,4 @@
-"""Keys that are equal only for unfitted estimators that would fit alike."""
+"""Makes keys that are equal only for unfitted estimators that would give the same fit."""
 
 import hashlib
 import types
@@ -10,22 +10,25 @@ import numpy as np
 from evaluable.libraries.base import package_of
 from evaluable.libraries.scikit_learn.estimators import is_frozen
 
-_EXACT = (type(None), bool, int, str, bytes)
+_BY_VALUE = (type(None), bool, int, str, bytes)
 _BY_IDENTITY = (types.FunctionType, types.BuiltinFunctionType, np.ufunc, np.dtype)
-# Real estimators nest a few levels deep. An object that holds itself would nest for ever.
-_DEEPEST = 40
+# Real estimators nest a few levels deep. The limit stops at an object that holds itself.
+_MAX_DEPTH = 40
 
 
 def key_of(value: object, depth: int = 0) -> Hashable:
-    """Returns the key of an estimator or a parameter. One that cannot be read equals no other."""
+    """Returns the key of an estimator or a parameter.
+
+    A value that cannot be inspected gets a key that equals no other, so it is never shared.
+    """
     kind: Any = type(value)
     if isinstance(value, type):
         return type, id(value)
-    if kind in _EXACT or isinstance(value, _BY_IDENTITY):
+    if kind in _BY_VALUE or isinstance(value, _BY_IDENTITY):
         return kind, value
     if isinstance(value, float | np.generic):
         return kind, repr(value)
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         return object()
     if is_frozen(value):
         return kind, id(value)
@@ -39,7 +42,7 @@ def key_of(value: object, depth: int = 0) -> Hashable:
 
 
 def _parts_of(value: object) -> list[object]:
-    """Returns all that makes up a value: what copying it would carry over."""
+    """Returns the parts that make up a value, which are those that a copy would carry over."""
     if type(value) in (list, tuple):
         return list(value)  # type: ignore[call-overload,no-any-return]
     if type(value) is dict:
