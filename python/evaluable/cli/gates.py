@@ -27,14 +27,9 @@ class Gate(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        return next(
-            (
-                each
-                for each in (*_INTERVAL_SUFFIXES, *_UNCERTAINTY_SUFFIXES)
-                if self.key.endswith(each)
-            ),
-            "",
-        )
+        """The end of the key that follows the metric, such as `_lower`, or empty."""
+        suffixes = _INTERVAL_SUFFIXES + _UNCERTAINTY_SUFFIXES
+        return next((each for each in suffixes if self.key.endswith(each)), "")
 
     @property
     def metric(self) -> str:

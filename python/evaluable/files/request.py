@@ -56,6 +56,7 @@ class Request:
         return all(each.reads_values for each in self.measures)
 
     def _holds_labels(self, role: str) -> bool:
+        """Returns whether the role is one column of true or predicted classes."""
         is_one_column = len(self.columns.get(role, ())) == 1
         return role in ("y_true", "response") and is_one_column and not self._reads_values
 
@@ -88,8 +89,10 @@ class Request:
         """The ignored label, in the type in which the file's labels are read."""
         if self.ignores_word:
             return labels.IGNORED_WORD
-        is_text = bool(self._stated.texts) or (self.has_text_truth and self.classes is None)
-        return labels.stated_labels(None, self.ignore, is_text and not self._reads_values).positive
+        labels_are_text = bool(self._stated.texts) or (self.has_text_truth and self.classes is None)
+        as_text = labels_are_text and not self._reads_values
+        # The ignored label is converted just as a positive class would be.
+        return labels.stated_labels(None, self.ignore, as_text).positive
 
     def new_stream(self, seed: int) -> Stream:
         """Returns an empty stream of the metrics. `seed` fixes its bootstrap resamples."""
@@ -105,6 +108,7 @@ class Request:
         )
 
     def _column(self, role: str, name: str, batch: Batch, spellings: SpellingsByColumn) -> Column:
+        """Returns one column of the batch as keys, labels or numbers, as its role requires."""
         if role in ("by", "query"):
             read = labels.slice_keys if role == "by" else labels.query_keys
             return read(batch, name, spellings[name])
@@ -165,7 +169,7 @@ class Request:
 
     @property
     def needs_rows(self) -> bool:
-        """Whether `settled` may change or refuse anything."""
+        """Whether the first rows are needed, because `settled` may change or refuse something."""
         has_matrix = any(len(self.columns[role]) > 1 for role in ("y_true", *self._kinds))
         names_labels = any(it is not None for it in (self.classes, self.positive, self.ignore))
         return self.measures is None or has_matrix or names_labels or len(self._kinds) > 1
@@ -176,15 +180,7 @@ class Request:
         Raises:
             ValueError: If the rows leave the classes open, or show that an argument has no effect.
         """
-        name, *others = self.columns["y_true"]
-        ignore_is_word = bool(labels.stated_labels(None, self.ignore, has_text_truth=False).texts)
-        may_be_numbers = ignore_is_word and not others and not self._stated.texts
-        ignores_word = may_be_numbers and labels.has_numbers_beside(self.ignore, first, name)
-        request = replace(
-            self,
-            has_text_truth=first.is_typed_text(name) and not ignores_word,
-            ignores_word=ignores_word,
-        )
+        request = self._with_type_of_truth(first)
         given = request.arguments(first, SpellingsByColumn())
         has_matrix = isinstance(given["y_true"], np.ndarray) and given["y_true"].shape[1:] > (1,)
         if has_matrix:
@@ -203,6 +199,15 @@ class Request:
         if len(self._kinds) > 1:
             request.require_predictions_read(request.arguments(first, SpellingsByColumn()))
         return request
+
+    def _with_type_of_truth(self, first: Batch) -> Request:
+        """Returns a copy with `has_text_truth` and `ignores_word` as the first rows show them."""
+        name, *others = self.columns["y_true"]
+        ignore_is_word = bool(labels.stated_labels(None, self.ignore, has_text_truth=False).texts)
+        may_be_numbers = ignore_is_word and not others and not self._stated.texts
+        ignores_word = may_be_numbers and labels.has_numbers_beside(self.ignore, first, name)
+        has_text_truth = first.is_typed_text(name) and not ignores_word
+        return replace(self, has_text_truth=has_text_truth, ignores_word=ignores_word)
 
     def with_defaults(self, given: dict[str, Any]) -> Request:
         """Returns a copy with the default metrics for the arguments of the first batch."""
