@@ -1,1 +1,1 @@
-"""HTML reports of streams and runs."""
+"""HTML reports, which open with a verdict in plain words."""

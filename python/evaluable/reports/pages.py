@@ -1,135 +1,156 @@
-"""Tables and plots as one HTML page, which loads nothing and runs nothing."""
+"""Collects the sections of a report. Every method that takes text escapes it."""
 
 import io
-import os
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any
 
 from evaluable import plots
 from evaluable._checks import extra
-from evaluable._core import UndefinedMetricWarning, __version__
-from evaluable.metrics.slices import flattened
-from evaluable.plots.summaries import height_for
-from evaluable.storage.files import PathLike, replacing
-from evaluable.storage.outputs import Kind, writable
+from evaluable._core import UndefinedMetricWarning
+from evaluable.metrics.intervals import Floats
+from evaluable.reports.html_report import REPORT, HtmlReport
+from evaluable.reports.tables import confusion_table
+from evaluable.storage.files import PathLike
+from evaluable.storage.outputs import writable
 
-if TYPE_CHECKING:
-    import pandas
-
-_MOST_ROWS = 500
-_DOCTYPE = b"<!DOCTYPE html>"
-_FOOTER = "<footer>evaluable "
-_HEAD = """<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-      content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
-<style>
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff;
-       max-width: 72rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
-h2 { border-bottom: 1px solid #d8dee4; margin-top: 2rem; }
-.table { overflow: auto; max-height: 34rem; margin: 1rem 0; overflow-wrap: normal; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .25rem .8rem; border-bottom: 1px solid #e6eaee; text-align: right; }
-th { position: sticky; top: 0; background: #f6f8fa; }
-figure { display: inline-block; vertical-align: top; margin: .5rem 1rem .5rem 0; max-width: 100%; }
-figcaption { font-weight: 600; }
-svg { max-width: 100%; height: auto; }
-footer { color: #57606a; margin-top: 2rem; }
-</style>
-"""
+_FIGURE_INCHES = (5.2, 3.9)
+# Fixed margins, since matplotlib's own layout takes as long as the drawing.
+_MARGINS = {"left": 0.14, "right": 0.97, "bottom": 0.13, "top": 0.93}
+_SVG_SETTINGS = {"svg.fonttype": "none", "axes.formatter.useoffset": False}
+_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+_MOST_CLASSES_IN_TABLE = 6
+_METHODS = {
+    "closed_form": "the variation among the test rows, by a formula",
+    "bootstrap": "the variation among the test rows, by resampling them",
+    "cor_t": "the variation among the splits, by Nadeau and Bengio's corrected t",
+    "con_z": "the variation among halves of the data, by Nadeau and Bengio's conservative z",
+    "nested": "nested cross-validation",
+}
 
 
-def _is_report(file: BinaryIO) -> bool:
-    """Every release has ended its pages with this footer."""
-    start = file.read(len(_DOCTYPE))
-    file.seek(max(file.seek(0, os.SEEK_END) - 100, 0))
-    return start == _DOCTYPE and _FOOTER.encode() in file.read()
-
-
-REPORT = Kind("a report", _is_report)
+def describe_methods(methods: Iterable[str]) -> str | None:
+    """Returns the sources of intervals with these methods in words, or `None` if there are none."""
+    described = [
+        f"{_METHODS.get(method, 'the test rows')} ({method})"
+        for method in dict.fromkeys(methods)
+        if method != "none"
+    ]
+    return "; ".join(described) or None
 
 
 class Page:
-    """Every method takes plain text."""
+    """A report that is being built."""
 
-    def __init__(self, title: str) -> None:
-        self._figure = extra("matplotlib.figure", "plot").Figure
-        self._parts = [_HEAD, f"<title>{escape(title)}</title>\n<h1>{escape(title)}</h1>"]
+    def __init__(self) -> None:
+        self._verdict: list[str] = []
+        self._parts: list[str] = []
+        self._figures: list[str] = []
+        self._footnotes: dict[str, None] = {}
 
-    def text(self, text: str, tag: str = "p") -> None:
-        self._parts.append(f"<{tag}>{escape(text)}</{tag}>")
+    def add_html(self, html: str) -> None:
+        """Adds markup whose text has been escaped, after any figures that are waiting."""
+        self._close_figures()
+        self._parts.append(html)
 
-    def table(self, frame: "pandas.DataFrame") -> None:
-        """Its columns of plain values, without the index."""
-        import pandas
+    def add_verdict(self, sentences: Sequence[str]) -> None:
+        """Adds a box of sentences. The first box is the verdict of the report."""
+        self._verdict = self._verdict or list(sentences)
+        lines = "".join(f"<p>{escape(sentence)}</p>" for sentence in sentences)
+        self.add_html(f'<div class="verdict">{lines}</div>')
 
-        plain = frame.loc[
-            :, [all(map(pandas.api.types.is_scalar, frame[name].head(5))) for name in frame]
-        ]
-        table = plain.head(_MOST_ROWS).to_html(index=False, border=0, float_format="{:.4g}".format)
-        self._parts.append(f'<div class="table">{table}</div>')
-        if len(frame) > _MOST_ROWS:
-            self.text(f"These are the first {_MOST_ROWS} of {len(frame):,} rows.")
+    def add_heading(self, text: str, level: int = 2) -> None:
+        self.add_html(f"<h{level}>{escape(text)}</h{level}>")
 
-    def plot(
-        self, caption: str, draw: Callable[..., Any], *data: Any, height: float = 4, **options: Any
+    def add_note(self, text: str) -> None:
+        self.add_html(f'<p class="note">{escape(text)}</p>')
+
+    def add_footnote(self, text: str) -> None:
+        """Adds a sentence to the end of the page, unless it is there already."""
+        self._footnotes[text] = None
+
+    def add_figure(self, caption: str, content: str, note: str = "") -> None:
+        """Adds markup with a caption. Figures that follow each other share a grid."""
+        self._figures.append(
+            f"<figure><figcaption>{escape(caption)}</figcaption>"
+            f'<div class="note">{escape(note)}</div>{content}</figure>'
+        )
+
+    def add_plot(
+        self,
+        caption: str,
+        plot: Callable[..., Any],
+        data: Any,
+        note: str = "",
+        has_long_labels: bool = False,
+        **options: Any,
     ) -> None:
-        """Leaves out a plot that the data do not allow."""
-        figure, svg = self._figure((5.6, height), layout="constrained"), io.StringIO()
-        with suppress(ValueError), extra("matplotlib", "plot").rc_context({"svg.fonttype": "none"}):
-            draw(*data, ax=figure.add_subplot(), **options)
-            figure.savefig(
-                svg,
-                format="svg",
-                dpi=150,
-                metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")),
-            )
-            drawing = svg.getvalue()[svg.getvalue().index("<svg") :]
-            self._parts.append(
-                f"<figure><figcaption>{escape(caption)}</figcaption>{drawing}</figure>"
-            )
+        """Adds one of `ev.plots`, unless the data lack what it needs, such as probabilities."""
+        figure = extra("matplotlib.figure", "plot").Figure(
+            _FIGURE_INCHES, layout="constrained" if has_long_labels else None
+        )
+        axes = figure.subplots(gridspec_kw=None if has_long_labels else _MARGINS)
+        svg = io.StringIO()
+        with extra("matplotlib", "plot").rc_context(_SVG_SETTINGS):
+            try:
+                plot(data, ax=axes, **options)
+            except ValueError:
+                return
+            figure.savefig(svg, format="svg", dpi=150, metadata=_NO_METADATA)
+        markup = svg.getvalue()
+        self.add_figure(caption, markup[markup.index("<svg") :], note)
 
-    def curves(self, data: Any, **options: Any) -> None:
-        self.plot("ROC curve", plots.roc, data, **options)
-        self.plot("Precision and recall", plots.precision_recall, data, **options)
-        self.plot("Calibration", plots.calibration, data, **options)
+    def add_curves(self, data: Any, confidence: float, **options: Any) -> None:
+        """Adds the ROC, precision-recall and calibration plots of two classes."""
+        self.add_plot("ROC curve", plots.roc, data, "Nearer the top left is better.", **options)
+        note = "Nearer the top right is better."
+        self.add_plot("Precision and recall", plots.precision_recall, data, note, **options)
+        note = f"On the diagonal, probabilities come true. Bands are at {confidence * 100:g}%."
+        self.add_plot("Calibration", plots.calibration, data, note, confidence=confidence, **options)
 
-    def slices(self, frame: "pandas.DataFrame", ids: list[str], models: int = 1) -> None:
-        self.text("Slices", "h2")
-        self.table(frame if frame.index.names == [None] else flattened(frame))
-        height = height_for(min(len(frame) // models, 40) * (1 + models // 3))
-        for id in ids:
-            self.plot(f"{id} by slice", plots.slices, frame, id, height=height)
+    def add_confusion_matrix(
+        self, caption: str, counts: Floats, classes: Sequence[object], data: Any
+    ) -> None:
+        """Adds the counts as a table, or for many classes a plot of `data`."""
+        if len(classes) <= _MOST_CLASSES_IN_TABLE:
+            self.add_figure(caption, confusion_table(counts, classes))
+        else:
+            self.add_plot(caption, plots.confusion_matrix, data, has_long_labels=True)
 
-    def to_html(self) -> str:
-        return "\n".join([*self._parts, f"{_FOOTER}{__version__}</footer>\n</html>\n"])
+    def finish(self, title: str) -> HtmlReport:
+        """Returns the report, which ends with the footnotes."""
+        if self._footnotes:
+            self.add_heading("Methods and notes")
+        for footnote in self._footnotes:
+            self.add_note(footnote)
+        self._close_figures()
+        return HtmlReport(title, "\n".join(self._verdict), "\n".join(self._parts))
+
+    def _close_figures(self) -> None:
+        if self._figures:
+            self._parts.append("\n".join(['<div class="figures">', *self._figures, "</div>"]))
+            self._figures = []
 
 
-@contextmanager
-def writing(path: PathLike, title: str) -> Iterator[Page]:
-    """A page that ends with notes on what was undefined, and replaces the file once it is whole.
+def build_report(title: str, path: PathLike | None, fill: Callable[[Page], None]) -> HtmlReport:
+    """Returns the report that `fill` builds, and writes it to `path` if there is one.
+
+    Warnings about undefined scores become footnotes.
 
     Raises:
-        ValueError: At once, if the path holds anything but an earlier report.
+        ValueError: Before any work, if the path holds anything but an earlier report.
     """
-    path, page = writable(path, REPORT), Page(title)
+    if path is not None:
+        writable(path, REPORT)
+    page = Page()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        yield page
-    notes = dict.fromkeys(
-        str(each.message) for each in caught if each.category is UndefinedMetricWarning
-    )
-    if notes:
-        page.text("Notes", "h2")
-    for note in notes:
-        page.text(note)
-    with (
-        replacing(path) as temporary,
-        open(temporary, "w", encoding="utf-8", errors="replace") as file,
-    ):
-        file.write(page.to_html())
+        fill(page)
+    for warning in caught:
+        if warning.category is UndefinedMetricWarning:
+            page.add_footnote(f"{warning.message}.")
+    report = page.finish(title)
+    if path is not None:
+        report.save(path)
+    return report

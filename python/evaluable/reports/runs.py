@@ -1,144 +1,180 @@
-"""The HTML page of a run."""
+"""The report of `resample` or `benchmark`."""
 
+from functools import partial
 from typing import Any
 
-import pandas
-
-from evaluable import plots
+from evaluable import _text, plots
 from evaluable._checks import checked_confidence
-from evaluable.metrics.defaults import default_metrics, is_usual_pair
+from evaluable.data import summary
 from evaluable.metrics.measure import LearnerMeasure, Measure, Metrics, as_measures
-from evaluable.metrics.undefined import warn_undefined
-from evaluable.plots.summaries import height_for
-from evaluable.reports import pages
+from evaluable.reports import predictions, verdicts
+from evaluable.reports.baseline import BASELINE_ID, describe_baseline
+from evaluable.reports.html_report import HtmlReport
+from evaluable.reports.leaderboard import Leaderboard
+from evaluable.reports.pages import Page, build_report
+from evaluable.reports.scores import metric_heading, metric_name
+from evaluable.reports.slices import SliceColumn, add_slices, weakest_slice
+from evaluable.reports.tables import facts_table
 from evaluable.results import frames
 from evaluable.results.intervals import METHODS
-from evaluable.results.options import Options
-from evaluable.results.table import ResultTable, Tables, complete, prediction_of
+from evaluable.results.summary import summary_metrics
+from evaluable.results.table import TEST, ResultTable, Tables, complete
 from evaluable.storage.files import PathLike
 
-_MOST_DETAILED = 8
+_MOST_TASKS_WITH_PLOTS = 8
+_MOST_LEARNERS_BY_SLICE = 4
+_WEIGHTS = {
+    "both": "in training and in the scores",
+    "fit": "in training only",
+    "score": "in the scores only",
+}
 
 
-def _has_prob(table: ResultTable) -> bool:
-    return all(prediction_of([each]).prob is not None for each in table.iterations)
+def _describe_splits(table: ResultTable) -> str:
+    iterations = len(table.iterations)
+    words = {
+        "cv": f"{table.resampling.iters}-fold cross-validation",
+        "loo": "leave-one-out cross-validation",
+        "holdout": "one split into training and test rows",
+    }
+    default = _text.counted(iterations, "split")
+    is_whole = iterations == table.resampling.iters
+    return f"{words.get(table.kind, default) if is_whole else default}: {table.resampling!r}"
 
 
-def _defaults(tables: list[ResultTable]) -> list[str]:
-    if len({table.data.task_type for table in tables}) > 1:
-        raise ValueError("the tasks are of both types, so name the metrics, or filter() first")
-    first, *others = map(_defaults_of, tables)
-    return [name for name in first if all(name in names for names in others)]
+def _data_facts(table: ResultTable) -> dict[str, str]:
+    facts = {"rows": f"{len(table.data.rows):,}", **summary.facts(table.data)}
+    facts["splits"] = _describe_splits(table)
+    if table.job.use_weights in _WEIGHTS:
+        facts["weights"] = _WEIGHTS[table.job.use_weights]
+    return facts
 
 
-def _defaults_of(table: ResultTable) -> list[str]:
-    data, kinds = table.data, ["response", "prob"] if _has_prob(table) else ["response"]
-    if data.task_type == "regr":
-        return default_metrics("quantities", kinds).names
-    if data.has_several_targets:
-        return default_metrics("multilabel", kinds, is_binary=True).names
-    has_positive = data.positive is not None or is_usual_pair(data.classes.tolist())
-    return default_metrics("classes", kinds, len(data.classes) == 2, has_positive).names
+def _slice_columns(board: Leaderboard, by: Any) -> tuple[list[SliceColumn], list[SliceColumn]]:
+    """Returns the leader's metrics by slice, and the leading metric of the best learners."""
+    measures = [
+        measure
+        for measure in board.measures
+        if not isinstance(measure, LearnerMeasure) and measure.predict_sets in (None, TEST)
+    ]
+    if by is None or not measures:
+        return [], []
+    confidence = board.confidence if board.leader.table.kind in METHODS else None
+    frame = frames.sliced([board.leader.table], False, measures, by, confidence)
+    of_leader = [SliceColumn(metric_heading(measure), frame, measure) for measure in measures]
+    of_learners = [SliceColumn(board.leader.name, frame, measures[0])]
+    for entry in board.entries[1:_MOST_LEARNERS_BY_SLICE]:
+        own = frames.sliced([entry.table], False, measures[:1], by, confidence)
+        of_learners.append(SliceColumn(entry.name, own.reindex(frame.index), measures[0]))
+    return of_leader, of_learners
 
 
-def _scores(
-    page: pages.Page, tables: list[ResultTable], measures: list[Measure], level: float
+def _add_task(
+    page: Page, board: Leaderboard, by: Any, caveats: list[str], level: int, has_plots: bool
 ) -> None:
-    rows, refusals = [], dict[str, None]()
-    for table, (_, means) in zip(
-        tables, frames.aggregates(tables, measures).iterrows(), strict=True
-    ):
-        for measure in measures:
-            found: dict[Any, Any] = {"estimate": means[measure.id]}
-            try:
-                interval, reasons = frames.ci_frame(table, [measure], Options(level))
-            except ValueError as error:
-                refusals[str(error)] = None
-            else:
-                found = interval.iloc[0].to_dict()
-                warn_undefined(reasons)
-            rows.append(table.ids | {"metric": measure.id} | found)
-    page.text("Scores", "h2")
-    page.text(
-        f"The intervals are at {level * 100:g}%. The methods 'cor_t', 'con_z' and 'nested' allow "
-        "for the choice of training and test rows. The others allow only for the choice of test "
-        "rows, and are for the models that were fitted."
-    )
-    frame = pandas.DataFrame(rows)
-    constant = [id for id in ("task_id", "resampling_id") if frame[id].nunique() == 1]
-    page.table(frame.drop(columns=constant))
-    for refusal in refusals:
-        page.text(f"No interval: {refusal}.")
-    whole, height = Tables(tables, is_benchmark=True), height_for(len(tables))
-    for measure in measures:
-        page.plot(measure.id, plots.scores, whole, measure, confidence=level, height=height)
+    """Adds the verdict and the sections of one task, with headings of this `level`."""
+    leader = board.leader
+    tables = [entry.table for entry in board.entries]
+    of_leader, of_learners = _slice_columns(board, by)
+    weakness = None
+    if of_leader:
+        overall = board.score_of(leader, of_leader[0].measure).value
+        weakness = weakest_slice(of_leader[0], overall, board.confidence)
+    weakness = weakness or predictions.weakest_part(leader.table)
+    page.add_verdict([*verdicts.verdict_on_task(board, weakness), *caveats])
+
+    page.add_heading("Leaderboard", level)
+    board.add_table()
+    if leader.table.data.task_type == "classif":
+        page.add_note(predictions.describe_thresholds(tables))
+    board.add_gaps()
+    if board.baseline is not None and board.baseline.name == BASELINE_ID:
+        predicted = describe_baseline(leader.table, board.lead)
+        page.add_footnote(f"From each split's training rows, the baseline predicts {predicted}.")
+
+    page.add_heading("Data", level)
+    page.add_html(facts_table(_data_facts(leader.table)))
+
+    if len(of_learners) > 1:
+        name = metric_name(of_learners[0].measure)
+        page.add_heading(f"Slices: {name}", level)
+        add_slices(page, of_learners)
+        of_leader = of_leader[1:]
+    if of_leader:
+        page.add_heading(f"Slices: {leader.name}", level)
+        add_slices(page, of_leader)
+
+    if has_plots and not leader.table.data.has_several_targets:
+        page.add_heading("Predictions", level)
+        predictions.add_predictions(page, tables, board.confidence)
 
 
-def _comparison(
-    page: pages.Page, tables: list[ResultTable], measure: Measure, level: float
+def _add_ranks(
+    page: Page, boards: list[Leaderboard], tables: list[ResultTable], caveats: list[str]
 ) -> None:
-    page.text(f"Differences in {measure.id}", "h2")
-    try:
-        page.table(frames.compared(tables, measure, None, level))
-    except ValueError as error:
-        page.text(f"No comparison: {error}.")
-    whole = Tables(tables, is_benchmark=True)
-    height = height_for(len({table.learner_id for table in tables}) + 2)
-    page.plot("Ranks", plots.critical_difference, whole, measure, confidence=level, height=height)
+    """Opens the report of several tasks or resamplings."""
+    lead = boards[0].lead
+    has_several_learners = len({table.learner_id for table in tables}) > 1
+    if has_several_learners:
+        try:
+            names, ranking = frames.ranking(tables, lead)
+        except ValueError as error:
+            page.add_footnote(f"No ranking over the tasks: {error}.")
+        else:
+            page.add_verdict([*verdicts.verdict_on_tasks(boards, names, ranking), *caveats])
+            note = "A bar joins learners whose gap could be noise, by Nemenyi's test."
+            options = {"metric": lead, "confidence": boards[0].confidence}
+            whole = Tables(tables, is_benchmark=True)
+            page.add_plot("Mean ranks", plots.critical_difference, whole, note, True, **options)
+            return
+    firsts = [f"{_name_of(it, boards)}: {verdicts.verdict_on_task(it, None)[0]}" for it in boards]
+    page.add_verdict([*firsts, *caveats])
 
 
-def _predictions(page: pages.Page, tables: list[ResultTable]) -> None:
-    """Adds the plots of one task."""
-    data = tables[0].data
-    if data.has_several_targets:
+def _name_of(board: Leaderboard, boards: list[Leaderboard]) -> str:
+    """Returns the id of a board's task, with its resampling if the task has several."""
+    table = board.leader.table
+    has_twin = sum(other.leader.table.data.id == table.data.id for other in boards) > 1
+    return f"{table.data.id}, {table.resampling!r}" if has_twin else table.data.id
+
+
+def _fill(
+    page: Page, tables: list[ResultTable], measures: list[Measure], by: Any, confidence: float
+) -> None:
+    finished = complete(tables)
+    caveats = verdicts.caveats(finished, dropped=len(tables) - len(finished))
+    contests: dict[tuple[str, str], list[ResultTable]] = {}
+    for table in finished:
+        contests.setdefault((table.data.id, repr(table.resampling)), []).append(table)
+    boards = [Leaderboard(page, rivals, measures, confidence) for rivals in contests.values()]
+    if len(boards) == 1:
+        _add_task(page, boards[0], by, caveats, level=2, has_plots=True)
         return
-    page.text(f"Predictions on {data.id}", "h2")
-    classes = None if data.task_type == "regr" else len(data.classes)
-    if classes == 2:
-        page.curves(Tables(list(filter(_has_prob, tables)) or tables, is_benchmark=True))
-    for table in tables[:_MOST_DETAILED]:
-        result, name = Tables([table], is_benchmark=False), table.learner_id
-        if classes is None:
-            page.plot(f"Residuals of {name}", plots.residuals, result)
-            continue
-        page.plot(f"Confusion matrix of {name}", plots.confusion_matrix, result)
-        if classes == 2:
-            page.plot(f"{name} by threshold", plots.thresholds, result)
-        elif classes <= 12:
-            page.plot(f"ROC curves of {name}", plots.roc, result)
+    _add_ranks(page, boards, finished, caveats)
+    for position, board in enumerate(boards):
+        page.add_heading(_name_of(board, boards))
+        _add_task(page, board, by, [], level=3, has_plots=position < _MOST_TASKS_WITH_PLOTS)
 
 
 def _named(ids: list[str], plural: str) -> str:
-    return ids[0] if len(ids) == 1 else f"{len(ids)} {plural}"
+    distinct = list(dict.fromkeys(ids))
+    return distinct[0] if len(distinct) == 1 else f"{len(distinct)} {plural}"
 
 
-def write_report(
-    tables: list[ResultTable], path: PathLike, metrics: Metrics | None, by: Any, confidence: float
-) -> None:
-    level, started, tables = checked_confidence(confidence), len(tables), complete(tables)
-    measures = as_measures(_defaults(tables) if metrics is None else metrics)
-    learners = list(dict.fromkeys(table.learner_id for table in tables))
-    tasks = list(dict.fromkeys(table.data.id for table in tables))
-    with pages.writing(path, f"{_named(learners, 'learners')} on {_named(tasks, 'tasks')}") as page:
-        lines = (f"{t.data.id}: {len(t.data.rows):,} rows, {t.resampling!r}" for t in tables)
-        for line in dict.fromkeys(lines):
-            page.text(line)
-        if dropped := started - len(tables):
-            page.text(
-                f"A race dropped {dropped} of {started} results, which are left out. The others "
-                "were picked by these rows, which flatters their scores."
-            )
-        if failures := sum(len(each.failures) for table in tables for each in table.iterations):
-            page.text(f"A fallback made up for {failures} errors, and its predictions are scored.")
-        _scores(page, tables, measures, level)
-        if len(learners) > 1 and measures:
-            _comparison(page, tables, measures[0], level)
-        if by is not None:
-            sliced = [each for each in measures if not isinstance(each, LearnerMeasure)]
-            has_intervals = all(table.kind in METHODS for table in tables)
-            frame = frames.sliced(
-                tables, len(tables) > 1, sliced, by, level if has_intervals else None
-            )
-            page.slices(frame, [each.id for each in sliced], len(tables))
-        for id in tasks[:_MOST_DETAILED]:
-            _predictions(page, [table for table in tables if table.data.id == id])
+def report_of_run(
+    tables: list[ResultTable],
+    path: PathLike | None,
+    metrics: Metrics | None,
+    by: Any,
+    confidence: float,
+    title: str | None,
+) -> HtmlReport:
+    """Returns the report, and writes it to `path` if there is one. See `ResampleResult.report`."""
+    confidence = checked_confidence(confidence)
+    finished = complete(tables)
+    measures = as_measures(summary_metrics(finished) if metrics is None else metrics)
+    if title is None:
+        learners = _named([table.learner_id for table in finished], "learners")
+        title = f"{learners} on {_named([table.data.id for table in finished], 'tasks')}"
+    fill = partial(_fill, tables=tables, measures=measures, by=by, confidence=confidence)
+    return build_report(title, path, fill)

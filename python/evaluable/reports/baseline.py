@@ -1,0 +1,68 @@
+"""The featureless baseline of a run: what can be predicted from the training targets alone."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evaluable.learners.prediction import Prediction
+from evaluable.learners.registry import lrn
+from evaluable.metrics.measure import Measure
+from evaluable.models.featureless import Featureless
+from evaluable.results import averaging
+from evaluable.results.table import ResultTable, prediction_of
+from evaluable.trials.job import Iteration
+
+BASELINE_ID = "featureless baseline"
+# The median, and not the mean, is the best constant for these.
+_OF_ABSOLUTE_ERRORS = ("mean_absolute_error", "median_absolute_error", "d2_absolute_error")
+
+
+def is_featureless(table: ResultTable) -> bool:
+    return isinstance(table.job.learner.specification.estimator, Featureless)
+
+
+def describe_baseline(table: ResultTable, lead: Measure) -> str:
+    """Returns what the baseline of this table predicts, in words."""
+    if table.data.task_type == "classif":
+        return "the most frequent class, with the shares of the classes as probabilities"
+    return "the median" if lead.name in _OF_ABSOLUTE_ERRORS else "the mean"
+
+
+def _constant_prediction(tested: Prediction, model: Featureless) -> Prediction:
+    """Returns the rows of `tested` with the predictions of a fitted featureless model."""
+    no_features = np.empty((len(tested), 0))
+    response = model.predict(no_features)
+    if tested.classes is None:
+        return replace(tested, response=response)
+    prob = model.predict_proba(no_features)
+    if response.ndim == 1:
+        # A class that the training rows lacked has the probability 0.
+        of_all_classes = np.zeros((len(tested), len(tested.classes)))
+        of_all_classes[:, tested.classes.searchsorted(model.classes_)] = prob
+        prob = of_all_classes
+    return replace(tested, response=response, prob=prob, decision=None)
+
+
+def baseline_of(table: ResultTable, lead: Measure) -> ResultTable:
+    """Returns the result of the featureless learner on the table's splits and weights.
+
+    It reads no features, so it also serves a result that was loaded from a file.
+    """
+    data = table.data
+    learner = lrn(f"{data.task_type}.featureless", id=BASELINE_ID)
+    if lead.name in _OF_ABSOLUTE_ERRORS and data.task_type == "regr":
+        learner.set_params(robust=True)
+    model = learner.estimator
+    weights = data.roles.weights_learner if table.job.use_weights in ("both", "fit") else None
+    # Leaving out one row moves the constant away from that row, which would make the baseline
+    # worse than guessing. So under leave-one-out it is fitted once, to all rows.
+    fits_once = averaging.has_one_row_each(table.primary())
+    if fits_once:
+        model.fit(data, data.rows, 0, weights)
+    iterations = []
+    for each in table.iterations:
+        if not fits_once:
+            model.fit(data, table.resampling.train_set(each.number), 0, weights)
+        prediction = _constant_prediction(prediction_of([each]), model)
+        iterations.append(Iteration(each.number, learner, {"test": prediction}, {}))
+    return ResultTable(table.job._replace(learner=learner, fallback=None), iterations)
