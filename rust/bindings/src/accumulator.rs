@@ -15,18 +15,19 @@ use crate::spreads::{self, Vector};
 use crate::values::{self, Results};
 use crate::{labels, layout};
 
-/// A list of labels for each field, the rows of each slice, its results, and their spreads.
+/// The labels of each field, the number of rows of each slice, the results, and their spreads.
 type Slices<'py> = (Vec<Bound<'py, PyList>>, Bound<'py, PyArray1<i64>>, Results<'py>, Vector<'py>);
 
 pub fn ids(accumulator: &metrics::Accumulator) -> Vec<String> {
     accumulator.measures().iter().map(|measure| measure.id().to_owned()).collect()
 }
 
-/// Built-in metrics over a stream. Any thread may use it.
+/// Computes built-in metrics over a stream of batches. Any thread may use it.
 #[pyclass(frozen, module = "evaluable._core")]
 pub struct Accumulator(Shared<metrics::Accumulator>);
 
 impl Accumulator {
+    /// Runs `read` under the lock, and without the GIL if there are many rows.
     fn read<T: Send>(
         &self,
         py: Python<'_>,
@@ -36,7 +37,8 @@ impl Accumulator {
         detached(py, accumulator.cells(), || read(accumulator))
     }
 
-    /// `others` are as for [`Arguments::new`], and `by` has a column for each field.
+    /// Adds a batch, inferring its layout if needed. `others` are as for [`Arguments::new`], and
+    /// `by` has a column for each of `fields`.
     pub fn add<'py>(
         &self,
         truth: &Bound<'py, PyAny>,
@@ -66,7 +68,8 @@ impl Accumulator {
         let rows = arguments.to_rows(&purpose, &STREAM_NAMES)?;
         let is_soft = rows.layout.and_then(|it| it.truth) == Some(Truth::Soft);
         if is_soft && settled.truth == Some(Truth::OneHot) {
-            // Read as one-hot, the batch gives the error that names the row and layout='soft'.
+            // Reading the batch as one-hot raises the error that names the row and suggests
+            // layout='soft'.
             arguments.to_rows(&Purpose { layout: settled, ..purpose }, &STREAM_NAMES)?;
         }
         let is_one_hot =
@@ -86,7 +89,7 @@ impl Accumulator {
         add_rows(py, accumulator, &rows, fields)?;
         if let (Some(mut kept), Some(Ok(rows))) = (alternative, other_reading)
             && !is_one_hot(&rows)
-            && accumulator.is_young()
+            && accumulator.can_keep_alternative()
             && add_rows(py, &mut kept, &rows, fields).is_ok()
         {
             accumulator.set_alternative(Some(kept));
@@ -95,6 +98,7 @@ impl Accumulator {
     }
 }
 
+/// Adds a batch whose layout is known.
 fn add_rows(
     py: Python<'_>,
     accumulator: &mut metrics::Accumulator,
@@ -116,7 +120,8 @@ fn add_rows(
 
 #[pymethods]
 impl Accumulator {
-    /// `resamples` are their number, their seed, and whether they are only a fallback.
+    /// Creates an empty accumulator. `resamples` holds their number, their seed, and whether they
+    /// are only for measures without a closed form.
     #[new]
     fn new(
         measures: Vec<PyRef<'_, Measure>>,
@@ -132,7 +137,8 @@ impl Accumulator {
         })))
     }
 
-    /// `data` are the arguments of `update`. Each of `by` is a name, a kind and a column.
+    /// Adds a sliced batch. `data` are the arguments of `update`. Each of `by` is a name, a kind
+    /// and a column.
     fn update_by<'py>(
         &self,
         data: &Bound<'py, PyTuple>,
@@ -144,7 +150,7 @@ impl Accumulator {
         self.add(&truth, others.each_ref().map(Option::as_ref), (&fields, &by))
     }
 
-    /// As `update_by`, for the only batch of an empty stream, whose truth has one axis.
+    /// Like `update_by`, for the only batch of an empty stream. The truth must have one axis.
     fn add_all<'py>(
         &self,
         data: &Bound<'py, PyTuple>,
@@ -189,26 +195,26 @@ impl Accumulator {
     }
 
     fn result<'py>(&self, py: Python<'py>) -> Result<Results<'py>> {
-        let (outcomes, ids) =
+        let (results, ids) =
             self.read(py, |accumulator| Ok((accumulator.result()?, ids(accumulator))))?;
-        Ok(values::results(py, &ids, outcomes)?)
+        Ok(values::results(py, &ids, results)?)
     }
 
-    /// Its result, and the spreads of its measures if it uses closed forms.
+    /// Returns the result, and the spreads of the measures if the accumulator uses closed forms.
     fn result_with_spreads<'py>(&self, py: Python<'py>) -> Result<(Results<'py>, Vector<'py>)> {
         let accumulator = &*self.0.lock(py)?;
-        let (outcomes, found) = detached(py, LONG, || accumulator.result_with_spreads())?;
-        let results = values::results(py, &ids(accumulator), outcomes)?;
+        let (results, found) = detached(py, LONG, || accumulator.result_with_spreads())?;
+        let results = values::results(py, &ids(accumulator), results)?;
         Ok((results, spreads::flattened(py, found.into_iter())))
     }
 
-    /// The value of a curve that its states give, or `None`.
+    /// Returns a curve computed from the existing states, or `None` if they do not suffice.
     fn curve<'py>(&self, py: Python<'py>, curve: &Measure) -> Result<Option<Bound<'py, PyAny>>> {
-        let outcome = self.read(py, |accumulator| accumulator.curve(&curve.0))?;
-        Ok(outcome.map(|outcome| values::to_python(py, outcome.value)).transpose()?)
+        let result = self.read(py, |accumulator| accumulator.curve(&curve.0))?;
+        Ok(result.map(|result| values::to_python(py, result.value)).transpose()?)
     }
 
-    /// With the results of its measures, or else of a curve if its states give that.
+    /// Returns the slices with the results of the measures, or of `curve` if it is given.
     fn slices<'py>(&self, py: Python<'py>, curve: Option<&Measure>) -> Result<Slices<'py>> {
         let (accumulator, curve) = (&*self.0.lock(py)?, curve.map(|curve| &curve.0));
         let slices = detached(py, LONG, || accumulator.slices(curve))?;
@@ -222,15 +228,13 @@ impl Accumulator {
         let spreads = spreads::flattened(py, slices.iter().flat_map(|it| it.spreads.clone()));
         let mut columns = vec![Vec::new(); ids.len()];
         for slice in slices {
-            columns
-                .iter_mut()
-                .zip(slice.outcomes)
-                .for_each(|(column, outcome)| column.push(outcome));
+            columns.iter_mut().zip(slice.results).for_each(|(column, result)| column.push(result));
         }
         Ok((keys, rows.into_pyarray(py), values::columns(py, &ids, columns)?, spreads))
     }
 
-    /// By resample and then by measure, of all rows or else of each slice in a range.
+    /// Returns bootstrap values by resample and then by measure, for all rows or for each slice in
+    /// a range.
     fn replicates<'py>(
         &self,
         py: Python<'py>,
@@ -267,19 +271,19 @@ impl Accumulator {
         Ok(accumulator.fields().iter().cloned().map(|field| (field.name, field.kind)).collect())
     }
 
-    /// As stated, or as the batches so far have settled it.
+    /// The layout that the caller stated or that earlier batches settled.
     #[getter]
-    fn layout(&self, py: Python<'_>) -> PyResult<layout::Spelled> {
-        Ok(layout::spelled(self.0.lock(py)?.layout().0))
+    fn layout(&self, py: Python<'_>) -> PyResult<layout::PythonLayout> {
+        Ok(layout::to_python(self.0.lock(py)?.layout().0))
     }
 
-    /// Keeps to its present layout, whatever later rows look like.
+    /// Fixes the current layout, whatever later rows look like.
     fn keep_layout(&self, py: Python<'_>) -> PyResult<()> {
         self.0.lock(py)?.set_alternative(None);
         Ok(())
     }
 
-    /// What its measures can read.
+    /// What the measures can read, as the keywords of `evaluable.data.layout.Demands`.
     #[getter]
     fn demands<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let demands = metrics::Demands::of(self.0.lock(py)?.measures());

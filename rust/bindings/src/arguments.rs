@@ -6,18 +6,22 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFloat, PyInt, PyTuple};
 
-use crate::column::Held;
+use crate::column::BorrowedArray;
 use crate::error::Result;
 use crate::{labels, layout};
 
+/// An optional argument from Python.
 pub type Given<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
 
-/// The truth, the predictions in the order of `Kind::ALL`, the weights and the queries.
+/// The names of the truth, the predictions in the order of `Kind::ALL`, the weights and the
+/// queries.
 pub type Names = [&'static str; 7];
 pub const STREAM_NAMES: Names =
     ["y_true", "response", "prob", "logits", "score", "sample_weight", "query"];
-/// Their place among the arguments after the truth.
+/// The index of the weights among the arguments after the truth.
 const WEIGHTS: usize = 4;
+/// The index of the queries among the arguments after the truth.
+const QUERY: usize = 5;
 
 /// The truth, then the other arguments as [`Arguments::new`] takes them.
 pub type Data<'py> = (Bound<'py, PyAny>, [Option<Bound<'py, PyAny>>; 6]);
@@ -36,23 +40,23 @@ pub fn read_stated([declared, positive, name, class_axis]: &Stated) -> Result<(C
     Ok((Classes::new(declared, positive)?, layout::read(name.as_ref(), class_axis.as_ref())?))
 }
 
-/// What a call reads a batch for.
+/// What a batch is read for, which helps to infer its layout.
 pub struct Purpose<'a> {
     pub measures: &'a [Measure],
     pub classes: &'a Classes,
     pub layout: Layout,
     /// Whether no batch will follow.
     pub is_whole: bool,
-    /// Whether the truth may be read as one-hot, if it looks so.
+    /// Whether a truth that looks one-hot may be read as one-hot.
     pub allows_one_hot: bool,
 }
 
-/// Keeps the arguments alive.
+/// The arguments of one batch, kept alive while the core reads them.
 pub struct Arguments<'py> {
-    truth: Held<'py>,
-    others: [Option<Held<'py>>; 6],
-    keys: Vec<Held<'py>>,
-    shares: Option<Held<'py>>,
+    truth: BorrowedArray<'py>,
+    others: [Option<BorrowedArray<'py>>; 6],
+    keys: Vec<BorrowedArray<'py>>,
+    shares: Option<BorrowedArray<'py>>,
     /// One weight for all rows.
     weight: Option<Bound<'py, PyAny>>,
     /// The layout that [`Self::to_rows`] found.
@@ -62,7 +66,7 @@ pub struct Arguments<'py> {
 }
 
 impl<'py> Arguments<'py> {
-    /// `others` follow `names`.
+    /// Borrows the arguments. `others` are those after the truth, in the order of `names`.
     pub fn new(
         truth: &Bound<'py, PyAny>,
         mut others: [Given<'_, 'py>; 6],
@@ -74,9 +78,11 @@ impl<'py> Arguments<'py> {
         Ok(Self { weight: weight.cloned(), ..Self::hold(truth, others, keys, names)? })
     }
 
-    /// Whether the core can read them as they are. `is_settled` if earlier batches had `layout`.
+    /// Returns whether the core can read the arguments without Python reshaping them first.
+    /// `is_settled` says that earlier batches had `layout`.
     pub fn are_rows(&self, measures: &[Measure], layout: Layout, is_settled: bool) -> bool {
-        let is_wide = |held: &Held| held.shape().get(1).is_some_and(|&columns| columns > 1);
+        let is_wide =
+            |held: &BorrowedArray| held.shape().get(1).is_some_and(|&columns| columns > 1);
         let mut all = self.others.iter().flatten().chain([&self.truth]);
         let is_plain = self.weight.is_none()
             && all.all(|held| held.shape().len() <= 2)
@@ -95,7 +101,7 @@ impl<'py> Arguments<'py> {
             }
     }
 
-    /// Has Python decide their layout, and turn them into rows.
+    /// Calls Python to infer the layout of the arguments and to reshape them into rows.
     pub fn to_rows(&self, purpose: &Purpose, names: &Names) -> PyResult<Self> {
         static AS_ROWS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let py = self.truth.value.py();
@@ -111,7 +117,7 @@ impl<'py> Arguments<'py> {
         demands.set_item("allows_one_hot", purpose.allows_one_hot)?;
         let rows = AS_ROWS.import(py, "evaluable.data.rows", "as_rows")?.call1((
             (&self.truth.value, others, keys, names.to_vec()),
-            layout::spelled(purpose.layout),
+            layout::to_python(purpose.layout),
             demands,
             (classes, positive),
         ))?;
@@ -121,14 +127,14 @@ impl<'py> Arguments<'py> {
         let shares: Option<Bound<'py, PyAny>> = part("shares")?.extract()?;
         let (name, axis): (Option<_>, Option<_>) = part("layout")?.extract()?;
         Ok(Self {
-            shares: shares.map(|shares| Held::new(names[0], &shares)).transpose()?,
+            shares: shares.map(|shares| BorrowedArray::new(names[0], &shares)).transpose()?,
             layout: Some(layout::read(name.as_ref(), axis.as_ref())?),
             is_of_cells: part("is_of_cells")?.extract()?,
             ..Self::hold(&part("truth")?, others.each_ref().map(Option::as_ref), &keys, names)?
         })
     }
 
-    /// The arguments of a call that has all rows at once.
+    /// Borrows the arguments of a call that has all rows at once, reshaping them if needed.
     pub fn of_one_call(
         (truth, others): &Data<'py>,
         keys: &[Bound<'py, PyAny>],
@@ -149,9 +155,12 @@ impl<'py> Arguments<'py> {
         names: &Names,
     ) -> PyResult<Self> {
         let mut arguments = Self {
-            truth: Held::new(names[0], truth)?,
+            truth: BorrowedArray::new(names[0], truth)?,
             others: [const { None }; 6],
-            keys: keys.iter().map(|column| Held::new("by", column)).collect::<PyResult<_>>()?,
+            keys: keys
+                .iter()
+                .map(|column| BorrowedArray::new("by", column))
+                .collect::<PyResult<_>>()?,
             shares: None,
             weight: None,
             layout: None,
@@ -159,26 +168,26 @@ impl<'py> Arguments<'py> {
         };
         for ((held, value), name) in arguments.others.iter_mut().zip(given).zip(&names[1..]) {
             if let Some(value) = value {
-                *held = Some(Held::new(name, value)?);
+                *held = Some(BorrowedArray::new(name, value)?);
             }
         }
         Ok(arguments)
     }
 
     pub fn batch(&self) -> Batch<'_> {
-        let column = |at: usize| self.others[at].as_ref().map(Held::column);
+        let column = |at: usize| self.others[at].as_ref().map(BorrowedArray::column);
         Batch {
             truth: self.truth.column(),
             is_matrix: self.truth.shape().len() == 2,
-            shares: self.shares.as_ref().map(Held::column),
+            shares: self.shares.as_ref().map(BorrowedArray::column),
             predictions: std::array::from_fn(column),
-            weights: column(4),
-            query: column(5),
+            weights: column(WEIGHTS),
+            query: column(QUERY),
             keys: None,
         }
     }
 
     pub fn keys(&self) -> Vec<Column<'_>> {
-        self.keys.iter().map(Held::column).collect()
+        self.keys.iter().map(BorrowedArray::column).collect()
     }
 }

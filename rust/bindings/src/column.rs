@@ -1,4 +1,5 @@
-//! Borrows an argument as a column of the core. `evaluable.data` converts whatever is not ready.
+//! Borrows an argument as a column of the core. `evaluable.data` converts whatever cannot be read
+//! directly.
 
 use std::sync::Arc;
 
@@ -12,9 +13,9 @@ use pyo3::sync::PyOnceLock;
 use crate::labels::Coded;
 
 /// Keeps an array alive while the core reads it.
-pub struct Held<'py> {
+pub struct BorrowedArray<'py> {
     name: &'static str,
-    /// The array, or the coded labels that hold it.
+    /// The Python object: an array, or the `Coded` labels that hold one.
     pub value: Bound<'py, PyAny>,
     array: Bound<'py, PyUntypedArray>,
     dtype: DType,
@@ -42,8 +43,9 @@ fn native_type(array: &Bound<'_, PyUntypedArray>) -> Option<DType> {
     })
 }
 
-impl<'py> Held<'py> {
-    /// Subclasses of `ndarray`, such as masked arrays, are not ready.
+impl<'py> BorrowedArray<'py> {
+    /// Borrows `value` if the core can read it directly. That excludes subclasses of `ndarray`,
+    /// such as masked arrays.
     fn ready(name: &'static str, value: &Bound<'py, PyAny>) -> Option<Self> {
         let (array, dictionary) = match value.cast_exact::<PyUntypedArray>() {
             Ok(array) => (array.clone(), None),
@@ -75,7 +77,8 @@ impl<'py> Held<'py> {
         self.array.shape()
     }
 
-    /// An array of more than two axes has no rows here: it must be flattened first.
+    /// Returns the core's view of the array. An array of more than two axes appears empty, and must
+    /// be flattened first.
     pub fn column(&self) -> Column<'_> {
         let (shape, strides) = match (self.array.shape(), self.array.strides()) {
             (&[rows], &[stride]) => ([rows, 1], [stride, 0]),

@@ -10,18 +10,20 @@ use pyo3::types::PyTuple;
 
 use crate::error::{Failure, Result, check_interrupt};
 
-/// For work whose size says nothing of its length.
+/// Passed as the size of work whose duration cannot be told from its size, so that the GIL is
+/// released.
 pub const LONG: usize = usize::MAX;
-/// Below every size at which the core waits for its pool.
+/// Work on fewer values keeps the GIL. The core never waits for its pool at such sizes.
 const SHORT: usize = 4096;
 
 thread_local! {
-    /// What a signal handler raised, until the work has unwound.
+    /// The exception that a signal handler raised, kept until the work has unwound.
     static RAISED: RefCell<Option<Failure>> = const { RefCell::new(None) };
     static IS_IN_HANDLER: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `work` on `cells` values, without the GIL unless handing it over would cost more.
+/// Runs `work`, which reads about `cells` values. It releases the GIL unless the work is too short
+/// for that to pay.
 pub fn detached<T: Send>(
     py: Python<'_>,
     cells: usize,
@@ -45,7 +47,7 @@ fn should_stop() -> bool {
     stops
 }
 
-/// Whether this thread runs a signal handler in the middle of its own work.
+/// Returns whether this thread is running a signal handler in the middle of the core's work.
 pub fn is_in_signal_handler() -> bool {
     IS_IN_HANDLER.get()
 }
@@ -62,7 +64,8 @@ impl Stopper {
         Self::default()
     }
 
-    /// `function(*arguments)`, in which the core raises `KeyboardInterrupt` after `stop`.
+    /// Calls `function(*arguments)`. Within it, the core raises `KeyboardInterrupt` once `stop` is
+    /// called.
     #[pyo3(signature = (function, *arguments))]
     fn call<'py>(
         &self,

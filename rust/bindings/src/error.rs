@@ -10,12 +10,12 @@ pyo3::create_exception!(
     evaluable,
     UndefinedMetricWarning,
     PyUserWarning,
-    "A metric, or a part of it, has no value on these rows. The message says why."
+    "Warns that a metric, or a part of it, is undefined for these rows. The message says why."
 );
 
 pyo3::import_exception!(evaluable._errors, RowError);
 
-/// An exception, which `?` also makes from an error of the core.
+/// A Python exception. The `?` operator also converts the core's errors to it.
 pub struct Failure(pub PyErr);
 
 pub type Result<T> = std::result::Result<T, Failure>;
@@ -44,7 +44,7 @@ impl From<Failure> for PyErr {
     }
 }
 
-/// The same exception, with a note that its traceback shows.
+/// Adds a note to an exception, which its traceback shows.
 pub fn noted(py: Python<'_>, error: PyErr, note: String) -> Failure {
     // An exception that refuses notes must still reach the caller.
     let _ = error.value(py).call_method1("add_note", (note,));

@@ -1,6 +1,6 @@
 //! Python's side of the batch loop.
 
-use evaluable_core::run::{self, Evaluation, Moment};
+use evaluable_core::run::{self, Evaluation, HookPoint};
 use pyo3::exceptions::{PyRuntimeError, PyStopIteration};
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
@@ -11,10 +11,11 @@ use crate::hooks::{Feed, Hooks};
 
 type Object<'py> = Bound<'py, PyAny>;
 
-/// What takes the batches.
+/// Where the model's output for each batch goes.
 #[derive(FromPyObject)]
 enum Sink<'py> {
-    /// An accumulator, and where each of its arguments after the truth is in the output.
+    /// An accumulator, and the path of keys into the output for each of its arguments after the
+    /// truth.
     Direct(Bound<'py, Accumulator>, [Option<Vec<Object<'py>>>; 6]),
     /// A function of the features, the labels and the output.
     Python(Object<'py>),
@@ -62,7 +63,8 @@ impl<'py> Loop<'py> {
         }
     }
 
-    /// A `StopIteration` from anything but the input would look like the end of the data.
+    /// Adds a note with the batch number. A `StopIteration` from anything but the input becomes a
+    /// `RuntimeError`, since it would look like the end of the data.
     fn explain(&self, error: PyErr, doing: &str) -> Failure {
         let py = self.model.py();
         let error = if error.is_instance_of::<PyStopIteration>(py) {
@@ -100,8 +102,8 @@ impl<'py> Evaluation for Loop<'py> {
         Ok(())
     }
 
-    fn notify(&mut self, moment: Moment) -> Result<bool> {
-        Ok(self.hooks.notify(moment, &mut self.feed)?)
+    fn notify(&mut self, point: HookPoint) -> Result<bool> {
+        Ok(self.hooks.notify(point, &mut self.feed)?)
     }
 
     fn report(&mut self, done: u64) -> Result<f64> {
@@ -109,8 +111,8 @@ impl<'py> Evaluation for Loop<'py> {
     }
 }
 
-/// Scores `model` on `(features, labels)` batches. For the first one,
-/// `prepare(features, labels, output)` returns the [`Sink`].
+/// Scores `model` on `(features, labels)` batches, and returns how many it scored.
+/// `prepare(features, labels, output)` is called for the first batch and returns the [`Sink`].
 #[pyfunction]
 pub fn run_batches<'py>(
     batches: Bound<'py, PyIterator>,

@@ -17,7 +17,7 @@ fn training<'a, T: numpy::Element>(
     Ok(Training { target: target.as_slice()?, weights: values(weights)?, rows: rows.as_slice()? })
 }
 
-/// The weighted share of each class among `rows`.
+/// Returns the weighted share of each class among `rows`.
 #[pyfunction]
 pub fn class_shares<'py>(
     py: Python<'py>,
@@ -30,7 +30,7 @@ pub fn class_shares<'py>(
     Ok(py.detach(|| featureless::class_shares(&training, classes))?.into_pyarray(py))
 }
 
-/// The weighted mean of `rows`, or their median if `robust`.
+/// Returns the weighted mean of the target over `rows`, or the median if `robust`.
 #[pyfunction]
 pub fn center(
     py: Python<'_>,
@@ -45,7 +45,7 @@ pub fn center(
     })?)
 }
 
-/// `count` classes drawn by `shares`, from draw number `first` on.
+/// Draws `count` classes with the probabilities `shares`, starting at draw number `first`.
 #[pyfunction]
 pub fn draw_classes<'py>(
     py: Python<'py>,

@@ -1,6 +1,6 @@
 //! Calls the hooks of `evaluate`, and gathers what they feed to the model.
 
-use evaluable_core::run::Moment;
+use evaluable_core::run::HookPoint;
 use pyo3::exceptions::{PyRuntimeError, PyTypeError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -8,10 +8,10 @@ use pyo3::types::{PyDict, PyMapping};
 
 type Object<'py> = Bound<'py, PyAny>;
 
-/// An `evaluable.evaluation.session.Calls`.
+/// The fields of an `evaluable.evaluation.session.Calls`.
 #[derive(FromPyObject)]
 pub struct Hooks<'py> {
-    /// Each hook's method for each [`Moment`], unless it is the one that does nothing.
+    /// Each hook's method for each [`HookPoint`], or `None` if the hook does not override it.
     methods: Vec<[Option<Object<'py>>; 3]>,
     /// What each hook asked for in this step.
     fetches: Vec<Option<Object<'py>>>,
@@ -26,7 +26,7 @@ pub struct Hooks<'py> {
     endings: Object<'py>,
 }
 
-/// The keywords for the model's next call.
+/// The keyword arguments for the model's next call.
 pub type Feed<'py> = Option<Bound<'py, PyDict>>;
 
 fn add_feed<'py>(feed: &mut Feed<'py>, more: &Object<'py>) -> PyResult<()> {
@@ -45,7 +45,7 @@ fn add_feed<'py>(feed: &mut Feed<'py>, more: &Object<'py>) -> PyResult<()> {
 }
 
 impl<'py> Hooks<'py> {
-    /// Whether the call went through, as opposed to ending the evaluation.
+    /// Returns true if the call succeeded, and false if it raised one of the clean `endings`.
     fn unless_ended(&self, called: PyResult<()>) -> PyResult<bool> {
         match called {
             Err(error) if error.is_instance(self.context.py(), &self.endings) => Ok(false),
@@ -53,13 +53,14 @@ impl<'py> Hooks<'py> {
         }
     }
 
-    /// Adds what `feed_fn` gives, and returns whether to go on.
+    /// Adds the keywords from `feed_fn` to `feed`, and returns whether to go on.
     pub fn call_feed_fn(&self, feed: &mut Feed<'py>) -> PyResult<bool> {
         let Some(feed_fn) = &self.feed_fn else { return Ok(true) };
         self.unless_ended(feed_fn.call0().and_then(|more| add_feed(feed, &more)))
     }
 
-    /// Lets the hooks fetch from this step.
+    /// Publishes this step's batch and output on the session, so that the hooks can fetch from
+    /// them.
     pub fn show(
         &self,
         features: &Object<'py>,
@@ -75,24 +76,24 @@ impl<'py> Hooks<'py> {
         }
     }
 
-    /// Returns whether to go on. A requested stop lets the step finish.
-    pub fn notify(&mut self, moment: Moment, feed: &mut Feed<'py>) -> PyResult<bool> {
+    /// Calls the hooks, and returns whether to go on. A requested stop lets the step finish.
+    pub fn notify(&mut self, point: HookPoint, feed: &mut Feed<'py>) -> PyResult<bool> {
         if self.methods.is_empty() {
             return Ok(true);
         }
-        let called = self.call(moment, feed);
+        let called = self.call(point, feed);
         let asked =
             || self.context.getattr(intern!(self.context.py(), "stop_requested"))?.is_truthy();
         if !self.unless_ended(called)? {
             return self.context.call_method0("request_stop").map(|_| false);
         }
-        Ok(!(moment == Moment::AfterRun && asked()?))
+        Ok(!(point == HookPoint::AfterRun && asked()?))
     }
 
-    fn call(&mut self, moment: Moment, feed: &mut Feed<'py>) -> PyResult<()> {
+    fn call(&mut self, point: HookPoint, feed: &mut Feed<'py>) -> PyResult<()> {
         for (methods, fetches) in self.methods.iter().zip(&mut self.fetches) {
-            let Some(method) = &methods[moment as usize] else { continue };
-            if moment != Moment::BeforeRun {
+            let Some(method) = &methods[point as usize] else { continue };
+            if point != HookPoint::BeforeRun {
                 let values =
                     fetches.as_ref().map(|fetches| self.values.call1((fetches,))).transpose()?;
                 method.call1((&self.context, values.as_ref().unwrap_or(&self.no_values)))?;

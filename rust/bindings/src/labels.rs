@@ -10,10 +10,10 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString, PyType};
 
-/// As many as a matrix may have columns.
+/// The same limit as on the columns of a matrix.
 const MAX_LABELS: usize = 1 << 22;
 
-/// The label that `value` is, or `None` if it stands for a missing one.
+/// Converts `value` to a label. Returns `None` for a missing value.
 fn optional_label(value: &Bound<'_, PyAny>, name: &str) -> PyResult<Option<Label>> {
     if let Ok(text) = value.cast::<PyString>() {
         return Ok(Some(Label::Text(text.to_str()?.into())));
@@ -48,7 +48,7 @@ pub fn label(value: &Bound<'_, PyAny>, name: &str) -> PyResult<Label> {
         .ok_or_else(|| PyValueError::new_err(format!("{name} holds a missing label")))
 }
 
-/// The items of an argument, of which there may be `most`. Even an endless one is soon refused.
+/// Iterates over an argument that may have at most `most` items. An endless iterator fails too.
 pub fn limited<'py>(
     values: &Bound<'py, PyAny>,
     name: &str,
@@ -117,7 +117,7 @@ impl Coded {
         self.dictionary.iter().map(|label| to_python(py, label)).collect()
     }
 
-    /// Other codes into the same labels.
+    /// Returns other codes into the same labels.
     fn with_codes(&self, codes: Py<PyUntypedArray>) -> Self {
         Self { codes, dictionary: Arc::clone(&self.dictionary) }
     }
@@ -141,7 +141,7 @@ impl Coded {
     }
 }
 
-/// Codes a list of labels.
+/// Encodes a list of labels.
 #[pyfunction]
 pub fn code_objects(values: &Bound<'_, PyList>, name: &str) -> crate::error::Result<Coded> {
     const RECENT: usize = 256;
@@ -154,7 +154,8 @@ pub fn code_objects(values: &Bound<'_, PyList>, name: &str) -> crate::error::Res
             dictionary.len() as i32 - 1
         })
     };
-    // Columns mostly repeat a few objects, which their addresses identify while we hold them.
+    // Columns mostly repeat a few objects. Their addresses identify them as long as we hold a
+    // reference.
     let mut recent: [Option<(Bound<'_, PyAny>, i32)>; RECENT] = [const { None }; RECENT];
     let mut codes = Vec::with_capacity(values.len());
     for value in values {
@@ -179,7 +180,8 @@ pub fn code_objects(values: &Bound<'_, PyList>, name: &str) -> crate::error::Res
     Ok(Coded::of(values.py(), codes, dictionary))
 }
 
-/// Codes the bytes of NumPy's fixed-width strings, `width` each: UTF-32 if `unicode`, else UTF-8.
+/// Encodes NumPy's fixed-width strings of `width` bytes each: UTF-32 if `unicode`, and otherwise
+/// UTF-8.
 #[pyfunction]
 pub fn code_records(
     py: Python<'_>,

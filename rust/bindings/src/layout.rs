@@ -1,4 +1,4 @@
-//! What Python needs of the core to decide the layout of a batch.
+//! The core's part in inferring the layout of a batch, which Python decides.
 
 use evaluable_core::metrics::{Demands, Layout, Truth};
 use evaluable_core::{data, memory};
@@ -8,17 +8,17 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arguments::Given;
-use crate::column::Held;
+use crate::column::BorrowedArray;
 use crate::detach::detached;
 use crate::error::Result;
 use crate::labels;
 
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 
-/// The name of what the truth holds, and the class axis.
-pub type Spelled = (Option<&'static str>, Option<i8>);
+/// A layout as Python spells it: the name of what the truth holds, and the class axis.
+pub type PythonLayout = (Option<&'static str>, Option<i8>);
 
-/// From the arguments `layout` and `class_axis`.
+/// Parses the arguments `layout` and `class_axis`.
 pub fn read(name: Given, class_axis: Given) -> PyResult<Layout> {
     let truth = name.map(|name| {
         let text = name.extract::<&str>().unwrap_or_default();
@@ -38,18 +38,18 @@ pub fn read(name: Given, class_axis: Given) -> PyResult<Layout> {
     Ok(Layout { truth: truth.transpose()?, class_axis: axis.transpose()? })
 }
 
-pub fn spelled(layout: Layout) -> Spelled {
+pub fn to_python(layout: Layout) -> PythonLayout {
     let named = Truth::NAMED.into_iter().find(|named| Some(named.0) == layout.truth);
     (named.map(|named| named.1), layout.class_axis)
 }
 
-/// For each row of a matrix, the column with its largest share and whether that is all of the row.
+/// Returns each row's column with the largest share, and whether the row is exactly one-hot.
 #[pyfunction]
 pub fn largest_shares<'py>(
     matrix: &Bound<'py, PyAny>,
     ignored: Option<f64>,
 ) -> Result<(Vector<'py, i32>, Vector<'py, bool>)> {
-    let (py, held) = (matrix.py(), Held::new("a one-hot matrix", matrix)?);
+    let (py, held) = (matrix.py(), BorrowedArray::new("a one-hot matrix", matrix)?);
     let array = held.column().array;
     memory::require(5 * array.rows())?;
     let cells = array.rows().saturating_mul(array.columns());
@@ -57,7 +57,7 @@ pub fn largest_shares<'py>(
     Ok((columns.into_pyarray(py), are_whole.into_pyarray(py)))
 }
 
-/// As the keywords of `evaluable.data.layout.Demands`.
+/// Converts demands to the keywords of `evaluable.data.layout.Demands`.
 pub fn demands_to_python(py: Python<'_>, demands: Demands) -> PyResult<Bound<'_, PyDict>> {
     let ignored = demands.ignored.map(|label| labels::to_python(py, &label)).transpose()?;
     let keywords = PyDict::new(py);

@@ -1,4 +1,4 @@
-//! The extension module `evaluable._core`: it lends NumPy memory to the core, calls Python at each
+//! The extension module `evaluable._core`. It passes NumPy memory to the core, calls Python at each
 //! stage of the core's loops, and turns the core's errors into exceptions.
 
 mod accumulator;
@@ -23,7 +23,8 @@ mod workers;
 
 use pyo3::prelude::*;
 
-/// It takes memory from the system in huge pages, which spares long rankings most page faults.
+/// mimalloc takes memory from the system in huge pages, which spares long rankings most page
+/// faults.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -63,7 +64,8 @@ mod _core {
         Ok(parallel::thread_count()?)
     }
 
-    /// A seed that any library takes, for the stream numbered `stream` of `seed`.
+    /// Returns the seed for the stream numbered `stream` of `seed`. It has 31 bits, so any library
+    /// accepts it.
     #[pyfunction]
     fn derive_seed(seed: u64, stream: u64) -> u64 {
         evaluable_core::random::Random::new(seed, stream).bits() >> 33

@@ -10,10 +10,11 @@ use pyo3::types::{PyBool, PyDict, PyString};
 use crate::error::Result;
 use crate::labels;
 
-/// The most thresholds, or weights of outputs.
+/// The limit on the length of a list of thresholds or of output weights.
 const MAX_NUMBERS: usize = 10_000_000;
 
-/// `evaluable.metrics.costs` turns any form of costs into a dict by pair, or a list of rows.
+/// Converts the `costs` argument. `evaluable.metrics.costs` first turns it into a dict by pair or a
+/// list of rows.
 fn costs(value: &Bound<'_, PyAny>) -> PyResult<Argument> {
     static READ: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let plain =
@@ -28,7 +29,8 @@ fn costs(value: &Bound<'_, PyAny>) -> PyResult<Argument> {
     Ok(Argument::Costs(costs))
 }
 
-/// `value` as the argument of `parameter`. Whether it is one that the parameter takes is checked later.
+/// Converts `value` to an argument for `parameter`. Whether the parameter accepts it is checked
+/// later.
 pub fn argument(parameter: &Parameter, value: &Bound<'_, PyAny>) -> PyResult<Argument> {
     if value.is_none() {
         return Ok(if parameter.default == Argument::Required {
@@ -102,7 +104,7 @@ impl Measure {
         }))
     }
 
-    /// Raises `ValueError` if it lacks a parameter that it needs.
+    /// Raises `ValueError` if a required parameter has not been set.
     fn require_complete(&self) -> Result<()> {
         Ok(self.0.require_complete()?)
     }
@@ -187,7 +189,7 @@ fn describe<'py>(py: Python<'py>, metric: &Metric) -> PyResult<Bound<'py, PyDict
     Ok(described)
 }
 
-/// The declaration of every metric.
+/// Returns the declaration of every metric.
 #[pyfunction]
 pub fn catalogue(py: Python<'_>) -> PyResult<Vec<Bound<'_, PyDict>>> {
     metrics::catalogue::all().map(|metric| describe(py, metric)).collect()

@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use evaluable_core::metrics::{self, Inputs, Outcome};
+use evaluable_core::metrics::{self, Inputs, MetricResult};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -20,7 +20,7 @@ fn score_batch(
     data: &Data,
     names: &Names,
     stated: &Stated,
-) -> Result<Outcome> {
+) -> Result<MetricResult> {
     let (classes, layout) = read_stated(stated)?;
     let purpose = Purpose {
         measures: std::slice::from_ref(&measure),
@@ -34,7 +34,8 @@ fn score_batch(
     detached(data.0.py(), batch.cells(), || metrics::score(measure, classes, &batch))
 }
 
-/// One metric of one batch. `data` follows [`STREAM_NAMES`], and `parameters` the declaration.
+/// Computes one metric on one batch. `data` is in the order of [`STREAM_NAMES`], and `parameters`
+/// in the order of the declaration.
 #[pyfunction]
 pub fn score<'py>(
     name: &str,
@@ -55,30 +56,32 @@ pub fn score<'py>(
         Inputs::Probabilities => names[2] = "y_proba",
         Inputs::Scores | Inputs::Lists => names[4] = "y_score",
     }
-    if data.1[..4].iter().flatten().count() != usize::from(inputs != Inputs::Truth) {
+    let predictions = data.1[..4].iter().flatten().count();
+    let expected = if inputs == Inputs::Truth { 0 } else { 1 };
+    if predictions != expected {
         return Err(
             PyTypeError::new_err(format!("{name}() takes exactly one kind of prediction")).into()
         );
     }
-    let outcome = score_batch(measure, &data, &names, &stated)?;
-    let skipped = outcome.skipped.filter(|&count| count > 0);
+    let result = score_batch(measure, &data, &names, &stated)?;
+    let skipped = result.skipped.filter(|&count| count > 0);
     let skipped =
         skipped.map(|count| format!("{name} leaves out the {count} queries with nothing relevant"));
-    let undefined = outcome.undefined.map(|reason| format!("{name} is undefined: {reason}"));
+    let undefined = result.undefined.map(|reason| format!("{name} is undefined: {reason}"));
     if let Some(message) = undefined.or(skipped) {
         let message = CString::new(message).map_err(PyErr::from)?;
         PyErr::warn(py, &py.get_type::<UndefinedMetricWarning>(), &message, 2)?;
     }
-    Ok(to_python(py, outcome.value)?)
+    Ok(to_python(py, result.value)?)
 }
 
-/// The value of each row of one batch.
+/// Returns the loss of each row of one batch.
 #[pyfunction]
 pub fn row_losses<'py>(
     measure: &Measure,
     data: &Bound<'py, PyTuple>,
     stated: Stated<'py>,
 ) -> Result<Bound<'py, PyAny>> {
-    let outcome = score_batch(measure.0.clone().by_row()?, &unpack(data)?, &STREAM_NAMES, &stated)?;
-    Ok(to_python(data.py(), outcome.value)?)
+    let result = score_batch(measure.0.clone().by_row()?, &unpack(data)?, &STREAM_NAMES, &stated)?;
+    Ok(to_python(data.py(), result.value)?)
 }

@@ -17,12 +17,12 @@ use crate::{labels, layout};
 
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 
-/// How often each unit is in each resample.
+/// The design of a bootstrap or a jackknife: how often each unit is in each resample.
 #[pyclass(frozen, module = "evaluable._core")]
 pub struct Design {
     seed: u64,
     strata: Vec<usize>,
-    /// For a jackknife.
+    /// For a jackknife, the resample that leaves out each unit.
     marks: Option<Vec<u32>>,
     #[pyo3(get)]
     count: usize,
@@ -59,7 +59,8 @@ pub struct Sample(stats::Sample, Layout);
 
 #[pymethods]
 impl Sample {
-    /// `data` are the arguments of an update, and `units` number what each row is drawn with.
+    /// Validates and keeps the rows. `data` are the arguments of an update, and `units` has each
+    /// row's resampling unit.
     #[new]
     fn new<'py>(
         measures: Vec<PyRef<'_, Measure>>,
@@ -83,7 +84,8 @@ impl Sample {
         Ok(Self(sample, arguments.layout.unwrap_or(layout)))
     }
 
-    /// The classes that the columns of its predictions were found to be for, if that took finding.
+    /// The classes of the prediction columns, if they were declared or had to be inferred from the
+    /// labels.
     #[getter]
     fn classes<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let declared = self.0.accumulator().declared().labels();
@@ -91,8 +93,8 @@ impl Sample {
     }
 
     #[getter]
-    fn layout(&self) -> layout::Spelled {
-        layout::spelled(self.1)
+    fn layout(&self) -> layout::PythonLayout {
+        layout::to_python(self.1)
     }
 
     #[getter]
@@ -105,7 +107,7 @@ impl Sample {
         Ok(values::results(py, &ids(accumulator), detached(py, LONG, || accumulator.result())?)?)
     }
 
-    /// By resample, and then by measure.
+    /// Returns the bootstrap values, by resample and then by measure.
     fn replicates<'py>(&self, py: Python<'py>, design: &Design) -> Result<Vector<'py, f64>> {
         let sizes = [design.units(), design.count];
         Ok(detached(py, LONG, || self.0.replicates(design.draws(), sizes))?.into_pyarray(py))
@@ -115,14 +117,15 @@ impl Sample {
         Ok(self.0.have_closed_forms()?)
     }
 
-    /// Its result, and the influence on each measure of each unit, or else of each row.
+    /// Returns the result, and each unit's influence on each measure. Without `units`, each row is
+    /// a unit.
     fn influences<'py>(
         &self,
         py: Python<'py>,
         units: Option<usize>,
     ) -> Result<(Results<'py>, Influences<'py>)> {
-        let (outcomes, found) = detached(py, LONG, || self.0.influences(units))?;
-        let results = values::results(py, &ids(self.0.accumulator()), outcomes)?;
+        let (results, found) = detached(py, LONG, || self.0.influences(units))?;
+        let results = values::results(py, &ids(self.0.accumulator()), results)?;
         Ok((results, spreads::influences(py, found)))
     }
 }

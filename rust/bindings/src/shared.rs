@@ -7,19 +7,20 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 
-/// How many forks lie between this process and the first.
+/// How many forks lie between the original process and this one.
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
-/// Called in each forked child.
+/// Records a fork. Python calls this in each forked child.
 #[pyfunction]
 pub fn note_fork() {
     FORKS.fetch_add(1, Ordering::Relaxed);
 }
 
-/// A mutex that is waited for without the GIL, and never if its holder was lost in a fork.
+/// A mutex that is waited for without the GIL. Locking fails instead of waiting if the holder was
+/// lost in a fork.
 pub struct Shared<T> {
     value: Mutex<T>,
-    /// The value of `FORKS` when it was last taken.
+    /// The value of `FORKS` when the lock was last taken.
     taken_at: AtomicU32,
 }
 
@@ -28,7 +29,8 @@ impl<T> Shared<T> {
         Self { value: Mutex::new(value), taken_at: AtomicU32::new(FORKS.load(Ordering::Relaxed)) }
     }
 
-    /// No Python code but a signal handler may run under the lock: it could use the value again.
+    /// Takes the lock. No Python code but a signal handler may run while it is held, since that
+    /// code could use the value again.
     pub fn lock(&self, py: Python<'_>) -> PyResult<MutexGuard<'_, T>> {
         let forks = FORKS.load(Ordering::Relaxed);
         let guard = match self.value.try_lock() {

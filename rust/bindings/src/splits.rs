@@ -9,7 +9,7 @@ use pyo3::types::PyDict;
 use crate::detach::detached;
 use crate::error::{Failure, Result};
 
-/// The contiguous values of an array that may be absent.
+/// Returns the contiguous values of an optional array.
 pub fn values<'a, T: numpy::Element>(
     array: &'a Option<PyReadonlyArray1<'_, T>>,
 ) -> PyResult<Option<&'a [T]>> {
@@ -25,7 +25,8 @@ pub struct Splits {
 
 #[pymethods]
 impl Splits {
-    /// `params` are those of the resampling `key`. `roles` are the strata, the groups and the keys.
+    /// Creates the splits of the resampling `key` with its `params`. `roles` are the strata, the
+    /// groups, and the fold labels or times.
     #[new]
     fn new(
         key: &str,
@@ -88,7 +89,7 @@ impl Splits {
 
 type Positions<'py> = PyReadonlyArray1<'py, i64>;
 
-/// A copy of each set, or `None` for one that holds a position outside the rows.
+/// Returns a copy of each set, or `None` for a set with a position outside the rows.
 #[pyfunction]
 pub fn copied_sets<'py>(
     py: Python<'py>,
@@ -101,7 +102,7 @@ pub fn copied_sets<'py>(
     Ok(copies.into_iter().map(|copy| copy.map(|copy| copy.into_pyarray(py))).collect())
 }
 
-/// The number of the first pair that tests a row which it also trains on.
+/// Returns the index of the first (training, test) pair that has a row on both sides.
 #[pyfunction]
 pub fn first_overlap(
     py: Python<'_>,

@@ -11,7 +11,8 @@ pub type Vector<'py> = Bound<'py, PyArray1<f64>>;
 /// The fields of `evaluable.inference.influence.Influence`.
 pub type Influences<'py> = Vec<Option<(Vector<'py>, bool, f64, f64, u8, f64, f64)>>;
 
-/// The fields of `evaluable.metrics.closed_form.Spread` for each in turn, all NaN for `None`.
+/// Returns the fields of `evaluable.metrics.closed_form.Spread` for each spread in turn. `None`
+/// becomes all NaN.
 pub fn flattened<'py>(
     py: Python<'py>,
     spreads: impl Iterator<Item = Option<Spread>>,
@@ -41,7 +42,7 @@ pub fn influences(py: Python<'_>, all: Vec<Option<Influence>>) -> Influences<'_>
     all.into_iter().map(|influence| influence.map(fields)).collect()
 }
 
-/// The variance and the degrees of freedom of some influences.
+/// Returns the variance and the degrees of freedom of some influences.
 #[pyfunction]
 pub fn variance_and_freedom(py: Python<'_>, values: PyReadonlyArray1<f64>) -> Result<[f64; 2]> {
     let values = values.as_slice().map_err(PyErr::from)?;

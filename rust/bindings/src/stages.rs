@@ -10,15 +10,15 @@ use crate::error::{Failure, Result, check_interrupt, noted};
 type Object<'py> = Bound<'py, PyAny>;
 
 struct Iteration<'py> {
-    /// Has the methods `split`, `train`, `predict` and `describe`.
+    /// An object with the methods `split`, `train`, `predict` and `describe`.
     steps: Object<'py>,
     context: Object<'py>,
-    /// Each has an `id`, and a dict `stages` of functions by name.
+    /// Objects that each have an `id`, and a dict `stages` of functions by name.
     callbacks: Vec<Object<'py>>,
 }
 
 impl Iteration<'_> {
-    /// The error, with a note of where in the run it was raised.
+    /// Adds a note to the error that says where in the run it was raised.
     fn located(&self, error: PyErr, stage: &str) -> Failure {
         let described = self.steps.getattr("describe").and_then(|describe| describe.call0());
         let place = described.map_or("an iteration".into(), |place| place.to_string());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use evaluable_core::metrics::{Outcome, Value};
+use evaluable_core::metrics::{MetricResult, Value};
 use numpy::{IntoPyArray, PyArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -48,38 +48,41 @@ pub fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
     }
 }
 
+/// Converts the results of the measures `ids`. Error bounds and counts of skipped queries get their
+/// own keys.
 pub fn results<'py>(
     py: Python<'py>,
     ids: &[String],
-    outcomes: Vec<Outcome>,
+    results: Vec<MetricResult>,
 ) -> PyResult<Results<'py>> {
     let (values, reasons) = (PyDict::new(py), PyDict::new(py));
-    for (id, outcome) in ids.iter().zip(outcomes) {
-        values.set_item(id, to_python(py, outcome.value)?)?;
-        if let Some(bound) = outcome.error_bound {
+    for (id, result) in ids.iter().zip(results) {
+        values.set_item(id, to_python(py, result.value)?)?;
+        if let Some(bound) = result.error_bound {
             values.set_item(format!("{id}_error_bound"), bound)?;
         }
-        if let Some(skipped) = outcome.skipped {
+        if let Some(skipped) = result.skipped {
             values.set_item(format!("{id}_skipped"), skipped)?;
         }
-        if let Some(reason) = outcome.undefined {
+        if let Some(reason) = result.undefined {
             reasons.set_item(id, reason)?;
         }
     }
     Ok((values, reasons))
 }
 
-/// As [`results`], with an array or a list of the slices' values, and their positions by reason.
+/// Converts the results of all slices. Each value becomes an array or a list with an entry for each
+/// slice, and each reason maps to the positions of its slices.
 pub fn columns<'py>(
     py: Python<'py>,
     ids: &[String],
-    columns: Vec<Vec<Outcome>>,
+    columns: Vec<Vec<MetricResult>>,
 ) -> PyResult<Results<'py>> {
     let (values, reasons) = (PyDict::new(py), PyDict::new(py));
-    for (id, outcomes) in ids.iter().zip(columns) {
+    for (id, results) in ids.iter().zip(columns) {
         let mut undefined = BTreeMap::<&str, Vec<usize>>::new();
-        for (at, outcome) in outcomes.iter().enumerate() {
-            outcome
+        for (at, result) in results.iter().enumerate() {
+            result
                 .undefined
                 .iter()
                 .for_each(|reason| undefined.entry(reason).or_default().push(at));
@@ -87,12 +90,12 @@ pub fn columns<'py>(
         if !undefined.is_empty() {
             reasons.set_item(id, undefined)?;
         }
-        let bounds: Option<Vec<f64>> = outcomes.iter().map(|outcome| outcome.error_bound).collect();
-        let skipped: Option<Vec<u64>> = outcomes.iter().map(|outcome| outcome.skipped).collect();
-        match outcomes.iter().map(|outcome| outcome.value.number()).collect::<Option<Vec<f64>>>() {
+        let bounds: Option<Vec<f64>> = results.iter().map(|result| result.error_bound).collect();
+        let skipped: Option<Vec<u64>> = results.iter().map(|result| result.skipped).collect();
+        match results.iter().map(|result| result.value.number()).collect::<Option<Vec<f64>>>() {
             Some(numbers) => values.set_item(id, numbers.into_pyarray(py))?,
             None => {
-                let objects = outcomes.into_iter().map(|outcome| to_python(py, outcome.value));
+                let objects = results.into_iter().map(|result| to_python(py, result.value));
                 values.set_item(id, objects.collect::<PyResult<Vec<_>>>()?)?;
             }
         }

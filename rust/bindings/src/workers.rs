@@ -35,8 +35,8 @@ impl Job for PythonJob {
     fn run(&self, position: usize) -> Result<()> {
         Python::attach(|py| {
             let item = self.items.bind(py).get_item(position)?;
-            let outcome = self.function.bind(py).call1((item,))?;
-            Ok(self.deliver.bind(py).call1((position, outcome)).map(drop)?)
+            let result = self.function.bind(py).call1((item,))?;
+            Ok(self.deliver.bind(py).call1((position, result)).map(drop)?)
         })
     }
 }

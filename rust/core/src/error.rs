@@ -1,6 +1,6 @@
-//! Every way in which the core refuses its input.
+//! The errors of the core.
 
-/// A refusal, worded for the person who made the call.
+/// An error, with a message for the person who made the call.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {
     /// One value cannot be used.
@@ -25,13 +25,13 @@ pub enum Error {
     /// Two accumulators do not hold the same kind of state.
     #[error("cannot merge accumulators: {0}")]
     Merge(String),
-    /// Stored bytes are damaged, foreign or from a newer release.
+    /// Stored bytes are damaged, not an accumulator, or from a newer release.
     #[error("cannot read the accumulator: {0}")]
     Stored(String),
     /// The rows cannot be split as asked.
     #[error("{0}")]
     Split(String),
-    /// The system will not give about this many more bytes.
+    /// The system cannot provide about this many more bytes.
     #[error("this needs about {} MB more memory than is available", .0 >> 20)]
     Memory(usize),
     /// The caller asked for the work to stop.
@@ -42,5 +42,5 @@ pub enum Error {
     System(String),
 }
 
-/// The result of anything in this crate that can refuse.
+/// The result of any fallible function in this crate.
 pub type Result<T> = std::result::Result<T, Error>;

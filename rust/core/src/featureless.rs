@@ -28,13 +28,15 @@ impl<T: Copy> Training<'_, T> {
                 visit(value, weight);
             }
         }
-        Some(total.value())
-            .filter(|&total| total > 0.0)
-            .ok_or_else(|| Error::Input("there are no training rows of positive weight".into()))
+        if total.value() > 0.0 {
+            Ok(total.value())
+        } else {
+            Err(Error::Input("there are no training rows of positive weight".into()))
+        }
     }
 }
 
-/// The weighted share of each of `classes` classes, numbered from 0.
+/// Returns the weighted share of each of `classes` classes, numbered from 0.
 pub fn class_shares(training: &Training<i64>, classes: usize) -> Result<Vec<f64>> {
     let mut sums = vec![Sum::default(); classes];
     let total = training.visit(|class, weight| {
@@ -45,11 +47,15 @@ pub fn class_shares(training: &Training<i64>, classes: usize) -> Result<Vec<f64>
     Ok(sums.into_iter().map(|sum| (sum.value() / total).min(1.0)).collect())
 }
 
-/// One class for each of the numbered `draws`, by `shares`. Batching cannot change a draw.
+/// Draws a class with the probabilities `shares` for each number in `draws`. A draw depends only on
+/// its number and the seed, so batching cannot change it.
 pub fn draw_classes(shares: &[f64], draws: std::ops::Range<u64>, seed: u64) -> Vec<i64> {
     let bounds: Vec<f64> = shares
         .iter()
-        .scan(0.0, |reached, share| Some(*reached + share).inspect(|&sum| *reached = sum))
+        .scan(0.0, |reached, share| {
+            *reached += share;
+            Some(*reached)
+        })
         .collect();
     let total = bounds.last().copied().unwrap_or_default();
     let draw = |number: u64| {
@@ -59,14 +65,15 @@ pub fn draw_classes(shares: &[f64], draws: std::ops::Range<u64>, seed: u64) -> V
     draws.map(draw).collect()
 }
 
-/// The weighted mean.
+/// Returns the weighted mean.
 pub fn mean(training: &Training<f64>) -> Result<f64> {
     let mut sum = Sum::default();
     let total = training.visit(|value, weight| sum.add(value * weight))?;
     Ok(sum.value() / total)
 }
 
-/// The weighted median. Where half of the weight lies on each side of a gap, it is the middle.
+/// Returns the weighted median. If exactly half of the weight lies on each side of a gap, that is
+/// the middle of the gap.
 pub fn median(training: &Training<f64>) -> Result<f64> {
     let mut pairs = Vec::with_capacity(training.rows.len());
     let half = training.visit(|value, weight| pairs.push((value, weight)))? / 2.0;

@@ -13,13 +13,14 @@ use crate::{Error, Result};
 
 const ASK_INTERVAL: Duration = Duration::from_millis(50);
 
-/// What one thread knows of the call that it works for.
+/// What one thread needs to know to interrupt the call that it works for.
 #[derive(Clone, Default)]
 pub(crate) struct Watch {
-    /// Shared by the caller and its helpers. Without it the work cannot be stopped.
+    /// The stop flag, shared by the caller and its helpers. Without it the work cannot be stopped.
     stopped: Option<Arc<AtomicBool>>,
     is_allowed: bool,
-    /// On the calling thread: asks whether to stop, and when it is next due.
+    /// Only on the calling thread: the function that says whether to stop, and when to call it
+    /// next.
     ask: Option<(fn() -> bool, Instant)>,
 }
 
@@ -30,13 +31,13 @@ thread_local! {
 struct Interrupted;
 
 impl Watch {
-    /// What the helpers of this thread are to watch.
+    /// Returns the watch for this thread's helpers, which share the flag but never ask Python.
     pub fn for_helpers() -> Self {
         WATCH.with_borrow(|watch| Self { ask: None, ..watch.clone() })
     }
 
     /// Runs `work` on this thread under this watch.
-    pub fn over<T>(self, work: impl FnOnce() -> T) -> T {
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
         struct Restore(Watch);
         impl Drop for Restore {
             fn drop(&mut self) {
@@ -48,10 +49,11 @@ impl Watch {
     }
 }
 
-/// Runs `work`, and now and then `should_stop` on this thread.
+/// Runs `work`, and interrupts it once `should_stop` returns true. That is called periodically on
+/// this thread.
 pub fn watched<T>(should_stop: fn() -> bool, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let ask = Some((should_stop, Instant::now() + ASK_INTERVAL));
-    Watch { stopped: Some(Arc::default()), is_allowed: true, ask }.over(|| catch(work))
+    Watch { stopped: Some(Arc::default()), is_allowed: true, ask }.run(|| catch(work))
 }
 
 /// Runs `work`, which may be interrupted only if `is_allowed`.
@@ -76,7 +78,7 @@ pub(crate) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
-/// Unwinds if the work is to stop.
+/// Unwinds if the work should stop.
 pub(crate) fn check() {
     let Some((stopped, ask)) = WATCH.with_borrow_mut(|watch| {
         let stopped = watch.stopped.clone().filter(|_| watch.is_allowed)?;
@@ -91,14 +93,14 @@ pub(crate) fn check() {
     }) else {
         return;
     };
-    // Asking may run a signal handler, whose own calls are no part of this work.
-    if stopped.load(Ordering::Relaxed) || ask.is_some_and(|ask| Watch::default().over(ask)) {
+    // Asking may run a signal handler. Its own calls into the core are not part of this work.
+    if stopped.load(Ordering::Relaxed) || ask.is_some_and(|ask| Watch::default().run(ask)) {
         stopped.store(true, Ordering::Relaxed);
         resume_unwind(Box::new(Interrupted));
     }
 }
 
-/// As [`check`], for a loop of short steps on one thread.
+/// Calls [`check`] on every 65,536th step of a loop of short steps.
 #[inline(always)]
 pub(crate) fn check_at(step: usize) {
     const STEPS: usize = 1 << 16;

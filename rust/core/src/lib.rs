@@ -1,7 +1,7 @@
 //! The core of `evaluable`: rows -> predictions -> mergeable state -> numbers.
 //!
-//! Nothing here knows Python. The bindings lend arrays as [`data::Array`] views and implement the
-//! traits of [`run`].
+//! Nothing here depends on Python. The bindings pass arrays as [`data::Array`] views and implement
+//! the traits of [`run`].
 
 pub mod data;
 mod error;

@@ -1,7 +1,8 @@
 //! The only place that starts threads.
 //!
-//! Kernels share one pool, which never runs foreign code. Iterations, which do, get a pool for
-//! each run, so a run nested in another never waits for a thread that is waiting for it.
+//! Kernels share one pool, which never runs user code. Resampling iterations do run user code, so
+//! each run gets its own pool. A run nested in another then never waits for a thread that is
+//! waiting for it.
 
 use std::any::Any;
 use std::cell::Cell;
@@ -18,12 +19,12 @@ use crate::{Error, Result};
 
 const THREADS_VARIABLE: &str = "EVALUABLE_NUM_THREADS";
 const MAX_THREADS: usize = 1024;
-/// The main thread's usual stack, which deeply recursive learners count on.
+/// The usual stack size of a main thread, which deeply recursive learners rely on.
 const WORKER_STACK: usize = 8 << 20;
 const SPIN: Duration = Duration::from_micros(200);
 const WATCH_INTERVAL: Duration = Duration::from_millis(10);
 
-/// How many threads to use: `EVALUABLE_NUM_THREADS`, or the CPUs this process may run on.
+/// Returns how many threads to use: `EVALUABLE_NUM_THREADS`, or the CPUs this process may run on.
 pub fn thread_count() -> Result<usize> {
     match std::env::var(THREADS_VARIABLE) {
         Ok(text) if !text.is_empty() => {
@@ -39,12 +40,14 @@ pub fn thread_count() -> Result<usize> {
 
 struct KernelPool {
     process: u32,
-    /// One thread short of the count, because the caller works too.
+    /// It has one thread fewer than the thread count, because the caller works too.
     helpers: Option<ThreadPool>,
 }
 
-/// The pool of this process. There is no lock, since `fork()` could copy it while held, and a
-/// parent's pool is leaked, since its threads do not exist in the child.
+/// Returns the kernel pool of this process, or `None` with a single thread.
+///
+/// There is no lock, since `fork()` could copy it while it is held. A child leaks its parent's
+/// pool, since those threads do not exist in the child.
 fn kernel_helpers() -> Option<&'static ThreadPool> {
     static POOL: AtomicPtr<KernelPool> = AtomicPtr::new(std::ptr::null_mut());
     let process = std::process::id();
@@ -70,17 +73,17 @@ thread_local! {
     static IS_WORKER: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Whether this thread is one of several that run iterations.
+/// Returns whether this thread is one of several workers that run iterations.
 pub fn is_worker() -> bool {
     IS_WORKER.get()
 }
 
-/// `job(i)` for each `i` below `count`, in order, on the kernel pool.
+/// Runs `job(i)` for each `i` below `count` on the kernel pool, and returns the results in order.
 pub fn map<T: Send>(count: usize, job: impl Fn(usize) -> T + Sync) -> Vec<T> {
     map_with(count, || (), |(), i| job(i))
 }
 
-/// As [`map`], with working memory that each thread makes once.
+/// Like [`map`], with working memory that each thread creates once.
 pub fn map_with<M, T: Send>(
     count: usize,
     memory: impl Fn() -> M + Sync,
@@ -109,7 +112,7 @@ pub fn map_with<M, T: Send>(
     finished.into_iter().map(|(_, value)| value).collect()
 }
 
-/// As [`map_with`], for jobs that each own or may change their item.
+/// Like [`map_with`], for jobs that each own or mutate their item.
 pub fn for_each<I: Send, M>(
     items: impl IntoIterator<Item = I>,
     memory: impl Fn() -> M + Sync,
@@ -138,7 +141,7 @@ impl Drop for Withdrawal<'_> {
 }
 
 impl Withdrawal<'_> {
-    /// Waits for the helpers that are at work, and meanwhile looks for interrupts.
+    /// Waits for the helpers that are still working, and meanwhile checks for interrupts.
     fn wait(self) {
         let started = Instant::now();
         while matches!(self.0.work.try_write(), Err(TryLockError::WouldBlock)) {
@@ -153,8 +156,8 @@ impl Withdrawal<'_> {
     }
 }
 
-/// Runs `work` here and on up to `helpers` threads. Unlike a rayon scope, it does not wait for a
-/// helper that is still waking up or busy, so a short job never loses by asking.
+/// Runs `work` on this thread and on up to `helpers` others. Unlike a rayon scope, it does not wait
+/// for a helper that is still waking up or busy, so asking for help never slows a short job.
 fn with_help(pool: &ThreadPool, helpers: usize, work: &(dyn Fn() + Sync)) {
     // SAFETY: helpers reach the reference only under the read lock, and `Withdrawal` removes it
     // under the write lock before this function returns or unwinds.
@@ -168,7 +171,7 @@ fn with_help(pool: &ThreadPool, helpers: usize, work: &(dyn Fn() + Sync)) {
         pool.spawn(move || {
             if let Ok(offered) = offer.work.try_read()
                 && let Some(work) = *offered
-                && let Err(panic) = catch_unwind(AssertUnwindSafe(|| watch.over(work)))
+                && let Err(panic) = catch_unwind(AssertUnwindSafe(|| watch.run(work)))
             {
                 *offer.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
             }

@@ -16,29 +16,29 @@ fn mix(mut z: u64) -> u64 {
 }
 
 impl Random {
-    /// The stream numbered `stream` of `seed`. Streams are independent of each other.
+    /// Creates the stream numbered `stream` for `seed`. Streams are independent of each other.
     pub fn new(seed: u64, stream: u64) -> Self {
         Self(mix(mix(seed.wrapping_add(GOLDEN_GAMMA)) ^ stream))
     }
 
-    /// 64 random bits.
+    /// Returns 64 random bits.
     pub fn bits(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(GOLDEN_GAMMA);
         mix(self.0)
     }
 
-    /// The bits that the call after `skipped` calls of [`Self::bits`] would give.
+    /// Returns what [`Self::bits`] would return after `skipped` calls, without advancing.
     #[inline(always)]
     pub fn ahead(&self, skipped: u64) -> u64 {
         mix(self.0.wrapping_add(GOLDEN_GAMMA.wrapping_mul(skipped.wrapping_add(1))))
     }
 
-    /// A whole number below `bound`. The bias is under `bound / 2^64`.
+    /// Returns a whole number below `bound`. The bias is under `bound / 2^64`.
     pub fn below(&mut self, bound: usize) -> usize {
         ((u128::from(self.bits()) * bound as u128) >> 64) as usize
     }
 
-    /// A number from 0 up to but excluding 1.
+    /// Returns a number from 0 up to but excluding 1.
     pub fn unit(&mut self) -> f64 {
         (self.bits() >> 11) as f64 / (1u64 << 53) as f64
     }

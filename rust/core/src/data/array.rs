@@ -11,7 +11,7 @@ pub(crate) const NOT_SMALL: u32 = u32::MAX - 1;
 
 /// A type that arrays hold. Every bit pattern of it is a value.
 pub trait Element: Copy + private::Number {
-    /// Its tag.
+    /// The tag of this type.
     const DTYPE: DType;
 }
 
@@ -19,9 +19,9 @@ mod private {
     pub trait Number {
         fn float(self) -> f64;
         fn whole(self) -> Result<i128, f64>;
-        /// The value wrapped to 32 bits, or `NOT_SMALL`.
+        /// Returns the value wrapped to 32 bits, or `NOT_SMALL`.
         fn small(self) -> u32;
-        /// A number that is equal where whole values are.
+        /// Returns a number that is equal for equal whole values.
         fn key(self) -> i64;
     }
 }
@@ -120,7 +120,7 @@ pub struct Array<'a> {
     start: *const u8,
     dtype: DType,
     shape: [usize; 2],
-    /// In bytes.
+    /// The strides in bytes.
     strides: [isize; 2],
     memory: PhantomData<&'a [u8]>,
 }
@@ -144,12 +144,12 @@ impl<'a> Array<'a> {
         Self { start, dtype, shape, strides, memory: PhantomData }
     }
 
-    /// A view of a slice.
+    /// Creates a view of a slice.
     pub fn vector<T: Element>(values: &'a [T]) -> Self {
         Self::matrix(values, 1)
     }
 
-    /// A view of a slice that holds rows of `columns` values.
+    /// Creates a view of a slice that holds rows of `columns` values.
     pub fn matrix<T: Element>(values: &'a [T], columns: usize) -> Self {
         let (size, shape) = (size_of::<T>() as isize, [values.len() / columns, columns]);
         // SAFETY: the shape covers no more than the slice.
@@ -158,17 +158,17 @@ impl<'a> Array<'a> {
         }
     }
 
-    /// The number of rows.
+    /// Returns the number of rows.
     pub fn rows(&self) -> usize {
         self.shape[0]
     }
 
-    /// The number of columns.
+    /// Returns the number of columns.
     pub fn columns(&self) -> usize {
         self.shape[1]
     }
 
-    /// The first row and every `step`th after it.
+    /// Returns a view of the first row and every `step`th row after it.
     pub(crate) fn every(mut self, step: usize) -> Self {
         self.shape[0] = self.shape[0].div_ceil(step);
         self.strides[0] = self.strides[0].wrapping_mul(step as isize);
@@ -206,7 +206,7 @@ impl<'a> Array<'a> {
         }
     }
 
-    /// The addresses that `rows` span, if they follow each other closely.
+    /// Returns the addresses that `rows` span, if the rows lie close together in memory.
     pub(crate) fn span(&self, rows: Range<usize>) -> Option<Range<usize>> {
         let (end, stride) = (rows.end.min(self.rows()), self.strides[0]);
         let is_dense = stride > 0 && stride <= 64.max(8 * self.columns() as isize);
@@ -214,7 +214,7 @@ impl<'a> Array<'a> {
             .then(|| self.address(rows.start, 0).addr()..self.address(end, 0).addr())
     }
 
-    /// `rows` without a copy, if they are aligned float64 values that follow each other by row.
+    /// Returns `rows` without a copy, if they are aligned, contiguous, row-major float64 values.
     pub(crate) fn as_floats(&self, rows: Range<usize>) -> Option<&'a [f64]> {
         assert!(rows.start < rows.end && rows.end <= self.rows());
         let first = self.address(rows.start, 0).cast::<f64>();
@@ -227,7 +227,8 @@ impl<'a> Array<'a> {
         })
     }
 
-    /// Widens `rows` into `out`, one whole row after another or else one column after another.
+    /// Converts `rows` to float64 in `out`, in row-major order if `by_rows` and otherwise
+    /// column-major.
     pub(crate) fn read_floats(&self, rows: Range<usize>, by_rows: bool, out: &mut [f64]) {
         with_type!(self.dtype, T => vectorized!({
             let length = if by_rows { self.columns() } else { rows.len() };
@@ -243,12 +244,14 @@ impl<'a> Array<'a> {
         with_type!(self.dtype, T => vectorized!(self.line([first, 0], 0, out, T::small)));
     }
 
-    /// Reads the first column of whole numbers from row `first` on. The largest wrap around.
+    /// Reads the first column from row `first` on as whole numbers. Values beyond `i64::MAX` wrap
+    /// around.
     pub(crate) fn read_keys(&self, first: usize, out: &mut [i64]) {
         with_type!(self.dtype, T => vectorized!(self.line([first, 0], 0, out, T::key)));
     }
 
-    /// The first value of `row`: a whole number, or else the float that it is.
+    /// Returns the first value of `row` as a whole number, or the float as an error if it is not
+    /// whole.
     pub(crate) fn whole_number(&self, row: usize) -> Result<i128, f64> {
         let mut value = [Ok(0)];
         with_type!(self.dtype, T => self.line([row, 0], 0, &mut value, T::whole));

@@ -13,18 +13,19 @@ const UNKNOWN: u32 = u32::MAX;
 /// Whole numbers from -1 up to this are looked up in a table; other labels are hashed.
 const TABLE_LIMIT: i128 = 1 << 17;
 const ONE: Label = Label::Int(1);
-/// What PyTorch and Hugging Face pad labels with.
+/// The label that PyTorch and Hugging Face use for padding.
 const PADDING: Label = Label::Int(-100);
 
-/// Which labels may still join.
+/// Which new labels may still be added to the classes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Rule {
-    /// Any.
+    /// Any label may be added.
     Open,
-    /// None: the caller listed them.
+    /// No label may be added, because the caller listed the classes.
     Declared,
-    /// None: they are the column numbers of a matrix of predictions.
+    /// No label may be added, because the classes are the column numbers of a matrix of
+    /// predictions.
     Columns,
     /// One negative class, numbered 0, beside the positive class, numbered 1.
     Binary,
@@ -33,7 +34,7 @@ pub(crate) enum Rule {
 #[derive(Debug, Clone, Default)]
 struct Numbering {
     labels: Vec<Label>,
-    /// The number of the label `i - 1`.
+    /// At index `i`, the class number of the integer label `i - 1`.
     table: Vec<u32>,
     hashed: HashMap<Label, u32>,
 }
@@ -60,7 +61,7 @@ impl Numbering {
         code.copied().filter(|&code| code != UNKNOWN)
     }
 
-    /// Gives `label` a new number, or that of the unnamed class.
+    /// Gives `label` the class number `code`, which is either new or that of the unnamed class.
     fn put(&mut self, code: usize, label: Label) {
         if let Some(slot) = table_slot(&label) {
             self.table.resize(self.table.len().max(slot + 1), UNKNOWN);
@@ -75,24 +76,24 @@ impl Numbering {
     }
 }
 
-/// The classes declared or met so far. Copies are cheap until one of them meets a new label.
+/// The classes declared or seen so far. Copies share their data until one of them sees a new label.
 #[derive(Debug, Clone)]
 pub struct Classes {
     numbering: Arc<Numbering>,
     rule: Rule,
-    /// As the caller gave it.
+    /// The positive class that the caller passed.
     positive: Option<Label>,
 }
 
-/// Enough to tell whether labels have joined, and to take them out again.
+/// A record of the classes at one time, enough to detect labels added since and to remove them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Mark {
+pub(crate) struct Checkpoint {
     len: usize,
     unnamed: bool,
 }
 
 impl Classes {
-    /// The classes that a caller declared, if any.
+    /// Creates the classes from the caller's `classes=` and `positive=`.
     pub fn new(declared: Option<Vec<Label>>, positive: Option<Label>) -> Result<Self> {
         let rule = if declared.is_some() { Rule::Declared } else { Rule::Open };
         Self::with_rule(rule, declared.unwrap_or_default(), positive)
@@ -122,7 +123,8 @@ impl Classes {
         }
     }
 
-    /// These classes, made to fit predictions of `columns` columns in the argument `name`.
+    /// Returns the classes for predictions with `columns` columns. `name` is the argument, for
+    /// messages.
     pub(crate) fn fitted_to(&self, name: &str, columns: usize) -> Result<Self> {
         let positive = self.positive.clone();
         match (self.rule, columns) {
@@ -149,7 +151,7 @@ impl Classes {
         }
     }
 
-    /// The labels, by class number.
+    /// Returns the labels, by class number.
     pub fn labels(&self) -> &[Label] {
         &self.numbering.labels
     }
@@ -166,7 +168,7 @@ impl Classes {
         self.rule
     }
 
-    /// The positive class, as the caller gave it.
+    /// Returns the positive class that the caller passed.
     pub fn stated_positive(&self) -> Option<&Label> {
         self.positive.as_ref()
     }
@@ -179,7 +181,7 @@ impl Classes {
         list(self.order().into_iter().map(|code| &self.labels()[code]))
     }
 
-    /// Class numbers in the order of results: as declared, or else sorted by label.
+    /// Returns the class numbers in output order: as declared, or else sorted by label.
     pub fn order(&self) -> Vec<usize> {
         let mut order: Vec<usize> = (0..self.len()).collect();
         if self.rule != Rule::Declared {
@@ -188,6 +190,7 @@ impl Classes {
         order
     }
 
+    /// Returns whether the labels so far fit 0/1 or -1/1, where 1 is positive by convention.
     fn has_usual_binary_labels(&self) -> bool {
         use Label::{Int, Unnamed};
         matches!(
@@ -196,7 +199,7 @@ impl Classes {
         )
     }
 
-    /// The number of the positive class, if there is one and it has been met.
+    /// Returns the number of the positive class, if there is one and it has been seen.
     pub(crate) fn positive(&self) -> Option<u32> {
         match &self.positive {
             Some(label) => self.code(label),
@@ -204,7 +207,8 @@ impl Classes {
         }
     }
 
-    /// As [`Self::positive`], but an error unless these are two classes with a clear positive one.
+    /// Like [`Self::positive`], but fails if there are more than two classes or the positive one is
+    /// unclear. `user` names what needs the positive class, for the message.
     pub(crate) fn require_positive(&self, user: &str) -> Result<Option<u32>> {
         let text = self.labels().iter().any(Label::is_text);
         let problem = match &self.positive {
@@ -229,7 +233,8 @@ impl Classes {
         Err(Error::Classes(problem))
     }
 
-    /// The number of `label`, which joins if the rule allows. The error says why it may not.
+    /// Returns the number of `label`, adding it if the rule allows. Otherwise the error says why
+    /// not.
     fn admit(&mut self, label: &Label) -> std::result::Result<u32, String> {
         if let Some(code) = self.code(label) {
             return Ok(code);
@@ -273,7 +278,8 @@ impl Classes {
         Ok(code as u32)
     }
 
-    /// Admits the labels of `other`. Returns their numbers here, unless these are the same.
+    /// Adds the labels of `other`. Returns their class numbers here, or `None` if the numbers
+    /// agree.
     pub(crate) fn absorb(&mut self, other: &Self) -> Result<Option<Vec<u32>>> {
         if Arc::ptr_eq(&self.numbering, &other.numbering) {
             return Ok(None);
@@ -283,15 +289,15 @@ impl Classes {
         Ok((!codes.iter().copied().eq(0..codes.len() as u32)).then_some(codes))
     }
 
-    pub(crate) fn mark(&self) -> Mark {
-        Mark { len: self.len(), unnamed: self.labels().first() == Some(&Label::Unnamed) }
+    pub(crate) fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { len: self.len(), unnamed: self.labels().first() == Some(&Label::Unnamed) }
     }
 
-    /// Forgets the labels that joined after `mark`.
-    pub(crate) fn restore(&mut self, mark: Mark) {
-        if self.mark() != mark {
-            let mut labels = self.labels()[..mark.len].to_vec();
-            if mark.unnamed {
+    /// Removes the labels that were added after `checkpoint`.
+    pub(crate) fn restore(&mut self, checkpoint: Checkpoint) {
+        if self.checkpoint() != checkpoint {
+            let mut labels = self.labels()[..checkpoint.len].to_vec();
+            if checkpoint.unnamed {
                 labels[0] = Label::Unnamed;
             }
             self.numbering = Numbering::of(labels);
@@ -302,7 +308,8 @@ impl Classes {
 /// Turns the labels of one column into class numbers.
 #[derive(Debug, Default)]
 pub(crate) struct Coder {
-    /// For a column with a dictionary: the class number of its entry `i - 1`, once met.
+    /// For a column with a dictionary: at index `i`, the class number of entry `i - 1` once it has
+    /// been seen.
     table: Vec<u32>,
     ignores_padding: bool,
 }
@@ -314,7 +321,8 @@ impl Coder {
         self.table.resize(column.dictionary.map_or(0, |labels| labels.len() + 1), UNKNOWN);
     }
 
-    /// Replaces values from `Array::read_small` by class numbers. `values[i]` is from `row(i)`.
+    /// Replaces values from `Array::read_small` by class numbers. `values[i]` comes from the
+    /// batch's row `row(i)`.
     pub(crate) fn encode(
         &mut self,
         column: &Column,
@@ -353,7 +361,8 @@ impl Coder {
     }
 }
 
-/// Replaces values up to the first that `table` lacks, and returns how many.
+/// Replaces values by their entries in `table` until one is missing, and returns how many it
+/// replaced.
 fn look_up(table: &[u32], values: &mut [u32]) -> usize {
     for (done, value) in values.iter_mut().enumerate() {
         match table.get(value.wrapping_add(1) as usize) {
@@ -364,7 +373,8 @@ fn look_up(table: &[u32], values: &mut [u32]) -> usize {
     values.len()
 }
 
-/// Two classes need only comparisons, which vectorise. Returns whether that was the case.
+/// Encodes values that all equal one of two known classes, using comparisons that vectorise.
+/// Returns false, and changes nothing, for any other input.
 fn encode_pair(labels: &[Label], values: &mut [u32]) -> bool {
     let small = |label| table_slot(label).map(|slot| (slot as u32).wrapping_sub(1));
     let [first, second] = labels else { return false };

@@ -6,33 +6,35 @@ use super::{Array, factorize};
 use crate::numeric::simd::{self, vectorized};
 use crate::parallel;
 
-const STRETCH: usize = 1024;
-const JOB: usize = 64 * STRETCH;
+const STEP_LEN: usize = 1024;
+const JOB: usize = 64 * STEP_LEN;
 const ABSENT: usize = usize::MAX;
 
-/// A number below `count` for each row, equal where the rows are. Not all numbers need occur.
+/// A code below `count` for each row. Rows with equal values get equal codes. Some codes may be
+/// unused.
 pub(crate) struct Combinations {
     pub codes: Vec<u32>,
     pub count: usize,
 }
 
-/// Shows `visit` the values of `len` rows from `first` on, in stretches with their offsets.
+/// Calls `visit(offset, values)` for each chunk of the `len` rows from `first` on.
 fn read(array: &Array, first: usize, len: usize, mut visit: impl FnMut(usize, &[i64])) {
-    let mut values = vec![0; len.min(STRETCH)];
-    for offset in (0..len).step_by(STRETCH) {
-        let values = &mut values[..STRETCH.min(len - offset)];
+    let mut values = vec![0; len.min(STEP_LEN)];
+    for offset in (0..len).step_by(STEP_LEN) {
+        let values = &mut values[..STEP_LEN.min(len - offset)];
         array.read_keys(first + offset, values);
         visit(offset, values);
     }
 }
 
 impl Combinations {
-    /// There must be columns, of the same length from 1 to 2^31.
+    /// Codes the rows. There must be at least one column, and all must have the same length from 1
+    /// to 2^31.
     pub fn of<'a>(arrays: impl Iterator<Item = Array<'a>>) -> Self {
         arrays.map(|array| Self::of_one(&array)).reduce(Self::join).expect("there are columns")
     }
 
-    /// Whether a table of so many numbers costs little beside the rows.
+    /// Returns whether a table of `count` entries is small compared with the rows.
     fn is_dense(count: u64, rows: usize) -> bool {
         count <= (2 * rows as u64 + 64).min(1 << 30)
     }
@@ -83,7 +85,7 @@ impl Combinations {
         Self { codes: self.codes, count: count as usize }
     }
 
-    /// Each number that occurs, in rising order, with one of its rows.
+    /// Returns each code that occurs, in rising order, with one row that has it.
     pub fn examples(&self) -> Vec<(u32, usize)> {
         let rows: Vec<_> = (0..self.count).map(|_| AtomicUsize::new(ABSENT)).collect();
         parallel::for_each(

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use crate::parallel;
 
 const CHUNK: usize = 1 << 15;
-/// Up to this many distinct values, comparing with each beats hashing.
+/// Up to this many distinct values, comparing with each is faster than hashing.
 const FEW: usize = 4;
 
 /// Values numbered in order of first appearance.

@@ -31,7 +31,7 @@ impl fmt::Display for Label {
     }
 }
 
-/// The first few items, for a message.
+/// Joins the first few items with commas, for a message.
 pub(crate) fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 6;
     let mut items = items.into_iter();

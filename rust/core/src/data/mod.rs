@@ -21,25 +21,26 @@ pub use shares::largest_shares;
 /// One argument of a call.
 #[derive(Debug, Clone, Copy)]
 pub struct Column<'a> {
-    /// What the caller calls it, for error messages.
+    /// The name of the argument, for error messages.
     pub name: &'static str,
-    /// Its numbers, or its positions in `dictionary`.
+    /// The numbers, or the positions in `dictionary` if there is one.
     pub array: Array<'a>,
     /// The labels of a text or categorical column. A negative position is a missing label.
     pub dictionary: Option<&'a [Label]>,
 }
 
 impl<'a> Column<'a> {
-    /// A column of plain numbers.
+    /// Creates a column of plain numbers.
     pub fn new(name: &'static str, array: Array<'a>) -> Self {
         Self { name, array, dictionary: None }
     }
 
+    /// Returns an error about one row of this column.
     pub(crate) fn refuse(&self, row: usize, problem: impl Into<String>) -> crate::Error {
         crate::Error::Row { argument: self.name, row, problem: problem.into() }
     }
 
-    /// The label in `row`, or why there is none.
+    /// Returns the label in `row`. Fails if it is missing or not a valid label.
     pub(crate) fn label(&self, row: usize) -> crate::Result<Label> {
         let missing = || self.refuse(row, "the label is missing");
         match (self.array.whole_number(row), self.dictionary) {

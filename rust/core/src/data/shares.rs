@@ -5,13 +5,13 @@ use crate::parallel;
 
 /// How far a row of shares may sum from one: bfloat16 and rounded text files pass.
 pub(crate) const SUM_TOLERANCE: f64 = 0.02;
-/// In place of a column: every value of the row is the ignored one.
+/// Returned instead of a column if every value of the row is the ignored one.
 const IGNORED: i32 = -1;
-/// In place of a column: the values are not shares that sum to one.
+/// Returned instead of a column if the values are not shares that sum to one.
 const NO_SHARES: i32 = -2;
 const VALUES_PER_JOB: usize = 1 << 14;
 
-/// For each row the first column with its largest share, and whether that is all of the row.
+/// Returns each row's first column with the largest share, and whether the row is exactly one-hot.
 pub fn largest_shares(matrix: &Array, ignored: Option<f64>) -> (Vec<i32>, Vec<bool>) {
     let (rows, width) = (matrix.rows(), matrix.columns());
     let (mut columns, mut are_whole) = (vec![NO_SHARES; rows], vec![false; rows]);

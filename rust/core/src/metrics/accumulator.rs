@@ -1,16 +1,16 @@
-//! Streaming metrics.
+//! The accumulator, which computes metrics over a stream of batches.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use super::aggregate::Aggregate;
 use super::input::{Batch, Widths};
 use super::layout::Layout;
 use super::measure::Measure;
-use super::outcomes::readers;
 use super::plan::Plan;
-use super::reading::Outcome;
+use super::reading::MetricResult;
+use super::results::{PlannedMeasure, planned_measures};
 use super::slices::{Field, Slices};
-use super::tally::Tally;
 use super::unused::refuse_unused;
 use crate::data::{Classes, Column, Label, list};
 use crate::stats::{Poisson, Spread};
@@ -21,33 +21,34 @@ use crate::{Error, Result, interrupt, memory, parallel};
 pub struct Accumulator {
     pub(crate) measures: Vec<Measure>,
     pub(crate) declared: Classes,
-    /// As the caller gave it.
+    /// The layout that the caller passed.
     pub(crate) stated: Layout,
-    /// As the batches so far have settled it, if any needed to.
+    /// The layout that earlier batches were found to have, if it had to be inferred.
     pub(crate) settled: Option<Layout>,
-    /// See the module `alternative`.
+    /// The same rows read as multilabel; see the module `alternative`.
     pub(crate) alternative: Option<Box<Self>>,
-    /// Made for the first batch, which settles the kinds of prediction that the stream reads.
+    /// Created for the first batch, which fixes the kinds of prediction that the stream reads.
     pub(crate) plan: Option<Plan>,
-    /// The rows, if the first batch came with columns to slice by.
+    /// The states of each slice, if the first batch came with columns to slice by.
     pub(crate) slices: Option<Box<Slices>>,
+    /// The bootstrap settings, if the caller asked for confidence intervals.
     pub(crate) resamples: Option<Poisson>,
 }
 
-/// One slice of a stream.
+/// The results of one slice of a stream.
 pub struct Slice<'a> {
-    /// Its label in each [`Field`], where [`Label::Unnamed`] is a missing one.
+    /// The slice's label in each [`Field`]. A missing label is [`Label::Unnamed`].
     pub key: &'a [Label],
-    /// Its rows of positive weight.
+    /// The number of rows of positive weight.
     pub rows: u64,
-    /// The outcome of each measure.
-    pub outcomes: Vec<Outcome>,
-    /// As for [`Accumulator::result_with_spreads`].
+    /// The result of each measure.
+    pub results: Vec<MetricResult>,
+    /// The spread of each measure; see [`Accumulator::result_with_spreads`].
     pub spreads: Vec<Option<Spread>>,
 }
 
 impl Accumulator {
-    /// An accumulator with no rows.
+    /// Creates an accumulator with no rows.
     pub fn new(measures: Vec<Measure>, classes: Classes) -> Result<Self> {
         let mut ids = BTreeSet::new();
         if measures.len() > 1
@@ -59,20 +60,20 @@ impl Accumulator {
             )));
         }
         measures.iter().try_for_each(Measure::require_complete)?;
-        if let Some(odd) = measures.iter().find(|each| each.ignored() != measures[0].ignored()) {
+        if let Some(other) = measures.iter().find(|each| each.ignored() != measures[0].ignored()) {
             return Err(Error::Measure(format!(
                 "{} and {} read the same rows, so they need the same ignore=; pass it to the \
                  Accumulator instead",
                 measures[0].id(),
-                odd.id()
+                other.id()
             )));
         }
-        let (stated, settled) = (Layout::default(), None);
+
         Ok(Self {
             measures,
             declared: classes,
-            stated,
-            settled,
+            stated: Layout::default(),
+            settled: None,
             alternative: None,
             plan: None,
             slices: None,
@@ -80,46 +81,46 @@ impl Accumulator {
         })
     }
 
-    /// This empty accumulator, for batches of a stated layout.
+    /// Sets the layout of the batches. The accumulator must be empty.
     pub fn with_layout(self, stated: Layout) -> Self {
         Self { stated, ..self }
     }
 
-    /// The layout of its batches as far as it is known, and whether a batch has settled that.
+    /// Returns the layout as far as it is known, and whether a batch has settled it.
     pub fn layout(&self) -> (Layout, bool) {
         (self.settled.unwrap_or(self.stated), self.settled.is_some())
     }
 
-    /// Keeps the layout of a batch that has been added, for all later ones.
+    /// Records the layout of a batch that was just added, so that later batches are read the same
+    /// way.
     pub fn settle(&mut self, layout: Layout) {
         self.settled = self.plan.as_ref().map(|_| layout);
     }
 
-    /// The classes that the caller gave.
+    /// Returns the classes that the caller declared.
     pub fn declared(&self) -> &Classes {
         &self.declared
     }
 
-    /// Its measures, in the order of [`Self::result`].
+    /// Returns the measures, in the order of [`Self::result`].
     pub fn measures(&self) -> &[Measure] {
         &self.measures
     }
 
-    /// How many rows of positive weight it has seen.
+    /// Returns the number of rows of positive weight seen so far.
     pub fn rows(&self) -> u64 {
-        let unsliced = || self.plan.as_ref().map_or(0, |plan| plan.tally.rows);
+        let unsliced = || self.plan.as_ref().map_or(0, |plan| plan.aggregate.rows);
         self.slices.as_ref().map_or_else(unsliced, |slices| slices.rows)
     }
 
-    /// How many values it has seen in its widest argument: a bound on the work of reading it.
+    /// Returns the number of values seen in the widest argument, which bounds the work of computing
+    /// the result.
     pub fn cells(&self) -> usize {
-        let width = |plan: &Plan| {
-            plan.widths.predictions.into_iter().flatten().fold(plan.widths.truth, usize::max)
-        };
-        self.plan.as_ref().map_or(0, |plan| (self.rows() as usize).saturating_mul(width(plan)))
+        let Some(plan) = &self.plan else { return 0 };
+        (self.rows() as usize).saturating_mul(plan.widths.widest())
     }
 
-    /// The classes declared or met so far.
+    /// Returns the classes declared or seen so far.
     pub fn classes(&self) -> &Classes {
         self.plan.as_ref().map_or(&self.declared, |plan| &plan.classes)
     }
@@ -129,13 +130,13 @@ impl Accumulator {
         (self.plan, self.slices, self.settled, self.alternative) = (None, None, None, None);
     }
 
-    /// The columns that the rows are sliced by, if any.
+    /// Returns the columns that the rows are sliced by, if any.
     pub fn fields(&self) -> &[Field] {
         self.slices.as_ref().map_or(&[], |slices| &slices.fields)
     }
 
-    /// The plan for batches of these widths, with no rows.
-    pub(super) fn fresh_plan(&self, widths: Widths) -> Result<Plan> {
+    /// Creates an empty plan for batches of these widths.
+    pub(super) fn new_plan(&self, widths: Widths) -> Result<Plan> {
         let mut plan = Plan::new(&self.measures, &self.declared, widths)?;
         match self.resamples {
             Some(Poisson { is_fallback: true, .. }) => plan.add_closed_forms(&self.measures),
@@ -150,7 +151,7 @@ impl Accumulator {
         self.update_by(batch, &[], &[])
     }
 
-    /// As [`Self::update`], with a column of labels for each field, by which the rows are sliced.
+    /// Adds a batch and slices its rows. `by` has a column of labels for each of `fields`.
     pub fn update_by(&mut self, batch: &Batch, fields: &[Field], by: &[Column]) -> Result<()> {
         assert_eq!(fields.len(), by.len());
         let widths = batch.widths()?;
@@ -158,23 +159,24 @@ impl Accumulator {
             return Ok(());
         }
         if let Some(plan) = &self.plan {
-            if plan.widths != widths && !plan.matches(&self.fresh_plan(widths)?) {
+            if plan.widths != widths && !plan.matches(&self.new_plan(widths)?) {
                 return Err(Error::Input(mismatch(&plan.widths, &widths, "this batch")));
             }
             if self.slices.is_some() == by.is_empty() {
                 return Err(Error::Input(
-                    "either all batches of a stream have by=, or none".into(),
+                    "either all batches of a stream have by=, or none; pass by= with every batch"
+                        .into(),
                 ));
             }
         } else {
-            let plan = self.fresh_plan(widths)?;
+            let plan = self.new_plan(widths)?;
             refuse_unused(&self.measures, &plan, batch)?;
             self.plan = Some(plan);
             self.slices = (!by.is_empty()).then(Box::default);
         }
-        let added = self.require_room_for(batch).and_then(|()| {
-            self.whole_or_not_at_all(batch.cells(), |this| this.add(batch, fields, by))
-        });
+        let added = self
+            .require_memory_for(batch)
+            .and_then(|()| self.atomically(batch.cells(), |this| this.add(batch, fields, by)));
         if self.rows() == 0 {
             self.reset();
         } else if added.is_ok() {
@@ -188,36 +190,38 @@ impl Accumulator {
         let Self { measures, plan: Some(plan), slices, resamples, .. } = self else {
             return Ok(());
         };
-        let settle = |plan: &Plan, tally: &mut Tally| {
+        let flush = |plan: &Plan, aggregate: &mut Aggregate| {
             resamples
                 .iter()
-                .for_each(|each| each.settle((&plan.classes, &plan.unresampled), tally));
+                .for_each(|each| each.flush((&plan.classes, &plan.unresampled), aggregate));
         };
         if let Some(slices) = slices {
-            return slices.update((plan, measures), batch, (fields, by), reserved, settle);
+            return slices.update((plan, measures), batch, (fields, by), reserved, flush);
         }
         memory::require(reserved)?;
         plan.update(measures, batch)?;
         resamples
             .iter()
-            .for_each(|each| each.settle((&plan.classes, &plan.unresampled), &mut plan.tally));
+            .for_each(|each| each.flush((&plan.classes, &plan.unresampled), &mut plan.aggregate));
         Ok(())
     }
 
-    /// Makes a change of so many values. Only one that resamples them may take long, and so be
-    /// worth a copy to go back to when it is interrupted.
-    fn whole_or_not_at_all(
+    /// Applies a change that touches about `values` values, completely or not at all.
+    ///
+    /// Most changes are quick and cannot be interrupted. A slow one can be, so the accumulator is
+    /// copied first and restored on failure.
+    fn atomically(
         &mut self,
         values: usize,
         change: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         const LONG: usize = 1 << 26;
-        const DRAWS_WORTH_COPYING_A_TALLY: usize = 4000;
+        const DRAWS_WORTH_COPYING_AN_AGGREGATE: usize = 4000;
         let draws = values.saturating_mul(self.resamples());
         let is_long = draws >= LONG
             && !self.keeps_rows_for_resamples()
-            && draws / DRAWS_WORTH_COPYING_A_TALLY >= self.tally_count();
-        // With no rows yet, the copy costs nothing.
+            && draws / DRAWS_WORTH_COPYING_AN_AGGREGATE >= self.aggregate_count();
+        // Copying an empty accumulator costs nothing.
         let is_long = is_long || (self.rows() == 0 && values >= 1 << 20);
         let before = is_long.then(|| self.try_clone()).transpose()?;
         let changed = interrupt::catch(|| interrupt::allow(is_long, || change(self)));
@@ -227,15 +231,15 @@ impl Accumulator {
         changed
     }
 
-    /// A copy, if there is room for one.
+    /// Returns a copy, or an error if there is not enough memory for one.
     pub fn try_clone(&self) -> Result<Self> {
         memory::require(self.bytes()).map(|()| self.clone())
     }
 
-    /// As [`Self::merge`], under one reading of the rows.
+    /// Merges the rows of `other`, without regard to either accumulator's alternative.
     pub(super) fn merge_rows(&mut self, other: Self) -> Result<()> {
         memory::require(other.bytes())?;
-        self.whole_or_not_at_all(other.waiting_rows(), |this| this.absorb(other))
+        self.atomically(other.buffered_rows(), |this| this.absorb(other))
     }
 
     fn absorb(&mut self, other: Self) -> Result<()> {
@@ -269,34 +273,34 @@ impl Accumulator {
         }
         let (classes, recodes) = plan.joined(&self.measures, [&theirs.classes])?;
         match (&mut self.slices, other.slices) {
-            (None, None) => plan.tally.merge(theirs.tally, recodes[0].as_deref()),
+            (None, None) => plan.aggregate.merge(theirs.aggregate, recodes[0].as_deref()),
             (Some(slices), Some(other)) => {
                 slices.fields = slices.fields_with(&other.fields).map_err(Error::Merge)?;
-                slices.merge(*other, recodes[0].as_deref(), &plan.tally);
+                slices.merge(*other, recodes[0].as_deref(), &plan.aggregate);
             }
             _ => return Err(Error::Merge("only one of them has slices".into())),
         }
         (plan.classes, plan.weighted) = (classes, plan.weighted || theirs.weighted);
         if let Some(resamples) = self.resamples {
-            let slices = self.slices.iter_mut().flat_map(|slices| &mut slices.tallies);
-            slices
-                .chain([&mut plan.tally])
-                .for_each(|tally| resamples.settle((&plan.classes, &plan.unresampled), tally));
+            let slices = self.slices.iter_mut().flat_map(|slices| &mut slices.aggregates);
+            slices.chain([&mut plan.aggregate]).for_each(|aggregate| {
+                resamples.flush((&plan.classes, &plan.unresampled), aggregate)
+            });
         }
         Ok(())
     }
 
-    /// All rows in one tally.
-    pub(crate) fn whole<'a>(&self, plan: &'a Plan) -> Cow<'a, Tally> {
+    /// Returns the aggregate of all rows, merging the slices if there are any.
+    pub(crate) fn all_rows<'a>(&self, plan: &'a Plan) -> Cow<'a, Aggregate> {
         match &self.slices {
-            Some(slices) => Cow::Owned(slices.whole(&plan.tally)),
-            None => Cow::Borrowed(&plan.tally),
+            Some(slices) => Cow::Owned(slices.merged(&plan.aggregate)),
+            None => Cow::Borrowed(&plan.aggregate),
         }
     }
 
-    /// The outcome of each measure over the rows so far.
-    pub fn result(&self) -> Result<Vec<Outcome>> {
-        let undefined = |measure: &Measure| Outcome {
+    /// Returns the result of each measure over the rows so far.
+    pub fn result(&self) -> Result<Vec<MetricResult>> {
+        let undefined = |measure: &Measure| MetricResult {
             value: if measure.by_row { Vec::new().into() } else { f64::NAN.into() },
             undefined: (!measure.by_row).then(|| "there are no rows".into()),
             error_bound: measure.number("max_error").map(|_| f64::NAN),
@@ -304,58 +308,60 @@ impl Accumulator {
         };
         match &self.plan {
             Some(plan) => {
-                self.require_room_to_read(plan, false)?;
-                plan.read(&readers(&self.measures, &plan.assigned), &self.whole(plan))
+                self.require_memory_to_read(plan, false)?;
+                plan.read(&planned_measures(&self.measures, &plan.assigned), &self.all_rows(plan))
             }
             None => Ok(self.measures.iter().map(undefined).collect()),
         }
     }
 
-    /// As [`Self::result`], with the spread of each measure that has a closed form and is defined.
-    /// There are no spreads at all unless it uses closed forms.
-    pub fn result_with_spreads(&self) -> Result<(Vec<Outcome>, Vec<Option<Spread>>)> {
+    /// Returns the results, and the spread of each measure that has a closed form and is defined.
+    /// The list of spreads is empty unless the accumulator uses closed forms.
+    pub fn result_with_spreads(&self) -> Result<(Vec<MetricResult>, Vec<Option<Spread>>)> {
         let Some(plan) = self.plan.as_ref().filter(|plan| !plan.closed_forms.is_empty()) else {
             return Ok((self.result()?, Vec::new()));
         };
-        self.require_room_to_read(plan, false)?;
-        plan.read_spreads(&readers(&self.measures, &plan.assigned), &self.whole(plan))
+        self.require_memory_to_read(plan, false)?;
+        plan.read_spreads(&planned_measures(&self.measures, &plan.assigned), &self.all_rows(plan))
     }
 
-    /// The positions of the states of a curve that was not asked for, if it has them anyway.
+    /// Returns the indices of the states that `curve` reads, if other measures already keep them.
     fn states_of(&self, plan: &Plan, curve: &Measure) -> Option<Vec<usize>> {
-        curve.metric().fold?;
+        curve.metric().reducer?;
         let wanted = Plan::new(std::slice::from_ref(curve), &self.declared, plan.widths).ok()?;
         wanted.check_classes(std::slice::from_ref(curve), &plan.classes).ok()?;
         wanted.keys.iter().map(|key| plan.keys.iter().position(|own| own == key)).collect()
     }
 
-    /// A curve of the ranking that other measures keep, or `None` if they keep none that fits.
-    pub fn curve(&self, curve: &Measure) -> Result<Option<Outcome>> {
+    /// Computes a curve from the ranking that other measures keep. Returns `None` if they keep no
+    /// suitable ranking.
+    pub fn curve(&self, curve: &Measure) -> Result<Option<MetricResult>> {
         let Some(plan) = &self.plan else { return Ok(None) };
         let Some(own) = self.states_of(plan, curve) else { return Ok(None) };
-        self.require_room_to_read(plan, true)?;
-        Ok(plan.read(&[(curve, &own)], &self.whole(plan))?.pop())
+        self.require_memory_to_read(plan, true)?;
+        let planned = PlannedMeasure { measure: curve, state_indices: &own };
+        Ok(plan.read(&[planned], &self.all_rows(plan))?.pop())
     }
 
-    /// The slices, with the outcomes of its measures or else of a [`Self::curve`].
+    /// Returns the results of each slice: those of `curve` if it is given, or else of the measures.
     pub fn slices(&self, curve: Option<&Measure>) -> Result<Vec<Slice<'_>>> {
         let (Some(plan), Some(slices)) = (&self.plan, &self.slices) else { return Ok(Vec::new()) };
-        self.require_room_to_read(plan, curve.is_some())?;
+        self.require_memory_to_read(plan, curve.is_some())?;
         let own = curve.and_then(|curve| self.states_of(plan, curve));
-        let readers = match (curve, &own) {
-            (Some(curve), Some(own)) => vec![(curve, &own[..])],
+        let planned = match (curve, &own) {
+            (Some(curve), Some(own)) => vec![PlannedMeasure { measure: curve, state_indices: own }],
             (Some(_), None) => Vec::new(),
-            (None, _) => readers(&self.measures, &plan.assigned),
+            (None, _) => planned_measures(&self.measures, &plan.assigned),
         };
         let read = |at: usize| {
-            let tally = &slices.tallies[at];
-            let (outcomes, spreads) = match curve.is_none() && !plan.closed_forms.is_empty() {
-                true => plan.read_spreads(&readers, tally)?,
-                false => (plan.read(&readers, tally)?, Vec::new()),
+            let aggregate = &slices.aggregates[at];
+            let (results, spreads) = match curve.is_none() && !plan.closed_forms.is_empty() {
+                true => plan.read_spreads(&planned, aggregate)?,
+                false => (plan.read(&planned, aggregate)?, Vec::new()),
             };
-            Ok(Slice { key: &slices.keys[at], rows: tally.rows, outcomes, spreads })
+            Ok(Slice { key: &slices.keys[at], rows: aggregate.rows, results, spreads })
         };
-        let count = slices.tallies.len();
+        let count = slices.aggregates.len();
         let per_job = (count * 4096 / self.cells().max(1)).clamp(1, 4096);
         let job = |job: usize| {
             (job * per_job..count.min((job + 1) * per_job)).map(read).collect::<Vec<_>>()
@@ -364,6 +370,7 @@ impl Accumulator {
     }
 }
 
+/// Returns the message for predictions whose form differs from that of the earlier rows.
 fn mismatch(first: &Widths, later: &Widths, name: &str) -> String {
     format!(
         "{name} has {}, but the rows so far had {}; a stream keeps to one form of prediction \

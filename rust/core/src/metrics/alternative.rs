@@ -1,16 +1,19 @@
-//! The first rows of a multilabel truth may each have one label, and so look one-hot. A young
-//! stream that reads its truth as one-hot therefore also keeps the multilabel reading, and turns to
-//! that when a later row calls for it. How the rows were batched then changes nothing.
+//! Keeps a multilabel interpretation of a truth that so far looks one-hot.
+//!
+//! The first rows of a multilabel truth may each have one label, and so look one-hot. A stream that
+//! reads its truth as one-hot therefore keeps a second accumulator, the *alternative*, which reads
+//! the same rows as multilabel. It switches to the alternative when a later row is not one-hot. The
+//! result then does not depend on how the rows were batched.
 
 use super::accumulator::Accumulator;
 use super::layout::{Layout, Truth};
 use crate::Result;
 
-/// After this many one-hot rows, any other row is an error.
+/// After this many one-hot rows the alternative is dropped, and any other row is an error.
 const MAX_ROWS: u64 = 1000;
 
 impl Accumulator {
-    /// Its rows so far as multilabel ones, while that reading is still open.
+    /// Returns an accumulator with the same rows read as multilabel, if that is still possible.
     pub fn alternative(&self) -> Option<Self> {
         match &self.alternative {
             Some(kept) => Some(Self::clone(kept)),
@@ -18,22 +21,22 @@ impl Accumulator {
         }
     }
 
-    /// Whether it holds a second reading of its rows.
+    /// Returns whether an alternative is being kept.
     pub fn has_alternative(&self) -> bool {
         self.alternative.is_some()
     }
 
-    /// Whether it has few enough rows to keep a second reading of them.
-    pub fn is_young(&self) -> bool {
+    /// Returns whether there are rows, and few enough of them to keep an alternative.
+    pub fn can_keep_alternative(&self) -> bool {
         (1..=MAX_ROWS).contains(&self.rows())
     }
 
-    /// Keeps a multilabel reading of exactly its own rows, or none.
+    /// Replaces the alternative, which must hold exactly the same rows as this accumulator.
     pub fn set_alternative(&mut self, alternative: Option<Self>) {
-        self.alternative = alternative.filter(|_| self.is_young()).map(Box::new);
+        self.alternative = alternative.filter(|_| self.can_keep_alternative()).map(Box::new);
     }
 
-    /// Or a binary image, for the metrics that read a matrix so.
+    /// Returns whether the truth is read as multilabel. Binary images count too.
     fn is_multilabel(&self) -> bool {
         matches!(self.settled, Some(Layout { truth: Some(Truth::Multilabel | Truth::Cells), .. }))
     }
@@ -42,7 +45,7 @@ impl Accumulator {
     pub fn merge(&mut self, mut other: Self) -> Result<()> {
         let theirs = other.alternative.take().map(|kept| *kept);
         if self.has_alternative() && other.is_multilabel() {
-            let mut mine = self.alternative().expect("it has one");
+            let mut mine = self.alternative().expect("`has_alternative` was true");
             mine.merge(other)?;
             *self = mine;
             return Ok(());

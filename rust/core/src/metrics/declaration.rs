@@ -1,8 +1,8 @@
-//! What is said once about each metric. Functions, docs and law tests all follow from it.
+//! The declaration of a metric, from which its Python function, docs and law tests are generated.
 
 use super::catalogue::parameters::IGNORE;
 use super::measure::{Argument, Measure};
-use super::order::Piece;
+use super::order::Segment;
 use super::reading::{Reading, Value};
 use super::states::Source;
 use crate::stats::Placement;
@@ -20,11 +20,11 @@ pub enum Inputs {
     Values,
     /// Scores that rank the columns of each row, or the rows of each query.
     Lists,
-    /// Nothing: it describes the first argument.
+    /// No prediction: the metric summarises its first argument.
     Truth,
 }
 
-/// Which way is better.
+/// Whether higher or lower values of a metric are better.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Direction {
@@ -36,20 +36,20 @@ pub enum Direction {
 /// How a metric's state grows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Memory {
-    /// Not with the rows.
+    /// The state has a fixed size, however many rows there are.
     Fixed,
-    /// With every row.
+    /// The state grows with every row.
     Rows,
 }
 
-/// How a metric follows from the losses of its rows, if they have any.
+/// How a metric is computed from the losses of its rows, if it has a loss for each row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pooling {
-    /// It is their mean.
+    /// The mean of the losses.
     Mean,
-    /// It is the square root of their mean.
+    /// The square root of the mean of the losses.
     Root,
-    /// In some other way.
+    /// Anything else, such as a sum or a median.
     Other,
 }
 
@@ -58,9 +58,9 @@ pub enum Pooling {
 pub enum Choice {
     /// One of these words, or `None` if "none" is among them.
     Word(&'static [&'static str]),
-    /// A number that passes the test, which the text describes.
+    /// A number that passes the test. The text describes the test for error messages.
     Number(fn(f64) -> bool, &'static str),
-    /// A whole number from 1 to this.
+    /// A whole number from 1 to this limit.
     Count(usize),
     /// True or false.
     Flag,
@@ -77,74 +77,79 @@ pub enum Choice {
 /// An option of a metric.
 #[derive(Debug)]
 pub struct Parameter {
-    /// Its keyword.
+    /// The keyword in Python.
     pub name: &'static str,
-    /// The values it takes, beside its default.
+    /// The values that are accepted besides the default.
     pub choice: Choice,
-    /// Its value when not given.
+    /// The value when the caller gives none.
     pub default: Argument,
-    /// One line for the docs.
+    /// A short description for the docstring.
     pub about: &'static str,
 }
 
-/// Another name of a metric, which may set some of its parameters.
+/// Another name of a metric, and the parameter values that this name implies.
 #[derive(Debug)]
 pub struct Alias(pub &'static str, pub &'static [(&'static str, Argument)]);
 
-/// Appends what a ranking metric takes from one piece of the ordered scores.
-pub(crate) type Fold = fn(&Piece, &Measure, &mut Vec<f64>);
+/// Summarises one segment of a ranking's curve, by appending numbers to the vector.
+pub(crate) type Reducer = fn(&Segment, &Measure, &mut Vec<f64>);
 
 /// A metric's declaration.
 #[derive(Debug)]
 pub struct Metric {
-    /// Its name, and that of its Python function.
+    /// The name of the metric and of its Python function.
     pub name: &'static str,
-    /// What it measures, and when it is undefined.
+    /// What the metric measures and when it is undefined. This becomes the public docstring.
     pub about: &'static str,
-    /// Its other names.
+    /// Other names of the metric.
     pub aliases: &'static [Alias],
-    /// What it compares the truth with.
+    /// What the metric compares the truth with.
     pub inputs: Inputs,
-    /// Its lowest and highest value.
+    /// The lowest and highest possible value.
     pub range: (f64, f64),
-    /// Which way is better.
+    /// Whether higher or lower is better.
     pub direction: Direction,
-    /// How its state grows.
+    /// Whether the state grows with the rows.
     pub memory: Memory,
-    /// The Python type of its result under default parameters.
+    /// The Python type of the result under default parameters.
     pub returns: &'static str,
-    /// Its own options; see [`Self::options`].
+    /// The metric's own parameters; see [`Self::options`].
     pub(crate) parameters: &'static [&'static Parameter],
     /// Whether each cell of a truth with several axes is a row of its own, as in images and text.
     pub cellwise: bool,
-    /// Whether it reads the shares of soft labels.
+    /// Whether the metric accepts soft labels.
     pub takes_soft_labels: bool,
-    /// How it follows from the losses of its rows.
+    /// How the value is computed from the losses of the rows.
     pub pooling: Pooling,
-    /// Whether samples of any usual size are so far off on average that no interval is given.
+    /// Whether the estimate is so biased at usual sample sizes that no interval is given.
     pub is_biased: bool,
-    /// Whether it is the best of many values, and so too high by an amount that resamples show.
+    /// Whether the value is a maximum over many candidates, and so has an upward bias that the
+    /// bootstrap can estimate.
     pub is_maximum: bool,
+    /// Creates the state that holds the loss of each row, if the metric has such a loss.
     pub(crate) row_loss: Option<Source>,
+    /// Creates the states that `formula` reads, in the order in which it indexes them.
     pub(crate) reads: &'static [Source],
-    pub(crate) fold: Option<Fold>,
-    /// The derivative of what `fold` adds up, for a standard error in closed form.
+    /// For a ranking metric: summarises each segment of the curve for `formula`.
+    pub(crate) reducer: Option<Reducer>,
+    /// The derivative of what `reducer` adds up, for a standard error in closed form.
     pub(crate) placement: Option<&'static Placement>,
+    /// Computes the value from the states.
     pub(crate) formula: fn(&Reading) -> crate::Result<Value>,
 }
 
 impl Metric {
-    /// Its own options, and then the one that every metric has.
+    /// Returns the metric's own parameters, followed by `ignore`, which every metric has.
     pub fn options(&self) -> impl Iterator<Item = &'static Parameter> + use<> {
         self.parameters.iter().copied().chain([IGNORE])
     }
 
-    /// Whether each row has a value of its own.
+    /// Returns whether the metric has a value for each single row.
     pub fn has_row_loss(&self) -> bool {
         self.row_loss.is_some()
     }
 
-    /// The usual score, for declarations to start from: higher is better, from 0 to 1.
+    /// The defaults for declaring a score: from 0 to 1, and higher is better.
     pub(crate) const SCORE: Self = Self {
         name: "",
         about: "",
@@ -162,12 +167,12 @@ impl Metric {
         is_maximum: false,
         row_loss: None,
         reads: &[],
-        fold: None,
+        reducer: None,
         placement: None,
         formula: |reading| reading.over_outputs(reading.means(0)),
     };
 
-    /// The usual loss: the mean of what it reads, where lower is better.
+    /// The defaults for declaring a loss: the mean of the first state, and lower is better.
     pub(crate) const LOSS: Self =
         Self { range: (0.0, f64::INFINITY), direction: Direction::Lower, ..Self::SCORE };
 }

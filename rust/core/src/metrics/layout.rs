@@ -1,5 +1,7 @@
-//! What the arrays of a batch hold. Python's `data/layout.py` decides that from their shapes and
-//! from the [`Demands`] of the measures, and a stream keeps the answer.
+//! The layout of a batch: what its truth holds, and which axis has the classes.
+//!
+//! Python's `data/layout.py` infers the layout from the shapes of the arrays and from the
+//! [`Demands`] of the measures. A stream then keeps that layout for its later batches.
 
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +30,7 @@ pub enum Truth {
 }
 
 impl Truth {
-    /// Each with its name in Python.
+    /// Each variant with its name in Python.
     pub const NAMED: [(Self, &'static str); 6] = [
         (Self::Classes, "classes"),
         (Self::Cells, "cells"),
@@ -39,7 +41,7 @@ impl Truth {
     ];
 }
 
-/// As the caller stated it or as a batch settled it. Either part may be open.
+/// A layout that the caller stated or that was inferred from a batch. `None` means unknown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
     /// What the truth holds.
@@ -48,29 +50,29 @@ pub struct Layout {
     pub class_axis: Option<i8>,
 }
 
-/// What some measures can read, as far as that bears on the layout.
+/// What a set of measures can read, as far as that helps to infer the layout.
 #[derive(Debug, Clone)]
 pub struct Demands {
-    /// All read numbers or relevances, and none reads classes.
+    /// Whether all measures read numbers or relevances, and none reads classes.
     pub only_numbers: bool,
-    /// All take soft labels.
+    /// Whether all measures accept soft labels.
     pub only_losses: bool,
-    /// The ids of those that are meant for images or tokens.
+    /// The ids of the measures that are meant for images or tokens.
     pub for_cells: Vec<String>,
-    /// The ids of those that tell the labels of a multilabel truth apart.
+    /// The ids of the measures that treat each label of a multilabel truth separately.
     pub by_label: Vec<String>,
-    /// The ids of those that average counts over classes or labels.
+    /// The ids of the measures that average counts over classes or labels.
     pub averaging: Vec<String>,
-    /// The ids of those that need one class in each row.
+    /// The ids of the measures that need one class in each row.
     pub single_label: Vec<String>,
-    /// Whether any can read a matrix only as multilabel.
+    /// Whether some measure can read a matrix only as multilabel.
     pub needs_multilabel: bool,
-    /// The true label that they leave out.
+    /// The true label that the measures leave out.
     pub ignored: Option<Label>,
 }
 
 impl Demands {
-    /// Those of these measures.
+    /// Returns the demands of `measures`.
     pub fn of(measures: &[Measure]) -> Self {
         let ids = |test: &dyn Fn(&Measure) -> bool| {
             measures.iter().filter(|measure| test(measure)).map(|each| each.id().into()).collect()
@@ -99,7 +101,7 @@ impl Demands {
         }
     }
 
-    /// Whether all take soft labels.
+    /// Returns whether all of `measures` accept soft labels.
     pub fn only_losses(measures: &[Measure]) -> bool {
         !measures.is_empty() && measures.iter().all(|measure| measure.metric().takes_soft_labels)
     }
@@ -113,7 +115,7 @@ fn takes_multilabel(measure: &Measure) -> bool {
     takes(measure, 3)
 }
 
-/// Whether it takes three columns of predictions with a truth of so many columns.
+/// Returns whether `measure` accepts three columns of predictions with `truth` columns of truth.
 fn takes(measure: &Measure, truth: usize) -> bool {
     let response = if truth == 1 { None } else { Some(3) };
     let widths =

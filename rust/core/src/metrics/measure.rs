@@ -23,7 +23,7 @@ pub enum Argument {
     Labels(Vec<Label>),
     /// A true label, a predicted one and their cost, for each of some pairs.
     Costs(Vec<(Label, Label, f64)>),
-    /// The default of a parameter that has none.
+    /// Stands in for the default of a parameter that the caller must give.
     Required,
 }
 
@@ -49,7 +49,7 @@ impl PartialEq for Argument {
     }
 }
 
-/// As Python would write it.
+/// Formats the value as Python would.
 impl fmt::Display for Argument {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -68,6 +68,7 @@ impl fmt::Display for Argument {
 }
 
 impl Parameter {
+    /// Returns `value` if this parameter accepts it, or else an error that says what it accepts.
     fn accept(&self, metric: &str, value: Argument) -> Result<Argument> {
         let fits = match (self.choice, &value) {
             _ if value == self.default => true,
@@ -116,15 +117,15 @@ impl Parameter {
     }
 }
 
-/// A metric, its arguments, and the key of its result.
+/// A metric with a value for each parameter, and the id under which its result is reported.
 #[derive(Debug, Clone)]
 pub struct Measure {
     id: Cow<'static, str>,
     metric: &'static Metric,
     arguments: Vec<Argument>,
-    /// Whether it gives the value of each row in place of their summary.
+    /// Whether the result is the loss of each row instead of their summary.
     pub(crate) by_row: bool,
-    /// For a quantile of one batch: the values between which it is expected.
+    /// The range in which a quantile is expected, if all rows are in one batch; see `one_call`.
     pub(crate) window: Option<[f64; 2]>,
 }
 
@@ -137,12 +138,12 @@ impl PartialEq for Measure {
 }
 
 impl Measure {
-    /// Whether intervals are given for it by default: it may be one number, and is not biased.
+    /// Returns whether the measure gets an interval by default: it is one number and not biased.
     pub(crate) fn has_interval(&self) -> bool {
         self.metric().returns == "float" && !self.metric().is_biased
     }
 
-    /// The metric with this name or alias, under its default parameters.
+    /// Returns the metric with this name or alias, with default parameters.
     pub fn named(key: &str) -> Result<Self> {
         let (key, metric, presets) = catalogue::find(key)?;
         let arguments = metric.options().map(|parameter| parameter.default.clone()).collect();
@@ -159,39 +160,39 @@ impl Measure {
         })
     }
 
-    /// The declaration of one of its parameters.
+    /// Returns the declaration of the parameter `name`.
     pub fn parameter(&self, name: &str) -> Result<&'static Parameter> {
         Ok(self.position(name)?.1)
     }
 
-    /// This measure with one parameter set.
+    /// Sets one parameter.
     pub fn with(mut self, name: &str, value: Argument) -> Result<Self> {
         let (at, parameter) = self.position(name)?;
         self.arguments[at] = parameter.accept(&self.id, value)?;
         Ok(self)
     }
 
-    /// This measure with another key for its result.
+    /// Sets the id under which the result is reported.
     pub fn with_id(self, id: String) -> Self {
         Self { id: id.into(), ..self }
     }
 
-    /// The key of its result.
+    /// Returns the id under which the result is reported.
     pub fn id(&self) -> &str {
         &self.id
     }
 
-    /// Its declaration.
+    /// Returns the metric's declaration.
     pub fn metric(&self) -> &'static Metric {
         self.metric
     }
 
-    /// Each parameter with its value.
+    /// Returns each parameter with its value.
     pub fn arguments(&self) -> impl Iterator<Item = (&'static Parameter, &Argument)> {
         self.metric.options().zip(&self.arguments)
     }
 
-    /// This measure as the value of each row.
+    /// Makes the measure return the loss of each row instead of their summary.
     pub fn by_row(self) -> Result<Self> {
         match self.metric.row_loss {
             Some(_) => Ok(Self { by_row: true, ..self }),
@@ -199,7 +200,7 @@ impl Measure {
         }
     }
 
-    /// Refuses a measure that lacks a parameter which it needs.
+    /// Fails if a required parameter has not been set.
     pub fn require_complete(&self) -> Result<()> {
         match self.arguments().find(|(_, value)| matches!(value, Argument::Required)) {
             Some((parameter, _)) => {
@@ -209,7 +210,7 @@ impl Measure {
         }
     }
 
-    /// The true label whose rows or cells are as if absent.
+    /// Returns the true label whose rows or cells are left out (`ignore=`).
     pub(crate) fn ignored(&self) -> Option<&Label> {
         match self.arguments.last()? {
             Argument::Labels(only) => only.first(),
@@ -217,7 +218,7 @@ impl Measure {
         }
     }
 
-    /// Whether it has this parameter, at other than its default.
+    /// Returns whether the parameter `name` exists and differs from its default.
     pub(crate) fn is_set(&self, name: &str) -> bool {
         self.arguments()
             .any(|(parameter, value)| parameter.name == name && parameter.default != *value)
@@ -241,7 +242,8 @@ impl Measure {
         }
     }
 
-    /// A number that has a default or is required.
+    /// Returns a numeric parameter that always has a value, because it has a default or is
+    /// required.
     pub(crate) fn value(&self, name: &str) -> f64 {
         self.number(name).unwrap_or(f64::NAN)
     }

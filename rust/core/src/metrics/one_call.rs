@@ -3,24 +3,29 @@
 use super::accumulator::Accumulator;
 use super::input::Batch;
 use super::measure::{Argument, Measure};
-use super::reading::{Outcome, Value};
+use super::reading::{MetricResult, Value};
 use super::slices::Field;
 use crate::data::{Classes, Column, Label, Rule, list};
 use crate::{Error, Result};
 
+/// From this many rows on, it pays to locate a quantile in a sample first.
 const WORTH_SAMPLING: usize = 1 << 15;
 
-/// Scores one batch that holds all rows. Unlike a stream it sees every label, so the columns of a
-/// matrix may follow the sorted labels.
-pub fn score(measure: Measure, classes: Classes, batch: &Batch) -> Result<Outcome> {
-    if let Some(outcome) = quantile_in_window(&measure, &classes, batch) {
-        return Ok(outcome);
+/// Scores one batch that holds all rows.
+///
+/// Unlike a stream, this sees every label, so it can match the columns of a matrix of predictions
+/// to the sorted labels.
+pub fn score(measure: Measure, classes: Classes, batch: &Batch) -> Result<MetricResult> {
+    if let Some(result) = quantile_in_window(&measure, &classes, batch) {
+        return Ok(result);
     }
     let mut accumulator = Accumulator::new(vec![measure], classes)?;
     add_all(&mut accumulator, batch, &[], &[])?;
     let classes = accumulator.classes();
-    if let Some(positive) = classes.stated_positive().filter(|_| batch.truth.array.columns() == 1)
-        && classes.len() > 2 - usize::from(classes.code(positive).is_none())
+    let most_classes = |positive| if classes.code(positive).is_some() { 2 } else { 1 };
+    if batch.truth.array.columns() == 1
+        && let Some(positive) = classes.stated_positive()
+        && classes.len() > most_classes(positive)
     {
         return Err(Error::Classes(format!(
             "positive={positive} must be one of two classes, but the classes are {}",
@@ -30,7 +35,8 @@ pub fn score(measure: Measure, classes: Classes, batch: &Batch) -> Result<Outcom
     Ok(accumulator.result()?.swap_remove(0))
 }
 
-/// Gives an empty accumulator all its rows, as [`Accumulator::update_by`] takes them.
+/// Adds the only batch to an empty accumulator. If that fails, tries again with the sorted labels
+/// as the classes. The arguments are those of [`Accumulator::update_by`].
 pub fn add_all(
     accumulator: &mut Accumulator,
     batch: &Batch,
@@ -52,8 +58,9 @@ pub fn add_all(
     })
 }
 
-/// A quantile of the errors from only those near a sample's, or `None` if it is not among them.
-fn quantile_in_window(measure: &Measure, classes: &Classes, batch: &Batch) -> Option<Outcome> {
+/// Computes a quantile of the errors while keeping only the errors near a sample's quantile.
+/// Returns `None` if this shortcut does not apply, or if the quantile lies outside that window.
+fn quantile_in_window(measure: &Measure, classes: &Classes, batch: &Batch) -> Option<MetricResult> {
     let share = match measure.metric().name {
         _ if batch.rows() < WORTH_SAMPLING || batch.cells() > batch.rows() || measure.by_row => {
             None
@@ -62,10 +69,10 @@ fn quantile_in_window(measure: &Measure, classes: &Classes, batch: &Batch) -> Op
         "absolute_error_quantile" => measure.number("q"),
         _ => None,
     }?;
-    // Odd, so that it keeps in step with fewer patterns in the rows.
+    // An odd step is less likely to coincide with a periodic pattern in the rows.
     let step = (batch.rows() >> 15).max(64) | 1;
     let margin = 2.0 / ((batch.rows() / step) as f64).sqrt();
-    let outcomes = |measures, batch: &Batch| {
+    let results = |measures, batch: &Batch| {
         let mut accumulator = Accumulator::new(measures, classes.clone()).ok()?;
         accumulator.update(batch).and_then(|()| accumulator.result()).ok()
     };
@@ -75,8 +82,10 @@ fn quantile_in_window(measure: &Measure, classes: &Classes, batch: &Batch) -> Op
         quantile.with("q", Argument::Number(share.clamp(0.0, 1.0))).ok()
     };
     let ends = vec![end("low", share - margin)?, end("high", share + margin)?];
-    let [Outcome { value: Value::Scalar(low), .. }, Outcome { value: Value::Scalar(high), .. }] =
-        outcomes(ends, &batch.every(step))?[..]
+    let [
+        MetricResult { value: Value::Scalar(low), .. },
+        MetricResult { value: Value::Scalar(high), .. },
+    ] = results(ends, &batch.every(step))?[..]
     else {
         return None;
     };
@@ -85,17 +94,19 @@ fn quantile_in_window(measure: &Measure, classes: &Classes, batch: &Batch) -> Op
         if share > margin { low } else { 0.0 },
         if share + margin < 1.0 { high } else { f64::INFINITY },
     ]);
-    outcomes(vec![narrowed], batch)?.pop().filter(|outcome| outcome.undefined.is_none())
+    results(vec![narrowed], batch)?.pop().filter(|result| result.undefined.is_none())
 }
 
-/// The sorted labels of the truth, if they can name the columns of a matrix of predictions.
+/// Returns the sorted labels of the truth as classes, if they are needed to name the columns of a
+/// matrix of predictions.
 fn sorted_classes(accumulator: &Accumulator, batch: &Batch) -> Option<Result<Classes>> {
     let widths = batch.widths().ok()?;
     let columns = widths.predictions[1..].iter().flatten().copied().max()?;
     if accumulator.declared.rule() != Rule::Open || columns < 2 || widths.truth != 1 {
         return None;
     }
-    // Accuracy against itself meets the labels as any metric would, weights and all.
+    // Scoring the truth against itself finds the labels as any metric would, respecting the
+    // weights.
     let ignore = accumulator.measures()[0].argument("ignore").cloned().unwrap_or(Argument::None);
     let accuracy =
         Measure::named("accuracy").and_then(|accuracy| accuracy.with("ignore", ignore)).ok()?;

@@ -1,62 +1,64 @@
-//! The states that some measures need for batches of some widths, and the rows they have seen.
+//! The plan: which states a set of measures needs, and how a batch is added to them.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::aggregate::Aggregate;
 use super::declaration::Inputs;
 use super::input::{Batch, Kind, NO_FLOOR, Needs, Reader, Wants, Widths};
 use super::measure::Measure;
 use super::states::{Key, Request};
 use super::table::Table;
-use super::tally::Tally;
 use crate::data::Classes;
 use crate::stats::Form;
 use crate::{Error, Result, interrupt, memory, parallel};
 
-/// A large batch is cut into chunks by its size alone, so the thread count cannot change a bit.
+/// A large batch is cut into chunks by its size alone, so no result depends on the thread count.
 const MIN_CHUNK_BLOCKS: usize = 6;
 const MIN_CHUNK_CELLS: usize = 12_000;
 const MAX_CHUNKS: usize = 128;
 
-/// For each class of a part, its number in the whole, unless these are the same.
+/// Maps the class numbers of one set of rows to those of another. `None` if they already agree.
 pub(crate) type Recode = Option<Vec<u32>>;
 
+/// The states that a set of measures needs for batches of given widths.
 #[derive(Clone)]
 pub(crate) struct Plan {
     pub widths: Widths,
     pub classes: Classes,
-    /// Those of the states of `tally`.
+    /// The key of each state in `aggregate`.
     pub keys: Vec<Key>,
-    /// The rows, unless they are in slices.
-    pub tally: Tally,
+    /// The states of all rows. It stays empty if the rows are sliced.
+    pub aggregate: Aggregate,
+    /// Whether any batch came with weights.
     pub weighted: bool,
-    /// What its states keep of an unweighted row.
+    /// The number of bytes that the states keep for each unweighted row.
     pub row_bytes: usize,
-    /// The memory that was last found to be available.
-    pub room: usize,
+    /// The amount of memory that the last check found to be available.
+    pub available_bytes: usize,
     needs: Needs,
-    /// The states of the first measure, then those of the second, and so on.
+    /// The indices of the first measure's states, then those of the second, and so on.
     pub assigned: Vec<usize>,
-    /// In a stream that uses them: each measure's closed form, and the state that this adds.
+    /// For each measure, its closed form and the index of the extra state that the form needs.
+    /// Empty unless the stream uses closed forms.
     pub closed_forms: Vec<Option<(Form, Option<usize>)>>,
-    /// The states that only closed forms need intervals of, and which resamples therefore skip.
+    /// The states that resamples skip, because every measure that reads them has a closed form.
     pub unresampled: Vec<usize>,
-    /// The first measure that needs a positive class.
+    /// The index of the first measure that needs a positive class.
     binary: Option<usize>,
 }
 
 impl Plan {
     pub fn new(measures: &[Measure], declared: &Classes, widths: Widths) -> Result<Self> {
-        let widest = widths.predictions.into_iter().flatten().fold(widths.truth, usize::max);
-        memory::require(widest * 256 * measures.len())?;
+        memory::require(widths.widest() * 256 * measures.len())?;
         let mut plan = Self {
             widths,
             classes: declared.clone(),
             keys: Vec::new(),
-            tally: Tally::default(),
+            aggregate: Aggregate::default(),
             weighted: false,
             row_bytes: 0,
-            room: 0,
+            available_bytes: 0,
             needs: Needs {
                 wants: Wants::default(),
                 floors: [NO_FLOOR; 2],
@@ -89,11 +91,11 @@ impl Plan {
                 let twin = plan.keys.iter().position(|key| *key == slot.key);
                 plan.assigned.push(twin.unwrap_or(plan.keys.len()));
                 if let Some(twin) = twin {
-                    plan.tally.states[twin].share(slot.state.as_ref());
+                    plan.aggregate.states[twin].share(slot.state.as_ref());
                 } else {
                     plan.row_bytes += slot.row_bytes;
                     plan.keys.push(slot.key);
-                    plan.tally.states.push(slot.state);
+                    plan.aggregate.states.push(slot.state);
                 }
             }
         }
@@ -105,7 +107,8 @@ impl Plan {
             )));
         }
         let mut read = [Kind::Prob, Kind::Logits, Kind::Score];
-        // A matrix settles the classes before a single column can leave one of them open.
+        // The widest goes first: a matrix fixes all classes, while one column leaves the negative
+        // unnamed.
         read.sort_by_key(|&kind| std::cmp::Reverse(widths.width(kind)));
         for kind in read {
             if plan.needs.wants.has(Wants::TRUTH_CLASSES)
@@ -122,80 +125,85 @@ impl Plan {
         self.needs.wants
     }
 
-    /// Whether some state reads each column of the truth as a label.
+    /// Returns whether some state reads each column of the truth as a label.
     pub fn is_multilabel(&self) -> bool {
         self.needs.wants.has(Wants::TRUTH_FLAGS | Wants::TRUTH_SHARES)
     }
 
-    /// Keeps the rows beside the states, with their queries, by which they are resampled.
+    /// Keeps the rows in a table for resampling, with their queries, which are resampled whole.
     pub fn keep_rows(&mut self) {
         if self.widths.query.is_some() {
             self.needs.wants = self.needs.wants | Wants::QUERIES;
         }
-        self.tally.table = Some(self.table());
+        self.aggregate.table = Some(self.table());
     }
 
-    /// An empty table for the rows of its batches.
+    /// Creates an empty table for the rows of this plan's batches.
     pub fn table(&self) -> Box<Table> {
         Box::new(Table::new(&self.widths, self.needs.wants))
     }
 
-    /// Whether both keep the same states, so that their rows may be mixed.
+    /// Returns whether both plans keep the same states, so that their rows can be merged.
     pub fn matches(&self, other: &Self) -> bool {
-        let same_units = self.tally.table.is_none() || self.widths.query == other.widths.query;
+        let same_units = self.aggregate.table.is_none() || self.widths.query == other.widths.query;
         (self.widths.truth, self.widths.shares) == (other.widths.truth, other.widths.shares)
             && self.keys == other.keys
             && same_units
     }
 
+    /// Fails if a measure needs a positive class and `classes` do not have a clear one.
     pub fn check_classes(&self, measures: &[Measure], classes: &Classes) -> Result<()> {
         self.binary.map_or(Ok(()), |at| classes.require_positive(measures[at].id()).map(drop))
     }
 
-    /// Adds a batch whole, or not at all.
+    /// Adds a batch. On failure nothing changes.
     pub fn update(&mut self, measures: &[Measure], batch: &Batch) -> Result<()> {
         if batch.rows() <= Reader::block_rows(&self.widths, self.needs.wants) {
             // A block is validated before any state sees it, so one block needs no staging.
-            let (mark, binary) = (self.classes.mark(), self.binary.map(|at| &measures[at]));
-            let into = (&mut self.classes, &mut self.tally);
+            let (checkpoint, binary) =
+                (self.classes.checkpoint(), self.binary.map(|at| &measures[at]));
+            let into = (&mut self.classes, &mut self.aggregate);
             fill(into, batch, 0..batch.rows(), &self.widths, &self.needs, binary)
-                .inspect_err(|_| self.classes.restore(mark))?;
+                .inspect_err(|_| self.classes.restore(checkpoint))?;
             self.weighted |= batch.weights.is_some();
         } else {
             for (part, recode) in self.stage(measures, batch, None, |part| part)? {
                 interrupt::check();
-                self.tally.merge(part, recode.as_deref());
+                self.aggregate.merge(part, recode.as_deref());
             }
         }
         Ok(())
     }
 
-    /// Reads each chunk of a batch into a tally like `model`, or else like its own, and hands that
-    /// to `finish`. Only if all succeed do the batch's labels join the classes.
+    /// Reads the chunks of a batch in parallel, without changing any state.
+    ///
+    /// Each chunk is read into an empty copy of `template` (by default the plan's own aggregate),
+    /// which is then passed to `finish`. New labels are added to the classes only if every chunk
+    /// succeeds.
     pub fn stage<T: Send>(
         &mut self,
         measures: &[Measure],
         batch: &Batch,
-        model: Option<&Tally>,
-        finish: impl Fn(Tally) -> T + Sync,
+        template: Option<&Aggregate>,
+        finish: impl Fn(Aggregate) -> T + Sync,
     ) -> Result<Vec<(T, Recode)>> {
-        let (rows, model) = (batch.rows(), model.unwrap_or(&self.tally));
+        let (rows, template) = (batch.rows(), template.unwrap_or(&self.aggregate));
         let block_rows = Reader::block_rows(&self.widths, self.needs.wants);
         let blocks = rows.div_ceil(block_rows);
         let chunks =
             (blocks / MIN_CHUNK_BLOCKS).min(batch.cells() / MIN_CHUNK_CELLS).clamp(1, MAX_CHUNKS);
         // A power of two divides evenly among the usual numbers of threads.
         let chunk_rows = block_rows * blocks.div_ceil(1 << chunks.ilog2());
-        if !model.states.is_empty() {
-            memory::require(rows.div_ceil(chunk_rows) * self.tally_bytes())?;
+        if !template.states.is_empty() {
+            memory::require(rows.div_ceil(chunk_rows) * self.aggregate_bytes())?;
         }
         let failed = AtomicBool::new(false);
         let read = |chunk: usize| {
             let range = chunk * chunk_rows..rows.min((chunk + 1) * chunk_rows);
             let part = (!failed.load(Ordering::Relaxed))
-                .then(|| self.part(measures, batch, range, model))?;
+                .then(|| self.part(measures, batch, range, template))?;
             failed.fetch_or(part.is_err(), Ordering::Relaxed);
-            part.ok().map(|(classes, tally)| (finish(tally), classes))
+            part.ok().map(|(classes, aggregate)| (finish(aggregate), classes))
         };
         let parts = interrupt::allow(true, || parallel::map(rows.div_ceil(chunk_rows), read));
         if let Some(parts) = parts.into_iter().collect::<Option<Vec<_>>>()
@@ -204,31 +212,34 @@ impl Plan {
             (self.classes, self.weighted) = (classes, self.weighted || batch.weights.is_some());
             return Ok(parts.into_iter().map(|part| part.0).zip(recodes).collect());
         }
-        // A chunk cannot know what those before it held, so the first fault is found in order.
-        self.part(measures, batch, 0..rows, &Tally::default())?;
+        // Read again in order: a chunk does not know the labels before it, so its error may not be
+        // the first.
+        self.part(measures, batch, 0..rows, &Aggregate::default())?;
         Err(Error::Input("the arrays changed while they were being read".into()))
     }
 
-    /// These rows alone, in a tally like `model`, and the classes with theirs added.
+    /// Reads `rows` into an empty copy of `template`. Returns the classes with any new labels, and
+    /// that aggregate.
     fn part(
         &self,
         measures: &[Measure],
         batch: &Batch,
         rows: Range<usize>,
-        model: &Tally,
-    ) -> Result<(Classes, Tally)> {
+        template: &Aggregate,
+    ) -> Result<(Classes, Aggregate)> {
         let read = |needs: &Needs| {
-            let (mut classes, mut tally) = (self.classes.clone(), model.empty());
+            let (mut classes, mut aggregate) = (self.classes.clone(), template.empty());
             let binary = self.binary.map(|at| &measures[at]);
-            fill((&mut classes, &mut tally), batch, rows.clone(), &self.widths, needs, binary)?;
-            Ok((classes, tally))
+            fill((&mut classes, &mut aggregate), batch, rows.clone(), &self.widths, needs, binary)?;
+            Ok((classes, aggregate))
         };
         let with_response = self.needs.wants.has(Wants::values(Kind::Response));
-        let all_finite = |tally: &Tally| {
-            tally.states.iter().find_map(|state| state.saw_only_finite(with_response))
+        let all_finite = |aggregate: &Aggregate| {
+            aggregate.states.iter().find_map(|state| state.saw_only_finite(with_response))
         };
-        // A finite sum of errors proves its inputs finite, which spares a pass over each of them.
-        if all_finite(model).is_some()
+        // A finite sum of errors proves that its inputs are finite, which saves a pass to check
+        // them.
+        if all_finite(template).is_some()
             && let wants = self.needs.wants | Wants::UNCHECKED_VALUES
             && let Ok(part) = read(&Needs { wants, ..self.needs.clone() })
             && all_finite(&part.1) == Some(true)
@@ -238,7 +249,7 @@ impl Plan {
         read(&self.needs)
     }
 
-    /// Its classes with those of `others` added, and how the classes of each are numbered there.
+    /// Returns the union of these classes and `others`, and how to renumber each of `others`.
     pub fn joined<'a>(
         &self,
         measures: &[Measure],
@@ -252,9 +263,9 @@ impl Plan {
     }
 }
 
-/// Adds some rows of a batch. `binary` is a measure that needs a positive class.
+/// Adds some rows of a batch to an aggregate. `binary` is a measure that needs a positive class.
 fn fill(
-    (classes, tally): (&mut Classes, &mut Tally),
+    (classes, aggregate): (&mut Classes, &mut Aggregate),
     batch: &Batch,
     rows: Range<usize>,
     widths: &Widths,
@@ -264,12 +275,13 @@ fn fill(
     let block_rows = Reader::block_rows(widths, needs.wants);
     Reader::with(batch, needs, |reader| {
         for start in rows.clone().step_by(block_rows) {
-            let (range, mark) = (start..rows.end.min(start + block_rows), classes.mark());
+            let (range, checkpoint) =
+                (start..rows.end.min(start + block_rows), classes.checkpoint());
             reader.read(batch, range, needs, classes, |block, classes, scratch| {
-                if let Some(measure) = binary.filter(|_| classes.mark() != mark) {
+                if let Some(measure) = binary.filter(|_| classes.checkpoint() != checkpoint) {
                     classes.require_positive(measure.id())?;
                 }
-                tally.update(block, scratch);
+                aggregate.update(block, scratch);
                 Ok(())
             })?;
         }

@@ -1,4 +1,4 @@
-//! What a formula is given, and what it returns.
+//! The input and the output of a metric's formula.
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell};
@@ -24,7 +24,7 @@ pub enum Value {
         values: Vec<f64>,
         /// The length of each axis.
         shape: Vec<usize>,
-        /// Whether they are unweighted counts.
+        /// Whether the numbers are unweighted counts, which Python gets as integers.
         whole: bool,
     },
     /// Several values in order, such as the axes of a curve.
@@ -36,7 +36,7 @@ pub enum Value {
 }
 
 impl Value {
-    /// The number, if it is one.
+    /// Returns the value if it is a single number.
     pub fn number(&self) -> Option<f64> {
         if let Self::Scalar(value) = self { Some(*value) } else { None }
     }
@@ -56,10 +56,10 @@ impl From<Vec<f64>> for Value {
 
 /// A metric's value, and why any part of it is undefined.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Outcome {
+pub struct MetricResult {
     /// The value.
     pub value: Value,
-    /// The reason, for a warning.
+    /// Why the value or a part of it is undefined, for a warning.
     pub undefined: Option<String>,
     /// How far an approximate value can be from the exact one.
     pub error_bound: Option<f64>,
@@ -67,7 +67,7 @@ pub struct Outcome {
     pub skipped: Option<u64>,
 }
 
-/// One measure's view of an accumulator.
+/// What a formula reads: one measure's view of an accumulator.
 pub(crate) struct Reading<'a> {
     pub measure: &'a Measure,
     pub classes: &'a Classes,
@@ -78,72 +78,72 @@ pub(crate) struct Reading<'a> {
     pub weighted: bool,
     pub keys: &'a [Key],
     pub states: &'a [Box<dyn State>],
-    /// The states of this measure, in the order declared.
-    pub own: &'a [usize],
-    /// What its fold took from each ranking.
+    /// The indices of this measure's states in `states`, in the order declared.
+    pub state_indices: &'a [usize],
+    /// The output of the metric's reducer for each ranking.
     pub swept: Vec<Swept>,
-    /// Which case of an approximate state is being read.
+    /// Whether an approximate state is read as it is, at its best or at its worst.
     pub envelope: Envelope,
     pub undefined: OnceCell<String>,
     pub skipped: Cell<Option<u64>>,
 }
 
 impl Reading<'_> {
-    /// The state that the metric declared at position `at`.
+    /// Returns the state that the metric declared at position `at`.
     pub fn state<T: State>(&self, at: usize) -> &T {
         self.state_if(at).expect("a formula reads the states that it declared")
     }
 
-    /// As [`Self::state`], where the type depends on the input.
+    /// Returns that state if it has the type `T`. For metrics whose state depends on the input.
     pub fn state_if<T: State>(&self, at: usize) -> Option<&T> {
-        let state: &dyn Any = self.states[self.own[at]].as_ref();
+        let state: &dyn Any = self.states[self.state_indices[at]].as_ref();
         state.downcast_ref()
     }
 
-    /// Whether the truth has a column of 0 or 1 for each label.
+    /// Returns whether the truth has a column of 0 or 1 for each label.
     pub fn is_multilabel(&self) -> bool {
         self.widths.truth > 1
     }
 
-    /// The label of a class, or of a column of a multilabel truth.
+    /// Returns the label of a class, or of a column of a multilabel truth.
     pub fn label(&self, class: usize) -> Label {
         self.classes.labels().get(class).cloned().unwrap_or(Label::Int(class as i128))
     }
 
-    /// Whether a class is the ignored label, which takes no part in a mean over classes.
+    /// Returns whether a class is the ignored label, which means over classes leave out.
     pub fn is_ignored(&self, class: usize) -> bool {
         let code = self.measure.ignored().and_then(|label| self.classes.code(label));
         !self.is_multilabel() && code == Some(class as u32)
     }
 
-    /// `above / below`, which is undefined for `reason` unless `below` is above zero.
-    pub fn ratio(&self, above: f64, below: f64, reason: &str) -> f64 {
-        if below > 0.0 { above / below } else { self.undefined(reason) }
+    /// Divides, or marks the result as undefined for `reason` if the denominator is not positive.
+    pub fn ratio(&self, numerator: f64, denominator: f64, reason: &str) -> f64 {
+        if denominator > 0.0 { numerator / denominator } else { self.undefined(reason) }
     }
 
-    /// A total over rows as their mean, unless the measure has `normalize=False`.
+    /// Returns `total / weight`, or `total` if the measure has `normalize=False`.
     pub fn normalized(&self, total: f64, weight: f64) -> Result<Value> {
-        Ok(if self.measure.flag("normalize") == Some(false) { total } else { total / weight }
-            .into())
+        let wants_total = self.measure.flag("normalize") == Some(false);
+        Ok(Value::Scalar(if wants_total { total } else { total / weight }))
     }
 
-    /// The first total of the declared sum `at`.
+    /// Returns the total of the [`Sums`] state at position `at`.
     pub fn total(&self, at: usize) -> f64 {
         self.state::<Sums>(at).totals().sum()
     }
 
-    /// Notes why a value is undefined, and returns NaN. The first reason is kept.
+    /// Records why a value is undefined, and returns NaN. The first reason is kept.
     pub fn undefined(&self, reason: impl Into<String>) -> f64 {
         self.undefined.get_or_init(|| reason.into());
         f64::NAN
     }
 
-    /// The mean over rows of the declared sum `at`, for each output.
+    /// Returns the mean of each output of the [`Sums`] state at position `at`.
     pub fn means(&self, at: usize) -> Vec<f64> {
         self.state::<Sums>(at).totals().map(|total| total / self.weight).collect()
     }
 
-    /// One value for each output, averaged unless the caller asked for them all.
+    /// Combines one value for each output as `multioutput=` asks.
     pub fn over_outputs(&self, values: Vec<f64>) -> Result<Value> {
         if self.measure.word("multioutput") == Some("raw_values") {
             return Ok(values.into());
@@ -155,7 +155,7 @@ impl Reading<'_> {
     }
 }
 
-/// The mean of (value, weight) pairs. A value of weight zero is as if absent.
+/// Returns the mean of (value, weight) pairs. Values of weight zero are skipped, even NaN.
 pub(crate) fn weighted_mean(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
     let (mut total, mut weights) = (Sum::default(), Sum::default());
     for (value, weight) in pairs.filter(|pair| pair.1 != 0.0) {

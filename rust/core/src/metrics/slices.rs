@@ -1,51 +1,54 @@
-//! A tally for each combination of values in some columns.
+//! Slices: an aggregate for each combination of values in the `by=` columns.
 //!
-//! A batch is validated into tables, each of which is ordered by bucket: a range of slices. Each
-//! bucket then collects its rows from all tables, so that states still see long blocks.
+//! A batch is first validated into tables. Each table is sorted by bucket, which is a range of
+//! slices. Each bucket then collects its rows from all tables, so that states still get long
+//! blocks.
 
 use std::mem::take;
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+use super::aggregate::Aggregate;
 use super::input::{Batch, Scratch};
 use super::measure::Measure;
 use super::plan::Plan;
 use super::table::{Buffers, Table};
-use super::tally::Tally;
 use crate::data::{Array, Classes, Column, Combinations, Label, list};
 use crate::{Error, Result, memory, parallel};
 
 const MAX_BUCKET_BITS: u32 = 10;
 /// A batch of fewer values than this is one bucket.
-const UNDIVIDED: usize = 1 << 14;
-/// A bucket hands its rows on once it has this many values, which still fit in cache.
+const MAX_SINGLE_BUCKET: usize = 1 << 14;
+/// A bucket passes its rows to the states once it has this many values, which still fit in cache.
 const COLLECTED: usize = 1 << 15;
 
 /// A column that rows are sliced by.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Field {
-    /// Its name.
+    /// The name of the column.
     pub name: String,
-    /// What its labels stand for, in the caller's words. Empty while all have been missing.
+    /// What kind of values the column holds, as the caller describes it. Empty while all values
+    /// have been missing.
     pub kind: String,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Slices {
     pub fields: Vec<Field>,
-    /// A label for each field, where [`Label::Unnamed`] is a missing one.
+    /// The key of each slice: a label for each field. A missing label is [`Label::Unnamed`].
     pub keys: IndexSet<Box<[Label]>, foldhash::fast::RandomState>,
-    /// One for each key, each with rows.
-    pub tallies: Vec<Tally>,
+    /// The aggregate of each key. None of them is empty.
+    pub aggregates: Vec<Aggregate>,
     pub rows: u64,
 }
 
-/// A slice while a batch is added to it.
+/// A slice that is taken out of [`Slices`] while a batch is added to it.
 struct Open {
     code: u32,
+    /// The index of an existing slice, or the labels of a new one.
     key: std::result::Result<usize, Box<[Label]>>,
-    tally: Tally,
+    aggregate: Aggregate,
 }
 
 #[derive(Default)]
@@ -56,7 +59,7 @@ struct Workspace {
     scratch: Scratch,
 }
 
-/// The positions of `keys` in order of `bin`, and where each of the `bins` starts among them.
+/// Sorts by counting. Returns the positions of `keys` in order of `bin`, and where each bin starts.
 fn order_by(keys: &[u32], bins: usize, bin: impl Fn(u32) -> u32) -> (Vec<u32>, Vec<u32>) {
     let mut starts = vec![0; bins + 2];
     keys.iter().for_each(|&key| starts[bin(key) as usize + 2] += 1);
@@ -71,8 +74,8 @@ fn order_by(keys: &[u32], bins: usize, bin: impl Fn(u32) -> u32) -> (Vec<u32>, V
 }
 
 impl Workspace {
-    /// Adds the collected rows to their slices, which are in order of their codes.
-    fn hand_on(&mut self, slices: &mut [Open], classes: &Classes) {
+    /// Adds the collected rows to `slices`, which must be in order of their codes.
+    fn flush(&mut self, slices: &mut [Open], classes: &Classes) {
         let (first, last) = (slices[0].code, slices[slices.len() - 1].code);
         let (mut table, mut starts) = (&self.collected, vec![0, self.collected.len() as u32]);
         if first < last {
@@ -84,9 +87,9 @@ impl Workspace {
         }
         for slice in slices {
             let at = (slice.code - first) as usize;
-            for rows in table.stretches(starts[at] as usize..starts[at + 1] as usize) {
+            for rows in table.block_ranges(starts[at] as usize..starts[at + 1] as usize) {
                 slice
-                    .tally
+                    .aggregate
                     .update(&table.block(rows, classes, &mut self.buffers), &mut self.scratch);
             }
         }
@@ -94,7 +97,7 @@ impl Workspace {
 }
 
 impl Slices {
-    /// Its fields with the kinds of `other` filled in, if they are the same fields.
+    /// Returns the fields with any unknown kinds taken from `other`. Fails if the fields differ.
     pub fn fields_with(&self, other: &[Field]) -> std::result::Result<Vec<Field>, String> {
         if self.fields.is_empty() {
             return Ok(other.to_vec());
@@ -114,37 +117,44 @@ impl Slices {
         self.fields.iter().zip(other).map(join).collect()
     }
 
-    /// Adds a batch whole, or not at all. `changed` sees each slice that the batch is in, and may
-    /// take `reserved` bytes in all.
+    /// Adds a batch. On failure nothing changes.
+    ///
+    /// `changed` is called for each slice that received rows, and may allocate `reserved` bytes in
+    /// all.
     pub fn update(
         &mut self,
         (plan, measures): (&mut Plan, &[Measure]),
         batch: &Batch,
         (fields, columns): (&[Field], &[Column]),
         reserved: usize,
-        changed: impl Fn(&Plan, &mut Tally) + Sync,
+        changed: impl Fn(&Plan, &mut Aggregate) + Sync,
     ) -> Result<()> {
         let fields = self.fields_with(fields).map_err(Error::Input)?;
         for &column in columns {
             Batch { keys: Some(column), ..*batch }.widths()?;
         }
         if batch.rows() >= 1 << 31 {
-            return Err(Error::Input("with by=, a batch has fewer than 2^31 rows".into()));
+            return Err(Error::Input(
+                "with by=, a batch must have fewer than 2^31 rows; pass smaller batches".into(),
+            ));
         }
         memory::require(batch.rows() * (plan.table_row_bytes() + 32))?;
         let combinations = Combinations::of(columns.iter().map(|column| column.array));
         let examples = combinations.examples();
         memory::require(
-            examples.len() * (plan.tally_bytes() + 256)
+            examples.len() * (plan.aggregate_bytes() + 256)
                 + batch.rows() * plan.table_row_bytes()
                 + reserved,
         )?;
         let bits = combinations.count.next_power_of_two().ilog2();
-        let shift =
-            if batch.cells() < UNDIVIDED { 31 } else { bits.saturating_sub(MAX_BUCKET_BITS) };
+        let shift = if batch.cells() < MAX_SINGLE_BUCKET {
+            31
+        } else {
+            bits.saturating_sub(MAX_BUCKET_BITS)
+        };
         let buckets = ((combinations.count - 1) >> shift) + 1;
-        let by_bucket = |tally: Tally| {
-            let table = *tally.table.unwrap_or_default();
+        let by_bucket = |aggregate: Aggregate| {
+            let table = *aggregate.table.unwrap_or_default();
             if buckets == 1 {
                 return (vec![0, table.len() as u32], table);
             }
@@ -153,7 +163,7 @@ impl Slices {
         };
         let keyed =
             Batch { keys: Some(Column::new("by", Array::vector(&combinations.codes))), ..*batch };
-        let reader = Tally { table: Some(plan.table()), ..Tally::default() };
+        let reader = Aggregate { table: Some(plan.table()), ..Aggregate::default() };
         let mut parts = plan.stage(measures, &keyed, Some(&reader), by_bucket)?;
         parts.iter_mut().for_each(|((_, table), recode)| table.recode(recode.as_deref()));
 
@@ -161,7 +171,7 @@ impl Slices {
         let jobs = open.chunk_by_mut(|a, b| a.code >> shift == b.code >> shift);
         parallel::for_each(jobs, Workspace::default, |workspace, slices| {
             for slice in slices.iter_mut().filter(|slice| slice.key.is_err()) {
-                slice.tally = plan.tally.empty();
+                slice.aggregate = plan.aggregate.empty();
             }
             let (bucket, mut parts) = ((slices[0].code >> shift) as usize, parts.iter().peekable());
             while let Some(((_, first), _)) = parts.peek() {
@@ -174,61 +184,63 @@ impl Slices {
                         break;
                     }
                 }
-                workspace.hand_on(slices, &plan.classes);
+                workspace.flush(slices, &plan.classes);
             }
-            slices.iter_mut().for_each(|slice| changed(plan, &mut slice.tally));
+            slices.iter_mut().for_each(|slice| changed(plan, &mut slice.aggregate));
         });
         self.fields = fields;
         self.rows += parts.iter().map(|part| part.0.1.len() as u64).sum::<u64>();
-        for Open { key, tally, .. } in open {
+        for Open { key, aggregate, .. } in open {
             match key {
-                Ok(at) => self.tallies[at] = tally,
-                Err(key) if tally.rows > 0 => self.add(key, tally),
+                Ok(at) => self.aggregates[at] = aggregate,
+                Err(key) if aggregate.rows > 0 => self.add(key, aggregate),
                 Err(_) => {}
             }
         }
         Ok(())
     }
 
-    /// Takes out the slices that a batch is in.
+    /// Takes out the slices that a batch has rows for. `examples` has a code and one row for each.
     fn open(&mut self, examples: Vec<(u32, usize)>, columns: &[Column]) -> Vec<Open> {
         let mut labels = Vec::new();
         let open = |(code, row): (u32, usize)| {
             labels.clear();
             labels.extend(columns.iter().map(|column| column.label(row).unwrap_or(Label::Unnamed)));
-            // A dictionary may hold one label twice. Its second code then starts a tally of its own.
-            match self.keys.get_index_of(&labels[..]).filter(|&at| self.tallies[at].rows > 0) {
-                Some(at) => Open { code, key: Ok(at), tally: take(&mut self.tallies[at]) },
-                None => Open { code, key: Err(labels[..].into()), tally: Tally::default() },
+            // A dictionary may hold one label twice. Its second code then gets a new aggregate,
+            // merged later.
+            match self.keys.get_index_of(&labels[..]).filter(|&at| self.aggregates[at].rows > 0) {
+                Some(at) => Open { code, key: Ok(at), aggregate: take(&mut self.aggregates[at]) },
+                None => Open { code, key: Err(labels[..].into()), aggregate: Aggregate::default() },
             }
         };
         examples.into_iter().map(open).collect()
     }
 
-    /// Adds rows of the same classes to the slice of `key`.
-    pub fn add(&mut self, key: Box<[Label]>, tally: Tally) {
+    /// Merges `aggregate` into the slice `key`. Both must number their classes in the same way.
+    pub fn add(&mut self, key: Box<[Label]>, aggregate: Aggregate) {
         match self.keys.insert_full(key) {
-            (_, true) => self.tallies.push(tally),
-            (at, false) => self.tallies[at].merge(tally, None),
+            (_, true) => self.aggregates.push(aggregate),
+            (at, false) => self.aggregates[at].merge(aggregate, None),
         }
     }
 
-    /// Adds the slices of `other`, whose class `i` is class `recode[i]` here. `blank` has no rows.
-    pub fn merge(&mut self, other: Self, recode: Option<&[u32]>, blank: &Tally) {
+    /// Merges the slices of `other`, whose class `i` is class `recode[i]` here. New slices start as
+    /// copies of `blank`.
+    pub fn merge(&mut self, other: Self, recode: Option<&[u32]>, blank: &Aggregate) {
         self.rows = self.rows.saturating_add(other.rows);
-        for (key, tally) in other.keys.into_iter().zip(other.tallies) {
+        for (key, aggregate) in other.keys.into_iter().zip(other.aggregates) {
             let (at, is_new) = self.keys.insert_full(key);
             if is_new {
-                self.tallies.push(blank.empty());
+                self.aggregates.push(blank.empty());
             }
-            self.tallies[at].merge(tally, recode);
+            self.aggregates[at].merge(aggregate, recode);
         }
     }
 
-    /// All rows in one tally like `blank`.
-    pub fn whole(&self, blank: &Tally) -> Tally {
+    /// Returns all slices merged into an empty copy of `blank`.
+    pub fn merged(&self, blank: &Aggregate) -> Aggregate {
         let mut whole = blank.empty();
-        self.tallies.iter().for_each(|tally| whole.merge(tally.clone(), None));
+        self.aggregates.iter().for_each(|aggregate| whole.merge(aggregate.clone(), None));
         whole
     }
 }

@@ -1,4 +1,4 @@
-//! An accumulator as bytes. `docs/formats.md` describes the format.
+//! Saves an accumulator as bytes and loads it again. `docs/formats.md` describes the format.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
@@ -31,7 +31,7 @@ struct Header {
     stated: Layout,
     #[serde(default)]
     settled: Option<Layout>,
-    /// How many bytes at the end are those of its multilabel reading, less their padding.
+    /// The length of the alternative's bytes, which come last, without their padding.
     #[serde(default)]
     alternative: Option<usize>,
 }
@@ -96,7 +96,7 @@ fn number_from_json(json: &Json) -> Result<f64> {
         .ok_or_else(|| damaged("a parameter"))
 }
 
-/// As text, since a JSON value cannot hold every whole number that a label can.
+/// Writes labels as a string, since a JSON value cannot hold every 128-bit integer.
 fn labels_to_text<'a>(labels: impl IntoIterator<Item = &'a Label>) -> String {
     let labels: Vec<_> = labels.into_iter().map(StoredLabel::from).collect();
     serde_json::to_string(&labels).expect("labels are plain data")
@@ -129,7 +129,7 @@ impl StoredMeasure {
         Self { id: measure.id().into(), metric: measure.metric().name.into(), parameters }
     }
 
-    /// Spells a measure of version 1 as it is written today, with the same value.
+    /// Rewrites a measure of format version 1 with today's names and parameters, keeping its value.
     fn upgrade(&mut self, widths: Widths, is_weighted: bool) {
         match (&*self.metric, &*self.id) {
             ("roc_auc_interval", _) if is_weighted => {
@@ -189,9 +189,9 @@ impl StoredMeasure {
 }
 
 impl Accumulator {
-    /// Everything it holds, in a versioned format.
+    /// Returns the whole accumulator in a versioned format.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        // The words may have twice the room that they use, and are then copied.
+        // The vector of words may have twice the capacity that it uses, and is then copied.
         memory::require(self.bytes().saturating_mul(4))?;
         let labels = |classes: &Classes| classes.labels().iter().map(StoredLabel::from).collect();
         let alternative = self.alternative.as_ref().map(|kept| kept.to_bytes()).transpose()?;
@@ -215,13 +215,13 @@ impl Accumulator {
         let header = serde_json::to_vec(&header).expect("the header is plain data");
         let mut words = Vec::new();
         if let Some(slices) = &self.slices {
-            for (key, tally) in slices.keys.iter().zip(&slices.tallies) {
+            for (key, aggregate) in slices.keys.iter().zip(&slices.aggregates) {
                 key.iter().for_each(|label| label.save(&mut words));
-                words.push(tally.rows);
-                tally.save(&mut words);
+                words.push(aggregate.rows);
+                aggregate.save(&mut words);
             }
         } else if let Some(plan) = &self.plan {
-            plan.tally.save(&mut words);
+            plan.aggregate.save(&mut words);
         }
         let mut bytes = Vec::with_capacity(24 + header.len() + 8 * words.len());
         bytes.extend(
@@ -237,7 +237,7 @@ impl Accumulator {
         Ok(bytes)
     }
 
-    /// The accumulator that [`Self::to_bytes`] wrote, in this release or an earlier one.
+    /// Loads an accumulator that [`Self::to_bytes`] wrote, in this release or an earlier one.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (header, mut words) = unpack(bytes)?;
         memory::require(bytes.len().saturating_mul(4))?;
@@ -254,7 +254,7 @@ impl Accumulator {
             if let Some(stream) = header.stream {
                 let is_matrix = stream.widths.truth > 1;
                 restore_rows(&mut accumulator, stream, header.by, &mut words)?;
-                // Version 1 kept no layout, and read a matrix in one way.
+                // Version 1 stored no layout, because it had only one way to read a matrix.
                 let truth = match Demands::of(&accumulator.measures).only_numbers {
                     true => Truth::Quantities,
                     false => Truth::Multilabel,
@@ -280,6 +280,7 @@ impl Accumulator {
     }
 }
 
+/// Checks the magic number, the version and the checksum. Returns the header and the states' words.
 fn unpack(bytes: &[u8]) -> Result<(Header, Words<'_>)> {
     let foreign = || Error::Stored("the bytes do not come from Accumulator.to_bytes()".into());
     let cut_short = || damaged("they are cut short");
@@ -312,6 +313,7 @@ fn unpack(bytes: &[u8]) -> Result<(Header, Words<'_>)> {
     }
 }
 
+/// Rebuilds the plan of `accumulator`, and loads its states from `words`.
 fn restore_rows(
     accumulator: &mut Accumulator,
     stream: Stream,
@@ -323,7 +325,7 @@ fn restore_rows(
     words.require(
         stream.rows > 0 && widths.all(|width| (1..=Widths::MAX_COLUMNS).contains(width)),
     )?;
-    let mut plan = accumulator.fresh_plan(stream.widths)?;
+    let mut plan = accumulator.new_plan(stream.widths)?;
     words.require(plan.keys.iter().map(|key| key.name).eq(&stream.states))?;
     let labels: Vec<Label> = stream.labels.into_iter().map(Label::from).collect();
     let met =
@@ -333,16 +335,16 @@ fn restore_rows(
     plan.weighted = stream.weighted;
     let sizes = [plan.classes.len(), accumulator.resamples.map_or(0, |each| each.count)];
     if fields.is_empty() {
-        plan.tally.load(words, stream.rows, sizes)?;
+        plan.aggregate.load(words, stream.rows, sizes)?;
     } else {
         let mut slices = Slices { fields, ..Slices::default() };
         while slices.rows < stream.rows {
             let key = slices.fields.iter().map(|_| words.read()).collect::<Result<_>>()?;
-            let (rows, mut tally) = (words.read()?, plan.tally.empty());
+            let (rows, mut aggregate) = (words.read()?, plan.aggregate.empty());
             words.require((1..=stream.rows - slices.rows).contains(&rows))?;
-            tally.load(words, rows, sizes)?;
+            aggregate.load(words, rows, sizes)?;
             slices.rows += rows;
-            slices.add(key, tally);
+            slices.add(key, aggregate);
         }
         accumulator.slices = Some(Box::new(slices));
     }

@@ -1,4 +1,4 @@
-//! Validated rows, kept as they are so that they can be shown to states in another order or again.
+//! A table of validated rows, which can be passed to states again or in another order.
 
 use std::ops::Range;
 
@@ -6,10 +6,10 @@ use super::input::{Block, Grid, Kind, WIDE, Wants, Widths};
 use super::states::{Stored, Words};
 use crate::Result;
 use crate::data::{Classes, Label};
-use crate::numeric::simd::room;
+use crate::numeric::simd::sized_slice;
 use crate::numeric::sum;
 
-/// One argument, row after row. It has no values if no state reads it.
+/// The values of one argument, in row-major order. The width is 0 if no state reads the argument.
 #[derive(Clone)]
 struct Part<T> {
     width: usize,
@@ -53,21 +53,21 @@ impl<T: Clone + Stored> Part<T> {
     }
 }
 
-/// Rows of positive weight, with the parts that the states of one plan read.
+/// Rows of positive weight, with only the arguments that the states of one plan read.
 #[derive(Clone, Default)]
 pub(crate) struct Table {
     rows: usize,
     keys: Part<u32>,
     weights: Part<f64>,
     queries: Part<Label>,
-    /// Of the truth and the response.
+    /// The class numbers of the truth, and of the response.
     classes: [Part<u32>; 2],
-    /// The truth, then each [`Kind`].
+    /// The values of the truth, then of each [`Kind`] of prediction.
     grids: [Part<f64>; 5],
     is_of_classes: bool,
 }
 
-/// What a [`Block`] of a table needs beside the table itself.
+/// The memory that a [`Block`] borrows in addition to its table.
 #[derive(Default)]
 pub(crate) struct Buffers {
     grids: [Vec<f64>; 5],
@@ -92,7 +92,7 @@ impl Table {
         }
     }
 
-    /// A table of the same parts with no rows.
+    /// Returns a table with the same columns and no rows.
     pub fn empty(&self) -> Self {
         self.gathered(&[])
     }
@@ -101,12 +101,12 @@ impl Table {
         self.rows
     }
 
-    /// The number of values in the widest part of a row.
+    /// Returns the number of values in the widest argument of a row.
     pub fn width(&self) -> usize {
         self.grids.iter().map(|grid| grid.width).fold(1, usize::max)
     }
 
-    /// The key of each row, if the batches had keys.
+    /// Returns the key of each row, or nothing if the batches had no keys.
     pub fn keys(&self) -> &[u32] {
         &self.keys.values
     }
@@ -119,9 +119,11 @@ impl Table {
         (self.weights.width == 1).then_some(&self.weights.values)
     }
 
-    /// Adds the weights of `rows` rows. Rows that came without one weigh 1.
+    /// Grows the table by `rows` rows and appends their weights. Rows without a weight get 1.
     fn weigh(&mut self, weights: Option<&[f64]>, rows: usize) {
-        self.weights.width |= usize::from(weights.is_some());
+        if weights.is_some() {
+            self.weights.width = 1;
+        }
         self.weights.values.resize(self.rows * self.weights.width, 1.0);
         self.weights.values.extend_from_slice(weights.unwrap_or_default());
         self.rows += rows;
@@ -157,7 +159,7 @@ impl Table {
         (0..5).for_each(|at| self.grids[at].append(&other.grids[at], &rows));
     }
 
-    /// Replaces its rows by these rows of `other`.
+    /// Replaces the contents with the given rows of `other`.
     pub fn gather(&mut self, other: &Self, rows: &[u32]) {
         (self.rows, self.is_of_classes) = (rows.len(), other.is_of_classes);
         self.keys.gather(&other.keys, rows);
@@ -181,24 +183,24 @@ impl Table {
         }
     }
 
-    /// `rows` in stretches that each make a block.
-    pub fn stretches(&self, rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
+    /// Cuts `rows` into ranges that are each short enough for a block.
+    pub fn block_ranges(&self, rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
         let len = (8192 / self.width()).clamp(16, 2048);
         rows.clone().step_by(len).map(move |start| start..rows.end.min(start + len))
     }
 
-    /// All rows, in blocks. `buffers` are only lent.
+    /// Returns all rows as blocks, which borrow from `buffers`.
     pub fn blocks<'a>(
         &'a self,
         classes: &Classes,
         buffers: &'a mut Vec<Buffers>,
     ) -> Vec<Block<'a>> {
-        buffers.resize_with(self.stretches(0..self.rows).count(), Buffers::default);
-        let stretches = self.stretches(0..self.rows).zip(buffers);
-        stretches.map(|(rows, buffers)| self.block(rows, classes, buffers)).collect()
+        buffers.resize_with(self.block_ranges(0..self.rows).count(), Buffers::default);
+        let block_ranges = self.block_ranges(0..self.rows).zip(buffers);
+        block_ranges.map(|(rows, buffers)| self.block(rows, classes, buffers)).collect()
     }
 
-    /// These rows as the reader showed them, but for their keys.
+    /// Returns `rows` as the block that the reader would have made, except that it has no keys.
     pub fn block<'a>(
         &'a self,
         rows: Range<usize>,
@@ -218,7 +220,7 @@ impl Table {
         {
             let (mut values, columns) = (self.grids[at].rows(&rows), self.grids[at].width);
             if columns > 1 && !is_by_rows(at) {
-                let turned = room(buffer, values.len());
+                let turned = sized_slice(buffer, values.len());
                 transpose(values, columns, turned);
                 values = turned;
             }
@@ -238,7 +240,7 @@ impl Table {
             predictions,
             ..Block::default()
         }
-        .among(classes)
+        .with_classes(classes)
     }
 
     pub fn save(&self, words: &mut Vec<u64>) {
@@ -249,7 +251,7 @@ impl Table {
         self.grids.iter().for_each(|part| part.values.save(words));
     }
 
-    /// Fills an empty table from what `save` wrote, in a stream of `classes` classes.
+    /// Loads what `save` wrote into an empty table. `classes` is the number of classes.
     pub fn load(&mut self, words: &mut Words, classes: usize) -> Result<()> {
         let [rows, is_weighted]: [u64; 2] = words.read()?;
         words.require(u32::try_from(rows).is_ok())?;
@@ -263,7 +265,7 @@ impl Table {
     }
 }
 
-/// Turns lines of `length` values into as many lines across them.
+/// Transposes a row-major matrix with `length` columns into `out`.
 fn transpose(values: &[f64], length: usize, out: &mut [f64]) {
     let lines = values.len() / length;
     for (line, values) in values.chunks_exact(length).enumerate() {

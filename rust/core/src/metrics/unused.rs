@@ -1,4 +1,5 @@
-//! Refuses arguments that would have no effect on a first batch, since the caller expects one.
+//! Rejects arguments that would have no effect on the first batch, since the caller expects an
+//! effect.
 
 use super::input::{Batch, Wants};
 use super::measure::Measure;
@@ -23,6 +24,7 @@ pub(super) fn refuse_unused(measures: &[Measure], plan: &Plan, batch: &Batch) ->
     problem.map_or(Ok(()), |problem| Err(Error::Measure(problem)))
 }
 
+/// Returns the message for the first parameter of `measure` that would have no effect.
 fn unused_parameter(measure: &Measure, plan: &Plan, batch: &Batch) -> Option<&'static str> {
     let positive = plan.classes.stated_positive();
     let is_multilabel = plan.widths.truth > 1 && plan.is_multilabel();
@@ -67,5 +69,5 @@ fn unused_parameter(measure: &Measure, plan: &Plan, batch: &Batch) -> Option<&'s
             "beta= has no effect unless metric='fbeta'",
         ),
     ];
-    problems.into_iter().find(|problem| problem.0).map(|problem| problem.1)
+    problems.into_iter().find_map(|(applies, message)| applies.then_some(message))
 }

@@ -8,7 +8,8 @@ const LN2_LOW: f64 = f64::from_bits(0x3dea_39ef_3579_3c76);
 /// Adding this rounds to a whole number, and leaves that number in the low bits.
 pub(crate) const ROUNDER: f64 = (3u64 << 51) as f64;
 
-/// Evaluates even and odd terms apart, which halves the chain of dependent operations.
+/// Evaluates a polynomial. Even and odd terms are kept apart, which halves the chain of dependent
+/// operations.
 #[inline(always)]
 fn polynomial<const N: usize>(x: f64, pairs: [[f64; 2]; N]) -> f64 {
     let square = x * x;
@@ -20,7 +21,7 @@ fn polynomial<const N: usize>(x: f64, pairs: [[f64; 2]; N]) -> f64 {
     even + odd * x
 }
 
-/// The natural logarithm, to about two units in the last place.
+/// Returns the natural logarithm, to about two units in the last place.
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {
     const SERIES: [[f64; 2]; 5] = [
@@ -47,14 +48,14 @@ pub fn ln(x: f64) -> f64 {
     if (x > 0.0) & (x < f64::INFINITY) { value } else { edge }
 }
 
-/// `ln(1 + x)` for finite `x` above -1, accurate near zero.
+/// Returns `ln(1 + x)` for finite `x` above -1, accurately near zero.
 #[inline(always)]
 pub fn ln_1p(x: f64) -> f64 {
     let rounded = 1.0 + x;
     ln(rounded) + (x - (rounded - 1.0)) / rounded
 }
 
-/// The exponential, to about two units in the last place.
+/// Returns the exponential, to about two units in the last place.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
     const SERIES: [[f64; 2]; 6] = [
@@ -75,19 +76,19 @@ pub fn exp(x: f64) -> f64 {
     value * power_of_two(half) * power_of_two(exponent - half)
 }
 
-/// `ln(1 + exp(x))` without overflow.
+/// Returns `ln(1 + exp(x))` without overflow.
 #[inline(always)]
 pub fn softplus(x: f64) -> f64 {
     larger(x, 0.0) + ln_1p(exp(-x.abs()))
 }
 
-/// The probability whose log-odds are `x`.
+/// Returns the probability whose log-odds are `x`.
 #[inline(always)]
 pub fn sigmoid(x: f64) -> f64 {
     1.0 / (1.0 + exp(-x))
 }
 
-/// The value that a standard normal variable stays below with a probability from 0.5 to 1.
+/// Returns the quantile of the standard normal distribution, for a probability from 0.5 to 1.
 pub fn normal_quantile(probability: f64) -> f64 {
     let mut x = 0.0;
     // Newton's method, which rises steadily from zero because the curve is concave there.
@@ -105,13 +106,14 @@ pub fn normal_quantile(probability: f64) -> f64 {
     x
 }
 
-/// The larger of two numbers: one instruction, unlike `f64::max`, which treats NaN specially.
+/// Returns the larger of two numbers in one instruction, unlike `f64::max`, which treats NaN
+/// specially.
 #[inline(always)]
 pub fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
-/// The smaller of two numbers; see [`larger`].
+/// Returns the smaller of two numbers; see [`larger`].
 #[inline(always)]
 pub fn smaller(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }

@@ -1,15 +1,15 @@
-//! Keeps memory busy with the next block while the processor works on this one.
+//! Prefetches the next block from memory while the processor works on the current one.
 //!
-//! A block takes several passes and only the first waits for memory, so the two times would add
-//! up. Asking for the whole next block at once stalls too, because few requests can be in flight.
-//! So each kernel, as it starts, asks for a little of it.
+//! A block takes several passes and only the first waits for memory, so waiting and computing would
+//! not overlap. Prefetching the whole next block at once stalls too, because few requests can be in
+//! flight. So each kernel prefetches a small part of it as it starts.
 
 use std::cell::Cell;
 use std::ops::Range;
 
 const CACHE_LINE: usize = 64;
 const STREAMS: usize = 3;
-/// With more to ask for in one turn, the processor's own prefetcher does better undisturbed.
+/// If each kernel would have to prefetch more than this, the hardware prefetcher does better alone.
 const MAX_TURN: usize = 32 * CACHE_LINE;
 
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ const IDLE: Stream = Stream { next: 0, end: 0, step: 0 };
 
 struct Pending {
     streams: [Cell<Stream>; STREAMS],
-    /// The kernels run since the last block began, which the next block will run again.
+    /// How many kernels have run in this block. The next block is expected to run as many.
     turns: Cell<usize>,
 }
 
@@ -33,7 +33,7 @@ thread_local! {
         const { Pending { streams: [const { Cell::new(IDLE) }; STREAMS], turns: Cell::new(0) } };
 }
 
-/// Starts a block, after which this thread will read these address ranges.
+/// Starts a block, and records the address ranges that the next block will read.
 pub fn expect(mut spans: impl Iterator<Item = Range<usize>>) {
     PENDING.with(|pending| {
         let turns = pending.turns.take().max(1);
@@ -53,7 +53,7 @@ pub fn expect(mut spans: impl Iterator<Item = Range<usize>>) {
     });
 }
 
-/// Asks for the next few lines of each range.
+/// Prefetches the next few cache lines of each range.
 #[cfg(target_arch = "x86_64")]
 pub fn advance() {
     use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};

@@ -52,7 +52,7 @@ macro_rules! vectorized {
 }
 pub(crate) use vectorized;
 
-/// Whether every value passes. It has no early exit, which would stop vectorisation.
+/// Returns whether every value passes. It has no early exit, which would stop vectorisation.
 #[inline(always)]
 pub(crate) fn all<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> bool {
     let mut failures = 0u64;
@@ -62,7 +62,7 @@ pub(crate) fn all<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> bool {
     failures == 0
 }
 
-/// `out[i] = f(values[i])`.
+/// Sets `out[i] = f(values[i])`.
 #[inline(always)]
 pub(crate) fn map<A: Copy, T>(values: &[A], out: &mut [T], f: impl Fn(A) -> T) {
     for (out, &value) in out.iter_mut().zip(values) {
@@ -70,7 +70,7 @@ pub(crate) fn map<A: Copy, T>(values: &[A], out: &mut [T], f: impl Fn(A) -> T) {
     }
 }
 
-/// `out[i] = f(left[i], right[i])`.
+/// Sets `out[i] = f(left[i], right[i])`.
 #[inline(always)]
 pub(crate) fn map2<A: Copy, B: Copy, T>(
     left: &[A],
@@ -83,7 +83,7 @@ pub(crate) fn map2<A: Copy, B: Copy, T>(
     }
 }
 
-/// Shows `visit` the position of each value that passes, where few do.
+/// Calls `visit` with the position of each value that passes. It is fast when few pass.
 #[inline(always)]
 pub(crate) fn for_each_passing<T: Copy>(
     values: &[T],
@@ -102,8 +102,9 @@ pub(crate) fn for_each_passing<T: Copy>(
     }
 }
 
-/// The first `len` items of a reused buffer, which grows to fit.
-pub(crate) fn room<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
+/// Returns the first `len` items of a reused buffer, growing it if needed. They may hold old
+/// values.
+pub(crate) fn sized_slice<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
     if buffer.len() < len {
         buffer.resize(len, T::default());
     }

@@ -2,10 +2,11 @@
 
 use super::simd::vectorized;
 
-/// Independent partial results, as many for every instruction set.
+/// The number of independent partial results. It is the same for every instruction set, so results
+/// are too.
 const LANES: usize = 16;
 
-/// A running total that carries its own rounding error, so it does not drift over many additions.
+/// A compensated sum: it carries its own rounding error, so it does not drift over many additions.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Sum {
     pub(crate) rounded: f64,
@@ -34,12 +35,12 @@ impl Sum {
         self.error += other.error;
     }
 
-    /// The total.
+    /// Returns the total.
     pub fn value(self) -> f64 {
         if self.rounded.is_finite() { self.rounded + self.error } else { self.rounded }
     }
 
-    /// The total of some values.
+    /// Returns the compensated sum of `values`.
     pub fn of(values: impl IntoIterator<Item = f64>) -> f64 {
         let mut total = Self::default();
         values.into_iter().for_each(|value| total.add(value));
@@ -81,7 +82,7 @@ pub fn reduce<A: Copy, B: Copy>(
     total
 }
 
-/// The sum of `term` over the rows of four equally long columns.
+/// Returns the sum of `term` over the rows of four equally long columns.
 #[inline(always)]
 pub fn sum_rows(columns: [&[f64]; 4], term: impl Fn([f64; 4]) -> f64) -> f64 {
     let [a, b, c, d] = columns.map(|column| column.as_chunks::<LANES>().0);
@@ -96,12 +97,12 @@ pub fn sum_rows(columns: [&[f64]; 4], term: impl Fn([f64; 4]) -> f64) -> f64 {
     rest.fold(join(std::hint::black_box(lanes), |a, b| a + b), |total, term| total + term)
 }
 
-/// The sum of a block of values.
+/// Returns the sum of a block of values.
 pub fn sum(values: &[f64]) -> f64 {
     vectorized!(reduce((values, values), 0.0, |value, _| value, |a, b| a + b))
 }
 
-/// The sum of a block of values, each times its weight if there are weights.
+/// Returns the sum of a block of values, each times its weight if there are weights.
 pub fn weighted_sum(values: &[f64], weights: Option<&[f64]>) -> f64 {
     match weights {
         Some(weights) => vectorized!(reduce((values, weights), 0.0, |v, w| v * w, |a, b| a + b)),
@@ -109,7 +110,7 @@ pub fn weighted_sum(values: &[f64], weights: Option<&[f64]>) -> f64 {
     }
 }
 
-/// The sum of a block of values, each as many times as its count says.
+/// Returns the sum of a block of values, each times its count.
 pub fn counted_sum(values: &[f64], counts: &[u8]) -> f64 {
     vectorized!(reduce(
         (values, counts),
@@ -119,15 +120,15 @@ pub fn counted_sum(values: &[f64], counts: &[u8]) -> f64 {
     ))
 }
 
-/// The total of a block's counts whose marks pass `test`. The total is below 2^16.
+/// Returns the sum of the counts whose marks pass `test`. The sum must be below 2^16.
 #[inline(always)]
 pub fn count_where(counts: &[u8], marks: &[u8], test: impl Fn(u8) -> bool) -> u16 {
     let kept = |(&count, &mark): (&u8, &u8)| u16::from(if test(mark) { count } else { 0 });
     vectorized!(counts.iter().zip(marks).map(kept).fold(0, u16::wrapping_add))
 }
 
-/// A power of two near `1 / total`. Scaling by it is exact, and keeps products of very large or
-/// very small weights in range.
+/// Returns a power of two near `1 / total`. Scaling by it is exact, and keeps products of very
+/// large or very small weights in range.
 pub fn unit_scale(total: f64) -> f64 {
     let exponent = ((total.to_bits() >> 52) & 0x7ff).clamp(1, 2045);
     f64::from_bits((2046 - exponent) << 52)

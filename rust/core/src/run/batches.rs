@@ -4,12 +4,12 @@ use std::time::Instant;
 
 /// The points of a step at which hooks are called.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Moment {
+pub enum HookPoint {
     /// Before the batch is read.
     BeforeRun,
-    /// The model has answered, and the metrics have not seen it.
+    /// After the model has predicted, and before the metrics are updated.
     AfterPredict,
-    /// The batch has counted.
+    /// After the metrics are updated.
     AfterRun,
 }
 
@@ -17,12 +17,12 @@ pub enum Moment {
 pub trait Evaluation {
     /// Features with their labels.
     type Batch;
-    /// What the model makes of a batch.
+    /// The model's output for a batch.
     type Output;
     /// Why a step failed.
     type Error;
 
-    /// The next batch, or `None` at the end of the input.
+    /// Returns the next batch, or `None` at the end of the input.
     fn next_batch(&mut self) -> Result<Option<Self::Batch>, Self::Error>;
 
     /// Calls the model.
@@ -33,14 +33,18 @@ pub trait Evaluation {
     -> Result<(), Self::Error>;
 
     /// Calls the hooks, and returns whether to go on.
-    fn notify(&mut self, moment: Moment) -> Result<bool, Self::Error>;
+    fn notify(&mut self, point: HookPoint) -> Result<bool, Self::Error>;
 
-    /// Shows that `done` batches have counted, and returns the seconds until it next wants to.
+    /// Reports progress after `done` batches, and returns the number of seconds until the next
+    /// report.
     fn report(&mut self, done: u64) -> Result<f64, Self::Error>;
 }
 
-/// Scores batches until the input ends, `steps` are done or a hook says so, and returns how many.
-/// It never asks for a batch that it will not score. The first report is after `quiet` seconds.
+/// Scores batches until the input ends, `steps` are done or a hook stops it. Returns the number
+/// scored.
+///
+/// It never reads a batch that it will not score. The first progress report is after `quiet`
+/// seconds.
 pub fn evaluate<E: Evaluation>(
     evaluation: &mut E,
     steps: Option<u64>,
@@ -48,16 +52,16 @@ pub fn evaluate<E: Evaluation>(
 ) -> Result<u64, E::Error> {
     let (mut done, mut reported) = (0, Instant::now());
     while steps.is_none_or(|steps| done < steps)
-        && evaluation.notify(Moment::BeforeRun)?
+        && evaluation.notify(HookPoint::BeforeRun)?
         && let Some(batch) = evaluation.next_batch()?
     {
         let output = evaluation.predict(&batch)?;
-        if !evaluation.notify(Moment::AfterPredict)? {
+        if !evaluation.notify(HookPoint::AfterPredict)? {
             break;
         }
         evaluation.accumulate(&batch, &output)?;
         done += 1;
-        if !evaluation.notify(Moment::AfterRun)? {
+        if !evaluation.notify(HookPoint::AfterRun)? {
             break;
         }
         if quiet.is_finite() && reported.elapsed().as_secs_f64() >= quiet {
@@ -88,7 +92,7 @@ mod tests {
             self.1 += output;
             Ok(())
         }
-        fn notify(&mut self, _: Moment) -> Result<bool, ()> {
+        fn notify(&mut self, _: HookPoint) -> Result<bool, ()> {
             Ok(true)
         }
         fn report(&mut self, _: u64) -> Result<f64, ()> {

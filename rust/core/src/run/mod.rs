@@ -4,6 +4,6 @@ mod batches;
 mod stages;
 mod workers;
 
-pub use batches::{Evaluation, Moment, evaluate};
+pub use batches::{Evaluation, HookPoint, evaluate};
 pub use stages::{Iteration, Stage, Step, run_stages};
 pub use workers::{Job, is_abandoned, map_items, stoppable};

@@ -24,7 +24,7 @@ pub trait Iteration {
     /// Why the iteration failed.
     type Error;
 
-    /// How many callbacks it has.
+    /// Returns the number of callbacks.
     fn callbacks(&self) -> usize;
 
     /// Runs one callback's function for `stage`, if it has one.

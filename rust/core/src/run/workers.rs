@@ -14,13 +14,13 @@ pub trait Job: Sync {
     /// Prepares a new worker thread and calls `work` on it.
     fn on_worker(&self, work: &mut dyn FnMut()) -> Result<(), Self::Error>;
 
-    /// Calls `wait`, which blocks until the workers end, holding nothing that they need.
+    /// Calls `wait`, which blocks until the workers end, after releasing any lock that they need.
     fn waiting<T: Send>(&self, wait: impl FnOnce() -> T + Send) -> T;
 
     /// Fails if the user asked to stop. Called only on the thread that started the job.
     fn check_interrupt(&self) -> Result<(), Self::Error>;
 
-    /// Does one item, and keeps what came of it.
+    /// Processes one item and stores its result.
     fn run(&self, item: usize) -> Result<(), Self::Error>;
 }
 
@@ -29,13 +29,13 @@ thread_local! {
     static STOPPED: RefCell<Option<Arc<AtomicBool>>> = const { RefCell::new(None) };
 }
 
-/// Whether this thread works for a run that is stopping. Loops nested in a worker get no signals,
-/// so they ask this.
+/// Returns whether this thread works for a run that is stopping. Loops nested in a worker get no
+/// signals, so they check this instead.
 pub fn is_abandoned() -> bool {
     STOPPED.with_borrow(|stopped| stopped.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)))
 }
 
-/// Runs `work`, for which [`is_abandoned`] holds once `stopped` is set.
+/// Runs `work`, during which [`is_abandoned`] returns true once `stopped` is set.
 pub fn stoppable<T>(stopped: &Arc<AtomicBool>, work: impl FnOnce() -> T) -> T {
     let outer = STOPPED.replace(Some(Arc::clone(stopped)));
     let result = work();
@@ -43,8 +43,8 @@ pub fn stoppable<T>(stopped: &Arc<AtomicBool>, work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Runs the items below `count`. One worker is the calling thread; more are new threads.
-/// The first failure stops them all.
+/// Runs the items below `count`. With one worker they run on the calling thread, and otherwise on
+/// new threads. The first failure stops all workers.
 pub fn map_items<J: Job>(job: &J, count: usize, workers: usize) -> Result<(), J::Error> {
     if workers.min(count) <= 1 {
         return (0..count).try_for_each(|item| job.check_interrupt().and_then(|()| job.run(item)));
@@ -52,8 +52,8 @@ pub fn map_items<J: Job>(job: &J, count: usize, workers: usize) -> Result<(), J:
     let next = AtomicUsize::new(0);
     let stopped = Arc::new(AtomicBool::new(false));
     let failures = Mutex::new(Vec::new());
-    // A later failure of an item may only be the effect of stopping, so it is dropped. An
-    // interrupt sorts first, and is the failure that gets reported.
+    // A later failure may only be an effect of stopping, so it is dropped. An interrupt is always
+    // kept and sorts first, so it is the failure that gets reported.
     let fail = |error: J::Error, is_interrupt: bool| {
         if !stopped.swap(true, Ordering::Relaxed) || is_interrupt {
             failures.lock().expect(PUSH).push((!is_interrupt, error));

@@ -1,7 +1,7 @@
 //! Draws rows, or whole groups, with replacement within each stratum.
 
 use super::groups::main_strata;
-use super::{Assignment, Codes, deal, share_of};
+use super::{Assignment, Codes, share_of, single_rows};
 use crate::numeric::simd::vectorized;
 use crate::random::Random;
 use crate::{Error, Result};
@@ -46,7 +46,8 @@ impl Bootstrap {
         Ok(Self { strata, groups, quotas: sizes.into_iter().map(quota).collect() })
     }
 
-    /// How often each row is drawn; the sizes are of those never drawn, and of all draws.
+    /// Draws one resample. Each row's part is how often it was drawn. The two sizes are the number
+    /// of rows never drawn, and the number of draws.
     pub fn assign(&self, random: &mut Random) -> Assignment {
         let mut draw = || {
             // Bytes stay in cache. The chance that one overflows is below 1e-500.
@@ -67,17 +68,17 @@ impl Bootstrap {
                 break drawn;
             }
         };
-        let mut deck: Vec<u32> = counts.into_iter().map(u32::from).collect();
+        let mut sequence: Vec<u32> = counts.into_iter().map(u32::from).collect();
         if let Some(strata) = &self.strata {
-            deck = deal::hand_out(&deck, firsts, strata);
+            sequence = single_rows::distribute(&sequence, firsts, strata);
         }
         if let Some(groups) = &self.groups {
-            deck = groups.of_row.iter().map(|&group| deck[group as usize]).collect();
+            sequence = groups.of_row.iter().map(|&group| sequence[group as usize]).collect();
         }
-        let (never, total) = vectorized!(deck.iter().fold((0, 0), |(never, total), &count| (
+        let (never, total) = vectorized!(sequence.iter().fold((0, 0), |(never, total), &count| (
             never + usize::from(count == 0),
             total + count as usize
         )));
-        Assignment { sizes: vec![never, total], parts: deck }
+        Assignment { sizes: vec![never, total], parts: sequence }
     }
 }

@@ -12,7 +12,7 @@ fn map<T: Send>(count: usize, positions: usize, job: impl Fn(usize) -> T + Sync)
     parallel::map(count, job)
 }
 
-/// A copy of each set, or `None` for one that holds a position outside `0..rows`.
+/// Returns a copy of each set, or `None` for a set with a position outside `0..rows`.
 pub fn copied_sets(sets: &[&[i64]], rows: usize) -> Vec<Option<Vec<i64>>> {
     let last = rows as i64 - 1;
     map(sets.len(), sets.iter().map(|set| set.len()).sum(), |at| {
@@ -24,7 +24,7 @@ pub fn copied_sets(sets: &[&[i64]], rows: usize) -> Vec<Option<Vec<i64>>> {
     })
 }
 
-/// The first of the (training, test) pairs that has one of `0..rows` on both sides.
+/// Returns the index of the first (training, test) pair that has a row on both sides.
 pub fn first_overlap(pairs: &[(&[i64], &[i64])], rows: usize) -> Option<usize> {
     let overlaps = map(pairs.len(), pairs.len() * rows, |at| {
         let (train, test) = pairs[at];

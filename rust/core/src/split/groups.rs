@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::{Assignment, Codes};
 use crate::random::Random;
 
-/// For each group, its (stratum, number of rows) pairs in order of stratum.
+/// Returns each group's (stratum, number of rows) pairs, in order of stratum.
 fn compositions(groups: &Codes, strata: Option<&Codes>) -> Vec<Vec<(usize, f64)>> {
     let Some(strata) = strata else {
         return groups.sizes.iter().map(|&size| vec![(0, size as f64)]).collect();
@@ -24,7 +24,7 @@ fn compositions(groups: &Codes, strata: Option<&Codes>) -> Vec<Vec<(usize, f64)>
     all
 }
 
-/// For each group, the stratum that has most of its rows.
+/// Returns each group's most frequent stratum.
 pub(super) fn main_strata(groups: &Codes, strata: &Codes) -> Vec<i64> {
     let main = |pairs: Vec<(usize, f64)>| {
         pairs.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |pair| pair.0 as i64)
@@ -32,7 +32,8 @@ pub(super) fn main_strata(groups: &Codes, strata: &Codes) -> Vec<i64> {
     compositions(groups, Some(strata)).into_iter().map(main).collect()
 }
 
-/// Places large groups first, each where it adds least to the squared, relative loads of the strata.
+/// Assigns groups greedily, largest first. Each goes to the part where it adds least to the sum of
+/// squared relative loads of the strata.
 pub(super) fn assign(
     groups: &Codes,
     strata: Option<&Codes>,
@@ -42,7 +43,7 @@ pub(super) fn assign(
     let (rows, parts) = (groups.of_row.len(), quotas.len());
     let totals = strata.map_or(vec![rows], |strata| strata.sizes.clone());
     let compositions = compositions(groups, strata);
-    // Sizes are blurred, or every repeat and every seed would give the same split.
+    // The sizes get random noise, or every repeat and every seed would give the same split.
     let mut order: Vec<(f64, usize)> = groups
         .sizes
         .iter()

@@ -1,14 +1,15 @@
 //! Splits of rows into training and test sets.
 //!
-//! A [`Splits`] keeps only its seed and the rows' strata, groups or times. One repeat at a time is
-//! turned into a number for each row, and index arrays are written from that on demand.
+//! A [`Splits`] keeps only its seed and the rows' strata, groups or times. For one repeat at a
+//! time, each row is assigned to a *part*: a fold, or a side of a holdout. Index arrays are written
+//! from that assignment on demand.
 
 mod bootstrap;
-mod deal;
 mod given;
 mod groups;
 mod paired;
 mod positions;
+mod single_rows;
 mod windows;
 
 use std::sync::{Arc, Mutex};
@@ -30,9 +31,11 @@ pub enum Scheme {
     Folds(usize),
     /// One training set with this share of the rows, and one test set with the rest.
     Holdout(f64),
-    /// This many folds, and after them for each fold the others in turn, with that one left out.
+    /// Nested cross-validation with this many folds. The outer splits come first. Then, for each
+    /// outer fold, each other fold is tested in turn with the outer fold left out.
     Nested(usize),
-    /// This many holdouts at this ratio, and then as many in each of two halves for each repeat.
+    /// Paired subsampling: this many holdouts at this ratio, and then, for each repeat, as many
+    /// within each of two halves of the rows.
     Paired(usize, f64),
     /// This share of the rows is drawn with replacement, and those never drawn are tested.
     Bootstrap(f64),
@@ -54,14 +57,14 @@ pub enum Side {
     Test,
 }
 
-/// What is known of the rows.
+/// The columns that affect how rows are split.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Roles<'a> {
-    /// Equal values are spread evenly.
+    /// Rows with equal values are spread evenly over the parts.
     pub strata: Option<&'a [i64]>,
-    /// Equal values stay together.
+    /// Rows with equal values stay together.
     pub groups: Option<&'a [i64]>,
-    /// What the scheme reads, if anything.
+    /// The fold labels or the times, for the schemes that read them.
     pub keys: Option<&'a [i64]>,
 }
 
@@ -92,9 +95,9 @@ struct Assignment {
 const LEFT_OUT: u32 = u32::MAX;
 
 #[derive(Debug)]
-enum Rule {
+enum Strategy {
     /// Part `i` gets about `quotas[i]` rows.
-    Dealt {
+    Shuffled {
         quotas: Vec<usize>,
         strata: Option<Codes>,
         groups: Option<Codes>,
@@ -111,12 +114,12 @@ enum Rule {
 #[derive(Debug)]
 pub struct Splits {
     scheme: Scheme,
-    rule: Rule,
+    strategy: Strategy,
     per_repeat: usize,
     iterations: usize,
     rows: usize,
     seed: u64,
-    /// The latest repeats in use. Two, because workers straddle the end of a repeat.
+    /// The assignments of the two latest repeats. Workers may be in both at the end of a repeat.
     recent: Mutex<Vec<(usize, Arc<Assignment>)>>,
 }
 
@@ -124,7 +127,7 @@ fn refuse<T>(problem: String) -> Result<T> {
     Err(Error::Split(problem))
 }
 
-/// Halves round to even, as in Python and R.
+/// Returns `rows * ratio` as a whole number. Halves round to even, as in Python and R.
 fn share_of(rows: usize, ratio: f64) -> usize {
     (rows as f64 * ratio).round_ties_even() as usize
 }
@@ -144,14 +147,14 @@ fn labelled(keys: &[i64]) -> Result<Assignment> {
     Ok(Assignment { parts, sizes })
 }
 
-/// The rule of a scheme, and its iterations in each repeat.
-fn rule(scheme: Scheme, rows: usize, seed: u64, roles: Roles) -> Result<(Rule, usize)> {
+/// Returns the strategy for a scheme, and its number of iterations in each repeat.
+fn strategy(scheme: Scheme, rows: usize, seed: u64, roles: Roles) -> Result<(Strategy, usize)> {
     let (strata, groups) = (|| roles.strata.map(Codes::of), roles.groups.map(Codes::of));
     let (units, unit) =
         groups.as_ref().map_or((rows, "rows"), |groups| (groups.sizes.len(), "groups"));
     let fixed = |assignment: Assignment| {
         let folds = assignment.sizes.len();
-        (Rule::Fixed(Arc::new(assignment)), folds)
+        (Strategy::Fixed(Arc::new(assignment)), folds)
     };
     Ok(match scheme {
         Scheme::Folds(folds) if folds < 2 || folds > units => {
@@ -159,15 +162,17 @@ fn rule(scheme: Scheme, rows: usize, seed: u64, roles: Roles) -> Result<(Rule, u
         }
         Scheme::Folds(k) => {
             let quotas = (0..k).map(|fold| rows / k + usize::from(fold < rows % k)).collect();
-            (Rule::Dealt { quotas, strata: strata(), groups }, k)
+            (Strategy::Shuffled { quotas, strata: strata(), groups }, k)
         }
         Scheme::Nested(folds) if folds < 3 => {
             return refuse(format!("nested cross-validation needs 3 folds or more, not {folds}"));
         }
-        Scheme::Nested(folds) => (rule(Scheme::Folds(folds), rows, seed, roles)?.0, folds * folds),
+        Scheme::Nested(folds) => {
+            (strategy(Scheme::Folds(folds), rows, seed, roles)?.0, folds * folds)
+        }
         Scheme::Paired(holdouts, ratio) => {
             let paired = Paired::new(holdouts, ratio, rows, seed, roles)?;
-            (Rule::Paired(Box::new(paired)), holdouts.saturating_mul(2))
+            (Strategy::Paired(Box::new(paired)), holdouts.saturating_mul(2))
         }
         Scheme::Holdout(ratio) if units < 2 || !(1..rows).contains(&share_of(rows, ratio)) => {
             return refuse(format!(
@@ -176,31 +181,31 @@ fn rule(scheme: Scheme, rows: usize, seed: u64, roles: Roles) -> Result<(Rule, u
         }
         Scheme::Holdout(ratio) => {
             let quotas = vec![rows - share_of(rows, ratio), share_of(rows, ratio)];
-            (Rule::Dealt { quotas, strata: strata(), groups }, 1)
+            (Strategy::Shuffled { quotas, strata: strata(), groups }, 1)
         }
         Scheme::Bootstrap(ratio) => {
-            (Rule::Drawn(Bootstrap::new(rows, ratio, strata(), groups)?), 1)
+            (Strategy::Drawn(Bootstrap::new(rows, ratio, strata(), groups)?), 1)
         }
         Scheme::LeaveOneOut if units < 2 => {
             return refuse(format!("cannot leave one out of {units} {unit}"));
         }
-        Scheme::LeaveOneOut => groups.map_or((Rule::EachRow, rows), |groups| {
+        Scheme::LeaveOneOut => groups.map_or((Strategy::EachRow, rows), |groups| {
             fixed(Assignment { parts: groups.of_row, sizes: groups.sizes })
         }),
         Scheme::InSample if rows == 0 => return refuse("there are no rows".into()),
-        Scheme::InSample => (Rule::Whole, 1),
+        Scheme::InSample => (Strategy::Whole, 1),
         Scheme::Labelled => fixed(labelled(roles.keys.unwrap_or_default())?),
         Scheme::TimeSeries(shape) => {
-            (Rule::Timed(Timeline::new(shape, rows, roles.keys, groups)?), shape.folds)
+            (Strategy::Timed(Timeline::new(shape, rows, roles.keys, groups)?), shape.folds)
         }
     })
 }
 
-/// Or one for each row, if that is more.
+/// The limit on iterations. One iteration for each row is always allowed.
 const MAX_ITERATIONS: usize = 10_000_000;
 
 impl Splits {
-    /// Splits `rows` rows, or says why that cannot be done.
+    /// Splits `rows` rows. Fails if the scheme cannot be applied to them.
     pub fn new(
         scheme: Scheme,
         repeats: usize,
@@ -219,7 +224,7 @@ impl Splits {
             return refuse(format!("at most {} rows can be split, not {rows}", u32::MAX));
         }
         crate::memory::require(64 * rows)?;
-        let (rule, per_repeat) = rule(scheme, rows, seed, roles)?;
+        let (strategy, per_repeat) = strategy(scheme, rows, seed, roles)?;
         let leading = if let Scheme::Paired(holdouts, _) = scheme { holdouts } else { 0 };
         let repeated = repeats.checked_mul(per_repeat).filter(|&count| count > 0);
         let Some(iterations) = repeated.and_then(|count| count.checked_add(leading)) else {
@@ -230,15 +235,15 @@ impl Splits {
                 "at most {MAX_ITERATIONS} splits can be made, not {iterations}"
             ));
         }
-        Ok(Self { scheme, rule, per_repeat, iterations, rows, seed, recent: Mutex::default() })
+        Ok(Self { scheme, strategy, per_repeat, iterations, rows, seed, recent: Mutex::default() })
     }
 
-    /// The number of iterations. The fold varies fastest.
+    /// Returns the number of iterations. The fold varies fastest.
     pub fn iterations(&self) -> usize {
         self.iterations
     }
 
-    /// The assignment of a repeat, which `make` draws unless it is among the latest.
+    /// Returns the assignment of a repeat, from the cache or else by calling `make`.
     fn of_repeat(
         &self,
         repeat: usize,
@@ -258,30 +263,30 @@ impl Splits {
         })
     }
 
-    /// The rows of one side of an iteration, in rising order of position or of time.
+    /// Returns the rows of one side of an iteration, in rising order of position or of time.
     pub fn positions(&self, iteration: usize, side: Side) -> Result<Vec<i64>> {
         if iteration >= self.iterations {
             return refuse(format!("there is no iteration {iteration} among {}", self.iterations));
         }
         let (repeat, part, rows) =
             (iteration / self.per_repeat, iteration % self.per_repeat, self.rows);
-        let assignment = match (&self.rule, side) {
-            (Rule::EachRow, Side::Train) => {
+        let assignment = match (&self.strategy, side) {
+            (Strategy::EachRow, Side::Train) => {
                 return Ok(positions::ranges([0..part, part + 1..rows]));
             }
-            (Rule::EachRow, Side::Test) => return Ok(vec![part as i64]),
-            (Rule::Whole, _) => return Ok(positions::ranges([0..rows, 0..0])),
-            (Rule::Paired(paired), _) => return paired.positions(iteration, side),
-            (Rule::Timed(timeline), _) => return Ok(timeline.positions(part, side)),
-            (Rule::Fixed(assignment), _) => Arc::clone(assignment),
-            (Rule::Drawn(bootstrap), _) => {
+            (Strategy::EachRow, Side::Test) => return Ok(vec![part as i64]),
+            (Strategy::Whole, _) => return Ok(positions::ranges([0..rows, 0..0])),
+            (Strategy::Paired(paired), _) => return paired.positions(iteration, side),
+            (Strategy::Timed(timeline), _) => return Ok(timeline.positions(part, side)),
+            (Strategy::Fixed(assignment), _) => Arc::clone(assignment),
+            (Strategy::Drawn(bootstrap), _) => {
                 self.of_repeat(repeat, |random| bootstrap.assign(random))
             }
-            (Rule::Dealt { quotas, strata, groups }, _) => {
+            (Strategy::Shuffled { quotas, strata, groups }, _) => {
                 self.of_repeat(repeat, |random| match groups {
                     Some(groups) => groups::assign(groups, strata.as_ref(), quotas, random),
                     None => Assignment {
-                        parts: deal::assign(self.scheme, strata.as_ref(), quotas, random),
+                        parts: single_rows::assign(self.scheme, strata.as_ref(), quotas, random),
                         sizes: quotas.clone(),
                     },
                 })
@@ -295,9 +300,9 @@ impl Splits {
             _ => (part, LEFT_OUT),
         };
         let (Assignment { parts, sizes }, tested) = (&*assignment, part as u32);
-        Ok(match (side, &self.rule) {
+        Ok(match (side, &self.strategy) {
             (Side::Test, _) => positions::matching(parts, sizes[part], move |part| part == tested),
-            (Side::Train, Rule::Drawn(_)) => positions::repeated(parts, sizes[1]),
+            (Side::Train, Strategy::Drawn(_)) => positions::repeated(parts, sizes[1]),
             (Side::Train, _) => positions::matching(parts, rows - sizes[part], move |part| {
                 (part != tested) & (part != unused)
             }),

@@ -30,7 +30,7 @@ impl Paired {
             strata: roles.strata.map(<[i64]>::to_vec),
             groups: roles.groups.map(<[i64]>::to_vec),
         };
-        // Too few groups show at once.
+        // Making one split of a half now reports at once if there are too few groups.
         paired.positions(holdouts, Side::Test).map(|_| paired)
     }
 

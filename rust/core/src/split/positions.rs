@@ -2,15 +2,17 @@
 
 use crate::numeric::simd::{self, vectorized};
 
-/// The rows whose part passes `test`, in rising order. There are about `count`.
+/// Returns the rows whose part passes `test`, in rising order. `count` estimates how many there
+/// are.
 pub(super) fn matching(parts: &[u32], count: usize, test: impl Fn(u32) -> bool + Copy) -> Vec<i64> {
     let mut positions = Vec::with_capacity(count);
     vectorized!({
-        let mut found = [0; STRETCH + 8];
-        for (first, parts) in (0..).step_by(STRETCH).zip(parts.chunks(STRETCH)) {
-            let (mut chosen, mut count) = ([0u8; STRETCH], 0);
+        let mut found = [0; STEP_LEN + 8];
+        for (first, parts) in (0..).step_by(STEP_LEN).zip(parts.chunks(STEP_LEN)) {
+            let (mut chosen, mut count) = ([0u8; STEP_LEN], 0);
             simd::map(parts, &mut chosen, move |part| u8::from(test(part)));
-            // Eight rows at a time, with no branch on chance: what is surplus gets overwritten.
+            // Eight rows at a time, without a branch: surplus entries are overwritten in the next
+            // step.
             for (start, &flags) in (first..).step_by(8).zip(chosen.as_chunks().0) {
                 let bits = (u64::from_le_bytes(flags).wrapping_mul(GATHER_BITS) >> 56) as usize;
                 let rows: [i64; 8] = std::array::from_fn(|i| start + SET_BITS[bits][i]);
@@ -23,7 +25,7 @@ pub(super) fn matching(parts: &[u32], count: usize, test: impl Fn(u32) -> bool +
     positions
 }
 
-/// Each row as many times as its count says, which makes `total`.
+/// Returns each row as many times as its count says. `total` is the sum of the counts.
 pub(super) fn repeated(counts: &[u32], total: usize) -> Vec<i64> {
     const USUAL: usize = 4;
     let (mut positions, mut at) = (vec![0; total + USUAL], 0);
@@ -38,7 +40,7 @@ pub(super) fn repeated(counts: &[u32], total: usize) -> Vec<i64> {
     positions
 }
 
-/// The rows of some ranges, one after another.
+/// Returns the rows of several ranges, one after another.
 pub(super) fn ranges<const N: usize>(ranges: [std::ops::Range<usize>; N]) -> Vec<i64> {
     let mut positions = Vec::with_capacity(ranges.iter().map(ExactSizeIterator::len).sum());
     vectorized!(for range in ranges {
@@ -47,7 +49,7 @@ pub(super) fn ranges<const N: usize>(ranges: [std::ops::Range<usize>; N]) -> Vec
     positions
 }
 
-const STRETCH: usize = 512;
+const STEP_LEN: usize = 512;
 /// Multiplying by this moves the lowest bit of each byte into the top byte.
 const GATHER_BITS: u64 = 0x0102_0408_1020_4080;
 /// For each byte, the places of its set bits.

@@ -1,4 +1,5 @@
-//! Trains on the past and tests on what follows. Rows of one time stay together.
+//! Time series splits, which train on the past and test on what follows. Rows with the same time
+//! stay together.
 
 use std::ops::Range;
 
@@ -10,7 +11,7 @@ use crate::{Error, Result};
 pub struct Windows {
     /// How many test sets follow each other, up to the last time.
     pub folds: usize,
-    /// The length of each; by default an even share.
+    /// The length of each test set. By default the times are divided evenly.
     pub test_size: Option<usize>,
     /// The times left out before each test set.
     pub gap: usize,
@@ -22,7 +23,7 @@ pub struct Windows {
 pub(super) struct Timeline {
     /// The rows by time, unless they are in that order already.
     order: Option<Vec<u32>>,
-    /// For each fold, its training and its test stretch of that order.
+    /// For each fold, the ranges of `order` that are its training set and its test set.
     folds: Vec<[Range<usize>; 2]>,
     groups: Option<Codes>,
 }
@@ -72,7 +73,7 @@ impl Timeline {
         }
     }
 
-    /// In order of time. A group that is tested is not trained on.
+    /// Returns the rows of one side in order of time. A group that is tested is not trained on.
     pub fn positions(&self, fold: usize, side: Side) -> Vec<i64> {
         let stretch = self.folds[fold][side as usize].clone();
         let mut rows = match &self.order {

@@ -18,7 +18,7 @@ pub enum Draws<'a> {
         /// The size of each stratum. Its units follow those of the one before.
         strata: &'a [usize],
     },
-    /// Each unit has a count of its own, of mean 1.
+    /// Each unit has an independent Poisson count with mean 1.
     Poisson {
         /// Fixes all resamples.
         seed: u64,
@@ -51,8 +51,8 @@ impl Draws<'_> {
     }
 }
 
-/// Poisson counts are multinomial given their total, and unlike single draws they vectorise. So
-/// they make nearly all draws, and the rest are made one by one.
+/// Writes multinomial counts. Poisson counts are multinomial given their total, and unlike single
+/// draws they vectorise. So they supply nearly all draws, and the rest are drawn one by one.
 fn multinomial(random: &mut Random, counts: &mut [u8]) {
     let (size, mut drawn) = (counts.len(), usize::MAX);
     if size < FEW {
@@ -69,8 +69,8 @@ fn multinomial(random: &mut Random, counts: &mut [u8]) {
     }
 }
 
-/// Writes counts whose chances are right to 2^-16, from the 16 random bits at each place of the
-/// stream from `first` on. Returns their total.
+/// Writes Poisson counts whose probabilities are accurate to 2^-16, and returns their total. Each
+/// count uses 16 random bits, from position `first` of the stream on.
 fn poisson(random: &Random, first: u64, mean: f64, counts: &mut [u8]) -> usize {
     let (mut chance, mut reached) = (exp(-mean), 0.0);
     let limits: [u16; 7] = std::array::from_fn(|count| {

@@ -1,7 +1,7 @@
-//! Shows the rows of a table to a plan's states again and again, under the counts of each resample.
+//! Passes the rows of a table to a plan's states once for each resample, weighted by its counts.
 //!
-//! What does not depend on the counts is done once: losses and predicted classes are worked out,
-//! and scores and queries are ordered.
+//! Work that does not depend on the counts is done only once: computing losses and predicted
+//! classes, and sorting scores and queries.
 
 use std::any::Any;
 use std::mem::take;
@@ -9,25 +9,27 @@ use std::ops::Range;
 
 use super::draws::Draws;
 use crate::data::Classes;
+use crate::metrics::aggregate::Aggregate;
 use crate::metrics::input::{Block, Scratch};
-use crate::metrics::order::{ABREAST, Envelope, Order};
-use crate::metrics::outcomes::Reader;
+use crate::metrics::order::{Envelope, INTERLEAVED, Order};
 use crate::metrics::plan::Plan;
-use crate::metrics::states::{Digest, Queries, Ranked, State};
+use crate::metrics::results::PlannedMeasure;
+use crate::metrics::states::{Precomputed, Queries, Ranked, State};
 use crate::metrics::table::{Buffers, Table};
-use crate::metrics::tally::Tally;
 
-use crate::numeric::simd::{room, vectorized};
+use crate::numeric::simd::{sized_slice, vectorized};
 
 use crate::{Result, interrupt, parallel};
 
-/// How one state takes a resample.
+/// How one state is updated for a resample.
 enum Prepared {
-    /// It adds each block, given its digest.
-    Blocks(Vec<Digest>),
-    /// It adds only the rows of each block that were drawn.
+    /// The state adds each block, with the values that it precomputed for that block.
+    Blocks(Vec<Precomputed>),
+    /// The state adds only the rows of each block that were drawn.
     DrawnRows,
+    /// The state's rankings were sorted once, and are traversed with each resample's counts.
     Orders(Vec<Order>),
+    /// The queries were ranked once, and are reweighted for each resample.
     Queries(Box<Queries>),
     Skipped,
 }
@@ -39,19 +41,20 @@ pub(super) struct Units<'a>(pub &'a [u32], pub usize);
 pub(super) struct Replay<'a> {
     table: &'a Table,
     classes: &'a Classes,
-    blank: Tally,
+    blank: Aggregate,
     blocks: Vec<(Range<usize>, Block<'a>)>,
     prepared: Vec<Prepared>,
-    /// Without them, each row is a unit.
+    /// `None` if each row is its own unit.
     units: Option<Units<'a>>,
 }
 
 #[derive(Default)]
 struct Workspace {
-    counts: [Vec<u8>; ABREAST],
-    /// The same by row, and then in a ranking's order.
-    by_row: Vec<[u8; ABREAST]>,
-    ordered: [Vec<u8>; ABREAST],
+    counts: [Vec<u8>; INTERLEAVED],
+    /// The counts of all these resamples, by row.
+    by_row: Vec<[u8; INTERLEAVED]>,
+    /// The counts of each resample, in the order of a ranking.
+    ordered: [Vec<u8>; INTERLEAVED],
     spare: Vec<u8>,
     weights: Vec<f64>,
     rows: Vec<u32>,
@@ -69,22 +72,23 @@ fn prepare(state: &dyn State, blocks: &[Block]) -> Prepared {
         blocks.iter().for_each(|block| State::update(&mut *queries, block, &mut scratch));
         Prepared::Queries(queries)
     } else if state.takes_zeros() {
-        Prepared::Blocks(blocks.iter().map(|block| state.digest(block, &mut scratch)).collect())
+        Prepared::Blocks(blocks.iter().map(|block| state.precompute(block, &mut scratch)).collect())
     } else {
         Prepared::DrawnRows
     }
 }
 
 impl<'a> Replay<'a> {
-    /// `blank` has the states, of which some are `skipped`, and no rows. `buffers` are only lent.
+    /// Prepares the rows of `table`. `blank` has the empty states, of which those at the indices
+    /// `skipped` are left out. The blocks borrow from `buffers`.
     pub fn new(
         table: &'a Table,
         (classes, skipped): (&'a Classes, &[usize]),
-        blank: Tally,
+        blank: Aggregate,
         units: Option<Units<'a>>,
         buffers: &'a mut Vec<Buffers>,
     ) -> Self {
-        let stretches = || table.stretches(0..table.len());
+        let block_ranges = || table.block_ranges(0..table.len());
         let blocks = table.blocks(classes, buffers);
         let prepare = |at: usize| match skipped.contains(&at) {
             true => Prepared::Skipped,
@@ -95,21 +99,28 @@ impl<'a> Replay<'a> {
             units.1 == table.len() && (0..units.1 as u32).eq(units.0.iter().copied())
         };
         let units = units.filter(|units| !is_plain(units));
-        Self { table, classes, blank, blocks: stretches().zip(blocks).collect(), prepared, units }
+        Self {
+            table,
+            classes,
+            blank,
+            blocks: block_ranges().zip(blocks).collect(),
+            prepared,
+            units,
+        }
     }
 
-    /// Adds the resamples from `first` on to `tallies`, and leaves their counts in the workspace.
+    /// Adds the resamples from `first` on to `aggregates`, and leaves their counts in the workspace.
     fn add_together(
         &self,
         draws: Draws,
         first: usize,
-        tallies: &mut [Tally],
+        aggregates: &mut [Aggregate],
         space: &mut Workspace,
     ) {
-        for (number, counts) in (first..).zip(&mut space.counts[..tallies.len()]) {
-            let counts = room(counts, self.table.len());
+        for (number, counts) in (first..).zip(&mut space.counts[..aggregates.len()]) {
+            let counts = sized_slice(counts, self.table.len());
             if let Some(Units(units, count)) = self.units {
-                let of_units = room(&mut space.spare, count);
+                let of_units = sized_slice(&mut space.spare, count);
                 draws.fill(number, of_units);
                 counts
                     .iter_mut()
@@ -123,28 +134,36 @@ impl<'a> Replay<'a> {
             if at % 256 == 255 {
                 interrupt::check();
             }
-            for (resample, tally) in tallies.iter_mut().enumerate() {
-                self.add_block(at, resample, tally, space);
+            for (resample, aggregate) in aggregates.iter_mut().enumerate() {
+                self.add_block(at, resample, aggregate, space);
             }
         }
     }
 
-    fn add_block(&self, at: usize, resample: usize, tally: &mut Tally, space: &mut Workspace) {
+    fn add_block(
+        &self,
+        at: usize,
+        resample: usize,
+        aggregate: &mut Aggregate,
+        space: &mut Workspace,
+    ) {
         let (rows, block) = &self.blocks[at];
         let counts = &space.counts[resample][rows.clone()];
-        let weight = block.weight_under(counts);
+        let weight = block.counted_weight(counts);
         if weight == 0.0 {
             return;
         }
-        tally.weight.add(weight);
-        for (state, prepared) in tally.states.iter_mut().zip(&self.prepared) {
+        aggregate.weight.add(weight);
+        for (state, prepared) in aggregate.states.iter_mut().zip(&self.prepared) {
             match prepared {
-                Prepared::Blocks(digests) => {
-                    state.add_drawn(block, &digests[at], counts, &mut space.scratch)
+                Prepared::Blocks(precomputed) => {
+                    state.add_drawn(block, &precomputed[at], counts, &mut space.scratch)
                 }
                 Prepared::DrawnRows => {
-                    let (drawn, kept) =
-                        (room(&mut space.rows, block.rows), room(&mut space.weights, block.rows));
+                    let (drawn, kept) = (
+                        sized_slice(&mut space.rows, block.rows),
+                        sized_slice(&mut space.weights, block.rows),
+                    );
                     let mut len = 0;
                     for (row, &count) in counts.iter().enumerate() {
                         (drawn[len], kept[len]) =
@@ -162,52 +181,56 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// Adds each resample to its tally. No state may keep rows.
-    pub fn add(&self, draws: Draws, tallies: &mut [Tally]) {
-        let jobs = tallies.chunks_mut(ABREAST).enumerate();
-        parallel::for_each(jobs, Workspace::default, |space, (job, tallies)| {
-            self.add_together(draws, job * ABREAST, tallies, space);
+    /// Adds each resample to its aggregate. No state may keep rows.
+    pub fn add(&self, draws: Draws, aggregates: &mut [Aggregate]) {
+        let jobs = aggregates.chunks_mut(INTERLEAVED).enumerate();
+        parallel::for_each(jobs, Workspace::default, |space, (job, aggregates)| {
+            self.add_together(draws, job * INTERLEAVED, aggregates, space);
         });
     }
 
-    /// The value of each reader in each of these resamples, which go on from `earlier` if there
-    /// are any. What is undefined, or no number, is NaN.
+    /// Returns the value of each measure in each of the resamples `numbers`. The resamples start
+    /// from the aggregates `earlier`, if there are any. A value that is undefined or not a number
+    /// is NaN.
     pub fn values(
         &self,
-        (plan, readers): (&Plan, &[Reader]),
+        (plan, planned): (&Plan, &[PlannedMeasure]),
         draws: Draws,
         numbers: Range<usize>,
-        earlier: &[Tally],
+        earlier: &[Aggregate],
     ) -> Result<Vec<f64>> {
-        // One at a time where each holds a copy of the rows, unless a ranking wants company.
+        // Resamples that each copy the rows run one at a time, unless a ranking gains from
+        // interleaving them.
         let copies = self.prepared.iter().any(|each| matches!(each, Prepared::DrawnRows));
-        let together = if copies && self.order().is_none() { 1 } else { ABREAST };
+        let together = if copies && self.order().is_none() { 1 } else { INTERLEAVED };
         let job = |space: &mut Workspace, job: usize| {
             let first = numbers.start + job * together;
             let start = |number: usize| earlier.get(number).unwrap_or(&self.blank).clone();
-            let mut tallies: Vec<Tally> =
+            let mut aggregates: Vec<Aggregate> =
                 (first..numbers.end.min(first + together)).map(start).collect();
-            self.add_together(draws, first, &mut tallies, space);
-            self.read((plan, readers), tallies, space)
+            self.add_together(draws, first, &mut aggregates, space);
+            self.read((plan, planned), aggregates, space)
         };
         let parts = parallel::map_with(numbers.len().div_ceil(together), Workspace::default, job);
         Ok(parts.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// The values of the resamples whose counts are in the workspace.
+    /// Returns the values of the resamples whose counts are in the workspace.
     fn read(
         &self,
-        (plan, readers): (&Plan, &[Reader]),
-        tallies: Vec<Tally>,
+        (plan, planned): (&Plan, &[PlannedMeasure]),
+        aggregates: Vec<Aggregate>,
         space: &mut Workspace,
     ) -> Result<Vec<f64>> {
         let (by_row, ordered) = (&mut space.by_row, &mut space.ordered);
         if self.order().is_some() {
             let rows = self.table.len();
-            let (counts, by_row) =
-                (space.counts.each_mut().map(|each| &*room(each, rows)), room(by_row, rows));
+            let (counts, by_row) = (
+                space.counts.each_mut().map(|each| &*sized_slice(each, rows)),
+                sized_slice(by_row, rows),
+            );
             for (at, by_row) in by_row.chunks_mut(512).enumerate() {
-                by_row.fill([0; ABREAST]);
+                by_row.fill([0; INTERLEAVED]);
                 vectorized!(for (shift, counts) in (0..).step_by(8).zip(counts) {
                     for (out, &count) in by_row.iter_mut().zip(&counts[512 * at..]) {
                         *out = (u64::from_le_bytes(*out) | u64::from(count) << shift).to_le_bytes();
@@ -215,41 +238,41 @@ impl<'a> Replay<'a> {
                 });
             }
         }
-        // For each state and ranking, what the folds took in each resample.
+        // For each state and ranking, the reducers' output in each resample.
         let (mut swept, mut values) = (vec![None; self.prepared.len()], Vec::new());
-        for (lane, mut tally) in tallies.into_iter().enumerate() {
-            if tally.weight.value() == 0.0 {
-                values.extend(readers.iter().map(|_| f64::NAN));
+        for (lane, mut aggregate) in aggregates.into_iter().enumerate() {
+            if aggregate.weight.value() == 0.0 {
+                values.extend(planned.iter().map(|_| f64::NAN));
                 continue;
             }
-            for (state, prepared) in tally.states.iter_mut().zip(&self.prepared) {
+            for (state, prepared) in aggregate.states.iter_mut().zip(&self.prepared) {
                 if let Prepared::Queries(queries) = prepared {
-                    *state = Box::new(queries.redrawn(&space.counts[lane]));
+                    *state = Box::new(queries.resampled(&space.counts[lane]));
                 }
             }
-            let outcomes = plan.read_with(readers, &tally, Envelope::Middle, |at, folds| {
-                let Prepared::Orders(orders) = &self.prepared[at] else {
-                    return tally.states[at].sweep(folds, Envelope::Middle);
-                };
-                let sweep = || {
-                    orders
-                        .iter()
-                        .map(|order| order.sweep(by_row, folds, ordered))
-                        .collect::<Vec<_>>()
-                };
-                swept[at]
-                    .get_or_insert_with(sweep)
-                    .iter_mut()
-                    .map(|each| take(&mut each[lane]))
-                    .collect()
-            })?;
-            values
-                .extend(outcomes.iter().map(|outcome| outcome.value.number().unwrap_or(f64::NAN)));
+            let results =
+                plan.read_with(planned, &aggregate, Envelope::Middle, |at, reducers| {
+                    let Prepared::Orders(orders) = &self.prepared[at] else {
+                        return aggregate.states[at].sweep(reducers, Envelope::Middle);
+                    };
+                    let sweep = || {
+                        orders
+                            .iter()
+                            .map(|order| order.sweep(by_row, reducers, ordered))
+                            .collect::<Vec<_>>()
+                    };
+                    swept[at]
+                        .get_or_insert_with(sweep)
+                        .iter_mut()
+                        .map(|each| take(&mut each[lane]))
+                        .collect()
+                })?;
+            values.extend(results.iter().map(|result| result.value.number().unwrap_or(f64::NAN)));
         }
         Ok(values)
     }
 
-    /// The order of the rows in the first ranking, if there is one.
+    /// Returns the order of the rows in the first ranking, if there is one.
     fn order(&self) -> Option<&Order> {
         self.prepared.iter().find_map(|prepared| match prepared {
             Prepared::Orders(orders) => orders.first(),

@@ -1,8 +1,8 @@
-//! Whether probabilities mean what they say.
+//! Calibration: whether predicted probabilities match observed frequencies.
 
 use super::parameters::aliases;
 use crate::Result;
-use crate::metrics::order::Piece;
+use crate::metrics::order::Segment;
 use crate::metrics::reading::Reading;
 use crate::metrics::states::{Binned, Confusion, Ranked, Request, RowTerm, Slot, Sums};
 use crate::metrics::{
@@ -20,34 +20,35 @@ const STRATEGY: &Parameter = &Parameter {
     name: "strategy",
     choice: Choice::Word(&["uniform", "quantile"]),
     default: Argument::word("uniform"),
-    about: "Bins of equal width, or of equal weight, which suit rare events and keep every row.",
+    about: "Whether the bins have equal width or equal weight. Bins of equal weight suit rare \
+            events, and keep every row in memory.",
 };
 const BINNED: Metric = Metric {
     inputs: Inputs::Probabilities,
     reads: &[source],
-    fold: Some(fold_quantiles),
+    reducer: Some(reduce_quantiles),
     ..Metric::SCORE
 };
 
 pub const METRICS: &[Metric] = &[
     Metric {
         name: "expected_calibration_error",
-        about: "The mean gap between each bin's probability and its share of positives. With more \
-                than two classes, of the predicted class.",
+        about: "The weighted mean gap between each bin's mean probability and its share of \
+                positives. With more than two classes, it uses the probability of the predicted \
+                class.",
         aliases: aliases!("ece"),
         is_biased: true,
         direction: Direction::Lower,
         parameters: &[&BINS, STRATEGY],
         formula: |r| {
-            Ok((Sum::of(bins(r).iter().map(|[_, hits, chances]| (hits - chances).abs()))
-                / r.weight)
-                .into())
+            let gaps = bins(r).into_iter().map(|[_, hits, chances]| (hits - chances).abs());
+            Ok((Sum::of(gaps) / r.weight).into())
         },
         ..BINNED
     },
     Metric {
         name: "calibration_curve",
-        about: "The share of positives and the mean probability of each bin that has rows.",
+        about: "The share of positives and the mean predicted probability in each non-empty bin.",
         direction: Direction::Neither,
         memory: Memory::Rows,
         returns: "tuple[NDArray[Any], NDArray[Any]]",
@@ -69,14 +70,15 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "predicted_over_observed",
-        about: "The sum of the probabilities over the number of positives: 1 if they are right on average.",
+        about: "The sum of the predicted probabilities divided by the number of positives. It is 1 \
+                if the probabilities are right on average.",
         range: (0.0, f64::INFINITY),
         direction: Direction::Neither,
         reads: &[
             |request| Ok(Sums::of_classes(request, CHANCE, None)?.binary(true)),
             Confusion::supports,
         ],
-        fold: None,
+        reducer: None,
         formula: |r| {
             let observed = r
                 .classes
@@ -105,17 +107,18 @@ fn source(request: &Request) -> Result<Slot> {
     }
 }
 
-/// Appends (bin, negatives, positives, sum of scores). A score's bin is that of the weight below it.
-fn fold_quantiles(piece: &Piece, measure: &Measure, out: &mut Vec<f64>) {
-    let (count, total) = (measure.value("bins"), piece.positives + piece.negatives);
-    let above = |at: usize| piece.tp[at] + piece.fp[at];
-    // The nudge keeps a score on the edge of a bin from falling either way by rounding.
+/// Appends (bin, negatives, positives, sum of scores) for each bin in the segment. A score's bin is
+/// decided by the weight below it.
+fn reduce_quantiles(segment: &Segment, measure: &Measure, out: &mut Vec<f64>) {
+    let (count, total) = (measure.value("bins"), segment.positives + segment.negatives);
+    let above = |at: usize| segment.tp[at] + segment.fp[at];
+    // The small offset keeps rounding from deciding the bin of a score on an edge.
     let bin = |at: usize| {
         ((total - above(at + 1)) / total * count + 1e-9).floor().clamp(0.0, count - 1.0)
     };
     let (mut start, mut weights) = (0, Vec::new());
-    while start < piece.len() {
-        let (mut end, mut past) = (start + 1, piece.len());
+    while start < segment.len() {
+        let (mut end, mut past) = (start + 1, segment.len());
         while end < past {
             let middle = end.midpoint(past);
             if bin(middle) == bin(start) { end = middle + 1 } else { past = middle }
@@ -123,22 +126,23 @@ fn fold_quantiles(piece: &Piece, measure: &Measure, out: &mut Vec<f64>) {
         weights.clear();
         weights.extend((start..end).map(|at| above(at + 1) - above(at)));
         let chances = reduce(
-            (&piece.scores[start..end], &weights),
+            (&segment.scores[start..end], &weights),
             0.0,
             |score, weight| score * weight,
             |a, b| a + b,
         );
         out.extend([
             bin(start),
-            piece.fp[end] - piece.fp[start],
-            piece.tp[end] - piece.tp[start],
+            segment.fp[end] - segment.fp[start],
+            segment.tp[end] - segment.tp[start],
             chances,
         ]);
         start = end;
     }
 }
 
-/// The negatives, positives and sum of probabilities of each bin that has rows, from the lowest up.
+/// Returns the negatives, positives and sum of probabilities of each non-empty bin, from the lowest
+/// up.
 fn bins(r: &Reading) -> Vec<[f64; 3]> {
     let mut bins = r.state_if::<Binned>(0).map_or_else(
         || {

@@ -3,14 +3,14 @@
 use crate::metrics::input::{Block, Kind, Scratch};
 use crate::metrics::states::RowTerm;
 use crate::numeric::elementary::{exp, larger, ln, sigmoid, smaller, softplus};
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 use crate::numeric::{reduce, sum};
 
 const CALIBRATED: &[Kind] = &[Kind::Logits, Kind::Prob];
-/// Its parameter is how near to 0 and 1 probabilities are clipped.
+/// The log loss. Its parameter is how near to 0 and 1 probabilities are clipped.
 pub const LOG_LOSS: RowTerm =
     RowTerm { shortcut: log_of_products, ..RowTerm::new("log_loss", CALIBRATED, log_losses) };
-/// Its parameter is the factor of the sum over classes.
+/// The Brier score. Its parameter multiplies the sum over classes.
 pub const BRIER: RowTerm = RowTerm {
     shortcut: |block, kind, factor, _| {
         let (grid, focus) = (block.grid(kind), block.focus);
@@ -29,11 +29,11 @@ pub const BRIER: RowTerm = RowTerm {
     })
 };
 pub const HINGE: RowTerm = RowTerm::new("hinge", &[Kind::Score, Kind::Logits], hinge_losses);
-/// Its parameter is k.
+/// 1 if the true class is among the top k, and otherwise 0. Its parameter is k.
 pub const IN_TOP_K: RowTerm =
     RowTerm::new("in_top_k", &[Kind::Score, Kind::Logits, Kind::Prob], in_top_k);
 
-/// The clipped probability of each row's true class.
+/// Writes the clipped probability of each row's true class.
 fn likelihoods(block: &Block, epsilon: f64, out: &mut [f64]) {
     let (grid, truth, focus) = (block.grid(Kind::Prob), block.truth_classes, block.focus);
     let clip = move |p: f64| smaller(larger(p, epsilon), 1.0 - epsilon);
@@ -53,7 +53,7 @@ fn log_losses(block: &Block, kind: Kind, epsilon: f64, out: &mut [f64], scratch:
     let (grid, truth, focus) = (block.grid(kind), block.truth_classes, block.focus);
     let [first, second, third, _] = &mut scratch.floats;
     if kind == Kind::Prob {
-        let likely = room(first, block.rows);
+        let likely = sized_slice(first, block.rows);
         likelihoods(block, epsilon, likely);
         vectorized!(simd::map(
             likely,
@@ -71,7 +71,8 @@ fn log_losses(block: &Block, kind: Kind, epsilon: f64, out: &mut [f64], scratch:
             |x, class| softplus(if class == focus { -x } else { x })
         ));
     } else {
-        let [maxima, excess, spare] = [first, second, third].map(|buffer| room(buffer, block.rows));
+        let [maxima, excess, spare] =
+            [first, second, third].map(|buffer| sized_slice(buffer, block.rows));
         grid.log_softmax_parts(maxima, excess, spare);
         grid.pick(truth, out);
         vectorized!(for ((out, top), excess) in out.iter_mut().zip(maxima).zip(excess) {
@@ -80,7 +81,8 @@ fn log_losses(block: &Block, kind: Kind, epsilon: f64, out: &mut [f64], scratch:
     }
 }
 
-/// One logarithm for sixteen unweighted rows: their product is at least 2^-832.
+/// Totals the log loss of unweighted rows with one logarithm for every sixteen rows. The product of
+/// sixteen clipped probabilities is at least 2^-832, so it cannot underflow.
 fn log_of_products(block: &Block, kind: Kind, epsilon: f64, scratch: &mut Scratch) -> Option<f64> {
     const FACTORS: usize = 16;
     // Multiplying costs each row a rounding error, which would show in a loss smaller than this.
@@ -89,7 +91,7 @@ fn log_of_products(block: &Block, kind: Kind, epsilon: f64, scratch: &mut Scratc
         return None;
     }
     let count = block.rows.div_ceil(FACTORS);
-    let likely = room(&mut scratch.floats[0], block.rows);
+    let likely = sized_slice(&mut scratch.floats[0], block.rows);
     likelihoods(block, epsilon, likely);
     let (products, rest) = likely.split_at_mut(count);
     vectorized!({
@@ -103,7 +105,8 @@ fn log_of_products(block: &Block, kind: Kind, epsilon: f64, scratch: &mut Scratc
     Some(sum(products)).filter(|total| *total > SMALL_LOSS * block.rows as f64)
 }
 
-/// Summed over classes, so twice the usual value for two.
+/// Writes each row's squared distance summed over classes. For two classes that is twice the usual
+/// Brier score.
 fn squared_distances(block: &Block, kind: Kind, out: &mut [f64], scratch: &mut Scratch) {
     let (grid, truth, focus) = (block.grid(kind), &block.truth_classes[..block.rows], block.focus);
     let [first, second, third, _] = &mut scratch.floats;
@@ -131,7 +134,7 @@ fn squared_distances(block: &Block, kind: Kind, out: &mut [f64], scratch: &mut S
         }
         _ => {
             let [maxima, excess, spare] =
-                [first, second, third].map(|buffer| room(buffer, block.rows));
+                [first, second, third].map(|buffer| sized_slice(buffer, block.rows));
             grid.log_softmax_parts(maxima, excess, spare);
             vectorized!(grid.reduce_rows(
                 |row| (maxima[row], excess[row], truth[row]),
@@ -145,7 +148,8 @@ fn squared_distances(block: &Block, kind: Kind, out: &mut [f64], scratch: &mut S
     }
 }
 
-/// Of more than two classes, by the margin over the best other class (Crammer and Singer).
+/// Writes each row's hinge loss. More than two classes use the margin over the best other class
+/// (Crammer and Singer).
 fn hinge_losses(block: &Block, kind: Kind, _: f64, out: &mut [f64], scratch: &mut Scratch) {
     let (grid, truth, focus) = (block.grid(kind), &block.truth_classes[..block.rows], block.focus);
     if grid.columns <= 2 {
@@ -155,7 +159,7 @@ fn hinge_losses(block: &Block, kind: Kind, _: f64, out: &mut [f64], scratch: &mu
             0.0
         )));
     }
-    let own = room(&mut scratch.floats[0], block.rows);
+    let own = sized_slice(&mut scratch.floats[0], block.rows);
     grid.pick(truth, own);
     vectorized!({
         let other =
@@ -167,16 +171,17 @@ fn hinge_losses(block: &Block, kind: Kind, _: f64, out: &mut [f64], scratch: &mu
     });
 }
 
-/// As in scikit-learn, the last column of a tie ranks first.
+/// Writes 1 for each row whose true class is in the top `k`. As in scikit-learn, the last column of
+/// a tie ranks first.
 fn in_top_k(block: &Block, kind: Kind, k: f64, out: &mut [f64], scratch: &mut Scratch) {
     let (grid, truth) = (block.grid(kind), block.truth_classes);
     if grid.columns == 1 {
-        let predicted = block.decide(kind, None, scratch);
+        let predicted = block.predicted_classes(kind, None, scratch);
         return simd::map2(truth, predicted, out, |truth, predicted| {
             f64::from(u8::from(k > 1.0 || truth == predicted))
         });
     }
-    let own = room(&mut scratch.floats[0], block.rows);
+    let own = sized_slice(&mut scratch.floats[0], block.rows);
     grid.pick(truth, own);
     vectorized!({
         grid.count_against(

@@ -1,4 +1,4 @@
-//! How predicted numbers vary with the truth.
+//! Covariance and correlations between predicted and true numbers.
 
 use super::parameters::aliases;
 use super::regression::ERROR;
@@ -21,7 +21,8 @@ const OF_RANKS: Metric =
 pub const METRICS: &[Metric] = &[
     Metric {
         name: "covariance",
-        about: "The sample covariance of truth and prediction. Weights count as repeated rows.",
+        about: "The sample covariance of the truth and the prediction. Weights count as repeated \
+                rows.",
         range: (f64::NEG_INFINITY, f64::INFINITY),
         direction: Direction::Neither,
         formula: |r| {
@@ -38,7 +39,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "pearson",
-        about: "The linear correlation of truth and prediction. Undefined if either is constant.",
+        about: "Pearson's linear correlation of the truth and the prediction. Undefined if either \
+                is constant.",
         formula: |r| {
             r.over_outputs(
                 r.state::<Moments>(0)
@@ -52,21 +54,23 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "spearman",
-        about: "The linear correlation of their ranks, with ties averaged.",
+        about: "Spearman's rank correlation of the truth and the prediction. Tied values get their \
+                mean rank.",
         aliases: aliases!("regr.srho"),
         formula: |r| of_ranks(r, spearman),
         ..OF_RANKS
     },
     Metric {
         name: "kendall",
-        about: "Kendall's tau-b: the share of pairs in the same order less that in the opposite order.",
+        about: "Kendall's tau-b: the share of pairs that the truth and the prediction put in the \
+                same order, minus the share in the opposite order.",
         aliases: aliases!("kendall_tau", "regr.ktau"),
         formula: |r| of_ranks(r, kendall),
         ..OF_RANKS
     },
 ];
 
-/// From the spread of each side and the mixed one.
+/// Returns the correlation, given the variation of each side and their covariation.
 fn correlation(r: &Reading, [first, second, mixed]: [f64; 3]) -> f64 {
     if first == 0.0 || second == 0.0 {
         return r.undefined("the truth or the prediction is constant");

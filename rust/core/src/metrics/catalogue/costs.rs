@@ -1,4 +1,4 @@
-//! The costs of `mean_cost`, which come by label or as a bare matrix.
+//! The costs of `mean_cost`, which are given either by label or as an unlabelled matrix.
 
 use foldhash::HashMap;
 
@@ -12,19 +12,19 @@ pub const COSTS: &Parameter = &Parameter {
     name: "costs",
     choice: Choice::Costs,
     default: Argument::Required,
-    about: "A dict by `(true, predicted)` label, a data frame with the true labels as its index, or \
-            a matrix in the order of the classes.",
+    about: "The cost of each prediction: a dict keyed by `(true, predicted)` label, a data frame \
+            with the true labels as its index, or a matrix in the order of the classes.",
 };
 
 pub const ROWS: &Parameter = &Parameter {
     name: "rows",
     choice: Choice::Word(&["truth", "predicted", "none"]),
     default: Argument::None,
-    about: "What the rows of a bare matrix of costs are: the true classes, as in \
-            `confusion_matrix`, or the predicted ones, as in mlr3.",
+    about: "Whether the rows of an unlabelled cost matrix are the true classes, as in \
+            `confusion_matrix`, or the predicted classes, as in mlr3.",
 };
 
-/// Refuses costs that could be read both ways.
+/// Fails if it is unclear whether the rows of the costs are true or predicted classes.
 pub fn require_orientation(measure: &Measure) -> Result<()> {
     let is_symmetric = |costs: &[Vec<f64>]| {
         (0..costs.len()).all(|row| (0..row).all(|column| costs[row][column] == costs[column][row]))
@@ -43,7 +43,8 @@ pub fn require_orientation(measure: &Measure) -> Result<()> {
     Err(Error::Measure(format!("{}: {problem}", measure.id())))
 }
 
-/// The total cost of `(truth, prediction, weight)` cells, with classes by their place in results.
+/// Returns the total cost of `(truth, prediction, weight)` cells, whose classes are numbered in
+/// output order.
 pub fn total(r: &Reading, cells: impl Iterator<Item = (usize, usize, f64)>) -> Result<f64> {
     match r.measure.argument("costs") {
         Some(Argument::Costs(costs)) => {
@@ -64,14 +65,10 @@ pub fn total(r: &Reading, cells: impl Iterator<Item = (usize, usize, f64)>) -> R
         }
         Some(Argument::Matrix(costs)) if costs.len() == r.classes.len() => {
             let is_by_prediction = r.measure.word("rows") == Some("predicted");
-            Ok(Sum::of(cells.map(|(truth, predicted, weight)| {
-                weight
-                    * if is_by_prediction {
-                        costs[predicted][truth]
-                    } else {
-                        costs[truth][predicted]
-                    }
-            })))
+            let cost = |truth: usize, predicted: usize| {
+                if is_by_prediction { costs[predicted][truth] } else { costs[truth][predicted] }
+            };
+            Ok(Sum::of(cells.map(|(truth, predicted, weight)| weight * cost(truth, predicted))))
         }
         _ => Err(Error::Classes(format!(
             "costs= needs a row and a column for each of the {} classes; classes= declares any \

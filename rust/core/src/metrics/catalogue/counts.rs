@@ -6,11 +6,12 @@ use crate::metrics::reading::{Reading, weighted_mean};
 use crate::metrics::states::{Binned, Confusion, Counts, Multilabel};
 use crate::{Error, Result};
 
-/// A numerator and a denominator from the counts of a class, and what a class of 0/0 is.
+/// A rate: a function from a class's counts to a numerator and a denominator, and the words that
+/// describe a class for which it is 0/0.
 #[derive(Clone, Copy)]
 pub struct Ratio<'a>(pub &'a dyn Fn(&Counts) -> (f64, f64), pub &'static str);
 
-/// The counts of every class or label, by number.
+/// Returns the counts of every class or label, by number.
 pub fn counts(r: &Reading) -> Vec<Counts> {
     match r.state_if::<Multilabel>(0) {
         Some(state) => state.by_label(),
@@ -18,21 +19,23 @@ pub fn counts(r: &Reading) -> Vec<Counts> {
     }
 }
 
-/// The counts of the positive class of two.
+/// Returns the counts of the positive class. Fails unless there are two classes.
 pub fn positive_counts(r: &Reading) -> Result<Counts> {
     let positive = r.classes.require_positive(r.measure.id())?;
     Ok(positive
         .map_or(Counts { tn: r.weight, ..Counts::default() }, |class| counts(r)[class as usize]))
 }
 
-/// The classes that the measure lists, or else all; with `occurring`, all that occur.
+/// Returns the classes in `labels=` with their counts. Without that parameter it returns all
+/// classes, or only those that occur if `occurring` is set.
 pub fn selected(r: &Reading, occurring: bool) -> Result<Vec<(Label, Counts)>> {
     let counts = counts(r);
     let Some(labels) = r.measure.labels("labels") else {
         let order = if r.is_multilabel() { (0..counts.len()).collect() } else { r.classes.order() };
-        // The ignored label can still be predicted, which is a miss for the true class alone.
+        // The ignored label can still be predicted, which only counts as a miss for the true class.
         let takes_part = |class: usize| counts[class].occurs() && !r.is_ignored(class);
-        // As in scikit-learn, every label of a multilabel truth counts, but for the masks of images.
+        // As in scikit-learn, every label of a multilabel truth counts. Image masks are the
+        // exception.
         let takes_all = !occurring || (r.is_multilabel() && !r.measure.metric().cellwise);
         let taken = order.into_iter().filter(|&class| takes_all || takes_part(class));
         return Ok(taken.map(|class| (r.label(class), counts[class])).collect());
@@ -62,17 +65,22 @@ pub fn pooled(classes: &[(Label, Counts)]) -> Counts {
 }
 
 impl Ratio<'_> {
-    /// The value, which for 0/0 is the measure's `zero_division` if it has one.
+    /// Returns the rate. For 0/0 it returns the measure's `zero_division`, or `None` if that is not
+    /// set.
     fn of(&self, r: &Reading, counts: &Counts) -> Option<f64> {
-        let (above, below) = (self.0)(counts);
-        if below > 0.0 { Some(above / below) } else { r.measure.number("zero_division") }
+        let (numerator, denominator) = (self.0)(counts);
+        if denominator > 0.0 {
+            Some(numerator / denominator)
+        } else {
+            r.measure.number("zero_division")
+        }
     }
 
     fn single(&self, r: &Reading, counts: &Counts, subject: &str) -> f64 {
         self.of(r, counts).unwrap_or_else(|| r.undefined(format!("{subject} {}", self.1)))
     }
 
-    /// The value under the measure's `average` and `thresholds`.
+    /// Returns the rate as the measure's `average` and `thresholds` ask.
     pub fn read(&self, r: &Reading) -> Result<Value> {
         match r.measure.numbers("thresholds") {
             Some(thresholds) => {

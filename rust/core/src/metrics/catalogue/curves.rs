@@ -4,7 +4,7 @@ use super::parameters::{MAX_ERROR, SHARE};
 use super::ranks::{RANKED, SCORE_FIRST, both_classes, or_undefined, positives};
 use crate::Result;
 use crate::metrics::input::Kind;
-use crate::metrics::order::{Piece, Swept};
+use crate::metrics::order::{Segment, Swept};
 use crate::metrics::reading::Reading;
 use crate::metrics::states::{Ranked, Source};
 use crate::metrics::{Argument, Choice, Direction, Measure, Metric, Parameter, Value};
@@ -12,7 +12,8 @@ use crate::numeric::elementary::sigmoid;
 use crate::numeric::simd::vectorized;
 use crate::numeric::unit_scale;
 
-/// Thresholds are on the scale that `threshold=` reads.
+/// The ranking for metrics that report thresholds. It prefers the same kind of prediction as
+/// `threshold=`.
 const THRESHOLDED: &[Source] =
     &[|request| Ranked::binary(request, &[Kind::Prob, Kind::Logits, Kind::Score])];
 const POINT: Metric = Metric { reads: &[|request| Ranked::binary(request, SCORE_FIRST)], ..RANKED };
@@ -22,16 +23,16 @@ const CURVE: Metric = Metric {
     returns: "tuple[NDArray[Any], NDArray[Any], NDArray[Any]]",
     parameters: &[&DROP],
     reads: THRESHOLDED,
-    fold: Some(fold_points),
+    reducer: Some(reduce_points),
     ..RANKED
 };
 const DROP: Parameter = Parameter {
     name: "drop_intermediate",
     choice: Choice::Flag,
     default: Argument::Flag(false),
-    about: "Leave out points that do not change the drawn curve.",
+    about: "Whether to leave out points that do not change the drawn curve.",
 };
-/// A rate that meets its target but for rounding meets it.
+/// A rate that misses its target by less than this rounding error counts as meeting it.
 const SLACK: f64 = 1e-13;
 
 const fn target(name: &'static str) -> Parameter {
@@ -47,9 +48,12 @@ pub const METRICS: &[Metric] = &[
     Metric {
         name: "ks",
         is_maximum: true,
-        about: "The Kolmogorov-Smirnov distance between the scores of the positives and the negatives.",
-        fold: Some(|piece, _, out| {
-            out.push(piece.max(move |tp, fp| (tp / piece.positives - fp / piece.negatives).abs()))
+        about: "The Kolmogorov-Smirnov distance between the scores of the positive rows and those \
+                of the negative rows.",
+        reducer: Some(|segment, _, out| {
+            out.push(
+                segment.max(move |tp, fp| (tp / segment.positives - fp / segment.negatives).abs()),
+            )
         }),
         formula: |r| {
             Ok(or_undefined(r, both_classes(&r.swept[0]).map(|()| best(&r.swept[0]))).into())
@@ -58,12 +62,13 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "sensitivity_at_specificity",
-        about: "The highest recall of any threshold that reaches a specificity.",
+        about: "The highest sensitivity (recall) among the thresholds that reach a given \
+                specificity.",
         parameters: &[&target("specificity"), MAX_ERROR],
-        fold: Some(|piece, measure, out| {
-            let allowed = (1.0 - measure.value("specificity") + SLACK) * piece.negatives;
+        reducer: Some(|segment, measure, out| {
+            let allowed = (1.0 - measure.value("specificity") + SLACK) * segment.negatives;
             out.push(
-                piece.max(move |tp, fp| if fp <= allowed { tp } else { 0.0 }) / piece.positives,
+                segment.max(move |tp, fp| if fp <= allowed { tp } else { 0.0 }) / segment.positives,
             );
         }),
         formula: |r| {
@@ -73,13 +78,14 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "specificity_at_sensitivity",
-        about: "The highest specificity of any threshold that reaches a recall.",
+        about: "The highest specificity among the thresholds that reach a given sensitivity \
+                (recall).",
         parameters: &[&target("sensitivity"), MAX_ERROR],
-        fold: Some(|piece, measure, out| {
-            let needed = (measure.value("sensitivity") - SLACK) * piece.positives;
+        reducer: Some(|segment, measure, out| {
+            let needed = (measure.value("sensitivity") - SLACK) * segment.positives;
             out.push(
-                piece.max(move |tp, fp| if tp >= needed { piece.negatives - fp } else { 0.0 })
-                    / piece.negatives,
+                segment.max(move |tp, fp| if tp >= needed { segment.negatives - fp } else { 0.0 })
+                    / segment.negatives,
             );
         }),
         formula: |r| {
@@ -89,12 +95,12 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "precision_at_recall",
-        about: "The highest precision of any threshold that reaches a recall.",
+        about: "The highest precision among the thresholds that reach a given recall.",
         parameters: &[&target("recall"), MAX_ERROR],
-        fold: Some(|piece, measure, out| {
-            let needed = (measure.value("recall") - SLACK) * piece.positives;
+        reducer: Some(|segment, measure, out| {
+            let needed = (measure.value("recall") - SLACK) * segment.positives;
             out.push(
-                piece.max(
+                segment.max(
                     move |tp, fp| if (tp >= needed) & (tp > 0.0) { tp / (tp + fp) } else { 0.0 },
                 ),
             );
@@ -104,13 +110,14 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "recall_at_precision",
-        about: "The highest recall of any threshold that reaches a precision, or 0 if none does.",
+        about: "The highest recall among the thresholds that reach a given precision, or 0 if none \
+                does.",
         parameters: &[&target("precision"), MAX_ERROR],
-        fold: Some(|piece, measure, out| {
+        reducer: Some(|segment, measure, out| {
             let needed = measure.value("precision") - SLACK;
             out.push(
-                piece.max(move |tp, fp| if tp >= needed * (tp + fp) { tp } else { 0.0 })
-                    / piece.positives,
+                segment.max(move |tp, fp| if tp >= needed * (tp + fp) { tp } else { 0.0 })
+                    / segment.positives,
             );
         }),
         formula: |r| Ok(or_undefined(r, positives(&r.swept[0]).map(|()| best(&r.swept[0]))).into()),
@@ -118,8 +125,9 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "best_threshold",
-        about: "The `threshold` at which a metric is highest, then its value there. It lies midway \
-                between two scores; of several as good, it is the highest.",
+        about: "The `threshold` that maximises a metric, and the metric's value there. The \
+                threshold lies midway between two scores. If several are equally good, the highest \
+                is returned.",
         returns: "tuple[float, float]",
         parameters: &[
             &Parameter {
@@ -138,13 +146,14 @@ pub const METRICS: &[Metric] = &[
             },
             super::parameters::BETA,
         ],
-        fold: Some(fold_best),
+        reducer: Some(reduce_best),
         formula: best_threshold,
         ..CURVE
     },
     Metric {
         name: "roc_curve",
-        about: "False and true positive rates, and the falling scores at or above which they hold.",
+        about: "The ROC curve: false positive rates, true positive rates, and decreasing \
+                thresholds. A score at or above the threshold counts as positive.",
         parameters: &[&Parameter { default: Argument::Flag(true), ..DROP }],
         formula: |r| {
             let bends = |a: &Point, b: &Point, c: &Point| {
@@ -165,8 +174,9 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "precision_recall_curve",
-        about: "Precision and recall, and the rising scores at or above which they hold. The last \
-                point, precision 1 at recall 0, has no score.",
+        about: "The precision-recall curve: precisions, recalls, and increasing thresholds. A \
+                score at or above the threshold counts as positive. The last point, precision 1 at \
+                recall 0, has no threshold.",
         formula: |r| {
             let (points, total) = (points(r, gains_positives), r.swept[0].positives);
             or_undefined(r, positives(&r.swept[0]).map(|()| 0.0));
@@ -184,7 +194,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "det_curve",
-        about: "False positive and false negative rates, and the rising scores at or above which they hold.",
+        about: "The detection error tradeoff curve: false positive rates, false negative rates, \
+                and increasing thresholds. A score at or above the threshold counts as positive.",
         formula: |r| {
             let swept = &r.swept[0];
             or_undefined(r, both_classes(swept).map(|()| 0.0));
@@ -204,14 +215,16 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "confusion_matrix_at_thresholds",
-        about: "True negatives, false positives, false negatives and true positives, and the falling \
-                scores at or above which they hold.",
+        about: "The true negatives, false positives, false negatives and true positives at each \
+                threshold, and the decreasing thresholds. A score at or above the threshold counts \
+                as positive.",
         returns: "tuple[NDArray[Any], ...]",
         parameters: &[&Parameter {
             name: "resolution",
             choice: Choice::Count(1 << 30),
             default: Argument::None,
-            about: "For drawing: only the thresholds around which a rate passes one of this many steps.",
+            about: "Thins the curve for plotting. Each rate is cut into this many steps, and only \
+                    the thresholds next to a step are kept.",
         }],
         formula: |r| {
             let (points, swept) = (r.swept[0].values.as_chunks::<3>().0, &r.swept[0]);
@@ -235,24 +248,29 @@ type Point = [f64; 3];
 const TP: usize = 0;
 const FP: usize = 1;
 const SCORE: usize = 2;
+/// The point at which no row is predicted positive.
 const NOTHING: Point = [0.0, 0.0, f64::INFINITY];
 
 fn best(swept: &Swept) -> f64 {
     swept.values.iter().copied().fold(0.0, f64::max)
 }
 
-fn fold_points(piece: &Piece, measure: &Measure, out: &mut Vec<f64>) {
+/// Appends the [`Point`] of each distinct score, or of fewer scores if `resolution` is set.
+fn reduce_points(segment: &Segment, measure: &Measure, out: &mut Vec<f64>) {
     if let Some(steps) = measure.number("resolution") {
         let step = |count: f64, total: f64| (count / total * steps) as u32;
-        let cell =
-            |at: usize| (step(piece.tp[at], piece.positives), step(piece.fp[at], piece.negatives));
-        let stands_out = |&at: &usize| at == 1 || at == piece.len() || cell(at - 1) != cell(at + 1);
-        let kept = (1..=piece.len()).filter(stands_out);
-        return out.extend(kept.flat_map(|at| [piece.tp[at], piece.fp[at], piece.scores[at - 1]]));
+        let cell = |at: usize| {
+            (step(segment.tp[at], segment.positives), step(segment.fp[at], segment.negatives))
+        };
+        let stands_out =
+            |&at: &usize| at == 1 || at == segment.len() || cell(at - 1) != cell(at + 1);
+        let kept = (1..=segment.len()).filter(stands_out);
+        return out
+            .extend(kept.flat_map(|at| [segment.tp[at], segment.fp[at], segment.scores[at - 1]]));
     }
     let start = out.len();
-    out.resize(start + 3 * piece.len(), 0.0);
-    let entries = piece.tp[1..].iter().zip(&piece.fp[1..]).zip(piece.scores);
+    out.resize(start + 3 * segment.len(), 0.0);
+    let entries = segment.tp[1..].iter().zip(&segment.fp[1..]).zip(segment.scores);
     out[start..]
         .as_chunks_mut()
         .0
@@ -265,7 +283,8 @@ fn gains_positives(before: &Point, _: &Point, after: &Point) -> bool {
     before[TP] != after[TP]
 }
 
-/// With `drop_intermediate`, the ends and the points that pass `keep(before, point, after)`.
+/// Applies `drop_intermediate`, which keeps both ends and the points that pass
+/// `keep(before, point, after)`.
 fn thinned<'a>(
     r: &Reading,
     all: &'a [Point],
@@ -297,19 +316,19 @@ fn axis<'a>(points: impl Iterator<Item = &'a Point>, value: impl Fn(&Point) -> f
     values.into()
 }
 
-/// Appends the piece's best value, the scores on either side of it, and the piece's first score.
-fn fold_best(piece: &Piece, measure: &Measure, out: &mut Vec<f64>) {
-    let scale = unit_scale(piece.positives + piece.negatives);
-    let (p, n) = (piece.positives * scale, piece.negatives * scale);
+/// Appends the segment's best value, the scores on either side of it, and the segment's first score.
+fn reduce_best(segment: &Segment, measure: &Measure, out: &mut Vec<f64>) {
+    let scale = unit_scale(segment.positives + segment.negatives);
+    let (p, n) = (segment.positives * scale, segment.negatives * scale);
     let beta = if measure.word("metric") == Some("fbeta") {
         measure.value("beta").min(1e100)
     } else {
         1.0
     };
-    let mut values = vec![0.0; piece.tp.len()];
+    let mut values = vec![0.0; segment.tp.len()];
     macro_rules! fill {
         (|$tp:ident, $fp:ident| $value:expr) => {
-            vectorized!(for ((out, tp), fp) in values.iter_mut().zip(piece.tp).zip(piece.fp) {
+            vectorized!(for ((out, tp), fp) in values.iter_mut().zip(segment.tp).zip(segment.fp) {
                 let ($tp, $fp) = (tp * scale, fp * scale);
                 *out = $value;
             })
@@ -330,30 +349,37 @@ fn fold_best(piece: &Piece, measure: &Measure, out: &mut Vec<f64>) {
     let top = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
     let at = values.iter().position(|&value| value >= top - SLACK).unwrap_or(0);
     let score =
-        |at: Option<usize>| at.and_then(|at| piece.scores.get(at)).copied().unwrap_or(f64::NAN);
-    out.extend([top, score(at.checked_sub(1)), score(Some(at)), piece.scores[0]]);
+        |at: Option<usize>| at.and_then(|at| segment.scores.get(at)).copied().unwrap_or(f64::NAN);
+    out.extend([top, score(at.checked_sub(1)), score(Some(at)), segment.scores[0]]);
 }
 
 fn best_threshold(r: &Reading) -> Result<Value> {
     let swept = &r.swept[0];
-    let pieces = swept.values.as_chunks::<4>().0;
-    let top = pieces.iter().map(|piece| piece[0]).fold(f64::NEG_INFINITY, f64::max);
-    let at = pieces.iter().position(|piece| piece[0] >= top - SLACK).unwrap_or(0);
-    let [_, above, below, _] = pieces[at];
+    let segments = swept.values.as_chunks::<4>().0;
+    let top = segments.iter().map(|segment| segment[0]).fold(f64::NEG_INFINITY, f64::max);
+    let at = segments.iter().position(|segment| segment[0] >= top - SLACK).unwrap_or(0);
+    let [_, above, below, _] = segments[at];
     let below =
-        if below.is_nan() { pieces.get(at + 1).map_or(f64::NAN, |next| next[3]) } else { below };
+        if below.is_nan() { segments.get(at + 1).map_or(f64::NAN, |next| next[3]) } else { below };
     let threshold = match (above.is_nan(), below.is_nan()) {
         (true, _) => below,
         (_, true) => above.next_down(),
         _ => Some(above.midpoint(below)).filter(|&middle| middle < above).unwrap_or(below),
     };
-    let threshold = match r.keys[r.own[0]].input.0 {
-        // Past either end, a margin outlasts the rounding of the way to a probability and back.
+    let threshold = match r.keys[r.state_indices[0]].input.0 {
+        // Beyond the highest or lowest score, a margin of 1 survives rounding to a probability and
+        // back.
         Kind::Logits => {
-            sigmoid(threshold + f64::from(i8::from(above.is_nan()) - i8::from(below.is_nan())))
+            let margin = match (above.is_nan(), below.is_nan()) {
+                (true, false) => 1.0,
+                (false, true) => -1.0,
+                _ => 0.0,
+            };
+            sigmoid(threshold + margin)
         }
         _ => threshold,
     };
+    // Multiplying by this turns both numbers into NaN if the result is undefined.
     let defined = match both_classes(swept) {
         Ok(()) if top.is_finite() => 1.0,
         Ok(()) => r.undefined("all scores are equal"),

@@ -24,7 +24,7 @@ const TABLE: Metric = Metric {
     ..COUNTED
 };
 const AMONG: Parameter = Parameter {
-    about: "The classes in their order. Rows with any other are left out.",
+    about: "The classes to use, in order. Rows with any other class are left out.",
     default: Argument::None,
     ..*LABELS
 };
@@ -33,7 +33,8 @@ const CONSTANT: &str = "the truth or the prediction has one class";
 pub const METRICS: &[Metric] = &[
     Metric {
         name: "accuracy",
-        about: "The share of rows that are predicted rightly; with several labels, all of them.",
+        about: "The share of rows that are predicted correctly. In a multilabel truth, a row \
+                counts only if all its labels are correct.",
         aliases: aliases!("classif.acc"),
         parameters: &[NORMALIZE, THRESHOLD],
         row_loss: Some(|request| {
@@ -49,7 +50,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "zero_one_loss",
-        about: "One minus accuracy.",
+        about: "The share of rows that are predicted incorrectly: one minus accuracy.",
         aliases: aliases!("classif.ce"),
         direction: Direction::Lower,
         parameters: &[NORMALIZE, THRESHOLD],
@@ -66,7 +67,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "hamming_loss",
-        about: "The share of labels that are predicted wrongly.",
+        about: "The share of labels that are predicted incorrectly.",
         direction: Direction::Lower,
         formula: |r| {
             let c = Counts::pooled(&counts(r));
@@ -81,14 +82,16 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "mcc",
-        about: "The Matthews correlation of truth and prediction. Undefined if either is constant.",
+        about: "The Matthews correlation coefficient of the truth and the prediction. Undefined if \
+                either is constant.",
         aliases: aliases!("matthews_corrcoef"),
         formula: |r| Ok(matthews(&counts(r)).unwrap_or_else(|| r.undefined(CONSTANT)).into()),
         ..AGREEMENT
     },
     Metric {
         name: "classif.mcc",
-        about: "`mcc`, but 0 where that is undefined, with the warning.",
+        about: "The Matthews correlation coefficient as in mlr3. Where `mcc` is undefined it gives \
+                0, and still warns.",
         formula: |r| {
             Ok(matthews(&counts(r))
                 .unwrap_or_else(|| r.undefined(format!("{CONSTANT}, which counts as 0")).max(0.0))
@@ -98,13 +101,15 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "cohen_kappa",
-        about: "The agreement of truth and prediction beyond chance. Undefined if both are one class.",
+        about: "Cohen's kappa: the agreement of the truth and the prediction beyond chance. \
+                Undefined if both hold only the same single class.",
         parameters: &[
             &Parameter {
                 name: "weights",
                 choice: Choice::Word(&["linear", "quadratic", "none"]),
                 default: Argument::None,
-                about: "How a mistake grows with the distance between its classes in their order.",
+                about: "How the penalty for a mistake grows with the distance between the two \
+                        classes in their order.",
             },
             &AMONG,
             THRESHOLD,
@@ -120,7 +125,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "mean_cost",
-        about: "The mean cost of the predictions.",
+        about: "The mean cost of the predictions, given a cost for each pair of true and predicted \
+                class.",
         aliases: &[Alias("classif.costs", &[("rows", Argument::word("predicted"))])],
         range: (f64::NEG_INFINITY, f64::INFINITY),
         direction: Direction::Lower,
@@ -131,13 +137,15 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "confusion_matrix",
-        about: "Counts with a row for each true class and a column for each predicted one.",
+        about: "The confusion matrix, with a row for each true class and a column for each \
+                predicted class.",
         parameters: &[
             &Parameter {
                 name: "normalize",
                 choice: Choice::Word(&["true", "pred", "all", "none"]),
                 default: Argument::None,
-                about: "Divide by the total of each row, of each column, or of all cells.",
+                about: "Whether to divide by the total of each row, of each column, or of all \
+                        cells.",
             },
             &AMONG,
             THRESHOLD,
@@ -159,7 +167,8 @@ pub const METRICS: &[Metric] = &[
     },
 ];
 
-/// The source of a term that compares each row's labels. Its parameter is the threshold, or NaN.
+/// Creates the state for a term that compares each row's true and predicted label. The term's
+/// parameter is the threshold, or NaN if there is none.
 fn marks(
     request: &Request,
     per_row: fn(&Block, Kind, f64, &mut [f64], &mut Scratch),
@@ -177,6 +186,7 @@ fn marks(
     Ok(slot.binary(threshold.is_some()))
 }
 
+/// Writes 1 for each row whose correctness equals `right`, and 0 for the others.
 fn mark(
     block: &Block,
     kind: Kind,
@@ -185,18 +195,24 @@ fn mark(
     scratch: &mut Scratch,
     right: bool,
 ) {
-    let predicted = block.decide(kind, Some(threshold).filter(|cut| !cut.is_nan()), scratch);
+    let predicted =
+        block.predicted_classes(kind, Some(threshold).filter(|cut| !cut.is_nan()), scratch);
     simd::map2(block.truth_classes, predicted, out, |truth, predicted| {
         f64::from(u8::from((truth == predicted) == right))
     });
 }
 
+/// Returns the weight of the rows that are predicted correctly, and of the other rows.
 fn right_and_wrong(r: &Reading) -> [f64; 2] {
-    let of_classes = || Some(Counts::pooled(&counts(r))).map_or([0.0; 2], |all| [all.tp, all.fn_]);
-    r.state_if::<Multilabel>(0).map_or_else(of_classes, Multilabel::right_and_wrong)
+    if let Some(multilabel) = r.state_if::<Multilabel>(0) {
+        return multilabel.right_and_wrong();
+    }
+    let all = Counts::pooled(&counts(r));
+    [all.tp, all.fn_]
 }
 
-/// Summed class by class, so that no two large squares are subtracted.
+/// Returns the Matthews correlation, or `None` if either side is constant. It sums class by class,
+/// so that no two large squares are subtracted.
 pub(super) fn matthews(counts: &[Counts]) -> Option<f64> {
     let scale = unit_scale(counts[0].actual() + counts[0].negatives());
     let total = |term: fn(&Counts) -> [f64; 2]| {
@@ -210,7 +226,8 @@ pub(super) fn matthews(counts: &[Counts]) -> Option<f64> {
         .then(|| (covariance / spreads.sqrt()).clamp(-1.0, 1.0))
 }
 
-/// The (truth, prediction, weight) of each pair that occurs, with classes by their place in results.
+/// Returns the (truth, prediction, weight) of each pair that occurs, with classes numbered in
+/// output order.
 fn cells(r: &Reading) -> impl Iterator<Item = (usize, usize, f64)> {
     let order: Vec<Option<usize>> = match r.measure.labels("labels") {
         Some(labels) => {
@@ -227,7 +244,7 @@ fn cells(r: &Reading) -> impl Iterator<Item = (usize, usize, f64)> {
     })
 }
 
-/// The counts of each class over the rows in [`cells`], and the weight of those rows.
+/// Returns the counts of each class over the rows in [`cells`], and the weight of those rows.
 fn margins(r: &Reading) -> Result<(Vec<Counts>, f64)> {
     let mut classes: Vec<Counts> = selected(r, false)?.into_iter().map(|class| class.1).collect();
     if r.measure.labels("labels").is_none() {
@@ -258,7 +275,8 @@ fn kappa(r: &Reading) -> Result<Value> {
             let unlike = classes.iter().map(|c| c.actual() / total * (c.rejected() / total));
             (Sum::of(classes.iter().map(|c| c.fn_)), Sum::of(unlike))
         }
-        // Two classes are apart by the number of cuts in the order that separate them.
+        // The distance between two classes is the number of boundaries in the order that separate
+        // them.
         Some("linear") => {
             let below = shares.take(classes.len() - 1).scan((0.0, 0.0), |below, share| {
                 *below = (below.0 + share.0, below.1 + share.1);

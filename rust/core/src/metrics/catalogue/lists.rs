@@ -17,38 +17,40 @@ const K: Parameter = Parameter {
     name: "k",
     choice: Choice::Count(1 << 40),
     default: Argument::None,
-    about: "How many places from the top count.",
+    about: "How many of the top-ranked items count.",
 };
 const REQUIRED_K: &Parameter = &Parameter { default: Argument::Required, ..K };
 const GAIN: &Parameter = &Parameter {
     name: "gain",
     choice: Choice::Word(&["linear", "exponential"]),
     default: Argument::word("linear"),
-    about: "The gain of an item: its relevance, or 2 to that power less 1.",
+    about: "Whether an item's gain is its relevance, or `2 ** relevance - 1`.",
 };
 const PER_QUERY: &Parameter = &Parameter {
     name: "per_query",
     choice: Choice::Flag,
     default: Argument::Flag(false),
-    about: "Give a dict with each query's value.",
+    about: "Whether to return a dict with the value of each query.",
 };
 const TIES: &Parameter = &Parameter {
     name: "ties",
     choice: Choice::Word(&["average", "first", "none"]),
     default: Argument::None,
-    about: "Average over the orders of a tie (the default for queries), or put the first column first (for a matrix).",
+    about: "How tied scores are ranked: by averaging over their orders (the default for queries), \
+            or with the first column first (the default for a matrix).",
 };
 const COLUMN: &Parameter = &Parameter {
     name: "column",
     choice: Choice::Number(|at| at >= 0.0 && at.fract() == 0.0, "a column number"),
     default: Argument::None,
-    about: "Count only the class or label in this column.",
+    about: "The one column whose class or label counts.",
 };
 const POOLED: &Parameter = &Parameter {
     name: "pooled",
     choice: Choice::Flag,
     default: Argument::None,
-    about: "Divide all hits by all relevant items (the default for a matrix), or average the lists (for queries).",
+    about: "Whether to divide all hits by all relevant items (the default for a matrix), instead \
+            of averaging over the lists (the default for queries).",
 };
 const LISTED: Metric =
     Metric { inputs: Inputs::Lists, formula: |r| read(r, false, 1.0), ..Metric::SCORE };
@@ -56,14 +58,16 @@ const LISTED: Metric =
 pub const METRICS: &[Metric] = &[
     Metric {
         name: "ndcg",
-        about: "Discounted cumulative gain over that of the best order. Ties are averaged.",
+        about: "The normalised discounted cumulative gain: `dcg` divided by that of the best \
+                possible order. Ties are averaged.",
         parameters: &[&K, GAIN, PER_QUERY],
         reads: &[|request| Lists::of(request, ndcg, Some(0.0))],
         ..LISTED
     },
     Metric {
         name: "dcg",
-        about: "The sum of the gains, each over the logarithm of one more than its place. Ties are averaged.",
+        about: "The discounted cumulative gain: the sum of each item's gain divided by `log(1 + \
+                rank)`. Ties are averaged.",
         range: (f64::NEG_INFINITY, f64::INFINITY),
         parameters: &[
             &K,
@@ -82,7 +86,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "mrr",
-        about: "The mean of one over the place of the first relevant item.",
+        about: "The mean reciprocal rank: the mean of one over the rank of the first relevant \
+                item.",
         aliases: aliases!("mean_reciprocal_rank"),
         parameters: &[&K, PER_QUERY],
         reads: &[|request| Lists::of(request, reciprocal_rank, Some(0.0))],
@@ -90,14 +95,16 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "average_precision_at_k",
-        about: "The sum of the precision at each relevant place, over the number of relevant items or k if that is less.",
+        about: "The average precision of the top k items. It sums the precision at each relevant \
+                item, and divides by the number of relevant items or by k, whichever is smaller.",
         parameters: &[&K, TIES, PER_QUERY],
         reads: &[|request| Lists::of(request, truncated_average_precision, Some(0.0))],
         ..LISTED
     },
     Metric {
         name: "mean_average_precision",
-        about: "`average_precision_at_k` of queries or rows, or with `average='macro'` the mean `average_precision` of the labels.",
+        about: "The mean of `average_precision_at_k` over queries or rows. With `average='macro'`, \
+                it is the mean of `average_precision` over the labels.",
         aliases: aliases!("map"),
         parameters: &[
             &K,
@@ -107,12 +114,13 @@ pub const METRICS: &[Metric] = &[
                 name: "average",
                 choice: Choice::Word(&["macro", "samples", "none"]),
                 default: Argument::None,
-                about: "For a matrix without `k`: the mean over its columns, which is the usual mAP of a multilabel model, or over its rows.",
+                about: "For a matrix without `k`, whether to average over its columns, which is \
+                        the usual mAP of a multilabel model, or over its rows.",
             },
         ],
         memory: Memory::Rows,
         reads: &[mean_average_precision],
-        fold: AVERAGE_PRECISION.fold,
+        reducer: AVERAGE_PRECISION.reducer,
         formula: |r| match r.measure.word("average") {
             Some("macro") => (AVERAGE_PRECISION.formula)(r),
             _ => read(r, false, 1.0),
@@ -121,7 +129,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "precision_at_k",
-        about: "The share of the first k places that hold a relevant item.",
+        about: "The share of the top k items that are relevant.",
         parameters: &[REQUIRED_K, TIES, COLUMN, PER_QUERY],
         reads: &[|request| {
             at_k(request, |list, term| {
@@ -134,7 +142,7 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "recall_at_k",
-        about: "The share of the relevant items that are in the first k places.",
+        about: "The share of the relevant items that are in the top k.",
         parameters: &[REQUIRED_K, TIES, COLUMN, POOLED, PER_QUERY],
         reads: &[|request| {
             at_k(request, |list, term| {
@@ -146,7 +154,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "coverage_error",
-        about: "How many places it takes to cover all true labels, with ties at their worst.",
+        about: "The mean number of top-ranked labels needed to cover all true labels. Ties count \
+                at their worst.",
         range: (0.0, f64::INFINITY),
         direction: Direction::Lower,
         reads: &[|request| {
@@ -160,7 +169,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "label_ranking_average_precision",
-        about: "The mean over true labels of the share of true ones at or above each. A row with none scores 1.",
+        about: "The share of true labels among those ranked at or above each true label, averaged \
+                over the true labels. A row with no true label scores 1.",
         reads: &[|request| {
             Lists::of(
                 request,
@@ -178,13 +188,15 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "label_ranking_loss",
-        about: "The share of pairs of a true and a false label in which the true one is not ahead. A row with no pairs scores 0.",
+        about: "The share of pairs of a true and a false label in which the true label is not \
+                ranked higher. A row with no such pair scores 0.",
         direction: Direction::Lower,
         reads: &[|request| {
             Lists::of(
                 request,
                 |list, _| {
-                    Some(misordered(list, 1.0)).filter(|pairs| pairs[1] > 0.0).unwrap_or([0.0, 1.0])
+                    let [wrong, pairs] = misordered(list, 1.0);
+                    if pairs > 0.0 { [wrong, pairs] } else { [0.0, 1.0] }
                 },
                 None,
             )
@@ -220,7 +232,8 @@ fn at_k(request: &Request, ratio: Ratio) -> Result<Slot> {
     }
 }
 
-/// The mean of the lists' values, or with `pooled` the ratio of their sums, times `scale`.
+/// Returns `scale` times the mean of the lists' values, or times the ratio of their sums if
+/// `pooled`.
 fn read(r: &Reading, pooled: bool, scale: f64) -> Result<Value> {
     let totals = match r.state_if::<Queries>(0) {
         Some(queries) => {
@@ -236,15 +249,17 @@ fn read(r: &Reading, pooled: bool, scale: f64) -> Result<Value> {
         }
         None => r.state::<Lists>(0).totals(r.measure),
     };
-    let [above, below] = if pooled { totals.parts } else { totals.values }.map(Sum::value);
-    Ok(r.ratio(above * scale, below, "no list has a relevant item").into())
+    let [numerator, denominator] =
+        if pooled { totals.parts } else { totals.values }.map(Sum::value);
+    Ok(r.ratio(numerator * scale, denominator, "no list has a relevant item").into())
 }
 
 fn gain(hit: &Hit, term: &ListTerm) -> f64 {
     if term.exponential_gain { hit.relevance.exp2() - 1.0 } else { hit.relevance }
 }
 
-/// The sum of the discounts of `count` places after `ahead`, of which only the first `k` count.
+/// Returns the sum of the discounts of the `count` ranks after `ahead`. Ranks beyond `k` add
+/// nothing.
 fn discount(list: &List, term: &ListTerm, ahead: usize, count: usize) -> f64 {
     let k = term.k.unwrap_or(list.len);
     list.discounts[(ahead + count).min(k)] - list.discounts[ahead.min(k)]
@@ -257,7 +272,7 @@ fn dcg(list: &List, term: &ListTerm) -> f64 {
         .sum()
 }
 
-/// As in scikit-learn, a row of a matrix with nothing relevant scores 0.
+/// Returns the list's NDCG. As in scikit-learn, a row of a matrix with nothing relevant scores 0.
 fn ndcg(list: &List, term: &ListTerm) -> [f64; 2] {
     let best_first = list.by_relevance().take(term.k.unwrap_or(list.len));
     let ideal: f64 = best_first
@@ -271,12 +286,12 @@ fn smaller_or_nan(value: f64, limit: f64) -> f64 {
     if value > limit { limit } else { value }
 }
 
-/// The expected number of relevant items in the first `k` places.
+/// Returns the expected number of relevant items in the top `k`.
 fn found(list: &List, k: usize) -> f64 {
     list.hits.iter().map(|hit| if hit.relevance > 0.0 { hit.within(k) } else { 0.0 }).sum()
 }
 
-/// The places, from 1, that a tie takes among the first `k`.
+/// Returns the ranks, counted from 1, that the hit's tie occupies within the top `k`.
 fn places(hit: &Hit, term: &ListTerm) -> std::ops::RangeInclusive<usize> {
     hit.ahead + 1..=(hit.ahead + hit.tied).min(term.k.unwrap_or(usize::MAX))
 }
@@ -292,7 +307,7 @@ fn reciprocal_rank(list: &List, term: &ListTerm) -> [f64; 2] {
     [expected, 1.0]
 }
 
-/// Ties are averaged as by McSherry and Najork (2008).
+/// Returns the average precision of the top `k`, averaging ties as McSherry and Najork (2008) do.
 fn truncated_average_precision(list: &List, term: &ListTerm) -> [f64; 2] {
     let of_group = |(before, group): (usize, &[Hit])| {
         let (hits, tied) = (group.len() as f64, group[0].tied as f64);
@@ -305,7 +320,8 @@ fn truncated_average_precision(list: &List, term: &ListTerm) -> [f64; 2] {
     [list.groups().map(of_group).sum(), list.hits.len().min(term.k.unwrap_or(usize::MAX)) as f64]
 }
 
-/// As `average_precision`, where a tie is one threshold.
+/// Returns the list's average precision as `average_precision` defines it, where a tie is one
+/// threshold.
 pub(super) fn average_precision_of_list(list: &List, _: &ListTerm) -> [f64; 2] {
     let of_group = |(before, group): (usize, &[Hit])| {
         (group.len() * (before + group.len())) as f64 / (group[0].ahead + group[0].tied) as f64
@@ -313,7 +329,8 @@ pub(super) fn average_precision_of_list(list: &List, _: &ListTerm) -> [f64; 2] {
     [list.groups().map(of_group).sum(), list.hits.len() as f64]
 }
 
-/// The pairs in which an irrelevant item is ahead of a relevant one, a tie counting `tie`, and all pairs.
+/// Returns the number of pairs in which an irrelevant item is ahead of a relevant one, and the
+/// number of all such pairs in either order. A tied pair counts as `tie`.
 fn misordered(list: &List, tie: f64) -> [f64; 2] {
     let of_group = |(before, group): (usize, &[Hit])| {
         group.len() as f64

@@ -1,4 +1,6 @@
-//! Every metric's declaration, a file for each family.
+//! The declaration of every metric, with a file for each family.
+//!
+//! In a formula, `r` is the `Reading` that gives access to the measure's parameters and states.
 
 mod calibration;
 mod class_losses;
@@ -24,7 +26,7 @@ use super::declaration::Metric;
 use super::measure::Argument;
 use crate::{Error, Result};
 
-/// All metrics, family by family.
+/// Returns all metrics, family by family.
 pub fn all() -> impl Iterator<Item = &'static Metric> {
     [
         labels::METRICS,
@@ -61,6 +63,7 @@ pub(super) fn find(key: &str) -> Result<Entry> {
         .ok_or_else(|| Error::Measure(format!("unknown metric '{key}'{}", suggest(key))))
 }
 
+/// Returns "; did you mean ...?" with up to three similar names, or an empty string.
 fn suggest(key: &str) -> String {
     let key: String = key.chars().take(100).flat_map(char::to_lowercase).collect();
     let key = key.trim_start_matches("neg_").trim_end_matches("_score");

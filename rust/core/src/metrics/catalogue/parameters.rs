@@ -9,21 +9,24 @@ pub const THRESHOLD: &Parameter = &Parameter {
     name: "threshold",
     choice: Choice::Number(|cut| !cut.is_nan(), "a number"),
     default: Argument::None,
-    about: "Predict the positive class above this probability (or score), ignoring any response.",
+    about: "The probability (or score) above which the positive class is predicted. Any response \
+            is then ignored.",
 };
 
 pub const THRESHOLDS: &Parameter = &Parameter {
     name: "thresholds",
     choice: Choice::Numbers(&[]),
     default: Argument::None,
-    about: "Several thresholds, for an array with the positive class's value at each.",
+    about: "Several thresholds. The result is then an array with the positive class's value at \
+            each.",
 };
 
 pub const AVERAGE: &Parameter = &Parameter {
     name: "average",
     choice: Choice::Word(&["binary", "macro", "micro", "weighted", "samples", "none"]),
     default: Argument::word("binary"),
-    about: "The positive class alone, a mean over classes or multilabel rows, or None for an array.",
+    about: "Whether to score the positive class alone, or to average over classes or over \
+            multilabel rows. None gives an array with a value for each class.",
 };
 
 pub const LABELS: &Parameter = &Parameter {
@@ -37,42 +40,44 @@ pub const ZERO_DIVISION: &Parameter = &Parameter {
     name: "zero_division",
     choice: Choice::Number(|value| value == 0.0 || value == 1.0 || value.is_nan(), "0, 1 or NaN"),
     default: Argument::None,
-    about: "The value of 0/0, with no warning. A class of value NaN is left out of a mean.",
+    about: "The value to use for 0/0, without a warning. With NaN, the class is left out of an \
+            average.",
 };
 
 pub const BETA: &Parameter = &Parameter {
     name: "beta",
     choice: Choice::Number(|beta| beta >= 0.0, "a number of 0 or more"),
     default: Argument::Number(1.0),
-    about: "How many times as much recall matters as precision.",
+    about: "How many times more recall matters than precision.",
 };
 
 pub const IGNORE: &Parameter = &Parameter {
     name: "ignore",
     choice: Choice::Label,
     default: Argument::None,
-    about: "A true label whose rows or cells are as if absent, such as padding.",
+    about: "A true label whose rows or cells are left out, such as padding.",
 };
 
 pub const NORMALIZE: &Parameter = &Parameter {
     name: "normalize",
     choice: Choice::Flag,
     default: Argument::Flag(true),
-    about: "False gives the total over rows in place of their mean.",
+    about: "Whether to return the mean over rows. False returns the total.",
 };
 
 pub const RANK_AVERAGE: &Parameter = &Parameter {
     name: "average",
     choice: Choice::Word(&["macro", "micro", "weighted", "samples", "none"]),
     default: Argument::word("macro"),
-    about: "How several classes or labels are combined; None for an array.",
+    about: "How several classes or labels are combined. None gives an array with a value for each.",
 };
 
 pub const MAX_ERROR: &Parameter = &Parameter {
     name: "max_error",
     choice: Choice::Number(|error| (1e-6..=0.1).contains(&error), "a number from 1e-6 to 0.1"),
     default: Argument::None,
-    about: "Keep bounded memory, aim at this error, and report the bound that holds.",
+    about: "The error to aim for with an approximation in bounded memory. The error bound that was \
+            reached is reported too.",
 };
 
 pub const MULTIOUTPUT: &Parameter = &Parameter {

@@ -1,4 +1,4 @@
-//! Metrics of probabilities, logits and margins that each row adds to on its own.
+//! Metrics of probabilities, logits and margins that are sums of a loss for each row.
 
 use super::class_losses::{BRIER, HINGE, IN_TOP_K, LOG_LOSS};
 use super::parameters::{NORMALIZE, aliases};
@@ -19,7 +19,7 @@ const SKILL: Metric = Metric {
     ..Metric::SCORE
 };
 
-/// The mean of a loss that each row has.
+/// Returns the defaults for declaring the mean of a per-row loss.
 const fn mean_of(source: &'static [Source]) -> Metric {
     Metric {
         inputs: Inputs::Probabilities,
@@ -36,8 +36,9 @@ const fn mean_of(source: &'static [Source]) -> Metric {
 pub const METRICS: &[Metric] = &[
     Metric {
         name: "log_loss",
-        about: "The mean of -ln(probability of the true class), or with several labels of the \
-                loss of each. Probabilities are clipped at float64's epsilon; logits are not.",
+        about: "The mean of -ln(probability of the true class). For a multilabel truth, it is the \
+                mean loss of the labels. Probabilities are clipped at float64's epsilon; logits \
+                are not.",
         aliases: aliases!("cross_entropy"),
         parameters: &[NORMALIZE],
         takes_soft_labels: true,
@@ -56,14 +57,16 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "brier",
-        about: "The mean squared distance between the probabilities and the true class.",
+        about: "The Brier score: the mean squared distance between the predicted probabilities and \
+                the true class.",
         aliases: aliases!("brier_score_loss"),
         range: (0.0, 2.0),
         parameters: &[&Parameter {
             name: "scale_by_half",
             choice: Choice::Flag,
             default: Argument::word("auto"),
-            about: "Halve the sum over classes. By default only for two classes, as is customary.",
+            about: "Whether to halve the sum over classes. By default it is halved only for two \
+                    classes, as is customary.",
         }],
         takes_soft_labels: true,
         ..mean_of(&[|request| {
@@ -73,14 +76,16 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "d2_log_loss",
-        about: "The share of the log loss of the class shares that is explained. Undefined for one class.",
+        about: "The share of the log loss that is explained, compared with always predicting the \
+                class frequencies. Undefined if the truth has one class.",
         reads: &[LOG_LOSSES, Confusion::supports],
         formula: |r| explained(r, 1.0, |share| -share * share.ln()),
         ..SKILL
     },
     Metric {
         name: "d2_brier",
-        about: "The same for the Brier score.",
+        about: "The share of the Brier score that is explained, compared with always predicting \
+                the class frequencies. Undefined if the truth has one class.",
         reads: &[|request| brier(request, None), Confusion::supports],
         formula: |r| {
             explained(r, if r.classes.len() == 2 { 2.0 } else { 1.0 }, |share| {
@@ -91,13 +96,14 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "hinge_loss",
-        about: "The mean shortfall of the true class's margin from 1.",
+        about: "The mean hinge loss: how far the margin of the true class falls short of 1.",
         inputs: Inputs::Scores,
         ..mean_of(&[|request| Sums::of_classes(request, HINGE, None)])
     },
     Metric {
         name: "top_k_accuracy",
-        about: "The share of rows whose true class is among the k highest scores; of a tie, the last column ranks first.",
+        about: "The share of rows whose true class is among the k highest scores. In a tie, the \
+                last column ranks first.",
         inputs: Inputs::Scores,
         range: (0.0, 1.0),
         direction: Direction::Higher,
@@ -106,7 +112,7 @@ pub const METRICS: &[Metric] = &[
                 name: "k",
                 choice: Choice::Count(1 << 40),
                 default: Argument::Number(2.0),
-                about: "How many classes count.",
+                about: "How many of the highest-scoring classes count.",
             },
             NORMALIZE,
         ],
@@ -123,24 +129,25 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "classif.logloss",
-        about: "`log_loss` with probabilities clipped at 1e-15.",
+        about: "The log loss as in mlr3, with probabilities clipped at 1e-15.",
         ..mean_of(&[|request| Sums::of_classes(request, LOG_LOSS, Some(1e-15))])
     },
     Metric {
         name: "classif.bbrier",
-        about: "`brier` of two classes.",
+        about: "The Brier score of two classes, as in mlr3.",
         range: (0.0, 1.0),
         ..mean_of(&[|request| Ok(brier(request, Some(true))?.binary(true))])
     },
     Metric {
         name: "classif.mbrier",
-        about: "`brier` summed over the classes, however many.",
+        about: "The Brier score summed over the classes, as in mlr3. It is never halved, even for \
+                two classes.",
         range: (0.0, 2.0),
         ..mean_of(&[|request| brier(request, Some(false))])
     },
 ];
 
-/// The source of a loss for one class in each row, for soft labels or for a multilabel truth.
+/// Creates the state for a loss that accepts class labels, soft labels or a multilabel truth.
 fn loss_of_any_truth(
     request: &Request,
     plain: RowTerm,
@@ -163,7 +170,8 @@ fn brier(request: &Request, halved: Option<bool>) -> Result<Slot> {
     Sums::of_classes(request, BRIER, Some(brier_factor(request, halved)?))
 }
 
-/// One minus the mean loss, times `factor`, over the sum of `baseline(share)` over the classes.
+/// Returns `1 - factor * mean loss / baseline loss`, where the baseline loss is the sum of
+/// `baseline(share)` over the classes.
 fn explained(r: &Reading, factor: f64, baseline: fn(f64) -> f64) -> Result<Value> {
     let counts = r.state::<Confusion>(1).counts(r.classes.len());
     let shares: Vec<f64> =

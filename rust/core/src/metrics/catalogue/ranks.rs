@@ -4,7 +4,7 @@ use super::lists::{self, average_precision_of_list, roc_auc_of_list};
 use super::parameters::{MAX_ERROR, RANK_AVERAGE, aliases};
 use crate::Result;
 use crate::metrics::input::Kind;
-use crate::metrics::order::{Envelope, Piece, Swept};
+use crate::metrics::order::{Envelope, Segment, Swept};
 use crate::metrics::reading::{Reading, weighted_mean};
 use crate::metrics::states::{Binned, ClassPairs, Counts, Lists, Ranked, Request, Slot};
 use crate::metrics::{
@@ -25,23 +25,25 @@ pub(super) const SCORE_FIRST: &[Kind] = &[Kind::Score, Kind::Logits, Kind::Prob]
 const PROB_FIRST: &[Kind] = &[Kind::Logits, Kind::Prob, Kind::Score];
 const OVO: (&str, Argument) = ("multi_class", Argument::word("ovo"));
 const WEIGHTED: (&str, Argument) = ("average", Argument::word("weighted"));
-const PAIRWISE: Metric = Metric { parameters: &[], fold: Some(fold_roc_area), ..RANKED };
+const PAIRWISE: Metric = Metric { parameters: &[], reducer: Some(reduce_roc_area), ..RANKED };
 
 const ROC_PLACEMENT: &Placement = &Placement { per_score: place_in_pairs, is_over_pairs: true };
 
 pub(super) const AVERAGE_PRECISION: Metric = Metric {
     name: "average_precision",
-    about: "The mean precision at the rank of each positive, without interpolation. Undefined with no positives.",
+    about: "The average precision: the mean of the precision at the rank of each positive, without \
+            interpolation. Undefined if there are no positives.",
     parameters: &[RANK_AVERAGE, MAX_ERROR],
     reads: &[|request| match request.measure.word("average") {
         Some("samples") if !is_binary(request) => by_samples(request, average_precision_of_list),
         _ => Ok(Ranked::of(request, SCORE_FIRST)?.binary(is_binary(request))),
     }],
-    fold: Some(|piece, _, out| {
+    reducer: Some(|segment, _, out| {
         let precision = |tp: f64, fp: f64| tp / (tp + fp);
-        out.push(match piece.envelope {
-            // At worst each positive of a bin has a place of its own, behind the bin's negatives.
-            Envelope::Lower => piece.sum(move |tp, fp| {
+        out.push(match segment.envelope {
+            // In the worst case, each positive of a bin has its own rank behind the bin's
+            // negatives.
+            Envelope::Lower => segment.sum(move |tp, fp| {
                 (tp[1] - tp[0])
                     * if fp[1] > 0.0 {
                         precision(if fp[1] > fp[0] { tp[1] } else { tp[0] }, fp[1])
@@ -49,7 +51,7 @@ pub(super) const AVERAGE_PRECISION: Metric = Metric {
                         1.0
                     }
             }),
-            _ => piece.sum(move |tp, fp| (tp[1] - tp[0]) * precision(tp[1], fp[1])),
+            _ => segment.sum(move |tp, fp| (tp[1] - tp[0]) * precision(tp[1], fp[1])),
         });
     }),
     placement: Some(&Placement { per_score: place_by_precision, is_over_pairs: false }),
@@ -65,7 +67,7 @@ pub const METRICS: &[Metric] = &[
     Metric {
         name: "roc_auc",
         about: "The area under the ROC curve: the chance that a positive outranks a negative, with \
-                ties counting half. Undefined unless both occur.",
+                ties counting half. Undefined unless both positives and negatives occur.",
         aliases: &[
             Alias("roc_auc_ovr", &[]),
             Alias("roc_auc_ovr_weighted", &[WEIGHTED]),
@@ -80,7 +82,8 @@ pub const METRICS: &[Metric] = &[
                 name: "multi_class",
                 choice: Choice::Word(&["ovr", "ovo"]),
                 default: Argument::word("ovr"),
-                about: "With more than two classes: each against the rest, or each pair in the truth.",
+                about: "With more than two classes, whether to score each class against the rest, \
+                        or each pair of classes in the truth.",
             },
             &Parameter {
                 name: "max_fpr",
@@ -89,12 +92,13 @@ pub const METRICS: &[Metric] = &[
                     "a number above 0 and up to 1",
                 ),
                 default: Argument::None,
-                about: "Only the area up to this false positive rate, rescaled so that chance is 0.5.",
+                about: "The false positive rate up to which the area is taken. The partial area is \
+                        rescaled so that chance scores 0.5.",
             },
             MAX_ERROR,
         ],
         reads: &[roc_source],
-        fold: Some(fold_roc_area),
+        reducer: Some(reduce_roc_area),
         placement: Some(ROC_PLACEMENT),
         formula: |r| match r.state_if::<ClassPairs>(0) {
             Some(_) => {
@@ -110,12 +114,13 @@ pub const METRICS: &[Metric] = &[
     AVERAGE_PRECISION,
     Metric {
         name: "pr_auc",
-        about: "The area under the precision-recall curve when the counts move linearly between thresholds.",
+        about: "The area under the precision-recall curve, with the counts interpolated linearly \
+                between thresholds.",
         aliases: aliases!("classif.prauc"),
         parameters: &[],
         reads: &[|request| Ranked::binary(request, SCORE_FIRST)],
-        fold: Some(|piece, _, out| {
-            out.push(piece.sum(
+        reducer: Some(|segment, _, out| {
+            out.push(segment.sum(
                 #[inline(always)]
                 |tp, fp| interpolated_area(tp, fp),
             ))
@@ -129,7 +134,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "roc_auc_interval",
-        about: "The ROC AUC of two classes, then the ends of its DeLong interval.",
+        about: "The ROC AUC of two classes, and the lower and upper bound of its DeLong confidence \
+                interval.",
         direction: Direction::Neither,
         returns: "tuple[float, float, float]",
         parameters: &[
@@ -140,55 +146,58 @@ pub const METRICS: &[Metric] = &[
                     "a number between 0 and 1",
                 ),
                 default: Argument::Number(0.95),
-                about: "The level of the interval.",
+                about: "The confidence level of the interval.",
             },
             &Parameter {
                 name: "logit",
                 choice: Choice::Flag,
                 default: Argument::Flag(true),
-                about: "Build it on the log-odds scale, which suits values near 1.",
+                about: "Whether to build the interval on the log-odds scale, which suits values \
+                        near 1.",
             },
             &Parameter {
                 name: "frequency_weights",
                 choice: Choice::Flag,
                 default: Argument::Flag(false),
-                about: "Count weights as repeated rows, as TensorFlow does.",
+                about: "Whether to count weights as repeated rows, as TensorFlow does.",
             },
         ],
         reads: &[|request| {
             request.class_input(SCORE_FIRST).and_then(|_| Ranked::binary(request, SCORE_FIRST))
         }],
-        fold: Some(|piece, measure, out| match measure.flag("frequency_weights") {
-            Some(true) => {
-                ROC_PLACEMENT.fold(&Piece { is_weighted: false, members: None, ..*piece }, out)
-            }
-            _ => ROC_PLACEMENT.fold(piece, out),
+        reducer: Some(|segment, measure, out| match measure.flag("frequency_weights") {
+            Some(true) => ROC_PLACEMENT
+                .reduce(&Segment { is_weighted: false, members: None, ..*segment }, out),
+            _ => ROC_PLACEMENT.reduce(segment, out),
         }),
         formula: delong,
         ..RANKED
     },
     Metric {
         name: "binned_auc",
-        about: "TensorFlow's AUC over fixed thresholds. Scores within a bin tie, so prefer `max_error`.",
+        about: "The area under a curve at fixed thresholds, as in TensorFlow. Scores within a bin \
+                count as tied, so prefer `roc_auc` with `max_error`.",
         memory: Memory::Fixed,
         parameters: &[
             &Parameter {
                 name: "curve",
                 choice: Choice::Word(&["roc", "pr"]),
                 default: Argument::word("roc"),
-                about: "The ROC or the precision-recall curve.",
+                about: "Whether to use the ROC curve or the precision-recall curve.",
             },
             &Parameter {
                 name: "summation",
                 choice: Choice::Word(&["interpolation", "minoring", "majoring"]),
                 default: Argument::word("interpolation"),
-                about: "Within a bin, move the counts linearly, or take the lower or the higher end.",
+                about: "Whether to interpolate the counts linearly within a bin, or to take the \
+                        lower or the higher end.",
             },
             &Parameter {
                 name: "bins",
                 choice: Choice::Count(1_000_000),
                 default: Argument::Number(199.0),
-                about: "Equally wide bins of probability: one fewer than TensorFlow's `num_thresholds`.",
+                about: "The number of equally wide bins of probability, which is one fewer than \
+                        TensorFlow's `num_thresholds`.",
             },
             &Parameter {
                 name: "thresholds",
@@ -208,30 +217,33 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "classif.auc",
-        about: "`roc_auc` of two classes, from probabilities if there are any.",
+        about: "The ROC AUC of two classes, as in mlr3. It uses probabilities if there are any.",
         reads: &[|request| Ranked::binary(request, PROB_FIRST)],
-        fold: Some(fold_roc_area),
+        reducer: Some(reduce_roc_area),
         placement: Some(ROC_PLACEMENT),
         formula: |r| over_classes(r, |swept| roc_area(swept, r.measure)),
         ..RANKED
     },
     Metric {
         name: "classif.mauc_au1u",
-        about: "One-against-one ROC AUC. Undefined if any class is absent.",
+        about: "The one-against-one ROC AUC, averaged over the pairs of classes. Undefined if any \
+                class is absent.",
         reads: &[|request| pairs_source(request, PROB_FIRST, false)],
         formula: |r| Ok(over_pairs(r, true, |_| 1.0)),
         ..PAIRWISE
     },
     Metric {
         name: "classif.mauc_au1p",
-        about: "The same, weighted by the classes' shares.",
+        about: "The one-against-one ROC AUC, weighted by the class frequencies. Undefined if any \
+                class is absent.",
         reads: &[|request| pairs_source(request, PROB_FIRST, false)],
         formula: |r| Ok(over_pairs(r, true, |swept| swept.positives + swept.negatives)),
         ..PAIRWISE
     },
     Metric {
         name: "classif.mauc_mu",
-        about: "The mean over pairs of classes of the ROC AUC of the difference of their probabilities.",
+        about: "The ROC AUC of the difference between two classes' probabilities, averaged over \
+                the pairs of classes.",
         inputs: Inputs::Probabilities,
         reads: &[|request| pairs_source(request, &[Kind::Prob], true)],
         formula: |r| Ok(over_pairs(r, true, |_| 1.0)),
@@ -239,7 +251,7 @@ pub const METRICS: &[Metric] = &[
     },
 ];
 
-/// A value, or the rows that the ranking lacks.
+/// A value, or the kind of row ("positive" or "negative") that the ranking lacks.
 pub(super) type Defined<T> = std::result::Result<T, &'static str>;
 
 pub(super) fn positives(swept: &Swept) -> Defined<()> {
@@ -254,7 +266,8 @@ pub(super) fn or_undefined(r: &Reading, value: Defined<f64>) -> f64 {
     value.unwrap_or_else(|lacking| r.undefined(format!("the truth has no {lacking} rows")))
 }
 
-/// Of several kinds of prediction, ROC AUC reads the one that scikit-learn's scorers do.
+/// Creates the state for ROC AUC. Given several kinds of prediction, it reads the one that
+/// scikit-learn's scorers do.
 fn roc_source(request: &Request) -> Result<Slot> {
     let (measure, many) =
         (request.measure, request.widths.truth == 1 && request.widths.width(Kind::Score) > 2);
@@ -278,7 +291,7 @@ fn roc_source(request: &Request) -> Result<Slot> {
     Ranked::of(request, kinds)
 }
 
-/// Whether there are two classes, for which every average is the plain value.
+/// Returns whether there are two classes, in which case `average` makes no difference.
 fn is_binary(request: &Request) -> bool {
     request.widths.truth == 1 && request.first_of(SCORE_FIRST).is_ok_and(|input| input.1 <= 2)
 }
@@ -300,14 +313,14 @@ fn by_samples(request: &Request, ratio: lists::Ratio) -> Result<Slot> {
     Lists::of(request, ratio, None)
 }
 
-/// Twice the area, with each axis scaled by a power of two.
-fn fold_roc_area(piece: &Piece, measure: &Measure, out: &mut Vec<f64>) {
-    let (up, across) = (unit_scale(piece.positives), unit_scale(piece.negatives));
-    let limit = measure.number("max_fpr").map_or(f64::INFINITY, |rate| rate * piece.negatives);
-    if piece.fp[piece.len()] <= limit {
-        out.push(piece.sum(move |tp, fp| ((fp[1] - fp[0]) * across) * (tp[0] * up + tp[1] * up)));
-    } else if piece.fp[0] < limit {
-        out.push(piece.sum(move |tp, fp| {
+/// Appends twice the area under the segment, with each axis scaled by a power of two.
+fn reduce_roc_area(segment: &Segment, measure: &Measure, out: &mut Vec<f64>) {
+    let (up, across) = (unit_scale(segment.positives), unit_scale(segment.negatives));
+    let limit = measure.number("max_fpr").map_or(f64::INFINITY, |rate| rate * segment.negatives);
+    if segment.fp[segment.len()] <= limit {
+        out.push(segment.sum(move |tp, fp| ((fp[1] - fp[0]) * across) * (tp[0] * up + tp[1] * up)));
+    } else if segment.fp[0] < limit {
+        out.push(segment.sum(move |tp, fp| {
             let width = smaller(fp[1], limit) - smaller(fp[0], limit);
             let risen = (tp[1] - tp[0]) * (width / (fp[1] - fp[0]));
             if width > 0.0 { (width * across) * (2.0 * tp[0] * up + risen * up) } else { 0.0 }
@@ -315,9 +328,10 @@ fn fold_roc_area(piece: &Piece, measure: &Measure, out: &mut Vec<f64>) {
     }
 }
 
-/// The share of the other class that a row is rightly ordered against, with ties counting half.
-fn place_in_pairs(piece: &Piece, [of_negatives, of_positives]: [&mut [f64]; 2]) -> [f64; 2] {
-    let Piece { tp, fp, positives, negatives, .. } = *piece;
+/// Writes the placements for ROC AUC: the share of the other class that a row is correctly ordered
+/// against, with ties counting half.
+fn place_in_pairs(segment: &Segment, [of_negatives, of_positives]: [&mut [f64]; 2]) -> [f64; 2] {
+    let Segment { tp, fp, positives, negatives, .. } = *segment;
     let (up, across) = (0.5 / positives, 0.5 / negatives);
     vectorized!({
         simd::map2(tp, &tp[1..], of_negatives, move |before, after| (before + after) * up);
@@ -328,10 +342,14 @@ fn place_in_pairs(piece: &Piece, [of_negatives, of_positives]: [&mut [f64]; 2]) 
     [0.0; 2]
 }
 
-/// A row changes the precision of each positive at or below it, and a positive adds its own.
-fn place_by_precision(piece: &Piece, [of_negatives, of_positives]: [&mut [f64]; 2]) -> [f64; 2] {
-    let (tp, fp) = (piece.tp, &piece.fp[1..]);
-    // First the new positives' share of all rows so far, and the precision.
+/// Writes the placements for average precision. A row changes the precision of each positive at or
+/// below it, and a positive row also adds its own precision.
+fn place_by_precision(
+    segment: &Segment,
+    [of_negatives, of_positives]: [&mut [f64]; 2],
+) -> [f64; 2] {
+    let (tp, fp) = (segment.tp, &segment.fp[1..]);
+    // The two outputs first hold the new positives' share of all rows so far, and the precision.
     vectorized!({
         simd::map2(&tp[1..], fp, of_positives, |tp, fp| 1.0 / (tp + fp));
         let scores = of_negatives.iter_mut().zip(&mut *of_positives).zip(tp.iter().zip(&tp[1..]));
@@ -358,7 +376,7 @@ fn roc_area(swept: &Swept, measure: &Measure) -> Defined<f64> {
     Ok(measure.number("max_fpr").map_or(area, rescaled).min(1.0))
 }
 
-/// The integral of precision over the true positives of one straight stretch.
+/// Returns the integral of precision over the true positives, between two neighbouring points.
 #[inline(always)]
 fn interpolated_area(tp: [f64; 2], fp: [f64; 2]) -> f64 {
     let (before, gained) = (tp[0] + fp[0], (tp[1] - tp[0]) + (fp[1] - fp[0]));
@@ -367,18 +385,14 @@ fn interpolated_area(tp: [f64; 2], fp: [f64; 2]) -> f64 {
     if gained > 0.0 { slope * ((tp[1] - tp[0]) + curved) } else { 0.0 }
 }
 
-/// The value of the only ranking, or those of each class or row under the measure's `average`.
+/// Returns the value of the only ranking, or combines those of the classes or rows as `average`
+/// asks.
 fn over_classes(r: &Reading, value: impl Fn(&Swept) -> Defined<f64>) -> Result<Value> {
     if let Some(lists) = r.state_if::<Lists>(0) {
         let totals = lists.totals(r.measure);
         let [total, weight] = totals.values.map(Sum::value);
-        return Ok(r
-            .ratio(
-                total,
-                if totals.skipped > 0 { 0.0 } else { weight },
-                "some rows lack positive or negative labels",
-            )
-            .into());
+        let weight = if totals.skipped > 0 { 0.0 } else { weight };
+        return Ok(r.ratio(total, weight, "some rows lack positive or negative labels").into());
     }
     if let [only] = &r.swept[..] {
         return Ok(or_undefined(r, value(only)).into());
@@ -404,7 +418,8 @@ fn over_classes(r: &Reading, value: impl Fn(&Swept) -> Defined<f64>) -> Result<V
     })
 }
 
-/// The mean area over pairs of classes: all of them if `strict`, or else those in the truth.
+/// Returns the mean area over the pairs of classes in the truth. If `strict`, an absent class makes
+/// it undefined.
 fn over_pairs(r: &Reading, strict: bool, weight: impl Fn(&Swept) -> f64) -> Value {
     let areas =
         r.swept.iter().filter_map(|swept| Some((roc_area(swept, r.measure).ok()?, weight(swept))));

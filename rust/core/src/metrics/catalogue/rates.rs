@@ -18,7 +18,7 @@ const RATE: Metric = Metric {
 const ERROR_RATE: Metric = Metric { direction: Direction::Lower, ..RATE };
 const COUNT: Metric = Metric { range: (0.0, f64::INFINITY), ..RATE };
 const ERROR_COUNT: Metric = Metric { direction: Direction::Lower, ..COUNT };
-/// Of the positive class among two.
+/// The defaults for declaring a ratio that needs two classes of which one is positive.
 const RATIO: Metric = Metric {
     range: (0.0, f64::INFINITY),
     parameters: &[THRESHOLD],
@@ -46,7 +46,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "recall",
-        about: "The share of the rows of a class that are predicted as it.",
+        about: "The share of the rows of a class that are predicted as that class. Also called \
+                sensitivity or the true positive rate.",
         aliases: averaged_aliases!(
             "recall",
             "sensitivity",
@@ -59,21 +60,22 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "f1",
-        about: "The harmonic mean of precision and recall.",
+        about: "The F1 score: the harmonic mean of precision and recall.",
         aliases: averaged_aliases!("f1"),
         formula: |r| Ratio(&|c| f_score(c, 1.0), UNSEEN).read(r),
         ..RATE
     },
     Metric {
         name: "fbeta",
-        about: "The weighted harmonic mean of precision and recall.",
+        about: "The F-beta score: the weighted harmonic mean of precision and recall.",
         parameters: &[BETA, AVERAGE, LABELS, ZERO_DIVISION, THRESHOLD, THRESHOLDS],
         formula: |r| Ratio(&|c| f_score(c, r.measure.value("beta")), UNSEEN).read(r),
         ..RATE
     },
     Metric {
         name: "jaccard",
-        about: "The intersection of a class's true and predicted rows over their union.",
+        about: "The Jaccard index: the intersection of a class's true and predicted rows, divided \
+                by their union.",
         aliases: averaged_aliases!("jaccard"),
         formula: |r| JACCARD.read(r),
         ..RATE
@@ -88,70 +90,77 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "specificity",
-        about: "The share of the rows of other classes that are not predicted as the class.",
+        about: "The share of the rows of other classes that are not predicted as the class. Also \
+                called the true negative rate.",
         aliases: aliases!("classif.specificity", "classif.tnr"),
         formula: |r| Ratio(&|c| (c.tn, c.negatives()), ALL_TRUE).read(r),
         ..RATE
     },
     Metric {
         name: "npv",
-        about: "The share of the rows not predicted as a class that do not belong to it.",
+        about: "The negative predictive value: the share of the rows not predicted as a class that \
+                do not belong to it.",
         aliases: aliases!("negative_predictive_value", "classif.npv"),
         formula: |r| Ratio(&|c| (c.tn, c.rejected()), ALL_PREDICTED).read(r),
         ..RATE
     },
     Metric {
         name: "false_positive_rate",
-        about: "One minus specificity.",
+        about: "The share of the rows of other classes that are predicted as the class: one minus \
+                specificity.",
         aliases: aliases!("fpr", "classif.fpr"),
         formula: |r| Ratio(&|c| (c.fp, c.negatives()), ALL_TRUE).read(r),
         ..ERROR_RATE
     },
     Metric {
         name: "false_negative_rate",
-        about: "One minus recall.",
+        about: "The share of the rows of a class that are predicted as another class: one minus \
+                recall.",
         aliases: aliases!("fnr", "classif.fnr"),
         formula: |r| Ratio(&|c| (c.fn_, c.actual()), ABSENT).read(r),
         ..ERROR_RATE
     },
     Metric {
         name: "false_discovery_rate",
-        about: "One minus precision.",
+        about: "The share of the rows predicted as a class that do not belong to it: one minus \
+                precision.",
         aliases: aliases!("classif.fdr"),
         formula: |r| Ratio(&|c| (c.fp, c.predicted()), UNPREDICTED).read(r),
         ..ERROR_RATE
     },
     Metric {
         name: "false_omission_rate",
-        about: "One minus the negative predictive value.",
+        about: "The share of the rows not predicted as a class that belong to it: one minus the \
+                negative predictive value.",
         aliases: aliases!("classif.fomr"),
         formula: |r| Ratio(&|c| (c.fn_, c.rejected()), ALL_PREDICTED).read(r),
         ..ERROR_RATE
     },
     Metric {
         name: "true_positives",
-        about: "The weight of the rows rightly predicted as a class.",
+        about: "The number, or total weight, of the rows correctly predicted as a class.",
         aliases: aliases!("classif.tp"),
         formula: |r| Ratio(&|c| (c.tp, 1.0), "").read(r),
         ..COUNT
     },
     Metric {
         name: "true_negatives",
-        about: "The weight of the rows rightly not predicted as a class.",
+        about: "The number, or total weight, of the rows correctly not predicted as a class.",
         aliases: aliases!("classif.tn"),
         formula: |r| Ratio(&|c| (c.tn, 1.0), "").read(r),
         ..COUNT
     },
     Metric {
         name: "false_positives",
-        about: "The weight of the rows wrongly predicted as a class.",
+        about: "The number, or total weight, of the rows incorrectly predicted as a class.",
         aliases: aliases!("classif.fp"),
         formula: |r| Ratio(&|c| (c.fp, 1.0), "").read(r),
         ..ERROR_COUNT
     },
     Metric {
         name: "false_negatives",
-        about: "The weight of the rows of a class that are predicted as another.",
+        about: "The number, or total weight, of the rows of a class that are predicted as another \
+                class.",
         aliases: aliases!("classif.fn"),
         formula: |r| Ratio(&|c| (c.fn_, 1.0), "").read(r),
         ..ERROR_COUNT
@@ -166,7 +175,8 @@ pub const METRICS: &[Metric] = &[
                 name: "adjusted",
                 choice: Choice::Flag,
                 default: Argument::Flag(false),
-                about: "Rescale so that chance scores 0. Only then can it be negative.",
+                about: "Whether to rescale so that chance scores 0. Only then can the result be \
+                        negative.",
             },
             THRESHOLD,
         ],
@@ -186,13 +196,13 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "positive_likelihood_ratio",
-        about: "Recall over the false positive rate.",
+        about: "Recall divided by the false positive rate.",
         formula: |r| Ok(likelihood_ratio(r, |c| (c.tp, c.fp))?.into()),
         ..RATIO
     },
     Metric {
         name: "negative_likelihood_ratio",
-        about: "The false negative rate over specificity.",
+        about: "The false negative rate divided by specificity.",
         direction: Direction::Lower,
         formula: |r| Ok(likelihood_ratio(r, |c| (c.fn_, c.tn))?.into()),
         ..RATIO
@@ -211,7 +221,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "diagnostic_odds_ratio",
-        about: "The odds of a positive prediction among positives over those among negatives.",
+        about: "The odds of a positive prediction for a positive row, divided by those for a \
+                negative row.",
         aliases: aliases!("classif.dor"),
         formula: |r| {
             let c = positive_counts(r)?;
@@ -225,16 +236,17 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "classif.fbeta",
-        about: "`fbeta`, but undefined if precision or recall is.",
+        about: "The F-beta score as in mlr3. Unlike `fbeta`, it is undefined if precision or \
+                recall is undefined.",
         range: (0.0, 1.0),
         parameters: &[BETA, THRESHOLD],
         formula: |r| {
             let (c, reason) =
                 (positive_counts(r)?, "the positive class is not in the truth or never predicted");
-            let (above, below) = f_score(&c, r.measure.value("beta"));
+            let (numerator, denominator) = f_score(&c, r.measure.value("beta"));
             Ok(r.ratio(
-                above,
-                if c.actual().min(c.predicted()) > 0.0 { below } else { 0.0 },
+                numerator,
+                if c.actual().min(c.predicted()) > 0.0 { denominator } else { 0.0 },
                 reason,
             )
             .into())
@@ -243,7 +255,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "precision_recall_fscore_support",
-        about: "Precision, recall, F-beta and the weight of each class, which is None under an average.",
+        about: "The precision, recall, F-beta score and support (total weight) of each class. With \
+                an average, the support is None.",
         direction: Direction::Neither,
         range: (0.0, f64::INFINITY),
         returns: "tuple[Any, Any, Any, Any]",
@@ -267,7 +280,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "classification_report",
-        about: "Precision, recall, F1 and support by class and on average: a dict that prints as a table.",
+        about: "The precision, recall, F1 score and support of each class and on average, as a \
+                dict that prints as a table.",
         direction: Direction::Neither,
         range: (0.0, f64::INFINITY),
         returns: "Report",
@@ -275,7 +289,7 @@ pub const METRICS: &[Metric] = &[
             LABELS,
             &Parameter {
                 name: "target_names",
-                about: "A name for each class, in their order.",
+                about: "A name for each class, in the order of the classes.",
                 default: Argument::None,
                 ..*LABELS
             },
@@ -287,12 +301,13 @@ pub const METRICS: &[Metric] = &[
     },
 ];
 
+/// Returns the numerator and the denominator of the F-beta score.
 pub(super) fn f_score(c: &Counts, beta: f64) -> (f64, f64) {
     let (of_recall, of_precision) = if beta.is_finite() { (beta * beta, 1.0) } else { (1.0, 0.0) };
     ((of_recall + of_precision) * c.tp, of_recall * c.actual() + of_precision * c.predicted())
 }
 
-/// How much likelier a prediction is for a positive than for a negative.
+/// Returns how many times likelier a prediction is for a positive row than for a negative one.
 fn likelihood_ratio(r: &Reading, prediction: fn(&Counts) -> (f64, f64)) -> Result<f64> {
     let c = positive_counts(r)?;
     let (of_positives, of_negatives) = prediction(&c);

@@ -9,24 +9,24 @@ use crate::metrics::states::{
 };
 use crate::metrics::{Argument, Choice, Direction, Inputs, Metric, Parameter, Pooling, Value};
 use crate::numeric::elementary::{larger, ln_1p};
-use crate::numeric::simd::{room, vectorized};
+use crate::numeric::simd::{sized_slice, vectorized};
 
 pub(super) const ERROR: Metric =
     Metric { inputs: Inputs::Values, parameters: &[MULTIOUTPUT], ..Metric::LOSS };
 const SIGNED: Metric =
     Metric { range: (f64::NEG_INFINITY, f64::INFINITY), direction: Direction::Neither, ..ERROR };
 const SUMMARY: Metric = Metric { inputs: Inputs::Truth, ..SIGNED };
-/// mlr3 takes any magnitude below this for zero.
+/// mlr3 treats any magnitude below this as zero.
 const NEAR_ZERO: f64 = 1.0 / (1 << 26) as f64;
 const ZERO_TRUTH: &str = "a true value is zero";
 const BELOW_LOG: &str = "a value is -1 or less";
 
-/// The source of the sums of a term that has no parameter.
+/// Builds the [`Source`] for the sums of a term that has no parameter.
 macro_rules! sums {
     ($($term:tt)*) => { |request| Sums::of_values(request, value_term!($($term)*), None) };
 }
 
-/// The mean of a loss that each row has.
+/// Returns the defaults for declaring the mean of a per-row loss.
 const fn mean_of(source: &'static [Source]) -> Metric {
     Metric { reads: source, row_loss: Some(source[0]), ..ERROR }
 }
@@ -41,7 +41,7 @@ pub(super) const PINBALL: Source = |request| {
     Sums::of_values(request, term, request.measure.number("alpha").or(Some(0.5)))
 };
 const LOG_ERROR: Source = sums!("squared_log_error", |truth, response| {
-    // One logarithm, of the ratio.
+    // The logarithm of the ratio needs one logarithm instead of two.
     let gap = ln_1p(
         (larger(truth, response) - if truth > response { response } else { truth })
             / (1.0 + if truth > response { response } else { truth }),
@@ -107,7 +107,8 @@ pub const METRICS: &[Metric] = &[
         parameters: &[&Parameter {
             choice: Choice::Numbers(&["largest", "uniform_average", "raw_values"]),
             default: Argument::word("largest"),
-            about: "How several outputs are combined: their largest, their mean, an array, or a list of weights.",
+            about: "How several outputs are combined: their maximum, their mean, an array, or a \
+                    list of weights.",
             ..*MULTIOUTPUT
         }],
         reads: &[Largest::error],
@@ -133,22 +134,25 @@ pub const METRICS: &[Metric] = &[
     Metric {
         name: "rmsle",
         pooling: Pooling::Root,
-        about: "The square root of `msle`.",
+        about: "The root mean squared logarithmic error: the square root of `msle`.",
         aliases: aliases!("root_mean_squared_log_error"),
         formula: root_mean,
         ..mean_of(&[CHECKED_LOG_ERROR])
     },
     Metric {
         name: "mape",
-        about: "The mean of the absolute error over the absolute truth, as a fraction. As in \
-                scikit-learn, the divisor is at least float64's epsilon.",
+        about: "The mean absolute percentage error, as a fraction: each absolute error is divided \
+                by the absolute truth. As in scikit-learn, the divisor is at least float64's \
+                epsilon.",
         aliases: aliases!("mean_absolute_percentage_error"),
         ..mean_of(&[sums!("relative_error", |truth, response| (response - truth).abs()
             / larger(truth.abs(), f64::EPSILON))])
     },
     Metric {
         name: "smape",
-        about: "The mean of the absolute error over the mean magnitude of truth and prediction. Undefined if both are zero.",
+        about: "The symmetric mean absolute percentage error, as a fraction: each absolute error \
+                is divided by the mean magnitude of the truth and the prediction. Undefined if \
+                both are zero in any row.",
         range: (0.0, 2.0),
         formula: |r| means_unless(r, "a true value and its prediction are both zero"),
         ..mean_of(&[sums!("symmetric_error", |truth, response| 2.0 * (response - truth).abs()
@@ -156,14 +160,14 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "bias",
-        about: "The mean of the prediction less the truth.",
+        about: "The mean of the prediction minus the truth.",
         aliases: aliases!("regr.bias"),
         reads: &[sums!("error", |truth, response| response - truth)],
         ..SIGNED
     },
     Metric {
         name: "mean_pinball_loss",
-        about: "The mean loss of a predicted quantile.",
+        about: "The mean pinball loss of a predicted quantile.",
         aliases: aliases!("pinball", "regr.pinball"),
         parameters: &[ALPHA, MULTIOUTPUT],
         ..mean_of(&[PINBALL])
@@ -176,17 +180,18 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "mean_poisson_deviance",
-        about: "The Tweedie deviance of power 1.",
+        about: "The mean Poisson deviance, which is the Tweedie deviance of power 1.",
         ..mean_of(&[|request| deviance(request, 1.0)])
     },
     Metric {
         name: "mean_gamma_deviance",
-        about: "The Tweedie deviance of power 2.",
+        about: "The mean gamma deviance, which is the Tweedie deviance of power 2.",
         ..mean_of(&[|request| deviance(request, 2.0)])
     },
     Metric {
         name: "cosine_distance",
-        about: "The mean of one minus the cosine between each row of the truth and of the prediction. Undefined for a row of zeros.",
+        about: "The mean of one minus the cosine similarity between each row of the truth and of \
+                the prediction. Undefined if a row is all zeros.",
         aliases: aliases!("mean_cosine_distance"),
         range: (0.0, 2.0),
         parameters: &[],
@@ -208,7 +213,7 @@ pub const METRICS: &[Metric] = &[
                 name: "limit",
                 choice: Choice::Number(|limit| !limit.is_nan(), "a number"),
                 default: Argument::Required,
-                about: "Values equal to it are not below it.",
+                about: "The limit. Values equal to it do not count as below it.",
             },
             MULTIOUTPUT,
         ],
@@ -233,7 +238,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "regr.msle",
-        about: "`msle`, but undefined for a value of -1 or less.",
+        about: "The mean squared logarithmic error as in mlr3. Where `msle` raises an error for a \
+                value of -1 or less, this is undefined.",
         formula: |r| means_unless(r, BELOW_LOG),
         ..mean_of(&[LOG_ERROR])
     },
@@ -246,7 +252,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "regr.mape",
-        about: "`mape`, but undefined if a true value is within 1.5e-8 of zero.",
+        about: "The mean absolute percentage error as in mlr3. Unlike `mape`, it is undefined if a \
+                true value is within 1.5e-8 of zero.",
         formula: |r| means_unless(r, ZERO_TRUTH),
         row_loss: Some(
             sums!("error_over_truth", |truth, response| ((response - truth) / truth).abs())
@@ -256,7 +263,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "regr.smape",
-        about: "`smape`, with that same meaning of zero.",
+        about: "The symmetric mean absolute percentage error as in mlr3. It is undefined if the \
+                magnitudes of a true value and its prediction sum to less than 1.5e-8.",
         range: (0.0, 2.0),
         formula: |r| means_unless(r, "a true value and its prediction are both zero"),
         ..mean_of(&[sums!("guarded_symmetric_error", |truth, response| 2.0
@@ -265,7 +273,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "regr.pbias",
-        about: "The mean of the prediction less the truth, over the absolute truth. Undefined as `regr.mape` is.",
+        about: "The mean relative bias: the prediction minus the truth, divided by the absolute \
+                truth. Undefined if a true value is within 1.5e-8 of zero.",
         reads: &[
             sums!("relative_bias", |truth, response| (response - truth) / unless_zero(truth.abs()))
         ],
@@ -277,7 +286,7 @@ pub const METRICS: &[Metric] = &[
 const COSINE: RowTerm =
     RowTerm::new("cosine_distance", &[Kind::Response], |block, kind, _, out, scratch| {
         let [truths, responses, ..] =
-            scratch.floats.each_mut().map(|buffer| room(buffer, block.rows));
+            scratch.floats.each_mut().map(|buffer| sized_slice(buffer, block.rows));
         [&mut *out, truths, responses].into_iter().for_each(|sums| sums.fill(0.0));
         vectorized!({
             for column in 0..block.truth.columns {
@@ -319,7 +328,8 @@ fn total(r: &Reading) -> Result<Value> {
     r.over_outputs(r.state::<Sums>(0).totals().collect())
 }
 
-/// The means of a term that is NaN where `reason` holds.
+/// Returns the mean of a term, or marks it as undefined for `reason` if the term was NaN in any
+/// row.
 fn means_unless(r: &Reading, reason: &str) -> Result<Value> {
     r.over_outputs(
         r.means(0)

@@ -1,4 +1,4 @@
-//! Errors of predicted numbers against those of a constant, and quantiles of the errors.
+//! Errors of predicted numbers relative to a constant prediction, and quantiles of the errors.
 
 use super::parameters::{ALPHA, MAX_ERROR, MULTIOUTPUT, SHARE, aliases};
 use super::regression::{
@@ -36,21 +36,24 @@ const CONSTANT: &str = "the truth is constant";
 pub const METRICS: &[Metric] = &[
     Metric {
         name: "r2",
-        about: "The share of the truth's variance that is explained. Undefined for a constant truth.",
+        about: "The coefficient of determination: the share of the truth's variance that is \
+                explained. Undefined for a constant truth.",
         reads: &[SQUARED_ERROR, Moments::of_truth],
         formula: |r| explained(r, totals(r), r.state::<Moments>(1).spreads()),
         ..VARIANCE_SKILL
     },
     Metric {
         name: "explained_variance",
-        about: "`r2` without the bias of the predictions.",
+        about: "The share of the truth's variance that is explained. Unlike `r2`, it ignores a \
+                constant bias in the predictions.",
         reads: &[Moments::of_errors, Moments::of_truth],
         formula: |r| explained(r, r.state::<Moments>(0).spreads(), r.state::<Moments>(1).spreads()),
         ..VARIANCE_SKILL
     },
     Metric {
         name: "d2_tweedie",
-        about: "The share of the Tweedie deviance from the mean that is explained.",
+        about: "The share of the Tweedie deviance that is explained, compared with always \
+                predicting the mean.",
         parameters: &[POWER],
         reads: &[
             |request| deviance(request, request.measure.value("power")),
@@ -66,14 +69,16 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "d2_pinball",
-        about: "The share of the pinball loss of the best constant that is explained.",
+        about: "The share of the pinball loss that is explained, compared with the best constant \
+                prediction.",
         parameters: &[ALPHA, MULTIOUTPUT],
         formula: |r| explained(r, totals(r), constant_losses(r, r.measure.value("alpha"), middle)),
         ..QUANTILE_SKILL
     },
     Metric {
         name: "d2_absolute_error",
-        about: "The share of the absolute error of the median that is explained.",
+        about: "The share of the absolute error that is explained, compared with always predicting \
+                the median.",
         formula: |r| explained(r, totals(r), constant_losses(r, 0.5, middle)),
         ..QUANTILE_SKILL
     },
@@ -88,13 +93,15 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "absolute_error_quantile",
-        about: "The error that a share of the rows do not exceed; midway between two errors where that is exact.",
+        about: "A quantile of the absolute errors: the error that a share `q` of the rows do not \
+                exceed. If the share falls exactly between two errors, the result is midway \
+                between them.",
         parameters: &[
             &Parameter {
                 name: "q",
                 choice: SHARE,
                 default: Argument::Required,
-                about: "The share of the rows.",
+                about: "The quantile, as a share of the rows.",
             },
             MULTIOUTPUT,
             MAX_ERROR,
@@ -112,7 +119,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "regr.rsq",
-        about: "`r2`, but minus infinity for a constant truth that is mispredicted, with the warning.",
+        about: "The coefficient of determination as in mlr3. Unlike `r2`, it is minus infinity for \
+                a constant truth that is mispredicted, and still warns.",
         parameters: &[&Parameter {
             name: "center",
             choice: Choice::Number(f64::is_finite, "a finite number"),
@@ -134,7 +142,9 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "regr.rqr",
-        about: "`d2_pinball` against the linearly interpolated quantile, with the edge cases of `regr.rsq`.",
+        about: "The share of the pinball loss that is explained, as in mlr3. Unlike `d2_pinball`, \
+                it compares with the linearly interpolated quantile, and treats a constant truth \
+                as `regr.rsq` does.",
         parameters: &[ALPHA],
         formula: |r| {
             let interpolated = |values: &Ranking, weight: f64, alpha: f64| {
@@ -148,7 +158,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "regr.rse",
-        about: "The squared error over that of the truth's mean.",
+        about: "The relative squared error: the squared error divided by that of always predicting \
+                the truth's mean.",
         reads: &[SQUARED_ERROR, Moments::of_truth],
         formula: |r| r.over_outputs(relative(r, totals(r), r.state::<Moments>(1).spreads())),
         ..ERROR
@@ -169,7 +180,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "regr.rae",
-        about: "The absolute error over that of the truth's mean.",
+        about: "The relative absolute error: the absolute error divided by that of always \
+                predicting the truth's mean.",
         memory: Memory::Rows,
         reads: &[ABSOLUTE_ERROR, TRUE_VALUES, Moments::of_truth],
         formula: |r| {
@@ -229,7 +241,7 @@ fn middle(values: &Ranking, weight: f64, alpha: f64) -> f64 {
     low.midpoint(high)
 }
 
-/// For each output, the pinball loss of always predicting `quantile(values, weight, alpha)`.
+/// Returns each output's pinball loss of always predicting `quantile(values, weight, alpha)`.
 fn constant_losses(
     r: &Reading,
     alpha: f64,

@@ -1,18 +1,19 @@
-//! Losses against a truth of shares: soft labels, or a column for each label of a multilabel truth.
+//! Losses for a truth that is a matrix: soft labels, or a column for each label of a multilabel
+//! truth.
 
 use crate::metrics::input::{Block, Kind, MASKED, Scratch};
 use crate::metrics::states::RowTerm;
 use crate::numeric::elementary::{exp, larger, ln, sigmoid, smaller, softplus};
-use crate::numeric::simd::{room, vectorized};
+use crate::numeric::simd::{sized_slice, vectorized};
 
 const KINDS: &[Kind] = &[Kind::Logits, Kind::Prob];
 
-/// The terms of one loss. Their parameter is that of its term for one class in each row.
+/// The two variants of one loss. Both take the same parameter as the loss for class labels.
 #[derive(Clone, Copy)]
 pub struct SoftLoss {
-    /// For shares that sum to one.
+    /// The loss for soft labels, whose shares sum to one.
     pub of_shares: RowTerm,
-    /// For a multilabel truth: the sum over its labels.
+    /// The loss for a multilabel truth, summed over its labels.
     pub of_labels: RowTerm,
 }
 
@@ -70,13 +71,14 @@ fn clip(p: f64, epsilon: f64) -> f64 {
     smaller(larger(p, epsilon), 1.0 - epsilon)
 }
 
-/// A share of zero adds nothing, even of an infinite loss.
+/// Returns `share * loss`, which is zero for a share of zero even if the loss is infinite.
 #[inline(always)]
 fn scaled(share: f64, loss: f64) -> f64 {
     if share > 0.0 { share * loss } else { 0.0 }
 }
 
-/// Of two classes, where the positive one has the share `y` and the prediction `x`.
+/// Returns the binary cross-entropy, where the positive class has the share `y` and the prediction
+/// `x`.
 #[inline(always)]
 fn cross_entropy(y: f64, x: f64, kind: Kind, epsilon: f64) -> f64 {
     match kind {
@@ -88,13 +90,13 @@ fn cross_entropy(y: f64, x: f64, kind: Kind, epsilon: f64) -> f64 {
     }
 }
 
-/// As [`cross_entropy`], summed over both classes.
+/// Returns the squared distance summed over both classes. `y` and `x` are as in [`cross_entropy`].
 #[inline(always)]
 fn squared_distance(y: f64, x: f64, kind: Kind) -> f64 {
     2.0 * (if kind == Kind::Prob { x } else { sigmoid(x) } - y).powi(2)
 }
 
-/// For one column of predictions: `loss(share of the positive class, prediction)`.
+/// Writes `loss(share of the positive class, prediction)` for a single column of predictions.
 fn of_positive(block: &Block, kind: Kind, out: &mut [f64], loss: impl Fn(f64, f64) -> f64) {
     let shares = block.truth.column((block.focus as usize).min(block.truth.columns - 1));
     for ((out, &share), &x) in out.iter_mut().zip(shares).zip(block.grid(kind).values) {
@@ -112,9 +114,9 @@ fn over_classes(
     term: impl Fn(f64, f64) -> f64,
 ) {
     let (grid, [first, second, buffer, _]) = (block.grid(kind), &mut scratch.floats);
-    let (maxima, excess) = (room(first, block.rows), room(second, block.rows));
+    let (maxima, excess) = (sized_slice(first, block.rows), sized_slice(second, block.rows));
     if kind == Kind::Logits {
-        grid.log_softmax_parts(maxima, excess, room(buffer, block.rows));
+        grid.log_softmax_parts(maxima, excess, sized_slice(buffer, block.rows));
     } else {
         maxima.fill(0.0);
         excess.fill(0.0);

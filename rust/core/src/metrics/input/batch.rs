@@ -25,13 +25,13 @@ impl Kind {
     /// All kinds, in the order of [`Batch::predictions`].
     pub const ALL: [Self; 4] = [Self::Response, Self::Prob, Self::Logits, Self::Score];
 
-    /// Its keyword in Python.
+    /// Returns the keyword in Python.
     pub fn name(self) -> &'static str {
         ["response", "prob", "logits", "score"][self as usize]
     }
 }
 
-/// Rows to add to an accumulator. They pair by position.
+/// Rows to add to an accumulator. The columns are matched by position.
 #[derive(Debug, Clone, Copy)]
 pub struct Batch<'a> {
     /// The truth.
@@ -47,17 +47,17 @@ pub struct Batch<'a> {
     pub weights: Option<Column<'a>>,
     /// The query that each row answers.
     pub query: Option<Column<'a>>,
-    /// The unit that each row is resampled with, or its slice, as a number below 2^31.
+    /// Each row's resampling unit or slice, as a number below 2^31.
     pub keys: Option<Column<'a>>,
 }
 
 impl<'a> Batch<'a> {
-    /// The number of rows.
+    /// Returns the number of rows.
     pub fn rows(&self) -> usize {
         self.truth.array.rows()
     }
 
-    /// The first row and every `step`th after it.
+    /// Returns a view of the first row and every `step`th row after it.
     pub(crate) fn every(&self, step: usize) -> Self {
         let thinned = |column: Column<'a>| Column { array: column.array.every(step), ..column };
         Self {
@@ -71,12 +71,13 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// The number of values in the widest argument.
+    /// Returns the number of values in the widest argument.
     pub fn cells(&self) -> usize {
         let widths = self.predictions.iter().flatten().map(|column| column.array.columns());
         self.rows().saturating_mul(widths.fold(self.truth.array.columns(), usize::max))
     }
 
+    /// Returns the number of columns of each argument. Fails if the shapes do not fit together.
     pub(crate) fn widths(&self) -> Result<Widths> {
         let narrow = || self.weights.iter().chain(&self.query).chain(&self.keys);
         let wide = self.predictions.iter().flatten().chain(&self.shares);
@@ -120,7 +121,7 @@ pub(crate) struct Widths {
     #[serde(default)]
     pub shares: Option<usize>,
     pub predictions: [Option<usize>; 4],
-    /// If there are queries, whether they are text.
+    /// `None` without queries. Otherwise, whether the queries are text.
     pub query: Option<bool>,
 }
 
@@ -128,11 +129,17 @@ impl Widths {
     /// Far above any vocabulary or label set, and low enough that a state for each column fits.
     pub const MAX_COLUMNS: usize = 1 << 22;
 
-    /// The number of columns of a kind of prediction, or 0 if it is absent.
+    /// Returns the number of columns of a kind of prediction, or 0 if it is absent.
     pub fn width(&self, kind: Kind) -> usize {
         self.predictions[kind as usize].unwrap_or(0)
     }
 
+    /// Returns the number of columns of the widest of the truth and the predictions.
+    pub fn widest(&self) -> usize {
+        self.predictions.into_iter().flatten().fold(self.truth, usize::max)
+    }
+
+    /// Describes the predictions for an error message.
     pub fn describe(&self) -> String {
         let given = Kind::ALL.into_iter().filter(|&kind| self.width(kind) > 0);
         let query = self
@@ -154,7 +161,8 @@ impl Widths {
     }
 }
 
-/// The parts of a block that some state reads. Only those are prepared and validated.
+/// Bit flags for the parts of a block that some state reads. Only those parts are prepared and
+/// validated.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Wants(u16);
 
@@ -165,12 +173,12 @@ impl Wants {
     /// Each row of a `prob` matrix must sum to one.
     pub const DISTRIBUTIONS: Self = Self(1 << 7);
 
-    /// The caller will find out for itself whether the truth and the response were finite.
+    /// Skips the check that the truth and the response are finite. The caller does it another way.
     pub const UNCHECKED_VALUES: Self = Self(1 << 8);
 
     /// The values of the truth must be 0 or 1.
     pub const TRUTH_FLAGS: Self = Self(1 << 9);
-    /// Those of the response too.
+    /// The values of the response must be 0 or 1.
     pub const RESPONSE_FLAGS: Self = Self(1 << 10);
     pub const QUERIES: Self = Self(1 << 11);
     /// The shares of soft labels, which a block holds in place of the truth's values.
@@ -195,20 +203,20 @@ impl BitOr for Wants {
     }
 }
 
-/// All that the states of a plan ask of a reader.
+/// Everything that a [`super::Reader`] must prepare and check for the states of a plan.
 #[derive(Debug, Clone)]
 pub(crate) struct Needs {
     pub wants: Wants,
     /// The lowest value allowed in the truth, and in the response.
     pub floors: [f64; 2],
-    /// Rows and cells whose truth is this label are as if absent.
+    /// Rows and cells whose truth is this label are left out.
     pub ignored: Option<Label>,
-    /// The id of a measure that cannot leave out single cells of a row, if a label is ignored.
+    /// If a label is ignored, the id of a measure that cannot leave out single cells of a row.
     pub needs_whole_rows: Option<Arc<str>>,
 }
 
-/// What a block's truth holds in an ignored cell of a row that has other cells left.
+/// Marks an ignored cell in a block's truth, in a row whose other cells still count.
 pub(crate) const MASKED: f64 = f64::NEG_INFINITY;
 
-/// The floor of values that need only be finite.
+/// The lower limit for values that only have to be finite.
 pub(crate) const NO_FLOOR: f64 = f64::MIN;

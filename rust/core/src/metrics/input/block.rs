@@ -1,10 +1,10 @@
-//! Some validated rows, as states see them.
+//! A block: a few hundred validated rows, in the form that states read.
 
 use super::batch::{Kind, MASKED};
 use super::grid::Grid;
 use crate::data::{Classes, Label};
 use crate::numeric::elementary::{ROUNDER, exp, larger, ln, sigmoid};
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 use crate::numeric::{count_where, counted_sum};
 
 /// At least one row, each of positive weight. Parts that no state wants are empty.
@@ -15,13 +15,14 @@ pub(crate) struct Block<'a> {
     pub total_weight: f64,
     /// How many classes are known so far.
     pub classes: usize,
-    /// Of two classes, the one that predictions are about: the positive one, or else the second.
+    /// With two classes, the class that predictions refer to: the positive one if known, or else
+    /// the second.
     pub focus: u32,
-    /// Whether the class in focus is known to be the positive one.
+    /// Whether `focus` is known to be the positive class.
     pub has_positive: bool,
     pub truth_classes: &'a [u32],
     pub response_classes: &'a [u32],
-    /// Each run of rows with one query: that query, and where the run ends.
+    /// For each run of rows with the same query, the query and the end of the run.
     pub queries: &'a [(Label, usize)],
     /// The slice or the resampling unit of each row.
     pub keys: &'a [u32],
@@ -35,44 +36,44 @@ pub(crate) struct Scratch {
     pub floats: [Vec<f64>; 4],
     pub codes: Vec<u32>,
     pub cells: Vec<u32>,
-    /// For the states of closed forms, which call on other states while they hold these.
+    /// Reserved for the states of closed forms, which call other states while using these buffers.
     pub columns: [Vec<f64>; 2],
     weights: Vec<f64>,
 }
 
 impl<'a> Block<'a> {
-    /// These rows in a stream of these classes.
+    /// Sets the number of classes and the positive class from `classes`.
     #[inline(always)]
-    pub fn among(mut self, classes: &Classes) -> Self {
+    pub fn with_classes(mut self, classes: &Classes) -> Self {
         self.classes = classes.len();
         let positive = (self.classes <= 2).then(|| classes.positive()).flatten();
         (self.focus, self.has_positive) = (positive.unwrap_or(1), positive.is_some());
         self
     }
 
-    /// The weight of these rows, each as many times as `counts` says.
-    pub fn weight_under(&self, counts: &[u8]) -> f64 {
+    /// Returns the total weight when each row is repeated as often as `counts` says.
+    pub fn counted_weight(&self, counts: &[u8]) -> f64 {
         match self.weights {
             Some(weights) => counted_sum(weights, counts),
             None => count_where(counts, counts, |_| true).into(),
         }
     }
 
-    /// Shows `visit` these rows with their weights times `counts`, so that some weigh zero.
-    pub fn under(
+    /// Calls `visit` with this block, its weights multiplied by `counts`. Some weights may be zero.
+    pub fn with_counts(
         &self,
         counts: &[u8],
         scratch: &mut Scratch,
         visit: impl FnOnce(&Block, &mut Scratch),
     ) {
         let mut buffer = std::mem::take(&mut scratch.weights);
-        let weights = room(&mut buffer, self.rows);
+        let weights = sized_slice(&mut buffer, self.rows);
         vectorized!(match self.weights {
             Some(own) => simd::map2(counts, own, weights, |count, own| f64::from(count) * own),
             None => simd::map(counts, weights, f64::from),
         });
         visit(
-            &Block { weights: Some(weights), total_weight: self.weight_under(counts), ..*self },
+            &Block { weights: Some(weights), total_weight: self.counted_weight(counts), ..*self },
             scratch,
         );
         scratch.weights = buffer;
@@ -82,13 +83,13 @@ impl<'a> Block<'a> {
         self.predictions[kind as usize]
     }
 
-    /// The predictions for the class in focus, from a matrix of one or two columns.
+    /// Returns the predictions for the class `focus`, from a matrix of one or two columns.
     pub fn binary_scores<'b>(&'b self, kind: Kind, buffer: &'b mut Vec<f64>) -> &'b [f64] {
         let (grid, focus) = (self.grid(kind), self.focus as usize);
         match (grid.columns, kind) {
             (1, _) => grid.values,
             (_, Kind::Logits) => {
-                let odds = room(buffer, self.rows);
+                let odds = sized_slice(buffer, self.rows);
                 vectorized!(simd::map2(
                     grid.column(focus),
                     grid.column(1 - focus),
@@ -101,7 +102,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Shows `visit` the scores that rank the rows for each class.
+    /// Calls `visit` with each class and the scores that rank the rows for that class.
     ///
     /// Raw logits of different rows are not comparable. Each class is ranked by its log-odds
     /// against the rest, which order rows as the softmax does but never saturate.
@@ -117,7 +118,7 @@ impl<'a> Block<'a> {
                 .for_each(|class| visit(class, grid.gather(class, &mut buffer)));
         }
         let [maxima, places, seconds, others] =
-            scratch.floats.each_mut().map(|buffer| room(buffer, rows));
+            scratch.floats.each_mut().map(|buffer| sized_slice(buffer, rows));
         grid.row_peaks(maxima, places);
         vectorized!({
             let rest = |x, column, top| if column == top { f64::NEG_INFINITY } else { x };
@@ -150,8 +151,8 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// What calibration compares: a probability, and 1 where its event happened. The event is the
-    /// positive class of two, or the predicted class of more.
+    /// Returns each row's probability of an event, and 1 where the event happened, for calibration.
+    /// With two classes the event is the positive class. With more, it is the predicted class.
     pub fn confidences<'b>(
         &'b self,
         kind: Kind,
@@ -159,8 +160,8 @@ impl<'a> Block<'a> {
     ) -> (&'b [f64], &'b [u32]) {
         let (grid, truth, focus) = (self.grid(kind), self.truth_classes, self.focus);
         let (happened, [first, second, third, _]) =
-            (room(&mut scratch.codes, self.rows), &mut scratch.floats);
-        let chances = room(first, self.rows);
+            (sized_slice(&mut scratch.codes, self.rows), &mut scratch.floats);
+        let chances = sized_slice(first, self.rows);
         if grid.columns <= 2 {
             let scores = self.binary_scores(kind, second);
             vectorized!(simd::map(truth, happened, |class| u32::from(class == focus)));
@@ -175,40 +176,42 @@ impl<'a> Block<'a> {
             ));
             return (chances, happened);
         }
-        let places = room(second, self.rows);
+        let places = sized_slice(second, self.rows);
         grid.row_peaks(chances, places);
         vectorized!(simd::map2(truth, places, happened, |class, place| u32::from(
             f64::from(class) == place
         )));
         if kind == Kind::Logits {
-            let others = room(third, self.rows);
+            let others = sized_slice(third, self.rows);
             grid.row_exponentials(chances, places, others);
             vectorized!(simd::map(others, chances, |others| 1.0 / (1.0 + others)));
         }
         (chances, happened)
     }
 
-    /// One column of a multilabel truth as the class numbers 0 and 1.
+    /// Returns one column of a multilabel truth as the class numbers 0 and 1.
     pub fn truth_flags<'b>(&self, label: usize, buffer: &'b mut Vec<u32>) -> &'b [u32] {
-        let flags = room(buffer, self.rows);
+        let flags = sized_slice(buffer, self.rows);
         vectorized!(simd::map(self.truth.column(label), flags, |value| u32::from(value > 0.0)));
         flags
     }
 
-    /// Whether any cell of the truth is [`MASKED`].
+    /// Returns whether any cell of the truth is [`MASKED`].
     pub fn has_masked_cells(&self) -> bool {
         !vectorized!(simd::all(self.truth.values, |value| value != MASKED))
     }
 
-    /// The weight of one row.
+    /// Returns the weight of one row.
     #[inline(always)]
     pub fn weight(&self, row: usize) -> f64 {
         self.weights.map_or(1.0, |weights| weights[row])
     }
 
-    /// The predicted classes. Of two, the positive one wins above `threshold`; of more, the one
-    /// with the largest value wins, and the first on ties.
-    pub fn decide<'b>(
+    /// Returns the predicted class of each row.
+    ///
+    /// With two classes, that is the positive class for scores above `threshold`. With more, it is
+    /// the class with the largest value, and the first one in a tie.
+    pub fn predicted_classes<'b>(
         &'b self,
         kind: Kind,
         threshold: Option<f64>,
@@ -217,22 +220,23 @@ impl<'a> Block<'a> {
         if kind == Kind::Response {
             return self.response_classes;
         }
-        let (grid, decided) = (self.grid(kind), room(&mut scratch.codes, self.rows));
+        let (grid, decided) = (self.grid(kind), sized_slice(&mut scratch.codes, self.rows));
         let [first, second, ..] = &mut scratch.floats;
         if grid.columns <= 2 && self.has_positive {
             let (cut, focus) = (cut(kind, threshold), self.focus);
             let scores = self.binary_scores(kind, first);
             vectorized!(simd::map(scores, decided, |score| focus ^ u32::from(score <= cut)));
         } else {
-            let places = room(second, self.rows);
-            grid.row_peaks(room(first, self.rows), places);
+            let places = sized_slice(second, self.rows);
+            grid.row_peaks(sized_slice(first, self.rows), places);
             vectorized!(simd::map(places, decided, |place| (place + ROUNDER).to_bits() as u32));
         }
         decided
     }
 }
 
-/// The value above which a prediction is positive. A threshold on logits is a probability.
+/// Returns the value above which a prediction is positive. For logits, `threshold` is a probability
+/// and is converted to log-odds.
 pub(crate) fn cut(kind: Kind, threshold: Option<f64>) -> f64 {
     let threshold = threshold.unwrap_or(0.5);
     if kind == Kind::Logits { (threshold.max(0.0) / (1.0 - threshold)).ln() } else { threshold }

@@ -1,11 +1,12 @@
-//! A block of a matrix, laid out so that work on each row vectorises.
+//! A grid: the rows of a matrix that belong to one block, laid out so that work on each row
+//! vectorises.
 
 use crate::numeric::elementary::{exp, larger, ln_1p, smaller};
 use crate::numeric::reduce;
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 
-/// Float64 values. A narrow matrix is stored by columns, so that each vector spans many rows; a
-/// wide one by rows, so that each vector spans many columns.
+/// A matrix of float64 values. A narrow one is stored by columns, so that each vector spans many
+/// rows. A wide one is stored by rows, so that each vector spans many columns.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Grid<'a> {
     pub values: &'a [f64],
@@ -26,14 +27,15 @@ impl<'a> Grid<'a> {
             [if self.by_rows() { row * self.columns + column } else { column * self.rows + row }]
     }
 
-    /// A column of a grid that is stored by columns, as all are but wide class predictions.
+    /// Returns a column. The grid must be stored by columns, which all are except wide class
+    /// predictions.
     #[inline(always)]
     pub fn column(&self, column: usize) -> &'a [f64] {
         debug_assert!(!self.by_rows());
         &self.values[column * self.rows..][..self.rows]
     }
 
-    /// A column of any grid, copied to `buffer` if need be.
+    /// Returns a column of any grid, copying it to `buffer` if the grid is stored by rows.
     pub fn gather<'b>(&self, column: usize, buffer: &'b mut Vec<f64>) -> &'b [f64]
     where
         'a: 'b,
@@ -41,19 +43,19 @@ impl<'a> Grid<'a> {
         if !self.by_rows() {
             return self.column(column);
         }
-        let out = room(buffer, self.rows);
+        let out = sized_slice(buffer, self.rows);
         out.iter_mut().enumerate().for_each(|(row, out)| *out = self.get(row, column));
         out
     }
 
-    /// `out[row]` is the value in the column `columns[row]`.
+    /// Sets `out[row]` to the value in the column `columns[row]`.
     pub fn pick(&self, columns: &[u32], out: &mut [f64]) {
         for (row, (out, &column)) in out.iter_mut().zip(columns).enumerate() {
             *out = self.get(row, column as usize);
         }
     }
 
-    /// `out[row]` combines `term(value, column number, context[row])` over the row's values.
+    /// Reduces each row into `out[row]`, by combining `term(value, column number, context(row))`.
     #[inline(always)]
     pub fn reduce_rows<C: Copy>(
         &self,
@@ -87,7 +89,8 @@ impl<'a> Grid<'a> {
         }
     }
 
-    /// For each row, how many values pass `test(value, column, (chosen value, chosen column))`.
+    /// Counts the values of each row that pass
+    /// `test(value, column, (chosen value, chosen column))`.
     #[inline(always)]
     pub fn count_against(
         &self,
@@ -115,7 +118,7 @@ impl<'a> Grid<'a> {
         vectorized!(self.reduce_rows(|_| (), f64::NEG_INFINITY, |x, _, ()| x, larger, out));
     }
 
-    /// The largest value of each row, and the first column that holds it.
+    /// Writes the largest value of each row, and the first column that holds it.
     pub fn row_peaks(&self, maxima: &mut [f64], places: &mut [f64]) {
         if !self.by_rows() {
             let (maxima, places) = (&mut maxima[..self.rows], &mut places[..self.rows]);
@@ -140,7 +143,7 @@ impl<'a> Grid<'a> {
         });
     }
 
-    /// For each row, the sum of `exp(x - shifts[row])` over all columns but `skipped[row]`.
+    /// Writes each row's sum of `exp(x - shifts[row])` over all columns except `skipped[row]`.
     pub fn row_exponentials(&self, shifts: &[f64], skipped: &[f64], out: &mut [f64]) {
         vectorized!({
             let (shifts, skipped) = (&shifts[..self.rows], &skipped[..self.rows]);
@@ -155,8 +158,8 @@ impl<'a> Grid<'a> {
         });
     }
 
-    /// The log of each row's softmax denominator is `maxima + excess`. Keeping them apart keeps
-    /// the small losses of confident rows accurate.
+    /// Writes the log of each row's softmax denominator in two parts, as `maxima + excess`. Keeping
+    /// them apart keeps the small losses of confident rows accurate.
     pub fn log_softmax_parts(&self, maxima: &mut [f64], excess: &mut [f64], spare: &mut [f64]) {
         self.row_peaks(maxima, excess);
         self.row_exponentials(maxima, excess, spare);

@@ -1,4 +1,5 @@
-//! Reads a batch once, in blocks that are widened, validated and small enough to stay in cache.
+//! Reads a batch once, in blocks that are converted to float64, validated and small enough to stay
+//! in cache.
 
 mod batch;
 mod block;

@@ -1,4 +1,4 @@
-//! Widens, codes and validates one block of a batch after another.
+//! Converts, encodes and validates a batch, one block at a time.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -8,12 +8,12 @@ use super::block::{Block, Scratch};
 use super::rows::Rows;
 use crate::Result;
 use crate::data::{Classes, Coder, Column, Label};
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 use crate::numeric::{prefetch, sum};
 
 /// From this many classes on, a block of predictions is stored by rows.
 pub(crate) const WIDE: usize = 32;
-/// A reader that has grown past this many values is not kept for the next batch.
+/// A reader whose buffers have grown past this many values is not reused for the next batch.
 const KEPT_VALUES: usize = 1 << 19;
 
 /// The buffers behind a [`Block`].
@@ -25,7 +25,7 @@ pub(crate) struct Reader {
     queries: (Vec<u32>, Vec<(Label, usize)>),
     /// The value in the truth's array that stands for the ignored label.
     ignored: Option<f64>,
-    /// The places of the ignored cells among the values of the block's truth.
+    /// The positions of the ignored cells among the values of the block's truth.
     masked: Vec<usize>,
     truth_classes: (Coder, Vec<u32>),
     response_classes: (Coder, Vec<u32>),
@@ -36,7 +36,7 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    /// How many rows make a block.
+    /// Returns the number of rows in a full block.
     pub fn block_rows(widths: &Widths, wants: Wants) -> usize {
         let read = Kind::ALL.into_iter().filter(|&kind| wants.has(Wants::values(kind)));
         match read.map(|kind| widths.width(kind)).fold(widths.truth, usize::max) {
@@ -46,7 +46,8 @@ impl Reader {
         }
     }
 
-    /// Lends this thread's reader, ready for `batch`, so that small batches allocate nothing.
+    /// Runs `job` with this thread's reader, prepared for `batch`. Reusing the reader means that
+    /// small batches allocate nothing.
     pub fn with<T>(batch: &Batch, needs: &Needs, job: impl FnOnce(&mut Self) -> T) -> T {
         thread_local! {
             static SPARE: Cell<Option<Box<Reader>>> = const { Cell::new(None) };
@@ -71,7 +72,8 @@ impl Reader {
         result
     }
 
-    /// Shows `visit` the block of these rows, unless they all have weight zero. New labels join `classes`.
+    /// Validates a range of rows and calls `visit` with their block, unless they all have weight
+    /// zero. New labels are added to `classes`.
     pub fn read(
         &mut self,
         batch: &Batch,
@@ -89,7 +91,7 @@ impl Reader {
         let mut rows = Rows { range, kept: None };
         let mut block = Block::default();
         let (wants, [all_weights, kept_weights, marks]) = (needs.wants, &mut self.weights);
-        // A row is kept where this is above zero.
+        // If some rows are to be dropped, this is above zero for the rows to keep.
         let mut presence = None;
         let mut has_masked_cells = false;
         if let Some(column) = &batch.weights {
@@ -105,10 +107,10 @@ impl Reader {
             block.weights = Some(grid.values);
         }
         if let Some(ignored) = self.ignored {
-            let labels = room(&mut self.truth, rows.len() * batch.truth.array.columns());
+            let labels = sized_slice(&mut self.truth, rows.len() * batch.truth.array.columns());
             batch.truth.array.read_floats(rows.range.clone(), false, labels);
             if !vectorized!(simd::all(labels, |label| label != ignored)) {
-                let marks = room(marks, rows.len());
+                let marks = sized_slice(marks, rows.len());
                 for (row, mark) in marks.iter_mut().enumerate() {
                     let is_left = labels[row..].iter().step_by(rows.len()).any(|&x| x != ignored);
                     *mark = if is_left { presence.map_or(1.0, |all| all[row]) } else { 0.0 };
@@ -176,12 +178,13 @@ impl Reader {
         if let Some(column) = &batch.keys {
             block.keys = rows.small(column, &mut self.keys);
         }
-        visit(&block.among(classes), classes, &mut self.scratch)
+        visit(&block.with_classes(classes), classes, &mut self.scratch)
     }
 }
 
+/// Returns the positions of the weights that are above zero.
 fn positive_places<'a>(weights: &[f64], buffer: &'a mut Vec<usize>) -> &'a [usize] {
-    let (places, mut count) = (room(buffer, weights.len()), 0);
+    let (places, mut count) = (sized_slice(buffer, weights.len()), 0);
     for (place, &weight) in weights.iter().enumerate() {
         places[count] = place;
         count += usize::from(weight > 0.0);

@@ -5,10 +5,11 @@ use std::ops::Range;
 use super::batch::{Kind, NO_FLOOR, Needs, Wants};
 use super::grid::Grid;
 use crate::data::{Classes, Coder, Column, Label, NOT_SMALL, SUM_TOLERANCE};
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 use crate::{Error, Result};
 
-/// The rows of a block: a range of the batch, less those of weight zero.
+/// The rows of a block: a range of the batch, without the rows that are ignored or have weight
+/// zero.
 pub(super) struct Rows<'a> {
     pub range: Range<usize>,
     /// Offsets into `range`, unless every row is kept.
@@ -24,7 +25,7 @@ impl Rows<'_> {
         self.range.start + self.kept.map_or(row, |kept| kept[row])
     }
 
-    /// Moves the kept rows, of `width` neighbouring values each, to the front of `values`.
+    /// Moves the kept rows to the front of `values`. Each row has `width` adjacent values.
     fn compact<T: Copy>(&self, values: &mut [T], width: usize) {
         let Some(kept) = self.kept else { return };
         for (run, start) in (0..values.len()).step_by(self.range.len() * width).enumerate() {
@@ -41,7 +42,8 @@ impl Rows<'_> {
         }
     }
 
-    /// The values of `column`, by rows if `column_numbers` are given.
+    /// Returns the values of `column` as float64. The grid is stored by rows if `column_numbers`
+    /// are given.
     #[inline(always)]
     pub fn floats<'b>(
         &self,
@@ -59,7 +61,7 @@ impl Rows<'_> {
         let in_place = (self.kept.is_none() && (by_rows || columns == 1))
             .then(|| column.array.as_floats(self.range.clone()));
         let values = in_place.flatten().unwrap_or_else(|| {
-            let values = room(buffer, self.range.len() * columns);
+            let values = sized_slice(buffer, self.range.len() * columns);
             column.array.read_floats(self.range.clone(), by_rows, values);
             self.compact(values, if by_rows { columns } else { 1 });
             &values[..self.len() * columns]
@@ -67,7 +69,7 @@ impl Rows<'_> {
         Ok(Grid { values, rows: self.len(), columns, column_numbers })
     }
 
-    /// The values of a matrix, with `filler` at these places.
+    /// Returns the values of a matrix, with those at `places` replaced by `filler`.
     pub fn floats_except<'b>(
         &self,
         column: &Column,
@@ -81,7 +83,7 @@ impl Rows<'_> {
         Ok(Grid { values: &buffer[..rows * columns], rows, columns, column_numbers: &[] })
     }
 
-    /// Refuses ignored cells at these places if some measure needs whole rows.
+    /// Fails if there are ignored cells (at `places`) and some measure needs whole rows.
     pub fn require_whole(&self, column: &Column, places: &[usize], needs: &Needs) -> Result<()> {
         let first = places.iter().map(|at| at % self.len()).min();
         let (Some(row), Some(id)) = (first, &needs.needs_whole_rows) else { return Ok(()) };
@@ -94,14 +96,15 @@ impl Rows<'_> {
         ))
     }
 
-    /// The values of `column` as small whole numbers; see [`NOT_SMALL`].
+    /// Returns the values of `column` as small whole numbers; see [`NOT_SMALL`].
     pub fn small<'b>(&self, column: &Column, buffer: &'b mut Vec<u32>) -> &'b mut [u32] {
-        let values = room(buffer, self.range.len());
+        let values = sized_slice(buffer, self.range.len());
         column.array.read_small(self.range.start, values);
         self.compact(values, 1);
         &mut values[..self.len()]
     }
 
+    /// Returns the class number of each label in `column`. New labels are added to `classes`.
     pub fn classes<'b>(
         &self,
         column: &Column,
@@ -113,7 +116,7 @@ impl Rows<'_> {
         Ok(codes)
     }
 
-    /// Refuses the first value of `grid` that fails `test`.
+    /// Fails at the first value of `grid` that does not pass `test`.
     #[inline(always)]
     pub fn require(
         &self,
@@ -143,7 +146,7 @@ impl Rows<'_> {
         self.require_values(column, grid, flags, needs.floors[0], wants)
     }
 
-    /// Checks values of the truth or the response: 0 or 1 if `flags`, or else finite from `floor` up.
+    /// Checks that the values are 0 or 1 if `flags` is set, or else finite and at least `floor`.
     fn require_values(
         &self,
         column: &Column,
@@ -167,7 +170,7 @@ impl Rows<'_> {
         self.require(column, grid, expected, |x| (floor..f64::INFINITY).contains(&x))
     }
 
-    /// Each run of rows with one label: that label, and where the run ends.
+    /// Finds each run of rows with the same label, and writes the label and the end of the run.
     pub fn runs(
         &self,
         column: &Column,
@@ -187,6 +190,7 @@ impl Rows<'_> {
         Ok(())
     }
 
+    /// Checks that the predictions are valid for their kind.
     pub fn check(
         &self,
         kind: Kind,
@@ -214,7 +218,7 @@ impl Rows<'_> {
         if grid.columns == 1 || !wants.has(Wants::TRUTH_CLASSES) {
             return Ok(());
         }
-        let per_row = room(spare, grid.rows);
+        let per_row = sized_slice(spare, grid.rows);
         let as_grid = |values| Grid { values, rows: grid.rows, columns: 1, column_numbers: &[] };
         if kind == Kind::Prob && wants.has(Wants::DISTRIBUTIONS) {
             grid.row_sums(per_row);

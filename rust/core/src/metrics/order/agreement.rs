@@ -1,5 +1,7 @@
-//! How far two columns agree in their order. Each function gives the spread of the truth, that of
-//! the response, and the mixed one, under weights scaled to keep their products in range.
+//! Spearman's and Kendall's rank correlations.
+//!
+//! Each function returns three sums: the variation of the truth, that of the response, and their
+//! covariation. The weights are scaled so that their products stay in range.
 
 use super::argsort::{for_each_tie, places};
 use crate::metrics::states::Paired;
@@ -7,14 +9,15 @@ use crate::numeric::simd::vectorized;
 use crate::numeric::{Sum, unit_scale};
 use crate::{interrupt, parallel};
 
-/// A tree over this many bits of the places stays in cache.
+/// A tree over this many low bits of the ranks stays in cache.
 const LOW_BITS: u32 = 12;
 const ROWS_PER_JOB: usize = 1 << 14;
 
-/// Where each row stands in one column.
+/// The rank of each row in one column, counted from the highest value.
 struct Standing {
+    /// For each row, the first rank of its tie and the rank after the last.
     places: Vec<[u32; 2]>,
-    /// The weight ahead of each place, or nothing if every row weighs `scale`.
+    /// The total weight before each rank. Empty if every row weighs `scale`.
     ahead: Vec<f64>,
     scale: f64,
 }
@@ -37,7 +40,7 @@ impl Standing {
         Self { places, ahead, scale }
     }
 
-    /// The weight ahead of the row, and that with its tie.
+    /// Returns the weight ranked before the row's tie, and the weight up to the end of the tie.
     fn around(&self, row: usize) -> [f64; 2] {
         self.places[row].map(|place| {
             self.ahead.get(place as usize).copied().unwrap_or(f64::from(place) * self.scale)
@@ -75,7 +78,8 @@ pub(crate) fn spearman(pairs: &Paired, total: f64) -> [f64; 3] {
     })
 }
 
-/// Running totals by place, in a tree of sixteen branches: adding is one vector for each level.
+/// Prefix sums by rank, in a tree with sixteen branches, so that an update is one vector addition
+/// per level.
 struct Totals {
     levels: Vec<Vec<[f64; 16]>>,
 }
@@ -88,7 +92,7 @@ impl Totals {
         Self { levels: nodes.map(|nodes| vec![[0.0; 16]; nodes]).collect() }
     }
 
-    /// The weight at the places below `place`.
+    /// Returns the total weight at the ranks below `place`.
     #[inline(always)]
     fn below(&self, place: usize) -> f64 {
         self.levels
@@ -100,7 +104,8 @@ impl Totals {
 
     #[inline(always)]
     fn add(&mut self, place: usize, weight: f64) {
-        /// Sixteen zeros and sixteen ones, so that a window of it is one above any branch.
+        /// Sixteen zeros and sixteen ones. A window into this is 1 for every branch above a given
+        /// one.
         static STEP: [[f64; 16]; 2] = [[0.0; 16], [1.0; 16]];
         for (level, nodes) in self.levels.iter_mut().enumerate() {
             let above = &STEP.as_flattened()[15 - (place >> (4 * level)) % 16..][..16];
@@ -110,7 +115,7 @@ impl Totals {
     }
 }
 
-/// A row, with its first place in the truth and in the response.
+/// A row, with the first rank of its tie in the truth and in the response.
 #[derive(Clone, Copy)]
 struct Row {
     truth: u32,
@@ -118,8 +123,11 @@ struct Row {
     weight: f64,
 }
 
-/// For rows in the truth's order: the weight of the pairs that differ in the truth, and the weight
-/// of those whose `place`, which is below `count`, agrees with it less those where it disagrees.
+/// Returns the weight of the pairs that differ in the truth, and that of the concordant pairs minus
+/// the discordant ones.
+///
+/// The rows must be in the truth's order. `place` gives a row's rank in the response, below
+/// `count`.
 fn net_agreement(runs: &[Vec<Row>], count: usize, place: impl Fn(&Row) -> usize) -> [f64; 2] {
     let (mut totals, [mut before, mut untied, mut net]) = (Totals::new(count), [Sum::default(); 3]);
     let runs = runs.iter().inspect(|_| interrupt::check());
@@ -148,7 +156,8 @@ pub(crate) fn kendall(pairs: &Paired, total: f64) -> [f64; 3] {
             weight: pairs.weight(row) * scale,
         }));
     });
-    // The high bits of the places settle most pairs, and the rest lie within one band of them.
+    // The high bits of the ranks decide most pairs. The other pairs lie within one band of equal
+    // high bits.
     let band = |row: &Row| (row.response >> LOW_BITS) as usize;
     let bands = (count >> LOW_BITS) + 1;
     let [untied, across] = net_agreement(&runs, bands, band);

@@ -1,12 +1,12 @@
-//! The order of a whole column, for the rank correlations.
+//! Sorts a whole column while keeping track of its rows.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::item::{Item, Keyed, Tagged};
+use super::paged_vec::PagedVec;
 use super::partition::Partition;
-use super::pile::Pile;
 use super::sort::Sorter;
-use crate::numeric::simd::room;
+use crate::numeric::simd::sized_slice;
 use crate::parallel;
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -35,7 +35,7 @@ impl Item for Placed {
     }
 }
 
-/// The rows of one value, and their places among all rows from the highest value down.
+/// The rows that have the same value, and the range of their ranks from the highest value down.
 pub(crate) struct Tie<'a> {
     rows: &'a [Placed],
     pub places: [u32; 2],
@@ -47,12 +47,13 @@ impl Tie<'_> {
     }
 }
 
-/// Orders fewer than 2^32 values in parallel. `visit` adds each tie to the result of its bucket.
+/// Sorts fewer than 2^32 values in parallel, and returns a result for each bucket. `visit` adds
+/// each tie to the result of its bucket.
 pub(crate) fn for_each_tie<R: Default + Send>(
     values: &[f64],
     visit: impl Fn(Tie, &mut R) + Sync,
 ) -> Vec<R> {
-    let mut halves: [Pile<Placed>; 2] = Default::default();
+    let mut halves: [PagedVec<Placed>; 2] = Default::default();
     let mut spare = [[Placed::default(); 128]; 2];
     for (first, values) in (0..).step_by(128).zip(values.chunks(128)) {
         crate::interrupt::check_at(first + 127);
@@ -65,8 +66,8 @@ pub(crate) fn for_each_tie<R: Default + Send>(
         (0..2).for_each(|half| halves[half].extend(&spare[half][..counts[half]]));
     }
     let (mut results, mut ahead) = (Vec::new(), 0);
-    for pile in halves.iter().filter(|pile| pile.len() > 0) {
-        let partition = Partition::of(pile);
+    for paged in halves.iter().filter(|paged| paged.len() > 0) {
+        let partition = Partition::of(paged);
         let mut pass = |[count, _]: [f64; 2]| {
             ahead += count as u32;
             ahead - count as u32
@@ -75,7 +76,7 @@ pub(crate) fn for_each_tie<R: Default + Send>(
         let job = |(sorter, items, spare): &mut (Sorter, Vec<Placed>, Vec<Placed>), bucket| {
             let (mut result, mut place) = (R::default(), firsts[bucket]);
             partition.gather(bucket, items);
-            let spare = room(spare, items.len());
+            let spare = sized_slice(spare, items.len());
             sorter.sort(items, spare);
             for rows in items.chunk_by(|a, b| a.key() == b.key()) {
                 let places = [place, place + rows.len() as u32];
@@ -89,7 +90,7 @@ pub(crate) fn for_each_tie<R: Default + Send>(
     results
 }
 
-/// The first place of each row's tie, and the place after its last.
+/// Returns, for each row, the first rank of its tie and the rank after the last.
 pub(crate) fn places(values: &[f64]) -> Vec<[u32; 2]> {
     let found: Vec<[AtomicU32; 2]> = values.iter().map(|_| Default::default()).collect();
     for_each_tie(values, |tie, ()| {

@@ -1,7 +1,8 @@
-//! A score and its class in 64 bits.
+//! Packs a score and its class into 64 bits.
 //!
-//! A float64 has no spare bit, so scores below zero are kept apart from the rest, which frees the
-//! sign bit. Within either half, keys rise as scores fall. -0.0 and 0.0 have one key.
+//! A float64 has no spare bit. Negative scores are therefore stored apart from the others, which
+//! frees the sign bit. Within either half, keys rise as scores fall. -0.0 and 0.0 have the same
+//! key.
 
 use crate::Result;
 use crate::metrics::states::{Stored, Words};
@@ -14,7 +15,7 @@ pub(crate) trait Keyed: Copy + Default + Send + Sync + 'static {
 /// A row of a ranking.
 pub(crate) trait Item: Keyed {
     const WEIGHTED: bool;
-    /// Whether it keeps the number of its row.
+    /// Whether the item stores its row number.
     const HAS_ROW: bool = false;
 
     fn new(tagged: Tagged, weight: f64) -> Self;
@@ -52,7 +53,7 @@ impl Tagged {
     }
 }
 
-/// The score that has `key` in its half.
+/// Returns the score that has `key`, in the half given by `below_zero`.
 #[inline(always)]
 pub(crate) fn score(key: u64, below_zero: bool) -> f64 {
     if below_zero { -f64::from_bits(key) } else { f64::from_bits(!key << 1 >> 1) }

@@ -2,7 +2,8 @@
 
 use crate::numeric::simd::vectorized;
 
-/// With more relevant items than this, sorting the list beats counting what is ahead of each.
+/// With more relevant items than this, sorting the list is faster than counting the items ahead of
+/// each.
 const COUNTED: usize = 24;
 
 /// An item whose relevance is not zero.
@@ -10,37 +11,37 @@ const COUNTED: usize = 24;
 pub(crate) struct Hit {
     /// How many items rank strictly higher.
     pub ahead: usize,
-    /// How many share its place, itself included.
+    /// How many items have the same score, including this one.
     pub tied: usize,
     pub relevance: f64,
 }
 
 impl Hit {
-    /// Its chance of being in the first `k` if ties fall at random.
+    /// Returns the chance of being among the first `k` items if ties are broken at random.
     pub fn within(&self, k: usize) -> f64 {
         let places = k.saturating_sub(self.ahead).min(self.tied) as i64 as f64;
         if self.tied == 1 { places } else { places / self.tied as f64 }
     }
 }
 
-/// Only the relevant items' places matter to any metric.
+/// A ranked list. It keeps only the relevant items, since no metric depends on the others.
 pub(crate) struct List<'a> {
     pub len: usize,
-    /// From the top down.
+    /// The relevant items, from the highest score down.
     pub hits: &'a [Hit],
     /// The sum of `1 / log2(place + 1)` over the first `i` places, for each `i` up to `len`.
     pub discounts: &'a [f64],
 }
 
 impl List<'_> {
-    /// The hits from the most relevant down.
+    /// Returns the hits from the most relevant down.
     pub fn by_relevance(&self) -> impl Iterator<Item = Hit> {
         let mut hits = self.hits.to_vec();
         hits.sort_unstable_by(|a, b| b.relevance.total_cmp(&a.relevance));
         hits.into_iter()
     }
 
-    /// The hits that share a place, each with the number of hits ahead of them.
+    /// Returns each group of tied hits, with the number of hits ahead of it.
     pub fn groups(&self) -> impl Iterator<Item = (usize, &[Hit])> {
         self.hits.chunk_by(|a, b| a.ahead == b.ahead).scan(0, |before, group| {
             *before += group.len();
@@ -49,17 +50,18 @@ impl List<'_> {
     }
 }
 
-/// Working memory for making lists.
+/// Builds ranked lists, reusing its memory.
 #[derive(Debug, Default, Clone)]
-pub(crate) struct Lister {
+pub(crate) struct ListRanker {
     hits: Vec<Hit>,
     relevant: Vec<usize>,
     sorted: Vec<(f64, usize)>,
     discounts: Vec<f64>,
 }
 
-impl Lister {
-    /// The list of these items. Ties share their places, or with `first_wins` go by position.
+impl ListRanker {
+    /// Ranks the items by score. Tied items share a rank, unless `first_wins` orders them by
+    /// position.
     pub fn rank(&mut self, scores: &[f64], relevances: &[f64], first_wins: bool) -> List<'_> {
         self.hits.clear();
         self.relevant.resize(scores.len(), 0);
@@ -100,7 +102,7 @@ impl Lister {
         self.list(scores.len())
     }
 
-    /// The list of `len` items with these hits, which are in order.
+    /// Returns a list of `len` items with these hits, which must be in order.
     pub fn of_hits(&mut self, len: usize, hits: impl IntoIterator<Item = Hit>) -> List<'_> {
         self.hits.clear();
         self.hits.extend(hits);

@@ -1,8 +1,8 @@
-//! A ranking whose items know their rows.
+//! A ranking whose items keep their row numbers, for the influence of each row.
 
 use super::item::{Item, Keyed, Tagged, Weighted};
-use super::ranking::{Halves, deal};
-use super::sweep::{self, Folds, Swept};
+use super::ranking::{Halves, push_by_sign};
+use super::sweep::{self, Reducers, Swept};
 
 #[derive(Clone, Copy, Default)]
 struct Located<T>(T, u32);
@@ -40,7 +40,7 @@ impl<T: Item> Item for Located<T> {
     }
 }
 
-/// Its rows either all have weights or have none.
+/// A ranking with row numbers. Either all of its rows have weights, or none has.
 #[derive(Clone, Default)]
 pub(crate) struct RankingWithRows {
     plain: Halves<Located<Tagged>>,
@@ -49,7 +49,7 @@ pub(crate) struct RankingWithRows {
 }
 
 impl RankingWithRows {
-    /// Adds the rows from `first` on. Those whose class is `positive` are the positives.
+    /// Adds rows numbered from `first`. Those whose class is `positive` are the positives.
     pub fn extend(
         &mut self,
         first: u32,
@@ -60,8 +60,10 @@ impl RankingWithRows {
     ) {
         let rows = (scores, classes, positive);
         match weights {
-            Some(weights) => deal(rows, weights, first, &mut self.weighted, &mut self.spare.1),
-            None => deal(rows, scores, first, &mut self.plain, &mut self.spare.0),
+            Some(weights) => {
+                push_by_sign(rows, weights, first, &mut self.weighted, &mut self.spare.1)
+            }
+            None => push_by_sign(rows, scores, first, &mut self.plain, &mut self.spare.0),
         }
     }
 
@@ -71,11 +73,11 @@ impl RankingWithRows {
     }
 
     /// See [`super::Ranking::sweep`].
-    pub fn sweep(&self, folds: &Folds) -> Vec<Swept> {
-        if self.weighted.iter().any(|pile| pile.len() > 0) {
-            sweep::sweep(&self.weighted, folds)
+    pub fn sweep(&self, reducers: &Reducers) -> Vec<Swept> {
+        if self.weighted.iter().any(|paged| paged.len() > 0) {
+            sweep::sweep(&self.weighted, reducers)
         } else {
-            sweep::sweep(&self.plain, folds)
+            sweep::sweep(&self.plain, reducers)
         }
     }
 }

@@ -1,21 +1,28 @@
-//! Orders scores once, for all the metrics that walk down a ranking.
+//! Sorts scores once, for all the metrics that depend on their order.
 //!
-//! A score is kept as an integer key that carries its class (`item`), in pages (`pile`). To read a
-//! ranking, `partition` deals it into cache-sized buckets, and `sweep` has each bucket ordered by
-//! `sort` and hands its cumulative counts to the metrics. The whole order never exists in memory.
-//! `select` finds quantiles without ordering, `sketch` is a ranking in bounded memory, `argsort`
-//! orders whole columns for the rank correlations in `agreement` and for the resamples in `redrawn`,
-//! `located` is a ranking that knows its rows, and `list` ranks the few items of one row or query.
+//! A score is stored as an integer key that carries its class (`item`), in a `paged_vec`. To read a
+//! ranking, `partition` distributes it into cache-sized buckets and `sort` sorts each bucket.
+//! `sweep` turns each sorted bucket into a *segment* of the curve of true against false positives.
+//! It passes the segment to each metric's *reducer*, which summarises it in a few numbers. The
+//! fully sorted ranking never exists in memory.
+//!
+//! The other modules serve special cases:
+//!
+//! - `select` finds quantiles without sorting.
+//! - `sketch` is an approximate ranking in bounded memory.
+//! - `argsort` sorts whole columns, for `agreement` (rank correlations) and `resampled`.
+//! - `located` is a ranking that keeps its row numbers.
+//! - `list` ranks the few items of one row or query.
 
 mod agreement;
 mod argsort;
 mod item;
 mod list;
 mod located;
+mod paged_vec;
 mod partition;
-mod pile;
 mod ranking;
-mod redrawn;
+mod resampled;
 mod scores;
 mod select;
 mod sketch;
@@ -23,9 +30,9 @@ mod sort;
 mod sweep;
 
 pub(crate) use agreement::{kendall, spearman};
-pub(crate) use list::{Hit, List, Lister};
+pub(crate) use list::{Hit, List, ListRanker};
 pub(crate) use located::RankingWithRows;
 pub(crate) use ranking::Ranking;
-pub(crate) use redrawn::{ABREAST, Entries, Order};
+pub(crate) use resampled::{Entries, INTERLEAVED, Order};
 pub(crate) use scores::Scores;
-pub(crate) use sweep::{Envelope, Folds, Member, Piece, Swept};
+pub(crate) use sweep::{Envelope, Member, Reducers, Segment, Swept};

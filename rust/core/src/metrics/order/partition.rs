@@ -1,22 +1,23 @@
-//! Deals a pile into buckets of neighbouring keys, each small enough to sort in cache.
+//! Distributes items into buckets of neighbouring keys, each small enough to sort in cache.
 
 use super::item::{Item, Keyed};
-use super::pile::{PAGE, Pile};
+use super::paged_vec::{PAGE, PagedVec};
 use crate::numeric::Sum;
-use crate::numeric::simd::room;
+use crate::numeric::simd::sized_slice;
 use crate::parallel;
 use crate::random::Random;
 
-/// A pile up to this long is one bucket.
-pub(super) const UNDIVIDED: usize = 1 << 14;
+/// Up to this many items go into a single bucket.
+pub(super) const MAX_SINGLE_BUCKET: usize = 1 << 14;
 const BUCKET: usize = 1 << 13;
 const MAX_BUCKETS: usize = 1 << 12;
 const SAMPLES_PER_BUCKET: usize = 8;
-/// Searches that advance together, so that none waits for its own loads.
-const ABREAST: usize = 8;
+/// How many tree searches advance together, which hides the latency of their loads.
+const INTERLEAVED: usize = 8;
 
-/// The lowest key of each bucket but the first, chosen from a sample so that any distribution
-/// spreads evenly. A key that fills a bucket gets one to itself, which needs no sorting.
+/// The lowest key of each bucket except the first. The keys come from a sample, so that any
+/// distribution is spread evenly. A key frequent enough to fill a bucket gets its own, which needs
+/// no sorting.
 struct Bounds {
     sorted: Vec<u64>,
     /// `sorted` as an implicit search tree with its root at 1.
@@ -25,12 +26,12 @@ struct Bounds {
 }
 
 impl Bounds {
-    fn of<T: Keyed>(pile: &Pile<T>) -> Self {
-        let buckets = (pile.len() / BUCKET).clamp(4, MAX_BUCKETS);
+    fn of<T: Keyed>(paged: &PagedVec<T>) -> Self {
+        let buckets = (paged.len() / BUCKET).clamp(4, MAX_BUCKETS);
         let buckets = 1 << buckets.ilog2();
         let mut random = Random::new(0, 0);
         let mut sample: Vec<u64> = (0..buckets * SAMPLES_PER_BUCKET)
-            .map(|_| pile.get(random.below(pile.len())).key())
+            .map(|_| paged.get(random.below(paged.len())).key())
             .collect();
         sample.sort_unstable();
         let picked: Vec<u64> = sample.into_iter().step_by(SAMPLES_PER_BUCKET).skip(1).collect();
@@ -47,6 +48,7 @@ impl Bounds {
         Self { sorted, tree, depth }
     }
 
+    /// Returns the bucket of each item.
     fn locate<T: Keyed, const N: usize>(&self, items: &[T; N]) -> [u16; N] {
         let mut nodes = [1usize; N];
         for _ in 0..self.depth {
@@ -59,7 +61,7 @@ impl Bounds {
 
     fn locate_all<T: Keyed>(&self, items: &[T], buckets: &mut [u16]) {
         let ((items, last_items), (buckets, last_buckets)) =
-            (items.as_chunks::<ABREAST>(), buckets.as_chunks_mut());
+            (items.as_chunks::<INTERLEAVED>(), buckets.as_chunks_mut());
         items.iter().zip(buckets).for_each(|(items, buckets)| *buckets = self.locate(items));
         last_items
             .iter()
@@ -68,8 +70,8 @@ impl Bounds {
     }
 }
 
-/// Some pages, ordered by bucket.
-struct Dealt<T> {
+/// The items of a few pages, grouped by bucket.
+struct Bucketed<T> {
     items: Vec<T>,
     /// Where each bucket ends in `items`.
     ends: Vec<u32>,
@@ -77,9 +79,9 @@ struct Dealt<T> {
     weights: Vec<[f64; 2]>,
 }
 
-impl<T: Item> Dealt<T> {
+impl<T: Item> Bucketed<T> {
     fn of(pages: &[&[T]], bounds: &Bounds, spare: &mut Vec<u16>) -> Self {
-        let places = room(spare, pages.len() * PAGE);
+        let places = sized_slice(spare, pages.len() * PAGE);
         let mut counts = vec![[0u32; 2]; bounds.sorted.len() + 1];
         let mut sums = vec![[Sum::default(); 2]; if T::WEIGHTED { counts.len() } else { 0 }];
         for (page, places) in pages.iter().zip(places.chunks_mut(PAGE)) {
@@ -118,35 +120,35 @@ impl<T: Item> Dealt<T> {
     }
 }
 
-/// A pile in buckets of rising keys. Which item is where depends on the pile alone.
+/// Items in buckets of rising keys. The arrangement does not depend on the thread count.
 pub(super) struct Partition<'a, T> {
-    pile: &'a Pile<T>,
+    paged: &'a PagedVec<T>,
     bounds: Vec<u64>,
-    parts: Vec<Dealt<T>>,
+    parts: Vec<Bucketed<T>>,
 }
 
 impl<'a, T: Item> Partition<'a, T> {
-    pub fn of(pile: &'a Pile<T>) -> Self {
-        if pile.len() <= UNDIVIDED {
-            return Self { pile, bounds: Vec::new(), parts: Vec::new() };
+    pub fn of(paged: &'a PagedVec<T>) -> Self {
+        if paged.len() <= MAX_SINGLE_BUCKET {
+            return Self { paged, bounds: Vec::new(), parts: Vec::new() };
         }
-        let bounds = Bounds::of(pile);
-        // Long enough that each bucket's run spans some cache lines.
+        let bounds = Bounds::of(paged);
+        // Enough pages that each bucket's share of them spans several cache lines.
         let pages_per_part = (bounds.sorted.len().next_power_of_two() * 64 / PAGE).max(2);
-        let pages: Vec<&[T]> = pile.pages().collect();
+        let pages: Vec<&[T]> = paged.pages().collect();
         let parts: Vec<_> = pages.chunks(pages_per_part).collect();
         let parts = parallel::map_with(parts.len(), Vec::new, |spare, i| {
-            Dealt::of(parts[i], &bounds, spare)
+            Bucketed::of(parts[i], &bounds, spare)
         });
-        Self { pile, bounds: bounds.sorted, parts }
+        Self { paged, bounds: bounds.sorted, parts }
     }
 
-    /// The number of buckets.
+    /// Returns the number of buckets.
     pub fn len(&self) -> usize {
         self.bounds.len() + 1
     }
 
-    /// The weight of each bucket's negatives and positives.
+    /// Returns the weight of each bucket's negatives and positives.
     pub fn weights(&self) -> Vec<[f64; 2]> {
         let mut sums = vec![[Sum::default(); 2]; self.bounds.len() + 1];
         let mut add =
@@ -155,7 +157,7 @@ impl<'a, T: Item> Partition<'a, T> {
             part.weights.iter().enumerate().for_each(|(bucket, &weights)| add(bucket, weights));
         }
         if self.parts.is_empty() {
-            self.pile
+            self.paged
                 .pages()
                 .flat_map(|page| page.chunks(1024))
                 .for_each(|items| add(0, weigh(items)));
@@ -163,7 +165,7 @@ impl<'a, T: Item> Partition<'a, T> {
         sums.into_iter().map(|sums| sums.map(Sum::value)).collect()
     }
 
-    /// The one key that all items of `bucket` have, if its bounds say so.
+    /// Returns the key of `bucket` if its bounds allow only one.
     pub fn only_key(&self, bucket: usize) -> Option<u64> {
         let low = *self.bounds.get(bucket.checked_sub(1)?)?;
         (self.bounds.get(bucket) == Some(&(low + 1))).then_some(low)
@@ -173,12 +175,13 @@ impl<'a, T: Item> Partition<'a, T> {
     pub fn gather(&self, bucket: usize, out: &mut Vec<T>) {
         out.clear();
         if self.parts.is_empty() {
-            self.pile.pages().for_each(|page| out.extend_from_slice(page));
+            self.paged.pages().for_each(|page| out.extend_from_slice(page));
         }
         self.parts.iter().for_each(|part| out.extend_from_slice(part.run(bucket)));
     }
 }
 
+/// Returns the weight of the negatives and of the positives among `items`.
 fn weigh<T: Item>(items: &[T]) -> [f64; 2] {
     if T::WEIGHTED {
         let of = |positive| {

@@ -1,20 +1,20 @@
-//! The rows of one two-class ranking, in no order until they are read.
+//! The rows of one two-class ranking, which stay unsorted until they are read.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
 
 use super::item::{Item, Tagged, Weighted};
-use super::pile::Pile;
+use super::paged_vec::PagedVec;
 use super::select;
-use super::sweep::{self, Folds, Swept};
+use super::sweep::{self, Reducers, Swept};
 use crate::Result;
 use crate::metrics::states::{Stored, Words};
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 
-/// The scores from zero up, then those below zero.
-pub(super) type Halves<T> = [Pile<T>; 2];
+/// The scores of zero or more, then the negative scores.
+pub(super) type Halves<T> = [PagedVec<T>; 2];
 
-/// 8 bytes for an unweighted row, 16 for a weighted one.
+/// Scores with their classes, in 8 bytes for an unweighted row and 16 for a weighted one.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Ranking {
     plain: Halves<Tagged>,
@@ -28,7 +28,7 @@ thread_local! {
 
 impl Ranking {
     pub fn len(&self) -> usize {
-        self.plain.iter().map(Pile::len).chain(self.weighted.iter().map(Pile::len)).sum()
+        self.plain.iter().map(PagedVec::len).chain(self.weighted.iter().map(PagedVec::len)).sum()
     }
 
     /// Adds rows. Those whose class is `positive` are the positives.
@@ -41,10 +41,11 @@ impl Ranking {
     ) {
         let rows = (scores, classes, positive);
         match weights {
-            Some(weights) => {
-                WEIGHTED.with_borrow_mut(|spare| deal(rows, weights, 0, &mut self.weighted, spare))
+            Some(weights) => WEIGHTED
+                .with_borrow_mut(|spare| push_by_sign(rows, weights, 0, &mut self.weighted, spare)),
+            None => {
+                PLAIN.with_borrow_mut(|spare| push_by_sign(rows, scores, 0, &mut self.plain, spare))
             }
-            None => PLAIN.with_borrow_mut(|spare| deal(rows, scores, 0, &mut self.plain, spare)),
         }
     }
 
@@ -53,13 +54,13 @@ impl Ranking {
         self.weighted.iter_mut().zip(other.weighted).for_each(|(mine, theirs)| mine.merge(theirs));
     }
 
-    /// All rows as weighted ones, or `None` if none has a weight.
+    /// Returns all rows as weighted items, or `None` if no row has a weight.
     fn with_weights(&self) -> Option<Cow<'_, Halves<Weighted>>> {
         let mut all = Cow::Borrowed(&self.weighted);
-        if self.weighted.iter().all(|pile| pile.len() == 0) {
+        if self.weighted.iter().all(|paged| paged.len() == 0) {
             return None;
         }
-        for (half, plain) in self.plain.iter().enumerate().filter(|(_, pile)| pile.len() > 0) {
+        for (half, plain) in self.plain.iter().enumerate().filter(|(_, paged)| paged.len() > 0) {
             for page in plain.pages() {
                 all.to_mut()[half]
                     .extend(&page.iter().map(|&item| Weighted::new(item, 1.0)).collect::<Vec<_>>());
@@ -68,33 +69,35 @@ impl Ranking {
         Some(all)
     }
 
-    /// Walks from the highest score to the lowest, and returns what each fold took.
-    pub fn sweep(&self, folds: &Folds) -> Vec<Swept> {
+    /// Traverses the scores from highest to lowest, and returns the output of each reducer.
+    pub fn sweep(&self, reducers: &Reducers) -> Vec<Swept> {
         self.with_weights()
-            .map_or_else(|| sweep::sweep(&self.plain, folds), |all| sweep::sweep(&all, folds))
+            .map_or_else(|| sweep::sweep(&self.plain, reducers), |all| sweep::sweep(&all, reducers))
     }
 
-    /// The lowest score with `weight` or more at or below it, and the lowest with more than that.
+    /// Returns the two scores around a weighted quantile: the lowest with at least `weight` at or
+    /// below it, and the lowest with more than `weight`.
     pub fn around(&self, weight: f64) -> [f64; 2] {
         self.with_weights()
             .map_or_else(|| select::around(&self.plain, weight), |all| select::around(&all, weight))
     }
 
-    /// The weighted sum of `term(score)`.
+    /// Returns the weighted sum of `term(score)`.
     pub fn total(&self, term: impl Fn(f64) -> f64 + Sync) -> f64 {
         select::total(&self.plain, &term) + select::total(&self.weighted, &term)
     }
 }
 
-/// Adds each row, from `first` on, to the half of its sign. Unweighted items ignore `weights`.
-pub(super) fn deal<T: Item>(
+/// Adds each row to the half for its sign, numbering rows from `first`. Unweighted items ignore
+/// `weights`.
+pub(super) fn push_by_sign<T: Item>(
     (scores, classes, positive): (&[f64], &[u32], u32),
     weights: &[f64],
     first: u32,
     halves: &mut Halves<T>,
     spare: &mut Vec<T>,
 ) {
-    let (items, lower) = room(spare, 2 * scores.len()).split_at_mut(scores.len());
+    let (items, lower) = sized_slice(spare, 2 * scores.len()).split_at_mut(scores.len());
     let none_below = vectorized!({
         for (((item, &score), &class), &weight) in
             items.iter_mut().zip(scores).zip(classes).zip(weights)
@@ -121,8 +124,8 @@ pub(super) fn deal<T: Item>(
 
 impl Stored for Ranking {
     fn save(&self, words: &mut Vec<u64>) {
-        self.plain.iter().for_each(|pile| pile.save(words));
-        self.weighted.iter().for_each(|pile| pile.save(words));
+        self.plain.iter().for_each(|paged| paged.save(words));
+        self.weighted.iter().for_each(|paged| paged.save(words));
     }
     fn load(words: &mut Words) -> Result<Self> {
         Ok(Self { plain: [words.read()?, words.read()?], weighted: [words.read()?, words.read()?] })

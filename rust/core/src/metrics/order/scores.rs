@@ -2,7 +2,7 @@
 
 use super::ranking::Ranking;
 use super::sketch::Sketch;
-use super::sweep::{Envelope, Folds, Swept};
+use super::sweep::{Envelope, Reducers, Swept};
 use crate::Result;
 use crate::metrics::states::{Stored, Words};
 
@@ -27,7 +27,7 @@ impl Scores {
         }
     }
 
-    /// The rows, if they are all kept.
+    /// Returns the ranking if it is exact.
     pub fn exact(&self) -> Option<&Ranking> {
         if let Self::Exact(ranking) = self { Some(ranking) } else { None }
     }
@@ -56,10 +56,10 @@ impl Scores {
     }
 
     /// See [`Ranking::sweep`].
-    pub fn sweep(&self, folds: &Folds, envelope: Envelope) -> Vec<Swept> {
+    pub fn sweep(&self, reducers: &Reducers, envelope: Envelope) -> Vec<Swept> {
         match self {
-            Self::Exact(ranking) => ranking.sweep(folds),
-            Self::Bounded(sketch) => sketch.sweep(folds, envelope),
+            Self::Exact(ranking) => ranking.sweep(reducers),
+            Self::Bounded(sketch) => sketch.sweep(reducers, envelope),
         }
     }
 

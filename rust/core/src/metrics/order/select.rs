@@ -1,10 +1,10 @@
-//! Quantiles and sums of unordered scores.
+//! Quantiles and sums of unsorted scores.
 //!
-//! A sample gives two keys that almost surely enclose the quantile. One pass then weighs what lies
-//! outside them and collects the little that lies between.
+//! A sample gives two scores that almost surely enclose the quantile. One pass then totals the
+//! weight outside that range and collects the few scores inside it.
 
 use super::item::{self, Item};
-use super::pile::Pile;
+use super::paged_vec::PagedVec;
 use super::ranking::Halves;
 use crate::numeric::simd::{self, vectorized};
 use crate::numeric::{Sum, reduce};
@@ -12,7 +12,7 @@ use crate::parallel;
 use crate::random::Random;
 
 const PAGES_PER_JOB: usize = 4;
-/// Up to this many scores are all collected.
+/// With up to this many scores, all are collected and no sample is drawn.
 const FEW: usize = 2048;
 
 fn over_pages<T: Item, R: Send>(
@@ -40,7 +40,7 @@ pub(super) fn total<T: Item>(halves: &Halves<T>, term: &(impl Fn(f64) -> f64 + S
     Sum::of(over_pages(halves, |page, below_zero| page_total(page, below_zero, term)))
 }
 
-/// Scores between which `share` of the weight is very likely reached.
+/// Returns a range of scores that very likely contains the quantile `share`.
 fn likely_range<T: Item>(halves: &Halves<T>, share: f64) -> [f64; 2] {
     let len = halves[0].len() + halves[1].len();
     let (count, mut random) = ((len / 64).clamp(128, 1 << 15), Random::new(0, 0));
@@ -70,7 +70,8 @@ fn by_score(a: &(f64, f64), b: &(f64, f64)) -> std::cmp::Ordering {
     a.0.total_cmp(&b.0)
 }
 
-/// The first of the sorted (score, weight) pairs at which the running weight passes `test`.
+/// Returns the first score of the sorted (score, weight) pairs at which the running weight passes
+/// `test`.
 fn first_above(sorted: &[(f64, f64)], mut reached: Sum, test: impl Fn(f64) -> bool) -> Option<f64> {
     sorted.iter().find_map(|&(score, weight)| {
         reached.add(weight);
@@ -78,7 +79,8 @@ fn first_above(sorted: &[(f64, f64)], mut reached: Sum, test: impl Fn(f64) -> bo
     })
 }
 
-/// The weight below `low`, the weights at each end, and the (score, weight) pairs strictly between.
+/// Returns the weights below `low`, at `low` and at `high`, and the (score, weight) pairs strictly
+/// between.
 fn split<T: Item>(
     page: &[T],
     below_zero: bool,
@@ -103,7 +105,7 @@ fn split<T: Item>(
 /// See `Ranking::around`. There must be scores.
 pub(super) fn around<T: Item>(halves: &Halves<T>, weight: f64) -> [f64; 2] {
     const EVERYTHING: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
-    let len: usize = halves.iter().map(Pile::len).sum();
+    let len: usize = halves.iter().map(PagedVec::len).sum();
     let all = if T::WEIGHTED { total(halves, &|_| 1.0) } else { len as f64 };
     // Sums of weights that would be equal but for rounding count as equal.
     let slack = if T::WEIGHTED { all * 1e-13 } else { 0.0 };
@@ -129,7 +131,8 @@ pub(super) fn around<T: Item>(halves: &Halves<T>, weight: f64) -> [f64; 2] {
                 first_above(&sorted, start, |reached| reached > pass),
             ]
         } else {
-            // The second place is the first or the next, so it lies in what is right of the first.
+            // The second rank equals the first or follows it, so only the values to the right are
+            // searched.
             let mut settled = 0;
             [weight.ceil() - 1.0, weight.floor()].map(|place| {
                 match place.clamp(0.0, all - 1.0) - below - at_low {

@@ -1,31 +1,33 @@
-//! A ranking in bounded memory: a histogram over the bits of the scores.
+//! An approximate ranking in bounded memory: a histogram over the bits of the scores.
 //!
-//! Bins are as fine as their number allows, so they depend on the scores alone and not on their
-//! order. Like floats, they are relatively fine near 0, and here near 1 too. Each bin knows its
-//! lowest and highest score, which bounds the error of whatever is read from it.
+//! The bins are as fine as their maximum number allows, so they depend on the scores and not on the
+//! order of arrival. Like floats they are finest near 0, and here also near 1. Each bin records its
+//! lowest and highest score, which bounds the error of any metric read from it.
 
 use std::sync::OnceLock;
 
 use super::ranking::Ranking;
-use super::sweep::{Envelope, Folds, Piece, Swept};
+use super::sweep::{Envelope, Reducers, Segment, Swept};
 use crate::Result;
 use crate::metrics::states::{Stored, Words};
 use crate::numeric::Sum;
 
-/// Bins for each `1 / max_error`. Most go to thin tails, and what is left must meet the error.
+/// The number of bins is this over `max_error`. Most bins go to thin tails, and the rest must still
+/// meet the error.
 const BINS_PER_UNIT: f64 = 32.0;
-/// Rows wait unbinned until there are this many for each bin, so that sorting them pays.
-const WAITING_PER_BIN: usize = 2;
+/// Rows are buffered until there are this many for each bin, so that sorting them pays.
+const BUFFERED_PER_BIN: usize = 2;
 
 #[derive(Debug, Clone, Copy)]
 struct Bin {
     low: f64,
     high: f64,
-    /// Of the negatives and the positives.
+    /// The weights of the negatives and the positives.
     weights: [Sum; 2],
 }
 
-/// A key that never falls as the score rises, with a binade for each halving of the distance to 1.
+/// Returns a key that never falls as the score rises. Each halving of the distance to 1 gets as
+/// many keys as each halving of the distance to 0.
 fn key(score: f64) -> u64 {
     const NEAR_ONE: u64 = 54 << 51;
     let half_bits = |x: f64| x.to_bits() >> 1;
@@ -39,7 +41,7 @@ fn key(score: f64) -> u64 {
     }
 }
 
-/// Bins from the highest scores down, each holding the keys that agree but for `shift` bits.
+/// Bins from the highest scores down. The keys in a bin differ only in their lowest `shift` bits.
 #[derive(Debug, Clone, Default)]
 struct Bins {
     bins: Vec<Bin>,
@@ -47,12 +49,12 @@ struct Bins {
 }
 
 impl Bins {
-    /// Both as one, with the smallest shift that leaves at most `limit` bins.
+    /// Merges two sets of bins, with the smallest shift that leaves at most `limit` bins.
     fn join(mut self, other: Self, limit: usize) -> Self {
         self.bins.extend(other.bins);
         // Two sorted runs, which the stable sort merges in one pass.
         self.bins.sort_by(|a, b| b.high.total_cmp(&a.high));
-        // Neighbours share a bin from the shift that drops their highest differing bit.
+        // Two neighbours fall into one bin once the shift drops their highest differing bit.
         let mut apart_until = [0; 65];
         for pair in self.bins.windows(2) {
             apart_until[(64 - (key(pair[0].high) ^ key(pair[1].high)).leading_zeros()) as usize] +=
@@ -73,15 +75,15 @@ impl Bins {
     }
 
     fn of(rows: &Ranking, shift: u32) -> Self {
-        let bin_each_run = |piece: &Piece, out: &mut Vec<f64>| {
+        let bin_each_run = |segment: &Segment, out: &mut Vec<f64>| {
             let mut start = 0;
-            for run in piece.scores.chunk_by(|&a, &b| key(a) >> shift == key(b) >> shift) {
+            for run in segment.scores.chunk_by(|&a, &b| key(a) >> shift == key(b) >> shift) {
                 let end = start + run.len();
                 out.extend([
                     run[run.len() - 1],
                     run[0],
-                    piece.fp[end] - piece.fp[start],
-                    piece.tp[end] - piece.tp[start],
+                    segment.fp[end] - segment.fp[start],
+                    segment.tp[end] - segment.tp[start],
                 ]);
                 start = end;
             }
@@ -101,30 +103,36 @@ impl Bins {
 pub(crate) struct Sketch {
     limit: usize,
     binned: Bins,
-    waiting: Ranking,
-    /// Both together, once read.
+    buffered: Ranking,
+    /// `binned` and `buffered` together, cached when first read.
     whole: OnceLock<Bins>,
 }
 
 impl Sketch {
     pub fn new(max_error: f64) -> Self {
         let limit = (BINS_PER_UNIT / max_error) as usize;
-        Self { limit, binned: Bins::default(), waiting: Ranking::default(), whole: OnceLock::new() }
+        Self {
+            limit,
+            binned: Bins::default(),
+            buffered: Ranking::default(),
+            whole: OnceLock::new(),
+        }
     }
 
-    /// It keeps the shift, below which the bins could never be merged back.
+    /// Returns an empty sketch with the same shift, since finer bins would be lost when merged
+    /// back.
     pub fn empty(&self) -> Self {
         let binned = Bins { bins: Vec::new(), shift: self.binned.shift };
-        Self { limit: self.limit, binned, waiting: Ranking::default(), whole: OnceLock::new() }
+        Self { limit: self.limit, binned, buffered: Ranking::default(), whole: OnceLock::new() }
     }
 
-    /// Lets `add` put rows in the waiting room.
+    /// Calls `add` to buffer new rows, and bins the buffer if it is full.
     pub fn extend(&mut self, add: impl FnOnce(&mut Ranking)) {
         self.whole.take();
-        add(&mut self.waiting);
-        if self.waiting.len() > WAITING_PER_BIN * self.limit {
-            let waiting = Bins::of(&std::mem::take(&mut self.waiting), self.binned.shift);
-            self.binned = std::mem::take(&mut self.binned).join(waiting, self.limit);
+        add(&mut self.buffered);
+        if self.buffered.len() > BUFFERED_PER_BIN * self.limit {
+            let buffered = Bins::of(&std::mem::take(&mut self.buffered), self.binned.shift);
+            self.binned = std::mem::take(&mut self.binned).join(buffered, self.limit);
         }
     }
 
@@ -132,16 +140,16 @@ impl Sketch {
         if !other.binned.bins.is_empty() {
             self.binned = std::mem::take(&mut self.binned).join(other.binned, self.limit);
         }
-        self.extend(|waiting| waiting.merge(other.waiting));
+        self.extend(|buffered| buffered.merge(other.buffered));
     }
 
     fn whole(&self) -> &Bins {
         self.whole.get_or_init(|| {
-            self.binned.clone().join(Bins::of(&self.waiting, self.binned.shift), self.limit)
+            self.binned.clone().join(Bins::of(&self.buffered, self.binned.shift), self.limit)
         })
     }
 
-    pub fn sweep(&self, folds: &Folds, envelope: Envelope) -> Vec<Swept> {
+    pub fn sweep(&self, reducers: &Reducers, envelope: Envelope) -> Vec<Swept> {
         let bins = &self.whole().bins;
         let is_exact = bins.iter().all(|bin| bin.low == bin.high);
         let envelope = if is_exact { Envelope::Middle } else { envelope };
@@ -164,10 +172,13 @@ impl Sketch {
             }
         }
         let [negatives, positives] = reached.map(Sum::value);
-        let piece =
-            Piece { envelope, ..Piece::of_curve([&fp, &tp], [negatives, positives], &scores) };
-        let mut swept = vec![Swept { positives, negatives, values: Vec::new() }; folds.len()];
-        folds.iter().zip(&mut swept).for_each(|(fold, swept)| fold(&piece, &mut swept.values));
+        let segment =
+            Segment { envelope, ..Segment::of_curve([&fp, &tp], [negatives, positives], &scores) };
+        let mut swept = vec![Swept { positives, negatives, values: Vec::new() }; reducers.len()];
+        reducers
+            .iter()
+            .zip(&mut swept)
+            .for_each(|(reducer, swept)| reducer(&segment, &mut swept.values));
         swept
     }
 

@@ -1,10 +1,11 @@
 //! Sorts a bucket in cache, with almost no branch that depends on the data.
 //!
-//! One counting pass spreads the items over about as many cells as there are items. Each then lies
-//! within a few places of its own, which comparing it with its neighbours finds, many at a time.
+//! One counting pass spreads the items over about as many cells as there are items. Each item is
+//! then within a few places of its final position, which is found by vectorised comparisons with
+//! its neighbours.
 
 use super::item::Keyed;
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 
 /// How many neighbours on each side an item is compared with. Fuller cells are sorted first.
 const REACH: usize = 8;
@@ -23,7 +24,7 @@ pub(crate) struct Sorter {
 }
 
 impl Sorter {
-    /// Sorts `items` by key, overwriting `spare`, which is as long.
+    /// Sorts `items` by key. `spare` must have the same length, and is overwritten.
     pub fn sort<T: Keyed>(&mut self, items: &mut [T], spare: &mut [T]) {
         if items.len() <= FEW || u32::try_from(items.len()).is_err() {
             return items.sort_unstable_by_key(|item| item.key());
@@ -52,7 +53,8 @@ impl Sorter {
         }
     }
 
-    /// A counting sort by the leading bits of `key - low`, which notes the crowded cells.
+    /// Sorts by the leading bits of `key - low` with a counting sort, and records the crowded
+    /// cells.
     fn spread<T: Keyed>(
         &mut self,
         items: &[T],
@@ -61,7 +63,8 @@ impl Sorter {
         shift: u32,
         cell_count: usize,
     ) {
-        let (cells, ends) = (room(&mut self.cells, items.len()), room(&mut self.ends, cell_count));
+        let (cells, ends) =
+            (sized_slice(&mut self.cells, items.len()), sized_slice(&mut self.ends, cell_count));
         vectorized!(simd::map(items, cells, |item| ((item.key() - low) >> shift) as u32));
         ends.fill(0);
         cells.iter().for_each(|&cell| ends[cell as usize] += 1);
@@ -83,7 +86,8 @@ impl Sorter {
     /// Sorts items into `out`, given that those out of order are at most `REACH` apart.
     fn settle<T: Keyed>(&mut self, items: &[T], out: &mut [T]) {
         let len = items.len();
-        let (keys, moves) = (room(&mut self.keys, len + 2 * REACH), room(&mut self.moves, len));
+        let (keys, moves) =
+            (sized_slice(&mut self.keys, len + 2 * REACH), sized_slice(&mut self.moves, len));
         vectorized!({
             keys[..REACH].fill(i64::MIN);
             simd::map(items, &mut keys[REACH..], |item| item.key() as i64);

@@ -1,35 +1,36 @@
-//! Walks down a ranking, bucket by bucket and in parallel, showing each piece to the metrics.
+//! Traverses a ranking bucket by bucket, in parallel, and passes each segment of its curve to the
+//! reducers.
 
 use std::any::Any;
 use std::cell::RefCell;
 
 use super::item::{self, Item};
-use super::partition::{Partition, UNDIVIDED};
+use super::partition::{MAX_SINGLE_BUCKET, Partition};
 use super::ranking::Halves;
 use super::sort::Sorter;
 use crate::numeric::elementary::larger;
-use crate::numeric::simd::{room, vectorized};
+use crate::numeric::simd::{sized_slice, vectorized};
 use crate::numeric::{Sum, sum_rows};
 use crate::parallel;
 
-/// Each appends what it takes from a piece.
-pub(crate) type Folds<'a> = [&'a (dyn Fn(&Piece, &mut Vec<f64>) + Sync)];
+/// Functions that each summarise a segment, by appending numbers to the vector.
+pub(crate) type Reducers<'a> = [&'a (dyn Fn(&Segment, &mut Vec<f64>) + Sync)];
 
-/// Which curve to read from a summary that does not know the order within its bins.
+/// Which order to assume within the bins of an approximate ranking.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Envelope {
     /// Each bin is a tie.
     Middle,
-    /// In each bin the positives come first, and values are at their highest.
+    /// The best case: in each bin the positives come first, and values are at their highest.
     Upper,
-    /// The reverse.
+    /// The worst case: in each bin the negatives come first, and values are at their lowest.
     Lower,
 }
 
-/// A stretch of the curve of true against false positives.
-pub(crate) struct Piece<'a> {
+/// A segment of the curve of true against false positives.
+pub(crate) struct Segment<'a> {
     /// The weight of the positives at or above each distinct score, from the highest score down.
-    /// The first entry is where the piece before ended.
+    /// The first entry is where the previous segment ended.
     pub tp: &'a [f64],
     /// The same for the negatives.
     pub fp: &'a [f64],
@@ -40,37 +41,38 @@ pub(crate) struct Piece<'a> {
     /// The score of each entry but the first.
     pub scores: &'a [f64],
     pub envelope: Envelope,
-    /// Whether its rows have weights, where they are known one by one.
+    /// Whether the rows have weights. Only set if the individual rows are known.
     pub is_weighted: bool,
-    /// Lists its rows, if they have weights or numbers.
+    /// Lists the individual rows, if they have weights or row numbers.
     pub members: Option<ListMembers<'a>>,
 }
 
 type ListMembers<'a> = &'a dyn Fn(&mut Vec<Member>);
 
-/// A row of a piece.
+/// A row of a segment.
 pub(crate) struct Member {
-    /// The position of its score among those of the piece.
+    /// The position of its score among those of the segment.
     pub score: u32,
     pub row: u32,
-    /// 1 if it is positive.
+    /// 1 for a positive row, and 0 for a negative one.
     pub class: u8,
     pub weight: f64,
 }
 
-impl<'a> Piece<'a> {
-    /// A piece whose rows are not known one by one. `totals` are of the negatives and positives.
+impl<'a> Segment<'a> {
+    /// Creates a segment from its curve alone. `totals` are the weights of all negatives and all
+    /// positives.
     pub fn of_curve([fp, tp]: [&'a [f64]; 2], totals: [f64; 2], scores: &'a [f64]) -> Self {
         let ([negatives, positives], envelope) = (totals, Envelope::Middle);
         Self { tp, fp, positives, negatives, scores, envelope, is_weighted: false, members: None }
     }
 
-    /// The number of distinct scores.
+    /// Returns the number of distinct scores.
     pub fn len(&self) -> usize {
         self.scores.len()
     }
 
-    /// The largest `value(tp, fp)` over all entries, the first included.
+    /// Returns the largest `value(tp, fp)` over all entries, including the first.
     #[inline(always)]
     pub fn max(&self, value: impl Fn(f64, f64) -> f64) -> f64 {
         vectorized!(crate::numeric::reduce(
@@ -81,13 +83,13 @@ impl<'a> Piece<'a> {
         ))
     }
 
-    /// The sum of `term([tp before, tp], [fp before, fp])` over the distinct scores.
+    /// Returns the sum of `term([tp before, tp], [fp before, fp])` over the distinct scores.
     #[inline(always)]
     pub fn sum(&self, term: impl Fn([f64; 2], [f64; 2]) -> f64 + Copy) -> f64 {
-        const STRETCH: usize = 1024;
+        const STEP_LEN: usize = 1024;
         let mut total = Sum::default();
-        for start in (0..self.len()).step_by(STRETCH) {
-            let end = self.len().min(start + STRETCH);
+        for start in (0..self.len()).step_by(STEP_LEN) {
+            let end = self.len().min(start + STEP_LEN);
             let (tp, fp) = (&self.tp[start..=end], &self.fp[start..=end]);
             let columns = [&tp[..end - start], &tp[1..], &fp[..end - start], &fp[1..]];
             total.add(vectorized!(sum_rows(
@@ -100,12 +102,12 @@ impl<'a> Piece<'a> {
     }
 }
 
-/// What one fold took from one ranking.
+/// The output of one reducer for one ranking, with the ranking's total weights.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Swept {
     pub positives: f64,
     pub negatives: f64,
-    /// What the fold appended, from the highest scores down.
+    /// The numbers that the reducer appended, from the highest scores down.
     pub values: Vec<f64>,
 }
 
@@ -125,7 +127,7 @@ struct Workspace<T> {
     scores: Vec<f64>,
 }
 
-/// A bucket with the weights of the negatives and positives before it and up to its end.
+/// A bucket, with the cumulative weights of the negatives and positives at its start and its end.
 struct Stop {
     half: usize,
     bucket: usize,
@@ -134,7 +136,7 @@ struct Stop {
 }
 
 impl<T: Item> Workspace<T> {
-    /// Lends this thread's workspace, so that short rankings allocate little.
+    /// Runs `job` with this thread's workspace, so that short rankings allocate little.
     fn with<R>(job: impl FnOnce(&mut Self) -> R) -> R {
         thread_local! {
             static KEPT: RefCell<[Option<Box<dyn Any>>; 2]> = const { RefCell::new([None, None]) };
@@ -144,7 +146,7 @@ impl<T: Item> Workspace<T> {
         let mut workspace: Box<Self> =
             kept.and_then(|kept| kept.downcast().ok()).unwrap_or_default();
         let result = job(&mut workspace);
-        if workspace.items.capacity() <= 4 * UNDIVIDED {
+        if workspace.items.capacity() <= 4 * MAX_SINGLE_BUCKET {
             KEPT.with_borrow_mut(|kept| kept[slot] = Some(workspace));
         }
         result
@@ -158,10 +160,10 @@ impl<T: Item> Workspace<T> {
             partition.gather(stop.bucket, &mut self.items);
         }
         let items = &mut self.items[..];
-        self.sorter.sort(items, room(&mut self.spare, items.len()));
+        self.sorter.sort(items, sized_slice(&mut self.spare, items.len()));
         let len = items.len().max(1);
-        let (tp, fp) = (room(&mut self.tp, len + 1), room(&mut self.fp, len + 1));
-        let scores = room(&mut self.scores, len);
+        let (tp, fp) = (sized_slice(&mut self.tp, len + 1), sized_slice(&mut self.fp, len + 1));
+        let scores = sized_slice(&mut self.scores, len);
         [fp[0], tp[0]] = stop.start;
         let last = accumulate(items, stop, &mut tp[1..], &mut fp[1..], scores);
         [fp[last + 1], tp[last + 1]] = stop.end;
@@ -176,7 +178,7 @@ impl<T: Item> Workspace<T> {
         last + 1
     }
 
-    /// The rows of the bucket that was last traced.
+    /// Lists the rows of the bucket that was last passed to [`Self::trace`].
     fn list(&self, partition: &Partition<T>, stop: &Stop, out: &mut Vec<Member>) {
         let mut tied = Vec::new();
         if self.items.is_empty() {
@@ -192,7 +194,8 @@ impl<T: Item> Workspace<T> {
     }
 }
 
-/// Writes the running weights at the last item of each key but the last key, and counts those.
+/// Writes the cumulative weights for each distinct key except the last, and returns how many it
+/// wrote.
 fn accumulate<T: Item>(
     items: &[T],
     stop: &Stop,
@@ -202,7 +205,7 @@ fn accumulate<T: Item>(
 ) -> usize {
     let (tp, fp) = (&mut tp[..keys.len()], &mut fp[..keys.len()]);
     let (mut at, mut positives, mut sums) = (0, 0, [Sum::default(); 2]);
-    // A class's total is rounded another way, so it takes over exactly at the class's last item.
+    // `stop.end` is rounded differently from these sums, so it is used from a class's last item on.
     let last_of = |class| items.iter().rposition(|item| item.is_positive() == class).unwrap_or(0);
     let lasts = if T::WEIGHTED { [last_of(false), last_of(true)] } else { [0; 2] };
     for (seen, pair) in (1i64..).zip(items.windows(2)) {
@@ -228,7 +231,7 @@ fn accumulate<T: Item>(
     at
 }
 
-pub(super) fn sweep<T: Item>(halves: &Halves<T>, folds: &Folds) -> Vec<Swept> {
+pub(super) fn sweep<T: Item>(halves: &Halves<T>, reducers: &Reducers) -> Vec<Swept> {
     let partitions = halves.each_ref().map(Partition::of);
     let (mut stops, mut reached) = (Vec::new(), [Sum::default(); 2]);
     for (half, partition) in
@@ -249,7 +252,7 @@ pub(super) fn sweep<T: Item>(halves: &Halves<T>, folds: &Folds) -> Vec<Swept> {
             let (tp, fp, scores) =
                 (&workspace.tp[..=len], &workspace.fp[..=len], &workspace.scores[..len]);
             let list = |out: &mut Vec<Member>| workspace.list(&partitions[stop.half], stop, out);
-            let piece = Piece {
+            let segment = Segment {
                 tp,
                 fp,
                 positives,
@@ -259,23 +262,30 @@ pub(super) fn sweep<T: Item>(halves: &Halves<T>, folds: &Folds) -> Vec<Swept> {
                 is_weighted: T::WEIGHTED,
                 members: (T::WEIGHTED || T::HAS_ROW).then_some(&list),
             };
-            folds.iter().zip(swept).for_each(|(fold, swept)| fold(&piece, &mut swept.values));
+            reducers
+                .iter()
+                .zip(swept)
+                .for_each(|(reducer, swept)| reducer(&segment, &mut swept.values));
         });
     };
-    let blank = || vec![Swept { positives, negatives, values: Vec::new() }; folds.len()];
+    let blank = || vec![Swept { positives, negatives, values: Vec::new() }; reducers.len()];
     let mut swept = blank();
-    if halves[0].len() + halves[1].len() <= UNDIVIDED {
+    if halves[0].len() + halves[1].len() <= MAX_SINGLE_BUCKET {
         stops.iter().for_each(|stop| visit(stop, &mut swept));
         return swept;
     }
-    let pieces = parallel::map(stops.len(), |i| {
+    let segments = parallel::map(stops.len(), |i| {
         let mut taken = blank();
         visit(&stops[i], &mut taken);
         taken
     });
-    for (fold, swept) in swept.iter_mut().enumerate() {
-        swept.values.reserve_exact(pieces.iter().map(|piece| piece[fold].values.len()).sum());
-        pieces.iter().for_each(|piece| swept.values.extend_from_slice(&piece[fold].values));
+    for (reducer, swept) in swept.iter_mut().enumerate() {
+        swept
+            .values
+            .reserve_exact(segments.iter().map(|segment| segment[reducer].values.len()).sum());
+        segments
+            .iter()
+            .for_each(|segment| swept.values.extend_from_slice(&segment[reducer].values));
     }
     swept
 }

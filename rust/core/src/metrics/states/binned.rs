@@ -1,4 +1,4 @@
-//! The rows between fixed edges of the score: for counts at thresholds, and for calibration.
+//! Counts rows in fixed bins of the score, for metrics at thresholds and for calibration.
 
 use std::sync::Arc;
 
@@ -6,18 +6,18 @@ use super::{Counts, Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, Scratch, Wants, cut};
 use crate::numeric::Sum;
-use crate::numeric::simd::{room, vectorized};
+use crate::numeric::simd::{sized_slice, vectorized};
 
-/// Up to this many edges, comparing with each beats searching.
+/// Up to this many edges, comparing a score with each is faster than a binary search.
 const FEW: usize = 48;
 
-/// A score on an edge belongs to the bin below it.
+/// A histogram of scores by class. A score on an edge belongs to the bin below it.
 #[derive(Clone)]
 pub(crate) struct Binned {
     kind: Kind,
-    /// Whether it bins [`Block::confidences`], and sums them too.
+    /// Whether the scores are [`Block::confidences`], which are also summed in each bin.
     calibrates: bool,
-    /// Rising.
+    /// The edges between bins, in rising order.
     edges: Arc<[f64]>,
     /// For each bin, the weight of its negatives and positives, and its weighted sum of scores.
     bins: Vec<[Sum; 3]>,
@@ -41,7 +41,7 @@ impl Binned {
         slot.keyed(edges).binary(!calibrates || input.1 <= 2)
     }
 
-    /// The source of the counts at each of `thresholds`.
+    /// Creates the state for the confusion counts at each of `thresholds`.
     pub fn at(request: &Request, thresholds: &[f64]) -> Result<Slot> {
         let input = request.class_input(&[Kind::Prob, Kind::Logits, Kind::Score])?;
         if request.measure.numbers("thresholds").is_some() {
@@ -56,18 +56,20 @@ impl Binned {
         Ok(Self::slot(input, false, edges))
     }
 
-    /// The source of `count` equally wide bins of confidence.
+    /// Creates the state for `count` equally wide bins of confidence.
     pub fn uniform(request: &Request, count: usize) -> Result<Slot> {
         let edges = (1..count).map(|edge| edge as f64 * (1.0 / count as f64)).collect();
         Ok(Self::slot(request.class_input(&[Kind::Prob, Kind::Logits])?, true, edges))
     }
 
-    /// Each bin's weight of negatives, weight of positives and sum of scores, from the lowest up.
+    /// Returns each bin's weight of negatives, weight of positives and sum of scores, from the
+    /// lowest bin up.
     pub fn bins(&self) -> Vec<[f64; 3]> {
         self.bins.iter().map(|bin| bin.map(Sum::value)).collect()
     }
 
-    /// The counts if all bins from the `i`th up are positive, for `i` from 0 to one past the last.
+    /// Returns the confusion counts when bins `i` and above are predicted positive, for `i` from 0
+    /// to one past the last bin.
     pub fn cuts(&self) -> Vec<Counts> {
         let running = |bins: &mut dyn Iterator<Item = &[Sum; 3]>| {
             let mut reached = [Sum::default(); 2];
@@ -85,7 +87,7 @@ impl Binned {
             .collect()
     }
 
-    /// The counts at each of the thresholds that it was made for.
+    /// Returns the confusion counts at each of the thresholds that the state was created for.
     pub fn counts_at(&self, thresholds: &[f64]) -> Vec<Counts> {
         let (cuts, edge) = (self.cuts(), |threshold: f64| cut(self.kind, Some(threshold)));
         thresholds
@@ -116,7 +118,7 @@ impl Summary for Binned {
                 block.focus,
             ),
         };
-        let places = room(&mut cells, block.rows);
+        let places = sized_slice(&mut cells, block.rows);
         if self.edges.len() <= FEW {
             places.fill(0);
             vectorized!(for &edge in self.edges.iter() {
@@ -133,15 +135,16 @@ impl Summary for Binned {
         let rows = rows.map(|(row, ((&place, &class), &score))| {
             (place as usize, usize::from(class == positive), score, block.weight(row))
         });
-        let sums_scores = f64::from(u8::from(self.calibrates));
+        // Scores are only summed for calibration. Otherwise they are clamped to zero.
+        let highest_score = if self.calibrates { 1.0 } else { 0.0 };
         if 4 * self.bins.len() > block.rows {
             for (place, class, score, weight) in rows {
                 self.bins[place][class].add(weight);
-                self.bins[place][2].add(score.clamp(0.0, sums_scores) * weight);
+                self.bins[place][2].add(score.clamp(0.0, highest_score) * weight);
             }
         } else {
-            // A table for the block spares most of the careful additions.
-            let table = room(&mut buffer, 4 * self.bins.len()).as_chunks_mut::<2>().0;
+            // Plain sums for the block save most of the compensated additions.
+            let table = sized_slice(&mut buffer, 4 * self.bins.len()).as_chunks_mut::<2>().0;
             table.fill([0.0; 2]);
             for (place, class, score, weight) in rows {
                 let cell = &mut table[2 * place + class];

@@ -1,18 +1,19 @@
-//! Each row's scores under its true class, for rankings of one class against one other.
+//! Keeps each row's scores, grouped by true class, for one-against-one rankings.
 
 use super::{Request, Slot, Stored, Summary, Words};
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
-use crate::metrics::order::{Envelope, Folds, Ranking, Swept};
+use crate::metrics::order::{Envelope, Ranking, Reducers, Swept};
 use crate::{Result, parallel};
 
-/// The pairs grow with the square of the classes.
+/// The limit exists because the number of pairs grows with the square of the classes.
 const MAX_CLASSES: usize = 2000;
-const STRETCH: usize = 1024;
+const STEP_LEN: usize = 1024;
 
 #[derive(Clone)]
 pub(crate) struct ClassPairs {
     kind: Kind,
-    /// Whether a pair is ranked once, by the difference of its scores, and not by each score.
+    /// Whether each pair of classes is ranked once by the difference of its scores, instead of once
+    /// by each score.
     by_difference: bool,
     weighted: bool,
     /// For each class, its rows one after another: a score for each class, then the weight.
@@ -32,7 +33,7 @@ impl ClassPairs {
             .keeping(16 * (width + 1)))
     }
 
-    /// The (positive, negative) classes of each ranking, in the order of `sweep`.
+    /// Returns the (positive, negative) classes of each ranking, in the order of `sweep`.
     pub fn pairs(&self) -> Vec<(usize, usize)> {
         let all = (0..self.rows.len()).flat_map(|a| (0..self.rows.len()).map(move |b| (a, b)));
         all.filter(|(a, b)| if self.by_difference { a < b } else { a != b }).collect()
@@ -44,14 +45,14 @@ impl ClassPairs {
             if self.by_difference { row[positive] - row[negative] } else { row[positive] }
         };
         for class in [positive, negative] {
-            for rows in self.rows[class].chunks(STRETCH * width) {
+            for rows in self.rows[class].chunks(STEP_LEN * width) {
                 let scores: Vec<f64> = rows.chunks_exact(width).map(score).collect();
                 let weights = self.weighted.then(|| {
                     rows.chunks_exact(width).map(|row| row[width - 1]).collect::<Vec<_>>()
                 });
                 ranking.extend(
                     &scores,
-                    &[0; STRETCH][..scores.len()],
+                    &[0; STEP_LEN][..scores.len()],
                     u32::from(class != positive),
                     weights.as_deref(),
                 );
@@ -100,9 +101,9 @@ impl Summary for ClassPairs {
         words.require(self.rows.iter().all(|rows| rows.len() % (self.rows.len() + 1) == 0))
     }
 
-    fn sweep(&self, folds: &Folds, _: Envelope) -> Vec<Vec<Swept>> {
+    fn sweep(&self, reducers: &Reducers, _: Envelope) -> Vec<Vec<Swept>> {
         let (pairs, cells) = (self.pairs(), self.rows.iter().map(Vec::len).sum::<usize>());
-        let sweep = |at: usize| self.ranking(pairs[at]).sweep(folds);
+        let sweep = |at: usize| self.ranking(pairs[at]).sweep(reducers);
         if cells < 1 << 13 {
             (0..pairs.len()).map(sweep).collect()
         } else {

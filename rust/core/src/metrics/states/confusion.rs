@@ -1,31 +1,31 @@
-//! How often each class was predicted rightly and wrongly.
+//! Confusion counts: how often each class was predicted correctly and incorrectly.
 
 use std::mem::take;
 
 use foldhash::HashMap;
 
-use super::{Binned, Digest, Multilabel, Request, Slot, Stored, Summary, Words};
+use super::{Binned, Multilabel, Precomputed, Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
-use crate::numeric::simd::{room, vectorized};
+use crate::numeric::simd::{sized_slice, vectorized};
 use crate::numeric::{Sum, count_where, reduce};
 
-/// The three totals of a class.
+/// The three totals that are kept for each class.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Margin {
-    /// Its rows that are predicted rightly.
-    Hit,
-    /// Its rows that are predicted as another.
-    Missed,
-    /// The rows of others that are predicted as it.
-    Claimed,
+    /// The rows of the class that are predicted correctly.
+    TruePositives,
+    /// The rows of the class that are predicted as another class.
+    FalseNegatives,
+    /// The rows of other classes that are predicted as this class.
+    FalsePositives,
 }
 
-const HIT: usize = Margin::Hit as usize;
-const MISSED: usize = Margin::Missed as usize;
-const CLAIMED: usize = Margin::Claimed as usize;
+const TP: usize = Margin::TruePositives as usize;
+const FN: usize = Margin::FalseNegatives as usize;
+const FP: usize = Margin::FalsePositives as usize;
 
-/// The weights of one class against the rest.
+/// The weighted confusion counts of one class against the rest.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Counts {
     pub tp: f64,
@@ -55,7 +55,7 @@ impl Counts {
         self.tp + self.fp + self.fn_ > 0.0
     }
 
-    /// The counts of several classes added up.
+    /// Returns the sum of the counts of several classes.
     pub fn pooled(all: &[Self]) -> Self {
         let total = |part: fn(&Self) -> f64| Sum::of(all.iter().map(part));
         Self {
@@ -71,17 +71,17 @@ impl Counts {
 /// Float64 holds whole counts exactly up to 2^53.
 #[derive(Clone)]
 pub(crate) struct Confusion {
-    /// Without one, every row counts as predicted rightly.
+    /// The kind of prediction. With `None`, every row counts as predicted correctly.
     kind: Option<Kind>,
     threshold: Option<f64>,
     margins: Vec<[Sum; 3]>,
-    /// The weight of each (truth, prediction) pair that differs, if some metric reads them.
+    /// The weight of each off-diagonal (truth, prediction) cell, if some metric reads them.
     mistakes: Option<HashMap<(u32, u32), Sum>>,
 }
 
 impl Confusion {
-    /// The source of the counts of each class, or of each label of a multilabel truth, or at each
-    /// of several thresholds.
+    /// Creates the state for the counts of each class, of each label of a multilabel truth, or at
+    /// each of several thresholds.
     pub fn margins(request: &Request) -> Result<Slot> {
         let average = request.measure.word("average");
         match request.measure.numbers("thresholds") {
@@ -97,17 +97,17 @@ impl Confusion {
         }
     }
 
-    /// The source of the counts of each class.
+    /// Creates the state for the counts of each class.
     pub fn of_classes(request: &Request) -> Result<Slot> {
         Self::slot(request, false)
     }
 
-    /// The source of the counts of each pair of classes.
+    /// Creates the state for the full confusion matrix.
     pub fn pairs(request: &Request) -> Result<Slot> {
         Self::slot(request, true)
     }
 
-    /// The source of the weight of each true class, whatever is predicted.
+    /// Creates the state for the weight of each true class, which ignores the predictions.
     pub fn supports(_: &Request) -> Result<Slot> {
         let state = Self { kind: None, threshold: None, margins: Vec::new(), mistakes: None };
         Ok(Slot::new("supports", (Kind::Response, 0), Wants::TRUTH_CLASSES, state))
@@ -131,19 +131,18 @@ impl Confusion {
             .binary(binary))
     }
 
-    /// The counts of each of `classes` classes, by class number.
+    /// Returns the counts of each of `classes` classes, by class number.
     pub fn counts(&self, classes: usize) -> Vec<Counts> {
         let margin =
             |class: usize| self.margins.get(class).map_or([0.0; 3], |sums| sums.map(Sum::value));
         let mut total = Sum::default();
-        self.margins
-            .iter()
-            .for_each(|sums| sums[..=MISSED].iter().for_each(|&sum| total.merge(sum)));
+        self.margins.iter().for_each(|sums| sums[..=FN].iter().for_each(|&sum| total.merge(sum)));
         let counts = |class: usize| {
             let [tp, fn_, fp] = margin(class);
-            // Subtracting would leave a rounding error where two weighted classes have a zero.
+            // With two weighted classes, subtracting could leave a rounding error instead of an
+            // exact zero.
             let tn = if classes == 2 {
-                margin(1 - class)[HIT]
+                margin(1 - class)[TP]
             } else {
                 (total.value() - tp - fn_ - fp).max(0.0)
             };
@@ -152,10 +151,10 @@ impl Confusion {
         (0..classes).map(counts).collect()
     }
 
-    /// Every (truth, prediction, weight) with some weight, in a fixed order.
+    /// Returns every (truth, prediction, weight) of positive weight, in a fixed order.
     pub fn cells(&self) -> Vec<(usize, usize, f64)> {
         let hits =
-            self.margins.iter().enumerate().map(|(class, sums)| (class, class, sums[HIT].value()));
+            self.margins.iter().enumerate().map(|(class, sums)| (class, class, sums[TP].value()));
         let mistakes = self
             .sorted_mistakes()
             .into_iter()
@@ -163,12 +162,12 @@ impl Confusion {
         hits.chain(mistakes).filter(|cell| cell.2 > 0.0).collect()
     }
 
-    /// Whether it keeps each cell of the matrix.
+    /// Returns whether the state keeps each cell of the matrix.
     pub fn keeps_cells(&self) -> bool {
         self.mistakes.is_some()
     }
 
-    /// A state that counts the same rows, cell by cell, and has none yet.
+    /// Returns an empty state that reads the same predictions and keeps each cell.
     pub fn empty_with_cells(&self) -> Self {
         Self { margins: Vec::new(), mistakes: Some(HashMap::default()), ..*self }
     }
@@ -197,9 +196,11 @@ impl Confusion {
         }
     }
 
-    /// The predicted class of each row.
+    /// Returns the predicted class of each row.
     pub fn predicted<'a>(&self, block: &'a Block, scratch: &'a mut Scratch) -> &'a [u32] {
-        self.kind.map_or(block.truth_classes, |kind| block.decide(kind, self.threshold, scratch))
+        self.kind.map_or(block.truth_classes, |kind| {
+            block.predicted_classes(kind, self.threshold, scratch)
+        })
     }
 
     fn count(
@@ -212,10 +213,10 @@ impl Confusion {
         let (classes, truth) = (block.classes, block.truth_classes);
         self.grow(classes);
         let pairs = truth.iter().copied().zip(predicted.iter().copied());
-        // With few classes, a table for the block spares most of the careful additions.
+        // With few classes, plain sums for the block save most of the compensated additions.
         if classes <= 2 || 2 * classes * classes <= block.rows {
             let side = classes.max(2);
-            let table = room(buffer, side * side);
+            let table = sized_slice(buffer, side * side);
             if side == 2 {
                 table.copy_from_slice(&binary_table(truth, predicted, block.weights, cells));
             } else {
@@ -243,12 +244,13 @@ impl Confusion {
         }
     }
 
-    /// `add` is how a weight joins a sum. There is no branch on whether the row is right.
+    /// Adds one (truth, prediction) pair, using `add` for each sum. The totals are updated without
+    /// a branch.
     #[inline(always)]
     fn record(&mut self, truth: u32, predicted: u32, weight: f64, add: impl Fn(&mut Sum, f64)) {
         let wrong = truth != predicted;
         add(&mut self.margins[truth as usize][usize::from(wrong)], weight);
-        add(&mut self.margins[predicted as usize][CLAIMED], weight * f64::from(u8::from(wrong)));
+        add(&mut self.margins[predicted as usize][FP], weight * f64::from(u8::from(wrong)));
         if let Some(mistakes) = &mut self.mistakes
             && wrong
         {
@@ -257,7 +259,7 @@ impl Confusion {
     }
 }
 
-/// The row-major 2 x 2 table of classes numbered 0 and 1.
+/// Returns the row-major 2 x 2 confusion matrix of classes numbered 0 and 1.
 pub(super) fn binary_table(
     truth: &[u32],
     predicted: &[u32],
@@ -266,16 +268,16 @@ pub(super) fn binary_table(
 ) -> [f64; 4] {
     vectorized!(match weights {
         None => {
-            let (mut actual, mut claimed, mut both) = (0u32, 0u32, 0u32);
+            let (mut actual, mut called_positive, mut both) = (0u32, 0u32, 0u32);
             for (&truth, &predicted) in truth.iter().zip(predicted) {
-                (actual, claimed, both) =
-                    (actual + truth, claimed + predicted, both + (truth & predicted));
+                (actual, called_positive, both) =
+                    (actual + truth, called_positive + predicted, both + (truth & predicted));
             }
-            let neither = truth.len() as u32 + both - actual - claimed;
-            [neither, claimed - both, actual - both, both].map(f64::from)
+            let neither = truth.len() as u32 + both - actual - called_positive;
+            [neither, called_positive - both, actual - both, both].map(f64::from)
         }
         Some(weights) => {
-            let cells = room(cells, truth.len());
+            let cells = sized_slice(cells, truth.len());
             crate::numeric::simd::map2(truth, predicted, cells, |truth, predicted| {
                 2 * truth + predicted
             });
@@ -306,24 +308,33 @@ impl Summary for Confusion {
         (scratch.cells, scratch.floats[3]) = spare;
     }
 
-    fn digest(&self, block: &Block, scratch: &mut Scratch) -> Digest {
+    fn precompute(&self, block: &Block, scratch: &mut Scratch) -> Precomputed {
         let predicted = self.predicted(block, scratch);
         if block.classes > 2 || block.weights.is_some() {
-            return Digest { classes: predicted.to_vec(), ..Digest::default() };
+            return Precomputed { classes: predicted.to_vec(), ..Precomputed::default() };
         }
         let pairs = block.truth_classes.iter().zip(predicted);
-        Digest { cells: pairs.map(|(t, p)| (2 * t + p) as u8).collect(), ..Digest::default() }
+        Precomputed {
+            cells: pairs.map(|(t, p)| (2 * t + p) as u8).collect(),
+            ..Precomputed::default()
+        }
     }
 
-    fn add_drawn(&mut self, block: &Block, digest: &Digest, counts: &[u8], scratch: &mut Scratch) {
-        if digest.cells.is_empty() {
-            return block.under(counts, scratch, |block, scratch| {
-                self.count(block, &digest.classes, &mut scratch.cells, &mut scratch.floats[3]);
+    fn add_drawn(
+        &mut self,
+        block: &Block,
+        precomputed: &Precomputed,
+        counts: &[u8],
+        scratch: &mut Scratch,
+    ) {
+        if precomputed.cells.is_empty() {
+            return block.with_counts(counts, scratch, |block, scratch| {
+                self.count(block, &precomputed.classes, &mut scratch.cells, &mut scratch.floats[3]);
             });
         }
         self.grow(block.classes);
         for cell in 0..4 {
-            let total = count_where(counts, &digest.cells, move |own| own == cell);
+            let total = count_where(counts, &precomputed.cells, move |own| own == cell);
             if total > 0 {
                 self.record((cell / 2).into(), (cell % 2).into(), total.into(), Sum::add_whole);
             }

@@ -1,13 +1,13 @@
-//! Tweedie deviances, and that of always predicting the mean.
+//! Tweedie deviances, and the null deviance of always predicting the mean.
 
 use super::{Request, Slot, Stored, Summary, ValueTerm, Words, value_term};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, NO_FLOOR, Scratch, Wants};
 use crate::numeric::elementary::{exp, larger, ln};
-use crate::numeric::simd::room;
+use crate::numeric::simd::sized_slice;
 use crate::numeric::{Sum, weighted_sum};
 
-/// The unit deviance of a power, and the lowest truth and prediction that it takes.
+/// Returns the unit deviance for `power`, and the lowest truth and prediction that it accepts.
 pub(crate) fn tweedie(power: f64) -> (ValueTerm, [f64; 2]) {
     let above_zero = 0f64.next_up();
     let general = value_term!("tweedie_deviance", |truth, mean, power| {
@@ -47,8 +47,10 @@ pub(crate) fn tweedie(power: f64) -> (ValueTerm, [f64; 2]) {
     (ValueTerm { proves_finite: false, ..term }, floors)
 }
 
-/// The total deviance of the truth from its own mean. Like a variance, that of two sets of rows is
-/// the sum of their own and of their means' deviance from the joint mean.
+/// The total deviance of the truth from its own mean.
+///
+/// It merges like a variance: the total of two sets of rows is the sum of their own totals and the
+/// deviance of their means from the joint mean.
 #[derive(Clone)]
 pub(crate) struct NullDeviance {
     power: f64,
@@ -75,7 +77,8 @@ impl Summary for NullDeviance {
     }
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
-        let [means, terms, ..] = scratch.floats.each_mut().map(|buffer| room(buffer, block.rows));
+        let [means, terms, ..] =
+            scratch.floats.each_mut().map(|buffer| sized_slice(buffer, block.rows));
         let (truth, mut part) = (block.truth.values, Summary::empty(self));
         part.weight.add(block.total_weight);
         part.mean = truth[0];

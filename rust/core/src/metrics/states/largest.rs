@@ -7,7 +7,7 @@ use crate::numeric::elementary::{larger, smaller};
 use crate::numeric::reduce;
 use crate::numeric::simd::vectorized;
 
-/// One for each output.
+/// The largest absolute error of each output.
 #[derive(Clone)]
 pub(crate) struct Largest(pub Vec<f64>);
 

@@ -4,22 +4,25 @@ use super::{Queries, Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::Measure;
 use crate::metrics::input::{Block, Kind, MASKED, NO_FLOOR, Scratch, Wants};
-use crate::metrics::order::{Hit, List, Lister};
+use crate::metrics::order::{Hit, List, ListRanker};
 use crate::numeric::Sum;
-use crate::numeric::simd::{room, vectorized};
+use crate::numeric::simd::{sized_slice, vectorized};
 
+/// Lists of up to this many items are ranked without sorting.
 const SHORT: usize = 64;
 
-/// What one measure takes from each list.
+/// One measure's calculation on a single list.
 #[derive(Clone)]
 pub(crate) struct ListTerm {
     id: String,
-    /// A numerator and a denominator, which is zero if the list has no value.
+    /// Returns the list's value as a numerator and a denominator. A zero denominator means no
+    /// value.
     ratio: fn(&List, &Self) -> [f64; 2],
-    /// The places that count, if not all.
+    /// How many top ranks count. `None` means all.
     pub k: Option<usize>,
     pub exponential_gain: bool,
-    /// Whether the list's only hit is the label that the measure is about, relevant or not.
+    /// Whether the measure is about one column (`column=`). That item is then the list's only hit,
+    /// even if it is not relevant.
     pub is_of_label: bool,
 }
 
@@ -33,7 +36,7 @@ impl ListTerm {
     }
 }
 
-/// One term over many lists.
+/// The totals of one term over many lists.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ListTotals {
     /// The weighted sum of the lists' values, and the weight of the lists that have one.
@@ -45,9 +48,14 @@ pub(crate) struct ListTotals {
 }
 
 impl ListTotals {
-    pub(super) fn add(&mut self, [above, below]: [f64; 2], weight: f64) {
-        if below > 0.0 {
-            let terms = [above / below * weight, weight, above * weight, below * weight];
+    pub(super) fn add(&mut self, [numerator, denominator]: [f64; 2], weight: f64) {
+        if denominator > 0.0 {
+            let terms = [
+                numerator / denominator * weight,
+                weight,
+                numerator * weight,
+                denominator * weight,
+            ];
             self.values
                 .iter_mut()
                 .chain(&mut self.parts)
@@ -59,22 +67,23 @@ impl ListTotals {
     }
 }
 
-/// The totals of every term that ranks rows in the same way, so that each row is ranked once.
+/// The totals of all terms that rank rows in the same way, so that each row is ranked only once.
 #[derive(Clone)]
 pub(crate) struct Lists {
     kind: Kind,
     first_wins: bool,
     /// Whether cells of the truth may be masked.
     masks: bool,
-    /// The one column that counts.
+    /// The only column that counts (`column=`).
     column: Option<u32>,
     terms: Vec<(ListTerm, ListTotals)>,
-    lister: Lister,
+    ranker: ListRanker,
 }
 
 impl Lists {
-    /// The source of `ratio` over the rows of a matrix, or over queries if the batches name them.
-    /// `floor` is the lowest relevance allowed, or `None` if relevance must be 0 or 1.
+    /// Creates the state that totals `ratio` over the rows of a matrix, or over queries if the
+    /// batches have them. `floor` is the lowest relevance allowed, or `None` if relevance must be 0
+    /// or 1.
     pub fn of(
         request: &Request,
         ratio: fn(&List, &ListTerm) -> [f64; 2],
@@ -111,7 +120,8 @@ impl Lists {
         if column.is_some_and(|column| column >= width as f64) {
             return Err(request.refuse(format!("needs column= to be below {width}")));
         }
-        // The metrics that have the parameter are TensorFlow's, in which the first of a tie wins.
+        // The metrics with a `ties` parameter follow TensorFlow, where the first item of a tie
+        // wins.
         let first_wins =
             measure.argument("ties").is_some() && measure.word("ties") != Some("average");
         let terms = vec![(term, ListTotals::default())];
@@ -121,7 +131,7 @@ impl Lists {
             masks: measure.ignored().is_some(),
             column: column.map(|column| column as u32),
             terms,
-            lister: Lister::default(),
+            ranker: ListRanker::default(),
         };
         let slot =
             Slot::new("lists", input, truth | Wants::values(kind), state).floored(floor, NO_FLOOR);
@@ -139,16 +149,17 @@ impl Lists {
             .unwrap_or_default()
     }
 
-    /// Each row has one item that matters, so counting what is ahead of it vectorises over rows.
+    /// Adds rows that each have one item that matters. Counting the items ahead of it vectorises
+    /// over rows.
     fn add_single_items(&mut self, block: &Block, scratch: &mut Scratch) {
         let (grid, rows, first_wins) = (block.grid(self.kind), block.rows, self.first_wins);
-        let columns = room(&mut scratch.codes, rows);
+        let columns = sized_slice(&mut scratch.codes, rows);
         match self.column {
             Some(column) => columns.fill(column),
             None => columns.copy_from_slice(block.truth_classes),
         }
         let [own, ahead, tied, places] = &mut scratch.floats;
-        let [own, ahead, tied] = [own, ahead, tied].map(|buffer| room(buffer, rows));
+        let [own, ahead, tied] = [own, ahead, tied].map(|buffer| sized_slice(buffer, rows));
         grid.pick(columns, own);
         vectorized!(if first_wins {
             grid.count_against(
@@ -167,12 +178,12 @@ impl Lists {
             None => block.truth.get(row, columns[row] as usize),
         };
         let mut add = |hit: Hit, weight: f64| {
-            let list = self.lister.of_hits(grid.columns, [hit]);
+            let list = self.ranker.of_hits(grid.columns, [hit]);
             self.terms.iter_mut().for_each(|(term, totals)| totals.add(term.ratio(&list), weight));
         };
         if first_wins && self.column.is_none() && grid.columns <= rows {
-            // A row's place is then all that matters, so each place is scored once.
-            let weights = room(places, grid.columns);
+            // Only the item's rank matters here, so each rank is scored once for all its rows.
+            let weights = sized_slice(places, grid.columns);
             weights.fill(0.0);
             (0..rows).for_each(|row| weights[ahead[row] as usize] += block.weight(row));
             for (ahead, &weight) in weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0)
@@ -193,11 +204,13 @@ impl Lists {
         }
     }
 
-    /// With few columns, comparing each with each vectorises over rows, and nothing is sorted.
+    /// Adds rows with few columns. Comparing all pairs of columns vectorises over rows, and nothing
+    /// is sorted.
     fn add_short_lists(&mut self, block: &Block, scratch: &mut Scratch) {
         let (grid, rows) = (block.grid(self.kind), block.rows);
-        // In a byte each: the columns ahead, those tied, and those tied that come before.
-        let places = room(&mut scratch.codes, grid.columns * rows);
+        // Each `u32` packs three bytes: the columns ranked ahead, those tied, and those tied that
+        // come earlier.
+        let places = sized_slice(&mut scratch.codes, grid.columns * rows);
         places.fill(0);
         vectorized!(for (column, places) in places.chunks_exact_mut(rows).enumerate() {
             for other in 0..grid.columns {
@@ -211,7 +224,7 @@ impl Lists {
         });
         let mut ranked = [0u8; SHORT];
         for row in 0..rows {
-            // A bit for each place that holds a relevant item, so that the hits come out in order.
+            // One bit for each rank that holds a relevant item, so that the hits come out in order.
             let mut relevant = 0u64;
             for column in 0..grid.columns {
                 let [ahead, _, before, _] = places[column * rows + row].to_le_bytes();
@@ -227,7 +240,7 @@ impl Lists {
                 let (ahead, tied) = if self.first_wins { (place, 1) } else { (ahead, tied) };
                 Hit { ahead, tied, relevance: block.truth.values[cell] }
             });
-            let list = self.lister.of_hits(grid.columns, hits);
+            let list = self.ranker.of_hits(grid.columns, hits);
             self.terms
                 .iter_mut()
                 .for_each(|(term, totals)| totals.add(term.ratio(&list), block.weight(row)));
@@ -239,7 +252,7 @@ impl Summary for Lists {
     fn empty(&self) -> Self {
         let terms =
             self.terms.iter().map(|(term, _)| (term.clone(), ListTotals::default())).collect();
-        Self { terms, lister: Lister::default(), ..*self }
+        Self { terms, ranker: ListRanker::default(), ..*self }
     }
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
@@ -251,7 +264,7 @@ impl Summary for Lists {
             return self.add_short_lists(block, scratch);
         }
         let [scores, relevances, ..] =
-            scratch.floats.each_mut().map(|buffer| room(buffer, grid.columns));
+            scratch.floats.each_mut().map(|buffer| sized_slice(buffer, grid.columns));
         for row in 0..block.rows {
             let mut len = 0;
             for column in 0..grid.columns {
@@ -259,7 +272,7 @@ impl Summary for Lists {
                     (grid.get(row, column), block.truth.get(row, column));
                 len += usize::from(relevances[len] != MASKED);
             }
-            let list = self.lister.rank(&scores[..len], &relevances[..len], self.first_wins);
+            let list = self.ranker.rank(&scores[..len], &relevances[..len], self.first_wins);
             self.terms
                 .iter_mut()
                 .for_each(|(term, totals)| totals.add(term.ratio(&list), block.weight(row)));

@@ -1,4 +1,4 @@
-//! Mergeable summaries of rows. Many metrics read few states.
+//! States: mergeable summaries of rows. Each state serves many metrics.
 
 mod binned;
 mod class_pairs;
@@ -35,12 +35,12 @@ pub(crate) use sums::{RowTerm, Sums, ValueTerm, value_term};
 pub(crate) use words::{Stored, Words};
 
 use super::input::{Block, Scratch};
-use super::order::{Envelope, Folds, Swept};
+use super::order::{Envelope, Reducers, Swept};
 use crate::Result;
 
-/// What a state has worked out about each row of a block.
+/// Values that a state computes once for each row of a block, and reuses for every resample.
 #[derive(Default)]
-pub(crate) struct Digest {
+pub(crate) struct Precomputed {
     terms: Vec<f64>,
     classes: Vec<u32>,
     cells: Vec<u8>,
@@ -48,25 +48,33 @@ pub(crate) struct Digest {
 
 /// A summary of rows that does not depend on how they were batched.
 pub(crate) trait Summary: Clone + Send + Sync + 'static {
-    /// Whether it grows with the rows.
+    /// Whether the summary grows with the rows.
     const KEEPS_ROWS: bool = false;
-    /// Whether rows of weight zero leave it as it was, so that a resample need not drop them.
+    /// Whether rows of weight zero leave the summary unchanged, so that a resample need not drop
+    /// them.
     const TAKES_ZEROS: bool = false;
 
-    /// A summary of the same kind with no rows.
+    /// Returns a summary of the same kind with no rows.
     fn empty(&self) -> Self;
 
     /// Adds a block. The block is valid, so this cannot fail.
     fn update(&mut self, block: &Block, scratch: &mut Scratch);
 
-    /// The part of `update` that does not depend on the weights, for all resamples to share.
-    fn digest(&self, _block: &Block, _scratch: &mut Scratch) -> Digest {
-        Digest::default()
+    /// Does the part of `update` that does not depend on the resample, so that all resamples can
+    /// share it.
+    fn precompute(&self, _block: &Block, _scratch: &mut Scratch) -> Precomputed {
+        Precomputed::default()
     }
 
-    /// Adds each row of a block, whose digest is given, as many times as `counts` says.
-    fn add_drawn(&mut self, block: &Block, _digest: &Digest, counts: &[u8], scratch: &mut Scratch) {
-        block.under(counts, scratch, |block, scratch| self.update(block, scratch));
+    /// Adds each row of a block as many times as `counts` says.
+    fn add_drawn(
+        &mut self,
+        block: &Block,
+        _precomputed: &Precomputed,
+        counts: &[u8],
+        scratch: &mut Scratch,
+    ) {
+        block.with_counts(counts, scratch, |block, scratch| self.update(block, scratch));
     }
 
     /// Adds the rows of `other`, whose class `i` is class `recode[i]` here.
@@ -74,40 +82,47 @@ pub(crate) trait Summary: Clone + Send + Sync + 'static {
 
     fn save(&self, words: &mut Vec<u64>);
 
-    /// Fills an empty summary from what `save` wrote, in a stream of `classes` classes.
+    /// Loads what `save` wrote into an empty summary. `classes` is the number of classes.
     fn load(&mut self, words: &mut Words, classes: usize) -> Result<()>;
 
-    /// Takes on the duties of an empty twin that another measure asked for.
+    /// Extends the summary to also serve another measure, which asked for `twin` under the same
+    /// key.
     fn share(&mut self, _twin: &Self) {}
 
-    /// For summaries that would be spoilt by any value that is not finite, in the truth and if
-    /// `with_response` in the response: whether none has.
+    /// Returns whether every true value was finite, and every response too if `with_response`.
+    /// Returns `None` if the summary cannot tell.
     fn saw_only_finite(&self, _with_response: bool) -> Option<bool> {
         None
     }
 
-    /// For summaries of ranked scores: orders each ranking once and applies every fold to it.
-    /// The result holds, for each ranking, what each fold took.
-    fn sweep(&self, _folds: &Folds, _envelope: Envelope) -> Vec<Vec<Swept>> {
+    /// Sorts each ranking once and applies every reducer to it. Returns the outputs by ranking and
+    /// then by reducer. Summaries without rankings return nothing.
+    fn sweep(&self, _folds: &Reducers, _envelope: Envelope) -> Vec<Vec<Swept>> {
         Vec::new()
     }
 }
 
-/// A [`Summary`] of any type.
+/// The object-safe form of [`Summary`], so that states of different types fit in one list.
 pub(crate) trait State: Any + Send + Sync {
     fn copy(&self) -> Box<dyn State>;
     fn empty(&self) -> Box<dyn State>;
     fn update(&mut self, block: &Block, scratch: &mut Scratch);
     fn keeps_rows(&self) -> bool;
     fn takes_zeros(&self) -> bool;
-    fn digest(&self, block: &Block, scratch: &mut Scratch) -> Digest;
-    fn add_drawn(&mut self, block: &Block, digest: &Digest, counts: &[u8], scratch: &mut Scratch);
+    fn precompute(&self, block: &Block, scratch: &mut Scratch) -> Precomputed;
+    fn add_drawn(
+        &mut self,
+        block: &Block,
+        precomputed: &Precomputed,
+        counts: &[u8],
+        scratch: &mut Scratch,
+    );
     fn merge(&mut self, other: Box<dyn Any>, recode: Option<&[u32]>);
     fn save(&self, words: &mut Vec<u64>);
     fn load(&mut self, words: &mut Words, classes: usize) -> Result<()>;
     fn share(&mut self, twin: &dyn Any);
     fn saw_only_finite(&self, with_response: bool) -> Option<bool>;
-    fn sweep(&self, folds: &Folds, envelope: Envelope) -> Vec<Vec<Swept>>;
+    fn sweep(&self, reducers: &Reducers, envelope: Envelope) -> Vec<Vec<Swept>>;
 }
 
 impl Clone for Box<dyn State> {
@@ -134,11 +149,17 @@ impl<T: Summary> State for T {
     fn takes_zeros(&self) -> bool {
         T::TAKES_ZEROS
     }
-    fn digest(&self, block: &Block, scratch: &mut Scratch) -> Digest {
-        Summary::digest(self, block, scratch)
+    fn precompute(&self, block: &Block, scratch: &mut Scratch) -> Precomputed {
+        Summary::precompute(self, block, scratch)
     }
-    fn add_drawn(&mut self, block: &Block, digest: &Digest, counts: &[u8], scratch: &mut Scratch) {
-        Summary::add_drawn(self, block, digest, counts, scratch);
+    fn add_drawn(
+        &mut self,
+        block: &Block,
+        precomputed: &Precomputed,
+        counts: &[u8],
+        scratch: &mut Scratch,
+    ) {
+        Summary::add_drawn(self, block, precomputed, counts, scratch);
     }
     fn merge(&mut self, other: Box<dyn Any>, recode: Option<&[u32]>) {
         Summary::merge(self, *other.downcast().expect(SAME_KEY), recode);
@@ -155,7 +176,7 @@ impl<T: Summary> State for T {
     fn saw_only_finite(&self, with_response: bool) -> Option<bool> {
         Summary::saw_only_finite(self, with_response)
     }
-    fn sweep(&self, folds: &Folds, envelope: Envelope) -> Vec<Vec<Swept>> {
-        Summary::sweep(self, folds, envelope)
+    fn sweep(&self, reducers: &Reducers, envelope: Envelope) -> Vec<Vec<Swept>> {
+        Summary::sweep(self, reducers, envelope)
     }
 }

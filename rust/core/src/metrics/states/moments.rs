@@ -1,9 +1,9 @@
-//! Means, spreads and covariances, without the cancellation of raw sums of squares.
+//! Means, variances and covariances, without the cancellation of raw sums of squares.
 
-use super::{Digest, Request, Slot, Stored, Summary, Words};
+use super::{Precomputed, Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 use crate::numeric::{Sum, counted_sum, reduce, weighted_sum};
 use crate::stats::{Columns, Origin};
 
@@ -15,11 +15,12 @@ pub(crate) struct Moment {
     /// and a constant column has a spread of exactly zero.
     origins: [f64; 2],
     means: [f64; 2],
-    /// Weighted sums of products of distances from the means: each column's own, then the mixed one.
+    /// The weighted sums of squared deviations of each column, then the sum of their cross
+    /// products.
     spreads: [Sum; 3],
 }
 
-/// The weighted sum of a term of two columns.
+/// Returns the weighted sum of `term` over two columns.
 #[inline(always)]
 fn total(
     columns: (&[f64], &[f64]),
@@ -56,7 +57,7 @@ impl Moment {
         moment
     }
 
-    /// The update of Chan, Golub and LeVeque.
+    /// Merges by the formula of Chan, Golub and LeVeque.
     fn merge(&mut self, other: Self) {
         let (mine, theirs) = (self.weight.value(), other.weight.value());
         if mine == 0.0 {
@@ -76,12 +77,12 @@ impl Moment {
         }
     }
 
-    /// The mean of the first column.
+    /// Returns the mean of the first column.
     pub fn mean(&self) -> f64 {
         self.origins[0] + self.means[0]
     }
 
-    /// The spread of the first column, that of the second, and the mixed one.
+    /// Returns the sum of squared deviations of each column, then the sum of their cross products.
     pub fn spreads(&self) -> [f64; 3] {
         self.spreads.map(Sum::value)
     }
@@ -105,7 +106,7 @@ enum Subject {
 }
 
 impl Subject {
-    /// Shows `visit` its columns for one output.
+    /// Calls `visit` with the subject's columns for one output.
     fn of<T>(
         self,
         block: &Block,
@@ -153,14 +154,14 @@ impl Moments {
         Self::slot(request, "joint_moments", Subject::Both)
     }
 
-    /// The spread of the first column of each output.
+    /// Returns each output's sum of squared deviations in the first column.
     pub fn spreads(&self) -> Vec<f64> {
         self.outputs.iter().map(|moment| moment.spreads()[0]).collect()
     }
 }
 
 impl Moments {
-    /// The columns of each output.
+    /// Returns the number of columns for each output.
     fn width(&self) -> usize {
         if matches!(self.subject, Subject::Both) { 2 } else { 1 }
     }
@@ -178,7 +179,8 @@ impl Columns for Moments {
     }
 
     fn write(&self, column: usize, block: &Block, out: &mut [f64], scratch: &mut Scratch) {
-        let (output, errors) = (column / self.width(), room(&mut scratch.floats[0], block.rows));
+        let (output, errors) =
+            (column / self.width(), sized_slice(&mut scratch.floats[0], block.rows));
         let copy = |columns: &[&[f64]]| out.copy_from_slice(columns[column % self.width()]);
         self.subject.of(block, output, errors, copy);
     }
@@ -202,7 +204,8 @@ impl Summary for Moments {
     }
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
-        let [buffer, errors, ..] = scratch.floats.each_mut().map(|buffer| room(buffer, block.rows));
+        let [buffer, errors, ..] =
+            scratch.floats.each_mut().map(|buffer| sized_slice(buffer, block.rows));
         for (output, moment) in self.outputs.iter_mut().enumerate() {
             moment.merge(
                 self.subject
@@ -211,30 +214,38 @@ impl Summary for Moments {
         }
     }
 
-    /// For one column: its mean, and each row's weighted distance from it, plain and then squared.
-    fn digest(&self, block: &Block, scratch: &mut Scratch) -> Digest {
-        let mut digest = Digest::default();
+    /// For a single column, computes the mean, each row's weighted deviation, and each row's
+    /// weighted squared deviation.
+    fn precompute(&self, block: &Block, scratch: &mut Scratch) -> Precomputed {
+        let mut precomputed = Precomputed::default();
         if self.outputs.len() == 1 && !matches!(self.subject, Subject::Both) {
-            self.subject.of(block, 0, room(&mut scratch.floats[0], block.rows), |columns| {
+            self.subject.of(block, 0, sized_slice(&mut scratch.floats[0], block.rows), |columns| {
                 let mean = weighted_sum(columns[0], block.weights) / block.total_weight;
                 let gaps =
                     || columns[0].iter().enumerate().map(|(row, x)| (x - mean, block.weight(row)));
-                digest.terms.push(mean);
-                digest.terms.extend(gaps().map(|(gap, weight)| gap * weight));
-                digest.terms.extend(gaps().map(|(gap, weight)| gap * gap * weight));
+                precomputed.terms.push(mean);
+                precomputed.terms.extend(gaps().map(|(gap, weight)| gap * weight));
+                precomputed.terms.extend(gaps().map(|(gap, weight)| gap * gap * weight));
             });
         }
-        digest
+        precomputed
     }
 
-    fn add_drawn(&mut self, block: &Block, digest: &Digest, counts: &[u8], scratch: &mut Scratch) {
-        if let Some((&origin, gaps)) = digest.terms.split_first() {
+    fn add_drawn(
+        &mut self,
+        block: &Block,
+        precomputed: &Precomputed,
+        counts: &[u8],
+        scratch: &mut Scratch,
+    ) {
+        if let Some((&origin, gaps)) = precomputed.terms.split_first() {
             let (gaps, squares) = gaps.split_at(block.rows);
             let (weight, [first, second]) = (
-                block.weight_under(counts),
+                block.counted_weight(counts),
                 [gaps, squares].map(|terms| counted_sum(terms, counts)),
             );
-            // Where the drawn rows lie far from that mean, this difference would lose its digits.
+            // If the drawn rows lie far from the block's mean, this difference loses digits and is
+            // not used.
             if let spread = second - first * (first / weight)
                 && spread > second / 4.0
             {
@@ -248,7 +259,7 @@ impl Summary for Moments {
                 return self.outputs[0].merge(moment);
             }
         }
-        block.under(counts, scratch, |block, scratch| self.update(block, scratch));
+        block.with_counts(counts, scratch, |block, scratch| self.update(block, scratch));
     }
 
     fn merge(&mut self, other: Self, _: Option<&[u32]>) {

@@ -6,7 +6,7 @@ use super::confusion::binary_table;
 use super::{Counts, Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, MASKED, Scratch, Wants, cut};
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 use crate::numeric::{Sum, weighted_sum};
 
 /// A row's numbers of true positives, false positives, false negatives and masked labels.
@@ -20,7 +20,7 @@ pub(crate) struct Multilabel {
     masks: bool,
     /// The row-major 2 x 2 table of each label.
     tables: Vec<[Sum; 4]>,
-    /// The weight of the rows with no mistake, and of those with some.
+    /// The weight of the rows with no mistake, and of the rows with at least one.
     rows: [Sum; 2],
     /// The weight of the rows of each profile, if some metric averages over rows.
     profiles: Option<HashMap<Profile, Sum>>,
@@ -67,12 +67,12 @@ impl Multilabel {
             .collect()
     }
 
-    /// The weight of the rows that are wholly right, and of the rest.
+    /// Returns the weight of the rows that are entirely correct, and of the other rows.
     pub fn right_and_wrong(&self) -> [f64; 2] {
         self.rows.map(Sum::value)
     }
 
-    /// The counts over labels that rows have, each with the weight of those rows.
+    /// Returns each distinct set of per-row counts, with the weight of the rows that have it.
     pub fn by_row(&self) -> Vec<(Counts, f64)> {
         let counts = |(profile, sum): (Profile, Sum)| {
             let [tp, fp, fn_, masked] = profile.map(f64::from);
@@ -109,14 +109,14 @@ impl Summary for Multilabel {
         let mut memory = vec![0u32; 5 * rows];
         let (masked, memory) = memory.split_at_mut(rows);
         let (predicted, memory) = memory.split_at_mut(rows);
-        let (hits, memory) = memory.split_at_mut(rows);
-        let (claimed, missed) = memory.split_at_mut(rows);
+        let (tp, memory) = memory.split_at_mut(rows);
+        let (fp, fn_) = memory.split_at_mut(rows);
         for (label, sums) in self.tables.iter_mut().enumerate() {
             let truth = &block.truth_flags(label, &mut scratch.codes)[..rows];
             let (values, mut weights) = (block.grid(self.kind).column(label), block.weights);
             vectorized!(simd::map(values, predicted, |value| u32::from(value > cut)));
             if is_masked {
-                let own = room(&mut scratch.floats[0], rows);
+                let own = sized_slice(&mut scratch.floats[0], rows);
                 for (row, &value) in block.truth.column(label).iter().enumerate() {
                     let is_known = u32::from(value != MASKED);
                     masked[row] += 1 - is_known;
@@ -126,24 +126,20 @@ impl Summary for Multilabel {
                 weights = Some(own);
             }
             vectorized!({
-                for ((((&truth, &predicted), hits), claimed), missed) in truth
-                    .iter()
-                    .zip(&*predicted)
-                    .zip(&mut *hits)
-                    .zip(&mut *claimed)
-                    .zip(&mut *missed)
+                for ((((&truth, &predicted), tp), fp), fn_) in
+                    truth.iter().zip(&*predicted).zip(&mut *tp).zip(&mut *fp).zip(&mut *fn_)
                 {
-                    *hits += truth & predicted;
-                    *claimed += predicted & !truth;
-                    *missed += truth & !predicted;
+                    *tp += truth & predicted;
+                    *fp += predicted & !truth;
+                    *fn_ += truth & !predicted;
                 }
             });
             let table = binary_table(truth, predicted, weights, &mut scratch.cells);
             sums.iter_mut().zip(table).for_each(|(sum, weight)| sum.add(weight));
         }
         for (sum, is_wrong) in self.rows.iter_mut().zip([false, true]) {
-            let marks = room(&mut scratch.floats[0], rows);
-            vectorized!(simd::map2(claimed, missed, marks, |a, b| f64::from(u8::from(
+            let marks = sized_slice(&mut scratch.floats[0], rows);
+            vectorized!(simd::map2(fp, fn_, marks, |a, b| f64::from(u8::from(
                 (a + b > 0) == is_wrong
             ))));
             sum.add(weighted_sum(marks, block.weights));
@@ -151,7 +147,7 @@ impl Summary for Multilabel {
         if let Some(profiles) = &mut self.profiles {
             (0..rows).for_each(|row| {
                 profiles
-                    .entry([hits[row], claimed[row], missed[row], masked[row]])
+                    .entry([tp[row], fp[row], fn_[row], masked[row]])
                     .or_default()
                     .add(block.weight(row))
             });
@@ -175,7 +171,8 @@ impl Summary for Multilabel {
 
     fn save(&self, words: &mut Vec<u64>) {
         self.tables.save(words);
-        // The masked labels share a word with the true positives, as version 1 had three words.
+        // The count of masked labels shares a word with the true positives, because format version
+        // 1 had only three words.
         let packed = |([tp, fp, fn_, masked], sum): (Profile, Sum)| {
             ([u64::from(tp) | u64::from(masked) << 32, fp.into(), fn_.into()], sum)
         };

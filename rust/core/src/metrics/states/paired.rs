@@ -1,4 +1,4 @@
-//! Every true value beside its prediction, for the rank correlations.
+//! Keeps every true value with its prediction, for the rank correlations.
 
 use super::{Request, Slot, Stored, Summary, Words};
 use crate::Result;
@@ -8,7 +8,7 @@ use crate::metrics::input::{Block, Kind, Scratch, Wants};
 pub(crate) struct Paired {
     pub truth: Vec<f64>,
     pub response: Vec<f64>,
-    /// It ends with the last row that came with a weight.
+    /// The weights up to the last row that came with one. Later rows weigh 1.
     weights: Vec<f64>,
 }
 

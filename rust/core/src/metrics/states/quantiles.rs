@@ -1,10 +1,10 @@
-//! The distribution of a term of each row, such as its absolute error.
+//! Keeps a value for each row, such as its absolute error, in order to find quantiles.
 
 use super::{Request, Slot, Summary, ValueTerm, Words};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::metrics::order::Scores;
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 use crate::numeric::{Sum, reduce};
 
 #[derive(Clone)]
@@ -14,7 +14,8 @@ pub(crate) struct Quantiles {
     window: Option<Window>,
 }
 
-/// The only values that are kept, with the weight below them and their own. It is never stored.
+/// A range outside which values are not kept, with the weight below it and inside it. It is never
+/// saved.
 #[derive(Clone, Copy)]
 struct Window {
     ends: [f64; 2],
@@ -28,7 +29,7 @@ impl Window {
         Self { ends, below: Sum::default(), inside: Sum::default(), finite: true }
     }
 
-    /// Writes the terms that are inside and their weights, and returns how many there are.
+    /// Writes the terms inside the window and their weights, and returns how many there are.
     fn sift(
         &mut self,
         terms: &[f64],
@@ -70,7 +71,8 @@ impl Quantiles {
             .keeping(if max_error.is_some() { 0 } else { 8 * input.1 }))
     }
 
-    /// What is left of a weight counted from the bottom, or `None` if it ends outside the window.
+    /// Converts a cumulative weight among all rows to one among the kept rows. Returns `None` if it
+    /// falls outside the window.
     pub fn among_kept(&self, weight: f64) -> Option<f64> {
         let Some(Window { below, inside, .. }) = self.window else { return Some(weight) };
         let (left, margin) = (weight - below.value(), weight * 1e-9);
@@ -91,8 +93,8 @@ impl Summary for Quantiles {
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         let [terms, kept, weights, _] =
-            scratch.floats.each_mut().map(|buffer| room(buffer, block.rows));
-        let classes = room(&mut scratch.codes, block.rows);
+            scratch.floats.each_mut().map(|buffer| sized_slice(buffer, block.rows));
+        let classes = sized_slice(&mut scratch.codes, block.rows);
         classes.fill(0);
         for (output, scores) in self.outputs.iter_mut().enumerate() {
             (self.term.per_row)(

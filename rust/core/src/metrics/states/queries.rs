@@ -1,4 +1,4 @@
-//! The rows of a long table with their queries, which may span batches and shards.
+//! Keeps the rows of a long table with their queries, which may span batches and shards.
 
 use std::sync::{Arc, OnceLock};
 
@@ -8,16 +8,16 @@ use super::{ListTerm, ListTotals, Paired, Request, Slot, Stored, Summary, Words}
 use crate::data::{Label, factorize};
 use crate::metrics::Measure;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
-use crate::metrics::order::Lister;
+use crate::metrics::order::ListRanker;
 use crate::{Error, Result, interrupt, parallel};
 
-/// A query that is a whole number below this is its own key. Other keys count up from here.
+/// A whole-number query below this is its own key. Other queries get keys that count up from here.
 const NAMED: i64 = 1 << 62;
 const ROWS_PER_JOB: usize = 1 << 13;
 
 /// Every query's key, its first row, its weight, and its ratio under each term.
 #[derive(Clone)]
-struct Ranked {
+struct RankedQueries {
     keys: Arc<[i64]>,
     first_rows: Arc<[usize]>,
     weights: Vec<f64>,
@@ -30,12 +30,12 @@ pub(crate) struct Queries {
     terms: Vec<ListTerm>,
     /// Relevance as the truth, and the score as the response.
     rows: Paired,
-    /// Each run of rows with one query: its key, and its length.
+    /// For each run of rows with the same query, the query's key and the length of the run.
     runs: Vec<(i64, u32)>,
     names: Vec<Label>,
     keys_of_names: HashMap<Label, i64>,
-    ranked: OnceLock<Result<Ranked>>,
-    /// Ratios and weights that count in the totals without being queries, for derivatives.
+    ranked: OnceLock<Result<RankedQueries>>,
+    /// Extra (ratio, weight) pairs that count in the totals, added only to take derivatives.
     added: Vec<([f64; 2], f64)>,
 }
 
@@ -83,8 +83,8 @@ impl Queries {
         }
     }
 
-    /// Puts each query's runs together, and applies every term to each query.
-    fn rank(&self) -> Result<Ranked> {
+    /// Groups the rows by query, ranks each query, and applies every term to it.
+    fn rank(&self) -> Result<RankedQueries> {
         let queries = factorize(self.runs.iter().map(|run| run.0));
         let mut firsts = vec![0; queries.distinct.len() + 1];
         queries.codes.iter().for_each(|&query| firsts[query as usize + 1] += 1);
@@ -98,7 +98,8 @@ impl Queries {
         }
         let count = queries.distinct.len();
         let per_job = (ROWS_PER_JOB * count / row.max(1)).max(1);
-        let job = |(lister, relevances, scores): &mut (Lister, Vec<f64>, Vec<f64>), job: usize| {
+        let job = |(ranker, relevances, scores): &mut (ListRanker, Vec<f64>, Vec<f64>),
+                   job: usize| {
             let (mut weights, mut ratios) = (Vec::new(), Vec::new());
             for query in job * per_job..count.min((job + 1) * per_job) {
                 let spans = &spans[firsts[query]..firsts[query + 1]];
@@ -115,7 +116,7 @@ impl Queries {
                         )));
                     }
                 }
-                let list = lister.rank(scores, relevances, false);
+                let list = ranker.rank(scores, relevances, false);
                 let is_answerable = list.hits.iter().any(|hit| hit.relevance > 0.0);
                 weights.push(weight);
                 ratios.extend(
@@ -128,7 +129,7 @@ impl Queries {
         };
         let parts = parallel::map_with(count.div_ceil(per_job), Default::default, job);
         let (weights, ratios): (Vec<_>, Vec<_>) = parts.into_iter().collect::<Result<_>>()?;
-        Ok(Ranked {
+        Ok(RankedQueries {
             keys: queries.distinct.into(),
             first_rows: firsts[..count].iter().map(|&first| spans[first].0).collect(),
             weights: weights.concat(),
@@ -136,28 +137,29 @@ impl Queries {
         })
     }
 
-    /// A state to read from, which has its queries and not their rows.
+    /// Returns a read-only copy that has the ranked queries but not their rows.
     pub fn as_ranked(&self) -> Self {
         let ranked = self.ranked.get_or_init(|| self.rank()).clone();
         Self { ranked: ranked.into(), ..Summary::empty(self) }
     }
 
-    /// As [`Self::as_ranked`], with each query as often as `counts` says of its rows.
-    pub fn redrawn(&self, counts: &[u8]) -> Self {
-        let mut redrawn = self.as_ranked();
-        if let Some(Ok(ranked)) = redrawn.ranked.get_mut() {
+    /// Returns [`Self::as_ranked`] for a resample, weighting each query by the count of its first
+    /// row.
+    pub fn resampled(&self, counts: &[u8]) -> Self {
+        let mut resampled = self.as_ranked();
+        if let Some(Ok(ranked)) = resampled.ranked.get_mut() {
             let weights = ranked.weights.iter_mut().zip(&*ranked.first_rows);
             weights.for_each(|(weight, &row)| *weight *= f64::from(counts[row]));
         }
-        redrawn
+        resampled
     }
 
-    /// Adds to the totals of every measure as a query with this ratio would.
+    /// Changes the totals of every measure as if there were one more query with this ratio.
     pub fn add_query(&mut self, ratio: [f64; 2], weight: f64) {
         self.added.push((ratio, weight));
     }
 
-    /// Each query's first row, its weight and its ratio.
+    /// Returns each query's first row, weight and ratio.
     pub fn by_first_row(&self, measure: &Measure) -> Result<Vec<(usize, f64, [f64; 2])>> {
         let ranked = self.ranked.get_or_init(|| self.rank()).as_ref().map_err(Clone::clone)?;
         let queries = self.each(measure)?.zip(&*ranked.first_rows);
@@ -183,11 +185,11 @@ impl Queries {
         Ok(totals)
     }
 
-    /// Each query's value, or NaN, in the order of the queries' labels.
+    /// Returns each query's value, or NaN if it has none, sorted by query.
     pub fn by_query(&self, measure: &Measure) -> Result<Vec<(Label, f64)>> {
         let mut values: Vec<_> = self
             .each(measure)?
-            .map(|(key, _, [above, below])| (self.label(key), above / below))
+            .map(|(key, _, [numerator, denominator])| (self.label(key), numerator / denominator))
             .collect();
         values.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Ok(values)

@@ -3,7 +3,7 @@
 use super::{Request, Slot, Summary, Words};
 use crate::metrics::input::{Block, Kind, MASKED, Scratch, Wants};
 use crate::metrics::order::{
-    Entries, Envelope, Folds, Order, Ranking, RankingWithRows, Scores, Swept,
+    Entries, Envelope, Order, Ranking, RankingWithRows, Reducers, Scores, Swept,
 };
 use crate::{Result, parallel};
 
@@ -18,7 +18,7 @@ enum Subject {
     Confidences,
 }
 
-/// One ranking for each class or label, or one in all for two classes or a micro average.
+/// One ranking for each class or label. Two classes, or a micro average, need only one ranking.
 #[derive(Clone)]
 pub(crate) struct Ranked {
     kind: Kind,
@@ -29,7 +29,7 @@ pub(crate) struct Ranked {
 }
 
 impl Ranked {
-    /// The source of the ranks of the first of `kinds` that is given.
+    /// Creates the state that ranks the first of `kinds` that the batches have.
     pub fn of(request: &Request, kinds: &[Kind]) -> Result<Slot> {
         let (subject, truth, input @ (kind, width)) = match request.widths.truth {
             1 => (Subject::Classes, Wants::TRUTH_CLASSES, request.class_input(kinds)?),
@@ -43,27 +43,31 @@ impl Ranked {
         let pooled = several && request.measure.word("average") == Some("micro");
         let max_error = request.measure.number("max_error");
         let rankings = vec![Scores::new(max_error); if several && !pooled { width } else { 1 }];
-        let name = ["ranks", "pooled_ranks", "label_ranks", "pooled_label_ranks"]
-            [usize::from(pooled) + 2 * usize::from(subject == Subject::Labels)];
+        let name = match (subject, pooled) {
+            (Subject::Labels, true) => "pooled_label_ranks",
+            (Subject::Labels, false) => "label_ranks",
+            (_, true) => "pooled_ranks",
+            (_, false) => "ranks",
+        };
+        let row_bytes = match max_error {
+            Some(_) => 0,
+            None if several => 8 * width,
+            None => 8,
+        };
         let state = Self { kind, subject, masks: request.measure.ignored().is_some(), rankings };
         Ok(Slot::new(name, input, truth | Wants::values(kind), state)
             .keyed(max_error)
             .masking_cells(true)
-            .keeping(if max_error.is_some() {
-                0
-            } else if several {
-                8 * width
-            } else {
-                8
-            }))
+            .keeping(row_bytes))
     }
 
-    /// As [`Self::of`], for a metric of the positive class among two.
+    /// Like [`Self::of`], for a metric that needs two classes of which one is positive.
     pub fn binary(request: &Request, kinds: &[Kind]) -> Result<Slot> {
         request.class_input(kinds)?;
         Ok(Self::of(request, kinds)?.binary(true))
     }
 
+    /// Creates the state that ranks [`Block::confidences`].
     pub fn confidences(request: &Request) -> Result<Slot> {
         let input @ (kind, width) = request.class_input(&[Kind::Prob, Kind::Logits])?;
         let state = Self {
@@ -73,12 +77,12 @@ impl Ranked {
             rankings: vec![Scores::new(None)],
         };
         let wants = Wants::TRUTH_CLASSES | Wants::values(kind) | Wants::DISTRIBUTIONS;
-        // Two classes' probabilities are their own confidences, so that ranking is shared.
+        // With two classes the probabilities are the confidences, so the usual ranking is shared.
         let name = if kind == Kind::Prob && width <= 2 { "ranks" } else { "confidence_ranks" };
         Ok(Slot::new(name, input, wants, state).binary(width <= 2).keeping(8))
     }
 
-    /// The order of the rows of `blocks` in each of its rankings.
+    /// Sorts the rows of `blocks` for each ranking, for resampling.
     pub fn orders(&self, blocks: &[Block]) -> Vec<Order> {
         let mut entries = vec![Entries::default(); self.rankings.len()];
         let (mut scratch, mut first) = (Scratch::default(), 0);
@@ -97,7 +101,7 @@ impl Ranked {
         entries.into_iter().map(Order::of).collect()
     }
 
-    /// The rows of `blocks` in each of its rankings.
+    /// Builds each ranking from `blocks` with row numbers, for the influence of each row.
     pub fn with_rows(&self, blocks: &[Block]) -> Vec<RankingWithRows> {
         const BLOCKS_PER_JOB: usize = 256;
         let blank = vec![RankingWithRows::default(); self.rankings.len()];
@@ -132,13 +136,14 @@ impl Ranked {
         all
     }
 
-    /// Whether it ranks more than one score of each row, given so many columns of them.
+    /// Returns whether each row contributes more than one score, given `columns` columns of
+    /// predictions.
     pub fn has_several_scores_in_a_row(&self, columns: usize) -> bool {
         self.subject == Subject::Labels || (self.subject == Subject::Classes && columns > 2)
     }
 
-    /// Shows `visit` each run of scores: the ranking, of `count`, that it belongs to, its first row,
-    /// the scores, the rows' classes, and the class that is positive.
+    /// Calls `visit(ranking, first row, scores, classes, positive class)` for each run of scores.
+    /// `count` is the number of rankings.
     fn columns(
         &self,
         block: &Block,
@@ -215,9 +220,9 @@ impl Summary for Ranked {
         self.rankings.iter_mut().try_for_each(|ranking| ranking.load(words))
     }
 
-    fn sweep(&self, folds: &Folds, envelope: Envelope) -> Vec<Vec<Swept>> {
+    fn sweep(&self, reducers: &Reducers, envelope: Envelope) -> Vec<Vec<Swept>> {
         let (count, rows) = (self.rankings.len(), self.rankings[0].exact().map_or(0, Ranking::len));
-        let sweep = |at: usize| self.rankings[at].sweep(folds, envelope);
+        let sweep = |at: usize| self.rankings[at].sweep(reducers, envelope);
         // A long ranking uses every thread itself, and one at a time keeps the peak memory low.
         if rows > 1 << 20 || count * rows < 1 << 14 {
             (0..count).map(sweep).collect()

@@ -5,26 +5,27 @@ use crate::metrics::Measure;
 use crate::metrics::input::{Kind, NO_FLOOR, Wants, Widths};
 use crate::{Error, Result};
 
-/// All that decides a state's content. Measures whose keys are equal share one state.
+/// Everything that determines a state's content. Measures with equal keys share one state.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Key {
     pub name: &'static str,
-    /// The kind of prediction that it reads, and its number of columns.
+    /// The kind of prediction that the state reads, and its number of columns.
     pub input: (Kind, usize),
     pub parameters: Vec<f64>,
 }
 
-/// A state with its identity and needs.
+/// An empty state, with its key and what it needs from the input.
 pub(crate) struct Slot {
     pub key: Key,
     pub wants: Wants,
     /// Whether the measure that asked needs two classes of which one is positive.
     pub binary: bool,
-    /// Whether it can leave out single cells of a truth with several columns.
+    /// Whether the state can leave out single cells of a truth with several columns.
     pub masks_cells: bool,
-    /// The bytes that it keeps of an unweighted row, or needs to read one if that is more.
+    /// The bytes that the state keeps for an unweighted row, or needs when it is read if that is
+    /// more.
     pub row_bytes: usize,
-    /// The lowest value that it takes in the truth, and in the response.
+    /// The lowest value allowed in the truth, and in the response.
     pub floors: [f64; 2],
     pub state: Box<dyn State>,
 }
@@ -43,7 +44,7 @@ impl Slot {
         }
     }
 
-    /// This slot, told apart from its like by `parameters`.
+    /// Adds `parameters` to the key, so that only measures that agree on them share the state.
     pub fn keyed(mut self, parameters: impl IntoIterator<Item = f64>) -> Self {
         self.key.parameters.extend(parameters);
         self
@@ -61,22 +62,23 @@ impl Slot {
         Self { masks_cells, ..self }
     }
 
-    /// This slot, for values from `truth` and from `response` up.
+    /// Sets the lowest values allowed in the truth and in the response.
     pub fn floored(self, truth: f64, response: f64) -> Self {
         Self { floors: [truth, response], ..self }
     }
 }
 
-/// Makes the empty state that a measure reads from batches of some widths.
+/// A function that creates the empty state that a measure reads.
 pub(crate) type Source = fn(&Request) -> Result<Slot>;
 
+/// A measure's request for a state, for batches of given widths.
 pub(crate) struct Request<'a> {
     pub measure: &'a Measure,
     pub widths: &'a Widths,
 }
 
 impl Request<'_> {
-    /// The first of `kinds` that the batches hold, and its number of columns.
+    /// Returns the first of `kinds` that the batches have, and its number of columns.
     pub fn first_of(&self, kinds: &[Kind]) -> Result<(Kind, usize)> {
         let found = kinds.iter().map(|&kind| (kind, self.widths.width(kind))).find(|&(_, n)| n > 0);
         found.ok_or_else(|| {
@@ -85,7 +87,7 @@ impl Request<'_> {
         })
     }
 
-    /// As [`Self::first_of`], for a truth of one class in each row.
+    /// Like [`Self::first_of`], and requires one true class in each row.
     pub fn class_input(&self, kinds: &[Kind]) -> Result<(Kind, usize)> {
         match (self.first_of(kinds)?, self.widths.truth) {
             ((Kind::Response, 2..), 1) => Err(self.refuse(format!(
@@ -101,7 +103,7 @@ impl Request<'_> {
         }
     }
 
-    /// As [`Self::first_of`], for predictions shaped like the truth.
+    /// Like [`Self::first_of`], and requires predictions shaped like the truth.
     pub fn paired_input(&self, kinds: &[Kind]) -> Result<(Kind, usize)> {
         let (kind, width) = self.first_of(kinds)?;
         if width != self.widths.truth {
@@ -124,7 +126,8 @@ impl Request<'_> {
         Ok((kind, width))
     }
 
-    /// The kind of prediction from which labels follow.
+    /// Returns the kind of prediction from which predicted labels are derived, and its number of
+    /// columns.
     pub fn decision_input(&self) -> Result<(Kind, usize)> {
         let thresholds = self.measure.numbers("thresholds").unwrap_or_default();
         let cuts =
@@ -147,6 +150,7 @@ impl Request<'_> {
         Ok(input)
     }
 
+    /// Returns an error whose message is the measure's id followed by `problem`.
     pub fn refuse(&self, problem: impl AsRef<str>) -> Error {
         Error::Input(format!("{} {}", self.measure.id(), problem.as_ref()))
     }

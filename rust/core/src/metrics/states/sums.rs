@@ -1,14 +1,14 @@
-//! The weighted total of a term that each row has on its own, such as a loss.
+//! The weighted total of a *term*: a number that each row has on its own, such as its loss.
 
-use super::{Digest, Request, Slot, Stored, Summary, Words};
+use super::{Precomputed, Request, Slot, Stored, Summary, Words};
 use crate::Result;
 use crate::metrics::Inputs;
 use crate::metrics::input::{Block, Kind, MASKED, Scratch, Wants, Widths};
-use crate::numeric::simd::room;
+use crate::numeric::simd::sized_slice;
 use crate::numeric::{Sum, counted_sum, weighted_sum};
 use crate::stats::{Columns, Origin};
 
-/// A term of a true and a predicted value, given a parameter.
+/// A term computed from a true value, a predicted value and a parameter.
 #[derive(Clone, Copy)]
 pub(crate) struct ValueTerm {
     pub name: &'static str,
@@ -16,19 +16,19 @@ pub(crate) struct ValueTerm {
     pub per_row: fn(&[f64], &[f64], f64, &mut [f64]),
     /// Whether the term is finite only if both values are.
     pub proves_finite: bool,
-    /// The unweighted total in one pass.
+    /// Returns the unweighted total in one pass.
     pub total: fn(&[f64], &[f64], f64) -> f64,
 }
 
-/// A term of all that a row holds, given a parameter.
+/// A term computed from a whole row and a parameter.
 #[derive(Clone, Copy)]
 pub(crate) struct RowTerm {
     pub name: &'static str,
-    /// The kinds of prediction that serve, best first.
+    /// The kinds of prediction that are accepted, in order of preference.
     pub kinds: &'static [Kind],
     /// Writes the term of each row.
     pub per_row: fn(&Block, Kind, f64, &mut [f64], &mut Scratch),
-    /// A faster way to the block's total, where there is one.
+    /// Returns the block's total by a faster route, or `None` if none applies.
     pub shortcut: fn(&Block, Kind, f64, &mut Scratch) -> Option<f64>,
 }
 
@@ -45,10 +45,10 @@ impl RowTerm {
 #[derive(Clone, Copy)]
 enum Term {
     Values(ValueTerm),
-    /// Of the truth alone, which stands in for the response too.
+    /// A term of the truth alone, which is also passed as the response.
     Truth(ValueTerm),
     Row(RowTerm, Kind),
-    /// Of each row's labels together. A second total counts the labels that are not masked.
+    /// A term summed over each row's labels. A second total counts the labels that are not masked.
     Labels(RowTerm, Kind),
 }
 
@@ -58,12 +58,12 @@ pub(crate) struct Sums {
     term: Term,
     parameter: f64,
     totals: Vec<Sum>,
-    /// Each row's term, as the mean over outputs, if the caller asked for them.
+    /// Each row's term, averaged over outputs, if the caller asked for per-row losses.
     by_row: Option<Vec<f64>>,
 }
 
-/// The [`ValueTerm`] of an expression in the truth, the response and perhaps a parameter. The name
-/// decides which metrics share its sums.
+/// Builds a [`ValueTerm`] from an expression in the truth, the response and an optional parameter.
+/// Metrics whose terms have the same name share their sums.
 macro_rules! value_term {
     ($name:literal, |$truth:pat_param, $response:pat_param| $term:expr) => {
         value_term!($name, |$truth, $response, _| $term)
@@ -117,19 +117,18 @@ impl Sums {
         let (totals, by_row) =
             (vec![Sum::default(); outputs], request.measure.by_row.then(Vec::new));
         let state = Self { term, parameter: parameter.unwrap_or_default(), totals, by_row };
-        Slot::new(name, input, wants, state).keyed(parameter).keeping(if request.measure.by_row {
-            24
-        } else {
-            0
-        })
+        let row_bytes = if request.measure.by_row { 24 } else { 0 };
+        Slot::new(name, input, wants, state).keyed(parameter).keeping(row_bytes)
     }
 
+    /// Creates the state for a term of a true and a predicted number.
     pub fn of_values(request: &Request, term: ValueTerm, parameter: Option<f64>) -> Result<Slot> {
         let (input, wants) =
             (request.paired_input(&[Kind::Response])?, Wants::values(Kind::Response));
         Ok(Self::slot(request, Term::Values(term), parameter, input, Wants::TRUTH_VALUES | wants))
     }
 
+    /// Creates the state for a term of the truth alone.
     pub fn of_truth(request: &Request, term: ValueTerm, parameter: Option<f64>) -> Result<Slot> {
         let widths = Widths {
             predictions: [Some(request.widths.truth), None, None, None],
@@ -139,7 +138,7 @@ impl Sums {
         Ok(Self::slot(request, Term::Truth(term), parameter, input, Wants::TRUTH_VALUES))
     }
 
-    /// For a truth of one class in each row.
+    /// Creates the state for a truth with one class in each row.
     pub fn of_classes(request: &Request, term: RowTerm, parameter: Option<f64>) -> Result<Slot> {
         let input @ (kind, _) = request.class_input(term.kinds)?;
         let predictions = match kind {
@@ -158,7 +157,7 @@ impl Sums {
         ))
     }
 
-    /// For soft labels.
+    /// Creates the state for soft labels.
     pub fn of_shares(request: &Request, term: RowTerm, parameter: f64) -> Result<Slot> {
         let mut slot = Self::of_classes(request, term, Some(parameter))?;
         let (shares, width) = (request.widths.shares.unwrap_or(0), slot.key.input.1);
@@ -172,7 +171,8 @@ impl Sums {
         Ok(slot)
     }
 
-    /// For a multilabel truth, where `term` is a sum over the labels; see [`Self::mean`].
+    /// Creates the state for a multilabel truth, where `term` is a sum over the labels; see
+    /// [`Self::mean`].
     pub fn of_labels(request: &Request, term: RowTerm, parameter: f64) -> Result<Slot> {
         let input @ (kind, _) = request.paired_input(term.kinds)?;
         let wants = Wants::TRUTH_VALUES | Wants::TRUTH_SHARES | Wants::values(kind);
@@ -180,13 +180,14 @@ impl Sums {
         Ok(Self::slot(request, term, Some(parameter), input, wants).masking_cells(true))
     }
 
-    /// The mean of a term over rows of this total weight, or over their labels.
+    /// Returns the mean term per row, given the rows' total `weight`, or per label for a multilabel
+    /// truth.
     pub fn mean(&self, weight: f64) -> f64 {
         let count = if let Term::Labels(..) = self.term { self.totals[1].value() } else { weight };
         self.totals[0].value() / count
     }
 
-    /// For a truth and a prediction that are both a vector in each row.
+    /// Creates the state for a truth and a prediction that are both a vector in each row.
     pub fn of_vectors(request: &Request, term: RowTerm, parameter: Option<f64>) -> Result<Slot> {
         let input @ (kind, _) = request.paired_input(term.kinds)?;
         Ok(Self::slot(
@@ -206,7 +207,8 @@ impl Sums {
         self.by_row.clone().unwrap_or_default()
     }
 
-    /// The block's total for one output, or `None` once `terms` holds the term of each row.
+    /// Computes the terms of one output. If `only_total` is set it may return their total directly.
+    /// Otherwise it writes each row's term to `terms` and returns `None`.
     fn evaluate(
         &self,
         block: &Block,
@@ -283,7 +285,7 @@ impl Summary for Sums {
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         let mut buffer = std::mem::take(&mut scratch.floats[3]);
-        let (terms, outputs) = (room(&mut buffer, block.rows), self.totals.len());
+        let (terms, outputs) = (sized_slice(&mut buffer, block.rows), self.totals.len());
         if let Some(by_row) = &mut self.by_row {
             by_row.resize(by_row.len() + block.rows, 0.0);
         }
@@ -297,7 +299,7 @@ impl Summary for Sums {
         scratch.floats[3] = buffer;
     }
 
-    fn digest(&self, block: &Block, scratch: &mut Scratch) -> Digest {
+    fn precompute(&self, block: &Block, scratch: &mut Scratch) -> Precomputed {
         let mut terms = vec![0.0; block.rows * self.totals.len()];
         for (output, terms) in terms.chunks_exact_mut(block.rows).enumerate() {
             self.evaluate(block, output, false, terms, scratch);
@@ -306,11 +308,18 @@ impl Summary for Sums {
                 .zip(block.weights.unwrap_or_default())
                 .for_each(|(term, w)| *term *= w);
         }
-        Digest { terms, ..Digest::default() }
+        Precomputed { terms, ..Precomputed::default() }
     }
 
-    fn add_drawn(&mut self, block: &Block, digest: &Digest, counts: &[u8], _: &mut Scratch) {
-        for (total, terms) in self.totals.iter_mut().zip(digest.terms.chunks_exact(block.rows)) {
+    fn add_drawn(
+        &mut self,
+        block: &Block,
+        precomputed: &Precomputed,
+        counts: &[u8],
+        _: &mut Scratch,
+    ) {
+        for (total, terms) in self.totals.iter_mut().zip(precomputed.terms.chunks_exact(block.rows))
+        {
             total.add(counted_sum(terms, counts));
         }
     }

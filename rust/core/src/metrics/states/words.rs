@@ -1,4 +1,4 @@
-//! States as plain data: sequences of 64-bit words.
+//! Serialises states as sequences of 64-bit words.
 
 use crate::data::Label;
 use crate::numeric::Sum;
@@ -12,12 +12,12 @@ impl Words<'_> {
         T::load(self)
     }
 
-    /// Refuses stored data that breaks a rule of its state.
+    /// Fails unless `holds`. Used to reject stored data that breaks an invariant of its state.
     pub fn require(&self, holds: bool) -> Result<()> {
         if holds { Ok(()) } else { Err(Error::Stored("a state does not fit its metric".into())) }
     }
 
-    /// A list that must have exactly `len` items.
+    /// Reads a list that must have exactly `len` items.
     pub fn read_exactly<T: Stored>(&mut self, len: usize) -> Result<Vec<T>> {
         let items: Vec<T> = self.read()?;
         self.require(items.len() == len)?;
@@ -94,7 +94,8 @@ impl<T: Stored + Copy + Default, const N: usize> Stored for [T; N] {
     }
 }
 
-/// Its length, then its items. A false length fails at the end of the words, never in allocating.
+/// Stored as its length and then its items. A wrong length runs out of words before it can exhaust
+/// memory.
 impl<T: Stored> Stored for Vec<T> {
     fn save(&self, words: &mut Vec<u64>) {
         words.push(self.len() as u64);
@@ -105,7 +106,7 @@ impl<T: Stored> Stored for Vec<T> {
     }
 }
 
-/// A tag, then a whole number in two words or text in one word for each character.
+/// Stored as a tag, then two words for a whole number or one word for each character of a text.
 impl Stored for Label {
     fn save(&self, words: &mut Vec<u64>) {
         match self {

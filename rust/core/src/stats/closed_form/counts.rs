@@ -1,18 +1,19 @@
-//! Functions of a confusion matrix. All rows of one cell have the same influence for their weight.
+//! Closed forms for functions of a confusion matrix. All rows in one cell have the same influence
+//! per unit of weight.
 
 use std::any::Any;
 
-use super::probe::Probe;
+use super::derivative::Formula;
 use super::spread::unevenness;
 use super::{Family, Influence, Spread, downcast};
+use crate::metrics::aggregate::Aggregate;
 use crate::metrics::input::{Block, Scratch};
 use crate::metrics::states::{Confusion, Margin, Summary, Words};
-use crate::metrics::tally::Tally;
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 use crate::{Error, Result, interrupt};
 
-/// Each derivative reads all classes, so the work grows with their square, or for a metric of the
-/// cells with their fourth power.
+/// Each derivative reads all classes, so the work grows with the square of their number. For a
+/// metric that reads every cell, it grows with the fourth power.
 const MAX_CLASSES: usize = 3000;
 const MAX_CLASSES_OF_CELLS: usize = 64;
 
@@ -34,7 +35,7 @@ impl Summary for SquaredCounts {
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         let Some(weights) = block.weights else { return self.0.update(block, scratch) };
         let mut buffer = std::mem::take(&mut scratch.columns[0]);
-        let squares = room(&mut buffer, block.rows);
+        let squares = sized_slice(&mut buffer, block.rows);
         vectorized!(simd::map(weights, squares, |weight| weight * weight));
         self.0.update(&Block { weights: Some(squares), ..*block }, scratch);
         scratch.columns[0] = buffer;
@@ -56,36 +57,38 @@ impl Summary for SquaredCounts {
 /// The influence of a row of weight 1 in each cell.
 pub(super) struct CellSlopes {
     classes: usize,
-    /// By cell, or else by class and [`Margin`].
+    /// One slope for each cell if `is_by_cell`, or else for each class and [`Margin`].
     slopes: Vec<f64>,
     is_by_cell: bool,
 }
 
 impl CellSlopes {
-    pub fn of(probe: &Probe, is_by_cell: bool) -> Result<Self> {
-        let (classes, own) = (probe.plan.classes.len(), probe.reader.1[0]);
+    pub fn of(formula: &Formula, is_by_cell: bool) -> Result<Self> {
+        let (classes, own) = (formula.plan.classes.len(), formula.planned.state_indices[0]);
         let limit = if is_by_cell { MAX_CLASSES_OF_CELLS } else { MAX_CLASSES };
         if classes > limit {
             return Err(Error::Input(format!(
                 "the standard error of {} is worked out for at most {limit} classes, and there are \
                  {classes}; pass n_resamples= for the bootstrap",
-                probe.reader.0.id()
+                formula.planned.measure.id()
             )));
         }
-        let weight = probe.tally.weight.value();
-        let counts = confusion(probe).counts(classes);
+        let weight = formula.aggregate.weight.value();
+        let counts = confusion(formula).counts(classes);
         let all = counts.iter().flat_map(|c| [c.tp, c.fp, c.fn_, c.tn]);
-        // Small beside every count, yet large enough to show in the total.
+        // The change must be small compared with every count, yet large enough to show in the
+        // total.
         let smallest = all.filter(|&count| count > 1e-12 * weight).fold(weight, f64::min);
-        let sliver = (1e-4 * smallest).max(1e-11 * weight);
-        let of_margin =
-            |at: usize| probe.slope(sliver, |tally, sliver| add_to_margin(tally, own, at, sliver));
+        let delta = (1e-4 * smallest).max(1e-11 * weight);
+        let of_margin = |at: usize| {
+            formula.slope(delta, |aggregate, delta| add_to_margin(aggregate, own, at, delta))
+        };
         let of_cell = |at: usize| {
-            probe.slope(sliver, |tally, sliver| {
-                let state: &mut dyn Any = &mut *tally.states[own];
+            formula.slope(delta, |aggregate, delta| {
+                let state: &mut dyn Any = &mut *aggregate.states[own];
                 let state: &mut Confusion = state.downcast_mut().expect("it has this form");
-                state.add_to_cell(at / classes, at % classes, sliver);
-                tally.weight.add(sliver);
+                state.add_to_cell(at / classes, at % classes, delta);
+                aggregate.weight.add(delta);
             })
         };
         let slope = |at: usize| {
@@ -107,43 +110,47 @@ impl CellSlopes {
         }
     }
 
-    /// How far the best cell is from the worst, for a row of typical weight. Empty cells count too.
-    fn step(&self, probe: &Probe, squared_weights: f64) -> f64 {
+    /// Returns how far the value moves if a row of typical weight goes from the best cell to the
+    /// worst. Empty cells count too.
+    fn step(&self, formula: &Formula, squared_weights: f64) -> f64 {
         let classes = 0..self.classes;
         let cells = classes.clone().flat_map(|t| classes.clone().map(move |p| self.at(t, p)));
-        // With one class, the only mistake is a class that has not been met.
+        // With one class, the only possible mistake is a class that has not been seen.
         let unmet = (self.classes == 1 && !self.is_by_cell).then(|| self.slopes[1]);
         let (low, high) = cells
             .chain(unmet)
             .fold((f64::NAN, f64::NAN), |(low, high), slope| (low.min(slope), high.max(slope)));
-        (high - low) * squared_weights / probe.tally.weight.value()
+        (high - low) * squared_weights / formula.aggregate.weight.value()
     }
 
-    /// The jackknife's estimate. Each of many small classes has a bias, and these do not cancel.
-    fn bias(&self, probe: &Probe, squared_weights: f64) -> f64 {
+    /// Returns the jackknife estimate of the bias. With many small classes each has a bias, and
+    /// these do not cancel.
+    fn bias(&self, formula: &Formula, squared_weights: f64) -> f64 {
         if self.classes <= 2 || self.is_by_cell {
             return 0.0;
         }
-        let typical = squared_weights / probe.tally.weight.value();
-        let counts = confusion(probe).counts(self.classes);
+        let typical = squared_weights / formula.aggregate.weight.value();
+        let counts = confusion(formula).counts(self.classes);
         let margins = counts.iter().flat_map(|c| [c.tp, c.fn_, c.fp]).enumerate();
         let of_margin = |(at, weight): (usize, f64)| {
             interrupt::check();
-            let (mut tally, removed) = (probe.copy_with(|state| state.copy()), typical.min(weight));
-            add_to_margin(&mut tally, probe.reader.1[0], at, -removed);
-            (probe.value_of(&tally) - probe.value + removed * self.slopes[at]) * (weight / removed)
+            let (mut aggregate, removed) =
+                (formula.copy_with(|state| state.copy()), typical.min(weight));
+            add_to_margin(&mut aggregate, formula.planned.state_indices[0], at, -removed);
+            (formula.value_of(&aggregate) - formula.value + removed * self.slopes[at])
+                * (weight / removed)
         };
         let parts = margins.filter(|margin| margin.1 > 0.0).map(of_margin);
         parts.filter(|part| part.is_finite()).sum()
     }
 
-    /// The influence of each row of the blocks.
-    pub fn influence(&self, probe: &Probe, blocks: &[Block]) -> Influence {
+    /// Returns the influence of each row of the blocks.
+    pub fn influence(&self, formula: &Formula, blocks: &[Block]) -> Influence {
         let mut values = Vec::with_capacity(blocks.iter().map(|block| block.rows).sum());
         let (mut scratch, mut squared_weights) = (Scratch::default(), 0.0);
         for block in blocks {
             interrupt::check();
-            let predicted = confusion(probe).predicted(block, &mut scratch);
+            let predicted = confusion(formula).predicted(block, &mut scratch);
             let cells = block.truth_classes.iter().zip(predicted).enumerate();
             values.extend(
                 cells.map(|(row, (&t, &p))| block.weight(row) * self.at(t as usize, p as usize)),
@@ -152,18 +159,20 @@ impl CellSlopes {
                 crate::numeric::weighted_sum(weights, Some(weights))
             });
         }
-        let (step, bias) = (self.step(probe, squared_weights), self.bias(probe, squared_weights));
+        let (step, bias) =
+            (self.step(formula, squared_weights), self.bias(formula, squared_weights));
         Influence { bias, ..Influence::of_rows(values, step, Family::Counts) }
     }
 
-    /// The spread of independent rows.
-    pub fn spread(&self, probe: &Probe, squared: &SquaredCounts) -> Spread {
-        let (cells, rows) = (squared.0.cells(), probe.tally.rows as f64);
+    /// Returns the spread, assuming independent rows.
+    pub fn spread(&self, formula: &Formula, squared: &SquaredCounts) -> Spread {
+        let (cells, rows) = (squared.0.cells(), formula.aggregate.rows as f64);
         let squares: f64 = cells.iter().map(|&(t, p, total)| total * self.at(t, p).powi(2)).sum();
-        let variance = squares - probe.total_influence().powi(2) / rows;
+        let variance = squares - formula.total_influence().powi(2) / rows;
         let squared_weights = cells.iter().map(|cell| cell.2).sum();
-        let unevenness = unevenness(probe.tally.weight.value(), squared_weights, rows);
-        let (step, bias) = (self.step(probe, squared_weights), self.bias(probe, squared_weights));
+        let unevenness = unevenness(formula.aggregate.weight.value(), squared_weights, rows);
+        let (step, bias) =
+            (self.step(formula, squared_weights), self.bias(formula, squared_weights));
         Spread {
             step,
             unevenness,
@@ -173,17 +182,18 @@ impl CellSlopes {
     }
 }
 
-/// `at` counts the margins class by class.
-fn add_to_margin(tally: &mut Tally, state: usize, at: usize, weight: f64) {
-    let margin = [Margin::Hit, Margin::Missed, Margin::Claimed][at % 3];
-    let state: &mut dyn Any = &mut *tally.states[state];
+/// Adds `weight` to the margin `at % 3` of the class `at / 3`.
+fn add_to_margin(aggregate: &mut Aggregate, state: usize, at: usize, weight: f64) {
+    let margin = [Margin::TruePositives, Margin::FalseNegatives, Margin::FalsePositives][at % 3];
+    let state: &mut dyn Any = &mut *aggregate.states[state];
     let state: &mut Confusion = state.downcast_mut().expect("it has this form");
     state.add_to_margin(at / 3, margin, weight);
-    if margin != Margin::Claimed {
-        tally.weight.add(weight);
+    if margin != Margin::FalsePositives {
+        aggregate.weight.add(weight);
     }
 }
 
-fn confusion<'a>(probe: &Probe<'a>) -> &'a Confusion {
-    downcast(&*probe.tally.states[probe.reader.1[0]]).expect("it has this form")
+fn confusion<'a>(formula: &Formula<'a>) -> &'a Confusion {
+    downcast(&*formula.aggregate.states[formula.planned.state_indices[0]])
+        .expect("it has this form")
 }

@@ -1,14 +1,16 @@
 //! Standard errors by the delta method.
 //!
-//! A row's *influence* is how far it moves a metric's value: its weight times the derivative of the
-//! metric's formula towards it. The variance of the value is the sum of the squared influences.
-//! `probe` takes that derivative from the formula itself, so a metric needs no code of its own.
+//! A row's *influence* is how far it moves a metric's value: the row's weight times the derivative
+//! of the metric's formula with respect to that weight. The variance of the value is the sum of the
+//! squared influences. `derivative` differentiates the formula numerically, so a metric needs no
+//! code of its own.
 //!
-//! `values`, `counts`, `ranks` and `queries` give the influence under each kind of state. The first
-//! three also give its sum of squares from mergeable states alone. `reading` picks between the two.
+//! `values`, `counts`, `ranks` and `queries` give the influences for each kind of state. The first
+//! three can also give their sum of squares from mergeable states alone. `reading` chooses between
+//! the two.
 
 mod counts;
-mod probe;
+mod derivative;
 mod queries;
 mod ranks;
 mod reading;
@@ -22,11 +24,11 @@ pub use spread::{Family, Influence, Spread};
 pub(crate) use values::{Columns, Origin};
 
 use crate::metrics::Measure;
-use crate::metrics::outcomes::readers;
 use crate::metrics::plan::Plan;
+use crate::metrics::results::{PlannedMeasure, planned_measures};
 use crate::metrics::states::{Confusion, Key, Queries, Ranked, Request, State};
 
-/// What a measure's value is a function of.
+/// The kind of closed form that a measure has, named for what its value is a function of.
 #[derive(Clone, Copy)]
 pub(crate) enum Form {
     /// The weighted sums of one or two numbers of each row, and of their products.
@@ -48,12 +50,13 @@ fn downcast<T: State>(state: &dyn State) -> Option<&T> {
 }
 
 impl Form {
-    /// `None` if the measure has no closed form for the batches of this plan.
+    /// Returns the form of `measure`, or `None` if it has no closed form for the batches of this
+    /// plan.
     fn of(measure: &Measure, own: &[usize], plan: &Plan) -> Option<Self> {
         if !measure.has_interval() {
             return None;
         }
-        let states: Vec<&dyn State> = own.iter().map(|&at| &*plan.tally.states[at]).collect();
+        let states: Vec<&dyn State> = own.iter().map(|&at| &*plan.aggregate.states[at]).collect();
         if values::column_count(&states).is_some_and(|count| count <= 2) {
             return Some(Self::Values);
         }
@@ -76,10 +79,10 @@ impl Form {
 }
 
 impl Plan {
-    /// The form of each measure.
+    /// Returns the form of each measure.
     pub(crate) fn forms(&self, measures: &[Measure]) -> Vec<Option<Form>> {
-        let readers = readers(measures, &self.assigned).into_iter();
-        readers.map(|(measure, own)| Form::of(measure, own, self)).collect()
+        let planned = planned_measures(measures, &self.assigned).into_iter();
+        planned.map(|each| Form::of(each.measure, each.state_indices, self)).collect()
     }
 
     /// Prepares a stream for intervals: adds the states that closed forms read, and keeps the rows
@@ -88,8 +91,9 @@ impl Plan {
         let (forms, assigned) = (self.forms(measures), self.assigned.clone());
         let has_queries = self.widths.query.is_some();
         let (mut needs_rows, mut resampled) = (has_queries, Vec::new());
-        for ((measure, own), form) in readers(measures, &assigned).into_iter().zip(forms) {
-            let states = || own.iter().map(|&at| self.tally.states[at].empty());
+        for (planned, form) in planned_measures(measures, &assigned).into_iter().zip(forms) {
+            let PlannedMeasure { measure, state_indices: own } = planned;
+            let states = || own.iter().map(|&at| self.aggregate.states[at].empty());
             let added: Option<(_, Box<dyn State>)> = match form {
                 None if measure.has_interval() => {
                     resampled.extend(own);
@@ -104,7 +108,8 @@ impl Plan {
                     Some(("powers", Box::new(values::Powers::of(states().collect()))))
                 }
                 Some(Form::Counts { .. }) if !has_queries => {
-                    let counted = downcast(&*self.tally.states[own[0]]).expect("it has this form");
+                    let counted =
+                        downcast(&*self.aggregate.states[own[0]]).expect("it has this form");
                     Some(("squared_counts", Box::new(counts::SquaredCounts::like(counted))))
                 }
                 _ => None,
@@ -118,13 +123,14 @@ impl Plan {
         }
     }
 
-    /// The position of a state that goes with the states `own`, which their measures share.
+    /// Adds a state that accompanies the states `own`, unless an equal one exists. Returns its
+    /// index.
     fn add_state(&mut self, name: &'static str, own: &[usize], state: Box<dyn State>) -> usize {
         let parameters = own.iter().map(|&at| at as f64).collect();
         let key = Key { name, input: (crate::metrics::Kind::Response, 0), parameters };
         self.keys.iter().position(|known| *known == key).unwrap_or_else(|| {
             self.keys.push(key);
-            self.tally.states.push(state);
+            self.aggregate.states.push(state);
             self.keys.len() - 1
         })
     }

@@ -1,4 +1,5 @@
-//! Areas under the curve of a ranking, whose influences come from the walk that gives the area.
+//! Closed forms for areas under the curve of a ranking. The influences come from the sweep that
+//! gives the area.
 
 use std::cell::RefCell;
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,32 +7,37 @@ use std::sync::atomic::{AtomicU16, AtomicU64};
 
 use super::spread::unevenness;
 use super::{Family, Spread};
-use crate::metrics::order::{Member, Piece, Swept};
-use crate::numeric::simd::{room, vectorized};
+use crate::metrics::order::{Member, Segment, Swept};
+use crate::numeric::simd::{sized_slice, vectorized};
 use crate::numeric::{Sum, sum_rows};
 
-/// What a ranking metric declares in order to have a closed form. The metric is a sum over the
-/// curve, divided by the weight of the positives and perhaps by that of the negatives too.
+/// What a ranking metric declares in order to have a closed form.
+///
+/// The metric must be a sum over the curve, divided by the weight of the positives and perhaps by
+/// that of the negatives too. As in DeLong's method, a row's *placement* is the derivative of that
+/// sum with respect to the row's weight.
 #[derive(Debug)]
 pub(crate) struct Placement {
-    /// Writes the derivative of the sum towards a negative and a positive row at each score of a
-    /// piece, as far as the piece shows it. Returns what the piece adds to all higher scores.
-    /// A sum over pairs is first divided by the weight of the row's opposite class.
-    pub per_score: fn(&Piece, [&mut [f64]; 2]) -> [f64; 2],
+    /// Writes the placements of a negative and a positive row at each score of a segment, counting
+    /// only that segment. Returns what the segment adds to the placements of all higher scores. A
+    /// sum over pairs is first divided by the weight of the row's opposite class.
+    pub per_score: fn(&Segment, [&mut [f64]; 2]) -> [f64; 2],
+    /// Whether the sum is over pairs of a positive and a negative, and so divided by both weights.
     pub is_over_pairs: bool,
 }
 
-/// Of the rows of one class in one piece, with `w` a row's share of its divisor and `p` its
-/// placement: their number, and the sums of `w`, `w p`, `w^2`, `w^2 p` and `w^2 p^2`.
+/// The number of rows of one class in one segment, then the sums of `w`, `w p`, `w^2`, `w^2 p` and
+/// `w^2 p^2`. Here `w` is a row's weight over its divisor, and `p` is its placement.
 type ClassSums = [f64; 6];
-/// A piece's number, what it adds to higher scores, and the sums of each class.
+/// The length of a segment's record: its number, what it adds to higher scores, and the sums of
+/// each class.
 const RECORD: usize = 3 + 2 * 6;
 
-/// Each row's placement, with the number of its piece and its class.
+/// Each row's placement, with the number of its segment and its class.
 pub(super) struct RowPlacements {
     placements: Vec<AtomicU64>,
     marks: Vec<AtomicU16>,
-    pieces: AtomicU16,
+    segments: AtomicU16,
 }
 
 impl RowPlacements {
@@ -40,7 +46,7 @@ impl RowPlacements {
             placements: (0..rows).map(|_| AtomicU64::new(0)).collect(),
             marks: (0..rows).map(|_| AtomicU16::new(0)).collect(),
             // The mark 0 is left for masked cells.
-            pieces: AtomicU16::new(1),
+            segments: AtomicU16::new(1),
         }
     }
 }
@@ -50,15 +56,15 @@ impl Placement {
         [if self.is_over_pairs { negatives } else { positives }, positives]
     }
 
-    /// Appends the record of a piece.
-    pub(crate) fn fold(&self, piece: &Piece, out: &mut Vec<f64>) {
-        self.fold_rows(piece, None, out);
+    /// Appends the record of a segment.
+    pub(crate) fn reduce(&self, segment: &Segment, out: &mut Vec<f64>) {
+        self.reduce_rows(segment, None, out);
     }
 
-    /// As [`Self::fold`], and notes each row's placement if asked.
-    pub(super) fn fold_rows(
+    /// Like [`Self::reduce`], and also stores each row's placement in `rows` if that is given.
+    pub(super) fn reduce_rows(
         &self,
-        piece: &Piece,
+        segment: &Segment,
         rows: Option<&RowPlacements>,
         out: &mut Vec<f64>,
     ) {
@@ -67,13 +73,13 @@ impl Placement {
         }
         BUFFERS.with_borrow_mut(|(buffers, members)| {
             let [of_negatives, of_positives] =
-                buffers.each_mut().map(|buffer| room(buffer, piece.len()));
-            let beyond = (self.per_score)(piece, [of_negatives, of_positives]);
+                buffers.each_mut().map(|buffer| sized_slice(buffer, segment.len()));
+            let beyond = (self.per_score)(segment, [of_negatives, of_positives]);
             let placements = [&*of_negatives, &*of_positives];
-            let shares = self.divisors(piece.negatives, piece.positives).map(f64::recip);
-            let number = rows.map_or(0, |rows| rows.pieces.fetch_add(1, Relaxed));
+            let shares = self.divisors(segment.negatives, segment.positives).map(f64::recip);
+            let number = rows.map_or(0, |rows| rows.segments.fetch_add(1, Relaxed));
             members.clear();
-            piece.members.inspect(|list| list(members));
+            segment.members.inspect(|list| list(members));
             if let Some(rows) = rows {
                 for &Member { score, row, class, .. } in &*members {
                     let placement = placements[usize::from(class)][score as usize];
@@ -81,8 +87,8 @@ impl Placement {
                     rows.marks[row as usize].store(2 * number + u16::from(class), Relaxed);
                 }
             }
-            let curves = [piece.fp, piece.tp];
-            let sums = match piece.is_weighted {
+            let curves = [segment.fp, segment.tp];
+            let sums = match segment.is_weighted {
                 true => weighted_sums(members, placements, shares),
                 false => [0, 1].map(|at| plain_sums(curves[at], placements[at], shares[at])),
             };
@@ -104,7 +110,7 @@ fn weighted_sums(members: &[Member], placements: [&[f64]; 2], shares: [f64; 2]) 
     sums
 }
 
-/// `curve` has the number of rows of the class down to each score.
+/// Returns the sums of unweighted rows. `curve` is the cumulative number of rows of the class.
 fn plain_sums(curve: &[f64], placements: &[f64], w: f64) -> ClassSums {
     let len = placements.len();
     let (rows, columns) =
@@ -114,20 +120,21 @@ fn plain_sums(curve: &[f64], placements: &[f64], w: f64) -> ClassSums {
     [rows, w * rows, w * first, w * w * rows, w * w * first, w * w * second]
 }
 
-/// What the records of a whole ranking come to.
+/// The totals of the records of a whole ranking.
 pub(crate) struct RankSums {
-    /// By a piece's number and class: what turns a placement into the derivative of the value.
+    /// By segment number and class, the offset that turns a placement into the derivative of the
+    /// value.
     offsets: Vec<[f64; 2]>,
-    /// The rows of each class.
+    /// The number of rows of each class.
     pub rows: [f64; 2],
     pub value: f64,
-    /// DeLong's, for the ROC AUC of unweighted rows.
+    /// The variance of the value. For the ROC AUC of unweighted rows, it equals DeLong's.
     pub variance: f64,
     pub step: f64,
     unevenness: f64,
 }
 
-/// Makes up for a class's rows being taken around their own mean.
+/// Returns Bessel's correction, since each class's rows are centred on their own mean.
 fn small_sample_factor(rows: f64) -> f64 {
     rows / (rows - 1.0).max(1.0)
 }
@@ -135,14 +142,14 @@ fn small_sample_factor(rows: f64) -> f64 {
 impl RankSums {
     pub(crate) fn of(placement: &Placement, swept: &Swept) -> Self {
         let (records, odds) = (&swept.values, swept.negatives / swept.positives);
-        let (mut below, mut pieces) = ([0.0; 2], Vec::new());
+        let (mut below, mut segments) = ([0.0; 2], Vec::new());
         for record in records.as_chunks::<RECORD>().0.iter().rev() {
             let sums: &[ClassSums] = record[3..].as_chunks().0;
-            pieces.push((record[0] as usize, below, sums));
+            segments.push((record[0] as usize, below, sums));
             below = [below[0] + record[1], below[1] + record[2]];
         }
         let total = |class: usize, term: &dyn Fn(f64, ClassSums) -> f64| {
-            Sum::of(pieces.iter().map(|(_, below, sums)| term(below[class], sums[class])))
+            Sum::of(segments.iter().map(|(_, below, sums)| term(below[class], sums[class])))
         };
         // The influences add up to zero, which gives the value.
         let derivatives = [0, 1].map(|class| total(class, &|below, s| s[2] + below * s[1]));
@@ -155,13 +162,13 @@ impl RankSums {
                 let offset = below - centres[class];
                 w2pp + offset * (2.0 * w2p + offset * w2)
             });
-            // Anything less is the rounding of a perfect ranking.
+            // Anything smaller is the rounding error of a perfect ranking.
             let is_noise = squares < 1e-14 * total(class, &|_, sums| sums[5]);
             if is_noise { 0.0 } else { squares * small_sample_factor(rows[class]) }
         };
         let steps = [0, 1].map(|class| total(class, &|_, sums| sums[3]));
-        let mut offsets = vec![[0.0; 2]; pieces.len() + 1];
-        for &(number, below, _) in &pieces {
+        let mut offsets = vec![[0.0; 2]; segments.len() + 1];
+        for &(number, below, _) in &segments {
             offsets[number] = [below[0] - centres[0], below[1] - centres[1]];
         }
         let step = if placement.is_over_pairs { steps[0].max(steps[1]) } else { steps[1] };
@@ -185,7 +192,8 @@ impl RankSums {
         }
     }
 
-    /// The influence of each row. `totals` are the weights of the negatives and the positives.
+    /// Returns the influence of each row. `totals` are the weights of the negatives and the
+    /// positives.
     pub(super) fn influences(
         &self,
         placement: &Placement,

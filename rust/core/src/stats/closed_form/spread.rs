@@ -1,9 +1,9 @@
-//! What an interval needs to know of a value.
+//! What a confidence interval needs to know about a value.
 
 use crate::numeric::simd::vectorized;
 use crate::numeric::{Sum, reduce};
 
-/// The kinds of value whose small samples need different care.
+/// The kinds of value that need different small-sample corrections.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Family {
     /// A smooth function of means.
@@ -21,7 +21,8 @@ pub enum Family {
 pub struct Spread {
     /// The sum of the squared influences, around their mean.
     pub variance: f64,
-    /// The degrees of freedom of that sum, after Satterthwaite, which are few where few units make it up.
+    /// The Satterthwaite degrees of freedom of the variance, which are few if a few units dominate
+    /// it.
     pub freedom: f64,
     /// The number of independent rows or groups.
     pub units: f64,
@@ -29,7 +30,8 @@ pub struct Spread {
     pub is_grouped: bool,
     /// How far the value would move if one row of typical weight went from best to worst.
     pub step: f64,
-    /// The rows of the rarest class, for a ranking or the probabilities of two. Else infinite.
+    /// The number of rows of the rarest class, for a ranking or for binary probabilities. Otherwise
+    /// infinite.
     pub rarest: f64,
     /// The kind of value.
     pub family: Family,
@@ -39,7 +41,7 @@ pub struct Spread {
     pub bias: f64,
 }
 
-/// How far each row or group moves a value. All but `values` is as in [`Spread`].
+/// How far each row or group moves a value. The fields other than `values` are as in [`Spread`].
 #[allow(missing_docs)]
 pub struct Influence {
     pub values: Vec<f64>,
@@ -51,14 +53,15 @@ pub struct Influence {
     pub bias: f64,
 }
 
-/// See [`Spread::unevenness`].
+/// Computes [`Spread::unevenness`].
 pub(super) fn unevenness(weight: f64, squared_weights: f64, rows: f64) -> f64 {
     let lost = 1.0 - weight / squared_weights * (weight / rows);
     if lost > 1e-9 { lost } else { 0.0 }
 }
 
 impl Spread {
-    /// For independent rows, given the sums of the second and fourth powers behind `freedom`.
+    /// Creates the spread of independent rows. `powers` are the sums of second and fourth powers
+    /// that give the degrees of freedom.
     pub(super) fn of_rows(variance: f64, powers: [f64; 2], rows: f64, family: Family) -> Self {
         Self {
             variance: if variance < 0.0 { 0.0 } else { variance },
@@ -73,14 +76,14 @@ impl Spread {
         }
     }
 
-    /// The variance and the degrees of freedom of some influences.
+    /// Returns the variance and the degrees of freedom of some influences.
     pub fn of_influences(values: &[f64]) -> [f64; 2] {
         let total = |term: &dyn Fn(&[f64]) -> f64| Sum::of(values.chunks(4096).map(term));
         let add = |a: f64, b: f64| a + b;
         let mean = total(&crate::numeric::sum) / values.len() as f64;
         let square = move |value: f64| (value - mean) * (value - mean);
         let second = total(&|part| vectorized!(reduce((part, part), 0.0, |x, _| square(x), add)));
-        // As shares of the variance, whose fourth powers stay in range.
+        // Dividing by the variance first keeps the fourth powers in range.
         let scale = 1.0 / second;
         let share = move |value: f64, _| (square(value) * scale).powi(2);
         let fourth = total(&|part| vectorized!(reduce((part, part), 0.0, share, add)));
@@ -89,11 +92,12 @@ impl Spread {
 }
 
 fn freedom([second, fourth]: [f64; 2], units: f64) -> f64 {
-    // With fewer, one outlier would stretch an interval many times further than it moves the value.
+    // With fewer degrees of freedom, one outlier would stretch an interval many times further than
+    // it moves the value.
     const FEWEST: f64 = 3.0;
     let of_normal = 1.0 / (units - 1.0);
     let excess = (fourth / (second * second) - 1.0 / units) / 2.0 - of_normal;
-    // A sample shows only a part of the tails that it comes from, so they count twice.
+    // A sample shows only part of the tails of its distribution, so the excess counts twice.
     if excess > 0.0 {
         (1.0 / (of_normal + 2.0 * excess)).max(FEWEST).min(units - 1.0)
     } else {
@@ -114,7 +118,7 @@ impl Influence {
         }
     }
 
-    /// The sums over `count` units, given the unit of each row.
+    /// Sums the influences over each of `count` units, given the unit of each row.
     pub(crate) fn by_unit(self, units: &[u32], count: usize) -> Self {
         let (mut values, mut sizes) = (vec![0.0; count], vec![0u32; count]);
         for (&unit, value) in units.iter().zip(&self.values) {

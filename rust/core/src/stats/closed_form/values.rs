@@ -1,38 +1,38 @@
-//! Metrics of the sums of one or two numbers of each row. A row's influence is then a polynomial in
-//! those numbers of at most the second degree.
+//! Closed forms for metrics of the sums of one or two numbers per row, called *columns* here. A
+//! row's influence is then a polynomial in those numbers, of degree two at most.
 
 use std::any::Any;
 use std::sync::Arc;
 
-use super::probe::Probe;
+use super::derivative::Formula;
 use super::spread::unevenness;
 use super::{Family, Influence, Spread, downcast};
 use crate::Result;
 use crate::metrics::Inputs;
 use crate::metrics::input::{Block, Scratch};
 use crate::metrics::states::{Moments, State, Stored, Summary, Sums, Words};
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 
 /// The share of the total weight over which derivatives are taken.
-const SLIVER: f64 = 1e-5;
+const RELATIVE_DELTA: f64 = 1e-5;
 
-/// Where the values of a column lie.
+/// The mean and the scale of a column.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Origin {
     pub mean: f64,
-    /// The standard deviation, if the state knows it and so reads the column's squares.
+    /// The standard deviation. Only states that sum the column's squares know it.
     pub deviation: Option<f64>,
 }
 
 /// A state that adds up a few numbers of each row.
 pub(crate) trait Columns {
-    /// The number of columns.
+    /// Returns the number of columns.
     fn count(&self) -> usize;
-    /// Where a column lies, among rows of this total weight.
+    /// Returns the mean and the scale of a column, given the total weight of the rows.
     fn origin(&self, column: usize, weight: f64) -> Origin;
     /// Writes a column's number for each row of the block.
     fn write(&self, column: usize, block: &Block, out: &mut [f64], scratch: &mut Scratch);
-    /// Adds a row whose numbers begin `values`.
+    /// Adds a row whose numbers are the first entries of `values`.
     fn add_row(&mut self, values: &[f64], weight: f64);
 }
 
@@ -43,13 +43,13 @@ fn as_columns(state: &dyn State) -> Option<&dyn Columns> {
 
 fn as_columns_mut(state: &mut dyn Any) -> &mut dyn Columns {
     if state.is::<Sums>() {
-        state.downcast_mut::<Sums>().expect("it is one")
+        state.downcast_mut::<Sums>().expect("the type was just checked")
     } else {
         state.downcast_mut::<Moments>().expect("a measure of this form has no other states")
     }
 }
 
-/// How many columns the states have together, or `None` if one is of another kind.
+/// Returns the total number of columns of the states, or `None` if any state is of another kind.
 pub(super) fn column_count(states: &[&dyn State]) -> Option<usize> {
     states.iter().map(|&state| Some(as_columns(state)?.count())).sum()
 }
@@ -62,29 +62,29 @@ fn each_column<'a>(
 }
 
 /// The influence of a row of weight 1: the sum of `terms[a][b] * x^a * y^b`, where `x` and `y` are
-/// its numbers less their means.
+/// the row's numbers minus their means.
 pub(super) struct Polynomial {
     means: [f64; 2],
     terms: [[f64; 3]; 3],
 }
 
 impl Polynomial {
-    pub fn of(probe: &Probe) -> Self {
-        let (weight, mut origins) = (probe.tally.weight.value(), [Origin::default(); 2]);
-        let columns: Vec<_> = each_column(probe.states()).collect();
+    pub fn of(formula: &Formula) -> Self {
+        let (weight, mut origins) = (formula.aggregate.weight.value(), [Origin::default(); 2]);
+        let columns: Vec<_> = each_column(formula.states()).collect();
         for (origin, (state, column)) in origins.iter_mut().zip(&columns) {
             *origin = state.origin(*column, weight);
         }
         let means = origins.map(|origin| origin.mean);
         let at = |gaps: [f64; 2]| {
-            probe.slope(SLIVER * weight, |tally, sliver| {
+            formula.slope(RELATIVE_DELTA * weight, |aggregate, delta| {
                 let mut values = &[means[0] + gaps[0], means[1] + gaps[1]][..];
-                for &own in probe.reader.1 {
-                    let state = as_columns_mut(&mut *tally.states[own]);
-                    state.add_row(values, sliver);
+                for &own in formula.planned.state_indices {
+                    let state = as_columns_mut(&mut *aggregate.states[own]);
+                    state.add_row(values, delta);
                     values = &values[state.count()..];
                 }
-                tally.weight.add(sliver);
+                aggregate.weight.add(delta);
             })
         };
         let reaches = origins.map(|origin| origin.deviation.unwrap_or(origin.mean.abs()));
@@ -115,27 +115,28 @@ impl Polynomial {
         constant + x * (of_x + of_xx * x + of_xy * y) + y * (of_y + of_yy * y)
     }
 
-    /// The family of the value and its step, given the sum of the squared weights.
-    fn family(&self, probe: &Probe, are_flags: bool, squared_weights: f64) -> (Family, f64) {
-        let is_mean = (probe.value - self.means[0]).abs() <= 1e-12;
-        let weight = probe.tally.weight.value();
-        if probe.reader.1.is_empty() {
+    /// Returns the family of the value and its [`Spread::step`].
+    fn family(&self, formula: &Formula, are_flags: bool, squared_weights: f64) -> (Family, f64) {
+        let is_mean = (formula.value - self.means[0]).abs() <= 1e-12;
+        let weight = formula.aggregate.weight.value();
+        if formula.planned.state_indices.is_empty() {
             (Family::Means, 0.0)
-        } else if are_flags && is_mean && probe.reader.0.metric().inputs != Inputs::Values {
+        } else if are_flags && is_mean && formula.planned.measure.metric().inputs != Inputs::Values
+        {
             (Family::Proportion, squared_weights / (weight * weight))
         } else {
             (Family::Means, f64::NAN)
         }
     }
 
-    /// The influence of each row of the blocks.
-    pub fn influence(&self, probe: &Probe, blocks: &[Block]) -> Influence {
+    /// Returns the influence of each row of the blocks.
+    pub fn influence(&self, formula: &Formula, blocks: &[Block]) -> Influence {
         let mut values = Vec::with_capacity(blocks.iter().map(|block| block.rows).sum());
-        let (states, mut scratch, mut are_flags) = (probe.states(), Scratch::default(), true);
+        let (states, mut scratch, mut are_flags) = (formula.states(), Scratch::default(), true);
         let (mut columns, mut squared_weights) = ([Vec::new(), Vec::new()], 0.0);
         for block in blocks {
             crate::interrupt::check();
-            let [x, y] = columns.each_mut().map(|column| room(column, block.rows));
+            let [x, y] = columns.each_mut().map(|column| sized_slice(column, block.rows));
             let outs = [&mut *x, &mut *y];
             for ((state, column), out) in each_column(states.iter().copied()).zip(outs) {
                 state.write(column, block, out, &mut scratch);
@@ -148,29 +149,30 @@ impl Polynomial {
                 crate::numeric::weighted_sum(weights, Some(weights))
             });
         }
-        let (family, step) = self.family(probe, are_flags, squared_weights);
-        let rarest = rarest(probe, blocks.iter().map(rows_past_first_class).sum());
+        let (family, step) = self.family(formula, are_flags, squared_weights);
+        let rarest = rarest(formula, blocks.iter().map(rows_past_first_class).sum());
         Influence { rarest, ..Influence::of_rows(values, step, family) }
     }
 
-    /// The spread of independent rows.
-    pub fn spread(&self, probe: &Probe, powers: &Powers) -> Spread {
+    /// Returns the spread, assuming independent rows.
+    pub fn spread(&self, formula: &Formula, powers: &Powers) -> Spread {
         let Powers { second, fourth, are_flags, by_class, .. } = powers.around(self.means);
         let terms = || (0..3).flat_map(|a| (0..3 - a).map(move |b| (a, b, self.terms[a][b])));
         let used = || terms().filter(|term| term.2 != 0.0);
         let products = used().flat_map(|(a, b, left)| {
             used().map(move |(c, d, right)| left * right * second[b + d][a + c])
         });
-        let rows = probe.tally.rows as f64;
+        let rows = formula.aggregate.rows as f64;
         let [squares, size] = products.fold([0.0; 2], |[sum, size], x| [sum + x, size + x.abs()]);
-        let variance = squares - probe.total_influence().powi(2) / rows;
-        // What is left of a total whose rows are all alike is the error of the derivative.
+        let variance = squares - formula.total_influence().powi(2) / rows;
+        // If all rows of a total are equal, what remains is only the error of the numerical
+        // derivative.
         let variance = if variance.abs() < 1e-9 * size { 0.0 } else { variance };
-        let (family, step) = self.family(probe, are_flags, second[0][0]);
+        let (family, step) = self.family(formula, are_flags, second[0][0]);
         // The first column is the loss, whose tails matter most.
         let plain = Spread::of_rows(variance, [second[0][2], fourth[4]], rows, family);
-        let unevenness = unevenness(probe.tally.weight.value(), second[0][0], rows);
-        Spread { step, rarest: rarest(probe, by_class[1]), unevenness, ..plain }
+        let unevenness = unevenness(formula.aggregate.weight.value(), second[0][0], rows);
+        Spread { step, rarest: rarest(formula, by_class[1]), unevenness, ..plain }
     }
 }
 
@@ -179,13 +181,14 @@ fn rows_past_first_class(block: &Block) -> u64 {
     vectorized!(classes.iter().map(|&class| u32::from(class > 0)).sum::<u32>()).into()
 }
 
-/// The loss of two classes' probabilities lies mostly in the rows of the rarer one.
-fn rarest(probe: &Probe, of_second_class: u64) -> f64 {
-    let is_of_two = probe.reader.0.metric().inputs == Inputs::Probabilities
-        && probe.plan.classes.len() <= 2
-        && !probe.plan.is_multilabel()
-        && probe.plan.widths.shares.is_none();
-    let rarer = of_second_class.min(probe.tally.rows.saturating_sub(of_second_class));
+/// Returns [`Spread::rarest`]. With two classes, most of a probability loss comes from the rarer
+/// class.
+fn rarest(formula: &Formula, of_second_class: u64) -> f64 {
+    let is_of_two = formula.planned.measure.metric().inputs == Inputs::Probabilities
+        && formula.plan.classes.len() <= 2
+        && !formula.plan.is_multilabel()
+        && formula.plan.widths.shares.is_none();
+    let rarer = of_second_class.min(formula.aggregate.rows.saturating_sub(of_second_class));
     if is_of_two { rarer as f64 } else { f64::INFINITY }
 }
 
@@ -193,12 +196,13 @@ fn all_flags(values: &[f64]) -> bool {
     vectorized!(simd::all(values, |value| (value == 0.0) | (value == 1.0)))
 }
 
-/// The sums from which the square of any such polynomial follows.
+/// The sums of powers from which the sum of squares of any [`Polynomial`] follows.
 #[derive(Clone)]
 pub(super) struct Powers {
-    /// Empty states, which work out the numbers of each row.
+    /// Empty states, used only to compute the numbers of each row.
     sources: Arc<[Box<dyn State>]>,
-    /// One value of each column. `x` and `y` are taken from it, so an offset costs no digits.
+    /// One value of each column. `x` and `y` are measured from it, so a large offset costs no
+    /// digits.
     origins: [f64; 2],
     /// `second[b][a]` is the sum of `weight^2 * x^a * y^b`, for `a + b` up to 4.
     second: [[f64; 5]; 5],
@@ -206,7 +210,7 @@ pub(super) struct Powers {
     fourth: [f64; 5],
     /// Whether the first column has held only 0 and 1.
     are_flags: bool,
-    /// The rows of each class, if there are two.
+    /// The number of rows of each class, if there are two classes.
     by_class: [u64; 2],
 }
 
@@ -221,8 +225,8 @@ fn shift(sums: &mut [f64; 5], gap: f64) {
 
 const LANES: usize = 8;
 
-/// `sums[b][a]` is the sum of `factor(weight) * x^a * y^b`, for `b` below `B` and `a + b` up to 4.
-/// `x` and `y` are the values of the first two columns less their origins.
+/// Returns `sums`, where `sums[b][a]` is the sum of `factor(weight) * x^a * y^b` for `b` below `B`
+/// and `a + b` up to 4. `x` and `y` are the first two columns minus their origins.
 #[inline(always)]
 fn power_sums<const B: usize>(
     columns: [&[f64]; 3],
@@ -280,7 +284,7 @@ impl Powers {
         Self { sources, origins, second, fourth, are_flags: true, by_class: [0; 2] }
     }
 
-    /// The same sums, taken from other origins.
+    /// Returns the same sums, measured from other origins.
     fn around(&self, origins: [f64; 2]) -> Self {
         let mut moved = Self { origins, ..self.clone() };
         let [along_x, along_y] = [0, 1].map(|column| self.origins[column] - origins[column]);
@@ -307,7 +311,7 @@ impl Summary for Powers {
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         let mut buffers = std::mem::take(&mut scratch.columns);
-        let [x, y] = buffers.each_mut().map(|buffer| room(buffer, block.rows));
+        let [x, y] = buffers.each_mut().map(|buffer| sized_slice(buffer, block.rows));
         let (mut count, states) = (0, self.sources.iter().map(|state| &**state));
         for ((state, column), out) in each_column(states).zip([&mut *x, &mut *y]) {
             state.write(column, block, out, scratch);

@@ -1,19 +1,20 @@
-//! A growing collection that never copies what it holds or reserves more than a page.
+//! A vector that grows page by page, so it never copies its contents or reserves more than one
+//! page.
 
 use crate::Result;
 use crate::metrics::states::{Stored, Words};
 
-/// Just under 28 KiB of 8-byte items, a size of which the allocator wastes little.
+/// Just under 28 KiB of 8-byte items, a size at which the allocator wastes little.
 pub(crate) const PAGE: usize = 3576;
 
-/// Items in pages. Their order depends only on the calls made.
+/// Items stored in pages. Their order depends only on the sequence of calls.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Pile<T> {
+pub(crate) struct PagedVec<T> {
     full: Vec<Vec<T>>,
     last: Vec<T>,
 }
 
-impl<T: Copy> Pile<T> {
+impl<T: Copy> PagedVec<T> {
     pub fn len(&self) -> usize {
         self.full.len() * PAGE + self.last.len()
     }
@@ -38,12 +39,12 @@ impl<T: Copy> Pile<T> {
         while !items.is_empty() {
             let (now, later) = items.split_at(items.len().min(PAGE - self.last.len()));
             let needed = self.last.len() + now.len();
-            // Doubling keeps many small piles cheap.
+            // Doubling the capacity keeps many short vectors cheap.
             self.last.reserve_exact(needed.next_power_of_two() - self.last.len());
             self.last.extend_from_slice(now);
             if self.last.len() == PAGE {
-                // A copy has another size than the buffers that merges free, so those leave no
-                // holes among the full pages.
+                // The copy has a different size from the buffers that merges free, so freeing those
+                // leaves no holes among the full pages.
                 self.full.push(self.last.clone());
                 self.last.clear();
             }
@@ -61,14 +62,14 @@ impl<T: Copy> Pile<T> {
     }
 }
 
-impl<T: Stored + Copy + Default> Stored for Pile<T> {
+impl<T: Stored + Copy + Default> Stored for PagedVec<T> {
     fn save(&self, words: &mut Vec<u64>) {
         words.push(self.len() as u64);
         self.pages().flatten().for_each(|item| item.save(words));
     }
     fn load(words: &mut Words) -> Result<Self> {
-        let mut pile = Self::default();
-        pile.extend(&words.read::<Vec<T>>()?);
-        Ok(pile)
+        let mut paged = Self::default();
+        paged.extend(&words.read::<Vec<T>>()?);
+        Ok(paged)
     }
 }

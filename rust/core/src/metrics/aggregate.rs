@@ -1,4 +1,4 @@
-//! What a plan's states hold of some rows: all of a stream, one slice, or one resample.
+//! The aggregate: a plan's states for one set of rows, such as a stream, a slice or a resample.
 
 use super::input::{Block, Scratch};
 use super::states::{State, Stored, Words};
@@ -8,28 +8,33 @@ use crate::numeric::Sum;
 use crate::random::Random;
 
 #[derive(Clone, Default)]
-pub(crate) struct Tally {
+pub(crate) struct Aggregate {
     pub states: Vec<Box<dyn State>>,
-    /// The rows of positive weight.
+    /// The number of rows of positive weight.
     pub rows: u64,
     pub weight: Sum,
-    /// Where there are to be intervals: the latest rows, which `replicates` do not hold yet.
+    /// The latest rows, which have not been added to `replicates` yet. Only kept for intervals.
     pub table: Option<Box<Table>>,
-    /// The earlier rows under the weights of each resample, or nothing if there are none.
-    pub replicates: Vec<Tally>,
+    /// The states of each bootstrap resample of the earlier rows. Empty if there are no earlier
+    /// rows.
+    pub replicates: Vec<Aggregate>,
 }
 
-impl Tally {
-    /// The same states with no rows, and no table.
-    pub fn bare(&self) -> Self {
+impl Aggregate {
+    /// Returns an aggregate with the same kinds of state, no rows and no table.
+    pub fn empty_states(&self) -> Self {
         Self { states: self.states.iter().map(|state| state.empty()).collect(), ..Self::default() }
     }
 
+    /// Returns an aggregate with the same kinds of state and table, and no rows.
     pub fn empty(&self) -> Self {
-        Self { table: self.table.as_ref().map(|table| Box::new(table.empty())), ..self.bare() }
+        Self {
+            table: self.table.as_ref().map(|table| Box::new(table.empty())),
+            ..self.empty_states()
+        }
     }
 
-    /// Whether any state grows with the rows.
+    /// Returns whether any state grows with the rows.
     pub fn keeps_rows(&self) -> bool {
         self.states.iter().any(|state| state.keeps_rows())
     }
@@ -55,7 +60,7 @@ impl Tally {
         if !other.replicates.is_empty() {
             // Shards with one seed drew the same weights, so their resamples are paired at random.
             Random::new(self.rows, other.rows).shuffle(&mut other.replicates);
-            let blank = self.bare();
+            let blank = self.empty_states();
             self.replicates.resize(other.replicates.len(), blank);
             for (mine, theirs) in self.replicates.iter_mut().zip(other.replicates) {
                 mine.merge(theirs, recode);
@@ -65,7 +70,7 @@ impl Tally {
         self.weight.merge(other.weight);
     }
 
-    /// All but the number of rows.
+    /// Saves everything except the number of rows.
     pub fn save(&self, words: &mut Vec<u64>) {
         self.weight.save(words);
         self.states.iter().for_each(|state| state.save(words));
@@ -76,19 +81,19 @@ impl Tally {
         }
     }
 
-    /// Fills an empty tally of `rows` rows, in a stream of so many classes and resamples.
+    /// Loads what `save` wrote into an empty aggregate. `sizes` are the numbers of classes and of
+    /// resamples.
     pub fn load(&mut self, words: &mut Words, rows: u64, sizes: [usize; 2]) -> Result<()> {
         let [classes, resamples] = sizes;
         (self.rows, self.weight) = (rows, words.read()?);
         self.states.iter_mut().try_for_each(|state| state.load(words, classes))?;
         if let Some(table) = &mut self.table {
             table.load(words, classes)?;
-            let (count, waiting) = (words.read::<u64>()?, table.len() as u64);
-            words.require(
-                waiting <= rows && count == resamples as u64 * u64::from(waiting < rows),
-            )?;
+            let (count, buffered) = (words.read::<u64>()?, table.len() as u64);
+            let expected = if buffered < rows { resamples as u64 } else { 0 };
+            words.require(buffered <= rows && count == expected)?;
             for _ in 0..count {
-                let mut replicate = self.bare();
+                let mut replicate = self.empty_states();
                 replicate.load(words, 0, sizes)?;
                 self.replicates.push(replicate);
             }

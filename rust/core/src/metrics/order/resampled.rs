@@ -1,28 +1,30 @@
-//! A ranking that is ordered once, and then walked with new counts for its rows.
+//! A ranking that is sorted once, and then traversed with the row counts of each bootstrap
+//! resample.
 
 use std::mem::take;
 
 use super::argsort::for_each_tie;
-use super::sweep::{Folds, Piece, Swept};
+use super::sweep::{Reducers, Segment, Swept};
 use crate::numeric::count_where;
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 
-/// Resamples whose counts are put in order together.
-pub(crate) const ABREAST: usize = 8;
-const PIECE: usize = 1024;
+/// How many resamples have their counts put into ranking order together.
+pub(crate) const INTERLEAVED: usize = 8;
+const SEGMENT: usize = 1024;
 const POSITIVE: u8 = 1;
 const ENDS_TIE: u8 = 2;
 
-/// Working memory for a walk, aligned so that no vector is written across two cache lines.
+/// Working memory for a traversal, aligned so that no vector is written across two cache lines.
 #[repr(C, align(64))]
 struct Spare {
-    /// The negatives and the positives: seven unused values, a start, and one for each entry.
-    sums: [[f64; PIECE + 8]; 2],
+    /// The running totals of the negatives and the positives: seven unused values for alignment,
+    /// the starting total, and one total for each entry.
+    sums: [[f64; SEGMENT + 8]; 2],
     eights: Eights,
 }
 
-/// For each eight entries, their running totals and the total before them.
-type Eights = ([[u8; 8]; PIECE / 8], [[u16; 8]; PIECE / 8]);
+/// For each group of eight entries, their running totals and the total before the group.
+type Eights = ([[u8; 8]; SEGMENT / 8], [[u16; 8]; SEGMENT / 8]);
 
 /// Scores with their rows. A micro average has several for each row.
 #[derive(Clone, Default)]
@@ -35,7 +37,7 @@ pub(crate) struct Entries {
 }
 
 impl Entries {
-    /// Adds the rows from `first` on. Those whose class is `positive` are the positives.
+    /// Adds rows numbered from `first`. Those whose class is `positive` are the positives.
     pub fn extend(
         &mut self,
         first: u32,
@@ -54,7 +56,7 @@ impl Entries {
 /// Entries from the highest score down.
 pub(crate) struct Order {
     entries: Entries,
-    /// For each piece: where its ties end, counted from 1, and their scores.
+    /// For each segment: where its ties end, counted from 1, and their scores.
     ties: Vec<(Vec<u16>, Vec<f64>)>,
 }
 
@@ -80,31 +82,36 @@ impl Order {
             let entries = (1..).zip(scores).zip(flags).filter(|(_, flags)| *flags & ENDS_TIE != 0);
             entries.map(|((end, &score), _)| (end, score)).unzip()
         };
-        let ties =
-            all.flags.chunks(PIECE).zip(take(&mut all.scores).chunks(PIECE)).map(ties).collect();
+        let ties = all
+            .flags
+            .chunks(SEGMENT)
+            .zip(take(&mut all.scores).chunks(SEGMENT))
+            .map(ties)
+            .collect();
         Self { entries: all, ties }
     }
 
-    /// As `Ranking::sweep` for each of several resamples, given each row's count in each.
+    /// Sweeps the ranking for several resamples. `counts` has each row's count in each resample.
     pub fn sweep(
         &self,
-        counts: &[[u8; ABREAST]],
-        folds: &Folds,
-        drawn: &mut [Vec<u8>; ABREAST],
-    ) -> [Vec<Swept>; ABREAST] {
-        let (rows, mut words) = (&self.entries.rows, [0; PIECE]);
-        for (first, part) in (0..).step_by(PIECE).zip(rows.chunks(PIECE)) {
+        counts: &[[u8; INTERLEAVED]],
+        reducers: &Reducers,
+        drawn: &mut [Vec<u8>; INTERLEAVED],
+    ) -> [Vec<Swept>; INTERLEAVED] {
+        let (rows, mut words) = (&self.entries.rows, [0; SEGMENT]);
+        for (first, part) in (0..).step_by(SEGMENT).zip(rows.chunks(SEGMENT)) {
             simd::map(part, &mut words, |row| u64::from_le_bytes(counts[row as usize]));
             for (shift, drawn) in (0..).step_by(8).zip(&mut *drawn) {
-                let out = &mut room(drawn, rows.len())[first..first + part.len()];
+                let out = &mut sized_slice(drawn, rows.len())[first..first + part.len()];
                 vectorized!(simd::map(&words, out, move |word| (word >> shift) as u8));
             }
         }
-        drawn.each_ref().map(|drawn| self.walk(&drawn[..rows.len()], folds))
+        drawn.each_ref().map(|drawn| self.walk(&drawn[..rows.len()], reducers))
     }
 
-    /// The negatives and the positives after each of the entries from `first` on, whose counts are
-    /// `drawn`. They go on from the first values of `out`.
+    /// Writes the running totals of negatives and positives for the entries from `first` on.
+    /// `drawn` are the counts of those entries, and the first values of `out` are the starting
+    /// totals.
     fn accumulate(
         &self,
         first: usize,
@@ -137,7 +144,8 @@ impl Order {
                 for (eight, before) in
                     eights[..drawn.len().div_ceil(8)].iter_mut().zip(&mut *before)
                 {
-                    // One product holds the running totals of eight small counts.
+                    // One multiplication gives the running totals of eight small counts, one in
+                    // each byte.
                     let totals = u64::from_le_bytes(*eight).wrapping_mul(0x0101_0101_0101_0101);
                     (*eight, *before) = (totals.to_le_bytes(), [reached; 8]);
                     reached += (totals >> 56) as u16;
@@ -153,13 +161,14 @@ impl Order {
         }
     }
 
-    fn walk(&self, drawn: &[u8], folds: &Folds) -> Vec<Swept> {
+    /// Applies the reducers to one resample, whose counts in ranking order are `drawn`.
+    fn walk(&self, drawn: &[u8], reducers: &Reducers) -> Vec<Swept> {
         let mut spare = Spare { sums: [[0.0; _]; 2], eights: ([[0; 8]; _], [[0; 8]; _]) };
-        let (pieces, mut sums) = (
-            || (0..).step_by(PIECE).zip(drawn.chunks(PIECE)),
+        let (segments, mut sums) = (
+            || (0..).step_by(SEGMENT).zip(drawn.chunks(SEGMENT)),
             spare.sums.each_mut().map(|sums| &mut sums[7..]),
         );
-        for (first, drawn) in pieces() {
+        for (first, drawn) in segments() {
             if self.entries.weights.is_empty() {
                 let of = |class| {
                     count_where(drawn, &self.entries.flags[first..], move |flags| {
@@ -168,15 +177,16 @@ impl Order {
                 };
                 (0..2).for_each(|class| sums[usize::from(class)][0] += f64::from(of(class)));
             } else {
-                // Added in the same order as the curve, which then ends exactly at its totals.
+                // Summing in the same order as the curve makes the curve end exactly at these
+                // totals.
                 self.accumulate(first, drawn, &mut sums, &mut spare.eights);
                 sums.iter_mut().for_each(|sums| sums[0] = sums[drawn.len()]);
             }
         }
         let [negatives, positives] = sums.each_mut().map(|sums| take(&mut sums[0]));
         let (mut swept, mut latest) =
-            (vec![Swept { positives, negatives, values: Vec::new() }; folds.len()], [0.0; 2]);
-        for ((first, drawn), (ends, scores)) in pieces().zip(&self.ties) {
+            (vec![Swept { positives, negatives, values: Vec::new() }; reducers.len()], [0.0; 2]);
+        for ((first, drawn), (ends, scores)) in segments().zip(&self.ties) {
             self.accumulate(first, drawn, &mut sums, &mut spare.eights);
             let (reached, len) = (sums.each_ref().map(|sums| sums[drawn.len()]), ends.len());
             for (sums, latest) in sums.iter_mut().zip(&mut latest) {
@@ -186,15 +196,16 @@ impl Order {
                 sums[0] = *latest;
                 *latest = sums[len];
             }
-            // The curve starts with the first row that was drawn. Later gaps repeat a point.
+            // The curve starts at the first row that was drawn. Later rows of count zero repeat a
+            // point.
             if let Some(start) = (0..len).find(|&at| sums[0][at + 1] + sums[1][at + 1] > 0.0) {
                 let ([fp, tp], scores) =
                     (sums.each_ref().map(|sums| &sums[start..=len]), &scores[start..]);
-                let piece = Piece::of_curve([fp, tp], [negatives, positives], scores);
-                folds
+                let segment = Segment::of_curve([fp, tp], [negatives, positives], scores);
+                reducers
                     .iter()
                     .zip(&mut swept)
-                    .for_each(|(fold, swept)| fold(&piece, &mut swept.values));
+                    .for_each(|(reducer, swept)| reducer(&segment, &mut swept.values));
             }
             (sums[0][0], sums[1][0]) = (reached[0], reached[1]);
         }
