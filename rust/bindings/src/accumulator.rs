@@ -43,7 +43,8 @@ impl Accumulator {
         &self,
         truth: &Bound<'py, PyAny>,
         others: [Given<'_, 'py>; 6],
-        (fields, by): (&[Field], &[Bound<'py, PyAny>]),
+        fields: &[Field],
+        by: &[Bound<'py, PyAny>],
     ) -> Result<()> {
         let py = truth.py();
         let arguments = Arguments::new(truth, others, by, &STREAM_NAMES)?;
@@ -53,10 +54,12 @@ impl Accumulator {
             return add_rows(py, &mut locked, &arguments, fields);
         }
         let settled = layout;
+        // While an alternative is kept, the truth may still turn out to be multilabel.
         if locked.has_alternative() {
             layout.truth = None;
         }
-        let (measures, classes) = (locked.measures().to_vec(), locked.declared().clone());
+        let measures = locked.measures().to_vec();
+        let classes = locked.declared().clone();
         drop(locked);
         let purpose = Purpose {
             measures: &measures,
@@ -66,28 +69,28 @@ impl Accumulator {
             allows_one_hot: true,
         };
         let rows = arguments.to_rows(&purpose, &STREAM_NAMES)?;
-        let is_soft = rows.layout.and_then(|it| it.truth) == Some(Truth::Soft);
-        if is_soft && settled.truth == Some(Truth::OneHot) {
+        if rows.truth_layout() == Some(Truth::Soft) && settled.truth == Some(Truth::OneHot) {
             // Reading the batch as one-hot raises the error that names the row and suggests
             // layout='soft'.
             arguments.to_rows(&Purpose { layout: settled, ..purpose }, &STREAM_NAMES)?;
         }
-        let is_one_hot =
-            |rows: &Arguments| rows.layout.and_then(|it| it.truth) == Some(Truth::OneHot);
-        let other_reading = (layout.truth.is_none() && is_one_hot(&rows) && !rows.is_of_cells)
+        let is_one_hot = |rows: &Arguments| rows.truth_layout() == Some(Truth::OneHot);
+        // A truth that only looks one-hot is also read as multilabel, for the alternative.
+        let multilabel_rows = (layout.truth.is_none() && is_one_hot(&rows) && !rows.is_of_cells)
             .then(|| {
                 arguments.to_rows(&Purpose { allows_one_hot: false, ..purpose }, &STREAM_NAMES)
             });
 
         let accumulator = &mut *self.0.lock(py)?;
         let alternative = accumulator.alternative();
+        // The first batch that is not one-hot makes the alternative the only interpretation.
         if let Some(mut kept) = alternative.clone().filter(|_| !is_one_hot(&rows)) {
             add_rows(py, &mut kept, &rows, fields)?;
             *accumulator = kept;
             return Ok(());
         }
         add_rows(py, accumulator, &rows, fields)?;
-        if let (Some(mut kept), Some(Ok(rows))) = (alternative, other_reading)
+        if let (Some(mut kept), Some(Ok(rows))) = (alternative, multilabel_rows)
             && !is_one_hot(&rows)
             && accumulator.can_keep_alternative()
             && add_rows(py, &mut kept, &rows, fields).is_ok()
@@ -105,7 +108,8 @@ fn add_rows(
     rows: &Arguments,
     fields: &[Field],
 ) -> Result<()> {
-    let (batch, by) = (rows.batch(), rows.keys());
+    let batch = rows.batch();
+    let by = rows.keys();
     if rows.is_of_cells && batch.query.is_none() && accumulator.has_intervals() {
         let problem = "the cells of one sample are not independent, and a stream's interval takes \
                        each apart; give each sample an id as query= (for an Evaluator, name it \
@@ -114,7 +118,9 @@ fn add_rows(
     }
     let work = if accumulator.resamples() > 0 { LONG } else { batch.cells() };
     detached(py, work, || accumulator.update_by(&batch, fields, &by))?;
-    rows.layout.into_iter().for_each(|layout| accumulator.settle(layout));
+    if let Some(layout) = rows.layout {
+        accumulator.settle(layout);
+    }
     Ok(())
 }
 
@@ -147,7 +153,7 @@ impl Accumulator {
         let (fields, by): (Vec<_>, Vec<_>) =
             by.into_iter().map(|(name, kind, column)| (Field { name, kind }, column)).unzip();
         let (truth, others) = unpack(data)?;
-        self.add(&truth, others.each_ref().map(Option::as_ref), (&fields, &by))
+        self.add(&truth, others.each_ref().map(Option::as_ref), &fields, &by)
     }
 
     /// Like `update_by`, for the only batch of an empty stream. The truth must have one axis.
@@ -167,7 +173,8 @@ impl Accumulator {
             allows_one_hot: true,
         };
         let rows = Arguments::of_one_call(&unpack(data)?, &by, &STREAM_NAMES, &purpose)?;
-        let (batch, by) = (rows.batch(), rows.keys());
+        let batch = rows.batch();
+        let by = rows.keys();
         detached(data.py(), LONG, || metrics::add_all(&mut accumulator, &batch, &fields, &by))?;
         *self.0.lock(data.py())? = accumulator;
         Ok(())
@@ -184,7 +191,7 @@ impl Accumulator {
         weights: Given<'_, 'py>,
         query: Given<'_, 'py>,
     ) -> Result<()> {
-        self.add(truth, [response, prob, logits, score, weights, query], (&[], &[]))
+        self.add(truth, [response, prob, logits, score, weights, query], &[], &[])
     }
 
     fn merge(&self, py: Python<'_>, other: &Self) -> Result<()> {
@@ -216,7 +223,8 @@ impl Accumulator {
 
     /// Returns the slices with the results of the measures, or of `curve` if it is given.
     fn slices<'py>(&self, py: Python<'py>, curve: Option<&Measure>) -> Result<Slices<'py>> {
-        let (accumulator, curve) = (&*self.0.lock(py)?, curve.map(|curve| &curve.0));
+        let accumulator = &*self.0.lock(py)?;
+        let curve = curve.map(|curve| &curve.0);
         let slices = detached(py, LONG, || accumulator.slices(curve))?;
         let of_field = |at: usize| {
             let labels = slices.iter().map(|slice| labels::to_python(py, &slice.key[at]));
@@ -225,7 +233,7 @@ impl Accumulator {
         let keys = (0..accumulator.fields().len()).map(of_field).collect::<PyResult<_>>()?;
         let rows: Vec<i64> = slices.iter().map(|slice| slice.rows as i64).collect();
         let ids = curve.map_or_else(|| ids(accumulator), |curve| vec![curve.id().into()]);
-        let spreads = spreads::flattened(py, slices.iter().flat_map(|it| it.spreads.clone()));
+        let spreads = spreads::flattened(py, slices.iter().flat_map(|slice| slice.spreads.clone()));
         let mut columns = vec![Vec::new(); ids.len()];
         for slice in slices {
             columns.iter_mut().zip(slice.results).for_each(|(column, result)| column.push(result));
@@ -240,7 +248,8 @@ impl Accumulator {
         py: Python<'py>,
         slices: Option<(usize, usize)>,
     ) -> Result<Bound<'py, PyArray1<f64>>> {
-        let (accumulator, slices) = (&*self.0.lock(py)?, slices.map(|(start, end)| start..end));
+        let accumulator = &*self.0.lock(py)?;
+        let slices = slices.map(|(start, end)| start..end);
         Ok(detached(py, LONG, || accumulator.replicates(slices))?.into_pyarray(py))
     }
 

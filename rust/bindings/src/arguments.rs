@@ -142,9 +142,10 @@ impl<'py> Arguments<'py> {
         purpose: &Purpose,
     ) -> Result<Self> {
         let arguments = Self::new(truth, others.each_ref().map(Option::as_ref), keys, names)?;
-        match arguments.are_rows(purpose.measures, purpose.layout, false) {
-            true => Ok(arguments),
-            false => Ok(arguments.to_rows(purpose, names)?),
+        if arguments.are_rows(purpose.measures, purpose.layout, false) {
+            Ok(arguments)
+        } else {
+            Ok(arguments.to_rows(purpose, names)?)
         }
     }
 
@@ -185,6 +186,11 @@ impl<'py> Arguments<'py> {
             query: column(QUERY),
             keys: None,
         }
+    }
+
+    /// Returns what [`Self::to_rows`] found the truth to hold.
+    pub fn truth_layout(&self) -> Option<Truth> {
+        self.layout?.truth
     }
 
     pub fn keys(&self) -> Vec<Column<'_>> {

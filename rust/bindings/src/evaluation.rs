@@ -54,11 +54,7 @@ impl<'py> Loop<'py> {
                     };
                     *value = path.as_ref().map(follow).transpose()?;
                 }
-                Ok(accumulator.get().add(
-                    labels,
-                    given.each_ref().map(Option::as_ref),
-                    (&[], &[]),
-                )?)
+                Ok(accumulator.get().add(labels, given.each_ref().map(Option::as_ref), &[], &[])?)
             }
         }
     }

@@ -37,7 +37,10 @@ fn add_feed<'py>(feed: &mut Feed<'py>, more: &Object<'py>) -> PyResult<()> {
     for item in more.items()? {
         let (key, value): (Object, Object) = item.extract()?;
         if feed.contains(&key)? {
-            return Err(PyRuntimeError::new_err(format!("{} is fed twice", key.repr()?)));
+            return Err(PyRuntimeError::new_err(format!(
+                "{} is fed twice; feed each keyword from only one hook or from feed_fn",
+                key.repr()?
+            )));
         }
         feed.set_item(key, value)?;
     }
@@ -68,11 +71,10 @@ impl<'py> Hooks<'py> {
         output: &Object<'py>,
         step: u64,
     ) -> PyResult<()> {
-        match self.methods.is_empty() {
-            true => Ok(()),
-            false => self
-                .session
-                .setattr(intern!(output.py(), "_batch"), (features, labels, output, step)),
+        if self.methods.is_empty() {
+            Ok(())
+        } else {
+            self.session.setattr(intern!(output.py(), "_batch"), (features, labels, output, step))
         }
     }
 
@@ -85,9 +87,11 @@ impl<'py> Hooks<'py> {
         let asked =
             || self.context.getattr(intern!(self.context.py(), "stop_requested"))?.is_truthy();
         if !self.unless_ended(called)? {
-            return self.context.call_method0("request_stop").map(|_| false);
+            self.context.call_method0("request_stop")?;
+            return Ok(false);
         }
-        Ok(!(point == HookPoint::AfterRun && asked()?))
+        let should_stop = point == HookPoint::AfterRun && asked()?;
+        Ok(!should_stop)
     }
 
     fn call(&mut self, point: HookPoint, feed: &mut Feed<'py>) -> PyResult<()> {

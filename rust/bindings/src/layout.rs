@@ -49,7 +49,8 @@ pub fn largest_shares<'py>(
     matrix: &Bound<'py, PyAny>,
     ignored: Option<f64>,
 ) -> Result<(Vector<'py, i32>, Vector<'py, bool>)> {
-    let (py, held) = (matrix.py(), BorrowedArray::new("a one-hot matrix", matrix)?);
+    let py = matrix.py();
+    let held = BorrowedArray::new("a one-hot matrix", matrix)?;
     let array = held.column().array;
     memory::require(5 * array.rows())?;
     let cells = array.rows().saturating_mul(array.columns());

@@ -43,14 +43,17 @@ pub fn score<'py>(
     stated: Stated<'py>,
     parameters: &Bound<'py, PyTuple>,
 ) -> Result<Bound<'py, PyAny>> {
-    let (py, data, mut measure) = (data.py(), unpack(data)?, metrics::Measure::named(name)?);
+    let py = data.py();
+    let data = unpack(data)?;
+    let mut measure = metrics::Measure::named(name)?;
     for (parameter, value) in measure.metric().options().zip(parameters) {
         let value = argument(parameter, &value)?;
         if value != parameter.default {
             measure = measure.with(parameter.name, value)?;
         }
     }
-    let (mut names, inputs) = (STREAM_NAMES, measure.metric().inputs);
+    let mut names = STREAM_NAMES;
+    let inputs = measure.metric().inputs;
     match inputs {
         Inputs::Labels | Inputs::Values | Inputs::Truth => names[1] = "y_pred",
         Inputs::Probabilities => names[2] = "y_proba",

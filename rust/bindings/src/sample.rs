@@ -109,8 +109,8 @@ impl Sample {
 
     /// Returns the bootstrap values, by resample and then by measure.
     fn replicates<'py>(&self, py: Python<'py>, design: &Design) -> Result<Vector<'py, f64>> {
-        let sizes = [design.units(), design.count];
-        Ok(detached(py, LONG, || self.0.replicates(design.draws(), sizes))?.into_pyarray(py))
+        let replicates = || self.0.replicates(design.draws(), design.units(), design.count);
+        Ok(detached(py, LONG, replicates)?.into_pyarray(py))
     }
 
     fn have_closed_forms(&self) -> Result<Vec<bool>> {

@@ -1,4 +1,4 @@
-//! A value that Python threads take turns with.
+//! A lock for values that several Python threads may use.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};

@@ -38,10 +38,8 @@ impl Splits {
         let given =
             |name: &str| params.get_item(name).map(|value| value.filter(|value| !value.is_none()));
         let count = |name: &str| given(name)?.map(|value| value.extract::<usize>()).transpose();
-        let (folds, repeats) = (
-            count("folds")?.unwrap_or(0),
-            count("repeats")?.or(count("repeats_out")?).unwrap_or(1),
-        );
+        let folds = count("folds")?.unwrap_or(0);
+        let repeats = count("repeats")?.or(count("repeats_out")?).unwrap_or(1);
         let ratio = given("ratio")?.map_or(Ok(f64::NAN), |value| value.extract())?;
         let scheme = match key {
             "cv" | "repeated_cv" => Scheme::Folds(folds),

@@ -32,7 +32,10 @@ pub fn flattened<'py>(
             bias,
         ]
     };
-    spreads.flat_map(|it| it.map_or([f64::NAN; 9], fields)).collect::<Vec<_>>().into_pyarray(py)
+    spreads
+        .flat_map(|spread| spread.map_or([f64::NAN; 9], fields))
+        .collect::<Vec<_>>()
+        .into_pyarray(py)
 }
 
 pub fn influences(py: Python<'_>, all: Vec<Option<Influence>>) -> Influences<'_> {

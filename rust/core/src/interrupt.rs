@@ -72,9 +72,8 @@ pub(crate) fn allow<T>(is_allowed: bool, work: impl FnOnce() -> T) -> T {
 
 /// Turns an interruption of `work` into [`Error::Interrupted`].
 pub(crate) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|cause| match cause.is::<Interrupted>() {
-        true => Err(Error::Interrupted),
-        false => resume_unwind(cause),
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|cause| {
+        if cause.is::<Interrupted>() { Err(Error::Interrupted) } else { resume_unwind(cause) }
     })
 }
 

@@ -30,7 +30,8 @@ pub fn thread_count() -> Result<usize> {
         Ok(text) if !text.is_empty() => {
             text.trim().parse().ok().filter(|n| (1..=MAX_THREADS).contains(n)).ok_or_else(|| {
                 Error::System(format!(
-                    "{THREADS_VARIABLE} must be a whole number from 1 to {MAX_THREADS}, not {text:?}"
+                    "{THREADS_VARIABLE} must be a whole number from 1 to {MAX_THREADS}, not \
+                     {text:?}"
                 ))
             })
         }
@@ -145,7 +146,7 @@ impl Withdrawal<'_> {
     fn wait(self) {
         let started = Instant::now();
         while matches!(self.0.work.try_write(), Err(TryLockError::WouldBlock)) {
-            // They are about to finish, and waking from sleep would take longer than that.
+            // The helpers usually finish sooner than a sleeping thread would wake up.
             if started.elapsed() < SPIN {
                 std::hint::spin_loop();
             } else {
@@ -166,7 +167,8 @@ fn with_help(pool: &ThreadPool, helpers: usize, work: &(dyn Fn() + Sync)) {
     let offer = Arc::new(Offer { work: RwLock::new(Some(lent)), panic: Mutex::new(None) });
     let withdrawal = Withdrawal(&offer);
     for _ in 0..helpers {
-        let (offer, watch) = (Arc::clone(&offer), Watch::for_helpers());
+        let offer = Arc::clone(&offer);
+        let watch = Watch::for_helpers();
         let caller = std::thread::current();
         pool.spawn(move || {
             if let Ok(offered) = offer.work.try_read()
@@ -195,7 +197,8 @@ pub fn run_workers(count: usize, work: impl Fn() + Sync, mut watch: impl FnMut()
         let (alive, ended) = mpsc::channel::<()>();
         pool.in_place_scope(|scope| {
             for _ in 0..pool.current_num_threads() {
-                let (alive, work) = (alive.clone(), &work);
+                let alive = alive.clone();
+                let work = &work;
                 scope.spawn(move |_| {
                     let _alive = alive;
                     IS_WORKER.set(true);

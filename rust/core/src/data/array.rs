@@ -66,7 +66,8 @@ macro_rules! floats {
             }
             #[inline(always)]
             fn small(self) -> u32 {
-                let (value, rounded) = (self.float(), self.float() + ROUNDER);
+                let value = self.float();
+                let rounded = self.float() + ROUNDER;
                 let fits = (rounded - ROUNDER == value) & (-1.0..2147483648.0).contains(&value);
                 if fits { rounded.to_bits() as u32 } else { NOT_SMALL }
             }
@@ -151,7 +152,8 @@ impl<'a> Array<'a> {
 
     /// Creates a view of a slice that holds rows of `columns` values.
     pub fn matrix<T: Element>(values: &'a [T], columns: usize) -> Self {
-        let (size, shape) = (size_of::<T>() as isize, [values.len() / columns, columns]);
+        let size = size_of::<T>() as isize;
+        let shape = [values.len() / columns, columns];
         // SAFETY: the shape covers no more than the slice.
         unsafe {
             Self::from_raw(values.as_ptr().cast(), T::DTYPE, shape, [size * columns as isize, size])
@@ -185,7 +187,8 @@ impl<'a> Array<'a> {
     fn line<T: Element, U>(&self, at: [usize; 2], axis: usize, out: &mut [U], f: impl Fn(T) -> U) {
         assert!(self.dtype == T::DTYPE);
         assert!(at[1 - axis] < self.shape[1 - axis] && at[axis] + out.len() <= self.shape[axis]);
-        let (first, stride) = (self.address(at[0], at[1]), self.strides[axis]);
+        let first = self.address(at[0], at[1]);
+        let stride = self.strides[axis];
         // SAFETY: the assertions keep every read on an element, and any bits are a valid `T`.
         let read = |offset: isize| unsafe { first.offset(offset).cast::<T>().read_unaligned() };
         if stride == size_of::<T>() as isize {
@@ -208,7 +211,8 @@ impl<'a> Array<'a> {
 
     /// Returns the addresses that `rows` span, if the rows lie close together in memory.
     pub(crate) fn span(&self, rows: Range<usize>) -> Option<Range<usize>> {
-        let (end, stride) = (rows.end.min(self.rows()), self.strides[0]);
+        let end = rows.end.min(self.rows());
+        let stride = self.strides[0];
         let is_dense = stride > 0 && stride <= 64.max(8 * self.columns() as isize);
         (is_dense && rows.start < end)
             .then(|| self.address(rows.start, 0).addr()..self.address(end, 0).addr())
@@ -279,7 +283,8 @@ mod tests {
 
     #[test]
     fn a_matrix_reads_in_both_orders() {
-        let (matrix, mut out) = (Array::matrix(&[1u8, 2, 3, 4, 5, 6], 2), [0.0; 4]);
+        let matrix = Array::matrix(&[1u8, 2, 3, 4, 5, 6], 2);
+        let mut out = [0.0; 4];
         matrix.read_floats(1..3, true, &mut out);
         assert_eq!(out, [3.0, 4.0, 5.0, 6.0]);
         matrix.read_floats(1..3, false, &mut out);

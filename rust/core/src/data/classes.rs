@@ -107,7 +107,7 @@ impl Classes {
         let classes = Self { numbering: Numbering::of(labels), rule, positive };
         let refuse = |problem: String| Err(Error::Classes(problem));
         if rule != Rule::Open && classes.is_empty() {
-            return refuse("classes is empty".into());
+            return refuse("classes is empty; list the labels, or leave classes= out".into());
         }
         for (code, label) in classes.labels().iter().enumerate() {
             let placeholder = rule == Rule::Binary && code == 0 && *label == Label::Unnamed;
@@ -272,7 +272,9 @@ impl Classes {
         };
         if let Some(other) = self.labels().last().filter(|other| other.is_text() != label.is_text())
         {
-            return Err(format!("the labels mix text and numbers ({label} and {other})"));
+            return Err(format!(
+                "the labels mix text and numbers ({label} and {other}); convert them to one type"
+            ));
         }
         Arc::make_mut(&mut self.numbering).put(code, label.clone());
         Ok(code as u32)

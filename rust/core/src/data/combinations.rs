@@ -45,8 +45,8 @@ impl Combinations {
     }
 
     fn of_one(array: &Array) -> Self {
-        let (rows, wider) =
-            (array.rows(), |a: (i64, i64), b: (i64, i64)| (a.0.min(b.0), a.1.max(b.1)));
+        let rows = array.rows();
+        let wider = |a: (i64, i64), b: (i64, i64)| (a.0.min(b.0), a.1.max(b.1));
         let ranges = parallel::map(rows.div_ceil(JOB), |job| {
             let mut range = (i64::MAX, i64::MIN);
             read(array, job * JOB, JOB.min(rows - job * JOB), |_, values| {
@@ -60,7 +60,8 @@ impl Combinations {
             array.read_keys(0, &mut values);
             return Self::hashed(values.into_iter());
         }
-        let (mut codes, last) = (vec![0; rows], high.abs_diff(low));
+        let mut codes = vec![0; rows];
+        let last = high.abs_diff(low);
         parallel::for_each(
             codes.chunks_mut(JOB).enumerate(),
             || (),
@@ -76,7 +77,8 @@ impl Combinations {
     }
 
     fn join(mut self, other: Self) -> Self {
-        let (count, step) = (self.count as u64 * other.count as u64, other.count as u32);
+        let count = self.count as u64 * other.count as u64;
+        let step = other.count as u32;
         if !Self::is_dense(count, self.codes.len()) {
             let pairs = self.codes.iter().zip(other.codes);
             return Self::hashed(pairs.map(|(&a, b)| i64::from(a) << 32 | i64::from(b)));

@@ -21,7 +21,8 @@ pub struct Factorized<K> {
 
 /// Numbers `values` in order of first appearance.
 pub fn factorize<K: Copy + Eq + Hash>(values: impl Iterator<Item = K>) -> Factorized<K> {
-    let (mut distinct, mut known) = (Vec::new(), HashMap::default());
+    let mut distinct = Vec::new();
+    let mut known = HashMap::default();
     let mut few = [None; FEW];
     let mut steps = 0..;
     let code = |value: K| {
@@ -50,7 +51,8 @@ pub fn factorize_records(bytes: &[u8], width: usize) -> Factorized<&[u8]> {
     let chunks: Vec<&[u8]> = bytes.chunks(CHUNK * width).collect();
     let parts = parallel::map(chunks.len(), |i| factorize(chunks[i].chunks_exact(width)));
     let whole = factorize(parts.iter().flat_map(|part| part.distinct.iter().copied()));
-    let (mut codes, mut renumbered) = (Vec::with_capacity(bytes.len() / width), &whole.codes[..]);
+    let mut codes = Vec::with_capacity(bytes.len() / width);
+    let mut renumbered = &whole.codes[..];
     for part in &parts {
         codes.extend(part.codes.iter().map(|&code| renumbered[code as usize]));
         renumbered = &renumbered[part.distinct.len()..];

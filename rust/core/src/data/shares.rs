@@ -14,7 +14,8 @@ const VALUES_PER_JOB: usize = 1 << 14;
 /// Returns each row's first column with the largest share, and whether the row is exactly one-hot.
 pub fn largest_shares(matrix: &Array, ignored: Option<f64>) -> (Vec<i32>, Vec<bool>) {
     let (rows, width) = (matrix.rows(), matrix.columns());
-    let (mut columns, mut are_whole) = (vec![NO_SHARES; rows], vec![false; rows]);
+    let mut columns = vec![NO_SHARES; rows];
+    let mut are_whole = vec![false; rows];
     let step = (VALUES_PER_JOB / width.max(1)).max(1);
     let jobs = columns.chunks_mut(step).zip(are_whole.chunks_mut(step)).enumerate();
     parallel::for_each(
@@ -33,7 +34,10 @@ pub fn largest_shares(matrix: &Array, ignored: Option<f64>) -> (Vec<i32>, Vec<bo
 }
 
 fn largest_share(row: &[f64], ignored: Option<f64>) -> (i32, bool) {
-    let (mut sum, mut lowest, mut highest, mut column) = (0.0, 0.0, 0.0, 0);
+    let mut sum = 0.0;
+    let mut lowest = 0.0;
+    let mut highest = 0.0;
+    let mut column = 0;
     for (at, &share) in (0..).zip(row) {
         sum += share;
         lowest = if share < lowest { share } else { lowest };

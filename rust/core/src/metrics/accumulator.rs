@@ -10,7 +10,7 @@ use super::measure::Measure;
 use super::plan::Plan;
 use super::reading::MetricResult;
 use super::results::{PlannedMeasure, planned_measures};
-use super::slices::{Field, Slices};
+use super::slices::{Field, SliceBy, Slices};
 use super::unused::refuse_unused;
 use crate::data::{Classes, Column, Label, list};
 use crate::stats::{Poisson, Spread};
@@ -127,7 +127,10 @@ impl Accumulator {
 
     /// Forgets all rows.
     pub fn reset(&mut self) {
-        (self.plan, self.slices, self.settled, self.alternative) = (None, None, None, None);
+        self.plan = None;
+        self.slices = None;
+        self.settled = None;
+        self.alternative = None;
     }
 
     /// Returns the columns that the rows are sliced by, if any.
@@ -187,22 +190,30 @@ impl Accumulator {
 
     fn add(&mut self, batch: &Batch, fields: &[Field], by: &[Column]) -> Result<()> {
         let reserved = self.bytes_of_new_resamples(batch);
-        let Self { measures, plan: Some(plan), slices, resamples, .. } = self else {
+        let resamples = self.resamples;
+        let Self { measures, plan: Some(plan), slices, .. } = self else {
             return Ok(());
         };
         let flush = |plan: &Plan, aggregate: &mut Aggregate| {
-            resamples
-                .iter()
-                .for_each(|each| each.flush((&plan.classes, &plan.unresampled), aggregate));
+            if let Some(resamples) = resamples {
+                resamples.flush(&plan.classes, &plan.unresampled, aggregate);
+            }
         };
         if let Some(slices) = slices {
-            return slices.update((plan, measures), batch, (fields, by), reserved, flush);
+            return slices.update(
+                plan,
+                measures,
+                batch,
+                SliceBy { fields, columns: by },
+                reserved,
+                flush,
+            );
         }
         memory::require(reserved)?;
         plan.update(measures, batch)?;
-        resamples
-            .iter()
-            .for_each(|each| each.flush((&plan.classes, &plan.unresampled), &mut plan.aggregate));
+        if let Some(resamples) = resamples {
+            resamples.flush(&plan.classes, &plan.unresampled, &mut plan.aggregate);
+        }
         Ok(())
     }
 
@@ -265,7 +276,9 @@ impl Accumulator {
         }
         let Some(theirs) = other.plan else { return Ok(()) };
         let Some(plan) = &mut self.plan else {
-            (self.plan, self.slices, self.settled) = (Some(theirs), other.slices, other.settled);
+            self.plan = Some(theirs);
+            self.slices = other.slices;
+            self.settled = other.settled;
             return Ok(());
         };
         if !plan.matches(&theirs) {
@@ -278,14 +291,19 @@ impl Accumulator {
                 slices.fields = slices.fields_with(&other.fields).map_err(Error::Merge)?;
                 slices.merge(*other, recodes[0].as_deref(), &plan.aggregate);
             }
-            _ => return Err(Error::Merge("only one of them has slices".into())),
+            _ => {
+                return Err(Error::Merge(
+                    "only one of them has slices; pass by= to both or to neither".into(),
+                ));
+            }
         }
-        (plan.classes, plan.weighted) = (classes, plan.weighted || theirs.weighted);
+        plan.classes = classes;
+        plan.weighted |= theirs.weighted;
         if let Some(resamples) = self.resamples {
             let slices = self.slices.iter_mut().flat_map(|slices| &mut slices.aggregates);
-            slices.chain([&mut plan.aggregate]).for_each(|aggregate| {
-                resamples.flush((&plan.classes, &plan.unresampled), aggregate)
-            });
+            slices
+                .chain([&mut plan.aggregate])
+                .for_each(|aggregate| resamples.flush(&plan.classes, &plan.unresampled, aggregate));
         }
         Ok(())
     }
@@ -355,9 +373,10 @@ impl Accumulator {
         };
         let read = |at: usize| {
             let aggregate = &slices.aggregates[at];
-            let (results, spreads) = match curve.is_none() && !plan.closed_forms.is_empty() {
-                true => plan.read_spreads(&planned, aggregate)?,
-                false => (plan.read(&planned, aggregate)?, Vec::new()),
+            let (results, spreads) = if curve.is_none() && !plan.closed_forms.is_empty() {
+                plan.read_spreads(&planned, aggregate)?
+            } else {
+                (plan.read(&planned, aggregate)?, Vec::new())
             };
             Ok(Slice { key: &slices.keys[at], rows: aggregate.rows, results, spreads })
         };

@@ -81,20 +81,27 @@ impl Aggregate {
         }
     }
 
-    /// Loads what `save` wrote into an empty aggregate. `sizes` are the numbers of classes and of
-    /// resamples.
-    pub fn load(&mut self, words: &mut Words, rows: u64, sizes: [usize; 2]) -> Result<()> {
-        let [classes, resamples] = sizes;
-        (self.rows, self.weight) = (rows, words.read()?);
+    /// Loads what `save` wrote into an empty aggregate. `classes` and `resamples` are the
+    /// numbers of each in the stream.
+    pub fn load(
+        &mut self,
+        words: &mut Words,
+        rows: u64,
+        classes: usize,
+        resamples: usize,
+    ) -> Result<()> {
+        self.rows = rows;
+        self.weight = words.read()?;
         self.states.iter_mut().try_for_each(|state| state.load(words, classes))?;
         if let Some(table) = &mut self.table {
             table.load(words, classes)?;
-            let (count, buffered) = (words.read::<u64>()?, table.len() as u64);
+            let count = words.read::<u64>()?;
+            let buffered = table.len() as u64;
             let expected = if buffered < rows { resamples as u64 } else { 0 };
             words.require(buffered <= rows && count == expected)?;
             for _ in 0..count {
                 let mut replicate = self.empty_states();
-                replicate.load(words, 0, sizes)?;
+                replicate.load(words, 0, classes, resamples)?;
                 self.replicates.push(replicate);
             }
         }

@@ -53,7 +53,8 @@ impl Accumulator {
         if let Some(theirs) = theirs.as_ref().filter(|_| self.is_multilabel()) {
             return self.merge_rows(theirs.clone());
         }
-        let (mine, has_rows) = (theirs.as_ref().and_then(|_| self.alternative()), other.rows() > 0);
+        let mine = theirs.as_ref().and_then(|_| self.alternative());
+        let has_rows = other.rows() > 0;
         self.merge_rows(other)?;
         if has_rows {
             let both = mine.zip(theirs);

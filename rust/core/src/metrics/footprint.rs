@@ -88,10 +88,11 @@ impl Accumulator {
 
     /// Fails if there is not enough memory to compute the measures, and a curve if `is_curve`.
     pub(super) fn require_memory_to_read(&self, plan: &Plan, is_curve: bool) -> Result<()> {
-        let curves = self.measures.iter().map(|measure| measure.metric());
-        let curves =
-            curves.filter(|it| it.memory == Memory::Rows && it.returns.contains("NDArray"));
-        let curves = curves.count() + usize::from(is_curve);
+        let metrics = self.measures.iter().map(|measure| measure.metric());
+        let curves = metrics
+            .filter(|metric| metric.memory == Memory::Rows && metric.returns.contains("NDArray"))
+            .count();
+        let curves = if is_curve { curves + 1 } else { curves };
         let per_row = plan.kept_row_bytes(false) + curves * CURVE_BYTES_PER_ROW;
         let copy = if self.slices.is_some() { self.bytes() } else { 0 };
         memory::require((self.rows() as usize).saturating_mul(per_row).saturating_add(copy))

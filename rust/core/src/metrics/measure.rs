@@ -106,9 +106,10 @@ impl Parameter {
             Choice::Number(_, described) => described.into(),
             Choice::Count(most) => format!("a whole number from 1 to {most}"),
             Choice::Flag => "True or False".into(),
-            Choice::Numbers(words) => words
-                .iter()
-                .fold("a list of numbers".into(), |all, word| format!("{all} or '{word}'")),
+            Choice::Numbers(words) => {
+                let others: String = words.iter().map(|word| format!(" or '{word}'")).collect();
+                format!("a list of numbers{others}")
+            }
             Choice::Costs => "finite numbers, by label or in a square matrix".into(),
             Choice::Label => "a label".into(),
             Choice::Labels => "a list of distinct labels".into(),
@@ -145,9 +146,9 @@ impl Measure {
 
     /// Returns the metric with this name or alias, with default parameters.
     pub fn named(key: &str) -> Result<Self> {
-        let (key, metric, presets) = catalogue::find(key)?;
+        let catalogue::Entry { name, metric, presets } = catalogue::find(key)?;
         let arguments = metric.options().map(|parameter| parameter.default.clone()).collect();
-        let measure = Self { id: key.into(), metric, arguments, by_row: false, window: None };
+        let measure = Self { id: name.into(), metric, arguments, by_row: false, window: None };
         presets.iter().try_fold(measure, |measure, (name, value)| measure.with(name, value.clone()))
     }
 

@@ -46,7 +46,7 @@ pub fn add_all(
     accumulator.update_by(batch, fields, by).or_else(|error| {
         accumulator.declared = match sorted_classes(accumulator, batch) {
             Some(Ok(classes)) => classes,
-            // A bad row does not explain an error that came before any row was read.
+            // Prefer the new error, unless it is about one row and the first error was not.
             Some(Err(other))
                 if matches!(error, Error::Row { .. }) || !matches!(other, Error::Row { .. }) =>
             {
@@ -124,14 +124,15 @@ fn sorted_classes(accumulator: &Accumulator, batch: &Batch) -> Option<Result<Cla
     if labels.iter().all(is_column) {
         return None;
     }
-    Some(match labels.len() == columns {
-        true => Classes::new(Some(labels), accumulator.declared.stated_positive().cloned()),
-        false => Err(Error::Classes(format!(
+    Some(if labels.len() == columns {
+        Classes::new(Some(labels), accumulator.declared.stated_positive().cloned())
+    } else {
+        Err(Error::Classes(format!(
             "the predictions have {columns} columns but {} holds {} classes ({}); pass classes= to \
              say which class each column stands for",
             batch.truth.name,
             labels.len(),
             list(&labels)
-        ))),
+        )))
     })
 }

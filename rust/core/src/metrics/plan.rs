@@ -160,11 +160,19 @@ impl Plan {
     pub fn update(&mut self, measures: &[Measure], batch: &Batch) -> Result<()> {
         if batch.rows() <= Reader::block_rows(&self.widths, self.needs.wants) {
             // A block is validated before any state sees it, so one block needs no staging.
-            let (checkpoint, binary) =
-                (self.classes.checkpoint(), self.binary.map(|at| &measures[at]));
-            let into = (&mut self.classes, &mut self.aggregate);
-            fill(into, batch, 0..batch.rows(), &self.widths, &self.needs, binary)
-                .inspect_err(|_| self.classes.restore(checkpoint))?;
+            let checkpoint = self.classes.checkpoint();
+            let binary = self.binary.map(|at| &measures[at]);
+            let rows = 0..batch.rows();
+            fill(
+                &mut self.classes,
+                &mut self.aggregate,
+                batch,
+                rows,
+                &self.widths,
+                &self.needs,
+                binary,
+            )
+            .inspect_err(|_| self.classes.restore(checkpoint))?;
             self.weighted |= batch.weights.is_some();
         } else {
             for (part, recode) in self.stage(measures, batch, None, |part| part)? {
@@ -187,7 +195,8 @@ impl Plan {
         template: Option<&Aggregate>,
         finish: impl Fn(Aggregate) -> T + Sync,
     ) -> Result<Vec<(T, Recode)>> {
-        let (rows, template) = (batch.rows(), template.unwrap_or(&self.aggregate));
+        let rows = batch.rows();
+        let template = template.unwrap_or(&self.aggregate);
         let block_rows = Reader::block_rows(&self.widths, self.needs.wants);
         let blocks = rows.div_ceil(block_rows);
         let chunks =
@@ -209,13 +218,18 @@ impl Plan {
         if let Some(parts) = parts.into_iter().collect::<Option<Vec<_>>>()
             && let Ok((classes, recodes)) = self.joined(measures, parts.iter().map(|part| &part.1))
         {
-            (self.classes, self.weighted) = (classes, self.weighted || batch.weights.is_some());
+            self.classes = classes;
+            self.weighted |= batch.weights.is_some();
             return Ok(parts.into_iter().map(|part| part.0).zip(recodes).collect());
         }
         // Read again in order: a chunk does not know the labels before it, so its error may not be
         // the first.
         self.part(measures, batch, 0..rows, &Aggregate::default())?;
-        Err(Error::Input("the arrays changed while they were being read".into()))
+        Err(Error::Input(
+            "the arrays changed while they were being read; pass a copy if another thread writes \
+             to them"
+                .into(),
+        ))
     }
 
     /// Reads `rows` into an empty copy of `template`. Returns the classes with any new labels, and
@@ -228,9 +242,10 @@ impl Plan {
         template: &Aggregate,
     ) -> Result<(Classes, Aggregate)> {
         let read = |needs: &Needs| {
-            let (mut classes, mut aggregate) = (self.classes.clone(), template.empty());
+            let mut classes = self.classes.clone();
+            let mut aggregate = template.empty();
             let binary = self.binary.map(|at| &measures[at]);
-            fill((&mut classes, &mut aggregate), batch, rows.clone(), &self.widths, needs, binary)?;
+            fill(&mut classes, &mut aggregate, batch, rows.clone(), &self.widths, needs, binary)?;
             Ok((classes, aggregate))
         };
         let with_response = self.needs.wants.has(Wants::values(Kind::Response));
@@ -265,7 +280,8 @@ impl Plan {
 
 /// Adds some rows of a batch to an aggregate. `binary` is a measure that needs a positive class.
 fn fill(
-    (classes, aggregate): (&mut Classes, &mut Aggregate),
+    classes: &mut Classes,
+    aggregate: &mut Aggregate,
     batch: &Batch,
     rows: Range<usize>,
     widths: &Widths,
@@ -275,8 +291,8 @@ fn fill(
     let block_rows = Reader::block_rows(widths, needs.wants);
     Reader::with(batch, needs, |reader| {
         for start in rows.clone().step_by(block_rows) {
-            let (range, checkpoint) =
-                (start..rows.end.min(start + block_rows), classes.checkpoint());
+            let range = start..rows.end.min(start + block_rows);
+            let checkpoint = classes.checkpoint();
             reader.read(batch, range, needs, classes, |block, classes, scratch| {
                 if let Some(measure) = binary.filter(|_| classes.checkpoint() != checkpoint) {
                     classes.require_positive(measure.id())?;

@@ -113,9 +113,10 @@ impl Plan {
 
 /// Runs a measure's formula, and gives a reason for a result that is not finite.
 fn conclude(mut reading: Reading) -> Result<MetricResult> {
-    let mut value = match reading.measure.by_row {
-        true => reading.state::<Sums>(0).by_row().into(),
-        false => (reading.measure.metric().formula)(&reading)?,
+    let mut value = if reading.measure.by_row {
+        reading.state::<Sums>(0).by_row().into()
+    } else {
+        (reading.measure.metric().formula)(&reading)?
     };
     if let Value::Scalar(value) = &mut value {
         let (low, high) = reading.measure.metric().range;
@@ -155,7 +156,8 @@ fn bound(result: &mut MetricResult, limit: f64, extremes: [&Value; 2]) {
     let bound = gaps.fold(f64::NAN, f64::max);
     if bound > limit * values.iter().fold(1.0, |most: f64, value| most.max(value.abs())) {
         result.undefined.get_or_insert(format!(
-            "max_error={limit} is out of reach for these values, and the error may be up to {bound:.1e}"
+            "max_error={limit} is out of reach for these values, and the error may be up to \
+             {bound:.1e}"
         ));
     }
     result.error_bound = Some(bound);

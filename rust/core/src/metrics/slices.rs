@@ -33,6 +33,13 @@ pub struct Field {
     pub kind: String,
 }
 
+/// The columns that one batch is sliced by, one for each field.
+pub(crate) struct SliceBy<'a> {
+    pub fields: &'a [Field],
+    pub columns: &'a [Column<'a>],
+}
+
+/// The slices of a stream.
 #[derive(Clone, Default)]
 pub(crate) struct Slices {
     pub fields: Vec<Field>,
@@ -44,7 +51,7 @@ pub(crate) struct Slices {
 }
 
 /// A slice that is taken out of [`Slices`] while a batch is added to it.
-struct Open {
+struct OpenSlice {
     code: u32,
     /// The index of an existing slice, or the labels of a new one.
     key: std::result::Result<usize, Box<[Label]>>,
@@ -75,9 +82,11 @@ fn order_by(keys: &[u32], bins: usize, bin: impl Fn(u32) -> u32) -> (Vec<u32>, V
 
 impl Workspace {
     /// Adds the collected rows to `slices`, which must be in order of their codes.
-    fn flush(&mut self, slices: &mut [Open], classes: &Classes) {
-        let (first, last) = (slices[0].code, slices[slices.len() - 1].code);
-        let (mut table, mut starts) = (&self.collected, vec![0, self.collected.len() as u32]);
+    fn flush(&mut self, slices: &mut [OpenSlice], classes: &Classes) {
+        let first = slices[0].code;
+        let last = slices[slices.len() - 1].code;
+        let mut table = &self.collected;
+        let mut starts = vec![0, self.collected.len() as u32];
         if first < last {
             let order;
             (order, starts) =
@@ -104,7 +113,8 @@ impl Slices {
         }
         let names = |fields: &[Field]| list(fields.iter().map(|field| &field.name));
         if !self.fields.iter().map(|field| &field.name).eq(other.iter().map(|field| &field.name)) {
-            let (before, now) = (names(&self.fields), names(other));
+            let before = names(&self.fields);
+            let now = names(other);
             return Err(format!("the rows so far are sliced by {before}, and these by {now}"));
         }
         let join = |(mine, theirs): (&Field, &Field)| match (&*mine.kind, &*theirs.kind) {
@@ -123,9 +133,10 @@ impl Slices {
     /// all.
     pub fn update(
         &mut self,
-        (plan, measures): (&mut Plan, &[Measure]),
+        plan: &mut Plan,
+        measures: &[Measure],
         batch: &Batch,
-        (fields, columns): (&[Field], &[Column]),
+        SliceBy { fields, columns }: SliceBy,
         reserved: usize,
         changed: impl Fn(&Plan, &mut Aggregate) + Sync,
     ) -> Result<()> {
@@ -167,13 +178,15 @@ impl Slices {
         let mut parts = plan.stage(measures, &keyed, Some(&reader), by_bucket)?;
         parts.iter_mut().for_each(|((_, table), recode)| table.recode(recode.as_deref()));
 
-        let (mut open, plan) = (self.open(examples, columns), &*plan);
+        let mut open = self.open(examples, columns);
+        let plan = &*plan;
         let jobs = open.chunk_by_mut(|a, b| a.code >> shift == b.code >> shift);
         parallel::for_each(jobs, Workspace::default, |workspace, slices| {
             for slice in slices.iter_mut().filter(|slice| slice.key.is_err()) {
                 slice.aggregate = plan.aggregate.empty();
             }
-            let (bucket, mut parts) = ((slices[0].code >> shift) as usize, parts.iter().peekable());
+            let bucket = (slices[0].code >> shift) as usize;
+            let mut parts = parts.iter().peekable();
             while let Some(((_, first), _)) = parts.peek() {
                 workspace.collected.gather(first, &[]);
                 for ((starts, table), _) in parts.by_ref() {
@@ -189,8 +202,8 @@ impl Slices {
             slices.iter_mut().for_each(|slice| changed(plan, &mut slice.aggregate));
         });
         self.fields = fields;
-        self.rows += parts.iter().map(|part| part.0.1.len() as u64).sum::<u64>();
-        for Open { key, aggregate, .. } in open {
+        self.rows += parts.iter().map(|((_, table), _)| table.len() as u64).sum::<u64>();
+        for OpenSlice { key, aggregate, .. } in open {
             match key {
                 Ok(at) => self.aggregates[at] = aggregate,
                 Err(key) if aggregate.rows > 0 => self.add(key, aggregate),
@@ -201,7 +214,7 @@ impl Slices {
     }
 
     /// Takes out the slices that a batch has rows for. `examples` has a code and one row for each.
-    fn open(&mut self, examples: Vec<(u32, usize)>, columns: &[Column]) -> Vec<Open> {
+    fn open(&mut self, examples: Vec<(u32, usize)>, columns: &[Column]) -> Vec<OpenSlice> {
         let mut labels = Vec::new();
         let open = |(code, row): (u32, usize)| {
             labels.clear();
@@ -209,8 +222,12 @@ impl Slices {
             // A dictionary may hold one label twice. Its second code then gets a new aggregate,
             // merged later.
             match self.keys.get_index_of(&labels[..]).filter(|&at| self.aggregates[at].rows > 0) {
-                Some(at) => Open { code, key: Ok(at), aggregate: take(&mut self.aggregates[at]) },
-                None => Open { code, key: Err(labels[..].into()), aggregate: Aggregate::default() },
+                Some(at) => {
+                    OpenSlice { code, key: Ok(at), aggregate: take(&mut self.aggregates[at]) }
+                }
+                None => {
+                    OpenSlice { code, key: Err(labels[..].into()), aggregate: Aggregate::default() }
+                }
             }
         };
         examples.into_iter().map(open).collect()

@@ -143,7 +143,7 @@ impl StoredMeasure {
                     && self
                         .parameters
                         .get("multioutput")
-                        .is_some_and(|it| it == "uniform_average") =>
+                        .is_some_and(|value| value == "uniform_average") =>
             {
                 self.parameters.remove("multioutput");
             }
@@ -255,9 +255,10 @@ impl Accumulator {
                 let is_matrix = stream.widths.truth > 1;
                 restore_rows(&mut accumulator, stream, header.by, &mut words)?;
                 // Version 1 stored no layout, because it had only one way to read a matrix.
-                let truth = match Demands::of(&accumulator.measures).only_numbers {
-                    true => Truth::Quantities,
-                    false => Truth::Multilabel,
+                let truth = if Demands::of(&accumulator.measures).only_numbers {
+                    Truth::Quantities
+                } else {
+                    Truth::Multilabel
                 };
                 let implied = is_matrix.then_some(Layout { truth: Some(truth), class_axis: None });
                 accumulator.settled = header.settled.or(implied);
@@ -289,7 +290,8 @@ fn unpack(bytes: &[u8]) -> Result<(Header, Words<'_>)> {
     let version = u32::from_le_bytes(*version);
     if !(1..=VERSION).contains(&version) {
         return Err(Error::Stored(format!(
-            "the bytes have format version {version} and this release reads up to {VERSION}; upgrade evaluable"
+            "the bytes have format version {version} and this release reads up to {VERSION}; \
+             upgrade evaluable"
         )));
     }
     let (rest, checksum) = rest.split_last_chunk().ok_or_else(cut_short)?;
@@ -333,16 +335,18 @@ fn restore_rows(
     words.require(plan.classes.absorb(&met)?.is_none() && plan.classes.len() == met.len())?;
     plan.check_classes(&accumulator.measures, &plan.classes)?;
     plan.weighted = stream.weighted;
-    let sizes = [plan.classes.len(), accumulator.resamples.map_or(0, |each| each.count)];
+    let classes = plan.classes.len();
+    let resamples = accumulator.resamples.map_or(0, |each| each.count);
     if fields.is_empty() {
-        plan.aggregate.load(words, stream.rows, sizes)?;
+        plan.aggregate.load(words, stream.rows, classes, resamples)?;
     } else {
         let mut slices = Slices { fields, ..Slices::default() };
         while slices.rows < stream.rows {
             let key = slices.fields.iter().map(|_| words.read()).collect::<Result<_>>()?;
-            let (rows, mut aggregate) = (words.read()?, plan.aggregate.empty());
+            let rows = words.read()?;
+            let mut aggregate = plan.aggregate.empty();
             words.require((1..=stream.rows - slices.rows).contains(&rows))?;
-            aggregate.load(words, rows, sizes)?;
+            aggregate.load(words, rows, classes, resamples)?;
             slices.rows += rows;
             slices.add(key, aggregate);
         }

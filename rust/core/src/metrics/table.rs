@@ -161,7 +161,8 @@ impl Table {
 
     /// Replaces the contents with the given rows of `other`.
     pub fn gather(&mut self, other: &Self, rows: &[u32]) {
-        (self.rows, self.is_of_classes) = (rows.len(), other.is_of_classes);
+        self.rows = rows.len();
+        self.is_of_classes = other.is_of_classes;
         self.keys.gather(&other.keys, rows);
         self.weights.gather(&other.weights, rows);
         self.queries.gather(&other.queries, rows);
@@ -218,7 +219,8 @@ impl Table {
         let mut made = [Grid::default(); 5];
         for (at, buffer) in grids.iter_mut().enumerate().filter(|(at, _)| self.grids[*at].width > 0)
         {
-            let (mut values, columns) = (self.grids[at].rows(&rows), self.grids[at].width);
+            let mut values = self.grids[at].rows(&rows);
+            let columns = self.grids[at].width;
             if columns > 1 && !is_by_rows(at) {
                 let turned = sized_slice(buffer, values.len());
                 transpose(values, columns, turned);
@@ -227,8 +229,8 @@ impl Table {
             let column_numbers = &column_numbers[..if is_by_rows(at) { columns } else { 0 }];
             made[at] = Grid { values, rows: rows.len(), columns, column_numbers };
         }
-        let ([truth, predictions @ ..], weights) =
-            (made, self.weights().map(|weights| &weights[rows.clone()]));
+        let [truth, predictions @ ..] = made;
+        let weights = self.weights().map(|weights| &weights[rows.clone()]);
         Block {
             rows: rows.len(),
             weights,
@@ -255,7 +257,8 @@ impl Table {
     pub fn load(&mut self, words: &mut Words, classes: usize) -> Result<()> {
         let [rows, is_weighted]: [u64; 2] = words.read()?;
         words.require(u32::try_from(rows).is_ok())?;
-        (self.rows, self.weights.width) = (rows as usize, usize::from(is_weighted != 0));
+        self.rows = rows as usize;
+        self.weights.width = usize::from(is_weighted != 0);
         self.weights.load(words, self.rows, |&weight| weight > 0.0 && weight.is_finite())?;
         self.queries.load(words, self.rows, |_| true)?;
         for part in &mut self.classes {

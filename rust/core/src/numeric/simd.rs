@@ -29,7 +29,8 @@ pub(crate) fn run<T>(kernel: impl FnOnce() -> T) -> T {
     {
         use fearless_simd::{Level, Simd};
         super::prefetch::advance();
-        let (level, ceiling) = (Level::new(), CEILING.load(Ordering::Relaxed));
+        let level = Level::new();
+        let ceiling = CEILING.load(Ordering::Relaxed);
         if let Some(simd) = level.as_avx512().filter(|_| ceiling >= Ceiling::Avx512 as u8) {
             return simd.vectorize(kernel);
         }

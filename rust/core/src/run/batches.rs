@@ -50,7 +50,8 @@ pub fn evaluate<E: Evaluation>(
     steps: Option<u64>,
     mut quiet: f64,
 ) -> Result<u64, E::Error> {
-    let (mut done, mut reported) = (0, Instant::now());
+    let mut done = 0;
+    let mut reported = Instant::now();
     while steps.is_none_or(|steps| done < steps)
         && evaluation.notify(HookPoint::BeforeRun)?
         && let Some(batch) = evaluation.next_batch()?
@@ -65,7 +66,8 @@ pub fn evaluate<E: Evaluation>(
             break;
         }
         if quiet.is_finite() && reported.elapsed().as_secs_f64() >= quiet {
-            (quiet, reported) = (evaluation.report(done)?, Instant::now());
+            quiet = evaluation.report(done)?;
+            reported = Instant::now();
         }
     }
     Ok(done)

@@ -27,11 +27,12 @@ impl Bootstrap {
             (Some(groups), Some(strata)) => Some(Codes::of(&main_strata(groups, &strata))),
             (_, strata) => strata,
         };
-        let (sizes, draws) =
-            (strata.as_ref().map_or(vec![units], |s| s.sizes.clone()), share_of(units, ratio));
+        let sizes = strata.as_ref().map_or(vec![units], |s| s.sizes.clone());
+        let draws = share_of(units, ratio);
         if !(1..=units).contains(&draws) || (draws == units && sizes.len() == units) {
             return Err(Error::Split(format!(
-                "{draws} draws from {units} {} in {} strata leave the training or the test set empty",
+                "{draws} draws from {units} {} in {} strata leave the training or the test set \
+                 empty",
                 if groups.is_some() { "groups" } else { "rows" },
                 sizes.len()
             )));
@@ -50,9 +51,10 @@ impl Bootstrap {
     /// of rows never drawn, and the number of draws.
     pub fn assign(&self, random: &mut Random) -> Assignment {
         let mut draw = || {
-            // Bytes stay in cache. The chance that one overflows is below 1e-500.
+            // One-byte counts stay in cache. The chance that one overflows is below 1e-500.
             let mut counts = vec![0u8; self.quotas.iter().map(|quota| quota.0).sum()];
-            let (mut firsts, mut first) = (Vec::new(), 0);
+            let mut firsts = Vec::new();
+            let mut first = 0;
             for &(size, draws) in &self.quotas {
                 let own = &mut counts[first..first + size];
                 (0..draws).for_each(|_| own[random.below(size)] += 1);

@@ -40,7 +40,8 @@ pub(super) fn assign(
     quotas: &[usize],
     random: &mut Random,
 ) -> Assignment {
-    let (rows, parts) = (groups.of_row.len(), quotas.len());
+    let rows = groups.of_row.len();
+    let parts = quotas.len();
     let totals = strata.map_or(vec![rows], |strata| strata.sizes.clone());
     let compositions = compositions(groups, strata);
     // The sizes get random noise, or every repeat and every seed would give the same split.
@@ -53,13 +54,15 @@ pub(super) fn assign(
     order.sort_by(|a, b| b.0.total_cmp(&a.0));
 
     let mut loads = vec![Vec::new(); totals.len()];
-    let (mut sizes, mut part_of, mut costs) =
-        (vec![0; parts], vec![0; order.len()], vec![0.0; parts]);
+    let mut sizes = vec![0; parts];
+    let mut part_of = vec![0; order.len()];
+    let mut costs = vec![0.0; parts];
     let mut empty = parts;
     for (placed, &(_, group)) in order.iter().enumerate() {
         costs.fill(0.0);
         for &(stratum, count) in &compositions[group] {
-            let (loads, share) = (&mut loads[stratum], count / totals[stratum] as f64);
+            let loads = &mut loads[stratum];
+            let share = count / totals[stratum] as f64;
             loads.resize(parts, 0.0);
             costs
                 .iter_mut()
@@ -75,7 +78,9 @@ pub(super) fn assign(
             .reduce(|best, part| if rank(part) < rank(best) { part } else { best })
             .unwrap_or(0);
         compositions[group].iter().for_each(|&(stratum, count)| loads[stratum][best] += count);
-        empty -= usize::from(sizes[best] == 0);
+        if sizes[best] == 0 {
+            empty -= 1;
+        }
         sizes[best] += groups.sizes[group];
         part_of[group] = best as u32;
     }

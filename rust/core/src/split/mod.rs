@@ -161,7 +161,8 @@ fn strategy(scheme: Scheme, rows: usize, seed: u64, roles: Roles) -> Result<(Str
             return refuse(format!("cannot make {folds} folds from {units} {unit}"));
         }
         Scheme::Folds(k) => {
-            let quotas = (0..k).map(|fold| rows / k + usize::from(fold < rows % k)).collect();
+            let quotas =
+                (0..k).map(|fold| if fold < rows % k { rows / k + 1 } else { rows / k }).collect();
             (Strategy::Shuffled { quotas, strata: strata(), groups }, k)
         }
         Scheme::Nested(folds) if folds < 3 => {
@@ -268,8 +269,9 @@ impl Splits {
         if iteration >= self.iterations {
             return refuse(format!("there is no iteration {iteration} among {}", self.iterations));
         }
-        let (repeat, part, rows) =
-            (iteration / self.per_repeat, iteration % self.per_repeat, self.rows);
+        let repeat = iteration / self.per_repeat;
+        let part = iteration % self.per_repeat;
+        let rows = self.rows;
         let assignment = match (&self.strategy, side) {
             (Strategy::EachRow, Side::Train) => {
                 return Ok(positions::ranges([0..part, part + 1..rows]));
@@ -295,11 +297,13 @@ impl Splits {
         let (part, unused) = match self.scheme {
             Scheme::Nested(folds) if part >= folds => {
                 let (outer, inner) = ((part - folds) / (folds - 1), (part - folds) % (folds - 1));
-                (inner + usize::from(inner >= outer), outer as u32)
+                // The inner folds are numbered without the outer one.
+                (if inner >= outer { inner + 1 } else { inner }, outer as u32)
             }
             _ => (part, LEFT_OUT),
         };
-        let (Assignment { parts, sizes }, tested) = (&*assignment, part as u32);
+        let Assignment { parts, sizes } = &*assignment;
+        let tested = part as u32;
         Ok(match (side, &self.strategy) {
             (Side::Test, _) => positions::matching(parts, sizes[part], move |part| part == tested),
             (Side::Train, Strategy::Drawn(_)) => positions::repeated(parts, sizes[1]),

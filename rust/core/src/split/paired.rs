@@ -20,7 +20,8 @@ impl Paired {
         let tested = rows - share_of(rows, ratio);
         if tested >= rows / 2 {
             return refuse(format!(
-                "a ratio of {ratio} tests {tested} of {rows} rows, which leaves none to train on in a half"
+                "a ratio of {ratio} tests {tested} of {rows} rows, which leaves none to train on \
+                 in a half; raise ratio="
             ));
         }
         let paired = Self {

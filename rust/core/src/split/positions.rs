@@ -9,7 +9,8 @@ pub(super) fn matching(parts: &[u32], count: usize, test: impl Fn(u32) -> bool +
     vectorized!({
         let mut found = [0; STEP_LEN + 8];
         for (first, parts) in (0..).step_by(STEP_LEN).zip(parts.chunks(STEP_LEN)) {
-            let (mut chosen, mut count) = ([0u8; STEP_LEN], 0);
+            let mut chosen = [0u8; STEP_LEN];
+            let mut count = 0;
             simd::map(parts, &mut chosen, move |part| u8::from(test(part)));
             // Eight rows at a time, without a branch: surplus entries are overwritten in the next
             // step.
@@ -28,7 +29,8 @@ pub(super) fn matching(parts: &[u32], count: usize, test: impl Fn(u32) -> bool +
 /// Returns each row as many times as its count says. `total` is the sum of the counts.
 pub(super) fn repeated(counts: &[u32], total: usize) -> Vec<i64> {
     const USUAL: usize = 4;
-    let (mut positions, mut at) = (vec![0; total + USUAL], 0);
+    let mut positions = vec![0; total + USUAL];
+    let mut at = 0;
     vectorized!(for (row, &count) in (0..).zip(counts) {
         positions[at..at + USUAL].fill(row);
         if count as usize > USUAL {
@@ -54,7 +56,8 @@ const STEP_LEN: usize = 512;
 const GATHER_BITS: u64 = 0x0102_0408_1020_4080;
 /// For each byte, the places of its set bits.
 static SET_BITS: [[i64; 8]; 256] = {
-    let (mut table, mut at) = ([[0; 8]; 256], 0usize);
+    let mut table = [[0; 8]; 256];
+    let mut at = 0usize;
     while at < 256 * 8 {
         let (byte, bit) = (at / 8, at % 8);
         if byte >> bit & 1 == 1 {

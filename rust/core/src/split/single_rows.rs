@@ -36,7 +36,8 @@ pub(super) fn assign(
     // folds.
     let mut order: Vec<usize> = (0..strata.sizes.len()).collect();
     random.shuffle(&mut order);
-    let (mut next_index, mut assigned) = (vec![0; order.len()], 0);
+    let mut next_index = vec![0; order.len()];
+    let mut assigned = 0;
     for stratum in order {
         next_index[stratum] = assigned;
         assigned += strata.sizes[stratum];

@@ -50,7 +50,8 @@ impl Timeline {
         if size == 0 || window == Some(0) || folds.saturating_mul(size).saturating_add(gap) >= count
         {
             return Err(Error::Split(format!(
-                "{folds} test sets of {} and a gap of {gap} leave nothing to train on among {count} distinct times",
+                "{folds} test sets of {} and a gap of {gap} leave nothing to train on among \
+                 {count} distinct times; lower folds=, test_size= or gap=",
                 size.max(1)
             )));
         }
@@ -81,8 +82,8 @@ impl Timeline {
             None => positions::ranges([stretch]),
         };
         if let (Some(groups), Side::Train) = (&self.groups, side) {
-            let (mut is_tested, group) =
-                (vec![false; groups.sizes.len()], |row: i64| groups.of_row[row as usize] as usize);
+            let mut is_tested = vec![false; groups.sizes.len()];
+            let group = |row: i64| groups.of_row[row as usize] as usize;
             self.positions(fold, Side::Test)
                 .into_iter()
                 .for_each(|row| is_tested[group(row)] = true);

@@ -13,14 +13,14 @@ const WORDS: usize = 256;
 pub enum Draws<'a> {
     /// From each stratum, as many units as it has are drawn with replacement.
     Multinomial {
-        /// Fixes all resamples.
+        /// The seed that determines all resamples.
         seed: u64,
         /// The size of each stratum. Its units follow those of the one before.
         strata: &'a [usize],
     },
     /// Each unit has an independent Poisson count with mean 1.
     Poisson {
-        /// Fixes all resamples.
+        /// The seed that determines all resamples.
         seed: u64,
         /// How many units of the stream came before.
         first: u64,
@@ -54,7 +54,8 @@ impl Draws<'_> {
 /// Writes multinomial counts. Poisson counts are multinomial given their total, and unlike single
 /// draws they vectorise. So they supply nearly all draws, and the rest are drawn one by one.
 fn multinomial(random: &mut Random, counts: &mut [u8]) {
-    let (size, mut drawn) = (counts.len(), usize::MAX);
+    let size = counts.len();
+    let mut drawn = usize::MAX;
     if size < FEW {
         counts.fill(0);
         drawn = 0;
@@ -72,17 +73,20 @@ fn multinomial(random: &mut Random, counts: &mut [u8]) {
 /// Writes Poisson counts whose probabilities are accurate to 2^-16, and returns their total. Each
 /// count uses 16 random bits, from position `first` of the stream on.
 fn poisson(random: &Random, first: u64, mean: f64, counts: &mut [u8]) -> usize {
-    let (mut chance, mut reached) = (exp(-mean), 0.0);
+    let mut chance = exp(-mean);
+    let mut reached = 0.0;
     let limits: [u16; 7] = std::array::from_fn(|count| {
         reached += chance;
         chance *= mean / (count + 1) as f64;
         (reached * 65536.0 - 0.5) as u16
     });
-    let (mut words, mut total) = ([[0u8; 8]; WORDS + 1], 0);
+    let mut words = [[0u8; 8]; WORDS + 1];
+    let mut total = 0;
     let skipped = (first % 4) as usize;
     vectorized!(for (start, counts) in
         (first / 4..).step_by(WORDS).zip(counts.chunks_mut(4 * WORDS))
     {
+        // Local copies, since reading these through a reference would keep the loops scalar.
         let (random, limits) = (random.clone(), limits);
         for (at, word) in (start..).zip(&mut words[..(skipped + counts.len()).div_ceil(4)]) {
             *word = random.ahead(at).to_le_bytes();
@@ -110,7 +114,8 @@ mod tests {
 
     #[test]
     fn each_stratum_is_drawn_exactly_as_often_as_it_has_units() {
-        let (strata, mut counts) = ([1, 199, 200, 5000], vec![0; 5400]);
+        let strata = [1, 199, 200, 5000];
+        let mut counts = vec![0; 5400];
         let mut seen = [0.0; 4];
         for number in 0..400 {
             Draws::Multinomial { seed: 1, strata: &strata }.fill(number, &mut counts);
@@ -129,7 +134,8 @@ mod tests {
 
     #[test]
     fn a_stream_draws_the_same_counts_however_it_is_cut() {
-        let (mut whole, mut rest) = (vec![0; 3000], vec![0; 1999]);
+        let mut whole = vec![0; 3000];
+        let mut rest = vec![0; 1999];
         Draws::Poisson { seed: 2, first: 0 }.fill(7, &mut whole);
         Draws::Poisson { seed: 2, first: 1001 }.fill(7, &mut rest);
         assert_eq!(whole[1001..], rest);

@@ -36,7 +36,10 @@ enum Prepared {
 
 /// The unit of each row, and the number of units.
 #[derive(Clone, Copy)]
-pub(super) struct Units<'a>(pub &'a [u32], pub usize);
+pub(super) struct Units<'a> {
+    pub of_row: &'a [u32],
+    pub count: usize,
+}
 
 pub(super) struct Replay<'a> {
     table: &'a Table,
@@ -83,20 +86,24 @@ impl<'a> Replay<'a> {
     /// `skipped` are left out. The blocks borrow from `buffers`.
     pub fn new(
         table: &'a Table,
-        (classes, skipped): (&'a Classes, &[usize]),
+        classes: &'a Classes,
+        skipped: &[usize],
         blank: Aggregate,
         units: Option<Units<'a>>,
         buffers: &'a mut Vec<Buffers>,
     ) -> Self {
         let block_ranges = || table.block_ranges(0..table.len());
         let blocks = table.blocks(classes, buffers);
-        let prepare = |at: usize| match skipped.contains(&at) {
-            true => Prepared::Skipped,
-            false => prepare(blank.states[at].as_ref(), &blocks),
+        let prepare = |at: usize| {
+            if skipped.contains(&at) {
+                Prepared::Skipped
+            } else {
+                prepare(blank.states[at].as_ref(), &blocks)
+            }
         };
         let prepared = (0..blank.states.len()).map(prepare).collect();
         let is_plain = |units: &Units| {
-            units.1 == table.len() && (0..units.1 as u32).eq(units.0.iter().copied())
+            units.count == table.len() && (0..units.count as u32).eq(units.of_row.iter().copied())
         };
         let units = units.filter(|units| !is_plain(units));
         Self {
@@ -109,7 +116,7 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// Adds the resamples from `first` on to `aggregates`, and leaves their counts in the workspace.
+    /// Adds the resamples from `first` on to `aggregates`. Their counts stay in the workspace.
     fn add_together(
         &self,
         draws: Draws,
@@ -119,7 +126,7 @@ impl<'a> Replay<'a> {
     ) {
         for (number, counts) in (first..).zip(&mut space.counts[..aggregates.len()]) {
             let counts = sized_slice(counts, self.table.len());
-            if let Some(Units(units, count)) = self.units {
+            if let Some(Units { of_row: units, count }) = self.units {
                 let of_units = sized_slice(&mut space.spare, count);
                 draws.fill(number, of_units);
                 counts
@@ -160,10 +167,8 @@ impl<'a> Replay<'a> {
                     state.add_drawn(block, &precomputed[at], counts, &mut space.scratch)
                 }
                 Prepared::DrawnRows => {
-                    let (drawn, kept) = (
-                        sized_slice(&mut space.rows, block.rows),
-                        sized_slice(&mut space.weights, block.rows),
-                    );
+                    let drawn = sized_slice(&mut space.rows, block.rows);
+                    let kept = sized_slice(&mut space.weights, block.rows);
                     let mut len = 0;
                     for (row, &count) in counts.iter().enumerate() {
                         (drawn[len], kept[len]) =
@@ -194,7 +199,8 @@ impl<'a> Replay<'a> {
     /// is NaN.
     pub fn values(
         &self,
-        (plan, planned): (&Plan, &[PlannedMeasure]),
+        plan: &Plan,
+        planned: &[PlannedMeasure],
         draws: Draws,
         numbers: Range<usize>,
         earlier: &[Aggregate],
@@ -209,7 +215,7 @@ impl<'a> Replay<'a> {
             let mut aggregates: Vec<Aggregate> =
                 (first..numbers.end.min(first + together)).map(start).collect();
             self.add_together(draws, first, &mut aggregates, space);
-            self.read((plan, planned), aggregates, space)
+            self.read(plan, planned, aggregates, space)
         };
         let parts = parallel::map_with(numbers.len().div_ceil(together), Workspace::default, job);
         Ok(parts.into_iter().collect::<Result<Vec<_>>>()?.concat())
@@ -218,17 +224,17 @@ impl<'a> Replay<'a> {
     /// Returns the values of the resamples whose counts are in the workspace.
     fn read(
         &self,
-        (plan, planned): (&Plan, &[PlannedMeasure]),
+        plan: &Plan,
+        planned: &[PlannedMeasure],
         aggregates: Vec<Aggregate>,
         space: &mut Workspace,
     ) -> Result<Vec<f64>> {
-        let (by_row, ordered) = (&mut space.by_row, &mut space.ordered);
+        let by_row = &mut space.by_row;
+        let ordered = &mut space.ordered;
         if self.order().is_some() {
             let rows = self.table.len();
-            let (counts, by_row) = (
-                space.counts.each_mut().map(|each| &*sized_slice(each, rows)),
-                sized_slice(by_row, rows),
-            );
+            let counts = space.counts.each_mut().map(|each| &*sized_slice(each, rows));
+            let by_row = sized_slice(by_row, rows);
             for (at, by_row) in by_row.chunks_mut(512).enumerate() {
                 by_row.fill([0; INTERLEAVED]);
                 vectorized!(for (shift, counts) in (0..).step_by(8).zip(counts) {
@@ -239,7 +245,8 @@ impl<'a> Replay<'a> {
             }
         }
         // For each state and ranking, the reducers' output in each resample.
-        let (mut swept, mut values) = (vec![None; self.prepared.len()], Vec::new());
+        let mut swept = vec![None; self.prepared.len()];
+        let mut values = Vec::new();
         for (lane, mut aggregate) in aggregates.into_iter().enumerate() {
             if aggregate.weight.value() == 0.0 {
                 values.extend(planned.iter().map(|_| f64::NAN));

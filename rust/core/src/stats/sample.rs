@@ -39,20 +39,23 @@ impl Sample {
     }
 
     /// Returns the value of each measure in each of `count` resamples of `units` units.
-    pub fn replicates(&self, draws: Draws, [units, count]: [usize; 2]) -> Result<Vec<f64>> {
-        let ((plan, table), mut buffers) = (self.rows()?, Vec::new());
+    pub fn replicates(&self, draws: Draws, units: usize, count: usize) -> Result<Vec<f64>> {
+        let (plan, table) = self.rows()?;
+        let mut buffers = Vec::new();
         require_units(table, units)?;
         self.0.require_memory_to_resample(count * self.0.measures.len())?;
-        let units = Some(Units(table.keys(), units));
+        let units = Some(Units { of_row: table.keys(), count: units });
         let replay = Replay::new(
             table,
-            (&plan.classes, &[]),
+            &plan.classes,
+            &[],
             plan.aggregate.empty_states(),
             units,
             &mut buffers,
         );
         replay.values(
-            (plan, &planned_measures(&self.0.measures, &plan.assigned)),
+            plan,
+            &planned_measures(&self.0.measures, &plan.assigned),
             draws,
             0..count,
             &[],
@@ -71,12 +74,14 @@ impl Sample {
         &self,
         units: Option<usize>,
     ) -> Result<(Vec<MetricResult>, Vec<Option<Influence>>)> {
-        let ((plan, table), measures) = (self.rows()?, &self.0.measures);
-        let (planned, forms) = (planned_measures(measures, &plan.assigned), plan.forms(measures));
+        let (plan, table) = self.rows()?;
+        let measures = &self.0.measures;
+        let planned = planned_measures(measures, &plan.assigned);
+        let forms = plan.forms(measures);
         let (results, of_rows) = plan.read_influences(&planned, &forms, &plan.aggregate, table)?;
         let Some(count) = units else { return Ok((results, of_rows)) };
         require_units(table, count)?;
-        let by_unit = |it: Option<Influence>| Some(it?.by_unit(table.keys(), count));
+        let by_unit = |influence: Option<Influence>| Some(influence?.by_unit(table.keys(), count));
         Ok((results, of_rows.into_iter().map(by_unit).collect()))
     }
 }

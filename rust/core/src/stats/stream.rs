@@ -41,7 +41,7 @@ impl Poisson {
 
     /// Moves the buffered rows into the resamples, if there are enough of them and they need not be
     /// kept.
-    pub fn flush(&self, (classes, skipped): (&Classes, &[usize]), aggregate: &mut Aggregate) {
+    pub fn flush(&self, classes: &Classes, skipped: &[usize], aggregate: &mut Aggregate) {
         let Some(table) = aggregate.table.as_deref().filter(|_| self.count > 0) else { return };
         if table.len() * table.width() < MAX_BUFFERED_VALUES
             || !table.queries().is_empty()
@@ -49,10 +49,11 @@ impl Poisson {
         {
             return;
         }
-        let (draws, blank, mut buffers) =
-            (self.draws(aggregate, table.len()), aggregate.empty_states(), Vec::new());
+        let draws = self.draws(aggregate, table.len());
+        let blank = aggregate.empty_states();
+        let mut buffers = Vec::new();
         aggregate.replicates.resize_with(self.count, || blank.clone());
-        Replay::new(table, (classes, skipped), blank, None, &mut buffers)
+        Replay::new(table, classes, skipped, blank, None, &mut buffers)
             .add(draws, &mut aggregate.replicates);
         aggregate.table = Some(Box::new(table.empty()));
     }
@@ -64,7 +65,7 @@ impl Accumulator {
     pub fn with_resamples(self, count: usize, seed: u64, is_fallback: bool) -> Result<Self> {
         if !(1..=MAX_RESAMPLES).contains(&count) {
             return Err(Error::Measure(format!(
-                "a stream has from 1 to {MAX_RESAMPLES} resamples"
+                "a stream has from 1 to {MAX_RESAMPLES} resamples, not {count}; change n_resamples="
             )));
         }
         self.keeping(Poisson { count, seed, is_fallback })
@@ -73,7 +74,8 @@ impl Accumulator {
     pub(super) fn keeping(self, resamples: Poisson) -> Result<Self> {
         match self.measures.iter().find(|measure| measure.number("max_error").is_some()) {
             Some(measure) => Err(Error::Measure(format!(
-                "an interval of {} needs the rows, which max_error does not keep; leave one of them out",
+                "an interval of {} needs the rows, which max_error does not keep; leave one of \
+                 them out",
                 measure.id()
             ))),
             None => Ok(Self { resamples: Some(resamples), ..self }),
@@ -136,7 +138,9 @@ impl Accumulator {
             return Ok(Vec::new());
         };
         if table.len() * table.width() >= 1 << 31 {
-            return Err(Error::Input("at most 2^31 kept values can be resampled".into()));
+            return Err(Error::Input(
+                "at most 2^31 kept values can be resampled; pass fewer rows".into(),
+            ));
         }
         let mut planned = planned_measures(&self.measures, &plan.assigned);
         let mut are_resampled = self.are_resampled().into_iter();
@@ -146,17 +150,19 @@ impl Accumulator {
         if planned.is_empty() {
             return Ok(Vec::new());
         }
-        let (queries, mut buffers) = (factorize(table.queries().iter()), Vec::new());
-        let units =
-            (!queries.codes.is_empty()).then(|| Units(&queries.codes, queries.distinct.len()));
+        let queries = factorize(table.queries().iter());
+        let mut buffers = Vec::new();
+        let units = (!queries.codes.is_empty())
+            .then(|| Units { of_row: &queries.codes, count: queries.distinct.len() });
         let replay = Replay::new(
             table,
-            (&plan.classes, &plan.unresampled),
+            &plan.classes,
+            &plan.unresampled,
             aggregate.empty_states(),
             units,
             &mut buffers,
         );
         let draws = resamples.draws(aggregate, table.len());
-        replay.values((plan, &planned), draws, 0..resamples.count, &aggregate.replicates)
+        replay.values(plan, &planned, draws, 0..resamples.count, &aggregate.replicates)
     }
 }

@@ -110,15 +110,18 @@ fn source(request: &Request) -> Result<Slot> {
 /// Appends (bin, negatives, positives, sum of scores) for each bin in the segment. A score's bin is
 /// decided by the weight below it.
 fn reduce_quantiles(segment: &Segment, measure: &Measure, out: &mut Vec<f64>) {
-    let (count, total) = (measure.value("bins"), segment.positives + segment.negatives);
+    let count = measure.value("bins");
+    let total = segment.positives + segment.negatives;
     let above = |at: usize| segment.tp[at] + segment.fp[at];
     // The small offset keeps rounding from deciding the bin of a score on an edge.
     let bin = |at: usize| {
         ((total - above(at + 1)) / total * count + 1e-9).floor().clamp(0.0, count - 1.0)
     };
-    let (mut start, mut weights) = (0, Vec::new());
+    let mut start = 0;
+    let mut weights = Vec::new();
     while start < segment.len() {
-        let (mut end, mut past) = (start + 1, segment.len());
+        let mut end = start + 1;
+        let mut past = segment.len();
         while end < past {
             let middle = end.midpoint(past);
             if bin(middle) == bin(start) { end = middle + 1 } else { past = middle }

@@ -13,7 +13,8 @@ pub const LOG_LOSS: RowTerm =
 /// The Brier score. Its parameter multiplies the sum over classes.
 pub const BRIER: RowTerm = RowTerm {
     shortcut: |block, kind, factor, _| {
-        let (grid, focus) = (block.grid(kind), block.focus);
+        let grid = block.grid(kind);
+        let focus = block.focus;
         let distance = move |p: f64, class: u32| if class == focus { 1.0 - p } else { p };
         let term = move |p, class| distance(p, class) * distance(p, class);
         (kind == Kind::Prob && grid.columns == 1 && block.weights.is_none()).then(|| {
@@ -35,7 +36,9 @@ pub const IN_TOP_K: RowTerm =
 
 /// Writes the clipped probability of each row's true class.
 fn likelihoods(block: &Block, epsilon: f64, out: &mut [f64]) {
-    let (grid, truth, focus) = (block.grid(Kind::Prob), block.truth_classes, block.focus);
+    let grid = block.grid(Kind::Prob);
+    let truth = block.truth_classes;
+    let focus = block.focus;
     let clip = move |p: f64| smaller(larger(p, epsilon), 1.0 - epsilon);
     if grid.columns == 1 {
         vectorized!(simd::map2(grid.values, truth, out, move |p, class| clip(if class == focus {
@@ -50,7 +53,9 @@ fn likelihoods(block: &Block, epsilon: f64, out: &mut [f64]) {
 }
 
 fn log_losses(block: &Block, kind: Kind, epsilon: f64, out: &mut [f64], scratch: &mut Scratch) {
-    let (grid, truth, focus) = (block.grid(kind), block.truth_classes, block.focus);
+    let grid = block.grid(kind);
+    let truth = block.truth_classes;
+    let focus = block.focus;
     let [first, second, third, _] = &mut scratch.floats;
     if kind == Kind::Prob {
         let likely = sized_slice(first, block.rows);
@@ -108,7 +113,9 @@ fn log_of_products(block: &Block, kind: Kind, epsilon: f64, scratch: &mut Scratc
 /// Writes each row's squared distance summed over classes. For two classes that is twice the usual
 /// Brier score.
 fn squared_distances(block: &Block, kind: Kind, out: &mut [f64], scratch: &mut Scratch) {
-    let (grid, truth, focus) = (block.grid(kind), &block.truth_classes[..block.rows], block.focus);
+    let grid = block.grid(kind);
+    let truth = &block.truth_classes[..block.rows];
+    let focus = block.focus;
     let [first, second, third, _] = &mut scratch.floats;
     let square = |x: f64| x * x;
     let distance = move |p: f64, column: f64, class: u32| {
@@ -151,7 +158,9 @@ fn squared_distances(block: &Block, kind: Kind, out: &mut [f64], scratch: &mut S
 /// Writes each row's hinge loss. More than two classes use the margin over the best other class
 /// (Crammer and Singer).
 fn hinge_losses(block: &Block, kind: Kind, _: f64, out: &mut [f64], scratch: &mut Scratch) {
-    let (grid, truth, focus) = (block.grid(kind), &block.truth_classes[..block.rows], block.focus);
+    let grid = block.grid(kind);
+    let truth = &block.truth_classes[..block.rows];
+    let focus = block.focus;
     if grid.columns <= 2 {
         let scores = block.binary_scores(kind, &mut scratch.floats[0]);
         return vectorized!(simd::map2(scores, truth, out, |x, class| larger(
@@ -174,7 +183,8 @@ fn hinge_losses(block: &Block, kind: Kind, _: f64, out: &mut [f64], scratch: &mu
 /// Writes 1 for each row whose true class is in the top `k`. As in scikit-learn, the last column of
 /// a tie ranks first.
 fn in_top_k(block: &Block, kind: Kind, k: f64, out: &mut [f64], scratch: &mut Scratch) {
-    let (grid, truth) = (block.grid(kind), block.truth_classes);
+    let grid = block.grid(kind);
+    let truth = block.truth_classes;
     if grid.columns == 1 {
         let predicted = block.predicted_classes(kind, None, scratch);
         return simd::map2(truth, predicted, out, |truth, predicted| {

@@ -41,9 +41,10 @@ pub fn selected(r: &Reading, occurring: bool) -> Result<Vec<(Label, Counts)>> {
         return Ok(taken.map(|class| (r.label(class), counts[class])).collect());
     };
     let find = |label: &Label| {
-        let found = match r.is_multilabel() {
-            true => (0..counts.len()).find(|&column| r.label(column) == *label),
-            false => r.classes.code(label).map(|class| class as usize),
+        let found = if r.is_multilabel() {
+            (0..counts.len()).find(|&column| r.label(column) == *label)
+        } else {
+            r.classes.code(label).map(|class| class as usize)
         };
         if found.is_none()
             && (r.is_multilabel() || label.is_text() != r.label(counts.len() - 1).is_text())

@@ -159,7 +159,8 @@ pub const METRICS: &[Metric] = &[
             let bends = |a: &Point, b: &Point, c: &Point| {
                 (0..2).any(|axis| c[axis] - b[axis] != b[axis] - a[axis])
             };
-            let (points, swept) = (points(r, bends), &r.swept[0]);
+            let points = points(r, bends);
+            let swept = &r.swept[0];
             or_undefined(r, both_classes(swept).map(|()| 0.0));
             let axis = |of: usize, total: f64| {
                 axis([NOTHING].iter().chain(points.iter()), |point| point[of] / total)
@@ -178,7 +179,8 @@ pub const METRICS: &[Metric] = &[
                 score at or above the threshold counts as positive. The last point, precision 1 at \
                 recall 0, has no threshold.",
         formula: |r| {
-            let (points, total) = (points(r, gains_positives), r.swept[0].positives);
+            let points = points(r, gains_positives);
+            let total = r.swept[0].positives;
             or_undefined(r, positives(&r.swept[0]).map(|()| 0.0));
             let all = || points.iter().rev().chain(&[NOTHING]);
             let precision = axis(all(), |point| {
@@ -227,7 +229,8 @@ pub const METRICS: &[Metric] = &[
                     the thresholds next to a step are kept.",
         }],
         formula: |r| {
-            let (points, swept) = (r.swept[0].values.as_chunks::<3>().0, &r.swept[0]);
+            let points = r.swept[0].values.as_chunks::<3>().0;
+            let swept = &r.swept[0];
             let axes = [
                 (FP, swept.negatives, -1.0),
                 (FP, 0.0, 1.0),
@@ -293,7 +296,8 @@ fn thinned<'a>(
     if r.measure.flag("drop_intermediate") != Some(true) || all.len() <= 2 {
         return all.into();
     }
-    let (mut kept, mut count) = (vec![all[0]; all.len()], 1);
+    let mut kept = vec![all[0]; all.len()];
+    let mut count = 1;
     for window in all.windows(3) {
         kept[count] = window[1];
         count += usize::from(keep(&window[0], &window[1], &window[2]));
@@ -316,7 +320,7 @@ fn axis<'a>(points: impl Iterator<Item = &'a Point>, value: impl Fn(&Point) -> f
     values.into()
 }
 
-/// Appends the segment's best value, the scores on either side of it, and the segment's first score.
+/// Appends the segment's best value, the scores on either side of it, and its first score.
 fn reduce_best(segment: &Segment, measure: &Measure, out: &mut Vec<f64>) {
     let scale = unit_scale(segment.positives + segment.negatives);
     let (p, n) = (segment.positives * scale, segment.negatives * scale);

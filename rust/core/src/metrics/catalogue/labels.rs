@@ -305,11 +305,13 @@ fn kappa(r: &Reading) -> Result<Value> {
 }
 
 fn confusion_matrix(r: &Reading) -> Result<Value> {
-    let ((classes, total), normalize) = (margins(r)?, r.measure.word("normalize"));
+    let (classes, total) = margins(r)?;
+    let normalize = r.measure.word("normalize");
     let side = classes.len();
     if side > MAX_MATRIX_CLASSES {
         return Err(Error::Classes(format!(
-            "a confusion matrix holds at most {MAX_MATRIX_CLASSES} classes, and there are {side}"
+            "a confusion matrix holds at most {MAX_MATRIX_CLASSES} classes, and there are {side}; \
+             pass labels= to select some"
         )));
     }
     crate::memory::require(8 * side * side)?;

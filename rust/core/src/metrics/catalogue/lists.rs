@@ -224,11 +224,10 @@ fn mean_average_precision(request: &Request) -> Result<Slot> {
 
 fn at_k(request: &Request, ratio: Ratio) -> Result<Slot> {
     let slot = Lists::of(request, ratio, Some(0.0))?;
-    match request.widths.query.is_some() || request.measure.value("k") <= slot.key.input.1 as f64 {
-        true => Ok(slot),
-        false => {
-            Err(request.refuse(format!("needs k to be at most the {} columns", slot.key.input.1)))
-        }
+    if request.widths.query.is_some() || request.measure.value("k") <= slot.key.input.1 as f64 {
+        Ok(slot)
+    } else {
+        Err(request.refuse(format!("needs k to be at most the {} columns", slot.key.input.1)))
     }
 }
 
@@ -298,7 +297,8 @@ fn places(hit: &Hit, term: &ListTerm) -> std::ops::RangeInclusive<usize> {
 
 fn reciprocal_rank(list: &List, term: &ListTerm) -> [f64; 2] {
     let Some((_, first)) = list.groups().next() else { return [0.0; 2] };
-    let (mut none_yet, mut expected) = (1.0, 0.0);
+    let mut none_yet = 1.0;
+    let mut expected = 0.0;
     for (place, left) in places(&first[0], term).zip((first.len()..=first[0].tied).rev()) {
         let chance = first.len() as f64 / left as f64;
         expected += none_yet * chance / place as f64;

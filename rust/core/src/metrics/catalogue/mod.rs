@@ -22,7 +22,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use super::declaration::Metric;
+use super::declaration::{Alias, Metric};
 use super::measure::Argument;
 use crate::{Error, Result};
 
@@ -44,19 +44,26 @@ pub fn all() -> impl Iterator<Item = &'static Metric> {
     .flatten()
 }
 
-/// A name, its metric, and the parameters that the name sets.
-type Entry = (&'static str, &'static Metric, &'static [(&'static str, Argument)]);
+/// A name or an alias of a metric.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub name: &'static str,
+    pub metric: &'static Metric,
+    /// The parameter values that the name implies.
+    pub presets: &'static [(&'static str, Argument)],
+}
 
 fn entries() -> impl Iterator<Item = Entry> {
     all().flat_map(|metric| {
-        let aliases = metric.aliases.iter().map(move |alias| (alias.0, metric, alias.1));
-        std::iter::once((metric.name, metric, &[][..])).chain(aliases)
+        let aliases =
+            metric.aliases.iter().map(move |&Alias(name, presets)| Entry { name, metric, presets });
+        std::iter::once(Entry { name: metric.name, metric, presets: &[] }).chain(aliases)
     })
 }
 
 pub(super) fn find(key: &str) -> Result<Entry> {
     static INDEX: LazyLock<HashMap<&str, Entry>> =
-        LazyLock::new(|| entries().map(|entry| (entry.0, entry)).collect());
+        LazyLock::new(|| entries().map(|entry| (entry.name, entry)).collect());
     INDEX
         .get(key)
         .copied()
@@ -71,8 +78,10 @@ fn suggest(key: &str) -> String {
         let contains = key.len() > 2 && name.contains(key);
         strsim::normalized_damerau_levenshtein(key, name) + if contains { 0.4 } else { 0.0 }
     };
-    let mut near: Vec<_> =
-        entries().map(|entry| (likeness(entry.0), entry.0)).filter(|near| near.0 > 0.5).collect();
+    let mut near: Vec<_> = entries()
+        .map(|entry| (likeness(entry.name), entry.name))
+        .filter(|near| near.0 > 0.5)
+        .collect();
     near.sort_by(|a, b| b.0.total_cmp(&a.0));
     let names: Vec<_> = near.iter().take(3).map(|near| format!("'{}'", near.1)).collect();
     if names.is_empty() { String::new() } else { format!("; did you mean {}?", names.join(" or ")) }
@@ -86,7 +95,7 @@ mod tests {
     #[test]
     fn every_name_is_unique_and_makes_a_measure() {
         let mut seen = std::collections::BTreeSet::new();
-        for (name, metric, _) in entries() {
+        for Entry { name, metric, .. } in entries() {
             assert!(seen.insert(name), "{name} is declared twice");
             assert!(!metric.about.is_empty(), "{name}");
             assert_eq!(Measure::named(name).unwrap().metric().name, metric.name);

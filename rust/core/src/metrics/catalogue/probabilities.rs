@@ -25,9 +25,12 @@ const fn mean_of(source: &'static [Source]) -> Metric {
         inputs: Inputs::Probabilities,
         reads: source,
         row_loss: Some(source[0]),
-        formula: |r| match r.is_multilabel() {
-            true => r.normalized(r.state::<Sums>(0).mean(r.weight) * r.weight, r.weight),
-            false => r.normalized(r.total(0), r.weight),
+        formula: |r| {
+            if r.is_multilabel() {
+                r.normalized(r.state::<Sums>(0).mean(r.weight) * r.weight, r.weight)
+            } else {
+                r.normalized(r.total(0), r.weight)
+            }
         },
         ..Metric::LOSS
     }
@@ -117,13 +120,15 @@ pub const METRICS: &[Metric] = &[
             NORMALIZE,
         ],
         ..mean_of(&[|request| {
-            let (slot, k) = (
-                Sums::of_classes(request, IN_TOP_K, request.measure.number("k"))?,
-                request.measure.value("k"),
-            );
-            match slot.key.input == (crate::metrics::Kind::Score, 1) && k == 1.0 {
-                true => Err(request.refuse("with k=1 cannot tell where one column of scores turns positive; pass prob= or logits=")),
-                false => Ok(slot),
+            let slot = Sums::of_classes(request, IN_TOP_K, request.measure.number("k"))?;
+            let k = request.measure.value("k");
+            if slot.key.input == (crate::metrics::Kind::Score, 1) && k == 1.0 {
+                Err(request.refuse(
+                    "with k=1 cannot tell where one column of scores turns positive; pass prob= \
+                     or logits=",
+                ))
+            } else {
+                Ok(slot)
             }
         }])
     },

@@ -269,13 +269,11 @@ pub(super) fn or_undefined(r: &Reading, value: Defined<f64>) -> f64 {
 /// Creates the state for ROC AUC. Given several kinds of prediction, it reads the one that
 /// scikit-learn's scorers do.
 fn roc_source(request: &Request) -> Result<Slot> {
-    let (measure, many) =
-        (request.measure, request.widths.truth == 1 && request.widths.width(Kind::Score) > 2);
+    let measure = request.measure;
+    let many = request.widths.truth == 1 && request.widths.width(Kind::Score) > 2;
     let kinds = if many || measure.id().starts_with("classif.") { PROB_FIRST } else { SCORE_FIRST };
-    let (average, is_plain) = (
-        measure.word("average"),
-        measure.number("max_fpr").or(measure.number("max_error")).is_none(),
-    );
+    let average = measure.word("average");
+    let is_plain = measure.number("max_fpr").or(measure.number("max_error")).is_none();
     if average == Some("samples") && !is_binary(request) {
         return by_samples(request, roc_auc_of_list);
     }
@@ -283,9 +281,13 @@ fn roc_source(request: &Request) -> Result<Slot> {
         && request.widths.truth == 1
         && request.first_of(kinds)?.1 > 2
     {
-        return match matches!(average, Some("macro" | "weighted")) && is_plain {
-            true => ClassPairs::of(request, kinds, false),
-            false => Err(request.refuse("with multi_class='ovo' averages only by 'macro' or 'weighted', and takes no max_fpr or max_error")),
+        return if matches!(average, Some("macro" | "weighted")) && is_plain {
+            ClassPairs::of(request, kinds, false)
+        } else {
+            Err(request.refuse(
+                "with multi_class='ovo' averages only by 'macro' or 'weighted', and takes no \
+                 max_fpr or max_error",
+            ))
         };
     }
     Ranked::of(request, kinds)
@@ -308,7 +310,10 @@ fn by_samples(request: &Request, ratio: lists::Ratio) -> Result<Slot> {
     let is_plain =
         request.measure.number("max_fpr").or(request.measure.number("max_error")).is_none();
     if request.widths.truth == 1 || request.widths.query.is_some() || !is_plain {
-        return Err(request.refuse("takes average='samples' only for a multilabel truth, and without query, max_fpr or max_error"));
+        return Err(request.refuse(
+            "takes average='samples' only for a multilabel truth, and without query, max_fpr or \
+             max_error",
+        ));
     }
     Lists::of(request, ratio, None)
 }
@@ -348,7 +353,8 @@ fn place_by_precision(
     segment: &Segment,
     [of_negatives, of_positives]: [&mut [f64]; 2],
 ) -> [f64; 2] {
-    let (tp, fp) = (segment.tp, &segment.fp[1..]);
+    let tp = segment.tp;
+    let fp = &segment.fp[1..];
     // The two outputs first hold the new positives' share of all rows so far, and the precision.
     vectorized!({
         simd::map2(&tp[1..], fp, of_positives, |tp, fp| 1.0 / (tp + fp));
@@ -359,7 +365,8 @@ fn place_by_precision(
     });
     let mut below = [0.0; 2];
     for (negative, positive) in of_negatives.iter_mut().zip(of_positives).rev() {
-        let (share, precision) = (*negative, *positive);
+        let share = *negative;
+        let precision = *positive;
         below = [below[0] - share * precision, below[1] + share * (1.0 - precision)];
         (*negative, *positive) = (below[0], precision + below[1]);
     }
@@ -379,7 +386,8 @@ fn roc_area(swept: &Swept, measure: &Measure) -> Defined<f64> {
 /// Returns the integral of precision over the true positives, between two neighbouring points.
 #[inline(always)]
 fn interpolated_area(tp: [f64; 2], fp: [f64; 2]) -> f64 {
-    let (before, gained) = (tp[0] + fp[0], (tp[1] - tp[0]) + (fp[1] - fp[0]));
+    let before = tp[0] + fp[0];
+    let gained = (tp[1] - tp[0]) + (fp[1] - fp[0]);
     let slope = (tp[1] - tp[0]) / gained;
     let curved = if before > 0.0 { (tp[0] - slope * before) * ln_1p(gained / before) } else { 0.0 };
     if gained > 0.0 { slope * ((tp[1] - tp[0]) + curved) } else { 0.0 }
@@ -424,9 +432,10 @@ fn over_pairs(r: &Reading, strict: bool, weight: impl Fn(&Swept) -> f64) -> Valu
     let areas =
         r.swept.iter().filter_map(|swept| Some((roc_area(swept, r.measure).ok()?, weight(swept))));
     let areas: Vec<_> = areas.collect();
-    match areas.is_empty() || (strict && areas.len() < r.swept.len()) {
-        true => r.undefined("a class is not in the truth").into(),
-        false => weighted_mean(areas.into_iter()).into(),
+    if areas.is_empty() || (strict && areas.len() < r.swept.len()) {
+        r.undefined("a class is not in the truth").into()
+    } else {
+        weighted_mean(areas.into_iter()).into()
     }
 }
 
@@ -449,16 +458,20 @@ fn delong(r: &Reading) -> Result<Value> {
 
 fn binned_area(r: &Reading) -> Result<Value> {
     let cuts = r.state::<Binned>(0).cuts();
-    let (positives, negatives, is_roc) =
-        (cuts[0].tp, cuts[0].fp, r.measure.word("curve") == Some("roc"));
+    let positives = cuts[0].tp;
+    let negatives = cuts[0].fp;
+    let is_roc = r.measure.word("curve") == Some("roc");
     if positives == 0.0 || (is_roc && negatives == 0.0) {
         return Ok(
             or_undefined(r, Err(if positives == 0.0 { "positive" } else { "negative" })).into()
         );
     }
-    let point = |c: &Counts| match is_roc {
-        true => (c.fp / negatives, c.tp / positives),
-        false => (c.tp / positives, if c.predicted() > 0.0 { c.tp / c.predicted() } else { 1.0 }),
+    let point = |c: &Counts| {
+        if is_roc {
+            (c.fp / negatives, c.tp / positives)
+        } else {
+            (c.tp / positives, if c.predicted() > 0.0 { c.tp / c.predicted() } else { 1.0 })
+        }
     };
     let area = |pair: &[Counts]| {
         let (far, near) = (point(&pair[0]), point(&pair[1]));

@@ -82,7 +82,8 @@ pub const METRICS: &[Metric] = &[
     },
     Metric {
         name: "mean_iou",
-        about: "The mean intersection over union of the classes that occur. Each cell of an image is a row.",
+        about: "The mean intersection over union of the classes that occur. Each cell of an image \
+                is a row.",
         parameters: &[LABELS, THRESHOLD],
         cellwise: true,
         formula: |r| JACCARD.averaged(r, Some("macro")),
@@ -241,8 +242,8 @@ pub const METRICS: &[Metric] = &[
         range: (0.0, 1.0),
         parameters: &[BETA, THRESHOLD],
         formula: |r| {
-            let (c, reason) =
-                (positive_counts(r)?, "the positive class is not in the truth or never predicted");
+            let c = positive_counts(r)?;
+            let reason = "the positive class is not in the truth or never predicted";
             let (numerator, denominator) = f_score(&c, r.measure.value("beta"));
             Ok(r.ratio(
                 numerator,
@@ -332,7 +333,8 @@ fn report(r: &Reading) -> Result<Value> {
         let names = ["precision", "recall", "f1-score", "support"].map(text);
         Value::Record(names.into_iter().zip(scores.into_iter().chain([support.into()])).collect())
     };
-    let (classes, columns) = (selected(r, false)?, three_scores(r, None, 1.0)?);
+    let classes = selected(r, false)?;
+    let columns = three_scores(r, None, 1.0)?;
     let names = r.measure.labels("target_names");
     if names.is_some_and(|names| names.len() != classes.len()) {
         return Err(Error::Classes(format!(
@@ -351,8 +353,8 @@ fn report(r: &Reading) -> Result<Value> {
         )
     });
     let (mut lines, all): (Vec<_>, _) = (by_class.collect(), pooled(&classes));
-    let (is_listed, mut averages) =
-        (r.measure.labels("labels").is_some(), vec!["micro", "macro", "weighted"]);
+    let is_listed = r.measure.labels("labels").is_some();
+    let mut averages = vec!["micro", "macro", "weighted"];
     if r.is_multilabel() && !is_listed {
         averages.push("samples");
     } else if !r.is_multilabel()

@@ -125,7 +125,8 @@ pub const METRICS: &[Metric] = &[
             name: "center",
             choice: Choice::Number(f64::is_finite, "a finite number"),
             default: Argument::None,
-            about: "The constant to compare with, such as the training mean, in place of the truth's mean.",
+            about: "The constant to compare with, such as the training mean, in place of the \
+                    truth's mean.",
         }],
         reads: &[SQUARED_ERROR, Moments::of_truth],
         formula: |r| {

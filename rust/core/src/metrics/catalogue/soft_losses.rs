@@ -113,7 +113,8 @@ fn over_classes(
     scratch: &mut Scratch,
     term: impl Fn(f64, f64) -> f64,
 ) {
-    let (grid, [first, second, buffer, _]) = (block.grid(kind), &mut scratch.floats);
+    let grid = block.grid(kind);
+    let [first, second, buffer, _] = &mut scratch.floats;
     let (maxima, excess) = (sized_slice(first, block.rows), sized_slice(second, block.rows));
     if kind == Kind::Logits {
         grid.log_softmax_parts(maxima, excess, sized_slice(buffer, block.rows));

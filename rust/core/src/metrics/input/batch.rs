@@ -82,7 +82,9 @@ impl<'a> Batch<'a> {
         let narrow = || self.weights.iter().chain(&self.query).chain(&self.keys);
         let wide = self.predictions.iter().flatten().chain(&self.shares);
         for column in wide.chain(narrow()).chain([&self.truth]) {
-            let (name, rows, width) = (column.name, column.array.rows(), column.array.columns());
+            let name = column.name;
+            let rows = column.array.rows();
+            let width = column.array.columns();
             if rows != self.rows() {
                 return Err(Error::Input(format!(
                     "{name} has {rows} rows but {} has {}",
@@ -126,7 +128,8 @@ pub(crate) struct Widths {
 }
 
 impl Widths {
-    /// Far above any vocabulary or label set, and low enough that a state for each column fits.
+    /// The limit is far above any vocabulary or label set, and low enough that a state for each
+    /// column fits in memory.
     pub const MAX_COLUMNS: usize = 1 << 22;
 
     /// Returns the number of columns of a kind of prediction, or 0 if it is absent.

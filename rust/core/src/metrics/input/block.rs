@@ -47,7 +47,8 @@ impl<'a> Block<'a> {
     pub fn with_classes(mut self, classes: &Classes) -> Self {
         self.classes = classes.len();
         let positive = (self.classes <= 2).then(|| classes.positive()).flatten();
-        (self.focus, self.has_positive) = (positive.unwrap_or(1), positive.is_some());
+        self.focus = positive.unwrap_or(1);
+        self.has_positive = positive.is_some();
         self
     }
 
@@ -85,7 +86,8 @@ impl<'a> Block<'a> {
 
     /// Returns the predictions for the class `focus`, from a matrix of one or two columns.
     pub fn binary_scores<'b>(&'b self, kind: Kind, buffer: &'b mut Vec<f64>) -> &'b [f64] {
-        let (grid, focus) = (self.grid(kind), self.focus as usize);
+        let grid = self.grid(kind);
+        let focus = self.focus as usize;
         match (grid.columns, kind) {
             (1, _) => grid.values,
             (_, Kind::Logits) => {
@@ -112,7 +114,9 @@ impl<'a> Block<'a> {
         scratch: &mut Scratch,
         mut visit: impl FnMut(usize, &[f64]),
     ) {
-        let (grid, rows, mut buffer) = (self.grid(kind), self.rows, Vec::new());
+        let grid = self.grid(kind);
+        let rows = self.rows;
+        let mut buffer = Vec::new();
         if kind != Kind::Logits {
             return (0..grid.columns)
                 .for_each(|class| visit(class, grid.gather(class, &mut buffer)));
@@ -125,8 +129,9 @@ impl<'a> Block<'a> {
             grid.reduce_rows(|row| places[row], f64::MIN, rest, larger, seconds);
         });
         grid.row_exponentials(seconds, places, others);
-        let (mut denominators, mut best, mut odds) =
-            (vec![0.0; rows], vec![0.0; rows], vec![0.0; rows]);
+        let mut denominators = vec![0.0; rows];
+        let mut best = vec![0.0; rows];
+        let mut odds = vec![0.0; rows];
         vectorized!({
             let rows = others.iter().zip(&*seconds).zip(&*maxima);
             for (((others, second), top), (denominator, best)) in
@@ -140,7 +145,8 @@ impl<'a> Block<'a> {
             let logits = grid.gather(class, &mut buffer);
             vectorized!({
                 simd::map2(logits, maxima, &mut odds, |logit, top| logit - top);
-                let (odds, denominators) = (&mut odds[..rows], &denominators[..rows]);
+                let odds = &mut odds[..rows];
+                let denominators = &denominators[..rows];
                 let (places, best) = (&places[..rows], &best[..rows]);
                 for row in 0..rows {
                     let behind = odds[row] - ln(denominators[row] - exp(odds[row]));
@@ -158,9 +164,11 @@ impl<'a> Block<'a> {
         kind: Kind,
         scratch: &'b mut Scratch,
     ) -> (&'b [f64], &'b [u32]) {
-        let (grid, truth, focus) = (self.grid(kind), self.truth_classes, self.focus);
-        let (happened, [first, second, third, _]) =
-            (sized_slice(&mut scratch.codes, self.rows), &mut scratch.floats);
+        let grid = self.grid(kind);
+        let truth = self.truth_classes;
+        let focus = self.focus;
+        let happened = sized_slice(&mut scratch.codes, self.rows);
+        let [first, second, third, _] = &mut scratch.floats;
         let chances = sized_slice(first, self.rows);
         if grid.columns <= 2 {
             let scores = self.binary_scores(kind, second);
@@ -220,10 +228,12 @@ impl<'a> Block<'a> {
         if kind == Kind::Response {
             return self.response_classes;
         }
-        let (grid, decided) = (self.grid(kind), sized_slice(&mut scratch.codes, self.rows));
+        let grid = self.grid(kind);
+        let decided = sized_slice(&mut scratch.codes, self.rows);
         let [first, second, ..] = &mut scratch.floats;
         if grid.columns <= 2 && self.has_positive {
-            let (cut, focus) = (cut(kind, threshold), self.focus);
+            let cut = cut(kind, threshold);
+            let focus = self.focus;
             let scores = self.binary_scores(kind, first);
             vectorized!(simd::map(scores, decided, |score| focus ^ u32::from(score <= cut)));
         } else {

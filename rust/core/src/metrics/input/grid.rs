@@ -68,7 +68,8 @@ impl<'a> Grid<'a> {
         let out = &mut out[..self.rows];
         if self.by_rows() {
             for (row, values) in self.values.chunks_exact(self.columns).enumerate() {
-                let (context, pairs) = (context(row), (values, self.column_numbers));
+                let context = context(row);
+                let pairs = (values, self.column_numbers);
                 out[row] = reduce(
                     pairs,
                     start,

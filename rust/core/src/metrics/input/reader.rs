@@ -90,7 +90,8 @@ impl Reader {
         );
         let mut rows = Rows { range, kept: None };
         let mut block = Block::default();
-        let (wants, [all_weights, kept_weights, marks]) = (needs.wants, &mut self.weights);
+        let wants = needs.wants;
+        let [all_weights, kept_weights, marks] = &mut self.weights;
         // If some rows are to be dropped, this is above zero for the rows to keep.
         let mut presence = None;
         let mut has_masked_cells = false;
@@ -167,9 +168,10 @@ impl Reader {
             let column = batch.predictions[kind as usize].as_ref();
             if let Some(column) = column.filter(|_| wants.has(Wants::values(kind))) {
                 let numbered = if wide(column) { column.array.columns() } else { 0 };
-                let grid = match self.masked.is_empty() {
-                    true => rows.floats(column, &self.column_numbers[..numbered], buffer)?,
-                    false => rows.floats_except(column, &self.masked, 0.0, buffer)?,
+                let grid = if self.masked.is_empty() {
+                    rows.floats(column, &self.column_numbers[..numbered], buffer)?
+                } else {
+                    rows.floats_except(column, &self.masked, 0.0, buffer)?
                 };
                 rows.check(kind, column, &grid, needs, &mut self.scratch.floats[0])?;
                 block.predictions[kind as usize] = grid;
@@ -184,7 +186,8 @@ impl Reader {
 
 /// Returns the positions of the weights that are above zero.
 fn positive_places<'a>(weights: &[f64], buffer: &'a mut Vec<usize>) -> &'a [usize] {
-    let (places, mut count) = (sized_slice(buffer, weights.len()), 0);
+    let places = sized_slice(buffer, weights.len());
+    let mut count = 0;
     for (place, &weight) in weights.iter().enumerate() {
         places[count] = place;
         count += usize::from(weight > 0.0);

@@ -57,7 +57,8 @@ impl Rows<'_> {
                 column.name
             )));
         }
-        let (columns, by_rows) = (column.array.columns(), !column_numbers.is_empty());
+        let columns = column.array.columns();
+        let by_rows = !column_numbers.is_empty();
         let in_place = (self.kept.is_none() && (by_rows || columns == 1))
             .then(|| column.array.as_floats(self.range.clone()));
         let values = in_place.flatten().unwrap_or_else(|| {
@@ -137,7 +138,8 @@ impl Rows<'_> {
     }
 
     pub fn check_truth(&self, column: &Column, grid: &Grid, needs: &Needs) -> Result<()> {
-        let (wants, flags) = (needs.wants, needs.wants.has(Wants::TRUTH_FLAGS));
+        let wants = needs.wants;
+        let flags = needs.wants.has(Wants::TRUTH_FLAGS);
         if wants.has(Wants::TRUTH_SHARES) && !flags {
             let expected = "a number from 0 to 1, as in a multilabel matrix (for images or tokens \
                             pass layout='cells', and for unknown labels ignore=)";

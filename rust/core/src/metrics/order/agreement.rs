@@ -24,7 +24,8 @@ struct Standing {
 
 impl Standing {
     fn of(values: &[f64], pairs: &Paired, scale: f64) -> Self {
-        let (places, mut ahead) = (places(values), Vec::new());
+        let places = places(values);
+        let mut ahead = Vec::new();
         if pairs.is_weighted() {
             ahead.resize(values.len() + 1, 0.0);
             places
@@ -129,7 +130,8 @@ struct Row {
 /// The rows must be in the truth's order. `place` gives a row's rank in the response, below
 /// `count`.
 fn net_agreement(runs: &[Vec<Row>], count: usize, place: impl Fn(&Row) -> usize) -> [f64; 2] {
-    let (mut totals, [mut before, mut untied, mut net]) = (Totals::new(count), [Sum::default(); 3]);
+    let mut totals = Totals::new(count);
+    let [mut before, mut untied, mut net] = [Sum::default(); 3];
     let runs = runs.iter().inspect(|_| interrupt::check());
     vectorized!(for tie in runs.flat_map(|rows| rows.chunk_by(|a, b| a.truth == b.truth)) {
         let ahead = before.value();
@@ -146,7 +148,8 @@ fn net_agreement(runs: &[Vec<Row>], count: usize, place: impl Fn(&Row) -> usize)
 }
 
 pub(crate) fn kendall(pairs: &Paired, total: f64) -> [f64; 3] {
-    let (scale, count) = (unit_scale(total), pairs.truth.len());
+    let scale = unit_scale(total);
+    let count = pairs.truth.len();
     let standing = Standing::of(&pairs.response, pairs, scale);
     let [spread] = sum_rows(count, |row| [standing.around(row)[0] * (pairs.weight(row) * scale)]);
     let runs = for_each_tie(&pairs.truth, |tie, rows: &mut Vec<Row>| {

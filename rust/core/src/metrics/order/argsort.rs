@@ -65,7 +65,8 @@ pub(crate) fn for_each_tie<R: Default + Send>(
         }
         (0..2).for_each(|half| halves[half].extend(&spare[half][..counts[half]]));
     }
-    let (mut results, mut ahead) = (Vec::new(), 0);
+    let mut results = Vec::new();
+    let mut ahead = 0;
     for paged in halves.iter().filter(|paged| paged.len() > 0) {
         let partition = Partition::of(paged);
         let mut pass = |[count, _]: [f64; 2]| {
@@ -74,7 +75,8 @@ pub(crate) fn for_each_tie<R: Default + Send>(
         };
         let firsts: Vec<u32> = partition.weights().into_iter().map(&mut pass).collect();
         let job = |(sorter, items, spare): &mut (Sorter, Vec<Placed>, Vec<Placed>), bucket| {
-            let (mut result, mut place) = (R::default(), firsts[bucket]);
+            let mut result = R::default();
+            let mut place = firsts[bucket];
             partition.gather(bucket, items);
             let spare = sized_slice(spare, items.len());
             sorter.sort(items, spare);

@@ -72,7 +72,8 @@ impl ListRanker {
         }
         if count <= COUNTED {
             vectorized!(for &at in &self.relevant[..count] {
-                let (own, relevance) = (scores[at], relevances[at]);
+                let own = scores[at];
+                let relevance = relevances[at];
                 let (mut ahead, mut tied) = (0, 0);
                 for (other, &score) in scores.iter().enumerate() {
                     ahead +=

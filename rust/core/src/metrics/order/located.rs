@@ -58,12 +58,25 @@ impl RankingWithRows {
         positive: u32,
         weights: Option<&[f64]>,
     ) {
-        let rows = (scores, classes, positive);
         match weights {
-            Some(weights) => {
-                push_by_sign(rows, weights, first, &mut self.weighted, &mut self.spare.1)
-            }
-            None => push_by_sign(rows, scores, first, &mut self.plain, &mut self.spare.0),
+            Some(weights) => push_by_sign(
+                scores,
+                classes,
+                positive,
+                weights,
+                first,
+                &mut self.weighted,
+                &mut self.spare.1,
+            ),
+            None => push_by_sign(
+                scores,
+                classes,
+                positive,
+                scores,
+                first,
+                &mut self.plain,
+                &mut self.spare.0,
+            ),
         }
     }
 

@@ -60,8 +60,8 @@ impl Bounds {
     }
 
     fn locate_all<T: Keyed>(&self, items: &[T], buckets: &mut [u16]) {
-        let ((items, last_items), (buckets, last_buckets)) =
-            (items.as_chunks::<INTERLEAVED>(), buckets.as_chunks_mut());
+        let (items, last_items) = items.as_chunks::<INTERLEAVED>();
+        let (buckets, last_buckets) = buckets.as_chunks_mut();
         items.iter().zip(buckets).for_each(|(items, buckets)| *buckets = self.locate(items));
         last_items
             .iter()
@@ -94,7 +94,8 @@ impl<T: Item> Bucketed<T> {
                 }
             }
         }
-        let (mut ends, mut total) = (Vec::with_capacity(counts.len()), 0);
+        let mut ends = Vec::with_capacity(counts.len());
+        let mut total = 0;
         for [negatives, positives] in &counts {
             ends.push(total);
             total += negatives + positives;
@@ -107,9 +108,10 @@ impl<T: Item> Bucketed<T> {
                 *end += 1;
             }
         }
-        let weights = match T::WEIGHTED {
-            true => sums.into_iter().map(|sums| sums.map(Sum::value)).collect(),
-            false => counts.into_iter().map(|counts| counts.map(f64::from)).collect(),
+        let weights = if T::WEIGHTED {
+            sums.into_iter().map(|sums| sums.map(Sum::value)).collect()
+        } else {
+            counts.into_iter().map(|counts| counts.map(f64::from)).collect()
         };
         Self { items, ends, weights }
     }

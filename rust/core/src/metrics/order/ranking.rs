@@ -39,13 +39,13 @@ impl Ranking {
         positive: u32,
         weights: Option<&[f64]>,
     ) {
-        let rows = (scores, classes, positive);
         match weights {
-            Some(weights) => WEIGHTED
-                .with_borrow_mut(|spare| push_by_sign(rows, weights, 0, &mut self.weighted, spare)),
-            None => {
-                PLAIN.with_borrow_mut(|spare| push_by_sign(rows, scores, 0, &mut self.plain, spare))
-            }
+            Some(weights) => WEIGHTED.with_borrow_mut(|spare| {
+                push_by_sign(scores, classes, positive, weights, 0, &mut self.weighted, spare)
+            }),
+            None => PLAIN.with_borrow_mut(|spare| {
+                push_by_sign(scores, classes, positive, scores, 0, &mut self.plain, spare)
+            }),
         }
     }
 
@@ -91,7 +91,9 @@ impl Ranking {
 /// Adds each row to the half for its sign, numbering rows from `first`. Unweighted items ignore
 /// `weights`.
 pub(super) fn push_by_sign<T: Item>(
-    (scores, classes, positive): (&[f64], &[u32], u32),
+    scores: &[f64],
+    classes: &[u32],
+    positive: u32,
     weights: &[f64],
     first: u32,
     halves: &mut Halves<T>,

@@ -98,7 +98,8 @@ impl Order {
         reducers: &Reducers,
         drawn: &mut [Vec<u8>; INTERLEAVED],
     ) -> [Vec<Swept>; INTERLEAVED] {
-        let (rows, mut words) = (&self.entries.rows, [0; SEGMENT]);
+        let rows = &self.entries.rows;
+        let mut words = [0; SEGMENT];
         for (first, part) in (0..).step_by(SEGMENT).zip(rows.chunks(SEGMENT)) {
             simd::map(part, &mut words, |row| u64::from_le_bytes(counts[row as usize]));
             for (shift, drawn) in (0..).step_by(8).zip(&mut *drawn) {
@@ -119,9 +120,11 @@ impl Order {
         out: &mut [&mut [f64]; 2],
         (eights, before): &mut Eights,
     ) {
-        let (flags, [fp, tp]) = (&self.entries.flags[first..], out);
+        let flags = &self.entries.flags[first..];
+        let [fp, tp] = out;
         if let Some(weights) = self.entries.weights.get(first..).filter(|each| !each.is_empty()) {
-            let (mut sums, entries) = ([fp[0], tp[0]], drawn.iter().zip(weights).zip(flags));
+            let mut sums = [fp[0], tp[0]];
+            let entries = drawn.iter().zip(weights).zip(flags);
             for (((&count, weight), flags), (fp, tp)) in
                 entries.zip(fp[1..].iter_mut().zip(&mut tp[1..]))
             {
@@ -140,7 +143,8 @@ impl Order {
                 let own =
                     move |count: u8, flags: u8| if flags & POSITIVE == class { count } else { 0 };
                 simd::map2(drawn, flags, eights.as_flattened_mut(), own);
-                let (start, mut reached) = (out[0], 0u16);
+                let start = out[0];
+                let mut reached = 0u16;
                 for (eight, before) in
                     eights[..drawn.len().div_ceil(8)].iter_mut().zip(&mut *before)
                 {
@@ -164,10 +168,8 @@ impl Order {
     /// Applies the reducers to one resample, whose counts in ranking order are `drawn`.
     fn walk(&self, drawn: &[u8], reducers: &Reducers) -> Vec<Swept> {
         let mut spare = Spare { sums: [[0.0; _]; 2], eights: ([[0; 8]; _], [[0; 8]; _]) };
-        let (segments, mut sums) = (
-            || (0..).step_by(SEGMENT).zip(drawn.chunks(SEGMENT)),
-            spare.sums.each_mut().map(|sums| &mut sums[7..]),
-        );
+        let segments = || (0..).step_by(SEGMENT).zip(drawn.chunks(SEGMENT));
+        let mut sums = spare.sums.each_mut().map(|sums| &mut sums[7..]);
         for (first, drawn) in segments() {
             if self.entries.weights.is_empty() {
                 let of = |class| {
@@ -184,11 +186,12 @@ impl Order {
             }
         }
         let [negatives, positives] = sums.each_mut().map(|sums| take(&mut sums[0]));
-        let (mut swept, mut latest) =
-            (vec![Swept { positives, negatives, values: Vec::new() }; reducers.len()], [0.0; 2]);
+        let mut swept = vec![Swept { positives, negatives, values: Vec::new() }; reducers.len()];
+        let mut latest = [0.0; 2];
         for ((first, drawn), (ends, scores)) in segments().zip(&self.ties) {
             self.accumulate(first, drawn, &mut sums, &mut spare.eights);
-            let (reached, len) = (sums.each_ref().map(|sums| sums[drawn.len()]), ends.len());
+            let reached = sums.each_ref().map(|sums| sums[drawn.len()]);
+            let len = ends.len();
             for (sums, latest) in sums.iter_mut().zip(&mut latest) {
                 if len < drawn.len() {
                     (1..).zip(ends).for_each(|(at, &end)| sums[at] = sums[usize::from(end)]);
@@ -199,8 +202,8 @@ impl Order {
             // The curve starts at the first row that was drawn. Later rows of count zero repeat a
             // point.
             if let Some(start) = (0..len).find(|&at| sums[0][at + 1] + sums[1][at + 1] > 0.0) {
-                let ([fp, tp], scores) =
-                    (sums.each_ref().map(|sums| &sums[start..=len]), &scores[start..]);
+                let [fp, tp] = sums.each_ref().map(|sums| &sums[start..=len]);
+                let scores = &scores[start..];
                 let segment = Segment::of_curve([fp, tp], [negatives, positives], scores);
                 reducers
                     .iter()

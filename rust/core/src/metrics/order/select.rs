@@ -43,7 +43,8 @@ pub(super) fn total<T: Item>(halves: &Halves<T>, term: &(impl Fn(f64) -> f64 + S
 /// Returns a range of scores that very likely contains the quantile `share`.
 fn likely_range<T: Item>(halves: &Halves<T>, share: f64) -> [f64; 2] {
     let len = halves[0].len() + halves[1].len();
-    let (count, mut random) = ((len / 64).clamp(128, 1 << 15), Random::new(0, 0));
+    let count = (len / 64).clamp(128, 1 << 15);
+    let mut random = Random::new(0, 0);
     let mut draw = || {
         let at = random.below(len);
         let (half, at) = at.checked_sub(halves[0].len()).map_or((0, at), |at| (1, at));
@@ -51,14 +52,18 @@ fn likely_range<T: Item>(halves: &Halves<T>, share: f64) -> [f64; 2] {
         (item::score(item.key(), half == 1), item.weight())
     };
     let mut sample: Vec<(f64, f64)> = (0..count).map(|_| draw()).collect();
-    let (weight, margin) = (Sum::of(sample.iter().map(|pair| pair.1)), 2.0 / (count as f64).sqrt());
+    let weight = Sum::of(sample.iter().map(|pair| pair.1));
+    let margin = 2.0 / (count as f64).sqrt();
     if T::WEIGHTED {
         sample.sort_unstable_by(by_score);
     }
-    let mut at = |share: f64| match T::WEIGHTED {
-        true => first_above(&sample, Sum::default(), |reached| reached > share * weight),
-        false => (share < 1.0)
-            .then(|| sample.select_nth_unstable_by((share * weight) as usize, by_score).1.0),
+    let mut at = |share: f64| {
+        if T::WEIGHTED {
+            first_above(&sample, Sum::default(), |reached| reached > share * weight)
+        } else {
+            (share < 1.0)
+                .then(|| sample.select_nth_unstable_by((share * weight) as usize, by_score).1.0)
+        }
     };
     [
         at(share - margin).filter(|_| share > margin).unwrap_or(f64::NEG_INFINITY),
@@ -109,8 +114,8 @@ pub(super) fn around<T: Item>(halves: &Halves<T>, weight: f64) -> [f64; 2] {
     let all = if T::WEIGHTED { total(halves, &|_| 1.0) } else { len as f64 };
     // Sums of weights that would be equal but for rounding count as equal.
     let slack = if T::WEIGHTED { all * 1e-13 } else { 0.0 };
-    let (reach, pass) =
-        ((weight - slack).min(all - 2.0 * slack), (weight + slack).min(all - 2.0 * slack));
+    let reach = (weight - slack).min(all - 2.0 * slack);
+    let pass = (weight + slack).min(all - 2.0 * slack);
     let mut range = if len > FEW { likely_range(halves, weight / all) } else { EVERYTHING };
     loop {
         let parts = over_pages(halves, |page, below_zero| split(page, below_zero, range));
@@ -170,8 +175,9 @@ mod tests {
         for (len, distinct) in [(1, 5), (2, 5), (1000, 9), (20_000, 3), (20_000, 1 << 30)] {
             let mut scores: Vec<f64> =
                 (0..len).map(|_| random.below(distinct) as f64 - 1.0).collect();
-            let (mut plain, mut weighted, classes) =
-                (Ranking::default(), Ranking::default(), vec![0; len]);
+            let mut plain = Ranking::default();
+            let mut weighted = Ranking::default();
+            let classes = vec![0; len];
             plain.extend(&scores, &classes, 1, None);
             weighted.extend(&scores, &classes, 1, Some(&vec![0.1; len]));
             scores.sort_by(f64::total_cmp);

@@ -153,8 +153,10 @@ impl Sketch {
         let bins = &self.whole().bins;
         let is_exact = bins.iter().all(|bin| bin.low == bin.high);
         let envelope = if is_exact { Envelope::Middle } else { envelope };
-        let (mut tp, mut fp, mut scores, mut reached) =
-            (vec![0.0], vec![0.0], Vec::new(), [Sum::default(); 2]);
+        let mut tp = vec![0.0];
+        let mut fp = vec![0.0];
+        let mut scores = Vec::new();
+        let mut reached = [Sum::default(); 2];
         for bin in bins {
             let steps: &[&[usize]] = match envelope {
                 Envelope::Upper if bin.low < bin.high => &[&[1], &[0]],
@@ -211,7 +213,8 @@ impl Sketch {
     }
 
     pub fn load(&mut self, words: &mut Words) -> Result<()> {
-        let (shift, bins) = (words.read::<u64>()?, words.read::<Vec<([f64; 2], [Sum; 2])>>()?);
+        let shift = words.read::<u64>()?;
+        let bins = words.read::<Vec<([f64; 2], [Sum; 2])>>()?;
         words.require(shift < 64 && bins.iter().all(|([low, high], _)| low <= high))?;
         let bins =
             bins.into_iter().map(|([low, high], weights)| Bin { low, high, weights }).collect();

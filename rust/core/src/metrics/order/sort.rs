@@ -7,7 +7,8 @@
 use super::item::Keyed;
 use crate::numeric::simd::{self, sized_slice, vectorized};
 
-/// How many neighbours on each side an item is compared with. Fuller cells are sorted first.
+/// How many neighbours on each side an item is compared with. Cells with more items than that are
+/// sorted first.
 const REACH: usize = 8;
 /// Up to this many items, the standard sort is quicker.
 const FEW: usize = 24;
@@ -63,8 +64,8 @@ impl Sorter {
         shift: u32,
         cell_count: usize,
     ) {
-        let (cells, ends) =
-            (sized_slice(&mut self.cells, items.len()), sized_slice(&mut self.ends, cell_count));
+        let cells = sized_slice(&mut self.cells, items.len());
+        let ends = sized_slice(&mut self.ends, cell_count);
         vectorized!(simd::map(items, cells, |item| ((item.key() - low) >> shift) as u32));
         ends.fill(0);
         cells.iter().for_each(|&cell| ends[cell as usize] += 1);
@@ -86,14 +87,15 @@ impl Sorter {
     /// Sorts items into `out`, given that those out of order are at most `REACH` apart.
     fn settle<T: Keyed>(&mut self, items: &[T], out: &mut [T]) {
         let len = items.len();
-        let (keys, moves) =
-            (sized_slice(&mut self.keys, len + 2 * REACH), sized_slice(&mut self.moves, len));
+        let keys = sized_slice(&mut self.keys, len + 2 * REACH);
+        let moves = sized_slice(&mut self.moves, len);
         vectorized!({
             keys[..REACH].fill(i64::MIN);
             simd::map(items, &mut keys[REACH..], |item| item.key() as i64);
             keys[REACH + len..].fill(i64::MAX);
             for (window, step) in keys.windows(2 * REACH + 1).zip(moves.iter_mut()) {
-                let (key, mut net) = (window[REACH], 0);
+                let key = window[REACH];
+                let mut net = 0;
                 for i in 0..REACH {
                     net += i64::from(window[REACH + 1 + i] < key) - i64::from(window[i] > key);
                 }

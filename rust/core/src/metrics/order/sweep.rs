@@ -63,7 +63,8 @@ impl<'a> Segment<'a> {
     /// Creates a segment from its curve alone. `totals` are the weights of all negatives and all
     /// positives.
     pub fn of_curve([fp, tp]: [&'a [f64]; 2], totals: [f64; 2], scores: &'a [f64]) -> Self {
-        let ([negatives, positives], envelope) = (totals, Envelope::Middle);
+        let [negatives, positives] = totals;
+        let envelope = Envelope::Middle;
         Self { tp, fp, positives, negatives, scores, envelope, is_weighted: false, members: None }
     }
 
@@ -185,7 +186,8 @@ impl<T: Item> Workspace<T> {
             partition.gather(stop.bucket, &mut tied);
         }
         let items = if tied.is_empty() { &self.items } else { &tied };
-        let (mut score, mut key) = (0, items[0].key());
+        let mut score = 0;
+        let mut key = items[0].key();
         out.extend(items.iter().map(|item| {
             score += u32::from(std::mem::replace(&mut key, item.key()) != item.key());
             let class = u8::from(item.is_positive());
@@ -204,7 +206,9 @@ fn accumulate<T: Item>(
     keys: &mut [f64],
 ) -> usize {
     let (tp, fp) = (&mut tp[..keys.len()], &mut fp[..keys.len()]);
-    let (mut at, mut positives, mut sums) = (0, 0, [Sum::default(); 2]);
+    let mut at = 0;
+    let mut positives = 0;
+    let mut sums = [Sum::default(); 2];
     // `stop.end` is rounded differently from these sums, so it is used from a class's last item on.
     let last_of = |class| items.iter().rposition(|item| item.is_positive() == class).unwrap_or(0);
     let lasts = if T::WEIGHTED { [last_of(false), last_of(true)] } else { [0; 2] };
@@ -215,9 +219,12 @@ fn accumulate<T: Item>(
             let positive = item.weight() * f64::from(u8::from(item.is_positive()));
             sums[0].add(item.weight() - positive);
             sums[1].add(positive);
-            let reached = |class: usize| match seen as usize > lasts[class] {
-                true => stop.end[class],
-                false => (stop.start[class] + sums[class].value()).min(stop.end[class]),
+            let reached = |class: usize| {
+                if seen as usize > lasts[class] {
+                    stop.end[class]
+                } else {
+                    (stop.start[class] + sums[class].value()).min(stop.end[class])
+                }
             };
             (fp[at], tp[at]) = (reached(0), reached(1));
         } else {
@@ -233,7 +240,8 @@ fn accumulate<T: Item>(
 
 pub(super) fn sweep<T: Item>(halves: &Halves<T>, reducers: &Reducers) -> Vec<Swept> {
     let partitions = halves.each_ref().map(Partition::of);
-    let (mut stops, mut reached) = (Vec::new(), [Sum::default(); 2]);
+    let mut stops = Vec::new();
+    let mut reached = [Sum::default(); 2];
     for (half, partition) in
         partitions.iter().enumerate().filter(|&(half, _)| halves[half].len() > 0)
     {
@@ -249,8 +257,9 @@ pub(super) fn sweep<T: Item>(halves: &Halves<T>, reducers: &Reducers) -> Vec<Swe
     let visit = |stop: &Stop, swept: &mut [Swept]| {
         Workspace::with(|workspace| {
             let len = workspace.trace(&partitions[stop.half], stop);
-            let (tp, fp, scores) =
-                (&workspace.tp[..=len], &workspace.fp[..=len], &workspace.scores[..len]);
+            let tp = &workspace.tp[..=len];
+            let fp = &workspace.fp[..=len];
+            let scores = &workspace.scores[..len];
             let list = |out: &mut Vec<Member>| workspace.list(&partitions[stop.half], stop, out);
             let segment = Segment {
                 tp,

@@ -89,7 +89,8 @@ impl Binned {
 
     /// Returns the confusion counts at each of the thresholds that the state was created for.
     pub fn counts_at(&self, thresholds: &[f64]) -> Vec<Counts> {
-        let (cuts, edge) = (self.cuts(), |threshold: f64| cut(self.kind, Some(threshold)));
+        let cuts = self.cuts();
+        let edge = |threshold: f64| cut(self.kind, Some(threshold));
         thresholds
             .iter()
             .map(|&threshold| cuts[self.edges.partition_point(|&e| e <= edge(threshold))])
@@ -109,14 +110,15 @@ impl Summary for Binned {
     }
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
-        let (mut cells, mut buffer) =
-            (std::mem::take(&mut scratch.cells), std::mem::take(&mut scratch.floats[3]));
-        let ((scores, classes), positive) = match self.calibrates {
-            true => (block.confidences(self.kind, scratch), 1),
-            false => (
+        let mut cells = std::mem::take(&mut scratch.cells);
+        let mut buffer = std::mem::take(&mut scratch.floats[3]);
+        let ((scores, classes), positive) = if self.calibrates {
+            (block.confidences(self.kind, scratch), 1)
+        } else {
+            (
                 (block.binary_scores(self.kind, &mut scratch.floats[0]), block.truth_classes),
                 block.focus,
-            ),
+            )
         };
         let places = sized_slice(&mut cells, block.rows);
         if self.edges.len() <= FEW {
@@ -156,7 +158,8 @@ impl Summary for Binned {
                 bin[2].add(if self.calibrates { negatives[1] + positives[1] } else { 0.0 });
             }
         }
-        (scratch.cells, scratch.floats[3]) = (cells, buffer);
+        scratch.cells = cells;
+        scratch.floats[3] = buffer;
     }
 
     fn merge(&mut self, other: Self, _: Option<&[u32]>) {

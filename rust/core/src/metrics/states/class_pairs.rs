@@ -5,7 +5,7 @@ use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::metrics::order::{Envelope, Ranking, Reducers, Swept};
 use crate::{Result, parallel};
 
-/// The limit exists because the number of pairs grows with the square of the classes.
+/// The number of pairs grows with the square of the classes.
 const MAX_CLASSES: usize = 2000;
 const STEP_LEN: usize = 1024;
 
@@ -40,7 +40,8 @@ impl ClassPairs {
     }
 
     fn ranking(&self, (positive, negative): (usize, usize)) -> Ranking {
-        let (mut ranking, width) = (Ranking::default(), self.rows.len() + 1);
+        let mut ranking = Ranking::default();
+        let width = self.rows.len() + 1;
         let score = |row: &[f64]| {
             if self.by_difference { row[positive] - row[negative] } else { row[positive] }
         };
@@ -102,7 +103,8 @@ impl Summary for ClassPairs {
     }
 
     fn sweep(&self, reducers: &Reducers, _: Envelope) -> Vec<Vec<Swept>> {
-        let (pairs, cells) = (self.pairs(), self.rows.iter().map(Vec::len).sum::<usize>());
+        let pairs = self.pairs();
+        let cells = self.rows.iter().map(Vec::len).sum::<usize>();
         let sweep = |at: usize| self.ranking(pairs[at]).sweep(reducers);
         if cells < 1 << 13 {
             (0..pairs.len()).map(sweep).collect()

@@ -115,8 +115,8 @@ impl Confusion {
 
     fn slot(request: &Request, pairs: bool) -> Result<Slot> {
         request.class_input(&Kind::ALL)?;
-        let (input @ (kind, _), threshold) =
-            (request.decision_input()?, request.measure.number("threshold"));
+        let input @ (kind, _) = request.decision_input()?;
+        let threshold = request.measure.number("threshold");
         let predictions =
             if kind == Kind::Response { Wants::RESPONSE_CLASSES } else { Wants::values(kind) };
         let state = Self {
@@ -270,8 +270,9 @@ pub(super) fn binary_table(
         None => {
             let (mut actual, mut called_positive, mut both) = (0u32, 0u32, 0u32);
             for (&truth, &predicted) in truth.iter().zip(predicted) {
-                (actual, called_positive, both) =
-                    (actual + truth, called_positive + predicted, both + (truth & predicted));
+                actual += truth;
+                called_positive += predicted;
+                both += truth & predicted;
             }
             let neither = truth.len() as u32 + both - actual - called_positive;
             [neither, called_positive - both, actual - both, both].map(f64::from)

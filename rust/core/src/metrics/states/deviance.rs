@@ -32,7 +32,7 @@ pub(crate) fn tweedie(power: f64) -> (ValueTerm, [f64; 2]) {
                 * ((truth / mean - 1.0) - ln(truth / mean))),
             [above_zero; 2],
         ),
-        // The usual power in insurance, and the default of the boosting libraries.
+        // 1.5 has its own formula: it is usual in insurance, and the boosting libraries' default.
         1.5 => {
             let term = value_term!("tweedie_deviance", |truth, mean| {
                 let gap = truth.sqrt() - mean.sqrt();
@@ -61,10 +61,10 @@ pub(crate) struct NullDeviance {
 
 impl NullDeviance {
     pub fn of_truth(request: &Request) -> Result<Slot> {
-        let (input, power) =
-            (request.paired_input(&[Kind::Response])?, request.measure.value("power"));
+        let input = request.paired_input(&[Kind::Response])?;
+        let power = request.measure.value("power");
         if input.1 > 1 {
-            return Err(request.refuse("is for one output"));
+            return Err(request.refuse("is for one output; pass one column at a time"));
         }
         let state = Self { power, weight: Sum::default(), mean: 0.0, total: Sum::default() };
         Ok(Slot::new("null_deviance", input, Wants::TRUTH_VALUES, state).keyed([power]))
@@ -79,7 +79,8 @@ impl Summary for NullDeviance {
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         let [means, terms, ..] =
             scratch.floats.each_mut().map(|buffer| sized_slice(buffer, block.rows));
-        let (truth, mut part) = (block.truth.values, Summary::empty(self));
+        let truth = block.truth.values;
+        let mut part = Summary::empty(self);
         part.weight.add(block.total_weight);
         part.mean = truth[0];
         // A constant truth must give exactly zero, which rounding the mean would spoil.
@@ -93,8 +94,8 @@ impl Summary for NullDeviance {
     }
 
     fn merge(&mut self, other: Self, _: Option<&[u32]>) {
-        let (weights, means) =
-            ([self.weight.value(), other.weight.value()], [self.mean, other.mean]);
+        let weights = [self.weight.value(), other.weight.value()];
+        let means = [self.mean, other.mean];
         if weights[0] == 0.0 {
             *self = other;
         } else if weights[1] > 0.0 {

@@ -89,7 +89,8 @@ impl Lists {
         ratio: fn(&List, &ListTerm) -> [f64; 2],
         floor: Option<f64>,
     ) -> Result<Slot> {
-        let (measure, is_query) = (request.measure, request.widths.query.is_some());
+        let measure = request.measure;
+        let is_query = request.widths.query.is_some();
         let column = measure.number("column");
         let term = ListTerm {
             id: measure.id().into(),
@@ -152,7 +153,9 @@ impl Lists {
     /// Adds rows that each have one item that matters. Counting the items ahead of it vectorises
     /// over rows.
     fn add_single_items(&mut self, block: &Block, scratch: &mut Scratch) {
-        let (grid, rows, first_wins) = (block.grid(self.kind), block.rows, self.first_wins);
+        let grid = block.grid(self.kind);
+        let rows = block.rows;
+        let first_wins = self.first_wins;
         let columns = sized_slice(&mut scratch.codes, rows);
         match self.column {
             Some(column) => columns.fill(column),
@@ -207,7 +210,8 @@ impl Lists {
     /// Adds rows with few columns. Comparing all pairs of columns vectorises over rows, and nothing
     /// is sorted.
     fn add_short_lists(&mut self, block: &Block, scratch: &mut Scratch) {
-        let (grid, rows) = (block.grid(self.kind), block.rows);
+        let grid = block.grid(self.kind);
+        let rows = block.rows;
         // Each `u32` packs three bytes: the columns ranked ahead, those tied, and those tied that
         // come earlier.
         let places = sized_slice(&mut scratch.codes, grid.columns * rows);

@@ -114,8 +114,8 @@ impl Subject {
         errors: &mut [f64],
         visit: impl FnOnce(&[&[f64]]) -> T,
     ) -> T {
-        let (truth, response) =
-            (block.truth.column(output), block.grid(Kind::Response).column(output));
+        let truth = block.truth.column(output);
+        let response = block.grid(Kind::Response).column(output);
         match self {
             Self::Truth => visit(&[truth]),
             Self::Both => visit(&[truth, response]),
@@ -173,14 +173,15 @@ impl Columns for Moments {
     }
 
     fn origin(&self, column: usize, weight: f64) -> Origin {
-        let (moment, at) = (self.outputs[column / self.width()], column % self.width());
+        let moment = self.outputs[column / self.width()];
+        let at = column % self.width();
         let deviation = Some((moment.spreads()[at] / weight).sqrt());
         Origin { mean: moment.origins[at] + moment.means[at], deviation }
     }
 
     fn write(&self, column: usize, block: &Block, out: &mut [f64], scratch: &mut Scratch) {
-        let (output, errors) =
-            (column / self.width(), sized_slice(&mut scratch.floats[0], block.rows));
+        let output = column / self.width();
+        let errors = sized_slice(&mut scratch.floats[0], block.rows);
         let copy = |columns: &[&[f64]]| out.copy_from_slice(columns[column % self.width()]);
         self.subject.of(block, output, errors, copy);
     }
@@ -240,10 +241,8 @@ impl Summary for Moments {
     ) {
         if let Some((&origin, gaps)) = precomputed.terms.split_first() {
             let (gaps, squares) = gaps.split_at(block.rows);
-            let (weight, [first, second]) = (
-                block.counted_weight(counts),
-                [gaps, squares].map(|terms| counted_sum(terms, counts)),
-            );
+            let weight = block.counted_weight(counts);
+            let [first, second] = [gaps, squares].map(|terms| counted_sum(terms, counts));
             // If the drawn rows lie far from the block's mean, this difference loses digits and is
             // not used.
             if let spread = second - first * (first / weight)

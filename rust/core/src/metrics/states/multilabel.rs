@@ -28,11 +28,14 @@ pub(crate) struct Multilabel {
 
 impl Multilabel {
     pub fn counts(request: &Request) -> Result<Slot> {
-        let (input @ (kind, width), threshold) =
-            (request.decision_input()?, request.measure.number("threshold"));
+        let input @ (kind, width) = request.decision_input()?;
+        let threshold = request.measure.number("threshold");
         let average = request.measure.word("average");
         if average == Some("binary") {
-            return Err(request.refuse("needs average='macro', 'micro', 'weighted', 'samples' or None for a multilabel truth; for images or tokens pass layout='cells'"));
+            return Err(request.refuse(
+                "needs average='macro', 'micro', 'weighted', 'samples' or None for a multilabel \
+                 truth; for images or tokens pass layout='cells'",
+            ));
         }
         if average == Some("samples") && request.measure.labels("labels").is_some() {
             return Err(request
@@ -40,7 +43,8 @@ impl Multilabel {
         }
         let by_rows =
             average == Some("samples") || request.measure.metric().name == "classification_report";
-        let (tables, profiles) = (vec![Default::default(); width], by_rows.then(HashMap::default));
+        let tables = vec![Default::default(); width];
+        let profiles = by_rows.then(HashMap::default);
         let state = Self {
             kind,
             cut: cut(kind, threshold),
@@ -104,7 +108,8 @@ impl Summary for Multilabel {
     }
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
-        let (rows, cut) = (block.rows, self.cut);
+        let rows = block.rows;
+        let cut = self.cut;
         let is_masked = self.masks && block.has_masked_cells();
         let mut memory = vec![0u32; 5 * rows];
         let (masked, memory) = memory.split_at_mut(rows);
@@ -113,7 +118,8 @@ impl Summary for Multilabel {
         let (fp, fn_) = memory.split_at_mut(rows);
         for (label, sums) in self.tables.iter_mut().enumerate() {
             let truth = &block.truth_flags(label, &mut scratch.codes)[..rows];
-            let (values, mut weights) = (block.grid(self.kind).column(label), block.weights);
+            let values = block.grid(self.kind).column(label);
+            let mut weights = block.weights;
             vectorized!(simd::map(values, predicted, |value| u32::from(value > cut)));
             if is_masked {
                 let own = sized_slice(&mut scratch.floats[0], rows);
@@ -180,7 +186,8 @@ impl Summary for Multilabel {
     }
 
     fn load(&mut self, words: &mut Words, _: usize) -> Result<()> {
-        (self.tables, self.rows) = (words.read_exactly(self.tables.len())?, words.read()?);
+        self.tables = words.read_exactly(self.tables.len())?;
+        self.rows = words.read()?;
         let profiles: Vec<([u64; 3], Sum)> = words.read()?;
         if let Some(mine) = &mut self.profiles {
             mine.extend(profiles.into_iter().map(|([first, fp, fn_], sum)| {

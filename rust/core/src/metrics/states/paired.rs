@@ -16,7 +16,7 @@ impl Paired {
     pub fn values(request: &Request) -> Result<Slot> {
         let input = request.paired_input(&[Kind::Response])?;
         if input.1 > 1 {
-            return Err(request.refuse("is for one output"));
+            return Err(request.refuse("is for one output; pass one column at a time"));
         }
         Ok(Slot::new(
             "pairs",
@@ -77,7 +77,8 @@ impl Summary for Paired {
 
     fn load(&mut self, words: &mut Words, _: usize) -> Result<()> {
         self.truth = words.read()?;
-        (self.response, self.weights) = (words.read_exactly(self.truth.len())?, words.read()?);
+        self.response = words.read_exactly(self.truth.len())?;
+        self.weights = words.read()?;
         words.require(self.weights.len() <= self.truth.len())
     }
 }

@@ -37,7 +37,8 @@ impl Window {
         kept: &mut [f64],
         weights: &mut [f64],
     ) -> usize {
-        let ([low, high], mut count) = (self.ends, 0);
+        let [low, high] = self.ends;
+        let mut count = 0;
         self.below.add(vectorized!(match block.weights {
             Some(all) =>
                 reduce((terms, all), 0.0, |x, w| if x < low { w } else { 0.0 }, |a, b| a + b),
@@ -59,8 +60,8 @@ impl Window {
 
 impl Quantiles {
     pub fn of(request: &Request, name: &'static str, term: ValueTerm) -> Result<Slot> {
-        let (input, max_error) =
-            (request.paired_input(&[Kind::Response])?, request.measure.number("max_error"));
+        let input = request.paired_input(&[Kind::Response])?;
+        let max_error = request.measure.number("max_error");
         let state = Self {
             term,
             outputs: vec![Scores::new(max_error); input.1],
@@ -75,7 +76,8 @@ impl Quantiles {
     /// falls outside the window.
     pub fn among_kept(&self, weight: f64) -> Option<f64> {
         let Some(Window { below, inside, .. }) = self.window else { return Some(weight) };
-        let (left, margin) = (weight - below.value(), weight * 1e-9);
+        let left = weight - below.value();
+        let margin = weight * 1e-9;
         (margin < left && left < inside.value() - margin).then_some(left)
     }
 }

@@ -48,7 +48,10 @@ impl Queries {
     ) -> Result<Slot> {
         let input @ (kind, width) = request.paired_input(kinds)?;
         if width > 1 || term.is_of_label || request.measure.word("ties") == Some("first") {
-            return Err(request.refuse("with query= needs one score in each row, and takes neither column= nor ties='first'"));
+            return Err(request.refuse(
+                "with query= needs one score in each row, and takes neither column= nor \
+                 ties='first'",
+            ));
         }
         Ok(Slot::new(
             "queries",
@@ -61,8 +64,16 @@ impl Queries {
     }
 
     fn new(kind: Kind, terms: Vec<ListTerm>) -> Self {
-        let (rows, runs, names, keys_of_names, ranked, added) = Default::default();
-        Self { kind, terms, rows, runs, names, keys_of_names, ranked, added }
+        Self {
+            kind,
+            terms,
+            rows: Paired::default(),
+            runs: Vec::new(),
+            names: Vec::new(),
+            keys_of_names: HashMap::default(),
+            ranked: OnceLock::new(),
+            added: Vec::new(),
+        }
     }
 
     fn key(&mut self, query: &Label) -> i64 {
@@ -89,7 +100,9 @@ impl Queries {
         let mut firsts = vec![0; queries.distinct.len() + 1];
         queries.codes.iter().for_each(|&query| firsts[query as usize + 1] += 1);
         (1..firsts.len()).for_each(|query| firsts[query] += firsts[query - 1]);
-        let (mut spans, mut next, mut row) = (vec![(0, 0); self.runs.len()], firsts.clone(), 0);
+        let mut spans = vec![(0, 0); self.runs.len()];
+        let mut next = firsts.clone();
+        let mut row = 0;
         for (run, (&query, &(_, len))) in queries.codes.iter().zip(&self.runs).enumerate() {
             interrupt::check_at(run);
             spans[next[query as usize]] = (row, row + len as usize);
@@ -112,7 +125,8 @@ impl Queries {
                     if self.rows.weight(row) != weight {
                         let query = self.label(queries.distinct[query]);
                         return Err(Error::Input(format!(
-                            "a query has one weight, but the rows of {query} have several"
+                            "a query has one weight, but the rows of {query} have several; give \
+                             all rows of a query the same sample_weight"
                         )));
                     }
                 }
@@ -213,7 +227,8 @@ impl Summary for Queries {
         let mut start = 0;
         for (query, end) in block.queries {
             let key = self.key(query);
-            self.runs.push((key, (end - std::mem::replace(&mut start, *end)) as u32));
+            self.runs.push((key, (end - start) as u32));
+            start = *end;
         }
     }
 

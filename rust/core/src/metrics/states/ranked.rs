@@ -85,7 +85,8 @@ impl Ranked {
     /// Sorts the rows of `blocks` for each ranking, for resampling.
     pub fn orders(&self, blocks: &[Block]) -> Vec<Order> {
         let mut entries = vec![Entries::default(); self.rankings.len()];
-        let (mut scratch, mut first) = (Scratch::default(), 0);
+        let mut scratch = Scratch::default();
+        let mut first = 0;
         for block in blocks {
             self.columns(
                 block,
@@ -106,7 +107,8 @@ impl Ranked {
         const BLOCKS_PER_JOB: usize = 256;
         let blank = vec![RankingWithRows::default(); self.rankings.len()];
         let job = |job: usize| {
-            let (mut rankings, mut scratch) = (blank.clone(), Scratch::default());
+            let mut rankings = blank.clone();
+            let mut scratch = Scratch::default();
             let (before, own) = blocks.split_at(job * BLOCKS_PER_JOB);
             let mut first: usize = before.iter().map(|block| block.rows).sum();
             for block in own.iter().take(BLOCKS_PER_JOB) {
@@ -151,7 +153,8 @@ impl Ranked {
         scratch: &mut Scratch,
         mut visit: impl FnMut(usize, usize, &[f64], &[u32], u32),
     ) {
-        let (grid, truth) = (block.grid(self.kind), block.truth_classes);
+        let grid = block.grid(self.kind);
+        let truth = block.truth_classes;
         match self.subject {
             Subject::Classes if grid.columns <= 2 => {
                 visit(
@@ -168,8 +171,8 @@ impl Ranked {
             Subject::Labels => {
                 let is_masked = self.masks && block.has_masked_cells();
                 for at in 0..grid.columns {
-                    let (scores, flags) =
-                        (grid.column(at), block.truth_flags(at, &mut scratch.codes));
+                    let scores = grid.column(at);
+                    let flags = block.truth_flags(at, &mut scratch.codes);
                     if !is_masked {
                         visit(at.min(count - 1), 0, scores, flags, 1);
                         continue;
@@ -221,9 +224,10 @@ impl Summary for Ranked {
     }
 
     fn sweep(&self, reducers: &Reducers, envelope: Envelope) -> Vec<Vec<Swept>> {
-        let (count, rows) = (self.rankings.len(), self.rankings[0].exact().map_or(0, Ranking::len));
+        let count = self.rankings.len();
+        let rows = self.rankings[0].exact().map_or(0, Ranking::len);
         let sweep = |at: usize| self.rankings[at].sweep(reducers, envelope);
-        // A long ranking uses every thread itself, and one at a time keeps the peak memory low.
+        // A long ranking already uses every thread, and sweeping one at a time saves memory.
         if rows > 1 << 20 || count * rows < 1 << 14 {
             (0..count).map(sweep).collect()
         } else {

@@ -141,7 +141,7 @@ impl Request<'_> {
         } else {
             self.class_input(kinds)?
         };
-        // Just below 0 is allowed, as the threshold that makes every row positive.
+        // A threshold just below 0 is allowed, because it makes every row positive.
         if input.0 != Kind::Score && cuts().any(|cut| !(-f64::MIN_POSITIVE..=1.0).contains(&cut)) {
             return Err(
                 self.refuse(format!("needs a threshold from 0 to 1 for {}", input.0.name()))

@@ -114,8 +114,8 @@ impl Sums {
             Term::Row(term, _) => (term.name, 1),
             Term::Labels(term, _) => (term.name, if request.measure.by_row { 1 } else { 2 }),
         };
-        let (totals, by_row) =
-            (vec![Sum::default(); outputs], request.measure.by_row.then(Vec::new));
+        let totals = vec![Sum::default(); outputs];
+        let by_row = request.measure.by_row.then(Vec::new);
         let state = Self { term, parameter: parameter.unwrap_or_default(), totals, by_row };
         let row_bytes = if request.measure.by_row { 24 } else { 0 };
         Slot::new(name, input, wants, state).keyed(parameter).keeping(row_bytes)
@@ -123,8 +123,8 @@ impl Sums {
 
     /// Creates the state for a term of a true and a predicted number.
     pub fn of_values(request: &Request, term: ValueTerm, parameter: Option<f64>) -> Result<Slot> {
-        let (input, wants) =
-            (request.paired_input(&[Kind::Response])?, Wants::values(Kind::Response));
+        let input = request.paired_input(&[Kind::Response])?;
+        let wants = Wants::values(Kind::Response);
         Ok(Self::slot(request, Term::Values(term), parameter, input, Wants::TRUTH_VALUES | wants))
     }
 
@@ -160,7 +160,8 @@ impl Sums {
     /// Creates the state for soft labels.
     pub fn of_shares(request: &Request, term: RowTerm, parameter: f64) -> Result<Slot> {
         let mut slot = Self::of_classes(request, term, Some(parameter))?;
-        let (shares, width) = (request.widths.shares.unwrap_or(0), slot.key.input.1);
+        let shares = request.widths.shares.unwrap_or(0);
+        let width = slot.key.input.1;
         if shares != width && (shares, width) != (2, 1) {
             return Err(request.refuse(format!(
                 "needs soft labels shaped like the predictions, but they have {shares} column(s) \
@@ -248,7 +249,8 @@ impl Sums {
                 return total;
             }
         };
-        let (truth, response) = (block.truth.column(output), response.column(output));
+        let truth = block.truth.column(output);
+        let response = response.column(output);
         if only_total && block.weights.is_none() {
             return Some((term.total)(truth, response, self.parameter));
         }
@@ -285,7 +287,8 @@ impl Summary for Sums {
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         let mut buffer = std::mem::take(&mut scratch.floats[3]);
-        let (terms, outputs) = (sized_slice(&mut buffer, block.rows), self.totals.len());
+        let terms = sized_slice(&mut buffer, block.rows);
+        let outputs = self.totals.len();
         if let Some(by_row) = &mut self.by_row {
             by_row.resize(by_row.len() + block.rows, 0.0);
         }

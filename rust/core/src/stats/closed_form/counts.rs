@@ -64,7 +64,8 @@ pub(super) struct CellSlopes {
 
 impl CellSlopes {
     pub fn of(formula: &Formula, is_by_cell: bool) -> Result<Self> {
-        let (classes, own) = (formula.plan.classes.len(), formula.planned.state_indices[0]);
+        let classes = formula.plan.classes.len();
+        let own = formula.planned.state_indices[0];
         let limit = if is_by_cell { MAX_CLASSES_OF_CELLS } else { MAX_CLASSES };
         if classes > limit {
             return Err(Error::Input(format!(
@@ -86,7 +87,8 @@ impl CellSlopes {
         let of_cell = |at: usize| {
             formula.slope(delta, |aggregate, delta| {
                 let state: &mut dyn Any = &mut *aggregate.states[own];
-                let state: &mut Confusion = state.downcast_mut().expect("it has this form");
+                let state: &mut Confusion =
+                    state.downcast_mut().expect("the form was chosen for this type of state");
                 state.add_to_cell(at / classes, at % classes, delta);
                 aggregate.weight.add(delta);
             })
@@ -134,8 +136,8 @@ impl CellSlopes {
         let margins = counts.iter().flat_map(|c| [c.tp, c.fn_, c.fp]).enumerate();
         let of_margin = |(at, weight): (usize, f64)| {
             interrupt::check();
-            let (mut aggregate, removed) =
-                (formula.copy_with(|state| state.copy()), typical.min(weight));
+            let mut aggregate = formula.copy_with(|state| state.copy());
+            let removed = typical.min(weight);
             add_to_margin(&mut aggregate, formula.planned.state_indices[0], at, -removed);
             (formula.value_of(&aggregate) - formula.value + removed * self.slopes[at])
                 * (weight / removed)
@@ -147,7 +149,8 @@ impl CellSlopes {
     /// Returns the influence of each row of the blocks.
     pub fn influence(&self, formula: &Formula, blocks: &[Block]) -> Influence {
         let mut values = Vec::with_capacity(blocks.iter().map(|block| block.rows).sum());
-        let (mut scratch, mut squared_weights) = (Scratch::default(), 0.0);
+        let mut scratch = Scratch::default();
+        let mut squared_weights = 0.0;
         for block in blocks {
             interrupt::check();
             let predicted = confusion(formula).predicted(block, &mut scratch);
@@ -159,20 +162,21 @@ impl CellSlopes {
                 crate::numeric::weighted_sum(weights, Some(weights))
             });
         }
-        let (step, bias) =
-            (self.step(formula, squared_weights), self.bias(formula, squared_weights));
+        let step = self.step(formula, squared_weights);
+        let bias = self.bias(formula, squared_weights);
         Influence { bias, ..Influence::of_rows(values, step, Family::Counts) }
     }
 
     /// Returns the spread, assuming independent rows.
     pub fn spread(&self, formula: &Formula, squared: &SquaredCounts) -> Spread {
-        let (cells, rows) = (squared.0.cells(), formula.aggregate.rows as f64);
+        let cells = squared.0.cells();
+        let rows = formula.aggregate.rows as f64;
         let squares: f64 = cells.iter().map(|&(t, p, total)| total * self.at(t, p).powi(2)).sum();
         let variance = squares - formula.total_influence().powi(2) / rows;
         let squared_weights = cells.iter().map(|cell| cell.2).sum();
         let unevenness = unevenness(formula.aggregate.weight.value(), squared_weights, rows);
-        let (step, bias) =
-            (self.step(formula, squared_weights), self.bias(formula, squared_weights));
+        let step = self.step(formula, squared_weights);
+        let bias = self.bias(formula, squared_weights);
         Spread {
             step,
             unevenness,
@@ -186,7 +190,8 @@ impl CellSlopes {
 fn add_to_margin(aggregate: &mut Aggregate, state: usize, at: usize, weight: f64) {
     let margin = [Margin::TruePositives, Margin::FalseNegatives, Margin::FalsePositives][at % 3];
     let state: &mut dyn Any = &mut *aggregate.states[state];
-    let state: &mut Confusion = state.downcast_mut().expect("it has this form");
+    let state: &mut Confusion =
+        state.downcast_mut().expect("the form was chosen for this type of state");
     state.add_to_margin(at / 3, margin, weight);
     if margin != Margin::FalsePositives {
         aggregate.weight.add(weight);
@@ -195,5 +200,5 @@ fn add_to_margin(aggregate: &mut Aggregate, state: usize, at: usize, weight: f64
 
 fn confusion<'a>(formula: &Formula<'a>) -> &'a Confusion {
     downcast(&*formula.aggregate.states[formula.planned.state_indices[0]])
-        .expect("it has this form")
+        .expect("the form was chosen for this type of state")
 }

@@ -88,9 +88,11 @@ impl Plan {
     /// Prepares a stream for intervals: adds the states that closed forms read, and keeps the rows
     /// only if they come in queries or some measure needs them.
     pub(crate) fn add_closed_forms(&mut self, measures: &[Measure]) {
-        let (forms, assigned) = (self.forms(measures), self.assigned.clone());
+        let forms = self.forms(measures);
+        let assigned = self.assigned.clone();
         let has_queries = self.widths.query.is_some();
-        let (mut needs_rows, mut resampled) = (has_queries, Vec::new());
+        let mut needs_rows = has_queries;
+        let mut resampled = Vec::new();
         for (planned, form) in planned_measures(measures, &assigned).into_iter().zip(forms) {
             let PlannedMeasure { measure, state_indices: own } = planned;
             let states = || own.iter().map(|&at| self.aggregate.states[at].empty());
@@ -108,8 +110,8 @@ impl Plan {
                     Some(("powers", Box::new(values::Powers::of(states().collect()))))
                 }
                 Some(Form::Counts { .. }) if !has_queries => {
-                    let counted =
-                        downcast(&*self.aggregate.states[own[0]]).expect("it has this form");
+                    let counted = downcast(&*self.aggregate.states[own[0]])
+                        .expect("the form was chosen for this type of state");
                     Some(("squared_counts", Box::new(counts::SquaredCounts::like(counted))))
                 }
                 _ => None,

@@ -88,9 +88,10 @@ impl Placement {
                 }
             }
             let curves = [segment.fp, segment.tp];
-            let sums = match segment.is_weighted {
-                true => weighted_sums(members, placements, shares),
-                false => [0, 1].map(|at| plain_sums(curves[at], placements[at], shares[at])),
+            let sums = if segment.is_weighted {
+                weighted_sums(members, placements, shares)
+            } else {
+                [0, 1].map(|at| plain_sums(curves[at], placements[at], shares[at]))
             };
             out.extend([f64::from(number), beyond[0], beyond[1]].iter().chain(sums.as_flattened()));
             members.clear();
@@ -103,7 +104,8 @@ fn weighted_sums(members: &[Member], placements: [&[f64]; 2], shares: [f64; 2]) 
     let mut sums = [ClassSums::default(); 2];
     for member in members {
         let class = usize::from(member.class);
-        let (w, p) = (member.weight * shares[class], placements[class][member.score as usize]);
+        let w = member.weight * shares[class];
+        let p = placements[class][member.score as usize];
         let terms = [1.0, w, w * p, w * w, w * w * p, w * w * p * p];
         sums[class].iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
     }
@@ -113,8 +115,8 @@ fn weighted_sums(members: &[Member], placements: [&[f64]; 2], shares: [f64; 2]) 
 /// Returns the sums of unweighted rows. `curve` is the cumulative number of rows of the class.
 fn plain_sums(curve: &[f64], placements: &[f64], w: f64) -> ClassSums {
     let len = placements.len();
-    let (rows, columns) =
-        (curve[len] - curve[0], [&curve[..len], &curve[1..], placements, placements]);
+    let rows = curve[len] - curve[0];
+    let columns = [&curve[..len], &curve[1..], placements, placements];
     let first = vectorized!(sum_rows(columns, |[before, after, p, _]| (after - before) * p));
     let second = vectorized!(sum_rows(columns, |[before, after, p, _]| (after - before) * p * p));
     [rows, w * rows, w * first, w * w * rows, w * w * first, w * w * second]
@@ -141,8 +143,10 @@ fn small_sample_factor(rows: f64) -> f64 {
 
 impl RankSums {
     pub(crate) fn of(placement: &Placement, swept: &Swept) -> Self {
-        let (records, odds) = (&swept.values, swept.negatives / swept.positives);
-        let (mut below, mut segments) = ([0.0; 2], Vec::new());
+        let records = &swept.values;
+        let odds = swept.negatives / swept.positives;
+        let mut below = [0.0; 2];
+        let mut segments = Vec::new();
         for record in records.as_chunks::<RECORD>().0.iter().rev() {
             let sums: &[ClassSums] = record[3..].as_chunks().0;
             segments.push((record[0] as usize, below, sums));
@@ -153,8 +157,8 @@ impl RankSums {
         };
         // The influences add up to zero, which gives the value.
         let derivatives = [0, 1].map(|class| total(class, &|below, s| s[2] + below * s[1]));
-        let value =
-            (derivatives[0] + derivatives[1]) / (1 + u8::from(placement.is_over_pairs)) as f64;
+        let divisor_count = if placement.is_over_pairs { 2.0 } else { 1.0 };
+        let value = (derivatives[0] + derivatives[1]) / divisor_count;
         let centres = [if placement.is_over_pairs { value } else { 0.0 }, value];
         let rows = [0, 1].map(|class| total(class, &|_, sums| sums[0]));
         let variance = |class: usize| {
@@ -175,7 +179,8 @@ impl RankSums {
         let sums = [1, 3].map(|at| total(0, &|_, sums| sums[at]));
         // Each class's shares are scaled back to shares of the positives' weight.
         let scale = if placement.is_over_pairs { odds } else { 1.0 };
-        let (weight, squares) = (1.0 + scale * sums[0], steps[1] + scale * scale * sums[1]);
+        let weight = 1.0 + scale * sums[0];
+        let squares = steps[1] + scale * scale * sums[1];
         let unevenness = unevenness(weight, squares, rows[0] + rows[1]);
         Self { offsets, rows, value, variance: variance(0) + variance(1), step, unevenness }
     }
@@ -203,7 +208,8 @@ impl RankSums {
     ) -> Vec<f64> {
         let divisors = placement.divisors(totals[0], totals[1]);
         let scales = [0, 1].map(|at| small_sample_factor(self.rows[at]).sqrt() / divisors[at]);
-        let (offsets, is_flat) = (self.offsets.as_flattened(), self.variance == 0.0);
+        let offsets = self.offsets.as_flattened();
+        let is_flat = self.variance == 0.0;
         let influence = |(row, (placement, mark)): (usize, (AtomicU64, AtomicU16))| {
             let mark = usize::from(mark.into_inner());
             let derivative = f64::from_bits(placement.into_inner()) + offsets[mark];

@@ -65,7 +65,8 @@ impl MeanOfRankings {
             return;
         };
         total.values.iter_mut().zip(values).for_each(|(total, value)| *total += value);
-        (total.step, total.rarest) = (total.step.max(sums.step), total.rarest.min(rarest));
+        total.step = total.step.max(sums.step);
+        total.rarest = total.rarest.min(rarest);
     }
 
     fn mean(self) -> Option<Influence> {
@@ -97,7 +98,8 @@ impl Plan {
         planned: &[PlannedMeasure],
         aggregate: &Aggregate,
     ) -> Read<Spread> {
-        let forms: Vec<_> = self.closed_forms.iter().map(|it| it.map(|(form, _)| form)).collect();
+        let forms: Vec<_> =
+            self.closed_forms.iter().map(|entry| entry.map(|(form, _)| form)).collect();
         let has_several = |form: &Form| matches!(form, Form::Ranks { are_several: true, .. });
         if let Some(table) = aggregate.table.as_deref()
             && (self.widths.query.is_some() || forms.iter().flatten().any(has_several))
@@ -108,7 +110,10 @@ impl Plan {
                 0 => influence.spread(),
                 count => influence.by_unit(&queries.codes, count).spread(),
             };
-            return Ok((results, influences.into_iter().map(|it| it.map(spread)).collect()));
+            return Ok((
+                results,
+                influences.into_iter().map(|influence| influence.map(spread)).collect(),
+            ));
         }
         let mut spreads = vec![None; planned.len()];
         let results = self.read_with(planned, aggregate, Envelope::Middle, |state, reducers| {
@@ -118,8 +123,8 @@ impl Plan {
             if wanted.is_empty() {
                 return sweep(reducers);
             }
-            let reducer = |&(_, it): &(_, &'static Placement)| {
-                move |segment: &Segment, out: &mut Vec<f64>| it.reduce(segment, out)
+            let reducer = |&(_, placement): &(_, &'static Placement)| {
+                move |segment: &Segment, out: &mut Vec<f64>| placement.reduce(segment, out)
             };
             let more: Vec<_> = wanted.iter().map(reducer).collect();
             let [swept, added] = sweep_with(reducers, &more, |all| sweep(all).swap_remove(0));
@@ -172,9 +177,9 @@ impl Plan {
             let mut all = Vec::new();
             for ranking in ranked.with_rows(&blocks) {
                 let rows: Vec<_> = wanted.iter().map(|_| RowPlacements::new(table.len())).collect();
-                let more = wanted.iter().zip(&rows).map(|(&(_, it), rows)| {
+                let more = wanted.iter().zip(&rows).map(|(&(_, placement), rows)| {
                     move |segment: &Segment, out: &mut Vec<f64>| {
-                        it.reduce_rows(segment, Some(rows), out)
+                        placement.reduce_rows(segment, Some(rows), out)
                     }
                 });
                 let [swept, added] =
@@ -183,7 +188,8 @@ impl Plan {
                 // A class without rows makes the value undefined unless it is the ignored label, so
                 // it is skipped.
                 for (at, (rows, added)) in rows.into_iter().zip(added).enumerate() {
-                    let (placement, totals) = (wanted[at].1, [added.negatives, added.positives]);
+                    let placement = wanted[at].1;
+                    let totals = [added.negatives, added.positives];
                     if added.positives > 0.0 {
                         let sums = RankSums::of(placement, &added);
                         let values = sums.influences(placement, rows, totals, table.weights());

@@ -70,7 +70,8 @@ pub(super) struct Polynomial {
 
 impl Polynomial {
     pub fn of(formula: &Formula) -> Self {
-        let (weight, mut origins) = (formula.aggregate.weight.value(), [Origin::default(); 2]);
+        let weight = formula.aggregate.weight.value();
+        let mut origins = [Origin::default(); 2];
         let columns: Vec<_> = each_column(formula.states()).collect();
         for (origin, (state, column)) in origins.iter_mut().zip(&columns) {
             *origin = state.origin(*column, weight);
@@ -89,7 +90,8 @@ impl Polynomial {
         };
         let reaches = origins.map(|origin| origin.deviation.unwrap_or(origin.mean.abs()));
         let reaches = reaches.map(|reach| if reach > 0.0 { reach } else { 1.0 });
-        let (constant, mut along) = (at([0.0; 2]), [[0.0; 2]; 2]);
+        let constant = at([0.0; 2]);
+        let mut along = [[0.0; 2]; 2];
         for column in 0..columns.len() {
             let reach = reaches[column];
             let moved = |gap: f64| at(if column == 0 { [gap, 0.0] } else { [0.0, gap] }) - constant;
@@ -132,8 +134,11 @@ impl Polynomial {
     /// Returns the influence of each row of the blocks.
     pub fn influence(&self, formula: &Formula, blocks: &[Block]) -> Influence {
         let mut values = Vec::with_capacity(blocks.iter().map(|block| block.rows).sum());
-        let (states, mut scratch, mut are_flags) = (formula.states(), Scratch::default(), true);
-        let (mut columns, mut squared_weights) = ([Vec::new(), Vec::new()], 0.0);
+        let states = formula.states();
+        let mut scratch = Scratch::default();
+        let mut are_flags = true;
+        let mut columns = [Vec::new(), Vec::new()];
+        let mut squared_weights = 0.0;
         for block in blocks {
             crate::interrupt::check();
             let [x, y] = columns.each_mut().map(|column| sized_slice(column, block.rows));
@@ -254,7 +259,8 @@ fn power_sums<const B: usize>(
         }
     }
     // Opaque to the optimiser, which would otherwise narrow the loop's vectors to suit the join.
-    let (lanes, mut sums) = (std::hint::black_box(lanes), [[0.0; 5]; 5]);
+    let lanes = std::hint::black_box(lanes);
+    let mut sums = [[0.0; 5]; 5];
     for b in 0..B {
         for a in 0..5 - b {
             let rest = last_xs.iter().zip(last_ys).zip(last_weights).map(|((x, y), &weight)| {
@@ -312,7 +318,8 @@ impl Summary for Powers {
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         let mut buffers = std::mem::take(&mut scratch.columns);
         let [x, y] = buffers.each_mut().map(|buffer| sized_slice(buffer, block.rows));
-        let (mut count, states) = (0, self.sources.iter().map(|state| &**state));
+        let mut count = 0;
+        let states = self.sources.iter().map(|state| &**state);
         for ((state, column), out) in each_column(states).zip([&mut *x, &mut *y]) {
             state.write(column, block, out, scratch);
             count += 1;
@@ -327,7 +334,8 @@ impl Summary for Powers {
         let of_second = rows_past_first_class(block);
         self.by_class[0] += block.rows as u64 - of_second;
         self.by_class[1] += of_second;
-        let (origins, x) = (self.origins, &*x);
+        let origins = self.origins;
+        let x = &*x;
         let columns = [x, if count == 2 { y } else { x }, block.weights.unwrap_or(x)];
         let second = match (count == 2, block.weights.is_some()) {
             (false, false) => vectorized!(power_sums::<1>(columns, origins, |_| 1.0)),
@@ -365,7 +373,8 @@ impl Summary for Powers {
     fn load(&mut self, words: &mut Words, _: usize) -> Result<()> {
         let are_flags: u64;
         ((self.origins, self.second), (self.fourth, are_flags)) = words.read()?;
-        (self.are_flags, self.by_class) = (are_flags != 0, words.read()?);
+        self.are_flags = are_flags != 0;
+        self.by_class = words.read()?;
         Ok(())
     }
 }
