@@ -82,10 +82,9 @@ pub fn columns<'py>(
     for (id, results) in ids.iter().zip(columns) {
         let mut undefined = BTreeMap::<&str, Vec<usize>>::new();
         for (at, result) in results.iter().enumerate() {
-            result
-                .undefined
-                .iter()
-                .for_each(|reason| undefined.entry(reason).or_default().push(at));
+            if let Some(reason) = &result.undefined {
+                undefined.entry(reason).or_default().push(at);
+            }
         }
         if !undefined.is_empty() {
             reasons.set_item(id, undefined)?;

@@ -1,7 +1,7 @@
 //! Ends long work early, as on Ctrl-C.
 //!
-//! The pool calls [`check`] between jobs, which unwinds to the nearest [`catch`]. Work that changes
-//! a state in place turns that off with [`allow`], so that no state is left half changed.
+//! The pool calls `check` between jobs, which unwinds to the nearest `catch`. Work that changes
+//! a state in place turns that off with `allow`, so that no state is left half changed.
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -31,9 +31,16 @@ thread_local! {
 struct Interrupted;
 
 impl Watch {
-    /// Returns the watch for this thread's helpers, which share the flag but never ask Python.
+    /// Returns the watch for this thread's helpers, which only read the stop flag.
     pub fn for_helpers() -> Self {
         WATCH.with_borrow(|watch| Self { ask: None, ..watch.clone() })
+    }
+
+    /// Returns the function that says whether to stop if it is due, and schedules the next call.
+    fn ask_if_due(&mut self) -> Option<fn() -> bool> {
+        let (ask, due) = self.ask.as_mut().filter(|(_, due)| Instant::now() >= *due)?;
+        *due = Instant::now() + ASK_INTERVAL;
+        Some(*ask)
     }
 
     /// Runs `work` on this thread under this watch.
@@ -79,19 +86,11 @@ pub(crate) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// Unwinds if the work should stop.
 pub(crate) fn check() {
-    let Some((stopped, ask)) = WATCH.with_borrow_mut(|watch| {
+    let active = WATCH.with_borrow_mut(|watch| {
         let stopped = watch.stopped.clone().filter(|_| watch.is_allowed)?;
-        let due = watch.ask.as_mut().filter(|(_, due)| Instant::now() >= *due);
-        Some((
-            stopped,
-            due.map(|(ask, due)| {
-                *due = Instant::now() + ASK_INTERVAL;
-                *ask
-            }),
-        ))
-    }) else {
-        return;
-    };
+        Some((stopped, watch.ask_if_due()))
+    });
+    let Some((stopped, ask)) = active else { return };
     // Asking may run a signal handler. Its own calls into the core are not part of this work.
     if stopped.load(Ordering::Relaxed) || ask.is_some_and(|ask| Watch::default().run(ask)) {
         stopped.store(true, Ordering::Relaxed);

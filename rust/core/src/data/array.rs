@@ -113,7 +113,7 @@ dtypes!(
 /// is a data race, so the language promises nothing, here as in NumPy's own loops. What the code
 /// does ensure is narrower. Labels are copied before they are checked, and every index that comes
 /// from a value is checked against its bounds. Packed float64 values are read in place by
-/// [`Self::as_floats`], so a state may see a value that validation did not. The number is then
+/// `as_floats`, so a state may see a value that validation did not. The number is then
 /// wrong without an error, or a bounds check fails and Python sees an exception. Freeing the memory
 /// meanwhile, as `resize(refcheck=False)` or closing a memory map does, can crash the process.
 #[derive(Debug, Clone, Copy)]

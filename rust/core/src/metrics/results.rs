@@ -44,18 +44,18 @@ impl Plan {
         };
         let mut results = read(planned, Envelope::Middle)?;
 
-        let limit = |planned: &PlannedMeasure| planned.measure.number("max_error");
+        let limit = |each: &PlannedMeasure| each.measure.number("max_error");
         let approximate: Vec<PlannedMeasure> =
-            planned.iter().copied().filter(|planned| limit(planned).is_some()).collect();
+            planned.iter().copied().filter(|each| limit(each).is_some()).collect();
         if !approximate.is_empty() {
             let upper = read(&approximate, Envelope::Upper)?;
             let lower = read(&approximate, Envelope::Lower)?;
             let bounded = results
                 .iter_mut()
                 .zip(planned)
-                .filter_map(|(result, planned)| Some((result, limit(planned)?)));
+                .filter_map(|(result, each)| Some((result, limit(each)?)));
             for ((result, limit), (upper, lower)) in bounded.zip(upper.iter().zip(&lower)) {
-                bound(result, limit, [&upper.value, &lower.value]);
+                set_error_bound(result, limit, [&upper.value, &lower.value]);
             }
         }
         Ok(results)
@@ -71,7 +71,7 @@ impl Plan {
         envelope: Envelope,
         mut sweep: impl FnMut(usize, &Reducers) -> Vec<Vec<Swept>>,
     ) -> Result<Vec<MetricResult>> {
-        let reading = |&PlannedMeasure { measure, state_indices: own }| Reading {
+        let reading = |&PlannedMeasure { measure, state_indices }| Reading {
             measure,
             classes: &self.classes,
             widths: &self.widths,
@@ -79,7 +79,7 @@ impl Plan {
             weighted: self.weighted,
             keys: &self.keys,
             states: &aggregate.states,
-            state_indices: own,
+            state_indices,
             swept: Vec::new(),
             envelope,
             undefined: OnceCell::new(),
@@ -87,12 +87,15 @@ impl Plan {
         };
         let mut readings: Vec<Reading> = planned.iter().map(reading).collect();
         for at in 0..self.keys.len() {
-            let reducer = |measure: &Measure, own: &[usize]| {
-                measure.metric().reducer.filter(|_| own[0] == at)
+            // A measure's reducer applies to its first state.
+            let reducer_of = |measure: &Measure, state_indices: &[usize]| {
+                measure.metric().reducer.filter(|_| state_indices[0] == at)
             };
             let reducers: Vec<_> = planned
                 .iter()
-                .filter_map(|each| Some((reducer(each.measure, each.state_indices)?, each.measure)))
+                .filter_map(|each| {
+                    Some((reducer_of(each.measure, each.state_indices)?, each.measure))
+                })
                 .map(|(reducer, measure)| {
                     move |segment: &Segment, out: &mut Vec<f64>| reducer(segment, measure, out)
                 })
@@ -102,17 +105,17 @@ impl Plan {
                 for ranking in sweep(at, &reducers) {
                     let served = readings
                         .iter_mut()
-                        .filter(|r| reducer(r.measure, r.state_indices).is_some());
+                        .filter(|r| reducer_of(r.measure, r.state_indices).is_some());
                     served.zip(ranking).for_each(|(reading, swept)| reading.swept.push(swept));
                 }
             }
         }
-        readings.into_iter().map(conclude).collect()
+        readings.into_iter().map(apply_formula).collect()
     }
 }
 
 /// Runs a measure's formula, and gives a reason for a result that is not finite.
-fn conclude(mut reading: Reading) -> Result<MetricResult> {
+fn apply_formula(mut reading: Reading) -> Result<MetricResult> {
     let mut value = if reading.measure.by_row {
         reading.state::<Sums>(0).by_row().into()
     } else {
@@ -143,7 +146,7 @@ fn conclude(mut reading: Reading) -> Result<MetricResult> {
 
 /// Sets the error bound of an approximate result. The exact value lies between `extremes`, the
 /// values for the best and the worst order within the bins.
-fn bound(result: &mut MetricResult, limit: f64, extremes: [&Value; 2]) {
+fn set_error_bound(result: &mut MetricResult, limit: f64, extremes: [&Value; 2]) {
     let numbers = |value: &Value| match value {
         Value::Scalar(value) => vec![*value],
         Value::Array { values, .. } => values.clone(),

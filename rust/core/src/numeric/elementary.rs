@@ -94,8 +94,12 @@ pub fn normal_quantile(probability: f64) -> f64 {
     // Newton's method, which rises steadily from zero because the curve is concave there.
     for _ in 0..60 {
         let density = exp(-x * x / 2.0) / std::f64::consts::TAU.sqrt();
-        let terms = (1..400)
-            .scan(x, |term, i| Some(std::mem::replace(term, *term * x * x / f64::from(2 * i + 1))));
+        // The series of (cdf(x) - 0.5) / density.
+        let terms = (1..400).scan(x, |next, i| {
+            let term = *next;
+            *next = term * x * x / f64::from(2 * i + 1);
+            Some(term)
+        });
         let step =
             (probability - 0.5) / density - terms.take_while(|&term| term > 1e-18).sum::<f64>();
         x += step.max(0.0);

@@ -93,9 +93,11 @@ pub const METRICS: &[Metric] = &[
         about: "The Matthews correlation coefficient as in mlr3. Where `mcc` is undefined it gives \
                 0, and still warns.",
         formula: |r| {
-            Ok(matthews(&counts(r))
-                .unwrap_or_else(|| r.undefined(format!("{CONSTANT}, which counts as 0")).max(0.0))
-                .into())
+            let value = matthews(&counts(r));
+            if value.is_none() {
+                r.undefined(format!("{CONSTANT}, which counts as 0"));
+            }
+            Ok(value.unwrap_or(0.0).into())
         },
         ..AGREEMENT
     },
@@ -237,7 +239,9 @@ fn cells(r: &Reading) -> impl Iterator<Item = (usize, usize, f64)> {
     };
     let mut places = vec![None; r.classes.len()];
     for (place, class) in order.into_iter().enumerate() {
-        class.into_iter().for_each(|class| places[class] = Some(place));
+        if let Some(class) = class {
+            places[class] = Some(place);
+        }
     }
     r.state::<Confusion>(0).cells().into_iter().filter_map(move |(truth, predicted, weight)| {
         Some((places[truth]?, places[predicted]?, weight))

@@ -320,15 +320,21 @@ fn by_samples(request: &Request, ratio: lists::Ratio) -> Result<Slot> {
 
 /// Appends twice the area under the segment, with each axis scaled by a power of two.
 fn reduce_roc_area(segment: &Segment, measure: &Measure, out: &mut Vec<f64>) {
-    let (up, across) = (unit_scale(segment.positives), unit_scale(segment.negatives));
+    let (tp_scale, fp_scale) = (unit_scale(segment.positives), unit_scale(segment.negatives));
     let limit = measure.number("max_fpr").map_or(f64::INFINITY, |rate| rate * segment.negatives);
     if segment.fp[segment.len()] <= limit {
-        out.push(segment.sum(move |tp, fp| ((fp[1] - fp[0]) * across) * (tp[0] * up + tp[1] * up)));
+        out.push(segment.sum(move |tp, fp| {
+            ((fp[1] - fp[0]) * fp_scale) * (tp[0] * tp_scale + tp[1] * tp_scale)
+        }));
     } else if segment.fp[0] < limit {
         out.push(segment.sum(move |tp, fp| {
             let width = smaller(fp[1], limit) - smaller(fp[0], limit);
             let risen = (tp[1] - tp[0]) * (width / (fp[1] - fp[0]));
-            if width > 0.0 { (width * across) * (2.0 * tp[0] * up + risen * up) } else { 0.0 }
+            if width > 0.0 {
+                (width * fp_scale) * (2.0 * tp[0] * tp_scale + risen * tp_scale)
+            } else {
+                0.0
+            }
         }));
     }
 }
@@ -337,11 +343,11 @@ fn reduce_roc_area(segment: &Segment, measure: &Measure, out: &mut Vec<f64>) {
 /// against, with ties counting half.
 fn place_in_pairs(segment: &Segment, [of_negatives, of_positives]: [&mut [f64]; 2]) -> [f64; 2] {
     let Segment { tp, fp, positives, negatives, .. } = *segment;
-    let (up, across) = (0.5 / positives, 0.5 / negatives);
+    let (tp_scale, fp_scale) = (0.5 / positives, 0.5 / negatives);
     vectorized!({
-        simd::map2(tp, &tp[1..], of_negatives, move |before, after| (before + after) * up);
+        simd::map2(tp, &tp[1..], of_negatives, move |before, after| (before + after) * tp_scale);
         simd::map2(fp, &fp[1..], of_positives, move |before, after| {
-            1.0 - (before + after) * across
+            1.0 - (before + after) * fp_scale
         });
     });
     [0.0; 2]
@@ -448,10 +454,12 @@ fn delong(r: &Reading) -> Result<Value> {
         _ => sums.variance.sqrt(),
     };
     let missed = 1.0 - area;
-    let reach = normal_quantile((1.0 + r.measure.value("confidence")) / 2.0) * error;
+    let half_width = normal_quantile((1.0 + r.measure.value("confidence")) / 2.0) * error;
     let end = |sign: f64| match r.measure.flag("logit") {
-        Some(true) if reach > 0.0 => sigmoid((area / missed).ln() + sign * reach / (area * missed)),
-        _ => (area + sign * reach).clamp(0.0, 1.0),
+        Some(true) if half_width > 0.0 => {
+            sigmoid((area / missed).ln() + sign * half_width / (area * missed))
+        }
+        _ => (area + sign * half_width).clamp(0.0, 1.0),
     };
     Ok(Value::Tuple(vec![area.into(), end(-1.0).into(), end(1.0).into()]))
 }

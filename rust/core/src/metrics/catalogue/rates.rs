@@ -245,12 +245,8 @@ pub const METRICS: &[Metric] = &[
             let c = positive_counts(r)?;
             let reason = "the positive class is not in the truth or never predicted";
             let (numerator, denominator) = f_score(&c, r.measure.value("beta"));
-            Ok(r.ratio(
-                numerator,
-                if c.actual().min(c.predicted()) > 0.0 { denominator } else { 0.0 },
-                reason,
-            )
-            .into())
+            let is_defined = c.actual().min(c.predicted()) > 0.0;
+            Ok(r.ratio(numerator, if is_defined { denominator } else { 0.0 }, reason).into())
         },
         ..RATIO
     },

@@ -42,10 +42,8 @@ pub(super) const PINBALL: Source = |request| {
 };
 const LOG_ERROR: Source = sums!("squared_log_error", |truth, response| {
     // The logarithm of the ratio needs one logarithm instead of two.
-    let gap = ln_1p(
-        (larger(truth, response) - if truth > response { response } else { truth })
-            / (1.0 + if truth > response { response } else { truth }),
-    );
+    let low = if truth > response { response } else { truth };
+    let gap = ln_1p((larger(truth, response) - low) / (1.0 + low));
     if (truth > -1.0) & (response > -1.0) { gap * gap } else { f64::NAN }
 });
 const CHECKED_LOG_ERROR: Source =

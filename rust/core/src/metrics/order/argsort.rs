@@ -9,6 +9,7 @@ use super::sort::Sorter;
 use crate::numeric::simd::sized_slice;
 use crate::parallel;
 
+/// A value with its row number.
 #[derive(Debug, Clone, Copy, Default)]
 struct Placed(Tagged, usize);
 
@@ -69,11 +70,13 @@ pub(crate) fn for_each_tie<R: Default + Send>(
     let mut ahead = 0;
     for paged in halves.iter().filter(|paged| paged.len() > 0) {
         let partition = Partition::of(paged);
-        let mut pass = |[count, _]: [f64; 2]| {
+        // Every item is tagged as a negative of weight 1, so the first weight is a count.
+        let mut first_rank = |[count, _]: [f64; 2]| {
+            let first = ahead;
             ahead += count as u32;
-            ahead - count as u32
+            first
         };
-        let firsts: Vec<u32> = partition.weights().into_iter().map(&mut pass).collect();
+        let firsts: Vec<u32> = partition.weights().into_iter().map(&mut first_rank).collect();
         let job = |(sorter, items, spare): &mut (Sorter, Vec<Placed>, Vec<Placed>), bucket| {
             let mut result = R::default();
             let mut place = firsts[bucket];

@@ -69,7 +69,9 @@ impl Order {
                 part.flags.push(entries.flags[at]);
                 part.weights.extend(entries.weights.get(at));
             }
-            part.flags.last_mut().into_iter().for_each(|flags| *flags |= ENDS_TIE);
+            if let Some(flags) = part.flags.last_mut() {
+                *flags |= ENDS_TIE;
+            }
         });
         let mut all = Entries::default();
         for part in parts {

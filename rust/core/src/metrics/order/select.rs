@@ -61,14 +61,19 @@ fn likely_range<T: Item>(halves: &Halves<T>, share: f64) -> [f64; 2] {
         if T::WEIGHTED {
             first_above(&sample, Sum::default(), |reached| reached > share * weight)
         } else {
-            (share < 1.0)
-                .then(|| sample.select_nth_unstable_by((share * weight) as usize, by_score).1.0)
+            (share < 1.0).then(|| nth_score(&mut sample, (share * weight) as usize))
         }
     };
     [
         at(share - margin).filter(|_| share > margin).unwrap_or(f64::NEG_INFINITY),
         at(share + margin).unwrap_or(f64::INFINITY),
     ]
+}
+
+/// Returns the score of rank `n` among (score, weight) pairs, and partitions them around it.
+fn nth_score(pairs: &mut [(f64, f64)], n: usize) -> f64 {
+    let (_, &mut (score, _), _) = pairs.select_nth_unstable_by(n, by_score);
+    score
 }
 
 fn by_score(a: &(f64, f64), b: &(f64, f64)) -> std::cmp::Ordering {
@@ -143,19 +148,16 @@ pub(super) fn around<T: Item>(halves: &Halves<T>, weight: f64) -> [f64; 2] {
                 match place.clamp(0.0, all - 1.0) - below - at_low {
                     ..0.0 => Some(range[0]),
                     place if (place as usize) < between.len() => {
-                        let from =
-                            std::mem::replace(&mut settled, place as usize + 1).min(place as usize);
-                        Some(
-                            between[from..]
-                                .select_nth_unstable_by(place as usize - from, by_score)
-                                .1
-                                .0,
-                        )
+                        let place = place as usize;
+                        let from = settled.min(place);
+                        settled = place + 1;
+                        Some(nth_score(&mut between[from..], place - from))
                     }
                     place => (place < between.len() as f64 + at_high).then_some(range[1]),
                 }
             })
         };
+        // If the sampled range missed the quantile, search all scores.
         match found {
             [Some(first), Some(second)] if below < reach || below == 0.0 => return [first, second],
             _ if range == EVERYTHING => return [f64::NAN; 2],

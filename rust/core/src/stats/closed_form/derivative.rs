@@ -26,13 +26,13 @@ impl Formula<'_> {
     pub fn copy_with(&self, copy: impl Fn(&dyn State) -> Box<dyn State>) -> Aggregate {
         let mut aggregate =
             Aggregate { weight: self.aggregate.weight, ..self.aggregate.empty_states() };
-        self.planned
-            .state_indices
-            .iter()
-            .for_each(|&at| aggregate.states[at] = copy(&*self.aggregate.states[at]));
+        for &at in self.planned.state_indices {
+            aggregate.states[at] = copy(&*self.aggregate.states[at]);
+        }
         aggregate
     }
 
+    /// Returns the measure's value for `aggregate`, or NaN if that is not a number.
     pub fn value_of(&self, aggregate: &Aggregate) -> f64 {
         let result = self.plan.read(&[self.planned], aggregate).ok().and_then(|mut all| all.pop());
         result.and_then(|result| result.value.number()).unwrap_or(f64::NAN)
@@ -52,16 +52,19 @@ impl Formula<'_> {
         delta: f64,
         add: impl Fn(&mut Aggregate, f64),
     ) -> f64 {
-        let [once, twice] = [(); 2].map(|()| {
+        let mut add_delta = || {
             add(&mut aggregate, delta);
             self.value_of(&aggregate) - self.value
-        });
+        };
+        let once = add_delta();
+        let twice = add_delta();
         let rounding = 8.0 * f64::EPSILON * self.value.abs();
         if twice.abs() <= rounding {
             0.0
         } else if (twice - once).abs() < 0.25 * once.abs()
             && once.abs() > 1e-9 * self.value.abs().max(1.0)
         {
+            // The second addition changed far less than the first, so the first was a jump.
             f64::NAN
         } else {
             // In this combination the first-order errors cancel.

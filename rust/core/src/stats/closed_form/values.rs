@@ -286,8 +286,14 @@ fn lane_by_lane(
 
 impl Powers {
     pub fn of(sources: Arc<[Box<dyn State>]>) -> Self {
-        let (origins, second, fourth) = Default::default();
-        Self { sources, origins, second, fourth, are_flags: true, by_class: [0; 2] }
+        Self {
+            sources,
+            origins: [0.0; 2],
+            second: [[0.0; 5]; 5],
+            fourth: [0.0; 5],
+            are_flags: true,
+            by_class: [0; 2],
+        }
     }
 
     /// Returns the same sums, measured from other origins.
