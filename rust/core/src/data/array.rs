@@ -11,7 +11,7 @@ pub(crate) const NOT_SMALL: u32 = u32::MAX - 1;
 
 /// A type that arrays hold. Every bit pattern of it is a value.
 pub trait Element: Copy + private::Number {
-    /// Its tag.
+    /// The tag of this type.
     const DTYPE: DType;
 }
 
@@ -19,9 +19,9 @@ mod private {
     pub trait Number {
         fn float(self) -> f64;
         fn whole(self) -> Result<i128, f64>;
-        /// The value wrapped to 32 bits, or `NOT_SMALL`.
+        /// Returns the value wrapped to 32 bits, or `NOT_SMALL`.
         fn small(self) -> u32;
-        /// A number that is equal where whole values are.
+        /// Returns a number that is equal for equal whole values.
         fn key(self) -> i64;
     }
 }
@@ -66,7 +66,8 @@ macro_rules! floats {
             }
             #[inline(always)]
             fn small(self) -> u32 {
-                let (value, rounded) = (self.float(), self.float() + ROUNDER);
+                let value = self.float();
+                let rounded = self.float() + ROUNDER;
                 let fits = (rounded - ROUNDER == value) & (-1.0..2147483648.0).contains(&value);
                 if fits { rounded.to_bits() as u32 } else { NOT_SMALL }
             }
@@ -112,7 +113,7 @@ dtypes!(
 /// is a data race, so the language promises nothing, here as in NumPy's own loops. What the code
 /// does ensure is narrower. Labels are copied before they are checked, and every index that comes
 /// from a value is checked against its bounds. Packed float64 values are read in place by
-/// [`Self::as_floats`], so a state may see a value that validation did not. The number is then
+/// `as_floats`, so a state may see a value that validation did not. The number is then
 /// wrong without an error, or a bounds check fails and Python sees an exception. Freeing the memory
 /// meanwhile, as `resize(refcheck=False)` or closing a memory map does, can crash the process.
 #[derive(Debug, Clone, Copy)]
@@ -120,7 +121,7 @@ pub struct Array<'a> {
     start: *const u8,
     dtype: DType,
     shape: [usize; 2],
-    /// In bytes.
+    /// The strides in bytes.
     strides: [isize; 2],
     memory: PhantomData<&'a [u8]>,
 }
@@ -144,31 +145,32 @@ impl<'a> Array<'a> {
         Self { start, dtype, shape, strides, memory: PhantomData }
     }
 
-    /// A view of a slice.
+    /// Creates a view of a slice.
     pub fn vector<T: Element>(values: &'a [T]) -> Self {
         Self::matrix(values, 1)
     }
 
-    /// A view of a slice that holds rows of `columns` values.
+    /// Creates a view of a slice that holds rows of `columns` values.
     pub fn matrix<T: Element>(values: &'a [T], columns: usize) -> Self {
-        let (size, shape) = (size_of::<T>() as isize, [values.len() / columns, columns]);
+        let size = size_of::<T>() as isize;
+        let shape = [values.len() / columns, columns];
         // SAFETY: the shape covers no more than the slice.
         unsafe {
             Self::from_raw(values.as_ptr().cast(), T::DTYPE, shape, [size * columns as isize, size])
         }
     }
 
-    /// The number of rows.
+    /// Returns the number of rows.
     pub fn rows(&self) -> usize {
         self.shape[0]
     }
 
-    /// The number of columns.
+    /// Returns the number of columns.
     pub fn columns(&self) -> usize {
         self.shape[1]
     }
 
-    /// The first row and every `step`th after it.
+    /// Returns a view of the first row and every `step`th row after it.
     pub(crate) fn every(mut self, step: usize) -> Self {
         self.shape[0] = self.shape[0].div_ceil(step);
         self.strides[0] = self.strides[0].wrapping_mul(step as isize);
@@ -185,7 +187,8 @@ impl<'a> Array<'a> {
     fn line<T: Element, U>(&self, at: [usize; 2], axis: usize, out: &mut [U], f: impl Fn(T) -> U) {
         assert!(self.dtype == T::DTYPE);
         assert!(at[1 - axis] < self.shape[1 - axis] && at[axis] + out.len() <= self.shape[axis]);
-        let (first, stride) = (self.address(at[0], at[1]), self.strides[axis]);
+        let first = self.address(at[0], at[1]);
+        let stride = self.strides[axis];
         // SAFETY: the assertions keep every read on an element, and any bits are a valid `T`.
         let read = |offset: isize| unsafe { first.offset(offset).cast::<T>().read_unaligned() };
         if stride == size_of::<T>() as isize {
@@ -206,15 +209,16 @@ impl<'a> Array<'a> {
         }
     }
 
-    /// The addresses that `rows` span, if they follow each other closely.
+    /// Returns the addresses that `rows` span, if the rows lie close together in memory.
     pub(crate) fn span(&self, rows: Range<usize>) -> Option<Range<usize>> {
-        let (end, stride) = (rows.end.min(self.rows()), self.strides[0]);
+        let end = rows.end.min(self.rows());
+        let stride = self.strides[0];
         let is_dense = stride > 0 && stride <= 64.max(8 * self.columns() as isize);
         (is_dense && rows.start < end)
             .then(|| self.address(rows.start, 0).addr()..self.address(end, 0).addr())
     }
 
-    /// `rows` without a copy, if they are aligned float64 values that follow each other by row.
+    /// Returns `rows` without a copy, if they are aligned, contiguous, row-major float64 values.
     pub(crate) fn as_floats(&self, rows: Range<usize>) -> Option<&'a [f64]> {
         assert!(rows.start < rows.end && rows.end <= self.rows());
         let first = self.address(rows.start, 0).cast::<f64>();
@@ -227,7 +231,8 @@ impl<'a> Array<'a> {
         })
     }
 
-    /// Widens `rows` into `out`, one whole row after another or else one column after another.
+    /// Converts `rows` to float64 in `out`, in row-major order if `by_rows` and otherwise
+    /// column-major.
     pub(crate) fn read_floats(&self, rows: Range<usize>, by_rows: bool, out: &mut [f64]) {
         with_type!(self.dtype, T => vectorized!({
             let length = if by_rows { self.columns() } else { rows.len() };
@@ -243,12 +248,14 @@ impl<'a> Array<'a> {
         with_type!(self.dtype, T => vectorized!(self.line([first, 0], 0, out, T::small)));
     }
 
-    /// Reads the first column of whole numbers from row `first` on. The largest wrap around.
+    /// Reads the first column from row `first` on as whole numbers. Values beyond `i64::MAX` wrap
+    /// around.
     pub(crate) fn read_keys(&self, first: usize, out: &mut [i64]) {
         with_type!(self.dtype, T => vectorized!(self.line([first, 0], 0, out, T::key)));
     }
 
-    /// The first value of `row`: a whole number, or else the float that it is.
+    /// Returns the first value of `row` as a whole number, or the float as an error if it is not
+    /// whole.
     pub(crate) fn whole_number(&self, row: usize) -> Result<i128, f64> {
         let mut value = [Ok(0)];
         with_type!(self.dtype, T => self.line([row, 0], 0, &mut value, T::whole));
@@ -276,7 +283,8 @@ mod tests {
 
     #[test]
     fn a_matrix_reads_in_both_orders() {
-        let (matrix, mut out) = (Array::matrix(&[1u8, 2, 3, 4, 5, 6], 2), [0.0; 4]);
+        let matrix = Array::matrix(&[1u8, 2, 3, 4, 5, 6], 2);
+        let mut out = [0.0; 4];
         matrix.read_floats(1..3, true, &mut out);
         assert_eq!(out, [3.0, 4.0, 5.0, 6.0]);
         matrix.read_floats(1..3, false, &mut out);

@@ -1,13 +1,13 @@
-//! Tweedie deviances, and that of always predicting the mean.
+//! Tweedie deviances, and the null deviance of always predicting the mean.
 
 use super::{Request, Slot, Stored, Summary, ValueTerm, Words, value_term};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, NO_FLOOR, Scratch, Wants};
 use crate::numeric::elementary::{exp, larger, ln};
-use crate::numeric::simd::room;
+use crate::numeric::simd::sized_slice;
 use crate::numeric::{Sum, weighted_sum};
 
-/// The unit deviance of a power, and the lowest truth and prediction that it takes.
+/// Returns the unit deviance for `power`, and the lowest truth and prediction that it accepts.
 pub(crate) fn tweedie(power: f64) -> (ValueTerm, [f64; 2]) {
     let above_zero = 0f64.next_up();
     let general = value_term!("tweedie_deviance", |truth, mean, power| {
@@ -32,7 +32,7 @@ pub(crate) fn tweedie(power: f64) -> (ValueTerm, [f64; 2]) {
                 * ((truth / mean - 1.0) - ln(truth / mean))),
             [above_zero; 2],
         ),
-        // The usual power in insurance, and the default of the boosting libraries.
+        // 1.5 has its own formula: it is usual in insurance, and the boosting libraries' default.
         1.5 => {
             let term = value_term!("tweedie_deviance", |truth, mean| {
                 let gap = truth.sqrt() - mean.sqrt();
@@ -47,8 +47,10 @@ pub(crate) fn tweedie(power: f64) -> (ValueTerm, [f64; 2]) {
     (ValueTerm { proves_finite: false, ..term }, floors)
 }
 
-/// The total deviance of the truth from its own mean. Like a variance, that of two sets of rows is
-/// the sum of their own and of their means' deviance from the joint mean.
+/// The total deviance of the truth from its own mean.
+///
+/// It merges like a variance: the total of two sets of rows is the sum of their own totals and the
+/// deviance of their means from the joint mean.
 #[derive(Clone)]
 pub(crate) struct NullDeviance {
     power: f64,
@@ -59,10 +61,10 @@ pub(crate) struct NullDeviance {
 
 impl NullDeviance {
     pub fn of_truth(request: &Request) -> Result<Slot> {
-        let (input, power) =
-            (request.paired_input(&[Kind::Response])?, request.measure.value("power"));
+        let input = request.paired_input(&[Kind::Response])?;
+        let power = request.measure.value("power");
         if input.1 > 1 {
-            return Err(request.refuse("is for one output"));
+            return Err(request.refuse("is for one output; pass one column at a time"));
         }
         let state = Self { power, weight: Sum::default(), mean: 0.0, total: Sum::default() };
         Ok(Slot::new("null_deviance", input, Wants::TRUTH_VALUES, state).keyed([power]))
@@ -75,8 +77,10 @@ impl Summary for NullDeviance {
     }
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
-        let [means, terms, ..] = scratch.floats.each_mut().map(|buffer| room(buffer, block.rows));
-        let (truth, mut part) = (block.truth.values, Summary::empty(self));
+        let [means, terms, ..] =
+            scratch.floats.each_mut().map(|buffer| sized_slice(buffer, block.rows));
+        let truth = block.truth.values;
+        let mut part = Summary::empty(self);
         part.weight.add(block.total_weight);
         part.mean = truth[0];
         // A constant truth must give exactly zero, which rounding the mean would spoil.
@@ -90,8 +94,8 @@ impl Summary for NullDeviance {
     }
 
     fn merge(&mut self, other: Self, _: Option<&[u32]>) {
-        let (weights, means) =
-            ([self.weight.value(), other.weight.value()], [self.mean, other.mean]);
+        let weights = [self.weight.value(), other.weight.value()];
+        let means = [self.mean, other.mean];
         if weights[0] == 0.0 {
             *self = other;
         } else if weights[1] > 0.0 {

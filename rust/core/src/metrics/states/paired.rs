@@ -1,4 +1,4 @@
-//! Every true value beside its prediction, for the rank correlations.
+//! Keeps every true value with its prediction, for the rank correlations.
 
 use super::{Request, Slot, Stored, Summary, Words};
 use crate::Result;
@@ -8,7 +8,7 @@ use crate::metrics::input::{Block, Kind, Scratch, Wants};
 pub(crate) struct Paired {
     pub truth: Vec<f64>,
     pub response: Vec<f64>,
-    /// It ends with the last row that came with a weight.
+    /// The weights up to the last row that came with one. Later rows weigh 1.
     weights: Vec<f64>,
 }
 
@@ -16,7 +16,7 @@ impl Paired {
     pub fn values(request: &Request) -> Result<Slot> {
         let input = request.paired_input(&[Kind::Response])?;
         if input.1 > 1 {
-            return Err(request.refuse("is for one output"));
+            return Err(request.refuse("is for one output; pass one column at a time"));
         }
         Ok(Slot::new(
             "pairs",
@@ -77,7 +77,8 @@ impl Summary for Paired {
 
     fn load(&mut self, words: &mut Words, _: usize) -> Result<()> {
         self.truth = words.read()?;
-        (self.response, self.weights) = (words.read_exactly(self.truth.len())?, words.read()?);
+        self.response = words.read_exactly(self.truth.len())?;
+        self.weights = words.read()?;
         words.require(self.weights.len() <= self.truth.len())
     }
 }
