@@ -58,16 +58,19 @@ def add_legend(ax: "Axes", place: str = "best", **style: Any) -> None:
         ax.legend(named, labels, loc=place, fontsize="small", **style)  # type: ignore[call-overload]
 
 
-def limits_for_slices(values: Floats, rows: Floats) -> tuple[float, float] | None:
-    """Returns the limits of an axis for the scores of slices, or `None` if no score is finite.
-
-    `values` has a row for each slice, with its score and any bounds. Small slices set the limits
-    only if there are no others, since their noise would squeeze the rest into a corner.
-    """
-    large = values[rows >= SMALL_SLICE_ROWS]
-    counted = large if np.isfinite(large).any() else values
-    finite = counted[np.isfinite(counted)]
+def limits_for(values: Floats) -> tuple[float, float] | None:
+    """Returns the limits of an axis that shows all finite values, or `None` if there are none."""
+    finite = values[np.isfinite(values)]
     if not finite.size:
         return None
     margin = 0.06 * (np.ptp(finite) or abs(finite[0]) or 1)
     return float(finite.min() - margin), float(finite.max() + margin)
+
+
+def limits_for_slices(values: Floats, rows: Floats) -> tuple[float, float] | None:
+    """Returns `limits_for` the scores of slices. `values` has a row for each slice.
+
+    Small slices count only if there are no others, since their noise would squeeze the rest into
+    a corner.
+    """
+    return limits_for(values[rows >= SMALL_SLICE_ROWS]) or limits_for(values)

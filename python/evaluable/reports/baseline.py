@@ -14,7 +14,7 @@ from evaluable.trials.job import Iteration
 
 BASELINE_ID = "featureless baseline"
 # The median, and not the mean, is the best constant for these.
-_OF_ABSOLUTE_ERRORS = ("mean_absolute_error", "median_absolute_error", "d2_absolute_error")
+_OF_ABSOLUTE_ERRORS = ("mae", "median_absolute_error", "d2_absolute_error")
 
 
 def is_featureless(table: ResultTable) -> bool:

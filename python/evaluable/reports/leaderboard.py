@@ -71,6 +71,15 @@ class Leaderboard:
     def score_of(self, entry: Entry, measure: Measure | None = None) -> Score:
         return entry.scores.get((measure or self.lead).id, Score(math.nan))
 
+    def place_of(self, learner_id: str) -> int:
+        """Returns a learner's place, from 1. Tied learners share the better place."""
+        [own] = [self._sort_key(entry) for entry in self.entries if entry.name == learner_id]
+        return 1 + sum(self._sort_key(entry) < own for entry in self.entries)
+
+    def beats_baseline(self, learner_id: str) -> bool:
+        [own] = [self._sort_key(entry) for entry in self.entries if entry.name == learner_id]
+        return self.baseline is not None and own < self._sort_key(self.baseline)
+
     def gap_to_baseline(self) -> Gap | None:
         """Returns the leader's gap to the baseline, allowing for the choice of the leader."""
         if self.baseline is None or self.baseline is self.leader:

@@ -324,6 +324,14 @@ impl Accumulator {
             .collect()
     }
 
+    /// The positive class, if there is one and it has been seen.
+    #[getter]
+    fn positive<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let classes = self.0.lock(py)?.classes().clone();
+        let label = classes.positive().map(|class| &classes.labels()[class as usize]);
+        label.map(|label| labels::to_python(py, label)).transpose()
+    }
+
     fn to_bytes<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyBytes>> {
         let bytes = self.read(py, metrics::Accumulator::to_bytes)?;
         // Unlike `PyBytes::new`, this raises `MemoryError` where that would panic.

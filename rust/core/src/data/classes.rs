@@ -200,7 +200,7 @@ impl Classes {
     }
 
     /// Returns the number of the positive class, if there is one and it has been seen.
-    pub(crate) fn positive(&self) -> Option<u32> {
+    pub fn positive(&self) -> Option<u32> {
         match &self.positive {
             Some(label) => self.code(label),
             None => self.code(&ONE).filter(|_| self.has_usual_binary_labels()),

@@ -345,14 +345,13 @@ impl Accumulator {
 
     /// Returns the indices of the states that `curve` reads, if other measures already keep them.
     fn states_of(&self, plan: &Plan, curve: &Measure) -> Option<Vec<usize>> {
-        curve.metric().reducer?;
         let wanted = Plan::new(std::slice::from_ref(curve), &self.declared, plan.widths).ok()?;
         wanted.check_classes(std::slice::from_ref(curve), &plan.classes).ok()?;
         wanted.keys.iter().map(|key| plan.keys.iter().position(|own| own == key)).collect()
     }
 
-    /// Computes a curve from the ranking that other measures keep. Returns `None` if they keep no
-    /// suitable ranking.
+    /// Computes a further measure, such as a curve, from the states that the other measures keep.
+    /// Returns `None` if they keep none that suits it.
     pub fn curve(&self, curve: &Measure) -> Result<Option<MetricResult>> {
         let Some(plan) = &self.plan else { return Ok(None) };
         let Some(own) = self.states_of(plan, curve) else { return Ok(None) };

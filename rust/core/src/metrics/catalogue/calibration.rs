@@ -51,10 +51,16 @@ pub const METRICS: &[Metric] = &[
         about: "The share of positives and the mean predicted probability in each non-empty bin.",
         direction: Direction::Neither,
         memory: Memory::Rows,
-        returns: "tuple[NDArray[Any], NDArray[Any]]",
+        returns: "tuple[NDArray[Any], ...]",
         parameters: &[
             &Parameter { default: Argument::Number(10.0), ..BINS },
             &Parameter { default: Argument::word("quantile"), ..*STRATEGY },
+            &Parameter {
+                name: "return_weights",
+                choice: Choice::Flag,
+                default: Argument::Flag(false),
+                about: "Whether to add a third array, with the total weight of each bin.",
+            },
         ],
         formula: |r| {
             let bins = bins(r);
@@ -64,7 +70,11 @@ pub const METRICS: &[Metric] = &[
                     .collect::<Vec<_>>()
                     .into()
             };
-            Ok(Value::Tuple(vec![mean(1), mean(2)]))
+            let mut arrays = vec![mean(1), mean(2)];
+            if r.measure.flag("return_weights") == Some(true) {
+                arrays.push(bins.iter().map(|bin| bin[0] + bin[1]).collect::<Vec<_>>().into());
+            }
+            Ok(Value::Tuple(arrays))
         },
         ..BINNED
     },
