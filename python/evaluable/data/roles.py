@@ -12,7 +12,7 @@ from evaluable._errors import RowError
 from evaluable.data.columns import Column, as_column, library_of, numbers_of
 from evaluable.data.layout import FEW_CLASSES, evident_truth
 
-Rows = NDArray[np.int64]
+type Rows = NDArray[np.int64]
 
 
 def _as_vector(values: Any, name: str) -> Column:

@@ -30,7 +30,7 @@ from evaluable.models.fitted import (
 from evaluable.models.specification import Specification, require_estimator
 from evaluable.models.training import TaskRows
 
-Validate = float | str | Task | None
+type Validate = float | str | Task | None
 
 
 def _checked_validate(validate: Any) -> Validate:
