@@ -10,12 +10,12 @@ from evaluable._checks import checked_confidence, listed_classes, one_of, whole_
 from evaluable._progress import Progress
 from evaluable.data.keys import Keys
 from evaluable.data.layout import KINDS, LayoutName
-from evaluable.evaluation import inputs, own_code
-from evaluable.evaluation.adapter import Adapter
-from evaluable.evaluation.backlog import Backlog
+from evaluable.evaluation import inputs, user_code
+from evaluable.evaluation.checkpoint_scorer import CheckpointScorer
 from evaluable.evaluation.evaluable import Evaluable
 from evaluable.evaluation.hooks import checked_hooks
 from evaluable.evaluation.metric_spec import Specs, as_specs
+from evaluable.evaluation.model_adapter import ModelAdapter
 from evaluable.evaluation.parquet_hook import ParquetHook, require_file_for_each_step
 from evaluable.evaluation.scoring import Extras, Reading, Scoring
 from evaluable.evaluation.session import Session
@@ -260,15 +260,15 @@ class Evaluator(Evaluable):
         data = {"x": x, "y": y, "input_fn": input_fn, "feed_fn": feed_fn, "batch_size": batch_size}
         hooks = checked_hooks(hooks)
         require_file_for_each_step(hooks)
-        backlog = Backlog(self, name, metrics, steps, hooks, data)
-        with backlog.scoring_alone():
-            pending = backlog.pending()
-            if not pending and not backlog.history.records():
-                raise checkpoints.none_found(backlog.model_dir)
+        scorer = CheckpointScorer(self, name, metrics, steps, hooks, data)
+        with scorer.scoring_alone():
+            pending = scorer.pending()
+            if not pending and not scorer.history.records():
+                raise checkpoints.none_found(scorer.model_dir)
             if len(pending) > 1:
                 inputs.require_repeatable(x, y, input_fn)
-            backlog.score_all(pending)
-        return as_frame(backlog.rows())
+            scorer.score_all(pending)
+        return as_frame(scorer.rows())
 
     def _restored(self, checkpoint: Checkpoint | None) -> tuple[Any, Checkpoint | None, Any]:
         """The model to score, its checkpoint, and its positive class."""
@@ -279,7 +279,7 @@ class Evaluator(Evaluable):
         except Exception as error:
             error.add_note(f"raised while loading {checkpoint.path}")
             raise
-        own_code.note(model)
+        user_code.note(model)
         stated = self._reading.positive
         return model, checkpoint, positive if stated is None else stated
 
@@ -344,8 +344,8 @@ class Evaluator(Evaluable):
             )
         return None
 
-    def _adapter(self, model: Any, withheld: set[Any]) -> Adapter:
-        adapter = Adapter(model, self._device, withheld, self._reading.feature_key)
+    def _adapter(self, model: Any, withheld: set[Any]) -> ModelAdapter:
+        adapter = ModelAdapter(model, self._device, withheld, self._reading.feature_key)
         if adapter.task_type and set(self._reading.output.values()) - {"response"}:
             raise ValueError("an estimator names its own outputs, so output= must be None")
         return adapter

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from evaluable._checks import one_of, seconds, whole_number
 from evaluable._progress import logger
-from evaluable.evaluation.backlog import Backlog
+from evaluable.evaluation.checkpoint_scorer import CheckpointScorer
 from evaluable.evaluation.evaluable import Evaluable
 from evaluable.evaluation.hooks import checked_hooks
 from evaluable.evaluation.inputs import require_repeatable
@@ -55,16 +55,16 @@ def _asker(predicate: Predicate | None) -> Callable[[Result | None, str | None],
     return lambda result, path: predicate(result)
 
 
-def _minimizes(backlog: Backlog, key: str) -> bool | None:
-    if key in backlog.measures:
-        return backlog.measures[key].minimize
+def _minimizes(scorer: CheckpointScorer, key: str) -> bool | None:
+    if key in scorer.measures:
+        return scorer.measures[key].minimize
     with suppress(ValueError):
         return msr(key).minimize
     return True if key.endswith("loss") else None
 
 
-def _summarised(backlog: Backlog, key: str | None, minimize: bool | None) -> Followed:
-    records = backlog.rows()
+def _summarised(scorer: CheckpointScorer, key: str | None, minimize: bool | None) -> Followed:
+    records = scorer.rows()
     missed = [record["global_step"] for record in records if record["status"] == "missed"]
     keys = dict.fromkeys(
         k
@@ -75,20 +75,20 @@ def _summarised(backlog: Backlog, key: str | None, minimize: bool | None) -> Fol
     if key is None:
         known = (
             k
-            for k in [*backlog.measures, "loss", *keys]
-            if k in keys and _minimizes(backlog, k) is not None
+            for k in [*scorer.measures, "loss", *keys]
+            if k in keys and _minimizes(scorer, k) is not None
         )
         key = next(known, None)
     elif keys:
         one_of(key, keys, "best_metric")
-    ranked = [r for r in backlog.of_last_run(records) if key in r and not math.isnan(r[key])]
+    ranked = [r for r in scorer.of_last_run(records) if key in r and not math.isnan(r[key])]
     ranked = [r for r in ranked if r["status"] == "scored"] or ranked
     if key is None or not ranked:
         return Followed(as_frame(records), None, None, missed)
-    choose = min if (_minimizes(backlog, key) if minimize is None else minimize) else max
+    choose = min if (_minimizes(scorer, key) if minimize is None else minimize) else max
     best = choose(ranked, key=lambda record: record[key])
     values = {k: value for k, value in best.items() if k not in RESERVED[1:]}
-    return Followed(as_frame(records), values, backlog.history.path_of(best), missed)
+    return Followed(as_frame(records), values, scorer.history.path_of(best), missed)
 
 
 class _Monitor:
@@ -202,28 +202,24 @@ class Experiment:
             The scores of each checkpoint, and the best of them.
         """
         self._require_repeatable()
-        backlog, goes_on = self._backlog(name), _asker(continuous_eval_predicate_fn)
+        scorer, goes_on = self._scorer(name), _asker(continuous_eval_predicate_fn)
         throttle = (
             self._throttle
             if throttle_delay_secs is None
             else seconds(throttle_delay_secs, "throttle_delay_secs")
         )
         patience = math.inf if timeout is None else seconds(timeout, "timeout")
-        if (
-            best_metric is not None
-            and minimize is None
-            and _minimizes(backlog, best_metric) is None
-        ):
+        if best_metric is not None and minimize is None and _minimizes(scorer, best_metric) is None:
             raise ValueError(f"say with minimize= which way is better for {best_metric!r}")
         if best_metric is None and minimize is not None:
             raise ValueError("minimize= needs best_metric=")
         time.sleep(self._delay if delay_secs is None else seconds(delay_secs, "delay_secs"))
-        with nullcontext() if continuous_eval_predicate_fn else backlog.scoring_alone():
+        with nullcontext() if continuous_eval_predicate_fn else scorer.scoring_alone():
             try:
-                self._follow(backlog, goes_on, throttle, patience, evaluate_checkpoint_only_once)
+                self._follow(scorer, goes_on, throttle, patience, evaluate_checkpoint_only_once)
             finally:
-                backlog.history.mend_events()
-        return _summarised(backlog, best_metric, minimize)
+                scorer.history.mend_events()
+        return _summarised(scorer, best_metric, minimize)
 
     def train_and_evaluate(self) -> tuple[Result, list[Any]]:
         """Trains to `train_steps`, scoring each checkpoint that it saves under no name.
@@ -231,11 +227,11 @@ class Experiment:
         Returns:
             The last result, and where TensorFlow has its exports an empty list.
         """
-        fit, backlog, results = self._fit(), self._backlog(None), dict[str, Any]()
+        fit, scorer, results = self._fit(), self._scorer(None), dict[str, Any]()
         self._require_repeatable()
 
         def score_new() -> None:
-            results.update(backlog.score_all(backlog.pending()))
+            results.update(scorer.score_all(scorer.pending()))
 
         monitors = [] if self._frequency == 0 else [_Monitor(score_new, self._frequency or 1)]
         fit(input_fn=self._train_input_fn, max_steps=self.train_steps, monitors=monitors)
@@ -280,10 +276,10 @@ class Experiment:
             raise ValueError("training needs an estimator that is also Trainable")
         return fit
 
-    def _backlog(self, name: str | None) -> Backlog:
+    def _scorer(self, name: str | None) -> CheckpointScorer:
         data = {"input_fn": self._arguments["input_fn"]}
         hooks = self._arguments["hooks"]
-        return Backlog(self.estimator, name, self.eval_metrics, self._steps, hooks, data)
+        return CheckpointScorer(self.estimator, name, self.eval_metrics, self._steps, hooks, data)
 
     def _latest(self, by: str | None = None) -> checkpoints.Checkpoint | None:
         folder = self.estimator.model_dir
@@ -291,7 +287,7 @@ class Experiment:
 
     def _evaluate_latest(self, name: str | None, by: str | None = None) -> Result:
         latest = self._latest(by)
-        if latest and (result := self._backlog(name).score(latest)) is not None:
+        if latest and (result := self._scorer(name).score(latest)) is not None:
             return result
         return self.estimator.evaluate(
             metrics=self.eval_metrics,
@@ -303,7 +299,7 @@ class Experiment:
 
     def _follow(
         self,
-        backlog: Backlog,
+        scorer: CheckpointScorer,
         goes_on: Callable[..., object],
         throttle: float,
         patience: float,
@@ -315,12 +311,12 @@ class Experiment:
         # The folder is listed again only once these are done, which keeps the time linear.
         ready: deque[checkpoints.Checkpoint] = deque()
         news_at, round_at = time.monotonic(), -math.inf
-        if not checkpoints.find(backlog.model_dir):
-            logger().info("waiting: %s", checkpoints.absence(backlog.model_dir))
+        if not checkpoints.find(scorer.model_dir):
+            logger().info("waiting: %s", checkpoints.absence(scorer.model_dir))
         while goes_on(result, path):
             if not ready:
-                backlog.history.mend_events()
-                pending = backlog.pending()
+                scorer.history.mend_events()
+                pending = scorer.pending()
                 # A format that cannot be checked counts as whole once it has stopped changing.
                 for each in pending:
                     if not (each.is_verified or each in before):
@@ -328,10 +324,10 @@ class Experiment:
                     ready.append(each)
             if ready:
                 checkpoint = ready.popleft()
-                result = backlog.score_or_skip(checkpoint) or {}
+                result = scorer.score_or_skip(checkpoint) or {}
                 path, news_at = checkpoint.path if result else path, time.monotonic()
                 continue
-            is_finished = backlog.last_step() >= (self.train_steps or math.inf)
+            is_finished = scorer.last_step() >= (self.train_steps or math.inf)
             if not pending and (is_finished or time.monotonic() - news_at >= patience):
                 return
             if result == {} or not only_once or pending:
@@ -339,6 +335,6 @@ class Experiment:
                 left = news_at + patience - time.monotonic()
                 time.sleep(max(0.1 if pending else 0.001, min(wait, left)))
             before, round_at, result = set(pending), time.monotonic(), {}
-            if not (only_once or pending) and backlog.present:
-                latest = checkpoints.last_saved(backlog.present)
-                result, path = backlog.score(latest) or {}, latest.path
+            if not (only_once or pending) and scorer.present:
+                latest = checkpoints.last_saved(scorer.present)
+                result, path = scorer.score(latest) or {}, latest.path

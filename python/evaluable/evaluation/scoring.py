@@ -10,11 +10,11 @@ from evaluable.data import keys, tables
 from evaluable.data.columns import as_column, numbers_of
 from evaluable.data.layout import KINDS, Demands, Layout, LayoutName, decide_for_all_rows
 from evaluable.evaluation import selection
-from evaluable.evaluation.adapter import Adapter
 from evaluable.evaluation.batches import LabelKeys
 from evaluable.evaluation.metric_spec import MetricSpec, Specs, as_specs
+from evaluable.evaluation.model_adapter import ModelAdapter
 from evaluable.evaluation.selection import FEATURES, LABELS, OUTPUT, Selection, follow
-from evaluable.evaluation.tokens import Alignment, Tokens
+from evaluable.evaluation.token_alignment import Alignment, Tokens
 from evaluable.metrics.defaults import defaults_for_batch
 from evaluable.metrics.measure import Measure, msr
 from evaluable.metrics.stream import Stream
@@ -76,7 +76,12 @@ class Scoring:
     """
 
     def __init__(
-        self, model: Adapter, specs: Specs | None, reading: Reading, labels: Any, extras: Extras
+        self,
+        model: ModelAdapter,
+        specs: Specs | None,
+        reading: Reading,
+        labels: Any,
+        extras: Extras,
     ) -> None:
         """`labels` are those of all rows, if known."""
         self.model, self.classes, self.extras, self._seen = model, reading.classes, extras, 0

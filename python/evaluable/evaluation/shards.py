@@ -13,7 +13,7 @@ from evaluable.evaluation.session import Session
 from evaluable.execution import recording
 from evaluable.execution.work import Traits, Work
 from evaluable.storage.copies import copies_among
-from evaluable.storage.lakes import require_outside_tables
+from evaluable.storage.table_formats import require_outside_tables
 
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".arrow": "ipc", ".feather": "ipc"}
 

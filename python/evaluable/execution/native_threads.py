@@ -8,7 +8,7 @@ from typing import Any
 
 from evaluable import _core
 from evaluable._process import thread_budget
-from evaluable.execution.shared import Shared
+from evaluable.execution.shared_context import SharedContext
 
 
 @lru_cache(1)
@@ -49,7 +49,7 @@ def _limited(per_thread: bool, threads: int) -> Iterator[None]:
         yield
 
 
-_limited_in_process = Shared(_limited)
+_limited_in_process = SharedContext(_limited)
 
 
 def share_of_cores(workers: int) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from evaluable.execution.shared import Shared
+from evaluable.execution.shared_context import SharedContext
 from evaluable.libraries.scikit_learn.estimators import is_warning_of_a_race
 
 _HIDDEN_BY_PYTHON = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
@@ -93,8 +93,8 @@ def _intercepting() -> Iterator[None]:
         warnings.showwarning = shown
 
 
-_interception = Shared(_intercepting)
-_filtering = _every_warning if _FILTERS_ARE_LOCAL else Shared(_every_warning)
+_interception = SharedContext(_intercepting)
+_filtering = _every_warning if _FILTERS_ARE_LOCAL else SharedContext(_every_warning)
 
 
 @contextmanager

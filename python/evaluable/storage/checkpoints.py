@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from evaluable._checks import one_of
-from evaluable.storage import naming
+from evaluable.storage import checkpoint_names
 from evaluable.storage.files import PathLike, read_records
 from evaluable.storage.probing import probe
 
@@ -50,7 +50,11 @@ def _examined(path: str) -> Checkpoint | None:
     if (found := probe(f"{path}.index" if is_prefix else path)) is None:
         return None
     step = found.facts.get("global_step")
-    step = step if type(step) is int else naming.step_in(os.path.basename(os.path.normpath(path)))
+    step = (
+        step
+        if type(step) is int
+        else checkpoint_names.step_in(os.path.basename(os.path.normpath(path)))
+    )
     is_verified = found.is_verified or is_prefix
     return Checkpoint(
         step or 0,
@@ -99,10 +103,12 @@ def _name(checkpoint: Checkpoint) -> str:
 
 
 def _candidates(folder: str) -> list[Checkpoint]:
-    names = [name for name in sorted(_names(folder)) if not naming.is_ruled_out(name)]
+    names = [name for name in sorted(_names(folder)) if not checkpoint_names.is_ruled_out(name)]
     # Our own formats hold their step, whatever they are called.
     names = [
-        n for n in names if naming.step_in(n) is not None or n.endswith((".safetensors", ".skops"))
+        n
+        for n in names
+        if checkpoint_names.step_in(n) is not None or n.endswith((".safetensors", ".skops"))
     ]
     found = (_examined(os.path.join(folder, name)) for name in names)
     return [each for each in found if each and each.has_step]
@@ -119,25 +125,32 @@ def find(model_dir: PathLike) -> list[Checkpoint]:
         _candidates(inner) if os.path.isdir(inner := os.path.join(folder, "checkpoints")) else []
     )
     standings = [
-        naming.standing(_name(each), each.is_verified and os.path.isdir(each.path))
+        checkpoint_names.standing(_name(each), each.is_verified and os.path.isdir(each.path))
         for each in found
     ]
     best = max(standings, default=(False, False, False))
     found = [each for each, standing in zip(found, standings, strict=True) if standing == best]
-    if not best[2] and len(families := {naming.family(_name(each)) for each in found}) > 1:
+    if (
+        not best[2]
+        and len(families := {checkpoint_names.family(_name(each)) for each in found}) > 1
+    ):
         raise ValueError(
             f"{folder} holds the checkpoints of several models ({', '.join(sorted(families))}); "
             "keep one model in a folder, or pass checkpoint_path"
         )
     places = _places(found)
-    found.sort(key=lambda each: (places[each], naming.preference(_name(each))))
-    preferred = {places[each]: naming.preference(_name(each)) for each in found}
-    return [each for each in found if naming.preference(_name(each)) == preferred[places[each]]]
+    found.sort(key=lambda each: (places[each], checkpoint_names.preference(_name(each))))
+    preferred = {places[each]: checkpoint_names.preference(_name(each)) for each in found}
+    return [
+        each
+        for each in found
+        if checkpoint_names.preference(_name(each)) == preferred[places[each]]
+    ]
 
 
 def _places(found: list[Checkpoint]) -> dict[Checkpoint, tuple[int, int]]:
     """Returns the epoch and step of each. Steps may start again with each epoch that is named."""
-    epochs = {each: naming.epoch_in(_name(each)) for each in found}
+    epochs = {each: checkpoint_names.epoch_in(_name(each)) for each in found}
     have_epochs = None not in epochs.values()
     return {each: ((epochs[each] or 0) if have_epochs else 0, each.global_step) for each in found}
 

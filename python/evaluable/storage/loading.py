@@ -16,7 +16,7 @@ from evaluable.storage import checkpoints
 from evaluable.storage.checkpoints import FORMAT_VERSION, Checkpoint
 from evaluable.storage.files import PathLike, require_version
 from evaluable.storage.probing import probe, weight_files
-from evaluable.storage.trust import load_estimator
+from evaluable.storage.trusted_types import load_estimator
 
 # Where training loops put the weights in a larger dict.
 _WEIGHT_KEYS = ("state_dict", "model_state_dict", "model_state", "model")

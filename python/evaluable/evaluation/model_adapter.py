@@ -13,7 +13,7 @@ from evaluable.libraries import pytorch
 from evaluable.models.fitted import FittedModel
 
 
-class Adapter:
+class ModelAdapter:
     """A fitted estimator, a trained `Learner`, a PyTorch module or a callable.
 
     Each call gives the model its own copy of the features, which it may change.

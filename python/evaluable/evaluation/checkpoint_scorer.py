@@ -10,7 +10,7 @@ from typing import Any
 
 from evaluable._checks import whole_number
 from evaluable._progress import logger
-from evaluable.evaluation import own_code, sameness
+from evaluable.evaluation import digests, user_code
 from evaluable.evaluation.evaluable import Evaluable
 from evaluable.evaluation.metric_spec import as_specs
 from evaluable.evaluation.parquet_hook import ParquetHook
@@ -18,7 +18,7 @@ from evaluable.evaluation.session import summary
 from evaluable.metrics.measure import Measure
 from evaluable.storage import checkpoints
 from evaluable.storage.checkpoints import Checkpoint
-from evaluable.storage.contents import content_digest
+from evaluable.storage.content_digest import content_digest
 from evaluable.storage.history import History, Outcome, Record, is_other_file, saved_before_restart
 
 Result = dict[str, Any]
@@ -29,7 +29,7 @@ Digests = dict[str, str | None]
 _STORED_UNDER: dict[str, str] = {}
 
 
-class Backlog:
+class CheckpointScorer:
     """Scores checkpoints and keeps their history, for any `Evaluable`.
 
     Attributes:
@@ -52,7 +52,7 @@ class Backlog:
         self.model_dir, self.history = evaluable.model_dir, History(evaluable.model_dir, name)
         steps = None if steps is None else whole_number(steps, "steps")
         metrics = list(metrics) if isinstance(metrics, Iterator) else metrics
-        self._evaluable, self._data = evaluable, sameness.Data(data, steps, hooks)
+        self._evaluable, self._data = evaluable, digests.Data(data, steps, hooks)
         self._arguments: dict[str, Any] = {
             "name": name,
             "metrics": metrics,
@@ -66,7 +66,7 @@ class Backlog:
             self.measures = {m.id: m for _, m in as_specs(() if metrics is None else metrics)}
         # What scores are stored under. It is empty until `pending` has something to compare.
         self._digests: Digests = {}
-        # The records that this backlog added, by the checkpoint's name.
+        # The records that this scorer added, by the checkpoint's name.
         self._own: dict[str, Record] = {}
         self._code_digests: Digests = {}
 
@@ -183,8 +183,8 @@ class Backlog:
 
     def _read_settings(self) -> Digests:
         return {
-            "settings_digest": sameness.settings_digest(self._evaluable, self._arguments["hooks"]),
-            "metrics_digest": sameness.metrics_digest(self._arguments["metrics"]),
+            "settings_digest": digests.settings_digest(self._evaluable, self._arguments["hooks"]),
+            "metrics_digest": digests.metrics_digest(self._arguments["metrics"]),
         }
 
     @cached_property
@@ -209,8 +209,8 @@ class Backlog:
 
     def _code_digest(self, name: str) -> str | None:
         """It is taken once, as soon as the name's module has been imported."""
-        if name not in self._code_digests and (code := own_code.named(name)) is not None:
-            self._code_digests[name] = sameness.code_digest(code)
+        if name not in self._code_digests and (code := user_code.named(name)) is not None:
+            self._code_digests[name] = digests.code_digest(code)
         return self._code_digests.get(name)
 
     def _has_this_code(self, record: Record) -> bool:
@@ -246,7 +246,7 @@ class Backlog:
         try:
             if not checkpoints.exists(checkpoint.path):
                 raise FileNotFoundError(checkpoint.path)
-            with self.history.holding(checkpoint) as outcomes, own_code.noting() as code:
+            with self.history.holding(checkpoint) as outcomes, user_code.noting() as code:
                 result = self._evaluable.evaluate(
                     checkpoint_path=checkpoint.path, **self._arguments, **self._data.arguments
                 )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 
-class Shared:
+class SharedContext:
     """A context that the first user enters, with its arguments, and the last one leaves."""
 
     def __init__(self, make: Callable[..., AbstractContextManager[object]]) -> None:
