@@ -1,1 +1,1 @@
-"""`Evaluable` and `Evaluator`: a fitted model scored over batches."""
+"""Scores a fitted model, or its checkpoints, over batches of data."""

@@ -4,31 +4,32 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 
-class _Items(dict[int, Any]):
-    """The items of a tuple, other than its labels, by position.
+class _TupleFeatures(dict[int, Any]):
+    """The items of a tuple batch, other than its labels, by position.
 
     Attributes:
-        inputs: The positions of those that the model gets by default.
+        model_positions: The positions of the items that the model gets by default.
     """
 
-    inputs: list[int]
+    model_positions: list[int]
 
 
 class LabelKeys(NamedTuple):
-    """Where the labels of a batch are.
+    """Says where the labels of a batch are.
 
     Attributes:
-        own: The evaluator's `label_key`.
-        of_metrics: Those of the metrics, which look inside the labels if the batch has any.
+        of_evaluator: The evaluator's `label_key`.
+        of_metrics: The metrics' label keys. They refer to parts of the labels, or to parts of the
+            batch itself if it has no labels of its own.
     """
 
-    own: Any = None
+    of_evaluator: Any = None
     of_metrics: Sequence[Any] = ()
 
     def split(self, batch: Any) -> tuple[Any, Any]:
-        """Returns `(features, labels)`."""
+        """Returns the `(features, labels)` of a batch."""
         is_tuple = isinstance(batch, tuple | list)
-        if is_tuple and len(batch) == 2 and self.own in (None, 1):
+        if is_tuple and len(batch) == 2 and self.of_evaluator in (None, 1):
             return batch[0], batch[1]
         if not (is_tuple or isinstance(batch, Mapping)):
             raise ValueError(
@@ -36,11 +37,13 @@ class LabelKeys(NamedTuple):
                 f"{type(batch).__name__}"
             )
         parts: dict[Any, Any] = dict(enumerate(batch)) if is_tuple else dict(batch)
-        key: Any = "labels" if self.own is None else self.own
-        key = key + len(parts) if is_tuple and isinstance(key, int) and key < 0 else key
+        key: Any = "labels" if self.of_evaluator is None else self.of_evaluator
+        if is_tuple and isinstance(key, int) and key < 0:
+            key += len(parts)
         if key in parts:
-            keys, labels = [key], parts.pop(key)
-        elif self.own is None and self.of_metrics and parts.keys() >= set(self.of_metrics):
+            keys = [key]
+            labels = parts.pop(key)
+        elif self.of_evaluator is None and self.of_metrics and parts.keys() >= set(self.of_metrics):
             keys = list(dict.fromkeys(self.of_metrics))
             labels = {key: parts.pop(key) for key in keys}
         else:
@@ -52,18 +55,18 @@ class LabelKeys(NamedTuple):
             )
         if not is_tuple:
             return parts, labels
-        items = _Items(parts)
+        items = _TupleFeatures(parts)
         # What follows the labels, such as an id, is not for the model.
-        items.inputs = [at for at in parts if at < min(keys)] or list(parts)
+        items.model_positions = [at for at in parts if at < min(keys)] or list(parts)
         return items, labels
 
 
-def picked(features: Any, key: Any) -> Any:
-    """Returns what the model gets of the features: all of them, or those under `key`."""
+def model_input(features: Any, key: Any) -> Any:
+    """Returns the features that the model gets: all of them, or the one under `key`."""
     if key is None:
-        if type(features) is not _Items:
+        if type(features) is not _TupleFeatures:
             return features
-        inputs = tuple(features[at] for at in features.inputs)
+        inputs = tuple(features[at] for at in features.model_positions)
         return inputs if len(inputs) > 1 else inputs[0]
     try:
         return features[key]

@@ -1,4 +1,7 @@
-"""Digests of what a score depends on besides the checkpoint. `None` never counts as a match."""
+"""Digests of the data, metrics, settings and code that a checkpoint's score depends on.
+
+A digest is `None` if it cannot be computed. `None` never matches, so the score is computed again.
+"""
 
 import operator
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sized
@@ -17,27 +20,30 @@ from evaluable.evaluation.stock_hooks import LoggingHook, StopOnNanHook, TimeLim
 from evaluable.libraries.pytorch_contents import precision_in_force, unshuffled
 from evaluable.trials.fingerprint import Fingerprinter
 
-_PLAIN = (str, bytes, int, float, complex, range, type(None), np.ndarray, np.generic)
-_TABLES = ("pandas", "polars", "pyarrow", "scipy", "torch")
-_NEVER_STOP = (LoggingHook, ParquetHook)
-# What they stop is "partial", and what they do not stop they leave alone.
-_ONLY_STOP = (StopOnNanHook, TimeLimitHook)
+_PLAIN_TYPES = (str, bytes, int, float, complex, range, type(None), np.ndarray, np.generic)
+_TABLE_LIBRARIES = ("pandas", "polars", "pyarrow", "scipy", "torch")
+_OBSERVING_HOOKS = (LoggingHook, ParquetHook)
+# These cannot change a complete score: an evaluation that they stop is recorded as "partial".
+_STOPPING_HOOKS = (StopOnNanHook, TimeLimitHook)
 
 
 def _digest(make: Callable[[], Any]) -> str | None:
+    """Returns the digest of the value that `make` returns, or `None` if either step fails."""
     try:
         return Fingerprinter().of(make(), "it")
     except Exception:
-        # Such as a lock or an open file, or whatever a user's class raises on being copied.
+        # Locks and open files have no digest, and a user's class may raise anything when copied.
         return None
 
 
 def settings_digest(evaluable: Evaluable, hooks: list[Any]) -> str | None:
-    """Returns a digest of its code and its attributes, and of the hooks that could feed it."""
-    own = getattr(evaluable, "_score_settings", lambda: evaluable)
+    """Returns a digest of a model's code and attributes, and of hooks that could affect it."""
+    get_settings = getattr(evaluable, "_score_settings", lambda: evaluable)
     withheld = [hook.features for hook in hooks if isinstance(hook, ParquetHook) and hook.features]
-    others = [hook for hook in hooks if type(hook) not in _NEVER_STOP + _ONLY_STOP]
-    return _digest(lambda: (type(evaluable), own(), withheld, others, precision_in_force()))
+    user_hooks = [hook for hook in hooks if type(hook) not in _OBSERVING_HOOKS + _STOPPING_HOOKS]
+    return _digest(
+        lambda: (type(evaluable), get_settings(), withheld, user_hooks, precision_in_force())
+    )
 
 
 def code_digest(code: Any) -> str | None:
@@ -46,10 +52,10 @@ def code_digest(code: Any) -> str | None:
 
 
 def metrics_digest(metrics: Any) -> str | None:
-    """Returns a digest of their keys, parameters and code."""
+    """Returns a digest of the metrics' keys, parameters and code."""
 
     def described() -> Any:
-        # Metrics in another form are for an `Evaluable` of the user's to read.
+        # A user's `Evaluable` may take metrics in a form of its own.
         with suppress(TypeError, ValueError):
             specs = sorted(as_specs(metrics), key=lambda pair: pair[1].id)
             return [(vars(spec) | {"metric_fn": None, "measure": m}) for spec, m in specs]
@@ -59,49 +65,54 @@ def metrics_digest(metrics: Any) -> str | None:
 
 
 def _holds_its_values(value: Any) -> bool:
-    """Returns `False` for what may only say where its values are, such as a lazy frame."""
+    """Returns whether `value` holds its data, unlike a lazy frame that only refers to it."""
     if isinstance(value, Mapping):
         return all(map(_holds_its_values, value.values()))
     if isinstance(value, list | tuple):
         return all(map(_holds_its_values, value))
-    is_table = library_of(value) in _TABLES and (isinstance(value, Sized) or hasattr(value, "nnz"))
-    return isinstance(value, _PLAIN) or is_table
+    is_table = library_of(value) in _TABLE_LIBRARIES and (
+        isinstance(value, Sized) or hasattr(value, "nnz")
+    )
+    return isinstance(value, _PLAIN_TYPES) or is_table
 
 
 def _values_digest(value: Any) -> str | None:
     return _digest(lambda: value) if _holds_its_values(value) else None
 
 
-class Data:
-    """The data of an evaluation, which is known by its values and never by where they come from.
+class EvaluationData:
+    """The data of an evaluation. Its digest depends on the values, never on their source.
 
     Attributes:
-        arguments: What `evaluate` is to get for it.
+        arguments: The arguments of `evaluate` that supply the data, by name.
     """
 
     def __init__(self, arguments: Mapping[str, Any], steps: int | None, hooks: list[Any]) -> None:
-        self.arguments, self._steps = dict(arguments), steps
+        self.arguments = dict(arguments)
+        self._steps = steps
         source = arguments["input_fn"]
         has_end = source is None or steps is not None or operator.length_hint(source) > 0
         # Endless batches that a hook is meant to stop cannot be read through.
-        may_be_endless = not has_end and any(type(hook) not in _NEVER_STOP for hook in hooks)
-        self._is_knowable = not (
+        may_be_endless = not has_end and any(type(hook) not in _OBSERVING_HOOKS for hook in hooks)
+        self._has_digest = not (
             may_be_endless or isinstance(source, Iterator) or arguments.get("feed_fn") is not None
         )
 
     def digest(self, confirmed: Container[str | None]) -> str | None:
-        """Reads the data, and returns its digest if reading gives the same each time.
+        """Reads the data and returns its digest, or `None` if two passes could differ.
 
-        A second reading shows that, unless the digest is among those `confirmed` before.
+        Data from a function or a loader is read twice to check that, unless its digest is among
+        those `confirmed` by earlier runs.
         """
-        if not self._is_knowable:
+        if not self._has_digest:
             return None
-        found, source = self._read(), self.arguments["input_fn"]
-        is_fixed = source is None or isinstance(source, list | tuple) or found in confirmed
-        self._is_knowable = found is not None and (is_fixed or self._read() == found)
-        return found if self._is_knowable else None
+        digest = self._read_digest()
+        source = self.arguments["input_fn"]
+        is_repeatable = source is None or isinstance(source, list | tuple) or digest in confirmed
+        self._has_digest = digest is not None and (is_repeatable or self._read_digest() == digest)
+        return digest if self._has_digest else None
 
-    def _read(self) -> str | None:
+    def _read_digest(self) -> str | None:
         arguments = self.arguments
         if arguments["input_fn"] is None:
             given = [arguments.get(key) for key in ("x", "y", "batch_size")]
@@ -111,7 +122,7 @@ class Data:
         digests = []
         with suppress(OutOfRangeError):
             for batch in islice(batches, self._steps):
-                # Anything else, such as the name of a file, is for the user's `Evaluable` to read.
+                # Anything else, such as a file name, may only refer to the data.
                 if not isinstance(batch, Mapping | list | tuple):
                     return None
                 digests.append(_values_digest(batch))
@@ -124,10 +135,10 @@ class Data:
             try:
                 first = source()
             except Exception:
-                # `evaluate` says what is wrong, unless it has another way to call it.
+                # `evaluate` will report the error, unless it calls the function differently.
                 return None
             if not inputs.is_batches(first):
-                self.arguments["input_fn"] = _giving_first(first, source)
+                self.arguments["input_fn"] = _with_batch_put_back(first, source)
                 return None
             if isinstance(first, Iterator) and source() is first:
                 return None
@@ -135,7 +146,7 @@ class Data:
         return source if self._steps else unshuffled(source)  # type: ignore[no-any-return]
 
 
-def _giving_first(batch: Any, input_fn: Callable[[], Any]) -> Callable[[], Any]:
-    """Returns `input_fn` as it was before this batch was taken from it."""
+def _with_batch_put_back(batch: Any, input_fn: Callable[[], Any]) -> Callable[[], Any]:
+    """Returns a function that gives `batch` first, and then continues with `input_fn`."""
     taken = [batch]
     return lambda: taken.pop() if taken else input_fn()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 
 class RunningEvaluation(Protocol):
-    """The `session` that hooks get; `session.Session` describes its members."""
+    """The `session` that hooks receive. `session.Session` implements and documents it."""
 
     model: Any
     global_step: int
@@ -20,12 +20,25 @@ class RunningEvaluation(Protocol):
 
 
 class SessionRunArgs(NamedTuple):
-    """What `before_run` asks of a step.
+    """What a hook's `before_run` requests for the next batch.
 
     Attributes:
-        fetches: A name that `Session.run` knows, or lists, tuples and dicts of names.
-        feed_dict: Keywords for the model.
-        options: Not used.
+        fetches: The name of a value to fetch, or a list, tuple or dict of names. The batch has
+            "features", "labels", "outputs" and "step", and the evaluation has "metrics", "rows"
+            and "global_step". A name such as "outputs/prob" fetches one part.
+        feed_dict: Keyword arguments for the model.
+        options: Unused. It exists for compatibility with TensorFlow.
+
+    Example:
+        >>> import evaluable as ev
+        >>> class ShowLabels(ev.SessionRunHook):
+        ...     def before_run(self, run_context):
+        ...         return ev.SessionRunArgs(fetches="labels")
+        ...     def after_run(self, run_context, run_values):
+        ...         print(run_values.results)
+        >>> evaluator = ev.Evaluator(lambda x: x)
+        >>> result = evaluator.evaluate([1, 2], [1, 3], metrics=["mae"], hooks=[ShowLabels()])
+        [1 3]
     """
 
     fetches: Any = None
@@ -34,7 +47,24 @@ class SessionRunArgs(NamedTuple):
 
 
 class SessionRunValues(NamedTuple):
-    """`results` holds what was fetched, nested as it was asked for. The others are `None`."""
+    """The values that a hook requested in `before_run`.
+
+    Attributes:
+        results: The fetched values, nested in the same way as the request.
+        options: Always `None`. It exists for compatibility with TensorFlow.
+        run_metadata: Always `None`, for the same reason.
+
+    Example:
+        >>> import evaluable as ev
+        >>> class ShowProgress(ev.SessionRunHook):
+        ...     def before_run(self, run_context):
+        ...         return ev.SessionRunArgs({"batch": "step", "so far": "rows"})
+        ...     def after_run(self, run_context, run_values):
+        ...         print(run_values.results)
+        >>> evaluator = ev.Evaluator(lambda x: x)
+        >>> result = evaluator.evaluate([1, 2], [1, 3], metrics=["mae"], hooks=[ShowProgress()])
+        {'batch': 0, 'so far': 2}
+    """
 
     results: Any = None
     options: Any = None
@@ -42,7 +72,22 @@ class SessionRunValues(NamedTuple):
 
 
 class SessionRunContext:
-    """What the hooks of one evaluation share."""
+    """The state that all hooks of one evaluation share.
+
+    Attributes:
+        session: The running evaluation. `session.run(name)` fetches a value; see `SessionRunArgs`.
+        stop_requested: Whether a hook has called `request_stop`.
+        original_args: What the evaluation itself fetches, which is the model's outputs.
+
+    Example:
+        >>> import evaluable as ev
+        >>> class ShowMetrics(ev.SessionRunHook):
+        ...     def after_run(self, run_context, run_values):
+        ...         print(run_context.session.run("metrics"))
+        >>> evaluator = ev.Evaluator(lambda x: x)
+        >>> result = evaluator.evaluate([1, 2], [1, 3], metrics=["mae"], hooks=[ShowMetrics()])
+        {'mae': 0.5}
+    """
 
     __slots__ = ("session", "stop_requested")
 
@@ -53,40 +98,142 @@ class SessionRunContext:
         self.stop_requested = False
 
     def request_stop(self) -> None:
-        """Ends the evaluation once the current batch has counted."""
+        """Ends the evaluation after the current batch has been scored.
+
+        Example:
+            >>> import evaluable as ev
+            >>> class StopEarly(ev.SessionRunHook):
+            ...     def after_run(self, run_context, run_values):
+            ...         run_context.request_stop()
+            >>> evaluator = ev.Evaluator(lambda x: x)
+            >>> evaluator.evaluate([1, 2], [1, 9], batch_size=1, metrics=["mae"], hooks=StopEarly())
+            {'mae': 0.0, 'global_step': 0}
+        """
         self.stop_requested = True
 
 
 class SessionRunHook:
-    """Override any of these methods, which are called in this order.
+    """The base class of hooks, which `evaluate` calls around each batch.
 
-    Raising `StopIteration` or `OutOfRangeError` within a step ends the evaluation at once, with a
+    Override any of the methods. They are called in this order: `begin`, `after_create_session`,
+    then `before_run`, `after_predict` and `after_run` for each batch, and finally `end`.
+
+    Raising `StopIteration` or `OutOfRangeError` during a batch ends the evaluation at once, with a
     result. Any other exception reaches the caller, and `end` is not called.
+
+    Example:
+        >>> import evaluable as ev
+        >>> class ShowError(ev.SessionRunHook):
+        ...     def after_run(self, run_context, run_values):
+        ...         print(run_context.session.run(["step", "mae"]))
+        >>> evaluator, hooks = ev.Evaluator(lambda x: x), [ShowError()]
+        >>> result = evaluator.evaluate([1, 2], [1, 3], batch_size=1, metrics=["mae"], hooks=hooks)
+        [0, 0.0]
+        [1, 0.5]
     """
 
     def begin(self) -> None:
-        """Before the checkpoint is loaded."""
+        """Runs once for each evaluation, before the checkpoint is loaded.
+
+        Example:
+            >>> import evaluable as ev
+            >>> class Hook(ev.SessionRunHook):
+            ...     def begin(self):
+            ...         print("starting")
+            >>> result = ev.Evaluator(abs).evaluate([1, 2], [1, 3], metrics=["mae"], hooks=Hook())
+            starting
+        """
 
     def after_create_session(self, session: RunningEvaluation, coord: SessionRunContext) -> None:
-        """Once the model is ready."""
+        """Runs once the model is ready, before the first batch.
+
+        Args:
+            session: The running evaluation, with `model`, `global_step`, `checkpoint_path`,
+                `classes` and `run`.
+            coord: The context that the hooks share.
+
+        Example:
+            >>> import evaluable as ev
+            >>> class Hook(ev.SessionRunHook):
+            ...     def after_create_session(self, session, coord):
+            ...         print("scoring step", session.global_step)
+            >>> result = ev.Evaluator(abs).evaluate([1, 2], [1, 3], metrics=["mae"], hooks=Hook())
+            scoring step 0
+        """
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
-        """Before each batch is read, and so once more when the data runs out."""
+        """Runs before each batch is read, and therefore once more when the data runs out.
+
+        Args:
+            run_context: The context that the hooks share.
+
+        Returns:
+            The values to fetch and the keyword arguments to pass to the model, or `None`.
+
+        Example:
+            >>> import evaluable as ev
+            >>> class Hook(ev.SessionRunHook):
+            ...     def before_run(self, run_context):
+            ...         return ev.SessionRunArgs(feed_dict={"scale": 2})
+            >>> evaluator = ev.Evaluator(lambda x, scale: scale * x)
+            >>> evaluator.evaluate([1, 2], [2, 4], metrics=["mae"], hooks=Hook())
+            {'mae': 0.0, 'global_step': 0}
+        """
         return None
 
     def after_predict(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
-        """When the model has answered, and before the metrics see its outputs."""
+        """Runs after the model has predicted a batch, before the metrics see the outputs.
+
+        Args:
+            run_context: The context that the hooks share.
+            run_values: The values that `before_run` requested.
+
+        Example:
+            >>> import evaluable as ev
+            >>> class Hook(ev.SessionRunHook):
+            ...     def after_predict(self, run_context, run_values):
+            ...         print(run_context.session.run("outputs"))
+            >>> result = ev.Evaluator(abs).evaluate([-1, 2], [1, 3], metrics=["mae"], hooks=Hook())
+            [1 2]
+        """
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
-        """When the batch has counted."""
+        """Runs after the metrics have been updated with a batch.
+
+        Args:
+            run_context: The context that the hooks share.
+            run_values: The values that `before_run` requested.
+
+        Example:
+            >>> import evaluable as ev
+            >>> class Hook(ev.SessionRunHook):
+            ...     def after_run(self, run_context, run_values):
+            ...         print(run_context.session.run("rows"), "rows so far")
+            >>> result = ev.Evaluator(abs).evaluate([1, 2], [1, 3], metrics=["mae"], hooks=Hook())
+            2 rows so far
+        """
 
     def end(self, session: RunningEvaluation) -> None:
-        """After the last batch."""
+        """Runs after the last batch, unless the evaluation has failed.
+
+        Args:
+            session: The running evaluation.
+
+        Example:
+            >>> import evaluable as ev
+            >>> class Hook(ev.SessionRunHook):
+            ...     def end(self, session):
+            ...         print(session.run("metrics"))
+            >>> result = ev.Evaluator(abs).evaluate([1, 2], [1, 3], metrics=["mae"], hooks=Hook())
+            {'mae': 0.5}
+        """
 
 
 def checked_hooks(hooks: Any) -> list[Any]:
-    """One hook or several, as a list. Any object with TensorFlow's five methods will do."""
-    listed = [] if hooks is None else [hooks] if hasattr(hooks, "before_run") else list(hooks)
+    """Returns one hook or several as a list. Any object with TensorFlow's five methods is one."""
+    if hooks is None:
+        return []
+    listed = [hooks] if hasattr(hooks, "before_run") else list(hooks)
     for hook in listed:
         if isinstance(hook, type):
             raise TypeError(f"hooks takes instances, not the class {hook.__name__}")

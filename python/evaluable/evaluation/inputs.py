@@ -21,10 +21,16 @@ _ENDED = object()
 
 
 class Input(NamedTuple):
-    """The batches, their number if known, and the labels of all rows if they are one column."""
+    """The data of one evaluation.
+
+    Attributes:
+        batches: An iterator of `(features, labels)` pairs.
+        batch_count: The number of batches, if it is known.
+        labels: The labels of all rows, if they were passed as one column.
+    """
 
     batches: Batches
-    total: int | None = None
+    batch_count: int | None = None
     labels: Any = None
 
 
@@ -37,9 +43,10 @@ def read(
     steps: int | None,
     label_keys: LabelKeys,
 ) -> Input:
-    """Checks the arguments at once, and reads nothing until a batch is asked for.
+    """Returns the batches for the data arguments of `evaluate`.
 
-    If the metrics have label keys, a data frame of labels keeps the names of its columns.
+    The arguments are checked at once, but no data is read until the first batch is requested. If
+    the metrics have label keys, a data frame of labels keeps its column names.
     """
     if input_fn is not None:
         others = {"x": x, "y": y, "feed_fn": feed_fn, "batch_size": batch_size}
@@ -52,7 +59,7 @@ def read(
         return Input(_from_input_fn(input_fn, steps, label_keys.split), _length(input_fn))
     if x is None:
         raise ValueError("evaluate needs data: pass x and y, or input_fn")
-    if label_keys.own is not None:
+    if label_keys.of_evaluator is not None:
         raise ValueError("label_key= finds the labels in the batches of input_fn, but x was passed")
     if any(kind.__name__ == "DataLoader" for kind in type(x).__mro__):
         raise ValueError("a DataLoader yields batches: pass it as input_fn, not as x")
@@ -70,16 +77,21 @@ def read(
 
 
 def read_by(by: Any, x: Any) -> list[Any] | keys.Keys:
-    """The names of features, or else columns for the rows of `x`."""
-    rows = None if x is None or _is_spent_by_one_pass(x) else tables.row_count(x)
+    """Returns `by` as a list of feature names, or as key columns for the rows of `x`."""
+    rows = None if x is None or _has_iterator(x) else tables.row_count(x)
     if isinstance(by, str):
         return [by]
     if isinstance(by, list | tuple) and by and all(isinstance(name, str) for name in by):
-        known = list(x) if isinstance(x, Mapping) else tables.column_names(x) if rows else None
-        if len(by) != rows or set(by) <= set(known or ()):
+        # As many strings as rows are a column of keys, unless they all name features.
+        feature_names = None
+        if isinstance(x, Mapping):
+            feature_names = list(x)
+        elif rows:
+            feature_names = tables.column_names(x)
+        if len(by) != rows or set(by) <= set(feature_names or ()):
             return list(by)
     if rows is None:
-        raise ValueError("batches may come in any order, so by= must name features of theirs")
+        raise ValueError("batches may come in any order, so by= must name features of the batches")
     columns = keys.read(by)
     for key in columns:
         if len(key.column) != rows:
@@ -88,16 +100,21 @@ def read_by(by: Any, x: Any) -> list[Any] | keys.Keys:
 
 
 def require_repeatable(*sources: Any) -> None:
-    if _is_spent_by_one_pass(*sources):
+    """Raises `ValueError` if any of the sources can be read only once."""
+    if _has_iterator(*sources):
         raise ValueError(
             "an iterator would be used up by the first checkpoint; pass arrays, a DataLoader, or "
             "an input_fn that returns new batches each time"
         )
 
 
-def _is_spent_by_one_pass(*sources: Any) -> bool:
-    parts = (each for s in sources for each in (s.values() if isinstance(s, Mapping) else [s]))
-    return any(isinstance(part, Iterator) for part in parts)
+def _has_iterator(*sources: Any) -> bool:
+    """Returns whether any source is an iterator, or a dict that holds one."""
+    for source in sources:
+        parts = source.values() if isinstance(source, Mapping) else [source]
+        if any(isinstance(part, Iterator) for part in parts):
+            return True
+    return False
 
 
 def _length(batches: Any) -> int | None:
@@ -108,8 +125,8 @@ def _length(batches: Any) -> int | None:
 
 
 def _zipped(source: Any, name: str) -> Any:
-    """A dict of iterators as an iterator of dicts. Anything else is returned as it is."""
-    if not isinstance(source, Mapping) or not _is_spent_by_one_pass(source):
+    """Turns a dict of iterators into an iterator of dicts, and returns anything else as it is."""
+    if not isinstance(source, Mapping) or not _has_iterator(source):
         return source
 
     def samples() -> Iterator[dict[Any, Any]]:
@@ -121,10 +138,10 @@ def _zipped(source: Any, name: str) -> Any:
     return samples()
 
 
-def _rows_of(
+def _sliceable(
     source: Any, name: str, convert: Callable[[Any, str], Any], lengths: dict[str, int]
 ) -> Any:
-    """Something whose `[start:stop]` gives those rows. The length of each part is noted."""
+    """Returns `source` in a form that slices by rows, and adds its row counts to `lengths`."""
     if not isinstance(source, Mapping):
         table = convert(source, name)
         lengths[name] = tables.row_count(table)
@@ -132,27 +149,32 @@ def _rows_of(
     if not source:
         raise ValueError(f"{name} is an empty dict")
     return _DictRows(
-        {key: _rows_of(part, f"{name}[{key!r}]", convert, lengths) for key, part in source.items()}
+        {
+            key: _sliceable(part, f"{name}[{key!r}]", convert, lengths)
+            for key, part in source.items()
+        }
     )
 
 
 def _from_arrays(x: Any, y: Any, size: int | None) -> Input:
     lengths: dict[str, int] = {}
-    features = _rows_of(x, "x", tables.as_table, lengths)
-    labels = None if y is None else _rows_of(y, "y", as_column, lengths)
+    features = _sliceable(x, "x", tables.as_table, lengths)
+    labels = None if y is None else _sliceable(y, "y", as_column, lengths)
     if len(set(lengths.values())) > 1:
-        raise ValueError(
-            f"the numbers of rows differ: {', '.join(f'{k} has {n}' for k, n in lengths.items())}"
-        )
+        counts = ", ".join(f"{name} has {count}" for name, count in lengths.items())
+        raise ValueError(f"the numbers of rows differ: {counts}")
     rows = next(iter(lengths.values()))
     step = size or max(rows, 1)
-    cuts = map(slice, range(0, rows, step), range(step, rows + step, step), strict=True)
-    found = ((features[cut], None if labels is None else labels[cut]) for cut in cuts)
+    starts = range(0, rows, step)
+    cuts = map(slice, starts, range(step, rows + step, step), strict=True)
+    batches = ((features[cut], None if labels is None else labels[cut]) for cut in cuts)
     columns = list(labels.parts.values()) if isinstance(labels, _DictRows) else [labels]
-    return Input(found, -(-rows // step), columns[0] if len(columns) == 1 else None)
+    return Input(batches, len(starts), columns[0] if len(columns) == 1 else None)
 
 
 class _DictRows:
+    """A dict of columns that slices by rows."""
+
     def __init__(self, parts: dict[Any, Any]) -> None:
         self.parts = parts
 
@@ -160,16 +182,17 @@ class _DictRows:
         return {key: part[cut] for key, part in self.parts.items()}
 
 
-def _kept(sample: Any) -> Any:
-    """A copy of an array, whose memory the iterator may use for its next sample."""
+def _copy_sample(sample: Any) -> Any:
+    """Copies the arrays of a sample, because an iterator may reuse their memory."""
     if isinstance(sample, Mapping):
-        return {key: _kept(part) for key, part in sample.items()}
+        return {key: _copy_sample(part) for key, part in sample.items()}
     if library_of(sample) == "torch":
         return sample.clone()
     return sample.copy() if isinstance(sample, np.ndarray) else sample
 
 
 def _stack(samples: list[Any], name: str) -> Any:
+    """Stacks samples into one batch of the same kind: a dict, tensor, matrix or array."""
     first = samples[0]
     try:
         if isinstance(first, Mapping):
@@ -188,14 +211,15 @@ def _stack(samples: list[Any], name: str) -> Any:
 
 
 def _from_samples(x: Iterator[Any], y: Iterator[Any] | None, size: int) -> Batches:
-    def taken(samples: Iterator[Any]) -> list[Any]:
+    def take(samples: Iterator[Any]) -> list[Any]:
         found: list[Any] = []
         with suppress(OutOfRangeError):
-            found.extend(map(_kept, islice(samples, size)))
+            found.extend(map(_copy_sample, islice(samples, size)))
         return found
 
     while True:
-        features, labels = taken(x), None if y is None else taken(y)
+        features = take(x)
+        labels = None if y is None else take(y)
         if labels is not None and len(labels) != len(features):
             shorter, longer = ("y", "x") if len(labels) < len(features) else ("x", "y")
             raise ValueError(f"{shorter} ended before {longer} did")
@@ -204,8 +228,8 @@ def _from_samples(x: Iterator[Any], y: Iterator[Any] | None, size: int) -> Batch
         yield _stack(features, "x"), None if labels is None else _stack(labels, "y")
 
 
-def _are_keyed_alike(first: Any, second: Any) -> bool:
-    """Whether both are dicts with the same keys, or tuples of three or more arrays."""
+def _look_like_two_batches(first: Any, second: Any) -> bool:
+    """Returns whether both are dicts with equal keys, or tuples of three or more with arrays."""
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         return len(first) > 1 and first.keys() == second.keys()
     if not (isinstance(first, tuple | list) and type(first) is type(second)):
@@ -215,20 +239,20 @@ def _are_keyed_alike(first: Any, second: Any) -> bool:
 
 
 def _is_batch(value: Any) -> bool:
-    """Whether this is one batch and not a collection of them."""
+    """Returns whether `value` is one batch, as opposed to a collection of batches."""
     if isinstance(value, Mapping):
         return True
     if not isinstance(value, tuple | list) or len(value) != 2:
         # No batch is an array, so a longer tuple that holds one is a batch itself.
         return isinstance(value, tuple | list) and len(value) > 2 and hasattr(value[1], "shape")
     labels = value[1]
-    if isinstance(value, list) and _are_keyed_alike(*value):
+    if isinstance(value, list) and _look_like_two_batches(*value):
         return False
     if isinstance(labels, Mapping):
         return "labels" not in labels or (isinstance(value, tuple) and len(labels) == 1)
     if not isinstance(labels, tuple | list) or len(labels) != 2 or np.isscalar(labels[1]):
         return True
-    # Two batches, or one batch of two rows with several labels each.
+    # This is either two batches, or one batch of two rows with two labels each.
     if isinstance(value, tuple) != isinstance(labels, tuple):
         return isinstance(value, tuple) and not hasattr(labels[1], "shape")
     if not hasattr(labels[1], "shape"):
@@ -239,12 +263,12 @@ def _is_batch(value: Any) -> bool:
 
 
 def is_batches(value: Any) -> bool:
-    """Returns whether what an `input_fn` returned is all the batches, as opposed to one."""
+    """Returns whether an `input_fn` has returned all the batches, as opposed to one."""
     return isinstance(value, Iterable) and not _is_batch(value) and not hasattr(value, "shape")
 
 
 def _checksum(value: Any) -> Any:
-    """Equal for equal contents, and never equal for what cannot be read."""
+    """Returns a value that is equal for equal batches. Unreadable parts count by identity."""
     if isinstance(value, Mapping | tuple | list):
         return list(map(_checksum, value.values() if isinstance(value, Mapping) else value))
     if isinstance(value, str | bytes | int | float | None):
@@ -259,6 +283,7 @@ def _checksum(value: Any) -> Any:
 def _from_input_fn(
     input_fn: Any, steps: int | None, split: Callable[[Any], tuple[Any, Any]]
 ) -> Batches:
+    """Yields the batches of an iterable, or of a function that returns one or all of them."""
     try:
         first = input_fn if isinstance(input_fn, Iterable) else input_fn()
         if is_batches(first):

@@ -1,4 +1,4 @@
-"""Any fitted model as a function from features to named outputs."""
+"""Wraps any fitted model as a function from features to outputs."""
 
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
@@ -7,23 +7,30 @@ import numpy as np
 
 from evaluable.data import tables
 from evaluable.data.columns import as_column
-from evaluable.evaluation.batches import picked
+from evaluable.evaluation.batches import model_input
 from evaluable.learners.learner import Learner
 from evaluable.libraries import pytorch
 from evaluable.models.fitted import FittedModel
 
 
 class ModelAdapter:
-    """A fitted estimator, a trained `Learner`, a PyTorch module or a callable.
+    """Calls a fitted estimator, a trained `Learner`, a PyTorch module or a callable alike.
 
-    Each call gives the model its own copy of the features, which it may change.
+    Each call gives the model its own copy of the features, which the model may change.
+
+    Args:
+        model: The model to call.
+        device: The PyTorch device for the batches.
+        withheld: Features, such as weights, that the model gets only if it names them.
+        feature_key: The key of the only feature to pass to the model, or `None` for all.
 
     Attributes:
+        is_estimator: Whether the model is an estimator or a `Learner`.
         task_type: "classif" or "regr" for an estimator that says so, and otherwise `None`.
-        has_classes: Whether it is a classifier with one target.
-        is_multilabel: Whether it says that it predicts several labels for each row.
+        has_classes: Whether the model is a classifier with one target.
+        is_multilabel: Whether the model says that it predicts several labels for each row.
         positive: The positive class of the task that a learner was trained on.
-        runner: What calls a module.
+        runner: The object that calls a PyTorch module, or `None` for any other model.
     """
 
     def __init__(
@@ -33,10 +40,6 @@ class ModelAdapter:
         withheld: Collection[Any] = (),
         feature_key: Any = None,
     ) -> None:
-        """`withheld` are features, such as weights, that reach only a model that names them.
-
-        With `feature_key`, the model gets only that feature.
-        """
         self._feature_key = feature_key
         self._fitted: FittedModel | None = None
         self.runner = pytorch.Runner(model, device, withheld) if pytorch.is_module(model) else None
@@ -52,9 +55,12 @@ class ModelAdapter:
         fitted = self._fitted
         if device is not None and fitted is not None:
             raise ValueError("device= is for PyTorch modules and callables, not for an estimator")
-        self._model, self._device = model, device
-        self._names = getattr(model, "feature_names_in_", None)
-        self._withheld = [key for key in withheld if self._names is None or key not in self._names]
+        self._model = model
+        self._device = device
+        self._feature_names = getattr(model, "feature_names_in_", None)
+        self._withheld = [
+            key for key in withheld if self._feature_names is None or key not in self._feature_names
+        ]
         self.is_estimator = fitted is not None
         self.task_type = None if fitted is None else fitted.task_type
         self.has_classes = fitted is not None and fitted.labels is not None
@@ -62,30 +68,33 @@ class ModelAdapter:
         self.positive = None if fitted is None else fitted.positive
 
     def classes_with(self, labels: Any, ignored: Collection[Any]) -> list[Any] | None:
-        """Returns a classifier's classes, and any others that `labels` hold, but the `ignored`."""
+        """Returns the classifier's classes, plus any others in `labels` that are not `ignored`."""
         assert self._fitted is not None
         truth = None if labels is None else as_column(labels, "y")
         is_matrix = isinstance(truth, np.ndarray) and truth.shape[1:] not in ((), (1,))
         return self._fitted.classes_with(None if is_matrix else truth, ignored)
 
-    def function(
+    def predict_function(
         self, wanted: Collection[str], classes: Iterable[Any] | None
     ) -> Callable[..., Any]:
-        """Returns a function that gives a dict of outputs, or one array.
+        """Returns a function that maps features to a dict of outputs, or to one array.
 
-        A classifier is asked only for those `wanted`, with a column for each of `classes`.
+        A classifier computes only the `wanted` kinds of output, with a column for each class.
         """
-        fitted, copied, key = self._fitted, tables.copied, self._feature_key
+        # These are locals because the returned function runs once for each batch.
+        fitted = self._fitted
+        key = self._feature_key
+        copied = tables.copied
         if fitted is None:
             call = self.runner or self._model
             if self.runner is None and self._device is not None:
                 call = pytorch.on_device(call, self._device)
-            return lambda features, **feed: call(copied(picked(features, key)), **feed)
+            return lambda features, **feed: call(copied(model_input(features, key)), **feed)
         columns = None if classes is None or not self.has_classes else np.array(list(classes))
 
         def predict(features: Any, **feed: Any) -> Any:
-            features = picked(features, key)
-            if self._names is not None and isinstance(features, dict):
+            features = model_input(features, key)
+            if self._feature_names is not None and isinstance(features, dict):
                 import pandas
 
                 features = pandas.DataFrame(features)

@@ -1,4 +1,4 @@
-"""The metrics of one call of `evaluate`, in an accumulator for each thing that they read."""
+"""Holds the metrics of one evaluation. Metrics that read the same inputs share an accumulator."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -13,8 +13,8 @@ from evaluable.evaluation import selection
 from evaluable.evaluation.batches import LabelKeys
 from evaluable.evaluation.metric_spec import MetricSpec, Specs, as_specs
 from evaluable.evaluation.model_adapter import ModelAdapter
-from evaluable.evaluation.selection import FEATURES, LABELS, OUTPUT, Selection, follow
-from evaluable.evaluation.token_alignment import Alignment, Tokens
+from evaluable.evaluation.selection import FEATURES, LABELS, OUTPUT, Selection, value_at
+from evaluable.evaluation.token_alignment import Alignment, TokenAligner
 from evaluable.metrics.defaults import defaults_for_batch
 from evaluable.metrics.measure import Measure, msr
 from evaluable.metrics.stream import Stream
@@ -23,12 +23,13 @@ if TYPE_CHECKING:
     import pandas
 
 
+# The digests of stored scores include the module, name and fields of `Extras` and `Reading`.
 class Extras(NamedTuple):
-    """What is wanted beside the values.
+    """What to compute besides the value of each metric.
 
     Attributes:
-        by: The names of features to slice by, or the columns for all rows.
-        ci: Whether there are intervals. The rest is as for `Evaluator`.
+        by: The names of the features to slice by, or key columns for all rows.
+        ci: Whether to compute confidence intervals. The other fields are as for `Evaluator`.
     """
 
     by: list[Any] | keys.Keys | None = None
@@ -39,10 +40,10 @@ class Extras(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """How the labels and the outputs are to be read. The fields are those of `Evaluator`.
+    """How to read the labels and the outputs. The fields are the arguments of `Evaluator`.
 
     Attributes:
-        output: The kind of each output by its key, and of a bare output under `None`.
+        output: The kind of each output by its key. A single, unnamed output has the key `None`.
     """
 
     output: Mapping[Any, str]
@@ -60,19 +61,41 @@ class Reading(NamedTuple):
         return LabelKeys(self.label_key, [key for key in keys if key is not None])
 
 
-class Head(NamedTuple):
+class MetricGroup(NamedTuple):
+    """An accumulator for the metrics that read the same inputs, and where those inputs are."""
+
     accumulator: Stream
     reads: Selection
 
 
+class _GroupKey(NamedTuple):
+    """What metrics must have in common to share an accumulator."""
+
+    reads: Selection
+    layout: Layout
+    classes: tuple[Any, ...] | None
+    positive: Any
+    ignored: Any
+
+
 class Scoring:
-    """What to compute is settled by the first batch, which shows what the model gives.
+    """The metrics of one evaluation. They are set up by `prepare`, from the first batch.
+
+    Args:
+        model: The model to score.
+        specs: The metrics, or `None` for the defaults.
+        reading: How to read the labels and the outputs.
+        labels: The labels of all rows, or `None` if they arrive in batches.
+        extras: The slices and intervals to compute.
 
     Attributes:
-        predict: The model, giving what the metrics read.
-        predict_all: For a classifier that has more to give, the model giving all of it.
-        bare_kind: What an output that is one array is called.
-        tokens: What lines up the labels of texts with the outputs.
+        ids: The keys of the metrics in the result.
+        groups: The accumulators. The list is empty before the first batch.
+        predict: A function that computes the outputs that the metrics read.
+        predict_all: A function that computes all of a classifier's outputs, or `None` if
+            `predict` already does.
+        bare_kind: The kind of a single, unnamed output.
+        aligner: Lines up the labels of texts with the outputs.
     """
 
     def __init__(
@@ -84,62 +107,77 @@ class Scoring:
         extras: Extras,
     ) -> None:
         """`labels` are those of all rows, if known."""
-        self.model, self.classes, self.extras, self._seen = model, reading.classes, extras, 0
-        self.ids, self.has_defaults = [measure.id for _, measure in specs or ()], specs is None
-        self._specs, self._labels, self.heads = specs, labels, list[Head]()
-        self._reading, self.label_keys = reading, reading.label_keys(specs)
-        self._stated = {None: "response", **reading.output} if model.task_type else reading.output
-        self.bare_kind = self._stated.get(None, "response")
+        measures = [measure for _, measure in specs or ()]
+        self.model = model
+        self.extras = extras
+        self.ids = [measure.id for measure in measures]
+        self.uses_defaults = specs is None
+        self.groups: list[MetricGroup] = []
+        self.label_keys = reading.label_keys(specs)
+        self._specs = specs
+        self._labels = labels
+        self._reading = reading
+        self._rows_seen = 0
+        self._alignments: list[Alignment] = []
+        self._stated_kinds = (
+            {None: "response", **reading.output} if model.task_type else reading.output
+        )
+        self.bare_kind = self._stated_kinds.get(None, "response")
         self._positive = model.positive if reading.positive is None else reading.positive
-        given = (reading.ignore, *(measure.ignored for _, measure in specs or ()))
-        ignored = [label for label in given if label is not None]
-        reads_classes = not (specs and all(measure.reads_values for _, measure in specs))
-        if self.classes is None and model.has_classes and reads_classes:
+
+        ignored = [reading.ignore, *(measure.ignored for measure in measures)]
+        ignored = [label for label in ignored if label is not None]
+        reads_only_values = bool(measures) and all(measure.reads_values for measure in measures)
+        self.classes = reading.classes
+        if self.classes is None and model.has_classes and not reads_only_values:
             self.classes = model.classes_with(labels, ignored)
+
         wanted = set(KINDS)
         if specs is not None:
             wanted = {
-                selection.KIND_OF_KEY.get(s.prediction_key) or m.prediction_kind for s, m in specs
+                selection.KIND_OF_KEY.get(spec.prediction_key) or measure.prediction_kind
+                for spec, measure in specs
             }
-        self.predict = model.function(wanted, self.classes)
+        self.predict = model.predict_function(wanted, self.classes)
         self.predict_all: Callable[..., Any] | None = None
         if model.task_type == "classif" and wanted != set(KINDS):
-            self.predict_all = lambda features: model.function(KINDS, self.classes)(features)
+            self.predict_all = model.predict_function(KINDS, self.classes)
+
         module = model.runner.inner if model.runner else None
-        padding = next(iter(ignored), None)
-        self.tokens = Tokens(module, reading.shift_labels, padding, reading.feature_key)
-        self._alignments: list[Alignment] = []
+        padding = ignored[0] if ignored else None
+        self.aligner = TokenAligner(module, reading.shift_labels, padding, reading.feature_key)
 
     @property
     def rows(self) -> int:
-        """The most rows that any metric has counted."""
-        return max((head.accumulator.rows for head in self.heads), default=0)
+        """The largest number of rows that any metric has counted."""
+        return max((group.accumulator.rows for group in self.groups), default=0)
 
     @property
     def version(self) -> int:
-        """A number that changes whenever a result may have."""
-        return sum(head.accumulator.rows for head in self.heads)
+        """A number that changes whenever a result may have changed."""
+        return sum(group.accumulator.rows for group in self.groups)
 
-    def result(self, with_ends: bool = False) -> tuple[dict[str, Any], dict[str, str]]:
-        """The values, perhaps with any intervals, and the reason for each that is undefined."""
-        values, reasons = dict.fromkeys(self.ids, math.nan), dict[str, str]()
-        for head in self.heads:
-            if with_ends:
-                found, why = head.accumulator.values_with_ends(self.extras.confidence)
+    def result(self, with_intervals: bool = False) -> tuple[dict[str, Any], dict[str, str]]:
+        """Returns the value of each metric, and the reason for each value that is undefined."""
+        values = dict.fromkeys(self.ids, math.nan)
+        reasons: dict[str, str] = {}
+        for group in self.groups:
+            if with_intervals:
+                found, why = group.accumulator.values_with_ends(self.extras.confidence)
             else:
-                found, why = head.accumulator.values_and_reasons()
+                found, why = group.accumulator.values_and_reasons()
             values |= found
             reasons |= why
         return values, reasons
 
     def slices(self) -> tuple["pandas.DataFrame", list[str]]:
-        """Their table, and what is undefined in it."""
+        """Returns the table of slices, and a message for each kind of undefined value in it."""
         import pandas
 
         confidence = self.extras.confidence if self.extras.ci else None
-        found = [head.accumulator.slice_values(confidence) for head in self.heads]
+        found = [group.accumulator.slice_values(confidence) for group in self.groups]
         if not found:
-            raise ValueError("slices need metrics")
+            raise ValueError("slices need metrics; pass at least one, or leave out by=")
         frames = [each.frame() for each in found]
         joined = pandas.concat([frame.drop(columns="rows") for frame in frames], axis=1)
         counts = [frame["rows"] for frame in frames]
@@ -149,94 +187,111 @@ class Scoring:
             joined.attrs["methods"] = {id: m for each in found for id, m in each.methods.items()}
         return joined, [line for each in found for line in each.problems()]
 
-    def merge(self, heads: list[Head], ids: list[str]) -> None:
-        """Adds what the metrics hold of another part of the data."""
-        if not self.heads:
-            self.heads, self.ids = heads, ids or self.ids
-        elif heads:
-            if ids != self.ids or len(heads) != len(self.heads):
+    def merge(self, groups: list[MetricGroup], ids: list[str]) -> None:
+        """Merges in the metrics' states from another shard of the data."""
+        if not self.groups:
+            self.groups = groups
+            self.ids = ids or self.ids
+        elif groups:
+            if ids != self.ids or len(groups) != len(self.groups):
                 raise ValueError(
-                    f"the shards have different metrics, {self.ids} and {ids}; name them"
+                    f"the shards have different metrics, {self.ids} and {ids}; "
+                    "name them with metrics="
                 )
-            for mine, theirs in zip(self.heads, heads, strict=True):
+            for mine, theirs in zip(self.groups, groups, strict=True):
                 mine.accumulator.merge(theirs.accumulator)
 
     def prepare(self, *step: Any) -> Any:
-        """From the first step, what takes the batches; see `Sink` in Rust."""
-        groups: dict[Any, list[Measure]] = {}
-        specs = self._defaults(step) if self._specs is None else self._specs
+        """Sets up the accumulators from the first batch's `(features, labels, output)`.
+
+        Returns:
+            What the Rust loop gives each batch to (its `Sink`). In the usual case of one plain
+            accumulator, that is the accumulator and the paths of its arguments in the output.
+            Otherwise it is a Python function.
+        """
+        specs = self._default_specs(step) if self._specs is None else self._specs
         self.ids = [measure.id for _, measure in specs]
-        is_resampled = self.extras.ci
-        settled: dict[Any, Alignment] = {}
+        alignments: dict[tuple[Selection, Layout], Alignment] = {}
+        measures_by_key: dict[_GroupKey, list[Measure]] = {}
         for spec, measure in specs:
             reads = selection.select(
-                spec, step, self._stated, self.model.is_estimator, is_resampled
+                spec, step, self._stated_kinds, self.model.is_estimator, self.extras.ci
             )
-            source = reads, self._stated_layout(spec)
-            if source not in settled:
-                settled[source] = self._alignment(step, *source)
-            alignment = settled[source]
-            if self._has_padding(measure, alignment, follow(reads.truth, step)):
-                measure = measure.ignoring(self.tokens.padding)
+            layout = self._stated_layout(spec)
+            if (reads, layout) not in alignments:
+                alignments[reads, layout] = self._alignment(step, reads, layout)
+            alignment = alignments[reads, layout]
+            if self._should_ignore_padding(measure, alignment, value_at(reads.truth, step)):
+                measure = measure.ignoring(self.aligner.padding)
             classes = self.classes if spec.classes is None else spec.classes
             positive = self._positive if spec.positive is None else spec.positive
-            labels = None if classes is None else tuple(classes), positive
-            groups.setdefault((source, labels, measure.ignored), []).append(measure)
-        has_shift = [
-            it.is_shifted for (reads, _), it in settled.items() if reads.truth[0] == LABELS
+            key = _GroupKey(
+                reads,
+                layout,
+                None if classes is None else tuple(classes),
+                positive,
+                measure.ignored,
+            )
+            measures_by_key.setdefault(key, []).append(measure)
+
+        shifts = [
+            alignment.is_shifted
+            for (reads, _), alignment in alignments.items()
+            if reads.truth[0] == LABELS
         ]
-        if self._reading.shift_labels and has_shift and not any(has_shift):
+        if self._reading.shift_labels and shifts and not any(shifts):
             raise ValueError("shift_labels=True needs labels with a row of tokens for each text")
-        self._alignments = [settled[source] for source, *_ in groups]
-        self.heads = [
-            self._head(step, measures, labels, reads, stated, settled[reads, stated])
-            for ((reads, stated), labels, _), measures in groups.items()
+        self._alignments = [alignments[key.reads, key.layout] for key in measures_by_key]
+        self.groups = [
+            self._new_group(step, key, measures, alignments[key.reads, key.layout])
+            for key, measures in measures_by_key.items()
         ]
-        if len(self.heads) == 1 and not self.extras.by and not hasattr(step[OUTPUT], "_fields"):
-            accumulator, (truth, arguments) = self.heads[0]
+
+        if len(self.groups) == 1 and not self.extras.by and not hasattr(step[OUTPUT], "_fields"):
+            accumulator, (truth, arguments) = self.groups[0]
             is_plain = truth == (LABELS,) and all(path[0] == OUTPUT for path in arguments if path)
             if is_plain and not (accumulator.custom or self._alignments[0].is_needed):
                 return accumulator.native, [path and path[1:] for path in arguments]
         return self._update
 
-    def _head(
-        self,
-        step: tuple[Any, ...],
-        measures: list[Measure],
-        labels: tuple[Any, Any],
-        reads: Selection,
-        stated: Layout,
-        alignment: Alignment,
-    ) -> Head:
-        def stream(layout: Layout) -> Stream:
-            shared: dict[str, Any] = {"layout": layout.truth, "class_axis": layout.class_axis}
-            shared |= {"n_resamples": self.extras.n_resamples, "seed": self.extras.seed}
-            shared |= {"ci": self.extras.ci, "ignore": self._reading.ignore}
-            return Stream(measures, *labels, **shared)
+    def _new_group(
+        self, step: tuple[Any, ...], key: _GroupKey, measures: list[Measure], alignment: Alignment
+    ) -> MetricGroup:
+        def new_stream(layout: Layout) -> Stream:
+            options: dict[str, Any] = {
+                "layout": layout.truth,
+                "class_axis": layout.class_axis,
+                "n_resamples": self.extras.n_resamples,
+                "seed": self.extras.seed,
+                "ci": self.extras.ci,
+                "ignore": self._reading.ignore,
+            }
+            return Stream(measures, key.classes, key.positive, **options)
 
-        stated = self._with_class_axis(stated, alignment)
-        accumulator = stream(stated)
+        reads = key.reads
+        stated = self._with_class_axis(key.layout, alignment)
+        accumulator = new_stream(stated)
         if self._labels is None or alignment.is_by_token or reads.truth[0] != LABELS:
-            return Head(accumulator, reads)
+            return MetricGroup(accumulator, reads)
         # All labels are known, so they are read as a function of `ev.metrics` would read them.
         paths = zip(selection.ARGUMENTS, reads.arguments, strict=True)
-        given = {name: follow(path, step) for name, path in paths if path}
+        given = {name: value_at(path, step) for name, path in paths if path}
         demands = Demands(**accumulator.native.demands)
-        layout = decide_for_all_rows(self._labels, given, stated, demands, labels[0])
-        return Head(accumulator if layout is None else stream(layout), reads)
+        layout = decide_for_all_rows(self._labels, given, stated, demands, key.classes)
+        return MetricGroup(accumulator if layout is None else new_stream(layout), reads)
 
     def _alignment(self, step: tuple[Any, ...], reads: Selection, stated: Layout) -> Alignment:
         if reads.truth[0] != LABELS or (self.model.is_estimator and not self._reading.shift_labels):
             return Alignment()
-        predictions = [follow(path, step) for path in reads.arguments[: len(KINDS)] if path]
-        return self.tokens.settle(step, follow(reads.truth, step), predictions, stated)
+        predictions = [value_at(path, step) for path in reads.arguments[: len(KINDS)] if path]
+        return self.aligner.find_alignment(step, value_at(reads.truth, step), predictions, stated)
 
     @property
     def _is_hugging_face(self) -> bool:
         return self.model.runner is not None and self.model.runner.is_hugging_face
 
-    def _has_padding(self, measure: Measure, alignment: Alignment, truth: Any) -> bool:
-        """Whether a measure leaves out padding unasked, as the model's own loss does."""
+    def _should_ignore_padding(self, measure: Measure, alignment: Alignment, truth: Any) -> bool:
+        """Returns whether to leave out padding without being asked, as the model's loss does."""
         is_language = alignment.is_shifted or self._is_hugging_face
         if not (alignment.is_masked or (is_language and not measure.reads_values)):
             return False
@@ -244,65 +299,72 @@ class Scoring:
         if not isinstance(labels, np.ndarray) or measure.ignored is not None:
             return False
         # A multilabel truth has no padding.
-        return alignment.is_by_token is not None or bool((labels == self.tokens.padding).any())
+        return alignment.is_by_token is not None or bool((labels == self.aligner.padding).any())
 
     def _stated_layout(self, spec: MetricSpec | None) -> Layout:
-        """As far as the spec, the evaluator or the model states it."""
+        """Returns the layout as far as the spec, the evaluator or the model states it."""
         truth: str | None = (spec and spec.layout) or self._reading.layout
         if truth is None and self.model.is_multilabel:
             truth = "multilabel"
-        axis = (
-            self._reading.class_axis if spec is None or spec.class_axis is None else spec.class_axis
-        )
-        return Layout(truth, axis)
+        if spec is None or spec.class_axis is None:
+            return Layout(truth, self._reading.class_axis)
+        return Layout(truth, spec.class_axis)
 
     def _with_class_axis(self, stated: Layout, alignment: Alignment) -> Layout:
-        """A language model's classes are last, even if there are as many as tokens."""
+        """Returns the layout with a language model's class axis filled in.
+
+        The classes are on the last axis even if there are as many classes as tokens.
+        """
         if stated.class_axis is None and (alignment.is_shifted or self._is_hugging_face):
             return stated._replace(class_axis=alignment.class_axis)
         return stated
 
-    def _keys(self, step: tuple[Any, ...]) -> keys.Keys | None:
+    def _slice_keys(self, step: tuple[Any, ...]) -> keys.Keys | None:
+        """Returns the slice keys of this batch's rows, or `None` if there are no slices."""
         by = self.extras.by
-        if not isinstance(by, keys.Keys):
-            return by and keys.read({name: follow((FEATURES, name), step) for name in by})  # type: ignore[return-value]
-        first, self._seen = self._seen, self._seen + tables.row_count(step[FEATURES])
-        return by.take(slice(first, self._seen))
+        if isinstance(by, keys.Keys):
+            first_row = self._rows_seen
+            self._rows_seen += tables.row_count(step[FEATURES])
+            return by.take(slice(first_row, self._rows_seen))
+        if by is None:
+            return None
+        return keys.read({name: value_at((FEATURES, name), step) for name in by})
 
     def _update(self, *step: Any) -> None:
-        by = self._keys(step)
+        by = self._slice_keys(step)
         for (accumulator, (truth, arguments)), alignment in zip(
-            self.heads, self._alignments, strict=True
+            self.groups, self._alignments, strict=True
         ):
-            given: list[Any] = [path and follow(path, step) for path in (truth, *arguments)]
-            given = self.tokens.aligned(alignment, step[FEATURES], given)
+            given: list[Any] = [path and value_at(path, step) for path in (truth, *arguments)]
+            given = self.aligner.align(alignment, step[FEATURES], given)
+            # `update` takes the slice keys just before the query.
             given.insert(-1, by)
             accumulator.update(*given)
 
-    def _defaults(self, step: tuple[Any, ...]) -> Specs:
+    def _default_specs(self, step: tuple[Any, ...]) -> Specs:
+        """Returns the default metrics for the labels and outputs of the first batch."""
         labels_path = selection.labels_path(None, step[LABELS])
-        paths = selection.prediction_paths(None, step[OUTPUT], self._stated)
-        outputs = {kind: follow(path, step) for kind, path in paths.items()}
+        paths = selection.prediction_paths(None, step[OUTPUT], self._stated_kinds)
+        outputs = {kind: value_at(path, step) for kind, path in paths.items()}
         if None in outputs:
-            outputs = {selection.unnamed_kind(None, outputs[None], False): outputs[None]}
+            outputs = {selection.infer_kind(None, outputs[None], False): outputs[None]}
         reads = Selection(labels_path, tuple(paths[k] for k in (None, *KINDS) if k in paths))
         alignment = self._alignment(step, reads, self._stated_layout(None))
         stated = self._with_class_axis(self._stated_layout(None), alignment)
-        labels, *predictions = self.tokens.aligned(
-            alignment, step[FEATURES], [follow(labels_path, step), *map(outputs.get, KINDS)]
+        labels, *predictions = self.aligner.align(
+            alignment, step[FEATURES], [value_at(labels_path, step), *map(outputs.get, KINDS)]
         )
         pairs = zip(KINDS, predictions, strict=True)
-        given = {kind: as_column(it, kind) for kind, it in pairs if it is not None}
+        given = {kind: as_column(values, kind) for kind, values in pairs if values is not None}
         truth = as_column(labels, "y")
         if self.model.task_type == "regr":
             stated = stated._replace(truth=stated.truth or "quantities")
         ignore = self._reading.ignore
-        is_by_cell = max(numbers_of(it).ndim for it in given.values()) > max(
-            2, numbers_of(truth).ndim
-        )
+        prediction_axes = max(numbers_of(prediction).ndim for prediction in given.values())
+        is_by_cell = prediction_axes > max(2, numbers_of(truth).ndim)
         has_padding = alignment.is_masked or alignment.is_shifted or is_by_cell
         if ignore is None and has_padding and truth is numbers_of(truth):
-            ignore = self.tokens.padding
+            ignore = self.aligner.padding
         defaults, layout = defaults_for_batch(
             truth,
             given,

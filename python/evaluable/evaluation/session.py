@@ -1,4 +1,4 @@
-"""One running evaluation: its loop, and what hooks can read from it."""
+"""Runs the batch loop of one evaluation, and lets hooks read its values."""
 
 import math
 import time
@@ -19,10 +19,12 @@ from evaluable.evaluation.hooks import (
 )
 from evaluable.evaluation.scoring import Scoring
 from evaluable.evaluation.selection import part_of
+from evaluable.storage.checkpoints import Checkpoint
 
-_OF_BATCH = {"features": 0, "labels": 1, "step": 3}
+# Where the values are in `Session._batch`. The output is at position 2.
+_BATCH_POSITIONS = {"features": 0, "labels": 1, "step": 3}
 _NO_VALUES = SessionRunValues()
-_ENDINGS = (StopIteration, OutOfRangeError)
+_END_OF_DATA = (StopIteration, OutOfRangeError)
 
 
 class Calls(NamedTuple):
@@ -36,21 +38,21 @@ class Calls(NamedTuple):
     values: Callable[[Any], SessionRunValues]
     args_type: type = SessionRunArgs
     no_values: SessionRunValues = _NO_VALUES
-    endings: tuple[type, ...] = _ENDINGS
+    endings: tuple[type, ...] = _END_OF_DATA
 
 
-def _own_methods(hook: Any) -> list[Any]:
-    def own(name: str) -> Any:
+def _overridden_methods(hook: Any) -> list[Any]:
+    """Returns a hook's three per-batch methods, with `None` for each that does nothing."""
+    methods = []
+    for name in ("before_run", "after_predict", "after_run"):
         method = getattr(hook, name, None)
-        return (
-            None if getattr(method, "__func__", None) is getattr(SessionRunHook, name) else method
-        )
-
-    return [own("before_run"), own("after_predict"), own("after_run")]
+        is_inherited = getattr(method, "__func__", None) is getattr(SessionRunHook, name)
+        methods.append(None if is_inherited else method)
+    return methods
 
 
-def summary(values: Mapping[str, Any]) -> str:
-    """The plain numbers among them, in a line."""
+def format_numbers(values: Mapping[str, Any]) -> str:
+    """Returns the plain numbers among `values` as one line, such as "mae=0.5, rows=3"."""
     numbers = ((key, value) for key, value in values.items() if isinstance(value, int | float))
     return ", ".join(
         f"{key}={value:{'.4g' if isinstance(value, float) else 'd'}}" for key, value in numbers
@@ -58,38 +60,51 @@ def summary(values: Mapping[str, Any]) -> str:
 
 
 class Session:
-    """An evaluation as its hooks see it.
+    """A running evaluation, as its hooks see it.
 
     Attributes:
         model: The model being scored, with its checkpoint loaded.
-        global_step: The step of that checkpoint.
-        checkpoint_path: Its path, if there is one.
-        classes: The labels of the columns of the outputs, where they are known.
-        cleanup: An `ExitStack` that closes when the evaluation ends, however it does.
+        global_step: The step of that checkpoint, or 0.
+        checkpoint_path: The path of that checkpoint, or `None`.
+        classes: The class labels of the output's columns, if they are known.
+        cleanup: An `ExitStack` that closes when the evaluation ends, even if it fails.
     """
 
     def __init__(
-        self, model: Any, global_step: int, checkpoint_path: str | None, scoring: Scoring
+        self, scoring: Scoring, model: Any = None, checkpoint: Checkpoint | None = None
     ) -> None:
-        self.model, self.global_step, self.checkpoint_path = model, global_step, checkpoint_path
-        self.classes, self.cleanup = scoring.classes, ExitStack()
+        self.model = model
+        self.global_step = checkpoint.global_step if checkpoint else 0
+        self.checkpoint_path = checkpoint.path if checkpoint else None
+        self.classes = scoring.classes
+        self.cleanup = ExitStack()
         self._scoring = scoring
-        # The loop sets this: the features, labels, output and number of the latest batch.
+        # The Rust loop sets this to the features, labels, output and number of the latest batch.
         self._batch: tuple[Any, Any, Any, int] | None = None
-        self._places = _OF_BATCH | ({"outputs": 2} if scoring.predict_all is None else {})
-        self._outputs_of: tuple[Any, Any] = (None, None)
-        self._metrics_at: tuple[int, dict[str, Any]] = (-1, {})
+        self._positions = dict(_BATCH_POSITIONS)
+        if scoring.predict_all is None:
+            self._positions["outputs"] = 2
+        # Caches, each with the batch or the version of the metrics that it belongs to.
+        self._outputs_batch: object = None
+        self._all_outputs: Any = None
+        self._metrics_version = -1
+        self._metric_values: dict[str, Any] = {}
 
     def run(self, fetches: Any) -> Any:
-        """The value of a name, or of each name in lists, tuples and dicts.
+        """Returns the value of a name, or of each name in nested lists, tuples and dicts.
 
-        The latest batch has "features", "labels", "outputs" and its "step", from 0. The evaluation
-        has "metrics" so far, "rows" and "global_step". "outputs/prob" is a part of "outputs", and
-        so for the others. A metric's key or a kind of output may also stand alone.
+        The latest batch has "features", "labels", "outputs" and "step", which counts from 0. The
+        evaluation has "metrics" so far, "rows" and "global_step". A name such as "outputs/prob"
+        fetches one part. The key of a metric, or a kind of output, may also stand alone.
         """
-        batch, places = self._batch, self._places
+        batch = self._batch
+        positions = self._positions
         if type(fetches) is str:
-            return batch[places[fetches]] if batch and fetches in places else self._named(fetches)
+            return (
+                batch[positions[fetches]]
+                if batch and fetches in positions
+                else self._fetch(fetches)
+            )
         if type(fetches) is list:
             return list(map(self.run, fetches))
         if isinstance(fetches, tuple):
@@ -101,28 +116,28 @@ class Session:
         )
 
     def named_outputs(self) -> Mapping[Any, Any]:
-        """The latest outputs as a dict, in which a bare array has the name of its kind."""
+        """Returns the latest outputs as a dict. A single array is keyed by its kind."""
         outputs = self._outputs()
         if isinstance(outputs, tuple):
             return dict(zip(getattr(outputs, "_fields", range(len(outputs))), outputs, strict=True))
         return outputs if isinstance(outputs, Mapping) else {self._scoring.bare_kind: outputs}
 
-    def _no_batch(self) -> tuple[Any, Any, Any, int]:
-        raise ValueError("no batch has been predicted yet")
+    def _latest_batch(self) -> tuple[Any, Any, Any, int]:
+        if self._batch is None:
+            raise ValueError("no batch has been predicted yet")
+        return self._batch
 
-    def _named(self, name: str) -> Any:
-        if name in _OF_BATCH:
-            return (self._batch or self._no_batch())[_OF_BATCH[name]]
+    def _fetch(self, name: str) -> Any:
+        if name in _BATCH_POSITIONS:
+            return self._latest_batch()[_BATCH_POSITIONS[name]]
         if name == "outputs":
             return self._outputs()
-        if name in ("metrics", "rows", "global_step"):
-            return (
-                self._metrics()
-                if name == "metrics"
-                else self._scoring.rows
-                if name == "rows"
-                else self.global_step
-            )
+        if name == "metrics":
+            return self._metrics()
+        if name == "rows":
+            return self._scoring.rows
+        if name == "global_step":
+            return self.global_step
         whole, _, key = name.partition("/")
         if key and whole in ("features", "labels"):
             return part_of(self.run(whole), key, f"the {whole}")
@@ -130,25 +145,39 @@ class Session:
             return part_of(self.named_outputs(), key, "the outputs")
         if name in KINDS and name not in self._scoring.ids:
             return part_of(self.named_outputs(), name, "the outputs")
-        metrics, name = self._metrics(), key if whole == "metrics" else name
-        one_of(name, [*_OF_BATCH, "outputs", "metrics", "rows", "global_step", *metrics], "fetch")
+        if whole == "metrics":
+            name = key
+        metrics = self._metrics()
+        one_of(
+            name,
+            [*_BATCH_POSITIONS, "outputs", "metrics", "rows", "global_step", *metrics],
+            "fetch",
+        )
         return metrics[name]
 
     def _outputs(self) -> Any:
-        """A classifier was asked only for what the metrics read, so it is asked again."""
-        batch = self._batch or self._no_batch()
+        """Returns all outputs of the latest batch.
+
+        A classifier has computed only the outputs that the metrics read, so it predicts again.
+        """
+        batch = self._latest_batch()
+        features, _, output, _ = batch
         if self._scoring.predict_all is None:
-            return batch[2]
-        if self._outputs_of[0] is not batch:
-            self._outputs_of = batch, self._scoring.predict_all(batch[0])
-        return self._outputs_of[1]
+            return output
+        if self._outputs_batch is not batch:
+            self._all_outputs = self._scoring.predict_all(features)
+            self._outputs_batch = batch
+        return self._all_outputs
 
     def _metrics(self) -> dict[str, Any]:
-        if self._metrics_at[0] != self._scoring.version:
-            self._metrics_at = self._scoring.version, self._scoring.result()[0]
-        return dict(self._metrics_at[1])
+        version = self._scoring.version
+        if self._metrics_version != version:
+            self._metric_values, _ = self._scoring.result()
+            self._metrics_version = version
+        return dict(self._metric_values)
 
     def _values(self, fetches: Any) -> SessionRunValues:
+        # This runs for each hook and batch, and is faster than the named tuple's constructor.
         return tuple.__new__(SessionRunValues, (self.run(fetches), None, None))
 
     def evaluate(
@@ -159,35 +188,45 @@ class Session:
         hooks: list[Any],
         progress: Progress,
     ) -> tuple[int, bool]:
-        """Runs the loop and its hooks. Returns the batches scored, and whether a hook ended it."""
+        """Runs the loop. Returns the number of batches scored, and whether a hook stopped it."""
 
-        def report(done: int) -> float:
+        def show_progress(done: int) -> float:
+            """Updates the bar, and returns the seconds to wait before the next update."""
             if not progress.is_wanted():
                 return math.inf
-            started, rate = time.perf_counter(), self._scoring.rows / max(progress.elapsed, 1e-9)
-            progress.show(done, f"{rate:,.0f} rows/s, {summary(self._metrics())}")
-            # Reading a metric that keeps rows takes longer and longer.
+            started = time.perf_counter()
+            rate = self._scoring.rows / max(progress.elapsed, 1e-9)
+            progress.show(done, f"{rate:,.0f} rows/s, {format_numbers(self._metrics())}")
+            # A metric that keeps its rows gets slower to read. Spend at most 2% of the time here.
             return max(0.2, 50 * (time.perf_counter() - started))
 
-        context, scoring, done = SessionRunContext(self), self._scoring, 0
+        scoring = self._scoring
+        context = SessionRunContext(self)
         calls = Calls(
-            list(map(_own_methods, hooks)),
-            [None] * len(hooks),
-            feed_fn,
-            context,
-            self,
-            self._values,
+            methods=[_overridden_methods(hook) for hook in hooks],
+            fetches=[None] * len(hooks),
+            feed_fn=feed_fn,
+            context=context,
+            session=self,
+            values=self._values,
         )
+        done = 0
         with self.cleanup:
             self.cleanup.callback(progress.close)
             if runner := scoring.model.runner:
                 self.cleanup.enter_context(runner.evaluating())
-            batches = scoring.tokens.fed(batches)
+            batches = scoring.aligner.prepare_batches(batches)
             for hook in hooks:
                 hook.after_create_session(self, context)
             if not context.stop_requested:
                 done = _core.run_batches(
-                    batches, scoring.predict, scoring.prepare, calls, steps, report, progress.quiet
+                    batches,
+                    scoring.predict,
+                    scoring.prepare,
+                    calls,
+                    steps,
+                    show_progress,
+                    progress.quiet,
                 )
             for hook in hooks:
                 hook.end(self)

@@ -1,4 +1,4 @@
-"""Hooks that log, and hooks that stop."""
+"""The built-in hooks that log an evaluation or stop it early."""
 
 import math
 import time
@@ -16,17 +16,33 @@ from evaluable.evaluation.hooks import (
     SessionRunHook,
     SessionRunValues,
 )
-from evaluable.evaluation.selection import floats_in, has_rows
-from evaluable.evaluation.session import summary
+from evaluable.evaluation.selection import float_array_or_none, has_rows
+from evaluable.evaluation.session import format_numbers
 
 
 class LoggingHook(SessionRunHook):
     """Logs the running metrics, and the final ones, to the logger "evaluable" at the level INFO.
 
     Args:
-        every_n_steps: The batches between two lines.
-        every_n_secs: In its place, the seconds between them; by default 10.
-        fetches: A list of names to log in place of the metrics.
+        every_n_steps: The number of batches between two lines.
+        every_n_secs: The seconds between two lines, in place of `every_n_steps`. The default is 10.
+        fetches: The names of values to log in place of the metrics; see `SessionRunArgs`.
+
+    Raises:
+        ValueError: If both `every_n_steps` and `every_n_secs` are given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> import logging, sys
+        >>> logger, handler = logging.getLogger("evaluable"), logging.StreamHandler(sys.stdout)
+        >>> logger.setLevel(logging.INFO)
+        >>> logger.addHandler(handler)
+        >>> x, y, hook = [1, 2, 3, 4], [1, 3, 3, 7], ev.LoggingHook(every_n_steps=2)
+        >>> result = ev.Evaluator(abs).evaluate(x, y, batch_size=1, metrics=["mae"], hooks=hook)
+        2 batches: mae=0.5
+        4 batches: mae=1
+        >>> logger.removeHandler(handler)
+        >>> logger.setLevel(logging.NOTSET)
     """
 
     def __init__(
@@ -44,15 +60,17 @@ class LoggingHook(SessionRunHook):
         self._fetches = [fetches] if isinstance(fetches, str) else fetches
 
     def begin(self) -> None:
-        self._done, self._logged, self._logged_at = 0, 0, time.monotonic()
+        self._done = 0
+        self._logged = 0
+        self._logged_at = time.monotonic()
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         self._done += 1
-        if (
-            self._done % self._steps == 0
-            if self._steps
-            else time.monotonic() - self._logged_at >= self._seconds
-        ):
+        if self._steps:
+            is_due = self._done % self._steps == 0
+        else:
+            is_due = time.monotonic() - self._logged_at >= self._seconds
+        if is_due:
             self._log(run_context.session)
 
     def end(self, session: RunningEvaluation) -> None:
@@ -61,29 +79,43 @@ class LoggingHook(SessionRunHook):
 
     def _log(self, session: RunningEvaluation) -> None:
         if self._fetches is None:
-            line = summary(session.run("metrics"))
+            line = format_numbers(session.run("metrics"))
         else:
             line = ", ".join(f"{name}={session.run(name)}" for name in self._fetches)
         logger().info("%d batches: %s", self._done, line)
-        self._logged, self._logged_at = self._done, time.monotonic()
+        self._logged = self._done
+        self._logged_at = time.monotonic()
 
 
 def _holds_nan(value: Any) -> bool:
     if isinstance(value, Mapping | tuple):
         return any(map(_holds_nan, value.values() if isinstance(value, Mapping) else value))
     if has_rows(value):
-        floats = floats_in(value, "a fetched value")
+        floats = float_array_or_none(value, "a fetched value")
         return floats is not None and bool(np.isnan(floats).any())
     return hasattr(value, "__float__") and math.isnan(value)
 
 
 class StopOnNanHook(SessionRunHook):
-    """Ends the evaluation, with a warning, at the first batch that has NaN in what is fetched.
+    """Ends the evaluation, with a warning, at the first batch that has NaN in a fetched value.
 
-    The result covers the batches before it. Without this hook, NaN in an output is an error.
+    The result covers the batches before that one. Without this hook, NaN in an output is an error.
+
+    Args:
+        fetches: The names of the values to check; see `SessionRunArgs`.
 
     Attributes:
-        stopped_at: That batch's number, or `None`.
+        stopped_at: The number of the batch with NaN, counted from 0, or `None`.
+
+    Example:
+        >>> import evaluable as ev
+        >>> import warnings
+        >>> x, y, hook = [1.0, float("nan")], [2.0, 2.0], ev.StopOnNanHook()
+        >>> with warnings.catch_warnings(action="ignore"):
+        ...     ev.Evaluator(abs).evaluate(x, y, batch_size=1, metrics=["mae"], hooks=hook)
+        {'mae': 1.0, 'global_step': 0}
+        >>> hook.stopped_at
+        1
     """
 
     def __init__(self, fetches: Any = "outputs") -> None:
@@ -94,6 +126,23 @@ class StopOnNanHook(SessionRunHook):
         self.stopped_at = None
 
     def after_predict(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
+        """Checks the fetched values for NaN, before the metrics see the batch.
+
+        Args:
+            run_context: The context that the hooks share.
+            run_values: Unused.
+
+        Raises:
+            StopIteration: If it finds NaN. `evaluate` catches this and returns its result.
+
+        Example:
+            >>> import evaluable as ev
+            >>> hook = ev.StopOnNanHook(fetches="outputs")
+            >>> ev.Evaluator(abs).evaluate([1.0, 2.0], [1.0, 3.0], metrics=["mae"], hooks=hook)
+            {'mae': 0.5, 'global_step': 0}
+            >>> hook.stopped_at is None
+            True
+        """
         session = run_context.session
         if _holds_nan(session.run(self._fetches)):
             self.stopped_at = session.run("step")
@@ -106,17 +155,33 @@ class StopOnNanHook(SessionRunHook):
 
 
 class TimeLimitHook(SessionRunHook):
-    """Stops after the first batch that ends `secs` or more after the model was ready.
+    """Ends the evaluation after the first batch that finishes past a time limit.
+
+    Args:
+        secs: The time limit in seconds, counted from when the model is ready.
 
     Attributes:
-        stopped: Whether it did.
+        stopped: Whether the last evaluation reached the limit.
+
+    Raises:
+        ValueError: If `secs` is negative.
+
+    Example:
+        >>> import evaluable as ev
+        >>> hook = ev.TimeLimitHook(secs=0)
+        >>> ev.Evaluator(abs).evaluate([1, 2], [1, 9], batch_size=1, metrics=["mae"], hooks=hook)
+        {'mae': 0.0, 'global_step': 0}
+        >>> hook.stopped
+        True
     """
 
     def __init__(self, secs: float) -> None:
-        self._seconds, self.stopped = seconds(secs, "secs"), False
+        self._seconds = seconds(secs, "secs")
+        self.stopped = False
 
     def after_create_session(self, session: RunningEvaluation, coord: SessionRunContext) -> None:
-        self._deadline, self.stopped = time.monotonic() + self._seconds, False
+        self._deadline = time.monotonic() + self._seconds
+        self.stopped = False
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         if time.monotonic() >= self._deadline:

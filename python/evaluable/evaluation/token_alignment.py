@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evaluable.data.columns import as_array, as_column, numbers_of
 from evaluable.data.layout import KINDS, PADDING, Layout
-from evaluable.evaluation.batches import picked
+from evaluable.evaluation.batches import model_input
 from evaluable.libraries import transformers
 
 
@@ -34,129 +34,159 @@ def _tokens_like(labels: NDArray[Any], values: Any) -> NDArray[Any] | None:
 
 @dataclass(eq=False)
 class Alignment:
-    """How one set of labels meets one output. The first batch settles it.
+    """How one set of labels lines up with one output. The first batch decides it.
 
     Attributes:
-        is_by_token: Whether there is a label for each token. `None` for a matrix beside an output
-            of its own shape, which may as well have a column for each label or target.
-        is_shifted: Whether each position is scored against the label of the next.
+        is_by_token: Whether there is a label for each token. It is `None` if the labels and the
+            output are matrices of one shape, whose columns could also be labels or targets.
+        is_shifted: Whether each position is scored against the label of the next position.
         has_mask: Whether the attention mask has the shape of the labels.
-        class_axis: That of an output with three axes.
-        next_of: The name of the input whose next tokens the labels are already, if they are.
-        pad: The token that pads that input, and whether the texts themselves end with it.
+        class_axis: The axis of the classes, in an output with three axes.
+        next_tokens_of: If the labels are already shifted, the name of the input that they follow.
+        pad_token: The token that pads that input, once a batch has shown it.
+        texts_end_with_pad: Whether that token also ends each text, as an end-of-text token does.
     """
 
     is_by_token: bool | None = False
     is_shifted: bool = False
     has_mask: bool = False
     class_axis: int | None = None
-    next_of: Any = None
-    pad: tuple[int, bool] | None = None
+    next_tokens_of: Any = None
+    pad_token: int | None = None
+    texts_end_with_pad: bool = False
 
     @property
     def is_masked(self) -> bool:
+        """Whether the attention mask says which labels are padding."""
         return self.has_mask and bool(self.is_by_token)
 
     @property
     def is_needed(self) -> bool:
+        """Whether a batch must pass through `TokenAligner.align` before it is scored."""
         return self.has_mask or self.is_shifted
 
 
-class Tokens:
-    """Finds the `Alignment` of labels, and applies it.
+class TokenAligner:
+    """Finds the `Alignment` of labels, and applies it to each batch.
+
+    Args:
+        module: The model if it is a PyTorch module, and otherwise `None`.
+        shift: The evaluator's `shift_labels`.
+        padding: The label that the metrics ignore, or `None` for the usual one.
+        feature_key: The evaluator's `feature_key`.
 
     Attributes:
-        padding: The label that the positions under a 0 of the attention mask get.
+        padding: The label given to positions where the attention mask is 0.
     """
 
     def __init__(self, module: Any, shift: bool | None, padding: Any, feature_key: Any) -> None:
-        """`module` is the model if it is a PyTorch module. `padding` is the ignored label."""
-        self._module, self._shift, self._feature_key = module, shift, feature_key
+        self._module = module
+        self._shift = shift
+        self._feature_key = feature_key
         self.padding = PADDING if padding is None else padding
         self._language_model = None if module is None else transformers.language_model_in(module)
         self._has_encoder = self._language_model is not None and transformers.is_encoder_decoder(
             self._language_model
         )
-        self._is_bare = module is not None and transformers.models_in(module)[:1] == [module]
+        # Whether the module is itself a Hugging Face model, and not a wrapper around one.
+        self._is_hugging_face = module is not None and transformers.models_in(module)[:1] == [
+            module
+        ]
 
-    def fed(self, batches: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
-        """Returns the batches as a bare Hugging Face model needs them."""
-        return (self._fed(*batch) for batch in batches) if self._is_bare else batches
+    def prepare_batches(self, batches: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+        """Returns the batches in the form that a Hugging Face model needs."""
+        return (
+            (self._prepare_batch(*batch) for batch in batches) if self._is_hugging_face else batches
+        )
 
-    def _fed(self, features: Any, labels: Any) -> tuple[Any, Any]:
-        if isinstance(parts := picked(features, self._feature_key), tuple | list):
-            transformers.require_no_cache(self._module, self._parameters[: len(parts)])
+    def _prepare_batch(self, features: Any, labels: Any) -> tuple[Any, Any]:
+        if isinstance(parts := model_input(features, self._feature_key), tuple | list):
+            transformers.require_no_cache(self._module, self._forward_parameters[: len(parts)])
         if self._has_encoder and labels is not None and isinstance(features, Mapping):
-            # It makes its decoder's input from them.
+            # An encoder-decoder model makes its decoder's input from the labels.
             features = {**features, "labels": labels}
         return features, labels
 
     @cached_property
-    def _parameters(self) -> list[str]:
-        """The names that the parts of a tuple of features get in a module's `forward`."""
+    def _forward_parameters(self) -> list[str]:
+        """The parameters of the module's `forward`, which name the parts of a tuple of features."""
         try:
             return list(inspect.signature(self._module.forward).parameters)
         except AttributeError, ValueError:
             return []
 
-    def _inputs(self, features: Any) -> dict[Any, Any]:
+    def _inputs_by_name(self, features: Any) -> dict[Any, Any]:
         """Returns the features by name."""
-        beside = dict(features) if isinstance(features, Mapping) else {}
-        parts = picked(features, self._feature_key)
+        named = dict(features) if isinstance(features, Mapping) else {}
+        parts = model_input(features, self._feature_key)
         if isinstance(parts, Mapping):
-            return beside | dict(parts)
+            return named | dict(parts)
         if not (isinstance(parts, tuple | list) and parts and hasattr(parts[0], "shape")):
             parts = [parts]
-        return beside | {"input_ids": parts[0]} | dict(zip(self._parameters, parts, strict=False))
+        return (
+            named
+            | {"input_ids": parts[0]}
+            | dict(zip(self._forward_parameters, parts, strict=False))
+        )
 
     def _mask(self, inputs: Mapping[Any, Any], shape: tuple[int, ...]) -> NDArray[np.bool_] | None:
+        """Returns the attention mask as booleans if it has this shape, and otherwise `None`."""
         mask = transformers.mask_of_labels(inputs, self._has_encoder)
         if mask is None or _shape(mask) != shape:
             return None
         return np.asarray(numbers_of(as_column(mask, "the mask")) != 0)
 
-    def settle(
+    def find_alignment(
         self, step: tuple[Any, ...], truth: Any, predictions: list[Any], stated: Layout
     ) -> Alignment:
-        """Returns the alignment that the features, labels and output of the first batch show.
+        """Returns the alignment that the first batch's features, labels and output show.
 
         Raises:
-            ValueError: If the model may be causal, and nothing says.
+            ValueError: If the model may be causal, and `shift_labels` does not say.
         """
         features, all_labels, output = step
         if len(_shape(truth)) != 2 or stated.truth in ("multilabel", "one_hot", "soft"):
             return Alignment()
-        labels, inputs = as_array(as_column(truth, "y")), self._inputs(features)
+        labels = as_array(as_column(truth, "y"))
+        inputs = self._inputs_by_name(features)
         shapes = [_shape(each) for each in predictions]
         mask = self._mask(inputs, labels.shape) if stated.truth in (None, "cells") else None
         found = Alignment(has_mask=mask is not None)
-        counts = (labels != self.padding) & (labels != PADDING)
+        is_scored = (labels != self.padding) & (labels != PADDING)
+
+        # First, is there a label for each token?
         if logits := next((shape for shape in shapes if len(shape) == 3), None):
             is_transposed = logits[1] != labels.shape[1] == logits[2]
             found.class_axis = stated.class_axis or (1 if is_transposed else -1)
         ids = [it for each in predictions if (it := _tokens_like(labels, each)) is not None]
-        has_ids = bool(ids) and labels.dtype.kind in "iuf" and bool((labels[counts] > 1).any())
-        is_padded = mask is not None and not mask.all() and not counts[~mask].any()
+        has_ids = bool(ids) and labels.dtype.kind in "iuf" and bool((labels[is_scored] > 1).any())
+        is_padded = mask is not None and not mask.all() and not is_scored[~mask].any()
         if logits or has_ids or is_padded or stated.truth == "cells" or labels.dtype.kind in "OU":
             found.is_by_token = True
         elif labels.shape in shapes:
             found.is_by_token = None
         else:
             return Alignment()
-        are_own, found.next_of = self._compared(labels, counts, inputs)
+
+        # Second, does each position predict the next label?
+        labels_are_inputs, found.next_tokens_of = self._compare_with_inputs(
+            labels, is_scored, inputs
+        )
         model = self._language_model
         if self._shift is not None:
             # Beside the tokens, a dict may hold labels of another kind.
-            is_meant = found.is_by_token or not isinstance(all_labels, Mapping) or are_own
+            is_meant = found.is_by_token or not isinstance(all_labels, Mapping) or labels_are_inputs
             found.is_shifted = self._shift and bool(is_meant)
-        elif self._has_encoder or found.next_of is not None:
+        elif self._has_encoder or found.next_tokens_of is not None:
+            # The model shifts its decoder's input itself, or the labels are already shifted.
             pass
-        elif model is not None and (model is self._module or are_own):
+        elif model is not None and (model is self._module or labels_are_inputs):
             found.is_shifted = self._own_loss_shifts
-        elif not self._is_bare:
-            # Any other model of that library scores each position against its own label.
-            predicts_tokens = logits or (has_ids and (ids[0] != labels)[counts].any())
-            if predicts_tokens and (are_own or transformers.is_causal_output(output)):
+        elif not self._is_hugging_face:
+            # Other Hugging Face models score each position against its own label, so only an
+            # unknown model leaves a doubt.
+            predicts_tokens = logits or (has_ids and (ids[0] != labels)[is_scored].any())
+            if predicts_tokens and (labels_are_inputs or transformers.is_causal_output(output)):
                 raise ValueError(
                     "the model predicts tokens, and may be causal; pass shift_labels=True if each "
                     "position predicts the next token, as in a causal language model, or "
@@ -169,33 +199,41 @@ class Tokens:
     def _own_loss_shifts(self) -> bool:
         return transformers.own_loss_shifts_labels(self._language_model)
 
-    def _compared(
-        self, labels: NDArray[Any], counts: NDArray[np.bool_], inputs: Mapping[Any, Any]
+    def _compare_with_inputs(
+        self, labels: NDArray[Any], is_scored: NDArray[np.bool_], inputs: Mapping[Any, Any]
     ) -> tuple[bool, Any]:
-        """Returns whether the labels are the input tokens, or else of which input the next ones."""
-        if self._has_encoder or not counts.any():
+        """Compares the labels with the input tokens.
+
+        Returns:
+            Whether the labels equal an input. If they do not, also the name of the input whose
+            next tokens they are, or `None`.
+        """
+        if self._has_encoder or not is_scored.any():
             return False, None
         names = ["input_ids"] if "input_ids" in inputs else list(inputs)
-        found = {n: it for n in names if (it := _tokens_like(labels, inputs[n])) is not None}
-        if any((labels == tokens)[counts].all() for tokens in found.values()):
+        candidates = {name: _tokens_like(labels, inputs[name]) for name in names}
+        found = {name: tokens for name, tokens in candidates.items() if tokens is not None}
+        if any((labels == tokens)[is_scored].all() for tokens in found.values()):
             return True, None
         for name, tokens in found.items():
             # The last label of a text that was shifted before it was padded is in no input.
-            misses = ((labels[:, :-1] != tokens[:, 1:]) & counts[:, :-1]).sum(axis=1)
-            do_agree = misses.max() <= 1 and 2 * misses.sum() < counts[:, :-1].sum()
+            misses = ((labels[:, :-1] != tokens[:, 1:]) & is_scored[:, :-1]).sum(axis=1)
+            do_agree = misses.max() <= 1 and 2 * misses.sum() < is_scored[:, :-1].sum()
             # Columns of 0 and 1, such as masks, may agree by chance.
             if do_agree and tokens.max() > 1:
                 return False, name
         return False, None
 
-    def aligned(self, alignment: Alignment, features: Any, given: list[Any]) -> list[Any]:
-        """Returns the truth, each kind of prediction and the rest of `given`, lined up."""
+    def align(self, alignment: Alignment, features: Any, given: list[Any]) -> list[Any]:
+        """Masks and shifts `given`: the truth, each kind of prediction, weights and query."""
         if not alignment.is_needed:
             return given
         labels = as_array(as_column(given[0], "y"))
-        shape, predictions, rest = labels.shape, given[1 : 1 + len(KINDS)], given[1 + len(KINDS) :]
+        shape = labels.shape
+        predictions = given[1 : 1 + len(KINDS)]
+        rest = given[1 + len(KINDS) :]
         if alignment.has_mask:
-            labels = self._masked(alignment, self._inputs(features), labels)
+            labels = self._mask_labels(alignment, self._inputs_by_name(features), labels)
         if not alignment.is_shifted:
             return [labels, *predictions, *rest]
 
@@ -214,11 +252,12 @@ class Tokens:
         ]
         return [labels[:, 1:], *predictions, *rest]
 
-    def _masked(
+    def _mask_labels(
         self, alignment: Alignment, inputs: Mapping[Any, Any], labels: NDArray[Any]
     ) -> NDArray[Any]:
-        counts = self._mask(inputs, labels.shape)
-        if counts is None:
+        """Returns the labels with `padding` at each position that the attention mask excludes."""
+        is_scored = self._mask(inputs, labels.shape)
+        if is_scored is None:
             if alignment.is_by_token:
                 raise ValueError(
                     "the labels were shaped like the attention mask only in the first batch; if "
@@ -228,11 +267,13 @@ class Tokens:
             return labels
         if alignment.is_shifted:
             # What the model predicts from padding does not count either.
-            counts[:, 1:] &= counts[:, :-1].copy()
-        elif alignment.next_of is not None and not (labels[~counts] == self.padding).any():
-            tokens = numbers_of(as_column(inputs[alignment.next_of], "tokens"))
-            counts &= ~_next_is_padding(alignment, tokens, counts, labels)
-        if counts.all():
+            is_scored[:, 1:] &= is_scored[:, :-1].copy()
+        elif (
+            alignment.next_tokens_of is not None and not (labels[~is_scored] == self.padding).any()
+        ):
+            tokens = numbers_of(as_column(inputs[alignment.next_tokens_of], "tokens"))
+            is_scored &= ~_next_is_padding(alignment, tokens, is_scored, labels)
+        if is_scored.all():
             return labels
         if not alignment.is_by_token:
             raise ValueError(
@@ -241,24 +282,25 @@ class Tokens:
                 "the padding, or else layout='multilabel' or layout='quantities'"
             )
         if labels.dtype.kind not in "OU":
-            return np.where(counts, labels, np.int64(self.padding))
+            return np.where(is_scored, labels, np.int64(self.padding))
         if not isinstance(self.padding, str):
             raise ValueError("to leave out the padding of text labels, pass its label as ignore=")
-        return np.where(counts, labels, self.padding)
+        return np.where(is_scored, labels, self.padding)
 
 
 def _next_is_padding(
     alignment: Alignment, tokens: NDArray[Any], mask: NDArray[np.bool_], labels: NDArray[Any]
 ) -> NDArray[np.bool_]:
-    """Returns which labels are padding, where they are the next tokens and not marked as such."""
+    """Returns where already shifted labels hold the pad token, although the mask there is 1."""
     found = np.zeros_like(mask)
     ends = mask[:, :-1] & ~mask[:, 1:]
     found[:, :-1] = ends & (labels[:, :-1] == tokens[:, 1:])
     if ends.any():
-        pad = int(tokens[:, 1:][ends][0])
-        alignment.pad = pad, bool((tokens[:, :-1][ends] == pad).all())
-    if alignment.pad is not None:
-        # The mask stops one short of the labels, so the last one goes by its value.
-        pad, ends_texts = alignment.pad
-        found[:, -1] = (labels[:, -1] == pad) & ((tokens[:, -1] == pad) | (not ends_texts))
+        alignment.pad_token = int(tokens[:, 1:][ends][0])
+        alignment.texts_end_with_pad = bool((tokens[:, :-1][ends] == alignment.pad_token).all())
+    if (pad := alignment.pad_token) is not None:
+        # The mask does not cover the token after the last, so that label is judged by its value.
+        found[:, -1] = labels[:, -1] == pad
+        if alignment.texts_end_with_pad:
+            found[:, -1] &= tokens[:, -1] == pad
     return found

@@ -1,4 +1,7 @@
-"""The user's own code in a loaded model. A checkpoint only names it, so it can change unseen."""
+"""Finds the user's own classes and functions in a loaded model.
+
+A checkpoint stores only their names, so their code can change while the file stays the same.
+"""
 
 import gc
 import sys
@@ -12,34 +15,39 @@ import numpy as np
 
 from evaluable._process import is_library
 
-_noted: ContextVar[set[str] | None] = ContextVar("noted", default=None)
+_collected: ContextVar[set[str] | None] = ContextVar("collected", default=None)
 
 
 @contextmanager
-def noting() -> Iterator[set[str]]:
-    """Collects "module:name" for each class and function that `note` finds meanwhile."""
+def collecting() -> Iterator[set[str]]:
+    """Yields a set that receives "module:name" for all that `collect_from` finds in the block."""
     names: set[str] = set()
-    token = _noted.set(names)
+    token = _collected.set(names)
     try:
         yield names
     finally:
-        _noted.reset(token)
+        _collected.reset(token)
 
 
-def note(model: Any) -> None:
-    if (names := _noted.get()) is None:
+def collect_from(model: Any) -> None:
+    """Adds the names of the user's code in `model` to the set of `collecting`, if one is open."""
+    if (names := _collected.get()) is None:
         return
     for code in _code_in(model):
         module = str(code.__module__)
         if not is_library(module) and module.partition(".")[0] != "evaluable":
             name = f"{module}:{code.__qualname__}"
-            # What has no name came from the evaluator's settings, or is whole in the checkpoint.
-            if named(name) is not None:
+            # Code that its name does not lead to came from the evaluator's settings, or is stored
+            # in the checkpoint itself. Other digests cover both.
+            if resolve(name) is not None:
                 names.add(name)
 
 
-def named(name: str) -> Any:
-    """Returns what has this name now, or `None`. A name in a history never causes an import."""
+def resolve(name: str) -> Any:
+    """Returns the object called "module:name", or `None` if there is none.
+
+    It never imports a module, because the name may come from a history file.
+    """
     module, _, path = name.partition(":")
     found: Any = sys.modules.get(module)
     for attribute in path.split("."):
@@ -48,9 +56,10 @@ def named(name: str) -> Any:
 
 
 def _code_in(model: Any) -> set[Any]:
-    """Returns the classes of all its parts, and the functions among them."""
+    """Returns every class and function that the model refers to, at any depth."""
     found: set[Any] = set()
-    seen, waiting = set(), [model]
+    seen: set[int] = set()
+    waiting = [model]
     while waiting:
         value = waiting.pop()
         if id(value) in seen:
@@ -63,7 +72,8 @@ def _code_in(model: Any) -> set[Any]:
             found.add(value)
             waiting += [value.__closure__, value.__defaults__, value.__kwdefaults__]
         elif kind is np.ndarray:
-            waiting += list(value.flat) if value.dtype == object else []
+            if value.dtype == object:
+                waiting.extend(value.flat)
         elif not issubclass(kind, types.ModuleType | types.FrameType):
             found.add(kind)
             waiting += gc.get_referents(value)

@@ -1,4 +1,5 @@
-"""Workers that map a function over items: this thread, several, or other processes.
+"""Runs a function over items: on this thread, on several threads, or in other processes.
 
-`placement` decides where work runs, and `workers` starts them. Nothing here knows learners.
+`work` defines what is run, `placement` decides where, and `workers` starts the workers. Nothing in
+this package knows about learners.
 """

@@ -1,6 +1,6 @@
-"""Groups items for workers in other processes: cheap ones in batches, dear ones alone.
+"""Groups items for workers in other processes: cheap items in batches, expensive ones alone.
 
-Measured times decide only how many items travel together, which no result depends on.
+Measured times decide only how many items are sent together. No result depends on that.
 """
 
 import math
@@ -10,22 +10,27 @@ from typing import Any, NamedTuple
 
 from evaluable.execution.work import Work
 
-# A shorter batch would cost more to send than it evens out.
-_LEAST_SECONDS = 0.004
+# Sending a shorter batch would cost more than is gained by balancing the load.
+_MIN_BATCH_SECONDS = 0.004
 
 
 class Batch(NamedTuple):
-    """Items, and their positions in the round."""
+    """Items that are sent to a worker together, and their positions in the round."""
 
     positions: Sequence[int]
     items: Sequence[Any]
 
 
 class BatchQueue:
-    """The unfinished items of a round. A batch takes about `seconds`, and less at the end."""
+    """Hands out the items of a round in batches that take about `seconds` each.
+
+    Batches shrink towards the end of the round, so that the workers finish together.
+    """
 
     def __init__(self, work: Work[Any, Any], items: Sequence[Any], seconds: float) -> None:
-        self._work, self._items, self._seconds = work, items, seconds
+        self._work = work
+        self._items = items
+        self._batch_seconds = seconds
         self._next = 0
         self._retries: deque[Batch] = deque()
         self._seconds_per_item: dict[Hashable, float] = {}
@@ -37,28 +42,32 @@ class BatchQueue:
         return len(self._items) - self._next + len(self._retries)
 
     def take(self, workers: int) -> Batch:
+        """Returns the next batch. An item of a kind that has not been timed yet goes alone."""
         if self._retries:
             return self._retries.popleft()
-        first, kind_of = self._next, self._work.kind_of
+        first = self._next
+        kind_of = self._work.kind_of
         kind = kind_of(self._items[first])
-        cost = self._seconds_per_item.get(kind, math.inf)
-        fair_share = max(self.waiting / (2 * workers), _LEAST_SECONDS / cost)
-        end = min(first + int(min(fair_share, self._seconds / cost)), len(self._items))
+        item_seconds = self._seconds_per_item.get(kind, math.inf)
+        fair_share = max(self.waiting / (2 * workers), _MIN_BATCH_SECONDS / item_seconds)
+        size = int(min(fair_share, self._batch_seconds / item_seconds))
+        end = min(first + size, len(self._items))
         self._next += 1
         while self._next < end and kind_of(self._items[self._next]) == kind:
             self._next += 1
         return Batch(range(first, self._next), self._items[first : self._next])
 
     def finish(self, batch: Batch, seconds: float) -> None:
+        """Marks a batch as done, and remembers how long its kind of item takes."""
         self.unfinished -= len(batch.items)
         cost = max(seconds / len(batch.items), 1e-6)
         self._seconds_per_item[self._work.kind_of(batch.items[0])] = cost
 
     def retry(self, batch: Batch, crash: Exception) -> None:
-        """Takes back a batch whose worker was lost.
+        """Queues the items of a batch again, one at a time, after its worker was lost.
 
-        Its items go again one at a time. One that was alone is the cause, and unless the work has
-        something to run in its place, `crash` is raised.
+        An item that was already alone caused the crash. It is replaced by `Work.after_crash`, or
+        else `crash` is raised.
         """
         items = batch.items
         if len(items) == 1:

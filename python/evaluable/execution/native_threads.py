@@ -1,4 +1,4 @@
-"""Divides the cores among workers. All that is assumed of threadpoolctl is here."""
+"""Divides the cores among workers. All assumptions about threadpoolctl are here."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -13,23 +13,24 @@ from evaluable.execution.shared_context import SharedContext
 
 @lru_cache(1)
 def _native_libraries(module_count: int) -> list[Any]:
-    """Finding them takes milliseconds, and only an import can have loaded more."""
+    """Returns threadpoolctl's controller for each loaded library.
+
+    The search takes milliseconds, so it is cached until an import changes `module_count`.
+    """
     from threadpoolctl import ThreadpoolController
 
     return list(ThreadpoolController().lib_controllers)
 
 
 def _libraries(per_thread: bool) -> list[Any]:
-    """Those whose limit belongs to the thread that sets it, or those that have one in all."""
-    return [
-        each
-        for each in _native_libraries(len(sys.modules))
-        if per_thread
-        == (each.user_api == "openmp" or each.internal_api == "mkl" or _runs_on_openmp(each))
-    ]
+    """Returns the libraries that have a limit for each thread, or those with one per process."""
+    libraries = _native_libraries(len(sys.modules))
+    return [library for library in libraries if _has_limit_per_thread(library) == per_thread]
 
 
-def _runs_on_openmp(library: Any) -> bool:
+def _has_limit_per_thread(library: Any) -> bool:
+    if library.user_api == "openmp" or library.internal_api == "mkl":
+        return True
     return bool(library.internal_api == "openblas" and library.threading_layer == "openmp")
 
 
@@ -53,12 +54,13 @@ _limited_in_process = SharedContext(_limited)
 
 
 def share_of_cores(workers: int) -> int:
+    """Returns how many cores each of `workers` may use, within this thread's own budget."""
     return max(1, (thread_budget.get() or _core.thread_count()) // workers)
 
 
 @contextmanager
 def within_budget(threads: int) -> Iterator[None]:
-    """Limits BLAS, OpenMP and learners' own threads."""
+    """Limits BLAS, OpenMP and the learners' own threads to `threads` inside the block."""
     token = thread_budget.set(threads)
     try:
         with _limited_in_process(False, threads), _limited(True, threads):

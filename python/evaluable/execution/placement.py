@@ -11,13 +11,13 @@ from evaluable.execution.native_threads import share_of_cores
 from evaluable.execution.shipping import CannotSend, Package
 from evaluable.execution.work import Traits
 
-# With callbacks, smaller work stays in this process, where their side effects are seen.
+# Work with callbacks stays in this process below these sizes, so that side effects are visible.
 _ITEMS_WORTH_PROCESSES = 500
 _CELLS_WORTH_PROCESSES = 10_000_000
 
 
 class Request:
-    """The arguments `n_jobs`, `backend` and `timeout`, checked."""
+    """The user's `n_jobs`, `backend` and `timeout`, validated."""
 
     def __init__(
         self, n_jobs: int | None, backend: Any = "auto", timeout: float | None = None
@@ -50,19 +50,24 @@ class Request:
 
     @property
     def is_one_job_here(self) -> bool:
-        """Whether it asks for items to run one after another in this process."""
+        """Whether the items are to run one after another in this process."""
         return self.backend in ("auto", "threads") and self.jobs(share_of_cores(1)) == 1
 
 
 class Placement(NamedTuple):
-    """`backend` is "threads", "processes", or an executor or client, which has its own size."""
+    """Where work runs.
+
+    Attributes:
+        backend: "threads", "processes", an executor or a Dask client.
+        workers: The number of threads or processes. An executor or client has its own size.
+    """
 
     backend: Any
     workers: int = 0
 
 
 def place(request: Request, traits: Traits, count: int, package: Package) -> Placement:
-    """Returns where `count` items run. No clock, and nothing that earlier runs left, has a say."""
+    """Decides where `count` items run. The decision never depends on timing or earlier runs."""
     if not isinstance(request.backend, str):
         return Placement(request.backend)
     cores = share_of_cores(1)
@@ -76,6 +81,7 @@ def place(request: Request, traits: Traits, count: int, package: Package) -> Pla
     if request.backend != "auto":
         return Placement(request.backend, workers)
     if request.n_jobs is None:
+        # Nobody asked for parallelism, so it is used only where it is known to be safe.
         is_safe = traits.gains_from_threads and not (traits.has_user_code or _core.is_worker())
         return Placement("threads", min(cores, count) if is_safe else 1)
     if traits.gains_from_threads or workers == 1:
@@ -84,7 +90,8 @@ def place(request: Request, traits: Traits, count: int, package: Package) -> Pla
         return Placement("threads", 1)
     has_gil = getattr(sys, "_is_gil_enabled", lambda: True)()
     is_small = count < _ITEMS_WORTH_PROCESSES and traits.cells < _CELLS_WORTH_PROCESSES
-    if not (has_gil or traits.takes_turns) or (traits.has_callbacks and is_small):
+    threads_run_in_parallel = not has_gil and not traits.takes_turns
+    if threads_run_in_parallel or (traits.has_callbacks and is_small):
         return Placement("threads", workers)
     if _core.is_worker() or _is_daemonic():
         return Placement("threads", workers)
@@ -96,5 +103,6 @@ def place(request: Request, traits: Traits, count: int, package: Package) -> Pla
 
 
 def _is_daemonic() -> bool:
+    """Returns whether this is a daemonic process, which may not start others."""
     multiprocessing = sys.modules.get("multiprocessing")
     return multiprocessing is not None and bool(multiprocessing.current_process().daemon)

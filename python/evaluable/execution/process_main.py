@@ -27,8 +27,8 @@ THREAD_VARIABLES = (
 )
 
 
-class Surroundings(NamedTuple):
-    """What may have changed in the parent since the worker started."""
+class ParentState(NamedTuple):
+    """The state of the parent process that may have changed since the worker started."""
 
     path: list[str]
     folder: str
@@ -36,14 +36,15 @@ class Surroundings(NamedTuple):
     filters: list[tuple[Any, ...]]
 
     @classmethod
-    def current(cls) -> "Surroundings":
+    def current(cls) -> "ParentState":
         filters = [
             (action, message, (kind.__module__, kind.__qualname__), module, line)
             for action, message, kind, module, line in recording.plain_filters()
         ]
         return cls(list(sys.path), os.getcwd(), dict(os.environ), filters)
 
-    def enter(self) -> None:
+    def apply(self) -> None:
+        """Copies the parent's import path, folder and environment, except for thread limits."""
         limits = {name: os.environ[name] for name in THREAD_VARIABLES}
         sys.path[:] = self.path
         os.chdir(self.folder)
@@ -53,7 +54,7 @@ class Surroundings(NamedTuple):
             os.environ.update(self.environment | limits)
 
     def filter_warnings(self) -> None:
-        """Sets the parent's filters. A category that the work has not imported is not raised."""
+        """Sets the parent's warning filters, except for categories that are not imported here."""
         warnings.resetwarnings()
         for action, message, (home, name), module, line in self.filters:
             if kind := getattr(sys.modules.get(home), name, None):
@@ -61,15 +62,21 @@ class Surroundings(NamedTuple):
 
 
 class Message(NamedTuple):
-    """With `surroundings` it loads the work, and with `items` it runs them. Else it drops the work.
+    """A request to a worker: to load the work, to run items, or with neither to drop the work.
 
-    The answer carries the same number, since that to an earlier message may never have been read.
+    Attributes:
+        number: A serial number, which the answer repeats. The parent may never have read the
+            answer to an earlier message.
+        token: The id of the work.
+        items: The items to run.
+        parent_state: The state to take on before loading the work.
+        source: The pickled work to load.
     """
 
     number: int
     token: str
     items: Any = None
-    surroundings: Surroundings | None = None
+    parent_state: ParentState | None = None
     source: shipping.Source = None
 
 
@@ -81,10 +88,10 @@ def remove_openmp_marker(process: int) -> None:
 
 
 def _answer(message: Message) -> bytes | None:
-    if message.surroundings is not None:
-        message.surroundings.enter()
+    if message.parent_state is not None:
+        message.parent_state.apply()
         reply = shipping.run_batch(message.token, message.source, ())
-        message.surroundings.filter_warnings()
+        message.parent_state.filter_warnings()
         return reply
     reply = shipping.run_batch(message.token, None, message.items)
     for stream in (sys.stdout, sys.stderr):
@@ -95,9 +102,9 @@ def _answer(message: Message) -> bytes | None:
 
 
 def serve(connection: Connection, parent: int) -> None:
-    """Answers messages until the parent ends, or sends none for a long time between runs."""
+    """Answers messages until the parent exits, or until it has been idle for a long time."""
     if sys.platform != "win32":
-        # A group of its own, which Ctrl-C does not reach and which can be killed whole.
+        # Ctrl-C does not reach a separate process group, and the group can be killed as a whole.
         os.setsid()
         _core.end_with_parent(parent)
     thread_budget.set(_core.thread_count())
@@ -105,7 +112,7 @@ def serve(connection: Connection, parent: int) -> None:
     with suppress(EOFError, OSError):
         while connection.poll(IDLE_SECONDS if is_idle else None):
             message = connection.recv()
-            is_idle = message.items is None and message.surroundings is None
+            is_idle = message.items is None and message.parent_state is None
             if is_idle:
                 shipping.forget(message.token)
                 gc.collect(1)

@@ -1,6 +1,6 @@
-"""Reaches worker processes of our own, which loky starts and which are kept between runs.
+"""Sends batches to our own worker processes, which loky starts and which persist between runs.
 
-Each has its own pipe, so its death names its batch, and it can be killed alone.
+Each worker has its own pipe, so a death identifies its batch, and one worker can be killed alone.
 """
 
 import atexit
@@ -21,7 +21,7 @@ from loky.backend import get_context
 from evaluable.execution import process_main, shipping
 from evaluable.execution.batches import Batch
 from evaluable.execution.native_threads import share_of_cores
-from evaluable.execution.process_main import Message, Surroundings
+from evaluable.execution.process_main import Message, ParentState
 from evaluable.execution.remote import WAIT_SECONDS
 from evaluable.execution.shipping import Package, Reply
 
@@ -31,34 +31,40 @@ class WorkerDied(RuntimeError):
 
 
 class Worker:
-    """One process.
+    """One worker process.
 
     Attributes:
         threads: How many threads each of its native libraries may use.
-        is_reused: Whether it served an earlier run, and so may have ended for being idle.
+        is_reused: Whether it served an earlier run, and so may have exited while idle.
     """
 
     def __init__(self, threads: int) -> None:
-        self.threads, self.is_reused, self._sent = threads, False, 0
-        self.connection, theirs = Pipe()
+        self.threads = threads
+        self.is_reused = False
+        self._sent = 0
+        self.connection, child_end = Pipe()
         self.process = get_context("loky").Process(
             target=process_main.serve,
-            args=(theirs, os.getpid()),
+            args=(child_end, os.getpid()),
             name="evaluable-worker",
             env=dict.fromkeys(process_main.THREAD_VARIABLES, str(threads)),
         )
-        with _pool.lock, theirs:
+        with _pool.lock, child_end:
             self.process.start()
-            _pool.every.add(self)
+            _pool.workers.add(self)
 
     def send(self, token: str, **contents: Any) -> None:
-        """Sends a `Message`. A worker that has died shows it on `receive`."""
+        """Sends a `Message`. If the worker has died, `receive` reports it."""
         self._sent += 1
         with suppress(OSError):
             self.connection.send(Message(self._sent, token, **contents))
 
     def receive(self) -> list[bytes | None]:
-        """Returns a list with the answer to the latest message, which is empty until that comes."""
+        """Returns `[answer]` for the latest message, or `[]` if the answer has not arrived yet.
+
+        Raises:
+            WorkerDied: If the process has ended.
+        """
         with suppress(EOFError, OSError):
             is_alive = self.process.is_alive()
             while self.connection.poll():
@@ -75,11 +81,11 @@ class Worker:
         raise WorkerDied(f"the worker process died with the exit code {code}")
 
     def kill(self) -> None:
-        """Ends it, with any process that it has started."""
+        """Kills the worker, and any process that it has started."""
         with _pool.lock:
-            if self not in _pool.every:
+            if self not in _pool.workers:
                 return
-            _pool.every.remove(self)
+            _pool.workers.remove(self)
         with suppress(OSError):
             if sys.platform != "win32":
                 os.killpg(self.process.pid, signal.SIGKILL)
@@ -90,16 +96,19 @@ class Worker:
 
 
 class _Pool:
-    """The workers of this process."""
+    """All the worker processes that this process has started."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.every: set[Worker] = set()
+        self.workers: set[Worker] = set()
         self._idle: list[Worker] = []
         self._is_closed = False
 
     def acquire(self, threads: int) -> Worker:
-        """Returns an idle worker or a new one, for which an idle one of another size makes way."""
+        """Returns an idle worker with this thread limit, or else a new one.
+
+        A new worker replaces an idle one that has another limit, so the pool does not grow.
+        """
         if self._is_closed:
             raise RuntimeError("no worker can be started while the interpreter exits")
         with self.lock:
@@ -113,6 +122,7 @@ class _Pool:
         return Worker(threads)
 
     def release(self, worker: Worker, token: str) -> None:
+        """Tells a worker to drop the work, and keeps the worker for a later run."""
         worker.send(token)
         worker.is_reused = True
         with self.lock:
@@ -120,17 +130,19 @@ class _Pool:
 
     def close(self) -> None:
         self._is_closed = True
-        for worker in list(self.every):
+        for worker in list(self.workers):
             worker.kill()
 
     def forget(self) -> None:
-        """In a forked child: leaves the parent's workers alone."""
+        """Drops the parent's workers in a forked child, without stopping them."""
         # Otherwise the child would try to join them when it exits. There is no public way.
         children = vars(multiprocessing.process)["_children"]
-        for worker in self.every:
+        for worker in self.workers:
             children.discard(worker.process)
             worker.connection.close()
-        self.lock, self.every, self._idle = threading.Lock(), set(), []
+        self.lock = threading.Lock()
+        self.workers = set()
+        self._idle = []
 
 
 _pool = _Pool()
@@ -140,11 +152,13 @@ if hasattr(os, "register_at_fork"):
 
 
 class ProcessTransport:
-    """A worker is loading the work, ready, or running one batch."""
+    """A `Transport` to worker processes. Each is loading the work, ready, or running a batch."""
 
     def __init__(self, package: Package, size: int, timeout: float | None) -> None:
-        self._package, self.size, self._timeout = package, size, timeout or math.inf
-        # A time limit is for one item.
+        self._package = package
+        self.size = size
+        self._timeout = timeout or math.inf
+        # A timeout applies to each item, so with one the items are sent alone.
         self.batch_seconds = 0.05 if timeout is None else 0.0
         self._loading: list[Worker] = []
         self._ready: list[Worker] = []
@@ -153,12 +167,13 @@ class ProcessTransport:
     def has_room(self, waiting: int) -> bool:
         while len(self._loading) + len(self._ready) < min(waiting, self.size - len(self._running)):
             source = self._package.as_memory_file()
-            self._loading.append(worker := _pool.acquire(share_of_cores(self.size)))
+            worker = _pool.acquire(share_of_cores(self.size))
+            self._loading.append(worker)
             self._load(worker, source)
         return bool(self._ready)
 
     def _load(self, worker: Worker, source: shipping.Source) -> None:
-        worker.send(self._package.token, surroundings=Surroundings.current(), source=source)
+        worker.send(self._package.token, parent_state=ParentState.current(), source=source)
 
     def submit(self, batch: Batch) -> None:
         worker = self._ready.pop()
@@ -167,11 +182,11 @@ class ProcessTransport:
 
     def wait(self) -> tuple[Batch, Reply | Exception] | None:
         busy = [*self._running, *self._loading]
-        has_news = wait([worker.connection for worker in busy], WAIT_SECONDS)
+        readable = wait([worker.connection for worker in busy], WAIT_SECONDS)
         for worker in list(self._loading):
-            self._follow_loading(worker)
+            self._check_loading(worker)
         for worker, (batch, deadline) in self._running.items():
-            if has_news and worker.connection not in has_news and time.monotonic() < deadline:
+            if readable and worker.connection not in readable and time.monotonic() < deadline:
                 continue
             try:
                 answers = worker.receive()
@@ -187,18 +202,21 @@ class ProcessTransport:
                 return batch, self._package.reply_from(answer)
         return None
 
-    def _follow_loading(self, worker: Worker) -> None:
+    def _check_loading(self, worker: Worker) -> None:
+        """Marks a worker as ready once it has loaded the work."""
         try:
             answers = worker.receive()
         except WorkerDied as error:
             self._loading.remove(worker)
             worker.kill()
             if worker.is_reused:
+                # It may have exited while idle. `has_room` starts another.
                 return
             error.add_note("raised while a worker loaded the work")
             raise
         for answer in answers:
             if answer is None:
+                # The worker could not map the work from memory.
                 self._load(worker, self._package.as_bytes())
             else:
                 self._package.reply_from(answer).raise_error()

@@ -16,6 +16,8 @@ _FILTERS_ARE_LOCAL = getattr(sys.flags, "context_aware_warnings", False)
 
 
 class RecordedWarning(NamedTuple):
+    """A warning as plain data, which can be pickled and shown later."""
+
     category: type[Warning]
     message: str
     filename: str
@@ -30,13 +32,13 @@ _current = _Current()
 
 
 def start() -> list[RecordedWarning]:
-    """The list that takes this thread's warnings from now on."""
+    """Returns a new list, which receives this thread's warnings from now on."""
     recorded = _current.recorded = []
     return recorded
 
 
 def plain_filters() -> list[Any]:
-    """The filters in force, as arguments of `filterwarnings`."""
+    """Returns the active warning filters, each as the arguments of `filterwarnings`."""
     rules = list(getattr(warnings, "_get_filters", lambda: warnings.filters)())
 
     def text(pattern: Any) -> str:
@@ -50,55 +52,57 @@ def plain_filters() -> list[Any]:
     ]
 
 
-def _is_blanket(rule: Any) -> bool:
-    """Whether it silences a whole category, which is recorded all the same."""
+def _silences_category(rule: Any) -> bool:
+    """Returns whether a filter ignores a whole category. Such warnings are still recorded."""
     action, message, category, module, _ = rule
     return action == "ignore" and not (message or module or issubclass(category, _HIDDEN_BY_PYTHON))
 
 
 @contextmanager
-def _every_warning() -> Iterator[None]:
-    """No warning is dropped as a repeat. Leaving undoes the changes that threads raced to make."""
+def _without_deduplication() -> Iterator[None]:
+    """Stops Python from dropping repeated warnings.
+
+    On exit it restores the filters, which also undoes any changes that racing threads made.
+    """
     with warnings.catch_warnings():
         rules = plain_filters()
         warnings.resetwarnings()
         for rule in rules:
             action, message, category, module, line = rule
-            kept: Any = (
-                action if action in ("error", "ignore") and not _is_blanket(rule) else "always"
-            )
-            warnings.filterwarnings(kept, message, category, module, line, append=True)
+            if action not in ("error", "ignore") or _silences_category(rule):
+                action = "always"
+            warnings.filterwarnings(action, message, category, module, line, append=True)
         warnings.simplefilter("always", append=True)
         yield
 
 
 @contextmanager
 def _intercepting() -> Iterator[None]:
-    shown, ignored = (
-        warnings.showwarning,
-        tuple(rule[2] for rule in plain_filters() if _is_blanket(rule)),
-    )
+    """Sends warnings to the current thread's list, or shows them if the thread has none."""
+    show_original = warnings.showwarning
+    silenced = tuple(rule[2] for rule in plain_filters() if _silences_category(rule))
 
     def record(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
         if _current.recorded is not None:
             if not is_warning_of_a_race(str(message)):
                 _current.recorded.append(RecordedWarning(category, str(message), filename, lineno))
-        elif not issubclass(category, ignored):
-            shown(message, category, filename, lineno, *rest)
+        elif not issubclass(category, silenced):
+            show_original(message, category, filename, lineno, *rest)
 
     warnings.showwarning = record  # type: ignore[assignment]
     try:
         yield
     finally:
-        warnings.showwarning = shown
+        warnings.showwarning = show_original
 
 
 _interception = SharedContext(_intercepting)
-_filtering = _every_warning if _FILTERS_ARE_LOCAL else SharedContext(_every_warning)
+_filtering = _without_deduplication if _FILTERS_ARE_LOCAL else SharedContext(_without_deduplication)
 
 
 @contextmanager
 def recording() -> Iterator[None]:
+    """Turns recording on inside the block. Each thread then calls `start` to get its list."""
     outer = _current.recorded
     try:
         with _interception(), _filtering():
@@ -108,7 +112,10 @@ def recording() -> Iterator[None]:
 
 
 def show_once(recorded: Iterable[RecordedWarning]) -> None:
-    """Under the caller's filters. Those of one line that differ only in numbers count as one."""
+    """Issues recorded warnings under the caller's filters, once each.
+
+    Warnings from the same line that differ only in their numbers count as one.
+    """
     distinct: dict[Any, RecordedWarning] = {}
     for each in recorded:
         distinct.setdefault(each._replace(message=re.sub(r"\d+", "", each.message)), each)

@@ -8,16 +8,16 @@ from evaluable.execution.batches import Batch, BatchQueue
 from evaluable.execution.shipping import Reply
 from evaluable.execution.work import Work
 
-# How long a transport waits before Ctrl-C is looked for again.
+# The longest that a transport waits between two checks for Ctrl-C.
 WAIT_SECONDS = 0.05
 
 
 class Transport(Protocol):
-    """A way to reach workers.
+    """A way to send batches to workers and get their replies.
 
     Attributes:
-        batch_seconds: How long a batch should take for the way there and back not to matter.
-        size: The number of workers at the moment.
+        batch_seconds: How long a batch should take, so that the round trip is negligible.
+        size: The current number of workers.
     """
 
     batch_seconds: float
@@ -26,18 +26,25 @@ class Transport(Protocol):
     def has_room(self, waiting: int) -> bool:
         """Returns whether it can take a batch now. It may start workers for the `waiting` items."""
 
-    def submit(self, batch: Batch) -> None: ...
+    def submit(self, batch: Batch) -> None:
+        """Sends a batch to a worker."""
 
     def wait(self) -> tuple[Batch, Reply | Exception] | None:
-        """Returns a batch with its reply or with how its worker was lost, or else soon `None`."""
+        """Waits up to `WAIT_SECONDS` for a batch to end, and returns `None` if none does.
+
+        A batch comes with its reply, or with an exception that says how its worker was lost.
+        """
 
     def close(self) -> None:
         """Stops what is still running, as far as it can."""
 
 
 class RemoteWorkers[Item, Outcome]:
+    """`Workers` that run items through a `Transport`, and retry those whose worker was lost."""
+
     def __init__(self, work: Work[Item, Outcome], transport: Transport) -> None:
-        self._work, self._transport = work, transport
+        self._work = work
+        self._transport = transport
 
     @property
     def size(self) -> int:

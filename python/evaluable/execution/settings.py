@@ -1,4 +1,4 @@
-"""The settings of other libraries that can change a result, and so go wherever work goes."""
+"""The settings of other libraries that can change a result, and are sent along with the work."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +11,8 @@ from evaluable.libraries.scikit_learn import estimators as scikit_learn
 
 
 class Settings(NamedTuple):
+    """A snapshot of the settings of scikit-learn, NumPy, pandas and PyTorch."""
+
     sklearn_config: dict[str, Any]
     numpy_errors: Any
     pandas_options: dict[str, Any]
@@ -18,12 +20,16 @@ class Settings(NamedTuple):
 
     @classmethod
     def current(cls) -> "Settings":
-        config, options = scikit_learn.current_config(), pandas.current_options()
-        return cls(config, np.geterr(), options, pytorch.default_dtype())
+        return cls(
+            sklearn_config=scikit_learn.current_config(),
+            numpy_errors=np.geterr(),
+            pandas_options=pandas.current_options(),
+            torch_dtype=pytorch.default_dtype(),
+        )
 
     @contextmanager
     def in_this_process(self) -> Iterator[None]:
-        """Applies those that all threads share."""
+        """Applies the settings that all threads share."""
         with (
             pandas.using_options(self.pandas_options),
             pytorch.using_default_dtype(self.torch_dtype),
@@ -32,6 +38,6 @@ class Settings(NamedTuple):
 
     @contextmanager
     def on_this_thread(self) -> Iterator[None]:
-        """Applies those that each thread has for itself."""
+        """Applies the settings that each thread has for itself."""
         with np.errstate(**self.numpy_errors), scikit_learn.using_config(self.sklearn_config):
             yield

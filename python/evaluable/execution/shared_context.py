@@ -1,4 +1,4 @@
-"""A setting of the whole process that runs on several threads share."""
+"""Lets runs on several threads share a context manager that affects the whole process."""
 
 import os
 import threading
@@ -7,10 +7,12 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 
 class SharedContext:
-    """A context that the first user enters, with its arguments, and the last one leaves."""
+    """A context that its first user enters, with that user's arguments, and its last user exits."""
 
     def __init__(self, make: Callable[..., AbstractContextManager[object]]) -> None:
-        self._make, self._users, self._stack = make, 0, ExitStack()
+        self._make = make
+        self._users = 0
+        self._stack = ExitStack()
         self._new_lock()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._new_lock)

@@ -1,7 +1,7 @@
-"""Work on its way to another process, and outcomes on their way back.
+"""Pickles work for other processes, loads and runs it there, and pickles the outcomes back.
 
-A worker is sent a token with each batch. If it does not know the token it says so, and is then sent
-the work itself, which it keeps.
+Each batch comes with a token that identifies its work. A worker that does not know the token says
+so. It is then sent the work itself, which it keeps for later batches.
 """
 
 import mmap
@@ -29,15 +29,15 @@ _KEPT_WORKS = 2
 
 
 class CannotSend(TypeError):
-    """The work cannot reach another process exactly as it is in this one."""
+    """The work cannot be sent to another process exactly as it is in this one."""
 
 
 class RemoteTraceback(Exception):
-    """The cause of an exception that was raised in another process."""
+    """The traceback of an exception from another process, attached to it as its cause."""
 
 
 class Reply(NamedTuple):
-    """What a batch finished, how long it took, and the error that ended it, if any."""
+    """The outcomes that a batch produced, how long it took, and any error that ended it."""
 
     outcomes: list[Any]
     seconds: float
@@ -53,12 +53,13 @@ class Reply(NamedTuple):
 
 
 class MemoryFile(NamedTuple):
-    """Where a process on this machine can map the pickled work: a path, and each part's span."""
+    """A file that holds the pickled work, and the `(start, length)` of each part in it."""
 
     path: str
     spans: list[tuple[int, int]]
 
 
+# Where a worker gets the pickled work: from a file to map, from the parts themselves, or nowhere.
 Source = MemoryFile | list[bytearray] | None
 
 
@@ -70,7 +71,7 @@ def _nameless_file() -> IO[bytes]:
 
 
 class Package:
-    """The work in the calling process. It is pickled when that is first needed, and only once."""
+    """The work as the calling process holds it. It is pickled once, when first needed."""
 
     def __init__(self, work: Work[Any, Any]) -> None:
         self.token = os.urandom(8).hex()
@@ -96,13 +97,18 @@ class Package:
         return self._parts
 
     def as_bytes(self) -> list[bytearray]:
+        """Returns a copy of the pickled parts, for a worker that cannot map them."""
         return list(map(bytearray, self.pickled()))
 
     def as_memory_file(self) -> MemoryFile | None:
-        """Returns a file that has no name, so that no crash can leave it behind; on Linux alone."""
+        """Returns a file that local workers can map, or `None` on systems other than Linux.
+
+        The file has no name, so a crash cannot leave it behind.
+        """
         parts = self.pickled()
         if self._file is None and sys.platform == "linux":
-            file, spans = _nameless_file(), []
+            file = _nameless_file()
+            spans = []
             file.write(self.token.encode())
             for part in parts:
                 file.write(bytes(-file.tell() % _ALIGNMENT))
@@ -111,13 +117,14 @@ class Package:
             self._file = file, MemoryFile(f"/proc/{os.getpid()}/fd/{file.fileno()}", spans)
         return self._file and self._file[1]
 
-    def serve_here(self) -> "Loaded":
+    def serve_here(self) -> "LoadedWork":
         """Lets workers that are threads of this process run the work itself, and not a copy."""
         self._shared = self._work.shared_objects()
-        _served[self.token] = Loaded(self._work, Settings.current())
+        _served[self.token] = LoadedWork(self._work, Settings.current())
         return _served[self.token]
 
     def reply_from(self, data: bytes) -> Reply:
+        """Unpickles a reply, linking it to this process's own shared objects."""
         reply: Reply = _pickling.loads(data, self._shared.__getitem__)
         return reply
 
@@ -127,26 +134,33 @@ class Package:
             self._file[0].close()
 
 
-class Loaded:
-    """Work in the process that runs it.
+class LoadedWork:
+    """The work as the process that runs it holds it.
+
+    Args:
+        work: The work.
+        settings: The caller's settings of other libraries.
+        unsent: The user's modules that were not sent. They must not be imported from disk here.
 
     Attributes:
-        undo: Takes back what loading it has changed in this process.
+        undo: Reverts what loading the work has changed in this process.
     """
 
     def __init__(
         self, work: Work[Any, Any], settings: Settings, unsent: frozenset[str] = frozenset()
     ) -> None:
-        """`unsent` are the caller's own modules, which must not be imported from the disk here."""
-        self._work, self._settings, self._unsent = work, settings, unsent
-        self._places = {id(each): place for place, each in enumerate(work.shared_objects())}
+        self._work = work
+        self._settings = settings
+        self._unsent = unsent
+        self._shared_index = {id(each): index for index, each in enumerate(work.shared_objects())}
         self.undo = ExitStack()
 
     def run(self, items: Sequence[Any]) -> Reply:
+        """Runs the items in order. An error ends the batch, and is returned in the reply."""
         outcomes: list[Any] = []
 
         def keep(position: int, outcome: Any) -> None:
-            self._require_no_import()
+            self._require_no_own_imports()
             outcomes.append(outcome)
 
         started = time.perf_counter()
@@ -157,7 +171,7 @@ class Loaded:
             return Reply(outcomes, 0, error)
         return Reply(outcomes, time.perf_counter() - started)
 
-    def _require_no_import(self) -> None:
+    def _require_no_own_imports(self) -> None:
         if imported := [name for name in self._unsent if name in sys.modules]:
             for name in imported:
                 del sys.modules[name]
@@ -167,8 +181,11 @@ class Loaded:
             )
 
     def pickled(self, reply: Reply, items: Sequence[Any]) -> bytes:
+        """Pickles a reply, with references in place of the objects that the caller has too."""
         try:
-            return _pickling.dumps(_portable(reply), lambda value: self._places.get(id(value)))
+            return _pickling.dumps(
+                _portable(reply), lambda value: self._shared_index.get(id(value))
+            )
         except Exception as error:
             first = self._work.describe(items[0])
             message = f"the outcomes from {first} on cannot be sent back ({error})"
@@ -176,7 +193,7 @@ class Loaded:
 
 
 def _portable(reply: Reply) -> Reply:
-    """Returns it with its error's traceback as text, and the error as one that can be unpickled."""
+    """Returns the reply with its traceback as text, and an error that can be unpickled."""
     if (error := reply.error) is None:
         return reply
     trace = "".join(traceback.format_exception(error))
@@ -187,13 +204,15 @@ def _portable(reply: Reply) -> Reply:
     return reply._replace(error=error, trace=trace)
 
 
-# By token: the works of this process that its own threads run, and those loaded from another.
-_served: dict[str, Loaded] = {}
-_loaded: dict[str, Loaded] = {}
+# By token, the work that began in this process and is run by its own threads.
+_served: dict[str, LoadedWork] = {}
+# By token, the work that was sent from another process.
+_loaded: dict[str, LoadedWork] = {}
 _loading = threading.RLock()
 
 
 def _parts_from(source: Source, token: str) -> Sequence[Any] | None:
+    """Returns the parts of the pickled work, or `None` if they cannot be reached from here."""
     if not isinstance(source, MemoryFile):
         return source
     with suppress(OSError):
@@ -208,7 +227,8 @@ def _parts_from(source: Source, token: str) -> Sequence[Any] | None:
 
 
 @contextmanager
-def _providing(modules: dict[str, ModuleType]) -> Iterator[None]:
+def _installed_modules(modules: dict[str, ModuleType]) -> Iterator[None]:
+    """Puts these modules in `sys.modules` inside the block."""
     hidden = {name: sys.modules[name] for name in modules if name in sys.modules}
     sys.modules.update(modules)
     try:
@@ -225,12 +245,12 @@ def _drop_own_modules(kept: set[str]) -> None:
         sys.modules.pop(name, None)
 
 
-def _load(parts: Sequence[Any]) -> Loaded:
+def _load(parts: Sequence[Any]) -> LoadedWork:
     present = set(sys.modules)
     (work, settings, own_modules), modules = _pickling.load_with_code(parts)
-    loaded = Loaded(work, settings, own_modules - present - modules.keys())
+    loaded = LoadedWork(work, settings, own_modules - present - modules.keys())
     loaded.undo.callback(_drop_own_modules, present)
-    loaded.undo.enter_context(_providing(modules))
+    loaded.undo.enter_context(_installed_modules(modules))
     loaded.undo.enter_context(settings.in_this_process())
     return loaded
 
@@ -238,17 +258,18 @@ def _load(parts: Sequence[Any]) -> Loaded:
 def run_batch(
     token: str, source: Source, items: Sequence[Any], threads: int | None = None
 ) -> bytes | None:
-    """In a worker: returns the pickled `Reply`, or `None` to ask for the work itself.
+    """Runs items in a worker. Returns the pickled `Reply`, or `None` to ask for the work itself.
 
-    `threads` limits native libraries, in a worker that was not started with such limits.
+    `threads` limits native libraries, for a worker that was not started with such limits.
     """
     with _loading:
         loaded = _served.get(token) or _loaded.get(token)
         if loaded is None:
             if (parts := _parts_from(source, token)) is None:
                 return None
-            for old in list(_loaded)[: 1 - _KEPT_WORKS]:
-                forget(old)
+            while len(_loaded) >= _KEPT_WORKS:
+                oldest = next(iter(_loaded))
+                forget(oldest)
             try:
                 loaded = _loaded[token] = _load(parts)
             except Exception as error:
@@ -264,6 +285,7 @@ def is_served_here(token: str) -> bool:
 
 
 def forget(token: str) -> None:
+    """Drops a work from this worker, and reverts what loading it has changed."""
     with _loading:
         if (loaded := _loaded.pop(token, None)) is not None:
             loaded.undo.close()

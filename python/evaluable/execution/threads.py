@@ -10,9 +10,10 @@ from evaluable.execution.work import Work
 from evaluable.libraries.scikit_learn import estimators as scikit_learn
 
 
-def _inheritance() -> Callable[[], None]:
+def _thread_initializer() -> Callable[[], None]:
     """Returns a function that gives a new thread this one's context, settings and limits."""
-    variables, config = contextvars.copy_context(), scikit_learn.current_config()
+    variables = contextvars.copy_context()
+    config = scikit_learn.current_config()
     limit_native_threads = native_threads.limiter_for_new_threads()
 
     def inherit() -> None:
@@ -25,10 +26,11 @@ def _inheritance() -> Callable[[], None]:
 
 
 class ThreadWorkers[Item, Outcome]:
-    """One worker is the calling thread itself."""
+    """`Workers` that are threads. With a count of 1, the calling thread does the work."""
 
     def __init__(self, work: Work[Item, Outcome], count: int) -> None:
-        self._work, self.size = work, count
+        self._work = work
+        self.size = count
 
     def run_round(self, items: Sequence[Item], deliver: Callable[[int, Outcome], object]) -> None:
         with recording():
@@ -36,4 +38,4 @@ class ThreadWorkers[Item, Outcome]:
                 _core.map_items(self._work.run, items, deliver, 1, None)
                 return
             with native_threads.within_budget(native_threads.share_of_cores(self.size)):
-                _core.map_items(self._work.run, items, deliver, self.size, _inheritance())
+                _core.map_items(self._work.run, items, deliver, self.size, _thread_initializer())

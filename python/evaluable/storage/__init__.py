@@ -1,1 +1,1 @@
-"""What is kept on disk: checkpoints, and the history of their scores."""
+"""Everything that is kept on disk: checkpoints, histories of scores, and stored values."""

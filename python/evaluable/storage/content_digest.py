@@ -1,4 +1,4 @@
-"""A digest of every byte of a checkpoint, which says whether it is the one that was scored."""
+"""Hashes every byte of a checkpoint, to tell whether it is the one that was scored."""
 
 import hashlib
 import os
@@ -23,6 +23,7 @@ def _raise(error: OSError) -> None:
 
 
 def _files_of(path: str) -> list[str]:
+    """Returns the files that make up the model in a file, folder or TensorFlow prefix."""
     if os.path.isfile(path):
         return [path, *filter(os.path.isfile, (path + suffix for suffix in _EXTERNAL_DATA))]
     if not os.path.isdir(path):

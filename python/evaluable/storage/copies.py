@@ -1,4 +1,4 @@
-"""Finds files that hold the same bytes, gzipped or not. It reads little of those that differ."""
+"""Finds files that hold the same bytes, gzipped or not, reading little of files that differ."""
 
 import gzip
 import hashlib
@@ -10,36 +10,37 @@ from contextlib import suppress
 from functools import partial
 
 GZIP = b"\x1f\x8b"
-_GLANCE = 1 << 12
+_SAMPLE_BYTES = 1 << 12
 
 
-def _is_packed(path: str) -> bool:
+def _is_gzipped(path: str) -> bool:
     with open(path, "rb") as file:
         return file.read(len(GZIP)) == GZIP
 
 
 def _digest(path: str, size: int | None) -> Hashable:
-    """Of the first `size` bytes once it is unpacked, or of all."""
+    """Returns a digest of the first `size` uncompressed bytes, or of all for `None`."""
     with (
         suppress(gzip.BadGzipFile, EOFError, zlib.error),
-        gzip.open(path) if _is_packed(path) else open(path, "rb") as file,
+        gzip.open(path) if _is_gzipped(path) else open(path, "rb") as file,
     ):
-        found = hashlib.sha256(file.read(size or _GLANCE))
+        found = hashlib.sha256(file.read(size or _SAMPLE_BYTES))
         while size is None and (more := file.read(1 << 20)):
             found.update(more)
         return found.digest()
-    # Whoever reads a damaged file says so.
+    # A damaged file matches no other. Its reader will report the damage.
     return path
 
 
 def _size_and_tail(path: str) -> Hashable:
     with open(path, "rb") as file:
         size = file.seek(0, os.SEEK_END)
-        file.seek(max(size - _GLANCE, 0))
+        file.seek(max(size - _SAMPLE_BYTES, 0))
         return size, file.read()
 
 
-def _alike(paths: Sequence[str], key: Callable[[str], Hashable]) -> list[list[str]]:
+def _groups_by(paths: Sequence[str], key: Callable[[str], Hashable]) -> list[list[str]]:
+    """Returns each group of two or more paths that have the same key."""
     groups = defaultdict[Hashable, list[str]](list)
     for path in paths:
         groups[key(path)].append(path)
@@ -51,11 +52,10 @@ def copies_among(paths: Sequence[str]) -> list[list[str]]:
     if len(paths) < 2:
         return []
     found = []
-    for group in _alike(paths, partial(_digest, size=_GLANCE)):
-        # The end of a gzipped file is far to reach, so more of its start serves.
-        has_packed = any(map(_is_packed, group))
-        for close in _alike(
-            group, partial(_digest, size=1 << 20) if has_packed else _size_and_tail
-        ):
-            found += _alike(close, partial(_digest, size=None))
+    for group in _groups_by(paths, partial(_digest, size=_SAMPLE_BYTES)):
+        # Reaching the end of a gzipped file is slow, so more of its start is compared instead.
+        has_gzipped = any(map(_is_gzipped, group))
+        second_check = partial(_digest, size=1 << 20) if has_gzipped else _size_and_tail
+        for similar in _groups_by(group, second_check):
+            found += _groups_by(similar, partial(_digest, size=None))
     return found

@@ -1,4 +1,4 @@
-"""A history's event file, which is written if TensorBoard is installed."""
+"""Writes a history's TensorBoard event file, if TensorBoard is installed."""
 
 import os
 from collections.abc import Iterable
@@ -11,7 +11,11 @@ _SUFFIX = ".evaluable"
 def write_events(
     folder: str, points: Iterable[tensorboard.Point], forget_from: int | None = None
 ) -> None:
-    """Appends to the file whose name sorts last, as TensorBoard may watch no other."""
+    """Appends `(step, metrics)` points to the event file whose name sorts last.
+
+    TensorBoard may watch no other file. With `forget_from`, it first discards the points that it
+    has from that step on.
+    """
     name = max(filter(tensorboard.is_event_file, os.listdir(folder)), default="")
     is_new = not name.endswith(_SUFFIX)
     if is_new:

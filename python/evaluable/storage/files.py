@@ -1,4 +1,4 @@
-"""Writing that a crash cannot leave half done."""
+"""Writes files so that a crash cannot leave them half done, and reads them back."""
 
 import errno
 import json
@@ -18,7 +18,7 @@ _RECORD_START = '{"global_step":'
 
 @contextmanager
 def replacing(path: str) -> Iterator[str]:
-    """A hidden name to write to, which becomes `path` once it is whole and on the disk.
+    """Yields a hidden temporary path, which replaces `path` once it is complete and on disk.
 
     The file's permissions follow the umask.
     """
@@ -56,18 +56,19 @@ def _sync_folder(folder: str) -> None:
 
 
 def created_once(path: str, line: str, mode: int = 0o666) -> str:
-    """The first line of a file, which is `line` unless another process got there first."""
+    """Returns the first line of a file, after writing `line` to it if it is missing or empty."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     if not os.path.isfile(path) or not os.path.getsize(path):
-        with open(
-            os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, mode), "w", encoding="utf-8"
-        ) as file:
+        # If several processes race to append, they all read the line that came first.
+        descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, mode)
+        with open(descriptor, "w", encoding="utf-8") as file:
             file.write(f"{line}\n")
     with open(path, encoding="utf-8-sig") as file:
         return file.readline().strip()
 
 
 def require_version(version: Any, newest: int, path: str) -> None:
+    """Raises `ValueError` unless `version` is a format version from 1 to `newest`."""
     if type(version) is not int or version < 1:
         raise ValueError(f"{path} is damaged: it names no format version")
     if version > newest:
@@ -75,7 +76,11 @@ def require_version(version: Any, newest: int, path: str) -> None:
 
 
 def as_json_value(value: Any, most: float = math.inf) -> Any:
-    """JSON has no NaN or infinity. An array of more than `most` numbers is left out."""
+    """Returns `value` in a form that strict JSON can hold.
+
+    NaN becomes `None`, and an infinity becomes a string. An array of more than `most` numbers is
+    replaced by a note.
+    """
     if hasattr(value, "tolist"):
         size = math.prod(getattr(value, "shape", ()))
         value = value.tolist() if size <= most else f"left out: {size} numbers"
@@ -84,20 +89,24 @@ def as_json_value(value: Any, most: float = math.inf) -> Any:
     if isinstance(value, list | tuple):
         return [as_json_value(part, most) for part in value]
     if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+        if math.isnan(value):
+            return None
+        return "Infinity" if value > 0 else "-Infinity"
     return value if isinstance(value, str | int | float | None) else repr(value)
 
 
 def append_record(path: str, global_step: int, fields: dict[str, Any]) -> int:
-    """Adds a line of JSON in one write, on a line of its own even if the last was cut short.
+    """Appends a line of JSON in one write, and returns the number of bytes written.
 
-    Returns the number of bytes written.
+    The record starts on a new line even if a crash cut the previous one short.
     """
     line = json.dumps({"global_step": global_step, **fields}, allow_nan=False) + "\n"
     os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
     with open(path, "ab+") as file:
         file.seek(max(file.tell() - 1, 0))
-        written = file.write((b"" if file.read(1) in (b"", b"\n") else b"\n") + line.encode())
+        if file.read(1) not in (b"", b"\n"):
+            line = "\n" + line
+        written = file.write(line.encode())
         file.flush()
         os.fsync(file.fileno())
     return written
@@ -111,8 +120,16 @@ def highest_step(path: str) -> int:
     return -1
 
 
+def _is_record(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and type(value.get("global_step")) is int
+        and type(value.get("checkpoint")) is str
+    )
+
+
 def read_records(path: str, newest: int) -> list[dict[str, Any]]:
-    """The lines that `append_record` finished."""
+    """Returns the records that `append_record` completed, and skips any that were cut short."""
     records = []
     with suppress(FileNotFoundError), open(path, encoding="utf-8-sig") as file:
         for number, line in enumerate(map(str.strip, file), 1):
@@ -121,11 +138,8 @@ def read_records(path: str, newest: int) -> list[dict[str, Any]]:
             except ValueError, RecursionError:
                 if _RECORD_START.startswith(line[: len(_RECORD_START)]):
                     continue
-                record = None
-            if not isinstance(record, dict) or (
-                type(record.get("global_step")),
-                type(record.get("checkpoint")),
-            ) != (int, str):
+                record = {}
+            if not _is_record(record):
                 raise ValueError(f"{path} is damaged: line {number} is not a record of a step")
             require_version(record.get("format_version"), newest, path)
             records.append(record)
@@ -133,7 +147,7 @@ def read_records(path: str, newest: int) -> list[dict[str, Any]]:
 
 
 def folder_path(path: PathLike) -> str:
-    """In full, with `~` expanded. It need not exist."""
+    """Returns the absolute path of a folder, with `~` expanded. The folder need not exist."""
     full = os.path.abspath(os.path.expanduser(path))
     if os.path.isfile(full):
         raise NotADirectoryError(f"{full} is a file, but a folder is needed")

@@ -1,4 +1,4 @@
-"""The scores of a folder's checkpoints: a line of JSON and an event for each evaluation."""
+"""Records the scores of a folder's checkpoints, as lines of JSON and as TensorBoard events."""
 
 import math
 import os
@@ -29,13 +29,12 @@ if TYPE_CHECKING:
 Record = dict[str, Any]
 
 FORMAT_VERSION = 2
-# The first five are columns of the frame.
+# The columns that follow the metrics in the data frame of a history.
+_LAST_COLUMNS = ("checkpoint", "status", "rows_scored", "evaluated_at")
+# The keys of a record that are not metrics.
 RESERVED = (
     "global_step",
-    "checkpoint",
-    "status",
-    "rows_scored",
-    "evaluated_at",
+    *_LAST_COLUMNS,
     "max_steps",
     "checkpoint_digest",
     "saved_at",
@@ -46,12 +45,20 @@ RESERVED = (
     "code_digests",
     "format_version",
 )
-_MOST_NUMBERS = 1_000_000
+_MAX_ARRAY_SIZE = 1_000_000
 _INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
 
 
 class Outcome(NamedTuple):
-    """How an evaluation ended. `max_steps` is the limit that ended it."""
+    """How the evaluation of a checkpoint ended.
+
+    Attributes:
+        checkpoint: The checkpoint.
+        status: "scored", "partial", "failed" or "missed".
+        values: The metrics by key.
+        rows: The number of rows scored.
+        max_steps: The limit on batches, if that is what ended the evaluation.
+    """
 
     checkpoint: Checkpoint
     status: str
@@ -60,11 +67,18 @@ class Outcome(NamedTuple):
     max_steps: int | None = None
 
 
-# Set by `History.holding`: the history's file and the checkpoint, and the outcomes held back.
-_held: ContextVar[tuple[tuple[str, str], list[Outcome]] | None] = ContextVar("held", default=None)
+class _Interception(NamedTuple):
+    """The outcomes held back for one history file and checkpoint, which `key` names."""
+
+    key: tuple[str, str]
+    outcomes: list[Outcome]
 
 
-def folder_name(name: str | None) -> str:
+_interception: ContextVar[_Interception | None] = ContextVar("interception", default=None)
+
+
+def require_valid_name(name: str | None) -> None:
+    """Raises unless the name of an evaluation can be part of a folder's name."""
     if not isinstance(name, str | None):
         raise TypeError(f"name must be a string, not {name!r}")
     if name and (re.search(r"[/\\:\x00-\x1f]", name) or len(os.fsencode(name)) > 200):
@@ -72,10 +86,10 @@ def folder_name(name: str | None) -> str:
             "name becomes part of a folder's name, so it must be short and hold no slash, colon "
             f"or control character; got {name[:50]!r}"
         )
-    return f"eval_{name}" if name else "eval"
 
 
 def _decoded(value: Any) -> Any:
+    """Restores the NaN and infinities that `as_json_value` replaced."""
     if isinstance(value, dict):
         return {key: _decoded(part) for key, part in value.items()}
     if isinstance(value, list):
@@ -88,45 +102,52 @@ def _decoded_record(record: Record) -> Record:
 
 
 def metrics_of(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the entries of a record that are metrics."""
     return {key: value for key, value in record.items() if key not in RESERVED}
 
 
 class History:
-    """The evaluations of one name."""
+    """The evaluations that were recorded in a model's folder under one name."""
 
     def __init__(self, model_dir: PathLike, name: str | None) -> None:
+        require_valid_name(name)
         self._model_dir = os.fspath(model_dir)
-        self._folder = os.path.join(model_dir, folder_name(name))
+        self._folder = os.path.join(model_dir, f"eval_{name}" if name else "eval")
         self._path = os.path.join(self._folder, "history.jsonl")
-        self._length, self._records = 0, list[Record]()
+        self._records: list[Record] = []
+        self._bytes_read = 0
         self._highest_step: int | None = None
-        # The lowest step that was added out of order since `mend_events`.
-        self._mend_from: int | None = None
+        # The lowest step that was added out of order since `reorder_events`.
+        self._reorder_from: int | None = None
 
     def report(self, outcome: Outcome) -> None:
-        """Records an evaluation, unless a caller is `holding` it back."""
-        held = _held.get()
-        if held and held[0] == self._key_of(outcome.checkpoint):
-            held[1].append(outcome)
+        """Records an evaluation, unless a caller is `intercepting` it."""
+        interception = _interception.get()
+        if interception and interception.key == self._key_of(outcome.checkpoint):
+            interception.outcomes.append(outcome)
         else:
             self.add(outcome)
-            self.mend_events()
+            self.reorder_events()
 
     @contextmanager
-    def holding(self, checkpoint: Checkpoint) -> Iterator[list[Outcome]]:
-        """Collects what is reported of this checkpoint, for a caller who has more to add to it."""
+    def intercepting(self, checkpoint: Checkpoint) -> Iterator[list[Outcome]]:
+        """Yields a list that takes this checkpoint's reports, so the caller can complete them."""
         outcomes: list[Outcome] = []
-        token = _held.set((self._key_of(checkpoint), outcomes))
+        token = _interception.set(_Interception(self._key_of(checkpoint), outcomes))
         try:
             yield outcomes
         finally:
-            _held.reset(token)
+            _interception.reset(token)
 
     def add(self, outcome: Outcome, digests: Mapping[str, Any] | None = None) -> Record:
-        """Returns the new record, which outlives a full disk. Call `mend_events` after the last."""
-        checkpoint, metrics = outcome.checkpoint, metrics_of(outcome.values)
+        """Appends a record and returns it. If the write fails, it warns and still returns it.
+
+        Call `reorder_events` after the last record.
+        """
+        checkpoint = outcome.checkpoint
+        metrics = metrics_of(outcome.values)
         step = checkpoint.global_step
-        fields = as_json_value(metrics, _MOST_NUMBERS) | {
+        fields = as_json_value(metrics, _MAX_ARRAY_SIZE) | {
             "checkpoint": self.name_of(checkpoint),
             "status": outcome.status,
             "rows_scored": outcome.rows,
@@ -141,19 +162,21 @@ class History:
         with self._warning_on_failure(step):
             if self._highest_step is None:
                 self._highest_step = highest_step(self._path)
-            # If the file has other new lines, the lengths now differ and `records` reads it again.
-            self._length += append_record(self._path, step, fields)
+            # If another writer has added lines, the sizes differ and `records` reads them.
+            self._bytes_read += append_record(self._path, step, fields)
             self._records.append(record)
             if metrics and step < self._highest_step:
-                self._mend_from = min(step, step if self._mend_from is None else self._mend_from)
+                earliest = self._reorder_from
+                self._reorder_from = step if earliest is None else min(step, earliest)
             self._highest_step = max(step, self._highest_step)
             if metrics:
                 write_events(self._folder, [(step, metrics)])
         return record
 
-    def mend_events(self) -> None:
-        """TensorBoard needs steps in order, so those after one that came late are written again."""
-        first, self._mend_from = self._mend_from, None
+    def reorder_events(self) -> None:
+        """Rewrites the events after a step that came late, as TensorBoard needs them in order."""
+        first = self._reorder_from
+        self._reorder_from = None
         if first is None:
             return
         names = {record["checkpoint"] for record in self.current()}
@@ -165,16 +188,17 @@ class History:
             write_events(self._folder, sorted(points.items()), forget_from=first)
 
     def records(self) -> list[Record]:
-        """Every evaluation, in order."""
+        """Returns every record, in the order of writing."""
         length = os.path.getsize(self._path) if os.path.isfile(self._path) else 0
-        if length != self._length:
+        if length != self._bytes_read:
             found = read_records(self._path, FORMAT_VERSION) if length else []
-            self._records, self._length = list(map(_decoded_record, found)), length
+            self._records = list(map(_decoded_record, found))
+            self._bytes_read = length
             self._highest_step = max((record["global_step"] for record in found), default=-1)
         return self._records
 
     def current(self) -> list[Record]:
-        """The last that is known of each checkpoint, by step."""
+        """Returns the latest record of each checkpoint, by step."""
         found = _current(self.records(), lambda record: checkpoints.exists(self.path_of(record)))
         return sorted(found, key=lambda record: record["global_step"])
 
@@ -182,6 +206,7 @@ class History:
         return os.path.join(self._model_dir, record["checkpoint"])
 
     def name_of(self, checkpoint: Checkpoint) -> str:
+        """Returns a checkpoint's path relative to the model's folder, or absolute if outside."""
         inside = os.path.join(os.path.abspath(self._model_dir), "")
         return os.path.abspath(checkpoint.path).removeprefix(inside)
 
@@ -197,7 +222,7 @@ class History:
 
 
 def _with_arrays(record: Record) -> dict[str, Any]:
-    """Returns its metrics, with arrays for the lists that they were stored as."""
+    """Returns a record's metrics, with the stored lists turned back into arrays."""
     metrics = metrics_of(record)
     for key, value in metrics.items():
         if isinstance(value, list):
@@ -206,18 +231,18 @@ def _with_arrays(record: Record) -> dict[str, Any]:
     return metrics
 
 
-def is_other_file(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-    """Returns whether two records of one path show that it was written again between them."""
+def was_overwritten(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Returns whether two records of one path describe different files."""
     return any(
         None not in (one.get(key), other.get(key)) and one[key] != other[key]
         for key in ("checkpoint_digest", "saved_at", "content_digest")
     )
 
 
-def _is_alike(one: Record, other: Record) -> bool:
+def _can_share_a_row(one: Record, other: Record) -> bool:
     """Returns whether two evaluations differ only in their metrics, so that one row holds both."""
     if one["format_version"] == other["format_version"] == 1:
-        # Version 1 knew no more, and its rows open as they did.
+        # Version 1 stored no digests of the data or settings.
         return all(
             one.get(k) == other.get(k) for k in ("checkpoint_digest", "status", "rows_scored")
         )
@@ -230,24 +255,32 @@ def _is_alike(one: Record, other: Record) -> bool:
 
 
 def _current(records: list[Record], exists: Callable[[Record], bool]) -> list[Record]:
-    """Returns a record for each checkpoint, but for those of an earlier run that are gone."""
-    current: dict[str, tuple[int, Record]] = {}
-    restarts: dict[int, int] = {}
-    for at, record in enumerate(records):
-        _, before = current.get(record["checkpoint"], (at, record))
-        if is_other_file(before, record):
-            restarts[at] = before["global_step"]
-        current[record["checkpoint"]] = at, before | record if _is_alike(before, record) else record
+    """Returns a record for each checkpoint, except for deleted checkpoints of an earlier run."""
+    latest: dict[str, Record] = {}
+    index_of: dict[str, int] = {}
+    overwritten_step_at: dict[int, int] = {}
+    for index, record in enumerate(records):
+        name = record["checkpoint"]
+        before = latest.get(name, record)
+        if was_overwritten(before, record):
+            overwritten_step_at[index] = before["global_step"]
+        latest[name] = before | record if _can_share_a_row(before, record) else record
+        index_of[name] = index
 
-    # A checkpoint is an earlier run's if a lower step was overwritten after it was scored...
-    given_up, lowest = set(), math.inf
-    for at in reversed(range(len(records))):
-        if records[at]["global_step"] > lowest:
-            given_up.add(at)
-        lowest = min(lowest, restarts.get(at, math.inf))
-    # ...or if a lower step of this folder was saved after it.
-    given_up |= {current[name][0] for name in saved_before_restart(r for _, r in current.values())}
-    return [record for at, record in current.values() if at not in given_up or exists(record)]
+    # A checkpoint is from an earlier run if a lower step was overwritten after it was scored...
+    earlier_run = set()
+    lowest_overwritten = math.inf
+    for index in reversed(range(len(records))):
+        if records[index]["global_step"] > lowest_overwritten:
+            earlier_run.add(index)
+        lowest_overwritten = min(lowest_overwritten, overwritten_step_at.get(index, math.inf))
+    # ...or if a lower step was saved in this folder after it.
+    earlier_run |= {index_of[name] for name in saved_before_restart(latest.values())}
+    return [
+        record
+        for name, record in latest.items()
+        if index_of[name] not in earlier_run or exists(record)
+    ]
 
 
 def saved_before_restart(records: Iterable[Record]) -> set[str]:
@@ -257,7 +290,8 @@ def saved_before_restart(records: Iterable[Record]) -> set[str]:
         for record in records
         if record.get("saved_at") and not os.path.isabs(record["checkpoint"])
     ]
-    found, lowest = set(), math.inf
+    found = set()
+    lowest = math.inf
     for _, step, name in sorted(saves, reverse=True):
         if step > lowest:
             found.add(name)
@@ -266,10 +300,11 @@ def saved_before_restart(records: Iterable[Record]) -> set[str]:
 
 
 def as_frame(records: list[Record]) -> "pandas.DataFrame":
+    """Returns records as the data frame that `history` describes."""
     import pandas
 
     keys = dict.fromkeys(key for record in records for key in metrics_of(record))
-    frame = pandas.DataFrame(records, columns=[RESERVED[0], *keys, *RESERVED[1:5]])
+    frame = pandas.DataFrame(records, columns=["global_step", *keys, *_LAST_COLUMNS])
     frame["evaluated_at"] = pandas.to_datetime(frame["evaluated_at"], utc=True)
     return frame.astype({"global_step": np.int64, "rows_scored": np.float64})
 
@@ -277,14 +312,32 @@ def as_frame(records: list[Record]) -> "pandas.DataFrame":
 def history(
     model_dir: PathLike, name: str | None = None, *, every: bool = False
 ) -> "pandas.DataFrame":
-    """Returns the last evaluation of each checkpoint under this name, or with `every` all of them.
+    """Reads the recorded scores of a folder's checkpoints.
 
-    The columns are "global_step", the metrics, "checkpoint", "status", "rows_scored" and
-    "evaluated_at". The status is "scored", "partial" if a hook stopped it, "failed" or "missed".
+    Args:
+        model_dir: The folder of the checkpoints.
+        name: The name under which they were evaluated.
+        every: Whether to return every evaluation, and not only the last of each checkpoint.
+
+    Returns:
+        A data frame with the columns "global_step", the metrics, "checkpoint", "status",
+        "rows_scored" and "evaluated_at". The status is "scored", "partial" if a hook stopped the
+        evaluation, "failed", or "missed" if the checkpoint was deleted before it was scored.
 
     Raises:
         FileNotFoundError: If there is no such folder.
-        ValueError: If the history is damaged, or of a later version.
+        ValueError: If the history is damaged, or was written by a later version.
+
+    Example:
+        >>> import evaluable as ev
+        >>> path = ev.save_checkpoint("run", {"slope": [2.0]}, global_step=100)
+        >>> def load(path):
+        ...     return lambda x: ev.load_checkpoint(path)["slope"] * x
+        >>> evaluator = ev.Evaluator(model_dir="run", load=load)
+        >>> result = evaluator.evaluate([1.0, 2.0], [2.0, 5.0], metrics=["mae"], name="test")
+        >>> ev.history("run", "test")[["global_step", "mae", "checkpoint", "status"]]
+           global_step  mae             checkpoint  status
+        0          100  0.5  model-100.safetensors  scored
     """
     if not os.path.isdir(model_dir):
         raise FileNotFoundError(f"there is no folder {os.fspath(model_dir)}")

@@ -1,9 +1,9 @@
-"""Makes a model from a checkpoint. No code in a file runs unless the caller's `load` runs it."""
+"""Loads a model from a checkpoint. No code in a file runs unless the caller's `load` runs it."""
 
 import copy
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,16 +23,31 @@ _WEIGHT_KEYS = ("state_dict", "model_state_dict", "model_state", "model")
 
 
 def load_checkpoint(path: PathLike, model: Any = None, *, trusted: Iterable[str] = ()) -> Any:
-    """What a safetensors or skops checkpoint holds.
+    """Loads a safetensors or skops checkpoint, without running code from the file.
 
     Args:
-        path: A file, or a Hugging Face folder.
-        model: For weights, the model of which a copy takes them; without it they come as a dict of
-            NumPy arrays. For an estimator, one whose classes the file may use.
+        path: The path of a file, or of a Hugging Face folder.
+        model: For a file of weights, the model to load them into a copy of. For a stored
+            estimator, an estimator whose classes the file is allowed to use.
         trusted: The full names of further classes and functions that an estimator may use.
+
+    Returns:
+        The stored estimator, or a copy of `model` with the stored weights. Without `model`,
+        weights come as a dict of NumPy arrays.
+
+    Raises:
+        ValueError: If the checkpoint is missing, incomplete or in another format, if its weights
+            do not fit `model`, or if it uses classes that are not trusted.
+        ImportError: If safetensors or skops is needed and not installed.
+
+    Example:
+        >>> import evaluable as ev
+        >>> path = ev.save_checkpoint("run", {"slope": [2.0, 3.0]}, global_step=100)
+        >>> ev.load_checkpoint(path)
+        {'slope': array([2., 3.])}
     """
     path = checkpoints.at(os.fspath(path)).path
-    _facts(path)
+    _read_facts(path)  # This refuses a file from a later version.
     if path.endswith(".skops"):
         estimator = model.specification.estimator if isinstance(model, Learner) else model
         return load_estimator(path, trusted, parts_of(estimator))
@@ -49,94 +64,107 @@ def load_checkpoint(path: PathLike, model: Any = None, *, trusted: Iterable[str]
         and hasattr(pytorch.unwrapped(model), "from_pretrained")
         and hasattr(pytorch.unwrapped(model), "config")
     ):
-        return _of_hugging_face(path, pytorch.unwrapped(model))
+        return _load_hugging_face(path, pytorch.unwrapped(model))
     reader = extra(f"safetensors.{'torch' if pytorch.is_module(model) else 'numpy'}", "checkpoints")
     weights = {name: value for file in files for name, value in reader.load_file(file).items()}
     return weights if model is None else _with_weights(model, weights, path)
 
 
-def restored(
-    checkpoint: Checkpoint, model: Any, load: Callable[[str], Any] | None
-) -> tuple[Any, Checkpoint, Any]:
-    """The model to score, the checkpoint with its true step, and the positive class saved in it."""
-    path, facts = checkpoint.path, _facts(checkpoint.path)
-    found = load_checkpoint(path, model) if load is None else load(path)
-    if found is None:
+class Restored(NamedTuple):
+    """A loaded model, its checkpoint with the step found inside, and its saved positive class."""
+
+    model: Any
+    checkpoint: Checkpoint
+    positive: Any
+
+
+def restore(checkpoint: Checkpoint, model: Any, load: Callable[[str], Any] | None) -> Restored:
+    """Loads a checkpoint with the user's `load`, or else with `load_checkpoint`."""
+    path = checkpoint.path
+    facts = _read_facts(path)
+    loaded = load_checkpoint(path, model) if load is None else load(path)
+    if loaded is None:
         raise TypeError("load must return a model or a dict of weights, but it returned None")
-    if isinstance(found, Mapping):
-        if type(found.get("global_step")) is int:
-            checkpoint = checkpoint._replace(global_step=found["global_step"])
-        inner = (found[key] for key in _WEIGHT_KEYS if isinstance(found.get(key), Mapping))
-        found = _with_weights(model, next(inner, found), path)
-    if "classes" in facts and hasattr(found, "fit"):
+    if isinstance(loaded, Mapping):
+        if type(loaded.get("global_step")) is int:
+            checkpoint = checkpoint._replace(global_step=loaded["global_step"])
+        nested = (loaded[key] for key in _WEIGHT_KEYS if isinstance(loaded.get(key), Mapping))
+        loaded = _with_weights(model, next(nested, loaded), path)
+    if "classes" in facts and hasattr(loaded, "fit"):
+        # The estimator does not know the task's labels, so a `Learner` supplies them.
         labels = np.array(facts["classes"])
-        fitted = FittedModel(found, "classif", labels, knows_only_numbers(found, labels))
-        found = Learner(found)
-        found.fitted = fitted
-    return found, checkpoint, facts.get("positive")
+        fitted = FittedModel(loaded, "classif", labels, knows_only_numbers(loaded, labels))
+        loaded = Learner(loaded)
+        loaded.fitted = fitted
+    return Restored(loaded, checkpoint, facts.get("positive"))
 
 
-def _facts(path: str) -> dict[str, Any]:
+def _read_facts(path: str) -> dict[str, Any]:
+    """Returns the metadata saved in a checkpoint. Raises if its format version is too new."""
     found = probe(path)
     if found and "format_version" in found.facts:
         require_version(found.facts["format_version"], FORMAT_VERSION, path)
     return found.facts if found else {}
 
 
-def _require_all(path: str, missing: Iterable[Any], unexpected: Iterable[Any]) -> None:
-    def few(names: Iterable[Any]) -> str:
+def _require_matching_weights(path: str, missing: Iterable[Any], unexpected: Iterable[Any]) -> None:
+    def first_few(names: Iterable[Any]) -> str:
         listed = sorted(map(str, names))
-        return ", ".join(listed[:5]) + ", ..." * (len(listed) > 5)
+        return ", ".join(listed if len(listed) <= 5 else [*listed[:5], "..."])
 
-    problems = {
-        "lacks the weights": few(missing),
-        "has weights that the model lacks:": few(unexpected),
-    }
-    if any(problems.values()):
-        raise ValueError(f"{path} {', and '.join(f'{k} {v}' for k, v in problems.items() if v)}")
+    problems = []
+    if names := first_few(missing):
+        problems.append(f"lacks the weights {names}")
+    if names := first_few(unexpected):
+        problems.append(f"has weights that the model lacks: {names}")
+    if problems:
+        raise ValueError(f"{path} {', and '.join(problems)}")
 
 
 def _with_weights(model: Any, weights: Mapping[str, Any], path: str) -> Any:
+    """Returns a copy of `model` that has these weights."""
     if not hasattr(model, "load_state_dict"):
         raise ValueError(
             f"{path} holds only weights; pass a model that has load_state_dict, or a load= that "
             "makes a model"
         )
-    twin = (
+    loaded = (
         pytorch.copy_of(pytorch.unwrapped(model))
         if pytorch.is_module(model)
         else copy.deepcopy(model)
     )
-    if not pytorch.is_module(twin):
-        twin.load_state_dict(weights)
-        return twin
-    own = twin.state_dict(keep_vars=True)
+    if not pytorch.is_module(loaded):
+        loaded.load_state_dict(weights)
+        return loaded
+    expected = loaded.state_dict(keep_vars=True)
     # The weights of a wrapper around the model, such as a LightningModule, share a prefix.
     while (
-        own.keys().isdisjoint(weights)
+        expected.keys().isdisjoint(weights)
         and len({name.partition(".")[0] for name in weights}) == 1
         and all("." in name for name in weights)
     ):
         weights = {name.partition(".")[2]: value for name, value in weights.items()}
-    # Of tied weights, a file may hold one.
-    covered = {id(own[name]) for name in weights if name in own}
+    # A file may hold tied weights under only one of their names.
+    covered = {id(expected[name]) for name in weights if name in expected}
     weights = {
         name: pytorch.moved(value, "cpu") if isinstance(value, np.ndarray) else value
         for name, value in weights.items()
     }
-    missing, unexpected = twin.load_state_dict(weights, strict=False)
-    _require_all(path, (name for name in missing if id(own.get(name)) not in covered), unexpected)
-    return twin
+    missing, unexpected = loaded.load_state_dict(weights, strict=False)
+    _require_matching_weights(
+        path, (name for name in missing if id(expected.get(name)) not in covered), unexpected
+    )
+    return loaded
 
 
-def _of_hugging_face(folder: str, model: Any) -> Any:
-    """Its own loader knows how the names in the files map to the model's."""
-    twin, report = type(model).from_pretrained(
+def _load_hugging_face(folder: str, model: Any) -> Any:
+    """Loads a folder with `from_pretrained`, which maps the stored names to the model's."""
+    loaded, report = type(model).from_pretrained(
         folder,
         config=copy.deepcopy(model.config),
         use_safetensors=True,
         local_files_only=True,
         output_loading_info=True,
     )
-    _require_all(folder, report["missing_keys"], report["unexpected_keys"])
-    return twin.to(model.device, model.dtype)
+    _require_matching_weights(folder, report["missing_keys"], report["unexpected_keys"])
+    return loaded.to(model.device, model.dtype)

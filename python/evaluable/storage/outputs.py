@@ -1,4 +1,4 @@
-"""Decides whether an output may be written at a path."""
+"""Checks that writing an output to a path would not destroy another file."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -8,7 +8,12 @@ from evaluable.storage.files import PathLike
 
 
 class Kind(NamedTuple):
-    """A kind of output, such as "a report", and whether an open file is an earlier one."""
+    """A kind of output file.
+
+    Attributes:
+        name: What messages call it, such as "a report".
+        recognises: A function that returns whether an open file is an output of this kind.
+    """
 
     name: str
     recognises: Callable[[BinaryIO], bool]
@@ -21,6 +26,7 @@ def _is_same(path: str, other: str) -> bool:
 
 
 def _obstacle(path: str, kind: Kind, others: Iterable[PathLike]) -> str | None:
+    """Returns the reason why `path` must not be written, or `None`."""
     if any(_is_same(path, os.path.expanduser(other)) for other in others):
         return "it is an input, or another output"
     folder = os.path.dirname(os.path.abspath(path))
@@ -44,8 +50,8 @@ def writable(path: PathLike, kind: Kind, others: Iterable[PathLike] = ()) -> str
     """Returns the path with `~` expanded. Call this before the work whose result goes there.
 
     Raises:
-        ValueError: If it is one of `others`, holds anything but an earlier output of this kind, or
-            cannot be a file.
+        ValueError: If the path is one of `others`, holds anything but an earlier output of this
+            kind, or cannot be a file.
     """
     expanded = os.path.expanduser(path)
     if obstacle := _obstacle(expanded, kind, others):

@@ -21,11 +21,11 @@ from evaluable.storage.probing import MARK, probe
 
 _OWN_NAME = r"model-(\d+)\.(?:safetensors|skops)"
 _ABANDONED_AFTER_SECONDS = 3600
-_LONGEST_COMMENT = 65_000
+_MAX_ZIP_COMMENT = 65_000
 
 
 class _Saved(NamedTuple):
-    """A file that `save_checkpoint` wrote. They sort in the order of writing."""
+    """A file that `save_checkpoint` wrote. These tuples sort in the order of writing."""
 
     saved_at: float
     step: int
@@ -35,21 +35,31 @@ class _Saved(NamedTuple):
 def save_checkpoint(
     model_dir: PathLike, model: Any, global_step: int, *, keep_last: int | None = None
 ) -> str:
-    """Writes `model-<global_step>.safetensors` or `.skops`, which appears whole or not at all.
+    """Saves a model as `model-<global_step>.safetensors` or `.skops`, in one atomic write.
 
     Args:
-        model_dir: The folder, which is made if need be.
+        model_dir: The folder, which is created if it is missing.
         model: Anything with `state_dict()`, a dict of arrays or tensors, a fitted scikit-learn
             style estimator, or a trained `Learner`.
-        global_step: How far it has been trained. An earlier save of that step is replaced.
-        keep_last: Of the checkpoints up to this step that this function wrote, keeps only the
-            last so many. Higher steps, which an earlier run left, stay. By default all are kept.
+        global_step: How many steps the model has trained. An earlier save of that step is replaced.
+        keep_last: How many checkpoints to keep, among those up to this step that this function
+            wrote. Higher steps, left by an earlier run, are not removed. By default all are kept.
 
     Returns:
         The path of the file.
 
     Raises:
         TypeError: If the model is none of these, or cannot be stored without code.
+        ValueError: If the model is not fitted, or `global_step` or `keep_last` is out of range.
+        ImportError: If safetensors or skops is needed and not installed.
+
+    Example:
+        >>> import evaluable as ev
+        >>> ev.save_checkpoint("run", {"slope": [1.5]}, global_step=100)
+        'run/model-100.safetensors'
+        >>> path = ev.save_checkpoint("run", {"slope": [2.0]}, global_step=200, keep_last=1)
+        >>> ev.list_checkpoints("run")
+        ['run/model-200.safetensors']
     """
     step = whole_number(global_step, "global_step", 0)
     keep = None if keep_last is None else whole_number(keep_last, "keep_last")
@@ -80,8 +90,9 @@ def save_checkpoint(
             f"{model!r}"
         )
     path = os.path.join(model_dir, f"model-{step}.{'safetensors' if is_weights else 'skops'}")
+    save = _save_weights if is_weights else _save_estimator
     with replacing(path) as temporary:
-        (_save_weights if is_weights else _save_estimator)(model, temporary, json.dumps(facts))
+        save(model, temporary, json.dumps(facts))
     _remove_abandoned(folder)
     others = [each for each in earlier if each.name != os.path.basename(path)]
     for each in _surplus(others, step, keep):
@@ -106,17 +117,16 @@ def _save_weights(model: Any, path: str, facts: str) -> None:
         arrays = {name: np.asarray(value, order="C") for name, value in weights.items()}
         extra("safetensors.numpy", "checkpoints").save_file(arrays, path, {MARK: facts})
         return
-    writer, tensors, stores = extra("safetensors.torch", "checkpoints"), {}, set()
+    writer = extra("safetensors.torch", "checkpoints")
+    tensors = {}
+    storages = set()
     for name, value in weights.items():
-        tensor = (
-            pytorch.moved(value if library_of(value) == "torch" else np.asarray(value), "cpu")
-            .detach()
-            .contiguous()
-        )
+        array = value if library_of(value) == "torch" else np.asarray(value)
+        tensor = pytorch.moved(array, "cpu").detach().contiguous()
         # The format has no tied weights, so each name gets its own copy.
-        store = tensor.untyped_storage().data_ptr()
-        tensors[name] = tensor.clone() if store in stores else tensor
-        stores.add(store)
+        storage = tensor.untyped_storage().data_ptr()
+        tensors[name] = tensor.clone() if storage in storages else tensor
+        storages.add(storage)
     writer.save_file(tensors, path, {MARK: facts, "format": "pt"})
 
 
@@ -137,13 +147,14 @@ def _save_estimator(model: Any, path: str, facts: str) -> None:
         raise
     except Exception as error:
         raise TypeError(f"skops cannot store this {type(model).__name__}: {error}") from error
-    if len(facts) > _LONGEST_COMMENT:
+    if len(facts) > _MAX_ZIP_COMMENT:
         raise ValueError("the labels of this learner take more room than a checkpoint has for them")
     with zipfile.ZipFile(path, "a") as archive:
         archive.comment = f"{MARK} {facts}".encode()
 
 
 def _saved_in(folder: str) -> list[_Saved]:
+    """Returns the files in the folder that `save_checkpoint` wrote."""
     saved = []
     for name in os.listdir(folder) if os.path.isdir(folder) else ():
         if own := re.fullmatch(_OWN_NAME, name):
@@ -157,23 +168,25 @@ def _saved_in(folder: str) -> list[_Saved]:
 
 
 def _surplus(earlier: list[_Saved], step: int, keep: int | None) -> list[_Saved]:
-    """Returns the files that a new one of this step replaces or pushes out."""
+    """Returns the files that a new save of this step replaces, or that exceed `keep`."""
     replaced = [each for each in earlier if each.step == step]
     if keep is None:
         return replaced
-    # Going back in time, the steps that led to this one fall. Any other is from a run given up.
-    this_run, given_up, lowest = [], [], step
+    # Going back in time, the steps of this run decrease. Any other lower step is an earlier run's.
+    this_run = []
+    earlier_runs = []
+    lowest = step
     for each in sorted(earlier, reverse=True):
         if each.step < lowest:
             this_run.append(each)
             lowest = each.step
         elif each.step < step:
-            given_up.append(each)
-    return replaced + sorted([*this_run, *given_up][keep - 1 :])
+            earlier_runs.append(each)
+    return replaced + sorted([*this_run, *earlier_runs][keep - 1 :])
 
 
 def _remove_abandoned(folder: str) -> None:
-    """Removes what a writer left when it was killed."""
+    """Removes the old temporary files of writers that were killed."""
     for name in os.listdir(folder):
         if re.fullmatch(rf"\.{_OWN_NAME}\.\w+{PARTIAL}", name):
             path = os.path.join(folder, name)

@@ -1,4 +1,4 @@
-"""Which types a stored estimator may use."""
+"""Decides which classes and functions a stored estimator may use, and loads it."""
 
 import importlib
 from collections.abc import Iterable
@@ -6,8 +6,8 @@ from typing import Any
 
 from evaluable._checks import extra
 
-# Parts of fitted estimators that skops does not list. They compute, and reach nothing outside.
-_INERT_MODULES = {
+# Parts of fitted estimators that skops does not trust by default. They only compute.
+_SAFE_MODULES = {
     "sklearn._loss.link",
     "sklearn._loss.loss",
     "sklearn.calibration",
@@ -28,7 +28,7 @@ _INERT_MODULES = {
     "sklearn.neural_network._stochastic_optimizers",
     "sklearn.tree._tree",
 }
-_INERT_TYPES = {
+_SAFE_TYPES = {
     "builtins.object",
     "collections.OrderedDict",
     "evaluable.compat.search.GridSearchCV",
@@ -41,30 +41,29 @@ _INERT_TYPES = {
     "sklearn.utils._metadata_requests.MetadataRequest",
     "sklearn.utils._metadata_requests.MethodMetadataRequest",
 }
-# Trusted once the caller has shown an estimator from their library.
+# Trusted if the caller passes an estimator from the same library.
 _BOOSTERS = {"lightgbm": "lightgbm.basic.Booster", "xgboost": "xgboost.core.Booster"}
 
 
-def _is_inert(name: str) -> bool:
-    """Only what a module defines counts, and not what it imports."""
+def _is_safe(name: str) -> bool:
+    """Returns whether a name is always trusted. What a safe module imports does not count."""
     module, _, attribute = name.rpartition(".")
-    if module not in _INERT_MODULES:
-        return name in _INERT_TYPES
-    return (
-        getattr(getattr(importlib.import_module(module), attribute, None), "__module__", None)
-        == module
-    )
+    if module not in _SAFE_MODULES:
+        return name in _SAFE_TYPES
+    value = getattr(importlib.import_module(module), attribute, None)
+    return getattr(value, "__module__", None) == module
 
 
-def load_estimator(path: str, trusted: Iterable[str], own: Iterable[Any]) -> Any:
-    """`own` are objects that the caller made, whose classes are trusted too."""
+def load_estimator(path: str, trusted: Iterable[str], own_objects: Iterable[Any]) -> Any:
+    """Loads a skops file, trusting the names in `trusted` and the classes of `own_objects`."""
     skops = extra("skops.io", "checkpoints")
-    known = {f"{type(each).__module__}.{type(each).__qualname__}" for each in own}
+    known = {f"{type(each).__module__}.{type(each).__qualname__}" for each in own_objects}
     known |= {_BOOSTERS.get(name.partition(".")[0], name) for name in known} | set(trusted)
     used = skops.get_untrusted_types(file=path)
-    if unknown := [name for name in used if name not in known and not _is_inert(name)]:
+    if unknown := [name for name in used if name not in known and not _is_safe(name)]:
         raise ValueError(
-            f"{path} uses {', '.join(unknown)}, which could run code; if you trust it, pass "
+            f"{path} uses {', '.join(unknown)}, which could run code; if you trust it, read it "
+            f"with ev.load_checkpoint(path, trusted={unknown}), or give the Evaluator "
             f"load=lambda path: ev.load_checkpoint(path, trusted={unknown})"
         )
     return skops.load(path, trusted=used)
