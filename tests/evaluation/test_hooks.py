@@ -145,6 +145,13 @@ def test_stopping_on_nan_keeps_the_batches_before():
     assert (run([hook]), hook.stopped_at) == (run([]), None)
 
 
+def test_stopping_on_nan_takes_a_list_of_values_that_differ_in_shape():
+    spoilt = np.where(np.arange(34)[:, None] == 20, np.nan, X)
+    hook = ev.StopOnNanHook(["step", "labels", "features"])
+    with pytest.warns(UserWarning, match="batch 3 has NaN"):
+        assert run([hook], x=spoilt) == run([], steps=3)
+
+
 def test_a_time_limit_ends_an_endless_input():
     hook = ev.TimeLimitHook(0.02)
     run([hook], x=None, y=None, batch_size=None, input_fn=itertools.repeat((X, Y)))

@@ -313,7 +313,7 @@ class Scoring:
     def _with_class_axis(self, stated: Layout, alignment: Alignment) -> Layout:
         """Returns the layout with a language model's class axis filled in.
 
-        The classes are on the last axis even if there are as many classes as tokens.
+        The axis is then known even if there are as many classes as tokens.
         """
         if stated.class_axis is None and (alignment.is_shifted or self._is_hugging_face):
             return stated._replace(class_axis=alignment.class_axis)
@@ -332,9 +332,8 @@ class Scoring:
 
     def _update(self, *step: Any) -> None:
         by = self._slice_keys(step)
-        for (accumulator, (truth, arguments)), alignment in zip(
-            self.groups, self._alignments, strict=True
-        ):
+        for (accumulator, reads), alignment in zip(self.groups, self._alignments, strict=True):
+            truth, arguments = reads
             given: list[Any] = [path and value_at(path, step) for path in (truth, *arguments)]
             given = self.aligner.align(alignment, step[FEATURES], given)
             # `update` takes the slice keys just before the query.
@@ -363,7 +362,8 @@ class Scoring:
         prediction_axes = max(numbers_of(prediction).ndim for prediction in given.values())
         is_by_cell = prediction_axes > max(2, numbers_of(truth).ndim)
         has_padding = alignment.is_masked or alignment.is_shifted or is_by_cell
-        if ignore is None and has_padding and truth is numbers_of(truth):
+        is_numeric = truth is numbers_of(truth)
+        if ignore is None and has_padding and is_numeric:
             ignore = self.aligner.padding
         defaults, layout = defaults_for_batch(
             truth,
@@ -376,7 +376,10 @@ class Scoring:
         )
         names = {"loss": defaults.loss} if defaults.loss else {}
         names |= {name: name for name in defaults.names}
-        where: dict[str, Any] = {"layout": layout.truth, "class_axis": layout.class_axis}
+        layout_options: dict[str, Any] = {"layout": layout.truth, "class_axis": layout.class_axis}
         return as_specs(
-            {id: MetricSpec(msr(name, ignore=ignore), **where) for id, name in names.items()}
+            {
+                id: MetricSpec(msr(name, ignore=ignore), **layout_options)
+                for id, name in names.items()
+            }
         )

@@ -96,6 +96,15 @@ def _holds_nan(value: Any) -> bool:
     return hasattr(value, "__float__") and math.isnan(value)
 
 
+def _fetches_nan(session: RunningEvaluation, fetches: Any) -> bool:
+    """Checks each name separately, since a list of fetched values would look like one array."""
+    if isinstance(fetches, Mapping):
+        fetches = list(fetches.values())
+    if isinstance(fetches, list | tuple):
+        return any(_fetches_nan(session, each) for each in fetches)
+    return _holds_nan(session.run(fetches))
+
+
 class StopOnNanHook(SessionRunHook):
     """Ends the evaluation, with a warning, at the first batch that has NaN in a fetched value.
 
@@ -144,7 +153,7 @@ class StopOnNanHook(SessionRunHook):
             True
         """
         session = run_context.session
-        if _holds_nan(session.run(self._fetches)):
+        if _fetches_nan(session, self._fetches):
             self.stopped_at = session.run("step")
             warnings.warn(
                 f"batch {self.stopped_at} has NaN in {self._fetches}, so only the batches before "

@@ -85,19 +85,18 @@ class TokenAligner:
         self._feature_key = feature_key
         self.padding = PADDING if padding is None else padding
         self._language_model = None if module is None else transformers.language_model_in(module)
-        self._has_encoder = self._language_model is not None and transformers.is_encoder_decoder(
-            self._language_model
-        )
+        self._has_encoder = False
+        if self._language_model is not None:
+            self._has_encoder = transformers.is_encoder_decoder(self._language_model)
         # Whether the module is itself a Hugging Face model, and not a wrapper around one.
-        self._is_hugging_face = module is not None and transformers.models_in(module)[:1] == [
-            module
-        ]
+        inner_models = [] if module is None else transformers.models_in(module)
+        self._is_hugging_face = inner_models[:1] == [module]
 
     def prepare_batches(self, batches: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
         """Returns the batches in the form that a Hugging Face model needs."""
-        return (
-            (self._prepare_batch(*batch) for batch in batches) if self._is_hugging_face else batches
-        )
+        if not self._is_hugging_face:
+            return batches
+        return (self._prepare_batch(features, labels) for features, labels in batches)
 
     def _prepare_batch(self, features: Any, labels: Any) -> tuple[Any, Any]:
         if isinstance(parts := model_input(features, self._feature_key), tuple | list):
@@ -123,11 +122,8 @@ class TokenAligner:
             return named | dict(parts)
         if not (isinstance(parts, tuple | list) and parts and hasattr(parts[0], "shape")):
             parts = [parts]
-        return (
-            named
-            | {"input_ids": parts[0]}
-            | dict(zip(self._forward_parameters, parts, strict=False))
-        )
+        named["input_ids"] = parts[0]
+        return named | dict(zip(self._forward_parameters, parts, strict=False))
 
     def _mask(self, inputs: Mapping[Any, Any], shape: tuple[int, ...]) -> NDArray[np.bool_] | None:
         """Returns the attention mask as booleans if it has this shape, and otherwise `None`."""
@@ -155,13 +151,18 @@ class TokenAligner:
         is_scored = (labels != self.padding) & (labels != PADDING)
 
         # First, is there a label for each token?
-        if logits := next((shape for shape in shapes if len(shape) == 3), None):
-            is_transposed = logits[1] != labels.shape[1] == logits[2]
+        if logits_shape := next((shape for shape in shapes if len(shape) == 3), None):
+            is_transposed = logits_shape[1] != labels.shape[1] == logits_shape[2]
             found.class_axis = stated.class_axis or (1 if is_transposed else -1)
-        ids = [it for each in predictions if (it := _tokens_like(labels, each)) is not None]
-        has_ids = bool(ids) and labels.dtype.kind in "iuf" and bool((labels[is_scored] > 1).any())
+        candidates = (_tokens_like(labels, each) for each in predictions)
+        predicted_ids = [ids for ids in candidates if ids is not None]
+        has_ids = False
+        if predicted_ids and labels.dtype.kind in "iuf":
+            # Labels of only 0 and 1 are more likely to be multilabel than token ids.
+            has_ids = bool((labels[is_scored] > 1).any())
         is_padded = mask is not None and not mask.all() and not is_scored[~mask].any()
-        if logits or has_ids or is_padded or stated.truth == "cells" or labels.dtype.kind in "OU":
+        are_strings = labels.dtype.kind in "OU"
+        if logits_shape or has_ids or is_padded or are_strings or stated.truth == "cells":
             found.is_by_token = True
         elif labels.shape in shapes:
             found.is_by_token = None
@@ -175,8 +176,10 @@ class TokenAligner:
         model = self._language_model
         if self._shift is not None:
             # Beside the tokens, a dict may hold labels of another kind.
-            is_meant = found.is_by_token or not isinstance(all_labels, Mapping) or labels_are_inputs
-            found.is_shifted = self._shift and bool(is_meant)
+            are_token_labels = (
+                found.is_by_token or not isinstance(all_labels, Mapping) or labels_are_inputs
+            )
+            found.is_shifted = self._shift and bool(are_token_labels)
         elif self._has_encoder or found.next_tokens_of is not None:
             # The model shifts its decoder's input itself, or the labels are already shifted.
             pass
@@ -185,7 +188,8 @@ class TokenAligner:
         elif not self._is_hugging_face:
             # Other Hugging Face models score each position against its own label, so only an
             # unknown model leaves a doubt.
-            predicts_tokens = logits or (has_ids and (ids[0] != labels)[is_scored].any())
+            has_other_ids = has_ids and (predicted_ids[0] != labels)[is_scored].any()
+            predicts_tokens = logits_shape or has_other_ids
             if predicts_tokens and (labels_are_inputs or transformers.is_causal_output(output)):
                 raise ValueError(
                     "the model predicts tokens, and may be causal; pass shift_labels=True if each "
@@ -242,15 +246,13 @@ class TokenAligner:
             is_transposed = alignment.class_axis in (1, -2) and len(_shape(values)) == 3
             return column[:, :, :-1] if is_transposed else column[:, :-1]
 
+        def without_first(values: Any) -> Any:
+            """Keeps each token's weight with its label."""
+            is_by_token = values is not None and _shape(values) == shape
+            return as_column(values, "weights")[:, 1:] if is_by_token else values
+
         predictions = [None if each is None else without_last(each) for each in predictions]
-        # A token's weight stays with its label.
-        rest = [
-            as_column(each, "weights")[:, 1:]
-            if each is not None and _shape(each) == shape
-            else each
-            for each in rest
-        ]
-        return [labels[:, 1:], *predictions, *rest]
+        return [labels[:, 1:], *predictions, *map(without_first, rest)]
 
     def _mask_labels(
         self, alignment: Alignment, inputs: Mapping[Any, Any], labels: NDArray[Any]
