@@ -243,7 +243,7 @@ def test_which_scorers_need_the_estimator(model, scoring, needs):
 
 
 def test_the_usual_scorers_are_not_called(monkeypatch):
-    monkeypatch.delattr(scorers.Scorers, "_by_theirs")
+    monkeypatch.delattr(scorers.Scorers, "_by_sklearn")
     ev.GridSearchCV(*NEIGHBOURS, error_score="raise").fit(X, TEXT)
     ev.GridSearchCV(Ridge(), ALPHAS, error_score="raise").fit(X, VALUES, sample_weight=WEIGHTS)
 

@@ -18,7 +18,7 @@ from evaluable.results.summary import summary_metrics
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(120, 3))
 SIGNAL = X[:, 0] + RANDOM.normal(size=120)
-EVEN, RARE = SIGNAL > 0, SIGNAL > np.quantile(SIGNAL, 0.9)
+EVEN, RARE = SIGNAL > 0, np.quantile(SIGNAL, 0.9) < SIGNAL
 LABELS_ONLY = OutputCodeClassifier(LogisticRegression())
 
 
@@ -63,7 +63,7 @@ def test_a_rare_event_is_known_by_its_label_or_its_weight():
 
 
 def test_a_metric_that_a_fold_leaves_undefined_does_not_lead():
-    two_events = SIGNAL >= np.sort(SIGNAL)[-2]
+    two_events = np.sort(SIGNAL)[-2] <= SIGNAL
     for bmr in (run(two_events, LogisticRegression()), run(RARE, GaussianNB(), ev.rsmp("loo"))):
         assert summary_metrics(bmr.tables) == ["balanced_accuracy", "log_loss", "accuracy"]
 

@@ -201,7 +201,7 @@ def test_a_partial_score_stands_in_no_table_of_complete_ones(raced):
     pairs = raced.compare("log_loss")
     assert {*pairs["learner"], *pairs["baseline"]} == finished
     assert set(raced.slices(by=X[:, 0] > 0)["learner_id"]) == finished
-    assert "NaN" in repr(raced).splitlines()[2]
+    assert repr(raced).splitlines()[2].split()[-5:] == ["yes", "-", "-", "-", "-"]
     assert "dropped" in repr(raced)
 
 
@@ -234,8 +234,7 @@ def test_ranks_over_tasks_refuse_a_race():
 def test_a_result_stays_dropped(raced, tmp_path):
     reasons = [each.dropped for each in raced]
     raced.set_threshold(0.4).discard(backends=True, models=True)
-    raced[0].filter(0)
-    raced[0].combine(*raced.resample_results[1:]).save(tmp_path)
+    raced[0].filter(0).combine(*raced.resample_results[1:]).save(tmp_path)
     assert [each.dropped for each in ev.load(tmp_path)] == reasons
 
 

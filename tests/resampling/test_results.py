@@ -263,7 +263,7 @@ def test_stock_callbacks_and_the_registry(tmp_path, monkeypatch, capsys):
     assert scored == {"accuracy": found[0].score()["accuracy"][1], "global_step": 1}
     mine.help(), depth.help()
     printed = capsys.readouterr().out
-    assert all(text in printed for text in ("(Mine)", "A new callback from", "no help page"))
+    assert all(text in printed for text in ("(Mine)", "Makes a callback from", "no help page"))
     with pytest.raises(ValueError, match="did you mean 'holdout_task'"):
         ev.clbk("holdout")
 

@@ -228,7 +228,7 @@ OVERLAPPING = ev.rsmp(
         (ev.rsmp("loo"), {"metrics": "f1", "method": "wald_cv"}, "not valid for f1"),
         (ev.rsmp("repeated_cv", folds=2, repeats=2), {"method": "wald_cv"}, "use cor_t"),
         (ev.rsmp("cv", folds=2), {"metrics": "confusion_matrix"}, "not one number"),
-        (ev.rsmp("cv", folds=2), {"metrics": "time_train"}, "no score of the test"),
+        (ev.rsmp("cv", folds=2), {"metrics": "time_train"}, "does not score the test"),
     ],
 )
 def test_no_interval_is_given_where_none_is_valid(resampling, options, message):

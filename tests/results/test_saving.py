@@ -92,11 +92,12 @@ def test_a_result_comes_back_whole(tmp_path):
     assert (len(got.errors), len(got.warnings)) == (1, 3)
     assert {key: got.data_extra[0][key] for key in PLAIN} == PLAIN
     assert got.data_extra[0]["prediction_holdout"].row_ids.tolist() == [3, 4]
-    want["a"].filter([2]).save(tmp_path / "r")
+    last = want["a"].filter([2])
+    last.save(tmp_path / "r")
     assert (ev.load(tmp_path / "r").iterations, len(os.listdir(tmp_path / "r"))) == ([2], 3)
     (table,) = json.loads((tmp_path / "r/result.json").read_text())["results"][0]["predictions"]
     frame = pl.read_parquet(tmp_path / "r" / table).filter(set="test")
-    assert frame["prob.setosa"].to_list() == want["a"].prediction().prob[:, 0].tolist()
+    assert frame["prob.setosa"].to_list() == last.prediction().prob[:, 0].tolist()
 
 
 def test_objects_need_trust_and_are_never_dropped(tmp_path):

@@ -202,7 +202,7 @@ def test_a_full_disk_loses_nothing(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))
         second = call()
         kept = first.score("time_train") == second.score("time_train")
-        print("not all of it" in str(caught[0].message))
+        print("could not be stored" in str(caught[0].message))
         print(first.score().equals(second.score()), kept.sum().item())
     """)
     assert printed.split() == ["True", "True", "2"]

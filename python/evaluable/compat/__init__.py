@@ -1,1 +1,1 @@
-"""scikit-learn's cross-validation functions, on this library's loop and metrics."""
+"""scikit-learn's cross-validation functions and searches, with this library's loop and metrics."""

@@ -12,7 +12,11 @@ from evaluable.models.specification import Specification
 
 
 class Candidate(Specification):
-    """A seed spares the parts that are repeatable without one, so they fit as they would alone."""
+    """The specification of one candidate of a search.
+
+    Parts that are repeatable without a seed get none, so they fit exactly as they would outside the
+    search.
+    """
 
     @classmethod
     def with_params(cls, estimator: Estimator, params: Mapping[str, Any]) -> Self:

@@ -1,4 +1,4 @@
-"""The folds of scikit-learn's functions and searches, with its splits and its conventions."""
+"""Fits and scores candidates on each split, following scikit-learn's conventions."""
 
 import math
 import time
@@ -16,7 +16,7 @@ import numpy as np
 from evaluable._core import derive_seed
 from evaluable.compat.scorers import Scorers, Scores
 from evaluable.compat.shared_model import SharedModel
-from evaluable.compat.sides import Data, Side
+from evaluable.compat.split_rows import FitData, SplitRows
 from evaluable.data import tables
 from evaluable.data.columns import library_of
 from evaluable.data.roles import Rows
@@ -38,12 +38,12 @@ from evaluable.splits.instance import Instance
 from evaluable.splits.resampling import Resampling
 
 _TABLES = ("numpy", "pandas", "polars", "pyarrow", "scipy")
-# With this many bundles for each worker, none waits long for the last of the others.
+# With this many bundles for each worker, no worker is idle for long at the end of a round.
 _BUNDLES_PER_WORKER = 8
 
 
 def can_split(*data: Any) -> bool:
-    """Returns whether each is a table or `None`, and no metadata is to be routed."""
+    """Returns whether each item is a table or `None`, and metadata routing is off."""
     is_plain = all(
         each is None or type(each) is list or library_of(each) in _TABLES for each in data
     )
@@ -51,12 +51,13 @@ def can_split(*data: Any) -> bool:
 
 
 def splits_of(estimator: Estimator, X: Any, y: Any, groups: Any, cv: Any) -> Instance:
+    """Returns the splits that scikit-learn would make from `cv`."""
     from sklearn.base import is_classifier
     from sklearn.model_selection import check_cv
 
-    def positions(side: Any) -> Rows:
-        side = np.asarray(side)
-        return np.flatnonzero(side) if side.dtype == bool else side.astype(np.int64, copy=False)
+    def positions(rows: Any) -> Rows:
+        rows = np.asarray(rows)
+        return np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64, copy=False)
 
     if is_leave_one_out(cv):
         cv, groups = Resampling("loo"), None
@@ -76,13 +77,13 @@ class Bundle(NamedTuple):
 
 
 @dataclass
-class Fold:
-    """What came of one candidate on one split.
+class Outcome:
+    """The outcome of one candidate on one split.
 
     Attributes:
-        error: The traceback of a fit that failed.
-        scores: By "test" and "train".
-        output: What the method of `cross_val_predict` returned.
+        error: The traceback, if the fit failed.
+        scores: The scores of the "test" rows, and of the "train" rows if those were asked for.
+        output: For `cross_val_predict`, what the estimator's method returned.
     """
 
     warnings: list[recording.RecordedWarning]
@@ -95,18 +96,18 @@ class Fold:
 
 
 @dataclass
-class Folds(Work[Bundle, list[Fold]]):
-    """Some candidates on the same splits. `cross_validate` has one.
+class Folds(Work[Bundle, list[Outcome]]):
+    """The work of fitting some candidates to the same splits. `cross_validate` has one candidate.
 
     Attributes:
         wanted: Each candidate's scorers, or the name of a method whose output is kept.
-        seed: With one, each split has a seed for all its candidates.
-        raced: The key of the scorer whose influences are kept.
+        seed: If given, each split derives one seed from it for all candidates.
+        raced: In a race, the key of the scorer that decides it. Its influences are kept.
         share: Whether candidates may share work.
     """
 
     candidates: Sequence[Specification]
-    data: Data
+    data: FitData
     splits: Instance
     wanted: Sequence[Scorers] | str
     error_score: Any = "raise"
@@ -117,20 +118,22 @@ class Folds(Work[Bundle, list[Fold]]):
     share: bool = True
 
     def __post_init__(self) -> None:
-        candidates, rows, X = self.candidates, len(self.splits.row_ids), self.data.X
+        candidates = self.candidates
+        X = self.data.X
+        rows = len(self.splits.row_ids)
         is_square = getattr(X, "shape", None) == (rows, rows)
         if not is_square and any(each.is_pairwise for each in candidates):
             raise ValueError("X must be a square matrix of precomputed kernels or distances")
         cells = rows * tables.row_width(X)
         self.traits = Traits(
-            all(each.gains_from_threads(rows, cells) for each in candidates),
-            all(each.is_trivial for each in candidates),
+            gains_from_threads=all(each.gains_from_threads(rows, cells) for each in candidates),
+            is_trivial=all(each.is_trivial for each in candidates),
             takes_turns=any(each.seeds_the_process for each in candidates),
         )
 
     @cached_property
     def _sharing(self) -> tuple[Plan, Splits] | None:
-        """Each process works out its own, which all come out alike."""
+        """The plan for sharing work, or `None`. Each process builds its own, and all are equal."""
         if not self.share or self.data.params:
             return None
         scorers = () if isinstance(self.wanted, str) else self.wanted
@@ -149,15 +152,19 @@ class Folds(Work[Bundle, list[Fold]]):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_sharing"}
 
-    def bundles_of(self, splits: Sequence[int], due: Sequence[int], workers: int) -> list[Bundle]:
-        """Returns the items of a round. A split's candidates part only to keep workers busy."""
+    def bundles_of(
+        self, splits: Sequence[int], pending: Sequence[int], workers: int
+    ) -> list[Bundle]:
+        """Returns the bundles of a round. A split gets several only to keep the workers busy."""
         if self._sharing:
-            least = least_groups(workers, len(splits))
-            places = self._sharing[0].groups([self.candidates[at] for at in due], least)
-            groups = [tuple(due[at] for at in group) for group in places]
+            fewest_groups = least_groups(workers, len(splits))
+            indexes = self._sharing[0].groups(
+                [self.candidates[index] for index in pending], fewest_groups
+            )
+            groups = [tuple(pending[index] for index in group) for group in indexes]
         else:
             parts = 1 if workers == 1 else math.ceil(workers * _BUNDLES_PER_WORKER / len(splits))
-            groups = [tuple(due[at::parts]) for at in range(min(parts, len(due)))]
+            groups = [tuple(pending[index::parts]) for index in range(min(parts, len(pending)))]
         return [Bundle(split, group) for split in splits for group in groups]
 
     def describe(self, item: Bundle) -> str:
@@ -165,30 +172,40 @@ class Folds(Work[Bundle, list[Fold]]):
             return f"split {item.split}"
         return f"split {item.split} of the candidates {list(item.candidates)}"
 
-    def run(self, item: Bundle) -> list[Fold]:
+    def run(self, item: Bundle) -> list[Outcome]:
         train, test = (self.splits.positions(item.split, is_test) for is_test in (False, True))
         seed = None if self.seed is None else derive_seed(self.seed, item.split)
 
         @cache
-        def sides(is_pairwise: bool) -> tuple[Side, Side]:
+        def train_and_test(is_pairwise: bool) -> tuple[SplitRows, SplitRows]:
             columns = train if is_pairwise else None
-            return Side(self.data, train, columns), Side(self.data, test, columns)
+            return SplitRows(self.data, train, columns), SplitRows(self.data, test, columns)
 
         fits = None
         if self._sharing:
             plan, splits = self._sharing
             fits = SharedFits(plan, Split(splits, item.split, train, test))
         return [
-            self._run_one(candidate, seed, fits, *sides(self.candidates[candidate].is_pairwise))
+            self._run_one(
+                candidate, seed, fits, *train_and_test(self.candidates[candidate].is_pairwise)
+            )
             for candidate in item.candidates
         ]
 
     def _run_one(
-        self, candidate: int, seed: int | None, fits: SharedFits | None, train: Side, test: Side
-    ) -> Fold:
-        fold, specification = Fold(recording.start()), self.candidates[candidate]
+        self,
+        candidate: int,
+        seed: int | None,
+        fits: SharedFits | None,
+        train: SplitRows,
+        test: SplitRows,
+    ) -> Outcome:
+        """Fits one candidate to the training rows, and then scores it or keeps its output."""
+        outcome = Outcome(recording.start())
+        specification = self.candidates[candidate]
         estimator = specification.new_estimator(seed)
-        shared, started = fits and fits.candidate(fold.warnings), time.perf_counter()
+        shared = fits and fits.candidate(outcome.warnings)
+        started = time.perf_counter()
         try:
             if shared and (fitted := shared.fit(specification, estimator, None)) is not None:
                 estimator = fitted
@@ -198,39 +215,41 @@ class Folds(Work[Bundle, list[Fold]]):
         except Exception:
             if self.error_score == "raise":
                 raise
-            fold.error = traceback.format_exc()
-        fold.fit_time = time.perf_counter() - started
-        fold.estimator = estimator if self.keeps_estimators else None
+            outcome.error = traceback.format_exc()
+        outcome.fit_time = time.perf_counter() - started
+        outcome.estimator = estimator if self.keeps_estimators else None
 
-        def asked(model: FittedModel, name: str, side: Side) -> tuple[FittedModel, Any]:
-            """Returns the model of one side for our metrics, and for scikit-learn's."""
+        def predictors(model: FittedModel, name: str, part: SplitRows) -> tuple[FittedModel, Any]:
+            """Returns the model for these rows in two forms: for our metrics and for scorers."""
             if fits is None or fits.plan.are_seen or not (shared and shared.has_shared):
                 return model, estimator
-            last = cache(partial(shared.predicting, model, name, side.rows))
-            theirs = SharedModel(last, specification.estimator)
+            last = cache(partial(shared.predicting, model, name, part.rows))
+            shared_model = SharedModel(last, specification.estimator)
             try:
-                return last(), theirs
+                return last(), shared_model
             except Exception:
-                # Its scorers meet the same error, and report it in their own way.
-                return FittedModel(None, None), theirs
+                # scikit-learn's scorers will meet the same error, and report it in their way.
+                return FittedModel(None, None), shared_model
 
         if isinstance(self.wanted, str):
-            _, predictor = asked(FittedModel(estimator, None), "test", test)
-            fold.output = getattr(predictor, self.wanted)(test.features())
-        elif fold.error is None:
-            scorers, started = self.wanted[candidate], time.perf_counter()
+            _, predictor = predictors(FittedModel(estimator, None), "test", test)
+            outcome.output = getattr(predictor, self.wanted)(test.features())
+        elif outcome.error is None:
+            scorers = self.wanted[candidate]
+            started = time.perf_counter()
             model = scorers.model_of(estimator)
-            fold.scores["test"] = scorers.score(
-                *asked(model, "test", test), test, self._failed, self.raced
+            outcome.scores["test"] = scorers.score(
+                *predictors(model, "test", test), test, self._on_scoring_error, self.raced
             )
-            fold.score_time = time.perf_counter() - started
+            outcome.score_time = time.perf_counter() - started
             if self.scores_training_rows:
-                fold.scores["train"] = scorers.score(
-                    *asked(model, "train", train), train, self._failed
+                outcome.scores["train"] = scorers.score(
+                    *predictors(model, "train", train), train, self._on_scoring_error
                 )
-        return fold
+        return outcome
 
-    def _failed(self, error: Exception) -> float:
+    def _on_scoring_error(self, error: Exception) -> float:
+        """Returns `error_score` for a scorer that has failed, with a warning, or else raises."""
         if self.error_score == "raise":
             raise error
         warnings.warn(
@@ -240,30 +259,34 @@ class Folds(Work[Bundle, list[Fold]]):
         return float(self.error_score)
 
 
-type Outcomes = dict[tuple[int, int], Fold]
-"""By candidate and split."""
+type Outcomes = dict[tuple[int, int], Outcome]
+"""Outcomes by (candidate, split)."""
 
 
 @contextmanager
 def rounds_of(
     folds: Folds, n_jobs: int | None
 ) -> Iterator[Callable[[Sequence[int], Sequence[int]], Outcomes]]:
-    """Yields a function that runs some splits of some candidates. Warnings are shown at the end."""
-    request, fits = Request(n_jobs), folds.splits.iters * len(folds.candidates)
+    """Starts workers, and yields a function that runs some splits of some candidates.
+
+    The warnings of all fits are shown at the end.
+    """
+    request = Request(n_jobs)
+    fits = folds.splits.iters * len(folds.candidates)
     recorded: list[recording.RecordedWarning] = []
     with workers_for(folds, request, fits) as workers:
 
-        def run_round(splits: Sequence[int], due: Sequence[int]) -> Outcomes:
-            bundles = folds.bundles_of(splits, due, request.jobs(share_of_cores(1)))
+        def run_round(splits: Sequence[int], pending: Sequence[int]) -> Outcomes:
+            bundles = folds.bundles_of(splits, pending, request.jobs(share_of_cores(1)))
             found: Outcomes = {}
 
-            def deliver(position: int, outcomes: list[Fold]) -> None:
+            def deliver(position: int, outcomes: list[Outcome]) -> None:
                 split, candidates = bundles[position]
                 found.update(zip([(each, split) for each in candidates], outcomes, strict=True))
 
             workers.run_round(bundles, deliver)
             ordered = {key: found[key] for key in sorted(found)}
-            recorded.extend(warning for fold in ordered.values() for warning in fold.warnings)
+            recorded.extend(warning for outcome in ordered.values() for warning in outcome.warnings)
             return ordered
 
         yield run_round
@@ -276,11 +299,11 @@ def run_every_fold(folds: Folds, n_jobs: int | None) -> Outcomes:
         return run_round(range(folds.splits.iters), range(len(folds.candidates)))
 
 
-def report_failures(outcomes: Sequence[Fold], stacklevel: int = 3) -> None:
+def report_failures(outcomes: Sequence[Outcome], stacklevel: int = 3) -> None:
     """Warns if some fits have failed, and raises `ValueError` if all have."""
     from sklearn.exceptions import FitFailedWarning
 
-    errors = Counter(fold.error for fold in outcomes if fold.error)
+    errors = Counter(outcome.error for outcome in outcomes if outcome.error)
     details = "".join(f"\n{count} fits failed with:\n{error}" for error, count in errors.items())
     if errors.total() == len(outcomes):
         raise ValueError(f"All the {len(outcomes)} fits failed.{details}")
@@ -289,12 +312,14 @@ def report_failures(outcomes: Sequence[Fold], stacklevel: int = 3) -> None:
         warnings.warn(message + details, FitFailedWarning, stacklevel=stacklevel)
 
 
-def fullest_scores(outcomes: Sequence[Fold]) -> Scores:
-    """Returns the test scores that show all keys. A callable that failed has not named its own."""
-    scored = (fold.scores["test"] for fold in outcomes if fold.scores)
+def fullest_scores(outcomes: Sequence[Outcome]) -> Scores:
+    """Returns the test scores with the most keys. A callable scorer that failed names no keys."""
+    scored = (outcome.scores["test"] for outcome in outcomes if outcome.scores)
     return max(scored, key=lambda scores: (scores.are_named, len(scores.values)))
 
 
-def score_of(fold: Fold, side: str, key: str, error_score: Any) -> float:
+def score_of(outcome: Outcome, side: str, key: str, error_score: Any) -> float:
     """Returns one score, or `error_score` if the fit or the scorer failed."""
-    return float(fold.scores[side].values.get(key, error_score) if fold.scores else error_score)
+    return float(
+        outcome.scores[side].values.get(key, error_score) if outcome.scores else error_score
+    )

@@ -1,4 +1,8 @@
-"""scikit-learn's `scoring=`. Wherever ours could differ from it, its own scorer answers."""
+"""Implements scikit-learn's `scoring=`.
+
+Our faster metrics replace the scorers that they are sure to equal. Wherever the two could differ,
+scikit-learn's own scorer is used.
+"""
 
 import copy
 from collections.abc import Callable
@@ -8,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from evaluable.compat.sides import Side
+from evaluable.compat.split_rows import SplitRows
 from evaluable.inference.samples import Sample
 from evaluable.learners.prediction import Prediction
 from evaluable.libraries import registry
@@ -25,6 +29,7 @@ _AVERAGED = [
     for name in ("f1", "precision", "recall", "jaccard")
     for average in ("macro", "micro", "weighted")
 ]
+# The scorers that we can replace, by the target that they need.
 _OF_CLASSES = {"accuracy", "balanced_accuracy", "matthews_corrcoef", "neg_log_loss", *_AVERAGED}
 _OF_TWO_CLASSES = {"roc_auc"}
 _OF_ZERO_AND_ONE = {"average_precision", "f1", "jaccard", "neg_brier_score", "precision", "recall"}
@@ -38,13 +43,19 @@ _OF_VALUES = {
     "neg_root_mean_squared_error",
     "r2",
 }
-_ROUNDED = {"roc_auc", "average_precision", "neg_log_loss", "neg_brier_score", *_OF_VALUES}
+_DIFFERENT_IN_FLOAT32 = {
+    "roc_auc",
+    "average_precision",
+    "neg_log_loss",
+    "neg_brier_score",
+    *_OF_VALUES,
+}
 _NOT_WITH_WEIGHTS = {"neg_max_error", "neg_median_absolute_error"}
 _KNOWN = _OF_CLASSES | _OF_TWO_CLASSES | _OF_ZERO_AND_ONE | _OF_VALUES
 
 
 def default_name(estimator: Any) -> str | None:
-    """The scorer that its `score` amounts to."""
+    """Returns the name of the scorer that equals the estimator's `score`, if one is known to."""
     while registry.is_pipeline(estimator):
         estimator = estimator.steps[-1][1]
     return registry.library_for(estimator).default_scoring(estimator)
@@ -58,13 +69,20 @@ def _as_number(value: Any) -> float:
     return float(value)
 
 
+class _Replacement(NamedTuple):
+    """The name of one of scikit-learn's scorers, and our metric that replaces it."""
+
+    name: str
+    measure: Measure
+
+
 class Scores(NamedTuple):
-    """One model's scores on one side of a split.
+    """One model's scores on the training or the test rows of a split.
 
     Attributes:
-        values: By key. A single scorer has the key "score", unless it returns a dict.
+        values: The scores by key. A single scorer has the key "score", unless it returns a dict.
         are_named: Whether the user chose the keys.
-        influences: Those of the rows or groups on the loss that is raced on, if they are known.
+        influences: In a race, how far each row or group moves the deciding loss, if that is known.
     """
 
     values: dict[str, float]
@@ -76,9 +94,9 @@ class Scorers:
     """The scorers of one call, for one estimator.
 
     Attributes:
-        theirs: scikit-learn's scorer for each key. A single one has the key "score".
+        sklearn_scorers: scikit-learn's scorer for each key. A single scorer has the key "score".
         is_several: Whether `scoring` was a collection.
-        weighted: The keys of those that get the rows' weights.
+        weighted: The keys of the scorers that get the rows' weights.
     """
 
     def __init__(self, estimator: Any, scoring: Any, has_weights: bool = False) -> None:
@@ -90,45 +108,47 @@ class Scorers:
             named = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
         else:
             named = {"score": scoring}
-        self._named = named
-        self.theirs = {key: check_scoring(estimator, each) for key, each in named.items()}
+        self._scoring_by_key = named
+        self.sklearn_scorers = {key: check_scoring(estimator, each) for key, each in named.items()}
         self.weighted = {
-            key for key, scorer in self.theirs.items() if has_weights and is_given_weights(scorer)
+            key
+            for key, scorer in self.sklearn_scorers.items()
+            if has_weights and is_given_weights(scorer)
         }
         self.adapt_to(estimator)
 
     def for_candidate(self, estimator: Any) -> Self:
-        """Returns the same scorers for an estimator whose type or `score` may be another."""
+        """Returns a copy for another estimator, whose type or `score` method may differ."""
         twin = copy.copy(self)
         twin.adapt_to(estimator)
         return twin
 
     def adapt_to(self, estimator: Any) -> None:
-        """Decides which of the scorers our metrics stand in for."""
+        """Decides which scorers our metrics replace for this estimator."""
         self._task_type = scikit_learn.task_type_of(estimator)
-        self._ours: dict[str, tuple[str, Measure]] = {}
-        for key, each in self._named.items() if self._task_type else ():
+        self._replacements: dict[str, _Replacement] = {}
+        if not self._task_type:
+            return
+        for key, each in self._scoring_by_key.items():
             name = default_name(estimator) if each is None else each
             if not isinstance(name, str) or name not in _KNOWN:
                 continue
             if self.weighted and (key not in self.weighted or name in _NOT_WITH_WEIGHTS):
                 continue
             if (name in _OF_VALUES) == (self._task_type == "regr"):
-                self._ours[key] = (
-                    name,
-                    msr(name.removeprefix("neg_").removesuffix("_score"), id=key),
-                )
+                measure = msr(name.removeprefix("neg_").removesuffix("_score"), id=key)
+                self._replacements[key] = _Replacement(name, measure)
 
     @property
     def needs_estimator(self) -> bool:
         """Whether any scorer always calls the estimator itself, and not `FittedModel.outputs`."""
-        return len(self._ours) < len(self.theirs)
+        return len(self._replacements) < len(self.sklearn_scorers)
 
     def model_of(self, estimator: Estimator) -> FittedModel:
-        """Returns a fitted estimator in the form that `score` takes."""
+        """Wraps a fitted estimator in the form that `Scorers.score` takes."""
         model = FittedModel(estimator, self._task_type)
-        if self._ours and self._task_type == "classif":
-            # With several targets, the classes may be ragged. Their scorers then answer.
+        if self._replacements and self._task_type == "classif":
+            # With several targets, the classes may be ragged. scikit-learn then scores.
             with suppress(AttributeError, ValueError):
                 model.labels = np.asarray(estimator.classes_)
         return model
@@ -137,30 +157,31 @@ class Scorers:
         self,
         model: FittedModel,
         estimator: Any,
-        side: Side,
+        part: SplitRows,
         on_error: Callable[[Exception], float],
         raced: str | None = None,
     ) -> Scores:
-        """Returns each scorer's value.
+        """Returns the value of each scorer.
 
         Args:
-            model: The fitted model, or its last step with these rows if it has shared its fit.
-            estimator: The same for scikit-learn's scorers. Even without
-                `needs_estimator` they answer for float32 outputs, several targets, a class that
-                one side lacks, an undefined value and an error.
-            side: The rows to score.
-            on_error: Returns the value of a scorer that has raised this.
-            raced: The key whose influences are wanted.
+            model: The fitted model for our metrics. After a shared fit, its last step with these
+                rows.
+            estimator: The same model for scikit-learn's scorers. Even if `needs_estimator` is
+                false, those handle float32 outputs, several targets, a class that the training or
+                test rows lack, undefined values and errors.
+            part: The rows to score.
+            on_error: Takes the error of a scorer that failed, and returns the score to use.
+            raced: In a race, the key of the scorer whose influences are wanted.
         """
         found: dict[str, float] = {}
         influences = None
-        # Its scorer meets the same error, and reports it in its own way.
+        # scikit-learn's scorer will meet the same error, and report it in its own way.
         with suppress(Exception):
-            found, influences = self._by_our_metrics(model, side, raced)
+            found, influences = self._by_our_metrics(model, part, raced)
         values: dict[str, Any] = {}
-        for key in self.theirs:
+        for key in self.sklearn_scorers:
             try:
-                value = found[key] if key in found else self._by_theirs(key, estimator, side)
+                value = found[key] if key in found else self._by_sklearn(key, estimator, part)
             except Exception as error:
                 value = on_error(error)
             if isinstance(value, dict) and not self.is_several:
@@ -168,63 +189,74 @@ class Scorers:
             values[key] = _as_number(value)
         return Scores(values, self.is_several, influences)
 
-    def _by_theirs(self, key: str, estimator: Estimator, side: Side) -> Any:
-        X, y = side.features(), side.target()
-        weights = {"sample_weight": side.sample_weight()} if key in self.weighted else {}
-        return self.theirs[key](estimator, *((X,) if y is None else (X, y)), **weights)
+    def _by_sklearn(self, key: str, estimator: Estimator, part: SplitRows) -> Any:
+        X, y = part.features(), part.target()
+        weights = {"sample_weight": part.sample_weight()} if key in self.weighted else {}
+        arguments = (X,) if y is None else (X, y)
+        return self.sklearn_scorers[key](estimator, *arguments, **weights)
 
     def _by_our_metrics(
-        self, model: FittedModel, side: Side, raced: str | None
+        self, model: FittedModel, part: SplitRows, raced: str | None
     ) -> tuple[dict[str, float], Floats | None]:
-        """Returns the values that are sure to equal those of scikit-learn's, and the influences."""
-        if not (measures := self._suited_measures(model, side)):
+        """Returns the scores that are sure to equal scikit-learn's, and the race's influences."""
+        if not (measures := self._suited_measures(model, part)):
             return {}, None
-        features = model.features() if isinstance(model, LastStep) else side.features()
+        features = model.features() if isinstance(model, LastStep) else part.features()
         outputs = model.outputs(features, {each.prediction_kind for each in measures})
-        # It clips float32 probabilities elsewhere, and rounds float32 sums.
+        # In float32, scikit-learn clips probabilities at other limits and rounds its sums.
         if any(each is not None and each.dtype == np.float32 for each in outputs.values()):
-            measures = [each for each in measures if self._ours[each.id][0] not in _ROUNDED]
+            measures = [
+                each
+                for each in measures
+                if self._replacements[each.id].name not in _DIFFERENT_IN_FLOAT32
+            ]
         if not measures:
             return {}, None
         response: Any = outputs.get("response")
         prob, score = outputs.get("prob"), outputs.get("score")
         prediction = Prediction(
-            side.rows, side.truth, response, prob, score, side.weights, model.labels
+            part.rows, part.truth, response, prob, score, part.weights, model.labels
         )
         values, reasons = prediction.values_and_reasons(measures)
         found = {
-            key: -value if self._ours[key][0].startswith("neg_") else value
+            key: -value if self._replacements[key].name.startswith("neg_") else value
             for key, value in values.items()
             if key not in reasons
         }
         if raced is None or raced not in found:
             return found, None
-        return found, _influences_on_loss(*self._ours[raced], prediction, side)
+        return found, _influences_on_loss(*self._replacements[raced], prediction, part)
 
-    def _suited_measures(self, model: FittedModel, side: Side) -> list[Measure]:
-        if not self._ours or side.truth.ndim != 1:
+    def _suited_measures(self, model: FittedModel, part: SplitRows) -> list[Measure]:
+        """Returns those of our metrics that agree with scikit-learn on these labels and weights."""
+        if not self._replacements or part.truth.ndim != 1:
             return []
-        weights = side.weights
+        weights = part.weights
         if weights is not None and (weights.dtype == np.float32 or weights.ndim != 1):
             return []
         suited = _OF_VALUES
         if self._task_type == "classif":
-            if model.labels is None or side.labels != set(labels := model.labels.tolist()):
+            if model.labels is None:
                 return []
-            suited = _OF_CLASSES | (_OF_TWO_CLASSES if len(labels) == 2 else set())
-            suited = suited | (_OF_ZERO_AND_ONE if labels == [0, 1] else set())
-        return [measure for name, measure in self._ours.values() if name in suited]
+            labels = model.labels.tolist()
+            if part.labels != set(labels):
+                return []
+            suited = set(_OF_CLASSES)
+            if len(labels) == 2:
+                suited |= _OF_TWO_CLASSES
+            if labels == [0, 1]:
+                suited |= _OF_ZERO_AND_ONE
+        return [measure for name, measure in self._replacements.values() if name in suited]
 
 
 def _influences_on_loss(
-    name: str, measure: Measure, prediction: Prediction, side: Side
+    name: str, measure: Measure, prediction: Prediction, part: SplitRows
 ) -> Floats | None:
     """Returns how far each row or group moves the negated score, if that has a closed form."""
     classes, positive, given = prediction.scoring_arguments()
-    of_rows, count = (None, None) if side.units is None else (side.units.of_rows, side.units.count)
-    (influence,) = Sample([measure], side.truth, given, of_rows, classes, positive).influences(
-        count
-    )
+    of_rows, count = (None, None) if part.units is None else (part.units.of_rows, part.units.count)
+    sample = Sample([measure], part.truth, given, of_rows, classes, positive)
+    (influence,) = sample.influences(count)
     if influence is None:
         return None
     return influence.values if name.startswith("neg_") else -influence.values

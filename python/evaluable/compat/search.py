@@ -1,4 +1,4 @@
-"""`GridSearchCV` and `RandomizedSearchCV`: scikit-learn's classes with another `fit`."""
+"""`GridSearchCV` and `RandomizedSearchCV`: subclasses of scikit-learn's that replace `fit`."""
 
 import time
 import warnings
@@ -12,8 +12,8 @@ from sklearn import base, model_selection, utils
 from evaluable.compat.candidates import Candidate, draw_seed
 from evaluable.compat.cv_results import cv_results
 from evaluable.compat.folds import (
-    Fold,
     Folds,
+    Outcome,
     Outcomes,
     can_split,
     fullest_scores,
@@ -23,7 +23,7 @@ from evaluable.compat.folds import (
 )
 from evaluable.compat.races import run_race
 from evaluable.compat.scorers import Scorers
-from evaluable.compat.sides import Data
+from evaluable.compat.split_rows import FitData
 from evaluable.data import roles
 from evaluable.libraries import registry
 from evaluable.libraries.base import Sample
@@ -33,20 +33,35 @@ from evaluable.models.fitting import fit
 
 
 class _Search(base.BaseEstimator):  # type: ignore[misc]
-    """Comes before one of scikit-learn's searches among the bases of a class."""
+    """The `fit` of both searches. It must precede scikit-learn's class among the bases."""
 
     def _settings(self) -> list[dict[str, Any]]:
         """Returns the parameters of each candidate."""
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Scores the candidates, fits the best to all rows unless `refit=False`, and returns self.
+        """Scores every candidate, and fits the best one to all rows unless `refit=False`.
 
-        `params` are keywords of the estimator's `fit`, and `groups` for the splitter. Scorers get
-        `sample_weight` too.
+        Args:
+            X: The features.
+            y: The target.
+            **params: Keywords for the estimator's `fit`, and `groups` for the splitter. The scorers
+                get `sample_weight` too.
+
+        Returns:
+            The search itself, with `cv_results_`, `best_params_` and scikit-learn's other
+                attributes.
 
         Raises:
             ValueError: A parameter is invalid, or all fits have failed.
+
+        Example:
+            >>> import evaluable as ev
+            >>> from sklearn.datasets import load_diabetes
+            >>> from sklearn.linear_model import Ridge
+            >>> search = ev.GridSearchCV(Ridge(), {"alpha": [0.1, 10]})
+            >>> search.fit(*load_diabetes(return_X_y=True)).cv_results_["mean_test_score"].round(2)
+            array([0.48, 0.14])
         """
         self._validate_params()
         for name in ("race", "share"):
@@ -54,7 +69,7 @@ class _Search(base.BaseEstimator):  # type: ignore[misc]
                 raise ValueError(f"{name} must be True or False, not {value!r}")
         if hasattr(self, "dropped_"):
             delattr(self, "dropped_")
-        if reason := self._why_passed_on(X, y, params):
+        if reason := self._why_sklearn_must_fit(X, y, params):
             if self.race:
                 warnings.warn(f"No candidate is dropped: there is no race {reason}", stacklevel=2)
                 self.dropped_: dict[int, str] = {}
@@ -62,27 +77,29 @@ class _Search(base.BaseEstimator):  # type: ignore[misc]
             return self
         X, y = utils.indexable(X, y)
         groups = params.pop("groups", None)
-        data = Data(X, y, params, params.get("sample_weight"))
+        data = FitData(X, y, params, params.get("sample_weight"))
         scorers = self._checked_scorers(data.weights is not None)
         if not (settings := self._settings()):
             raise ValueError("No fits were performed, since there are no candidates")
         folds = self._folds(settings, data, groups, scorers)
         outcomes = self._run(folds)
         report_failures(list(outcomes.values()))
-        example = fullest_scores(list(outcomes.values()))
-        if example.are_named:
-            self._require_refit_among(example.values)
-        self.n_splits_, self.multimetric_ = folds.splits.iters, example.are_named
-        self.scorer_ = scorers.theirs if scorers.is_several else scorers.theirs["score"]
-        self.cv_results_ = cv_results(folds, settings, outcomes, example.values)
+        fullest = fullest_scores(list(outcomes.values()))
+        if fullest.are_named:
+            self._require_refit_among(fullest.values)
+        self.n_splits_ = folds.splits.iters
+        self.multimetric_ = fullest.are_named
+        by_key = scorers.sklearn_scorers
+        self.scorer_ = by_key if scorers.is_several else by_key["score"]
+        self.cv_results_ = cv_results(folds, settings, outcomes, fullest.values)
         if self.refit or not self.multimetric_:
             self._choose_best()
         if self.refit:
             self._refit(data)
         return self
 
-    def _why_passed_on(self, X: Any, y: Any, params: dict[str, Any]) -> str | None:
-        """Returns what only scikit-learn's own `fit` can do, if anything."""
+    def _why_sklearn_must_fit(self, X: Any, y: Any, params: dict[str, Any]) -> str | None:
+        """Returns what in this call only scikit-learn's own `fit` supports, or `None`."""
         if routing.is_enabled():
             return "with metadata routing, which also brings a task's weights to a search"
         if self.verbose > 1:
@@ -92,17 +109,18 @@ class _Search(base.BaseEstimator):  # type: ignore[misc]
         if scikit_learn.has_own_schedule(self):
             return "in a subclass that chooses the candidates itself"
         if X is None or not can_split(X, y) or getattr(X, "shape", None) == ():
-            return "on data that is no array, data frame or list"
+            return "on data that is not an array, data frame or list"
         rows = X.shape[0] if hasattr(X, "shape") else len(X)
         if not all(_can_split_keyword(value, rows) for value in params.values()):
-            return "with a fit parameter whose rows are no array, data frame or list"
+            return "with a fit parameter whose rows are not an array, data frame or list"
         return None
 
     def _checked_scorers(self, has_weights: bool) -> Scorers:
+        """Returns the scorers, and warns of each one that will ignore the weights."""
         scorers = Scorers(self.estimator, self.scoring, has_weights)
         if scorers.is_several:
-            self._require_refit_among(scorers.theirs)
-        for key, scorer in scorers.theirs.items():
+            self._require_refit_among(scorers.sklearn_scorers)
+        for key, scorer in scorers.sklearn_scorers.items():
             if has_weights and key not in scorers.weighted:
                 name = f"{key}={scorer}" if scorers.is_several else scorer
                 warnings.warn(
@@ -113,6 +131,7 @@ class _Search(base.BaseEstimator):  # type: ignore[misc]
         return scorers
 
     def _require_refit_among(self, keys: Iterable[str]) -> None:
+        """Raises `ValueError` if `refit` has to name one of these scorers and does not."""
         if isinstance(self.refit, str) and self.refit in keys:
             return
         if self.race:
@@ -126,7 +145,7 @@ class _Search(base.BaseEstimator):  # type: ignore[misc]
             )
 
     def _folds(
-        self, settings: list[dict[str, Any]], data: Data, groups: Any, scorers: Scorers
+        self, settings: list[dict[str, Any]], data: FitData, groups: Any, scorers: Scorers
     ) -> Folds:
         splits = splits_of(self.estimator, data.X, data.y, groups, self.cv)
         candidates = [Candidate.with_params(self.estimator, params) for params in settings]
@@ -140,22 +159,22 @@ class _Search(base.BaseEstimator):  # type: ignore[misc]
             self.error_score,
             self.return_train_score,
             seed=draw_seed(candidates),
-            raced=self._key(scorers.is_several) if self.race else None,
+            raced=self._deciding_key(scorers.is_several) if self.race else None,
             share=self.share,
         )
 
-    def _key(self, are_named: bool) -> str:
-        """Returns the key of the score that decides."""
+    def _deciding_key(self, are_named: bool) -> str:
+        """Returns the key of the score that decides the search."""
         return self.refit if are_named else "score"
 
     def _run(self, folds: Folds) -> Outcomes:
-        def key_of(fold: Fold) -> str:
-            # Only its first result shows whether a callable returns a dict.
-            scores = fold.scores.get("test")
+        def key_of(outcome: Outcome) -> str:
+            # Whether a callable scorer returns a dict is known only once it has run.
+            scores = outcome.scores.get("test")
             if scores is None or not scores.are_named:
                 return "score"
             self._require_refit_among(scores.values)
-            return self._key(True)
+            return self._deciding_key(True)
 
         if self.verbose:
             print(f"Searching {len(folds.candidates)} candidates on {folds.splits.iters} splits")
@@ -173,12 +192,13 @@ class _Search(base.BaseEstimator):  # type: ignore[misc]
             if not 0 <= int(best) < len(results["params"]):
                 raise IndexError(f"best_index_ index out of range: refit gave {best}")
         else:
-            key = self._key(self.multimetric_)
+            key = self._deciding_key(self.multimetric_)
             best = results[f"rank_test_{key}"].argmin()
             self.best_score_ = results[f"mean_test_{key}"][best]
-        self.best_index_, self.best_params_ = best, results["params"][best]
+        self.best_index_ = best
+        self.best_params_ = results["params"][best]
 
-    def _refit(self, data: Data) -> None:
+    def _refit(self, data: FitData) -> None:
         best = Candidate.with_params(self.estimator, self.best_params_)
         self.best_estimator_ = best.new_estimator()
         started = time.perf_counter()
@@ -189,22 +209,38 @@ class _Search(base.BaseEstimator):  # type: ignore[misc]
 
 
 def _can_split_keyword(value: Any, rows: int) -> bool:
-    """Returns whether a value of a fit parameter is a table, or has no entry for each row."""
+    """Returns whether a fit parameter is a table that we can split, or needs no splitting."""
     if isinstance(value, tuple) or can_split(value):
         return True
     return not (hasattr(value, "__array__") or (isinstance(value, Sized) and len(value) == rows))
 
 
 class GridSearchCV(_Search, model_selection.GridSearchCV):  # type: ignore[misc]
-    """As `sklearn.model_selection.GridSearchCV`: the same arguments, attributes and methods.
+    """Finds the best parameters in a grid by cross-validation.
+
+    It has the arguments, attributes and methods of `sklearn.model_selection.GridSearchCV`, and adds
+    `race` and `share`.
 
     Args:
-        race: Whether to drop, after each fold, the candidates that are clearly behind on the
-            metric of `refit`. Their later scores and their means are NaN, and they rank last.
-        share: Whether candidates may share work, which changes no score beyond rounding.
+        estimator: The estimator to tune. It is copied, not changed.
+        param_grid: A dict with a list of values for each parameter, or a list of such dicts.
+        scoring: A scorer's name, a callable, or a list or dict of them. The default is the
+            estimator's `score`.
+        n_jobs: The number of workers, or -1 for one on each core.
+        refit: Whether to fit the best candidate to all rows. With several scorers, the key of the
+            one that decides. A function of `cv_results_` may return the best index instead.
+        cv: A number of folds (5 by default), a splitter, a resampling from `rsmp`, or pairs of
+            training and test positions.
+        verbose: 1 prints one line. Above 1, scikit-learn runs the search, without a race.
+        pre_dispatch: Has an effect only if scikit-learn runs the search.
+        error_score: The score of a fit or scorer that fails, or "raise".
+        return_train_score: Whether to score the training rows too.
+        race: Whether to drop, after each fold, the candidates that are clearly behind on the metric
+            of `refit`. Their later scores and their means are NaN, and they rank last.
+        share: Whether candidates may share work. That changes no score beyond rounding.
 
     Attributes:
-        dropped_: After a race, why each dropped candidate was, by its row of `cv_results_`.
+        dropped_: After a race, why each dropped candidate was dropped, by its row in `cv_results_`.
 
     Example:
         >>> import evaluable as ev
@@ -243,16 +279,42 @@ class GridSearchCV(_Search, model_selection.GridSearchCV):  # type: ignore[misc]
             error_score=error_score,
             return_train_score=return_train_score,
         )
-        self.race, self.share = race, share
+        self.race = race
+        self.share = share
 
     def _settings(self) -> list[dict[str, Any]]:
         return list(model_selection.ParameterGrid(self.param_grid))
 
 
 class RandomizedSearchCV(_Search, model_selection.RandomizedSearchCV):  # type: ignore[misc]
-    """As `sklearn.model_selection.RandomizedSearchCV`, which draws the same candidates.
+    """Finds the best of some randomly drawn parameters by cross-validation.
 
-    `race`, `share` and `dropped_` are as in `GridSearchCV`.
+    It has the arguments, attributes and methods of `sklearn.model_selection.RandomizedSearchCV`,
+    draws the same candidates, and adds `race` and `share`.
+
+    Args:
+        estimator: The estimator to tune. It is copied, not changed.
+        param_distributions: A dict with a distribution or a list of values for each parameter, or a
+            list of such dicts.
+        n_iter: The number of candidates to draw.
+        scoring: A scorer's name, a callable, or a list or dict of them. The default is the
+            estimator's `score`.
+        n_jobs: The number of workers, or -1 for one on each core.
+        refit: Whether to fit the best candidate to all rows. With several scorers, the key of the
+            one that decides. A function of `cv_results_` may return the best index instead.
+        cv: A number of folds (5 by default), a splitter, a resampling from `rsmp`, or pairs of
+            training and test positions.
+        verbose: 1 prints one line. Above 1, scikit-learn runs the search, without a race.
+        pre_dispatch: Has an effect only if scikit-learn runs the search.
+        random_state: Fixes which candidates are drawn.
+        error_score: The score of a fit or scorer that fails, or "raise".
+        return_train_score: Whether to score the training rows too.
+        race: Whether to drop, after each fold, the candidates that are clearly behind on the metric
+            of `refit`. Their later scores and their means are NaN, and they rank last.
+        share: Whether candidates may share work. That changes no score beyond rounding.
+
+    Attributes:
+        dropped_: After a race, why each dropped candidate was dropped, by its row in `cv_results_`.
 
     Example:
         >>> import evaluable as ev
@@ -297,8 +359,11 @@ class RandomizedSearchCV(_Search, model_selection.RandomizedSearchCV):  # type: 
             error_score=error_score,
             return_train_score=return_train_score,
         )
-        self.race, self.share = race, share
+        self.race = race
+        self.share = share
 
     def _settings(self) -> list[dict[str, Any]]:
-        space, seed = self.param_distributions, self.random_state
-        return list(model_selection.ParameterSampler(space, self.n_iter, random_state=seed))
+        sampler = model_selection.ParameterSampler(
+            self.param_distributions, self.n_iter, random_state=self.random_state
+        )
+        return list(sampler)

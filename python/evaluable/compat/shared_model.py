@@ -1,4 +1,4 @@
-"""A candidate that has shared its fit, in the form that scikit-learn's scorers take."""
+"""Presents a candidate whose fit was shared as an estimator that scikit-learn's scorers accept."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,13 +11,19 @@ _METHODS = ("decision_function", "predict", "predict_log_proba", "predict_proba"
 
 
 class SharedModel:
-    """It answers for the rows that its last step was given, whatever rows it is asked about.
+    """Predicts the rows that the shared last step holds, and ignores the `X` that it is given.
 
-    Only the scorers that are known by name get one, and they ask about no others.
+    That is safe because only scorers that are known by name get one, and they ask about exactly
+    those rows.
+
+    Args:
+        last: Returns the fitted last step with its rows.
+        unfitted: The candidate's estimator, for its tags and its default scorer.
     """
 
     def __init__(self, last: Callable[[], LastStep], unfitted: Estimator) -> None:
-        self._last, self._unfitted = last, unfitted
+        self._last = last
+        self._unfitted = unfitted
 
     def __sklearn_tags__(self) -> Any:
         return self._unfitted.__sklearn_tags__()
@@ -33,7 +39,7 @@ class SharedModel:
         def answer(X: Any) -> Any:
             return method(last.features())
 
-        # A scorer reads from the name what kind of output it has got.
+        # A scorer tells the kind of output from the method's name.
         answer.__name__ = name
         return answer
 

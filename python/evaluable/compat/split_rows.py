@@ -1,4 +1,4 @@
-"""The training or the test rows of one split."""
+"""The data of a cross-validation or a search, and the training or test rows of one split."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,18 +12,18 @@ from evaluable.data import tables
 from evaluable.data.roles import Rows
 from evaluable.inference.samples import Units
 
-# scikit-learn never splits these, since they are other rows however many there are.
+# These hold separate validation rows. scikit-learn never splits them, whatever their length.
 _VALIDATION_KEYWORDS = ("X_val", "y_val", "sample_weight_val")
 
 
 @dataclass
-class Data:
-    """The arguments of one call.
+class FitData:
+    """The data that one call of a function, or of a search's `fit`, was given.
 
     Attributes:
-        params: Keywords of `fit`. Those with a value for each row are split too.
-        weights: The `sample_weight` of those scorers that take one.
-        groups: The number of each row's group, where influences are wanted by group.
+        params: Keywords of the estimator's `fit`. Those with a value for each row are split too.
+        weights: The `sample_weight` for the scorers that take one.
+        groups: The number of each row's group, if a race needs influences by group.
     """
 
     X: Any
@@ -34,14 +34,17 @@ class Data:
 
 
 @dataclass
-class Side:
-    """Its methods return fresh copies, for estimators. All candidates share its properties.
+class SplitRows:
+    """The training rows or the test rows of one split.
+
+    The methods return fresh copies, which an estimator may change. The properties are cached and
+    shared by all candidates, so they must not be changed.
 
     Attributes:
-        columns: For a precomputed kernel, the training rows, whose columns it reads.
+        columns: For a precomputed kernel, the columns to read, which are the training rows.
     """
 
-    data: Data
+    data: FitData
     rows: Rows
     columns: Rows | None = None
 
@@ -59,6 +62,7 @@ class Side:
         return self._part_of("sample_weight", self.data.weights)
 
     def _part_of(self, name: str, value: Any) -> Any:
+        """Returns these rows of a fit parameter, or all of it if it has no value for each row."""
         is_table = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
         if not is_table or name in _VALIDATION_KEYWORDS:
             return value
@@ -76,7 +80,7 @@ class Side:
 
     @cached_property
     def labels(self) -> set[Any] | None:
-        """Its true labels, or `None` if one of them is only in rows of weight zero."""
+        """The set of true labels, or `None` if a label occurs only in rows of weight zero."""
         labels = set(self.truth.tolist())
         if self.weights is None or labels == set(self.truth[self.weights > 0].tolist()):
             return labels
@@ -84,7 +88,7 @@ class Side:
 
     @cached_property
     def units(self) -> Units | None:
-        """Its groups, or `None` if each row stands alone."""
+        """The groups of the rows, or `None` if the rows are independent."""
         if self.data.groups is None:
             return None
         return Units(len(self.rows), self.weights, self.data.groups[self.rows])

@@ -1,1 +1,1 @@
-"""`resample` and `benchmark`: from their arguments to their results."""
+"""`resample` and `benchmark`, and the results that they return."""

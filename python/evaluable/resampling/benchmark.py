@@ -1,7 +1,7 @@
-"""Several learners on several tasks, as one flat list of iterations."""
+"""Runs several learners on several tasks, as one flat list of iterations."""
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import product
 from typing import Any, Literal, NamedTuple
 
@@ -10,8 +10,8 @@ from evaluable.learners.learner import Learner, as_learner
 from evaluable.metrics.measure import Metric, as_measures
 from evaluable.resampling.benchmark_result import BenchmarkResult
 from evaluable.resampling.launch import Callbacks, Options, launch
+from evaluable.resampling.param_values import ParamValues, with_settings
 from evaluable.resampling.resample_result import ResampleResult
-from evaluable.resampling.settings import ParamValues, with_settings
 from evaluable.splits.foreign import as_resampling
 from evaluable.splits.resampling import Resampling
 from evaluable.storage.files import PathLike
@@ -25,21 +25,33 @@ class Entry(NamedTuple):
     resampling: Resampling
 
 
-def _named(given: Any, own: Any, is_one: bool, number_repeats: bool) -> list[Any]:
-    """Copies with distinct ids, from one, a list, or a dict whose keys are the ids."""
-    items = list(
-        map(own, [given] if is_one else given.values() if isinstance(given, Mapping) else given)
-    )
+def _with_ids(
+    given: Any, make_copy: Callable[[Any], Any], *, is_one: bool, number_repeats: bool
+) -> list[Any]:
+    """Returns copies with distinct ids of one item, a list, or a dict whose keys are the ids.
+
+    A repeated id gets a number if `number_repeats`. Otherwise it raises `ValueError`.
+    """
+    if is_one:
+        originals = [given]
+    elif isinstance(given, Mapping):
+        originals = list(given.values())
+    else:
+        originals = list(given)
+    items = [make_copy(original) for original in originals]
     ids = list(map(str, given)) if isinstance(given, Mapping) else [item.id for item in items]
-    for at, (item, id) in enumerate(zip(items, ids, strict=True)):
-        if ids.count(id) > 1 and not number_repeats:
+    for index, (item, id) in enumerate(zip(items, ids, strict=True)):
+        if ids.count(id) == 1:
+            item.id = id
+        elif number_repeats:
+            item.id = f"{id}_{ids[:index].count(id)}"
+        else:
             raise ValueError(f"two learners are both called {id!r}; name them with a dict")
-        item.id = f"{id}_{ids[:at].count(id)}" if ids.count(id) > 1 else id
     return items
 
 
 def _is_one_resampling(given: Any) -> bool:
-    """A list of index pairs is one."""
+    """Returns whether `given` is one resampling. A list of (train, test) pairs counts as one."""
     if isinstance(given, list | tuple):
         first = given[0] if given else None
         return (
@@ -55,38 +67,63 @@ def benchmark_grid(
     param_values: ParamValues | None = None,
     paired: bool = False,
 ) -> list[Entry]:
-    """Every combination, by task, then learner, then resampling. All learners see the same splits.
+    """Lists every combination of tasks, learners and resamplings, as a design for `benchmark`.
+
+    All learners of a task and resampling will see the same splits. Each of the first three
+    arguments is one item, a list, or a dict whose keys become the ids.
 
     Args:
-        tasks: One, a list, or a dict whose keys are their ids; and so for the next two.
-        learners: Learners or estimators.
-        resamplings: Anything that `resample` takes.
-        param_values: The settings of each learner, in their order or by id, or those of the only
-            one. They are a `ParameterGrid`, a `ParameterSampler` or a list of dicts of parameters.
-            Each setting has a result of its own, and each parameter a column in tables of scores.
-        paired: Use the first resampling for the first task alone, and so on.
+        tasks: The tasks.
+        learners: Learners from `lrn`, or scikit-learn style estimators.
+        resamplings: The resamplings, in any form that `resample` takes.
+        param_values: Parameter settings to try, as a `ParameterGrid`, a `ParameterSampler` or a
+            list of dicts. With several learners, give those for each: in a list, or in a dict by
+            id. Each setting gets its own result, and each parameter a column in tables of scores.
+        paired: Whether to use the first resampling only for the first task, and so on.
+
+    Returns:
+        A list of `(task, learner, resampling)`, ordered by task, then learner, then resampling.
+
+    Raises:
+        TypeError: A setting in `param_values` is not a dict.
+        ValueError: Two learners have the same id, `param_values` does not match the learners, or
+            `paired` is set and the numbers of tasks and resamplings differ.
+
+    Example:
+        >>> import evaluable as ev
+        >>> depths = [{"maxdepth": 1}, {"maxdepth": 3}]
+        >>> design = ev.benchmark_grid(ev.tsk("iris"), {"tree": ev.lrn("classif.rpart")}, 5, depths)
+        >>> [row.learner.id for row in design]
+        ['tree(maxdepth=1)', 'tree(maxdepth=3)']
     """
-    every_task = _named(
-        tasks, lambda task: Task(dataset_of(task)), not isinstance(tasks, Iterable), True
+    task_list = _with_ids(
+        tasks,
+        lambda task: Task(dataset_of(task)),
+        is_one=not isinstance(tasks, Iterable),
+        number_repeats=True,
     )
-    rules = _named(
+    resampling_list = _with_ids(
         resamplings,
-        lambda each: copy.copy(as_resampling(each)),
-        _is_one_resampling(resamplings),
-        True,
+        lambda resampling: copy.copy(as_resampling(resampling)),
+        is_one=_is_one_resampling(resamplings),
+        number_repeats=True,
     )
-    is_one = isinstance(learners, Learner) or hasattr(learners, "fit")
-    models = _named(learners, as_learner, is_one, False)
+    learner_list = _with_ids(
+        learners,
+        as_learner,
+        is_one=isinstance(learners, Learner) or hasattr(learners, "fit"),
+        number_repeats=False,
+    )
     if param_values is not None:
-        models = with_settings(models, param_values)
+        learner_list = with_settings(learner_list, param_values)
     if not paired:
-        return [Entry(*row) for row in product(every_task, models, rules)]
-    if len(every_task) != len(rules):
-        raise ValueError(f"paired needs a resampling for each of the {len(every_task)} tasks")
+        return [Entry(*row) for row in product(task_list, learner_list, resampling_list)]
+    if len(task_list) != len(resampling_list):
+        raise ValueError(f"paired needs a resampling for each of the {len(task_list)} tasks")
     return [
-        Entry(task, model, rule)
-        for task, rule in zip(every_task, rules, strict=True)
-        for model in models
+        Entry(task, learner, resampling)
+        for task, resampling in zip(task_list, resampling_list, strict=True)
+        for learner in learner_list
     ]
 
 
@@ -107,17 +144,35 @@ def benchmark(
     predict_sets: str | Iterable[str] | None = None,
     share: bool = True,
 ) -> BenchmarkResult:
-    """Resamples each (task, learner, resampling) of a design, such as one from `benchmark_grid`.
+    """Resamples every (task, learner, resampling) of a design.
 
-    With a metric as `race`, the learners of each task and resampling run one fold at a time, and
-    those that are clearly behind by it are dropped. They keep their folds in `score`, but have NaN
-    in `aggregate`, `ranks` and `ci`. The other arguments are those of `resample`.
+    The arguments from `seed` on are described in more detail under `resample`.
+
+    Args:
+        design: The combinations to run, usually from `benchmark_grid`.
+        callbacks: One callback or several, which run in every iteration.
+        race: A metric to race by. The learners of each task and resampling then run one fold at a
+            time, and those that are clearly behind are dropped. A dropped learner keeps its folds
+            in `score`, but has NaN in `aggregate`, `ranks` and `ci`.
+        seed: Fixes the splits and all that the learners draw. `None` draws a seed.
+        store_models: Whether to keep the fitted models.
+        n_jobs: The number of workers, or -1 for one on each core.
+        backend: "auto", "threads", "processes", a `concurrent.futures.Executor` or a Dask client.
+        fallback: A learner that predicts when another fails, or `True` for the featureless one.
+        timeout: The seconds after which an iteration is stopped and counts as an error.
+        store: A folder that keeps each finished iteration, so that a run can resume.
+        progress: Whether to show a progress bar.
+        use_weights: Where the tasks' weights apply: "both", "fit" or "score".
+        predict_sets: Overrides the learners' sets: any of "train", "test" and "internal_valid".
+        share: Whether work that several fits have in common is done only once.
 
     Returns:
         A result for each row of the design, in order.
 
     Raises:
-        ValueError: The design is empty, or `race` has no direction or does not suit the splits.
+        ValueError: The design is empty, the splits leak, a learner cannot take its task's weights
+            or groups, or `race` has no direction or does not suit the splits.
+        Exception: Whatever a learner or callback raises, with a note of the iteration and stage.
 
     Example:
         >>> import evaluable as ev
@@ -147,6 +202,6 @@ def benchmark(
     )
     if race is True:  # type: ignore[comparison-overlap]
         raise ValueError('race= names the metric to race by, as in race="log_loss"')
-    measure = None if race is None or race is False else as_measures([race])[0]
-    tables = launch(rows, options, is_benchmark=True, race=measure)
+    race_measure = None if race is None or race is False else as_measures([race])[0]
+    tables = launch(rows, options, is_benchmark=True, race=race_measure)
     return BenchmarkResult(map(ResampleResult, tables))

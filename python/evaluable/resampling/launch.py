@@ -1,4 +1,4 @@
-"""What `resample` and `benchmark` share: from their arguments to the tables of their results."""
+"""The code that `resample` and `benchmark` share: turns their arguments into result tables."""
 
 import time
 import warnings
@@ -29,12 +29,12 @@ from evaluable.trials.rounds import run_study
 from evaluable.trials.store import Store, StoredStudy
 from evaluable.trials.study import Study
 
-Callbacks = CallbackResample | Iterable[CallbackResample] | None
-Design = Sequence[tuple[Any, Any, Any]]
+type Callbacks = CallbackResample | Iterable[CallbackResample] | None
+type Design = Sequence[tuple[Any, Any, Any]]
 
 
 class Options(NamedTuple):
-    """As `resample` describes them."""
+    """The keyword arguments of `resample` and `benchmark`, which `resample` describes."""
 
     callbacks: Callbacks
     seed: int | None
@@ -50,19 +50,20 @@ class Options(NamedTuple):
     share: bool
 
 
-def _listed(callbacks: Callbacks) -> list[CallbackResample]:
+def _checked_callbacks(callbacks: Callbacks) -> list[CallbackResample]:
     if callbacks is None:
         return []
     listed = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
     for callback in listed:
         if not isinstance(callback, CallbackResample):
             raise TypeError(
-                f"a callback must come from callback_resample() or clbk(), not be {callback!r}"
+                f"a callback must come from callback_resample() or clbk(), but got {callback!r}"
             )
     return listed
 
 
 def _weights_in_use(data: Dataset, wanted: str) -> str:
+    """Returns where weights apply, given the weights that the task has and `use_weights`."""
     in_fit = data.roles.weights_learner is not None and wanted != "score"
     in_score = data.roles.weights_measure is not None and wanted != "fit"
     if in_fit:
@@ -71,14 +72,14 @@ def _weights_in_use(data: Dataset, wanted: str) -> str:
 
 
 def _task_for(data: Dataset, learners: list[Learner], resampling: Resampling) -> ReadOnlyTask:
-    """Returns the task that these learners share, less any column that names the folds."""
+    """Returns the task that these learners share, without the column that names the folds."""
     task_types = {learner.task_type for learner in learners} - {None}
     if len(task_types) > 1:
         raise ValueError(f"the learners of {data.id!r} mix classification and regression")
     columns = data.columns
     if resampling.fold_column is not None and resampling.fold_column in data.feature_names:
         columns = [name for name in data.feature_names if name != resampling.fold_column]
-    # The copy also drops the features that an earlier use selected, so this run reads them anew.
+    # The copy also drops the cached features, so this run reads the user's table as it is now.
     return ReadOnlyTask(replace(data, columns=columns).as_type(next(iter(task_types), None)))
 
 
@@ -86,11 +87,12 @@ def _fallback_for(data: Dataset, fallback: Any) -> Learner | None:
     if fallback is None or fallback is False:
         return None
     learner = as_learner(lrn(f"{data.task_type}.featureless") if fallback is True else fallback)
-    data.as_type(learner.task_type)  # refuses a learner of the other type
+    data.as_type(learner.task_type)  # Raises if the fallback is for the other task type.
     return learner
 
 
 def _jobs(design: Design, options: Options, seed: int, is_benchmark: bool) -> list[Job]:
+    """Returns a job for each row of the design."""
     one_of(options.use_weights, ("both", "fit", "score"), "use_weights")
     learners = [as_learner(learner) for _, learner, _ in design]
     learners_by_task: dict[int, list[Learner]] = {}
@@ -99,23 +101,32 @@ def _jobs(design: Design, options: Options, seed: int, is_benchmark: bool) -> li
     # The learners of one task and resampling share its splits.
     shared: dict[tuple[int, int], tuple[ReadOnlyTask, Resampling]] = {}
     jobs = []
-    for position, ((given, _, splits), learner) in enumerate(zip(design, learners, strict=True)):
-        if (key := (id(given), id(splits))) not in shared:
-            data, rule = dataset_of(given), as_resampling(splits)
-            task = _task_for(data, learners_by_task[id(given)], rule)
-            shared[key] = task, rule.for_run(task.dataset, seed)
+    for position, (given_task, _, given_resampling) in enumerate(design):
+        key = (id(given_task), id(given_resampling))
+        if key not in shared:
+            data = dataset_of(given_task)
+            resampling = as_resampling(given_resampling)
+            task = _task_for(data, learners_by_task[id(given_task)], resampling)
+            shared[key] = task, resampling.for_run(task.dataset, seed)
         task, resampling = shared[key]
+        learner = learners[position]
         sets = learner.predict_sets if options.predict_sets is None else options.predict_sets
         learner.predict_sets = checked_predict_sets(sets)
-        weights = _weights_in_use(task.dataset, options.use_weights)
-        fallback = _fallback_for(task.dataset, options.fallback)
-        place = position if is_benchmark else None
-        jobs.append(Job(task, learner, resampling, seed, weights, fallback, place))
+        job = Job(
+            task,
+            learner,
+            resampling,
+            seed,
+            use_weights=_weights_in_use(task.dataset, options.use_weights),
+            fallback=_fallback_for(task.dataset, options.fallback),
+            position=position if is_benchmark else None,
+        )
+        jobs.append(job)
     return jobs
 
 
 def _warn_of_problems(tables: list[ResultTable]) -> None:
-    """Says once what went wrong in any iteration."""
+    """Gives one warning for each kind of problem, however many iterations had it."""
     iterations = [each for table in tables for each in table.iterations]
     recording.show_once(warning for each in iterations for warning in each.warnings)
     if discarded := sorted({id for each in iterations for id in each.discarded}):
@@ -124,9 +135,8 @@ def _warn_of_problems(tables: list[ResultTable]) -> None:
             f"what {discarded} wrote there was discarded; use context.data_extra",
             stacklevel=4,
         )
-    if failed := [
-        (table.job, each) for table in tables for each in table.iterations if each.failures
-    ]:
+    failed = [(table.job, each) for table in tables for each in table.iterations if each.failures]
+    if failed:
         job, first = failed[0]
         warnings.warn(
             f"{len(failed)} of {len(iterations)} iterations failed and were predicted by the "
@@ -140,6 +150,13 @@ def _warn_of_problems(tables: list[ResultTable]) -> None:
     warn_of_unseen_classes(labels, where)
 
 
+def _obstacle_to_sharing(share: bool, request: Request) -> str:
+    """Returns why no job of the run may share work, or "" if they may."""
+    if not one_of(share, (True, False), "share"):
+        return "share=False"
+    return "" if request.timeout is None else "timeout= limits each fit on its own"
+
+
 def launch(
     design: Design, options: Options, is_benchmark: bool, race: Measure | None = None
 ) -> list[ResultTable]:
@@ -148,30 +165,32 @@ def launch(
     store = None if options.store is None else Store(options.store)
     seed = store.seed if store and options.seed is None else checked_seed(options.seed)
     if isinstance(options.predict_sets, Iterable) and not isinstance(options.predict_sets, str):
+        # Every job reads it, and it may be a generator.
         options = options._replace(predict_sets=list(options.predict_sets))
     jobs = _jobs(design, options, seed, is_benchmark)
-    schedule = (
-        None if race is None else RaceSchedule(jobs, [id(task) for task, _, _ in design], race)
-    )
+    schedule = None
+    if race is not None:
+        schedule = RaceSchedule(jobs, [id(task) for task, _, _ in design], race)
     # With a store, what one iteration wrote for the next would be missing when a run resumes.
     copies_callbacks = store is not None or not request.is_one_job_here
-    obstacle = "" if one_of(options.share, (True, False), "share") else "share=False"
-    if request.timeout is not None:
-        obstacle = obstacle or "timeout= limits each fit on its own"
-    study = Study(
-        jobs, _listed(options.callbacks), options.store_models, copies_callbacks, obstacle
-    )
-    count, started = sum(job.resampling.iters for job in jobs), time.perf_counter()
-    logger().info("running %d iterations of %d learners with the seed %d", count, len(jobs), seed)
+    obstacle = _obstacle_to_sharing(options.share, request)
+    callbacks = _checked_callbacks(options.callbacks)
+    study = Study(jobs, callbacks, options.store_models, copies_callbacks, obstacle)
+    planned = sum(job.resampling.iters for job in jobs)
+    started = time.perf_counter()
+    logger().info("running %d iterations of %d learners with the seed %d", planned, len(jobs), seed)
     with ExitStack() as stack:
         stored = None
         if store is not None:
             stored = stack.enter_context(closing(StoredStudy(store, study, request.timeout)))
         iterations = run_study(study, request, stored, options.progress, schedule)
-    count = sum(map(len, iterations))
-    logger().info("finished %d iterations in %.3g s", count, time.perf_counter() - started)
+    finished = sum(map(len, iterations))
+    logger().info("finished %d iterations in %.3g s", finished, time.perf_counter() - started)
     dropped = schedule.dropped if schedule else {}
-    tables = [ResultTable(job, iterations[at], dropped.get(at)) for at, job in enumerate(jobs)]
+    tables = [
+        ResultTable(job, iterations[position], dropped.get(position))
+        for position, job in enumerate(jobs)
+    ]
     if schedule:
         warn_undefined(schedule.undefined, stacklevel=4)
     _warn_of_problems(tables)

@@ -1,4 +1,4 @@
-"""`param_values`: a copy of a learner for each setting of its parameters."""
+"""Expands `param_values` into a copy of each learner for each setting of its parameters."""
 
 import re
 from collections import Counter
@@ -10,25 +10,33 @@ import numpy as np
 from evaluable.learners.learner import Learner
 from evaluable.libraries.registry import unfitted_copy
 
-Settings = Iterable[Mapping[str, Any]] | Mapping[str, Any]
-ParamValues = Iterable[Settings] | Mapping[str, Settings]
+type Settings = Iterable[Mapping[str, Any]] | Mapping[str, Any]
+type ParamValues = Iterable[Settings] | Mapping[str, Settings]
 
 
-def _own(value: Any) -> Any:
-    """Copies estimators: `{"step": model, "step__C": 1}` writes into one that settings share."""
+def _copy_estimators(value: Any) -> Any:
+    """Returns the value with any estimators in it copied.
+
+    A setting such as `{"step": model, "step__C": 1}` changes `model`, which other settings may
+    share.
+    """
     if type(value) in (list, tuple):
-        return type(value)(map(_own, value))
+        return type(value)(map(_copy_estimators, value))
     is_estimator = hasattr(value, "get_params") and not isinstance(value, type)
     return unfitted_copy(value) if is_estimator else value
 
 
 def _variant(learner: Learner, setting: Mapping[str, Any]) -> Learner:
+    """Returns a copy of the learner with these parameters, which its id then shows."""
     if not isinstance(setting, Mapping):
         raise TypeError(f"a setting in param_values is a dict of parameters, not {setting!r}")
     variant = learner.clone()
     if setting:
-        variant.set_params(**{name: _own(value) for name, value in setting.items()})
-        plain = {k: v.item() if isinstance(v, np.generic) else _own(v) for k, v in setting.items()}
+        variant.set_params(**{name: _copy_estimators(value) for name, value in setting.items()})
+        plain = {
+            name: value.item() if isinstance(value, np.generic) else _copy_estimators(value)
+            for name, value in setting.items()
+        }
         variant.varied_params = {**learner.varied_params, **plain}
         shown = ", ".join(f"{name}={value!r}" for name, value in plain.items())
         # A long estimator or array prints on several lines.
@@ -37,8 +45,10 @@ def _variant(learner: Learner, setting: Mapping[str, Any]) -> Learner:
 
 
 def _variants(learner: Learner, settings: Settings) -> list[Learner]:
+    """Returns a copy of the learner for each setting, with distinct ids."""
     listed: list[Any] = [settings] if isinstance(settings, Mapping) else list(settings or ())
-    variants, seen = [_variant(learner, setting) for setting in listed or [{}]], Counter[str]()
+    variants = [_variant(learner, setting) for setting in listed or [{}]]
+    seen = Counter[str]()
     # A sampler may draw a setting twice, and different objects may print alike.
     for variant in variants:
         seen[variant.id] += 1
@@ -47,7 +57,8 @@ def _variants(learner: Learner, settings: Settings) -> list[Learner]:
     return variants
 
 
-def _for_each_learner(ids: list[str], param_values: ParamValues) -> Sequence[Settings]:
+def _settings_by_learner(ids: list[str], param_values: ParamValues) -> Sequence[Settings]:
+    """Returns the settings of each learner, from any form that `param_values` may have."""
     if isinstance(param_values, Mapping):
         if unknown := [id for id in param_values if id not in ids]:
             raise ValueError(
@@ -68,6 +79,10 @@ def _for_each_learner(ids: list[str], param_values: ParamValues) -> Sequence[Set
 
 
 def with_settings(learners: list[Learner], param_values: ParamValues) -> list[Learner]:
-    """Returns a learner for each setting of each, with the setting in its id."""
-    settings = _for_each_learner([learner.id for learner in learners], param_values)
-    return [each for pair in zip(learners, settings, strict=True) for each in _variants(*pair)]
+    """Returns a copy of each learner for each of its settings, with the setting in its id."""
+    settings = _settings_by_learner([learner.id for learner in learners], param_values)
+    return [
+        variant
+        for learner, own_settings in zip(learners, settings, strict=True)
+        for variant in _variants(learner, own_settings)
+    ]

@@ -27,7 +27,7 @@ def resample(
     predict_sets: str | Iterable[str] | None = None,
     share: bool = True,
 ) -> ResampleResult:
-    """Trains and tests a learner on every split of a task. None of the three is changed.
+    """Trains and tests a learner on every split of a task. The arguments are not changed.
 
     Args:
         task: The data.
@@ -37,20 +37,23 @@ def resample(
         callbacks: One callback or several, which run in order within each stage.
         seed: Fixes the splits, every unset `random_state`, and what learners draw from global
             generators. `None` draws one; see `result.seed`.
-        store_models: Keep each fitted model in `result.learners`.
-        n_jobs: The number of workers, or -1 for one on each core. `None` is all that a named
-            backend has. Otherwise it is one, unless threads are known to help and none of your
-            own code runs.
+        store_models: Whether to keep each fitted model in `result.learners`.
+        n_jobs: The number of workers, or -1 for one on each core. With a named backend, `None`
+            uses all its workers. Otherwise `None` means one worker, unless threads are known to
+            help and none of your own code runs.
         backend: "auto", "threads", "processes", a `concurrent.futures.Executor` or a Dask client.
-        fallback: The learner that predicts an iteration whose own fails, or `True` for the
-            featureless one. Without it an error stops the run.
-        timeout: The seconds after which an iteration is ended, as an error. It needs processes.
-        store: A folder that keeps each iteration as it finishes. The same call again computes only
-            what is missing.
-        progress: Whether to show a bar. By default on long runs, in terminals and notebooks.
+        fallback: A learner that predicts an iteration in which `learner` fails, or `True` for the
+            featureless learner. Without a fallback, an error stops the run.
+        timeout: The seconds after which an iteration is stopped and counts as an error. This
+            needs worker processes.
+        store: A folder that keeps each iteration as it finishes. Repeating the call then computes
+            only the missing iterations.
+        progress: Whether to show a progress bar. By default, long runs show one in terminals and
+            notebooks.
         use_weights: Where the task's weights apply: "both", "fit" or "score".
-        predict_sets: In place of the learner's: any of "train", "test" and "internal_valid".
-        share: Whether work that several fits have in common is done once, with the same results.
+        predict_sets: Overrides the learner's sets: any of "train", "test" and "internal_valid".
+        share: Whether work that several fits have in common is done only once. The results are
+            the same either way.
 
     Returns:
         The predictions of every iteration, from which any metric can be computed.

@@ -1,4 +1,4 @@
-"""The registry of callbacks, and those that it starts with."""
+"""The registry of callbacks, and the built-in ones."""
 
 import os
 import re
@@ -14,9 +14,15 @@ Source = CallbackResample | Callable[[], CallbackResample]
 
 
 class CallbackRegistry(dict[str, Source]):
-    """Callbacks, or functions that make one, by key. Add your own for `clbk` to find."""
+    """A dict of callbacks, or of functions that make one. `clbk` looks its keys up here."""
 
     def add(self, key: str, source: Source) -> None:
+        """Registers a callback, or a function that makes one, under a key.
+
+        Args:
+            key: The key to pass to `clbk`.
+            source: The callback, or a function without arguments that returns one.
+        """
         self[key] = source
 
 
@@ -57,9 +63,31 @@ mlr_callbacks = CallbackRegistry(
 
 
 def clbk(key: str, **state: Any) -> CallbackResample:
-    """A new callback from `mlr_callbacks`, with these values in its state.
+    """Makes a callback from the registry `mlr_callbacks`.
 
-    "model_extractor" needs `fun`, "holdout_task" needs `task`, and "checkpoint" `model_dir`.
+    These keys are built in:
+
+    - "model_extractor" needs `fun`, and adds the dict `fun(learner)` to `data_extra`.
+    - "holdout_task" needs `task`, and puts its prediction in `data_extra["prediction_holdout"]`.
+    - "checkpoint" needs `model_dir`, and saves each iteration's model there.
+
+    Args:
+        key: The callback's key in the registry. mlr3's prefix "mlr3." is accepted.
+        **state: Values to put in the callback's `state`.
+
+    Returns:
+        A new callback with its own state.
+
+    Raises:
+        TypeError: The registry's entry is neither a callback nor a function that makes one.
+        ValueError: The key is unknown.
+
+    Example:
+        >>> import evaluable as ev
+        >>> depth = ev.clbk("model_extractor", fun=lambda learner: {"n": learner.model.get_depth()})
+        >>> tree = ev.lrn("classif.rpart", maxdepth=2)
+        >>> ev.resample(ev.tsk("iris"), tree, 3, depth, seed=1).data_extra
+        [{'n': 2}, {'n': 2}, {'n': 2}]
     """
     key = key if key in mlr_callbacks else key.removeprefix("mlr3.")
     source = mlr_callbacks[one_of(key, mlr_callbacks, "callback")]
@@ -72,5 +100,20 @@ def clbk(key: str, **state: Any) -> CallbackResample:
 
 
 def clbks(keys: Iterable[str]) -> list[CallbackResample]:
-    """A new callback for each key."""
+    """Makes several callbacks from the registry `mlr_callbacks`.
+
+    Args:
+        keys: The callbacks' keys in the registry.
+
+    Returns:
+        A new callback for each key. Set any values that it needs in its `state`.
+
+    Raises:
+        ValueError: A key is unknown.
+
+    Example:
+        >>> import evaluable as ev
+        >>> [callback.id for callback in ev.clbks(["model_extractor", "checkpoint"])]
+        ['model_extractor', 'checkpoint']
+    """
     return [clbk(key) for key in keys]

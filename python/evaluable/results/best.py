@@ -62,7 +62,8 @@ def _require_same_folds(tables: Sequence[ResultTable]) -> None:
     for table in tables:
         found = [prediction_of([each]) for each in table.iterations]
         lacks_folds = len(found) < len(expected) and not table.dropped
-        if lacks_folds or len(found) > len(expected) or not all(map(_same_rows, found, expected)):
+        has_same_rows = all(map(_same_rows, found, expected, strict=False))
+        if lacks_folds or len(found) > len(expected) or not has_same_rows:
             raise ValueError(
                 f"{first.learner_id!r} and {table.learner_id!r} were tested on different splits or "
                 "weights; run them in one benchmark, or with one seed"

@@ -81,6 +81,8 @@ def display_benchmark(tables: Sequence[ResultTable]) -> Display:
         title += f" on {task_ids.pop()!r}"
     if len(splits := {_describe_splits(table) for table in tables}) == 1:
         title += f", {splits.pop()}"
+    elif len(resamplings := {repr(table.resampling) for table in tables}) == 1:
+        title += f", {resamplings.pop()}"
     if len(weights := {table.job.use_weights for table in tables}) == 1:
         title += _WEIGHTS[weights.pop()]
     if tables and all(table.dropped for table in tables):

@@ -75,7 +75,7 @@ def _bias_of(parts: Sequence[Part], measure: Measure, seed: int) -> float:
 def widen_for_bias(
     interval: Interval, parts: Sequence[Part], measure: Measure, seed: int
 ) -> Interval:
-    """Returns the interval widened on one side by the bias, or without bounds if that is unknown."""
+    """Returns the interval widened on one side by the bias, or no bounds if that is unknown."""
     if not _has_bias(parts, measure):
         return interval
     if math.isnan(bias := _bias_of(parts, measure, seed)):

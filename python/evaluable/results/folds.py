@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from evaluable.learners.prediction import Prediction, pooled
 from evaluable.metrics.measure import Measure
-from evaluable.results import averaging, split_structure
+from evaluable.results import averaging, design
 from evaluable.results.table import ResultTable, prediction_of
 
 
@@ -57,7 +57,7 @@ def folds_of(table: ResultTable) -> list[Fold]:
     else:
         tested = [
             (repeat, prediction_of([each]))
-            for repeat, iterations in enumerate(split_structure.repeats_of(table))
+            for repeat, iterations in enumerate(design.repeats_of(table))
             for each in iterations
         ]
     folds = []

@@ -218,7 +218,7 @@ def sliced(
     confidence: float | None,
     n_resamples: int | None = None,
 ) -> pandas.DataFrame:
-    """Returns the table of `slices`. For a benchmark, each row starts with the ids of its result."""
+    """Returns the table of `slices`. In a benchmark, each row starts with its result's ids."""
     if by is None:
         raise TypeError("slices needs by=: the name of a column, or a value for each row")
     options = None if confidence is None else Options(confidence, n_resamples=n_resamples)

@@ -9,7 +9,7 @@ from evaluable.inference import standard_errors
 from evaluable.inference.standard_errors import Estimate
 from evaluable.metrics.intervals import Floats, refusal
 from evaluable.metrics.measure import BuiltInMeasure, LearnerMeasure, Measure
-from evaluable.results import averaging, fold_bias, row_intervals, scores, split_structure
+from evaluable.results import averaging, design, fold_bias, row_intervals, scores
 from evaluable.results.folds import folds_of, parts_of
 from evaluable.results.options import Interval, Options, refused
 from evaluable.results.table import TEST, ResultTable, prediction_of
@@ -61,7 +61,7 @@ def valid_methods(table: ResultTable, measure: Measure) -> list[str]:
 def _has_plain_rows(table: ResultTable) -> bool:
     """Returns whether the test rows have neither groups nor weights."""
     first = table.iterations[0].predictions.get("test")
-    return not split_structure.has_groups(table) and (first is None or first.weights is None)
+    return not design.has_groups(table) and (first is None or first.weights is None)
 
 
 def scores_of(table: ResultTable, measure: Measure) -> tuple[Floats, str | None]:
@@ -97,9 +97,7 @@ def by_scores(
             found = standard_errors.conservative_z(values, table.resampling.params["repeats_in"])
         else:
             primary = [each.number for each in table.primary()]
-            found = standard_errors.corrected_t(
-                values[primary], split_structure.test_to_train_ratio(table)
-            )
+            found = standard_errors.corrected_t(values[primary], design.test_to_train_ratio(table))
     return _to_interval(found, method, reason, options)
 
 
@@ -119,7 +117,7 @@ def _by_row_losses(table: ResultTable, measure: Measure, method: str, options: O
             found = standard_errors.wald_within_folds(losses_by_iteration())
         else:
             pooled = prediction_of(table.iterations)
-            groups = split_structure.groups_at(table, pooled.row_ids)
+            groups = design.groups_at(table, pooled.row_ids)
             found = standard_errors.wald(
                 pooled.losses(measure), pooled.weights, groups, method == "holdout"
             )

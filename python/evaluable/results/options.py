@@ -53,7 +53,7 @@ class Interval(NamedTuple):
 
 
 def refused(estimate: float, reason: str | None) -> Interval:
-    """Returns an estimate without bounds. If the estimate is NaN, `reason` explains that instead."""
+    """Returns an estimate without bounds. If the estimate is NaN, `reason` explains why."""
     if reason is not None and not math.isnan(estimate):
         reason = Doubt(reason)
     return Interval(estimate, math.nan, math.nan, math.nan, NO_METHOD, reason)

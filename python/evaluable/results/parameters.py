@@ -33,7 +33,7 @@ def has_twins(values: Sequence[Any]) -> bool:
 
 
 def _column(values: list[Any]) -> Any:
-    """Returns the values as a column. Mixed types become objects, so `None` and ints stay as given."""
+    """Returns the values as a column. Mixed types become objects, so `None` and ints survive."""
     kinds = set(map(type, values))
     if (kinds <= {int, float} and not has_twins(values)) or kinds in ({bool}, {str}):
         return np.array(values, object if kinds == {str} else None)

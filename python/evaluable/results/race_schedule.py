@@ -17,7 +17,7 @@ from evaluable.learners.prediction import Prediction
 from evaluable.metrics.closed_form import Family
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure, Measure
-from evaluable.results import scores, split_structure
+from evaluable.results import design, scores
 from evaluable.results.learner_scores import is_across_iterations
 from evaluable.results.table import TEST, ResultTable, prediction_of
 from evaluable.splits.resampling import Resampling
@@ -194,6 +194,6 @@ class RaceSchedule:
             np.array_equal(first.row_ids, rows.row_ids) for rows in tested.values()
         ):
             return {}
-        groups = split_structure.groups_at(ResultTable(job, []), first.row_ids)
+        groups = design.groups_at(ResultTable(job, []), first.row_ids)
         units = Units(len(first), first.weights, groups)
         return {each: _influences(rows, measure, units) for each, rows in tested.items()}

@@ -12,7 +12,7 @@ from evaluable.inference.estimates import by_closed_form
 from evaluable.inference.samples import Sample, Units
 from evaluable.metrics import closed_form, intervals
 from evaluable.metrics.measure import Measure
-from evaluable.results import fold_bias, split_structure
+from evaluable.results import design, fold_bias
 from evaluable.results.folds import Part, distinct_rows
 from evaluable.results.mean_of_parts import MeanOfParts, Population
 from evaluable.results.options import Interval, Options, refused
@@ -28,7 +28,7 @@ def population_of(table: ResultTable, parts: Sequence[Part]) -> Population | Non
     if not parts:
         return None
     row_ids = distinct_rows([part.rows for part in parts])
-    units = Units(len(row_ids), groups=split_structure.groups_at(table, row_ids))
+    units = Units(len(row_ids), groups=design.groups_at(table, row_ids))
     return Population(row_ids, units) if units.count > 1 else None
 
 

@@ -193,7 +193,7 @@ def _job_of(entry: dict[str, Any], decoder: Decoder) -> Job:
     )
     learner.varied_params = dict(decoder.decode(entry.get("params")) or {})
     resampling = _resampling_of(decoder.decode(entry["resampling"]))
-    # Do not warn of untrained estimators that were not loaded. Using one explains what is missing.
+    # Do not warn of untrained estimators that were not loaded. Using one gives its own error.
     decoder.withheld = withheld_before
     return Job(task, learner, resampling, entry["seed"], entry["use_weights"], fallback)
 
@@ -229,12 +229,12 @@ def read(path: PathLike, trusted: bool) -> Tables:
     except ImportError, PermissionError:
         raise
     except Exception as error:
-        # The readers of Parquet and of NumPy's format raise many kinds of error.
+        # The readers of Parquet and NumPy files raise many kinds of error.
         raise ValueError(f"{folder} is damaged: {error}") from error
     if decoder.withheld:
         warnings.warn(
-            f"{len(decoder.withheld)} models or other objects were not loaded, since that could run "
-            f"code ({', '.join(sorted(set(decoder.withheld))[:5])}); if you trust {folder}, pass "
+            f"{len(decoder.withheld)} models or other objects were not loaded, since that could "
+            f"run code ({', '.join(sorted(set(decoder.withheld))[:5])}); if you trust {folder}, pass "
             "trusted=True",
             stacklevel=3,
         )

@@ -144,7 +144,7 @@ def _shares(fold: Fold, slice_of_row: Any, count: int) -> Floats:
 
 
 def _are_small(folds: Sequence[Fold], slice_of_row: Any, count: int) -> NDArray[np.bool_]:
-    """Returns whether each slice is small: it has few rows per fold, and index most half of all.
+    """Returns whether each slice is small: it has few rows per fold, and at most half of all.
 
     Only the folds that have rows in the slice count.
     """

@@ -1,1 +1,1 @@
-"""A run: its study, the trials and their four stages, and the store that keeps finished ones."""
+"""Runs the iterations of `resample` and `benchmark`, with their callbacks and their store."""

@@ -1,4 +1,4 @@
-"""Which trials of a study share work, and so run together."""
+"""Groups the trials that share work into bundles, each of which runs on one worker."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -17,21 +17,21 @@ from evaluable.trials.job import Job
 
 
 class Trial(NamedTuple):
-    """One learner on one split: the position of a job in the study, and one of its iterations."""
+    """One learner on one split: a job's position in the study, and an iteration's number."""
 
     job: int
     iteration: int
 
 
 class _Family(NamedTuple):
-    """The jobs of one task and its splits."""
+    """What the jobs of one task and resampling have in common: a sharing plan and the splits."""
 
     plan: Plan
     splits: Splits
 
 
 def obstacle_of(learner: Learner) -> str:
-    """Returns why a learner's settings keep it from sharing any work, if they do."""
+    """Returns why a learner's settings keep it from sharing work, or "" if they do not."""
     if learner.validate is not None:
         return "it has validate="
     return "it has fit_params=" if learner.fit_params else ""
@@ -42,7 +42,8 @@ def _sample(data: Dataset, use_weights: bool, rows: Rows) -> Sample:
 
 
 def _family_of(jobs: Sequence[Job], are_seen: bool) -> _Family:
-    data, instance = jobs[0].task.dataset, jobs[0].resampling.instance
+    data = jobs[0].task.dataset
+    instance = jobs[0].resampling.instance
     has_weights = jobs[0].use_weights in ("both", "fit")
     target_of = partial(tables.take_rows, data.roles.target.values)
     plan = Plan([job.learner.specification for job in jobs], instance.iters, are_seen, has_weights)
@@ -50,25 +51,33 @@ def _family_of(jobs: Sequence[Job], are_seen: bool) -> _Family:
 
 
 class Bundling:
-    """Each process that runs a study works out its own, which all come out alike.
+    """Decides which jobs of a study share work.
+
+    Each process that runs the study builds its own, and all come out the same.
+
+    Args:
+        jobs: The jobs of the study.
+        are_seen: Whether the user sees the fitted models, through callbacks or `store_models`.
+        obstacle: Why no job may share work, or "" if they may.
 
     Attributes:
-        obstacles: For each job that shares nothing, why.
+        obstacles: The reason for each job that shares nothing, by its position.
     """
 
     def __init__(self, jobs: list[Job], are_seen: bool, obstacle: str) -> None:
-        """`obstacle` is why no job may share, if that is so."""
-        self._jobs, self.obstacles = jobs, dict[int, str]()
+        self._jobs = jobs
+        self.obstacles: dict[int, str] = {}
         self._families: dict[int, _Family] = {}
         members: dict[tuple[int, int], list[int]] = {}
         for position, job in enumerate(jobs):
-            has_offset = job.task.dataset.roles.offset is not None
-            if why := obstacle or obstacle_of(job.learner) or "the task has an offset" * has_offset:
-                self.obstacles[position] = why
+            if reason := obstacle or obstacle_of(job.learner):
+                self.obstacles[position] = reason
+            elif job.task.dataset.roles.offset is not None:
+                self.obstacles[position] = "the task has an offset"
             else:
                 members.setdefault((id(job.task), id(job.resampling)), []).append(position)
         for positions in members.values():
-            family = _family_of([jobs[at] for at in positions], are_seen)
+            family = _family_of([jobs[position] for position in positions], are_seen)
             for position in positions:
                 route = family.plan.route_of(jobs[position].learner.specification)
                 if family.plan.shares(route):
@@ -77,21 +86,23 @@ class Bundling:
                     self.obstacles[position] = route.obstacle or NOTHING_IN_COMMON
 
     def bundles(self, trials: list[Trial], workers: int) -> list[tuple[Trial, ...]]:
-        """Returns the trials in bundles, each in the order in which it runs."""
-        found: list[tuple[Trial, ...]] = [(it,) for it in trials if it.job not in self._families]
-        splits: dict[tuple[int, int], list[Trial]] = {}
+        """Groups the trials into bundles. Within a bundle they are in the order in which to run."""
+        bundles: list[tuple[Trial, ...]] = []
+        trials_by_split: dict[tuple[int, int], list[Trial]] = {}
         for trial in trials:
-            if (family := self._families.get(trial.job)) is not None:
-                splits.setdefault((id(family), trial.iteration), []).append(trial)
-        least = least_groups(workers, len(splits), len(found))
-        for own in splits.values():
-            candidates = [self._jobs[trial.job].learner.specification for trial in own]
-            groups = self._families[own[0].job].plan.groups(candidates, least)
-            found += [tuple(own[at] for at in group) for group in groups]
-        return sorted(found, key=min)
+            if (family := self._families.get(trial.job)) is None:
+                bundles.append((trial,))
+            else:
+                trials_by_split.setdefault((id(family), trial.iteration), []).append(trial)
+        fewest_groups = least_groups(workers, len(trials_by_split), len(bundles))
+        for related in trials_by_split.values():
+            candidates = [self._jobs[trial.job].learner.specification for trial in related]
+            groups = self._families[related[0].job].plan.groups(candidates, fewest_groups)
+            bundles += [tuple(related[index] for index in group) for group in groups]
+        return sorted(bundles, key=min)
 
     def fits_for(self, trial: Trial) -> SharedFits | None:
-        """Returns what the bundle that starts with this trial shares its work through."""
+        """Returns the shared work for the bundle that starts with this trial, if it shares any."""
         if (family := self._families.get(trial.job)) is None:
             return None
         return SharedFits(family.plan, Split.of(family.splits, trial.iteration))

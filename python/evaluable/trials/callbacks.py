@@ -18,6 +18,7 @@ STAGES = (
 
 
 def _check_signature(stage: str, function: Any) -> None:
+    """Raises `TypeError` unless the function can be called as `function(callback, context)`."""
     expected = f"{stage} must be a function of (callback, context)"
     if (
         not callable(function)
@@ -28,6 +29,7 @@ def _check_signature(stage: str, function: Any) -> None:
     try:
         signature = inspect.signature(function)
     except ValueError:
+        # Some built-in functions have no signature to check.
         return
     try:
         names = list(signature.bind(None, None).arguments)
@@ -38,14 +40,35 @@ def _check_signature(stage: str, function: Any) -> None:
 
 
 class CallbackResample:
-    """Stage functions with a state. Make one with `callback_resample`."""
+    """Functions that run at the stages of each iteration, with a `state` that they share.
+
+    Make one with `callback_resample` or `clbk`.
+
+    Attributes:
+        id: The callback's name in messages.
+        label: A description, or `None`.
+        man: Where the callback is documented, or `None`.
+        stages: The function of each stage that the callback uses.
+
+    Example:
+        >>> import evaluable as ev
+        >>> def count(callback, context):
+        ...     callback.state.calls += 1
+        >>> counter = ev.callback_resample("counter", on_resample_end=count)
+        >>> counter.state.calls = 0
+        >>> rr = ev.resample(ev.tsk("iris"), ev.lrn("classif.rpart"), 3, counter)
+        >>> counter.state.calls
+        3
+    """
 
     def __init__(
         self, id: str, label: str | None, man: str | None, stages: Mapping[str, Stage | None]
     ) -> None:
         if not isinstance(id, str):
             raise TypeError(f"a callback's id must be a string, not {id!r}")
-        self.id, self.label, self.man = id, label, man
+        self.id = id
+        self.label = label
+        self.man = man
         self.stages = {name: function for name, function in stages.items() if function is not None}
         for name, function in self.stages.items():
             _check_signature(name, function)
@@ -61,15 +84,20 @@ class CallbackResample:
         self._state = values if isinstance(values, State) else State(**values)
 
     def help(self) -> None:
-        """Prints its stages' docstrings, and the page of the object that `man` names."""
+        """Prints the docstrings of the stage functions, and the help page that `man` names.
+
+        Example:
+            >>> import evaluable as ev
+            >>> ev.callback_resample("timer", "Times each fit", man="the team's wiki").help()
+            <CallbackResample 'timer' (Times each fit): no stages>
+            See the team's wiki
+        """
         import pydoc
 
         lines = [repr(self)]
-        lines += [
-            f"{name}: {doc}"
-            for name, stage in self.stages.items()
-            if (doc := inspect.getdoc(stage))
-        ]
+        for name, function in self.stages.items():
+            if docstring := inspect.getdoc(function):
+                lines.append(f"{name}: {docstring}")
         topic = self.man and pydoc.locate(self.man.replace("::", "."))
         if topic:
             lines.append(pydoc.render_doc(topic, renderer=pydoc.plaintext))  # type: ignore[attr-defined]
@@ -78,7 +106,18 @@ class CallbackResample:
         print("\n".join(lines))
 
     def with_own_state(self) -> Self:
-        """Returns a copy whose state is a deep copy."""
+        """Copies the callback.
+
+        Returns:
+            A callback with the same stage functions and a deep copy of the state.
+
+        Example:
+            >>> import evaluable as ev
+            >>> original = ev.clbk("checkpoint", model_dir="first")
+            >>> original.with_own_state().state.model_dir = "second"
+            >>> original.state.model_dir
+            'first'
+        """
         twin = copy.copy(self)
         twin.state = copied(self._state)
         return twin
@@ -97,16 +136,35 @@ def callback_resample(
     on_resample_before_predict: Stage | None = None,
     on_resample_end: Stage | None = None,
 ) -> CallbackResample:
-    """A callback for a run. Each stage is `fn(callback, context)`, run once in each iteration.
+    """Makes a callback for `resample` or `benchmark`.
+
+    Each stage is a function `fn(callback, context)` that runs once in each iteration. `context` is
+    a `ContextResample`.
 
     Args:
-        id: Its name in messages.
+        id: The callback's name in messages.
         label: A description.
-        man: Where its documentation is: a Python name as "package::topic", or any text.
+        man: Where the callback is documented: a Python name as "package::topic", or any text.
         on_resample_begin: Runs before the rows are split.
         on_resample_before_train: Runs before training: the last chance to change the learner.
         on_resample_before_predict: Runs once `context.learner` is trained.
         on_resample_end: Runs once `context.pdatas` is filled, while the model still exists.
+
+    Returns:
+        The callback, to pass as `callbacks=`.
+
+    Raises:
+        TypeError: `id` is not a string, or a stage is not a plain function of `(callback,
+            context)`.
+
+    Example:
+        >>> import evaluable as ev
+        >>> def count_leaves(callback, context):
+        ...     context.data_extra = {"leaves": int(context.learner.model.get_n_leaves())}
+        >>> leaves = ev.callback_resample("leaves", on_resample_end=count_leaves)
+        >>> tree = ev.lrn("classif.rpart", maxdepth=2)
+        >>> ev.resample(ev.tsk("iris"), tree, 3, leaves, seed=1).data_extra
+        [{'leaves': 3}, {'leaves': 3}, {'leaves': 3}]
     """
     functions = (
         on_resample_begin,

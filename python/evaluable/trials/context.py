@@ -11,12 +11,23 @@ from evaluable.trials.job import Job
 
 
 class ContextResample:
-    """One iteration. Its callbacks share it, and no other iteration sees it.
+    """The state of one iteration, which a callback gets as its second argument.
+
+    All callbacks of the iteration share it, and no other iteration sees it.
 
     Attributes:
-        pdatas: `None` until the last stage, then a `Prediction` for each predict set. What a
-            callback leaves here is what is stored and scored.
-        has_begun_training: From then on, the learner cannot be replaced.
+        pdatas: `None` until the last stage, then a `Prediction` for each predict set. Whatever a
+            callback leaves here is stored and scored.
+        has_begun_training: Whether training has begun. From then on the learner cannot be replaced.
+
+    Example:
+        >>> import evaluable as ev
+        >>> def show(callback, context):
+        ...     print(context.iteration, context.learner.id, len(context.pdatas["test"]))
+        >>> callback = ev.callback_resample("show", on_resample_end=show)
+        >>> rr = ev.resample(ev.tsk("iris"), ev.lrn("classif.rpart"), 2, callback)
+        0 classif.rpart 75
+        1 classif.rpart 75
     """
 
     __slots__ = ("_data_extra", "_iteration", "_job", "_learner", "has_begun_training", "pdatas")
@@ -36,7 +47,7 @@ class ContextResample:
 
     @property
     def resampling(self) -> Resampling:
-        """The instantiated resampling, read-only."""
+        """The resampling with its splits, read-only."""
         return self._job.resampling
 
     @property
@@ -46,7 +57,7 @@ class ContextResample:
 
     @property
     def result_name(self) -> str | None:
-        """In a benchmark, the position, task and learner of this iteration's result."""
+        """A name such as "0-iris-tree" (position, task, learner), or `None` outside a benchmark."""
         job = self._job
         return None if job.position is None else f"{job.position}-{job.task.id}-{job.learner.id}"
 
@@ -60,14 +71,19 @@ class ContextResample:
         if learner is self._learner:
             return
         if self.has_begun_training:
-            raise AttributeError("the learner cannot be replaced once it is trained")
-        fresh = as_learner(learner)
-        if fresh.task_type is not None:
-            self.task.dataset.as_type(fresh.task_type)  # refuses a learner of the other type
+            raise AttributeError(
+                "the learner cannot be replaced once it is trained; "
+                "replace it in on_resample_before_train"
+            )
+        replacement = as_learner(learner)
+        if replacement.task_type is not None:
+            # Raises if the learner is for the other task type.
+            self.task.dataset.as_type(replacement.task_type)
         if not isinstance(learner, Learner):
-            fresh.predict_sets = self._learner.predict_sets
-        vars(fresh.state).update(vars(self._learner.state) | vars(fresh.state))
-        self._learner = fresh
+            replacement.predict_sets = self._learner.predict_sets
+        # Keep what earlier callbacks wrote to the state, unless the new learner sets it too.
+        vars(replacement.state).update(vars(self._learner.state) | vars(replacement.state))
+        self._learner = replacement
 
     @property
     def data_extra(self) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""A digest of data and code, which changes whenever what they compute could."""
+"""Computes a hash of data and code that changes whenever their results could change.
+
+Stores and histories keep these hashes as keys, so the hash of an object must never change.
+"""
 
 import copyreg
 import functools
@@ -29,8 +32,9 @@ _PLAIN = (
     type(Ellipsis),
     type(NotImplemented),
 )
+# The longest chain of attributes, as in `package.module.name`, that is followed.
 _MOST_DOTS = 20
-# What Python and scikit-learn write on a class, at times of their own.
+# Python and scikit-learn add these to a class at any time, so they must not affect its hash.
 _BOOKKEEPING = {
     "__dict__",
     "__doc__",
@@ -51,7 +55,7 @@ _BOOKKEEPING = {
 
 @functools.cache
 def version_of(package: str) -> str:
-    """That on the disk, which does not depend on whether it has been imported."""
+    """Returns a package's installed version, whether or not it has been imported."""
     if package in sys.stdlib_module_names:
         return "{}.{}".format(*sys.version_info)
     try:
@@ -64,11 +68,12 @@ _distributions = functools.cache(importlib.metadata.packages_distributions)
 
 
 def _named(module: str | None, name: str) -> tuple[Any, ...]:
+    """Identifies a library's object by its module, its name and the library's version."""
     return module, name, version_of((module or "builtins").partition(".")[0])
 
 
 def _module_named(name: str) -> Any:
-    """Returns what an import inside a function stands for: a version, or the user's package."""
+    """Returns what identifies an import in a function: the user's own package, or a version."""
     package = name.partition(".")[0]
     module = sys.modules.get(package)
     return module if _is_own_module(module) else version_of(package)
@@ -79,6 +84,11 @@ def _is_own_module(value: Any) -> bool:
 
 
 def _of_function(function: types.FunctionType) -> tuple[Any, ...]:
+    """Returns the parts that identify a function.
+
+    A library's function is identified by its name and version. The user's own is identified by its
+    code and by every global and closure variable that the code reads.
+    """
     code = function.__code__
     cells = {
         name: cell.cell_contents
@@ -92,11 +102,11 @@ def _of_function(function: types.FunctionType) -> tuple[Any, ...]:
     used = [_module_named(name) for name in imported_names(function)]
     scopes = {"LOAD_GLOBAL": function.__globals__, "LOAD_NAME": function.__globals__}
     scopes |= {"LOAD_DEREF": cells, "LOAD_CLASSDEREF": cells, "LOAD_FROM_DICT_OR_DEREF": cells}
-    for at, step in enumerate(steps):
+    for index, step in enumerate(steps):
         if step.opname in scopes and step.argval in scopes[step.opname]:
-            # Of the user's `module.name`, only that name counts; of a module passed on, all.
+            # For `module.name` only that name counts. A module used as a value counts whole.
             value = scopes[step.opname][step.argval]
-            for after in steps[at + 1 : at + _MOST_DOTS]:
+            for after in steps[index + 1 : index + _MOST_DOTS]:
                 is_attribute = after.opname in ("LOAD_ATTR", "LOAD_METHOD")
                 if not (is_attribute and _is_own_module(value) and after.argval in vars(value)):
                     break
@@ -106,15 +116,36 @@ def _of_function(function: types.FunctionType) -> tuple[Any, ...]:
     return code, function.__defaults__, function.__kwdefaults__, used, others, vars(function)
 
 
+def _of_class(value: type) -> tuple[Any, ...]:
+    """Returns the parts that identify a class: by name if a library's, and by content if not."""
+    if is_library(value.__module__):
+        return *_named(value.__module__, value.__qualname__), replaced_methods(value)
+    members = {name: part for name, part in sorted(vars(value).items()) if name not in _BOOKKEEPING}
+    return value.__qualname__, value.__bases__, members
+
+
+def _as_bytes(plain: Any) -> bytes:
+    if type(plain) is bytes:
+        return plain
+    # `repr` refuses very long integers.
+    text = hex(plain) if type(plain) is int else repr(plain)
+    return text.encode("utf-8", "surrogatepass")
+
+
 class Fingerprinter:
-    """It remembers what it has seen, so nothing that it was shown may change while it is in use."""
+    """Hashes objects by their content.
+
+    It caches the hash of each object that it has seen, so none may change while it is in use.
+    """
 
     def __init__(self) -> None:
         self._known: dict[int, tuple[Any, bytes]] = {}
+        # The objects that are being hashed, from the outermost to the current one.
         self._path: list[Any] = []
         self._cycles = 0
 
     def of(self, value: Any, what: str) -> str:
+        """Returns the hash of a value. Raises `TypeError`, which names `what`, if it has none."""
         try:
             return self._digest(value).hex()
         except Exception as error:
@@ -131,14 +162,7 @@ class Fingerprinter:
 
     def _digest(self, value: Any) -> bytes:
         if type(value) in _PLAIN:
-            text = (
-                value
-                if type(value) is bytes
-                else (hex(value) if type(value) is int else repr(value)).encode(
-                    "utf-8", "surrogatepass"
-                )
-            )
-            return hashlib.sha256(type(value).__name__.encode() + b":" + text).digest()
+            return hashlib.sha256(type(value).__name__.encode() + b":" + _as_bytes(value)).digest()
         if id(value) in self._known:
             return self._known[id(value)][1]
         for depth, each in enumerate(reversed(self._path)):
@@ -146,16 +170,18 @@ class Fingerprinter:
                 self._cycles += 1
                 return self._digest(f"cycle of {depth}")
         self._path.append(value)
-        cycles, state = self._cycles, hashlib.sha256()
+        cycles_before = self._cycles
+        state = hashlib.sha256()
         for part in self._parts(value):
             state.update(part if type(part) is memoryview else self._digest(part))
         self._path.pop()
-        # Within a cycle, a digest depends on where the cycle was entered.
-        if cycles == self._cycles or not self._path:
+        # Within a cycle, a digest depends on where the cycle was entered, so it is not cached.
+        if cycles_before == self._cycles or not self._path:
             self._known[id(value)] = value, state.digest()
         return state.digest()
 
     def _parts(self, value: Any) -> Any:
+        """Returns the values whose hashes make up the hash of `value`."""
         kind = type(value)
         if kind in (list, tuple):
             return kind.__name__, *value
@@ -180,26 +206,16 @@ class Fingerprinter:
                 names,
             )
         if isinstance(value, type):
-            if is_library(value.__module__):
-                return *_named(value.__module__, value.__qualname__), replaced_methods(value)
-            return (
-                value.__qualname__,
-                value.__bases__,
-                {
-                    name: part
-                    for name, part in sorted(vars(value).items())
-                    if name not in _BOOKKEEPING
-                },
-            )
+            return _of_class(value)
         if isinstance(value, types.ModuleType):
             if is_library(value.__name__):
                 return _named(value.__name__, "")
             return [each for each in sorted(vars(value).items()) if not each[0].startswith("__")]
         if any(value is each for each in global_generators()):
-            # They are seeded before each fit.
+            # The global generators are seeded before each fit, so their state does not matter.
             return (kind_of(value),)
         if kind is np.random.RandomState and "scipy" in map(package_of, self._path):
-            # A distribution holds a copy of the global generator, and searches pass their own.
+            # A SciPy distribution holds a generator that searches never use: they pass their own.
             return (kind_of(value),)
         return self._of_object(value)
 
@@ -211,6 +227,7 @@ class Fingerprinter:
         elif array.dtype.names:
             yield from (array[name] for name in array.dtype.names)
         elif array.size:
+            # Chunks of about 16 MB bound the memory that a contiguous copy takes.
             for rows in np.array_split(np.atleast_1d(array), 1 + (array.nbytes >> 24)):
                 yield np.ascontiguousarray(rows).reshape(-1).view(np.uint8).data
 
@@ -225,11 +242,10 @@ class Fingerprinter:
             return (value.__name__,)
         if pytorch.is_tensor(value):
             return version_of("torch"), *pytorch.contents_of(value)
-        # Anything else, tables included, is what pickling would rebuild it from.
+        # Any other object, such as a data frame, is identified by what pickle would store.
         reducer = copyreg.dispatch_table.get(type(value))
         reduced = reducer(value) if reducer else value.__reduce_ex__(4)
         if isinstance(reduced, str):
-            return *_named(getattr(value, "__module__", None), reduced), getattr(
-                value, "__wrapped__", None
-            )
+            named = _named(getattr(value, "__module__", None), reduced)
+            return *named, getattr(value, "__wrapped__", None)
         return [list(part) if isinstance(part, Iterator) else part for part in reduced]

@@ -1,4 +1,4 @@
-"""One learner on the splits of one task, and what is kept of each iteration."""
+"""A job (one learner on the splits of one task), and the record of each of its iterations."""
 
 import traceback
 from collections.abc import Sequence
@@ -13,11 +13,13 @@ from evaluable.splits.resampling import Resampling
 
 
 class Job(NamedTuple):
-    """Copies of the user's arguments, which nothing outside the run can change.
+    """One learner on the splits of one task.
+
+    It holds copies of the user's arguments, so nothing outside the run can change it.
 
     Attributes:
         use_weights: Where weights apply: "both", "fit", "score" or "none".
-        position: Its place in a benchmark, or `None` in `resample`.
+        position: The job's position in a benchmark, or `None` in `resample`.
     """
 
     task: ReadOnlyTask
@@ -29,14 +31,14 @@ class Job(NamedTuple):
     position: int | None = None
 
     def describe(self, iteration: int) -> str:
-        """Returns an iteration's name in messages."""
+        """Returns the name of an iteration, for messages."""
         if self.position is None:
             return f"iteration {iteration}"
         return f"iteration {iteration} of {self.learner.id!r} on {self.task.id!r}"
 
 
 class Failure(NamedTuple):
-    """An error that a fallback made up for."""
+    """An error after which the fallback learner predicted."""
 
     stage: str
     type: str
@@ -50,12 +52,13 @@ class Failure(NamedTuple):
 
 
 class Iteration(NamedTuple):
-    """What came of one trial.
+    """The outcome of one trial.
 
     Attributes:
-        unseen_classes: The task's classes that its training rows lacked.
-        discarded: The ids of callbacks whose writes to their own state were lost.
-        note: What its fit shared with others.
+        predictions: The prediction of each predict set.
+        unseen_classes: The task's classes that the training rows lacked.
+        discarded: The ids of the callbacks whose writes to their own state were lost.
+        note: The work that this fit shared with other fits.
     """
 
     number: int

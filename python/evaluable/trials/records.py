@@ -1,4 +1,7 @@
-"""An iteration as plain values, which a store and a saved result both hold."""
+"""Converts learners and iterations to and from plain records, for stores and saved results.
+
+The keys of the records are part of both file formats, and must not change.
+"""
 
 import builtins
 import sys
@@ -16,7 +19,7 @@ from evaluable.trials.job import Failure, Iteration, Job
 
 Record = dict[str, Any]
 
-# The keys in a record, and the attributes of a `FittedModel` that they stand for.
+# Maps the keys of a record to the attributes of a `FittedModel`.
 _FITTED = {
     "model": "estimator",
     "trained_as": "task_type",
@@ -44,6 +47,7 @@ def _settings(learner: Learner) -> Record:
 
 
 def _is_same(first: object, second: object) -> bool:
+    """Returns whether two settings are certainly equal, without calling a user's `__eq__`."""
     if type(first) is dict and type(second) is dict:
         return first.keys() == second.keys() and all(first[key] is second[key] for key in first)
     return first is second or (type(first) in (str, tuple, float) and first == second)
@@ -52,7 +56,7 @@ def _is_same(first: object, second: object) -> bool:
 def of_learner(
     learner: Learner, template: Learner | None = None, fallback: Learner | None = None
 ) -> Record:
-    """Returns its record, without the settings that it shares with `template`."""
+    """Returns the record of a learner, without the settings that it shares with `template`."""
     shared = {} if template is None else _settings(template)
     record = {
         key: value
@@ -70,7 +74,7 @@ def of_learner(
 def learner_of(
     record: Record, data: Dataset, template: Learner | None = None, fallback: Learner | None = None
 ) -> Learner:
-    """Returns the learner that `of_learner` described."""
+    """Rebuilds a learner from its record. `template` and `fallback` are as in `of_learner`."""
     settings = record if template is None else _settings(template) | record
     if template is None or "estimator" in record:
         specification = Specification(settings["estimator"], settings["param_names"])
@@ -83,14 +87,15 @@ def learner_of(
         predict_sets=settings["predict_sets"],
         fit_params=settings["fit_params"],
     )
-    # These may be placeholders for objects that were not loaded.
-    learner.task_type, learner.validate = settings["task_type"], settings["validate"]
+    # These bypass the constructor's checks, since they may be placeholders for unloaded objects.
+    learner.task_type = settings["task_type"]
+    learner.validate = settings["validate"]
     learner.state = State(**record["state"])
     if "trained_as" in record:
         fields = {name: record[key] for key, name in _FITTED.items() if key in record}
         fields.setdefault("estimator", None)
         model = learner.fitted = FittedModel(**fields, trained_on=data)
-        # Release 0.1.0 did not write it down, and a placeholder cannot show it.
+        # Release 0.1.0 did not store `is_numbered`. Only a loaded estimator can reveal it.
         if isinstance(model.estimator, NotLoaded):
             model.is_numbered = record.get("is_numbered")
         elif record.get("is_numbered") is None:
@@ -101,6 +106,7 @@ def learner_of(
 
 
 def of_iteration(iteration: Iteration, job: Job, predictions: object) -> Record:
+    """Returns the record of an iteration. The caller chooses the form of its `predictions`."""
     return {
         "number": iteration.number,
         "learner": of_learner(iteration.learner, job.learner, job.fallback),
@@ -116,8 +122,11 @@ def of_iteration(iteration: Iteration, job: Job, predictions: object) -> Record:
     }
 
 
-def _category(module: str, name: str) -> type[Warning]:
-    """Returns that class of warnings, or one like it: a file must not cause an import."""
+def _warning_class(module: str, name: str) -> type[Warning]:
+    """Returns the named warning class, or a lookalike if its module has not been imported.
+
+    Reading a file must never cause an import.
+    """
     found = vars(sys.modules.get(module, builtins)).get(name)
     if isinstance(found, type) and issubclass(found, Warning):
         return found
@@ -125,13 +134,17 @@ def _category(module: str, name: str) -> type[Warning]:
 
 
 def iteration_of(record: Record, job: Job, predictions: Callable[[Any], Any] = dict) -> Iteration:
+    """Rebuilds an iteration from its record. `predictions` decodes the stored predictions."""
     return Iteration(
         int(record["number"]),
         learner_of(record["learner"], job.task.dataset, job.learner, job.fallback),
         predictions(record["predictions"]),
         dict(record["data_extra"]),
         [Failure(*each) for each in record["errors"]],
-        [RecordedWarning(_category(*each[:2]), *each[2:]) for each in record["warnings"]],
+        [
+            RecordedWarning(_warning_class(module, name), *rest)
+            for module, name, *rest in record["warnings"]
+        ],
         record["unseen_classes"],
         note=Note(*record.get("shared", ())),
     )

@@ -1,7 +1,8 @@
-"""Runs a study in rounds, each of which is decided from the complete earlier ones."""
+"""Runs a study in rounds. The trials of a round are chosen from the complete earlier rounds."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple, Protocol
 
@@ -19,8 +20,8 @@ class Round(NamedTuple):
     """Trials that may run in any order.
 
     Attributes:
-        most_to_run: How many trials of this round and the later ones may still have to run.
-        detail: What the progress bar says meanwhile.
+        most_to_run: The most trials that this round and the later ones may still have to run.
+        detail: The text of the progress bar during the round.
     """
 
     trials: list[Trial]
@@ -29,10 +30,44 @@ class Round(NamedTuple):
 
 
 class Schedule(Protocol):
-    """Decides which trials run, as the referee of a race does."""
+    """Decides which trials run in each round, as a race does."""
 
     def rounds(self, done: Mapping[Trial, Iteration]) -> Iterator[Round]:
         """Yields the rounds. The trials of each are in `done` before the next is asked for."""
+
+
+@dataclass
+class _Runner:
+    """Sends trials to the workers, and puts their iterations in `done`."""
+
+    study: Study
+    workers: Workers[Bundle, list[Iteration]]
+    bar: Progress
+    done: dict[Trial, Iteration]
+
+    def run_round(self, trials: list[Trial], store: StoredStudy | None) -> None:
+        """Runs the trials, and keeps each iteration in `store` as it finishes."""
+        groups = self.study.bundling.bundles(trials, self.workers.size)
+        if lost := self._run([Bundle(group) for group in groups], store):
+            # Running each trial alone shows which one crashed its worker.
+            self._run([Bundle((trial,), is_apart=True) for trial in sorted(lost)], store)
+
+    def _run(self, bundles: list[Bundle], store: StoredStudy | None) -> list[Trial]:
+        """Runs the bundles, and returns the trials that were lost in a worker crash."""
+        lost: list[Trial] = []
+
+        def deliver(position: int, iterations: list[Iteration]) -> None:
+            trials = bundles[position].trials
+            if not iterations:
+                lost.extend(trials)
+            for trial, iteration in zip(trials, iterations, strict=False):
+                self.done[trial] = iteration
+                if store:
+                    store.keep(trial, iteration)
+            self.bar.advance(len(self.done))
+
+        self.workers.run_round(bundles, deliver)
+        return lost
 
 
 def run_study(
@@ -42,55 +77,41 @@ def run_study(
     progress: bool | None,
     schedule: Schedule | None = None,
 ) -> list[list[Iteration]]:
-    """Returns the iterations of each job: all, or those that the schedule asks for.
+    """Runs a study, and returns the iterations of each job.
 
-    Those that the store can vouch for do not run.
+    Without a schedule every trial runs, in one round. Trials that the store already has do not run
+    again.
     """
     trials = study.trials()
     done: dict[Trial, Iteration] = stored.trusted() if stored else {}
-
-    def run_round(workers: Workers[Bundle, list[Iteration]], due: list[Trial], keeps: bool) -> None:
-        def run(bundles: list[Bundle]) -> None:
-            def deliver(position: int, iterations: list[Iteration]) -> None:
-                if not iterations:
-                    lost.extend(bundles[position].trials)
-                for trial, iteration in zip(bundles[position].trials, iterations, strict=False):
-                    done[trial] = iteration
-                    if stored and keeps:
-                        stored.keep(trial, iteration)
-                bar.advance(len(done))
-
-            workers.run_round(bundles, deliver)
-
-        lost: list[Trial] = []
-        run([Bundle(each) for each in study.bundling.bundles(due, workers.size)])
-        if lost:
-            run([Bundle((trial,), is_apart=True) for trial in sorted(lost)])
-
     wanted: list[Trial] = []
 
     def unfinished_rounds() -> Iterator[Round]:
-        """Yields what is not done of each round."""
-        for each in schedule.rounds(done) if schedule else [Round(trials, len(trials) - len(done))]:
+        """Yields each round without the trials that are already done."""
+        rounds = schedule.rounds(done) if schedule else [Round(trials, len(trials) - len(done))]
+        for each in rounds:
             wanted.extend(each.trials)
-            if due := [trial for trial in each.trials if trial not in done]:
-                yield each._replace(trials=due)
+            if pending := [trial for trial in each.trials if trial not in done]:
+                yield each._replace(trials=pending)
 
-    rounds, has_checks = unfinished_rounds(), bool(stored and stored.checks)
-    # No worker starts if the store has all that is wanted. What it has may await the checks.
+    rounds = unfinished_rounds()
+    has_checks = bool(stored and stored.checks)
+    # Look at the first round now, so that no worker starts if the store has everything. If stored
+    # iterations need checking, the rounds depend on the outcome and have to wait for it.
     first = [] if has_checks else list(islice(rounds, 1))
     if first or has_checks:
         with (
             closing(Progress(progress, len(trials), "it")) as bar,
             workers_for(study, request, len(trials) - len(done)) as workers,
         ):
+            runner = _Runner(study, workers, bar, done)
             if stored:
-                run_round(workers, stored.checks, keeps=False)
+                runner.run_round(stored.checks, store=None)
                 done |= stored.confirmed_by(done)
                 logger().info("%d of %d iterations are done so far", len(done), len(trials))
             for each in chain(first, rounds):
                 bar.expect(len(done) + each.most_to_run, each.detail)
-                run_round(workers, each.trials, keeps=True)
+                runner.run_round(each.trials, stored)
     by_job: list[list[Iteration]] = [[] for _ in study.jobs]
     for trial in wanted:
         by_job[trial.job].append(done[trial])

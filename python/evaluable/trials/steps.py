@@ -17,7 +17,7 @@ from evaluable.trials.bundling import obstacle_of
 from evaluable.trials.context import ContextResample
 from evaluable.trials.job import Failure, Iteration, Job
 
-# The streams of a run's seed below this one belong to the repeats of the splits.
+# A run's seed yields numbered random streams. The splits use those below this number.
 _FIRST_LEARNER_STREAM = 1 << 63
 
 
@@ -28,7 +28,18 @@ def _require_finite(prediction: Prediction) -> None:
 
 
 class Steps:
-    """It must be closed, since it may have borrowed the global generators."""
+    """The steps of one iteration: `split`, `train` and `predict`.
+
+    It must be closed, since it may have borrowed the global random generators.
+
+    Args:
+        job: The job to run.
+        number: The number of the iteration.
+        crash: The failure, if this iteration crashed a worker before. The fallback then predicts.
+        warnings: The list in which the iteration's warnings are being recorded.
+        fits: The work that the iteration shares with its bundle, or the reason why it shares none.
+        may_change_model: Whether a callback sees the model before it predicts.
+    """
 
     def __init__(
         self,
@@ -39,24 +50,19 @@ class Steps:
         fits: SharedFits | str,
         may_change_model: bool,
     ) -> None:
-        """Prepares one iteration.
-
-        Args:
-            job: What to run; and `number` is the iteration.
-            crash: How this iteration ended a worker before, so that the fallback must serve.
-            warnings: The list in which its warnings are being recorded.
-            fits: Through which it shares work with its bundle, or else why it shares none.
-            may_change_model: Whether a callback sees the model before it predicts.
-        """
-        self._job, self._number, self._crash, self._warnings = job, number, crash, warnings
-        self._fits, self._may_change_model = fits, may_change_model
+        self._job = job
+        self._number = number
+        self._crash = crash
+        self._warnings = warnings
+        self._fits = fits
+        self._may_change_model = may_change_model
         self._candidate: Candidate | None = None
         self.context = ContextResample(job, number)
         self._rows: dict[str, TaskRows] = {}
         self._failures: list[Failure] = []
         self._borrowed: ExitStack | None = None
         if job.learner.specification.may_draw_globally:
-            # From the start, so that no other iteration's callbacks draw during this one's fit.
+            # Borrow them now, so that no other iteration's callbacks draw during this one's fit.
             self._borrow_generators()
 
     def _borrow_generators(self) -> None:
@@ -72,7 +78,9 @@ class Steps:
         return self._job.describe(self._number)
 
     def split(self) -> None:
-        data, splits = self._job.task.dataset, self._job.resampling.instance
+        """Looks up the training and test rows."""
+        data = self._job.task.dataset
+        splits = self._job.resampling.instance
         if isinstance(self._fits, SharedFits):
             train, test = self._fits.split.train, self._fits.split.test
         else:
@@ -80,6 +88,7 @@ class Steps:
         self._rows = {"train": TaskRows(data, train), "test": TaskRows(data, test)}
 
     def train(self) -> None:
+        """Trains the learner, or the fallback if the learner fails."""
         self.context.has_begun_training = True
         if self._crash is not None:
             self._fall_back(self._crash)
@@ -99,13 +108,15 @@ class Steps:
             self._rows["internal_valid"] = valid
 
     def predict(self) -> None:
+        """Fills `context.pdatas` with the learner's predictions, or the fallback's if it fails."""
         learner = self.context.learner
         if learner.substitute is None:
             started = time.perf_counter()
             try:
                 predictions = self._predict(learner)
-                for prediction in predictions.values() if self._job.fallback else ():
-                    _require_finite(prediction)
+                if self._job.fallback:
+                    for prediction in predictions.values():
+                        _require_finite(prediction)
             except Exception as error:
                 if not self._can_fall_back(error):
                     raise
@@ -118,6 +129,7 @@ class Steps:
         self.context.pdatas = self._predict(learner.substitute)
 
     def _train(self, learner: Learner, candidate: Candidate | None = None) -> TaskRows | None:
+        """Trains a learner, and returns the rows that it held out for validation, if any."""
         specification = learner.specification
         seed = derive_seed(self._job.seed, _FIRST_LEARNER_STREAM + self._number)
         if specification.may_draw_globally:
@@ -129,16 +141,18 @@ class Steps:
         return learner.train_on(specification, train, seed, use_weights, test.row_ids, shared_fit)
 
     def _predict(self, learner: Learner) -> dict[str, Prediction]:
-        model, use_weights = learner.require_fitted(), self._job.use_weights in ("both", "score")
-        predictions, shared = {}, self._candidate
+        model = learner.require_fitted()
+        use_weights = self._job.use_weights in ("both", "score")
+        # Shared work can predict only for the learner's own model, exactly as it was fitted.
         is_as_fitted = learner is self.context.learner and not self._may_change_model
-        shared = shared if shared and shared.has_shared and is_as_fitted else None
+        candidate = self._candidate
+        shared = candidate if candidate and candidate.has_shared and is_as_fitted else None
+        predictions = {}
         for probe in learner.probes(self.context.learner.predict_sets):
-            if (rows := self._rows.get(probe.predict_set)) is not None:
-                asked = (
-                    shared.predicting(model, probe.predict_set, rows.row_ids) if shared else model
-                )
-                predictions[probe.predict_set] = probe(asked, rows, use_weights)
+            name = probe.predict_set
+            if (rows := self._rows.get(name)) is not None:
+                predictor = shared.predicting(model, name, rows.row_ids) if shared else model
+                predictions[name] = probe(predictor, rows, use_weights)
             elif not self._failures:
                 raise SetupError("the predict set 'internal_valid' needs a learner with validate=")
         return predictions
@@ -147,6 +161,7 @@ class Steps:
         return self._job.fallback is not None and not isinstance(error, SetupError)
 
     def _fall_back(self, failure: Failure) -> None:
+        """Records the failure, and trains the fallback to predict in place of the learner."""
         assert self._job.fallback is not None
         self._failures.append(failure)
         substitute = self._job.fallback.clone()
@@ -154,13 +169,14 @@ class Steps:
         self.context.learner.substitute = substitute
 
     def outcome(self, discarded: list[str], keeps_model: bool) -> Iteration:
-        """Returns what is kept of the iteration, once all its stages have run."""
-        learner, predictions = self.context.learner, self.context.pdatas
+        """Returns the record of the iteration. Call it once all stages have run."""
+        learner = self.context.learner
+        predictions = self.context.pdatas
         for name in learner.predict_sets:
-            is_whole = isinstance(predictions, dict) and (
+            is_intact = isinstance(predictions, dict) and (
                 name not in self._rows or isinstance(predictions.get(name), Prediction)
             )
-            if not is_whole:
+            if not is_intact:
                 raise TypeError(
                     f"in {self.describe()}, a callback left no Prediction in pdatas[{name!r}]"
                 )

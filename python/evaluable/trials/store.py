@@ -1,8 +1,11 @@
-"""`store=`: a folder that keeps each iteration as it finishes.
+"""Implements `store=`: a folder that keeps each iteration as it finishes.
 
-A job's key covers all that can be read of its data and code. Code can also depend on what no
-reading shows, such as a file. So for a job with code of unknown kind, or that names a file, a
-stored iteration runs again, and only the logs in which it came out the same are used.
+Each job has a key, which is a hash of its data and code. Each run appends the job's iterations to a
+new log in the folder of that key.
+
+Code can also depend on things that no hash covers, such as a file that it reads. So if a job has
+unknown code or names a file, some stored iterations run again as a check. Only the logs that agree
+with that fresh run are used.
 """
 
 import json
@@ -43,11 +46,11 @@ _ROWS_TO_COMPARE = 100
 Log = dict[int, Iteration]
 
 
-def _of_data(data: Dataset) -> list[object]:
+def _data_parts(data: Dataset) -> list[object]:
     return [data.feature_table, data.rows, data.roles.as_arrays(), data.known_type, data.positive]
 
 
-def _of_learner(learner: Learner | None) -> list[object]:
+def _learner_parts(learner: Learner | None) -> list[object]:
     if learner is None:
         return []
     validate = learner.validate
@@ -55,37 +58,37 @@ def _of_learner(learner: Learner | None) -> list[object]:
         learner.specification.estimator,
         learner.predict_type,
         learner.predict_sets,
-        _of_data(validate.dataset) if isinstance(validate, Task) else validate,
+        _data_parts(validate.dataset) if isinstance(validate, Task) else validate,
         learner.fit_params,
         learner.state,
     ]
 
 
 def _keys(study: Study) -> list[str]:
-    """Returns the key of each job. What several jobs share is read once."""
-    seen = Fingerprinter()
+    """Returns the key of each job. Whatever several jobs share is hashed only once."""
+    fingerprinter = Fingerprinter()
     common = [FORMAT_VERSION, study.store_models, list(map(version_of, _ALWAYS_INVOLVED))]
-    common.append(seen.of(tuple(Settings.current()), "the settings of a library"))
+    common.append(fingerprinter.of(tuple(Settings.current()), "the settings of a library"))
     for callback in study.callbacks:
         parts = [callback.id, callback.stages, callback.state]
-        common.append(seen.of(parts, f"the callback {callback.id!r}"))
+        common.append(fingerprinter.of(parts, f"the callback {callback.id!r}"))
 
     def key(job: Job) -> str:
-        learners = [_of_learner(job.learner), _of_learner(job.fallback)]
+        learners = [_learner_parts(job.learner), _learner_parts(job.fallback)]
         parts = [
-            seen.of(_of_data(job.task.dataset), f"the task {job.task.id!r}"),
-            seen.of(job.resampling.instance.as_dict(), "the splits"),
-            seen.of(learners, f"the learner {job.learner.id!r}"),
+            fingerprinter.of(_data_parts(job.task.dataset), f"the task {job.task.id!r}"),
+            fingerprinter.of(job.resampling.instance.as_dict(), "the splits"),
+            fingerprinter.of(learners, f"the learner {job.learner.id!r}"),
             # Only a callback can read the ids.
             (job.task.id, job.learner.id) if study.callbacks else None,
         ]
-        return seen.of([common, parts, job.seed, job.use_weights], "the run")[:40]
+        return fingerprinter.of([common, parts, job.seed, job.use_weights], "the run")[:40]
 
     return list(map(key, study.jobs))
 
 
 def _needs_check(job: Job) -> bool:
-    """Returns whether its outcome may depend on more than its key covers."""
+    """Returns whether the job's outcome may depend on more than its key covers."""
     return any(
         each.specification.may_draw_globally
         or each.fit_params
@@ -94,36 +97,42 @@ def _needs_check(job: Job) -> bool:
     )
 
 
-def _repeatable(value: Any) -> Any:
-    """Returns it without times, as in `cv_results_`, and without models, which hold times too."""
+def _without_times(value: Any) -> Any:
+    """Returns a value without timings, as in `cv_results_`, and without models, which hold some."""
 
     def is_time(key: object) -> bool:
         return isinstance(key, str) and key.endswith("_time")
 
     if isinstance(value, dict):
-        return {key: _repeatable(each) for key, each in value.items() if not is_time(key)}
+        return {key: _without_times(each) for key, each in value.items() if not is_time(key)}
     if type(value) in (list, tuple):
-        return list(map(_repeatable, value))
+        return list(map(_without_times, value))
     if library_of(value) == "pandas" and hasattr(value, "columns"):
         return value.drop(columns=list(filter(is_time, value.columns)))
     return None if hasattr(type(value), "fit") else value
 
 
 def _outcome_of(iteration: Iteration) -> list[object]:
+    """Returns the parts of an iteration that a repeated run should reproduce exactly."""
     extra = [iteration.data_extra, vars(iteration.learner.state)]
-    return [iteration.predictions, _repeatable(extra)]
+    return [iteration.predictions, _without_times(extra)]
 
 
 def _digest_as_stored(iteration: Iteration) -> str | None:
-    """Returns a digest of its outcome as that would be read back, or `None` if there is none."""
+    """Returns a hash of the iteration's outcome as a store would return it, or else `None`."""
     with suppress(TypeError, RuntimeError):
-        coded = (encoder := Encoder()).encode(_outcome_of(iteration))
+        encoder = Encoder()
+        coded = encoder.encode(_outcome_of(iteration))
         return Fingerprinter().of(Decoder(encoder.attachments, True).decode(coded), "an outcome")
     return None
 
 
 class Store:
-    """The folder. Each run appends to logs of its own, so runs may share it."""
+    """The folder of a store. Runs may share it, since each appends only to its own logs.
+
+    Attributes:
+        seed: The seed for runs that name none, so that they can resume.
+    """
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = folder_path(folder)
@@ -135,32 +144,36 @@ class Store:
         except DAMAGE:
             facts = {}
         require_version(facts.get("format_version"), FORMAT_VERSION, path)
-        # For runs that name no seed.
         self.seed = checked_seed(facts.get("seed", 0))
 
 
 class StoredStudy:
-    """What a store has of one study, and where the rest is kept. It must be closed.
+    """Reads the stored iterations of one study, and stores new ones. It must be closed.
 
     Attributes:
-        checks: The trials to run first, for `confirmed_by`.
+        checks: The stored trials that must run again first. Pass their outcomes to `confirmed_by`.
     """
 
     def __init__(self, store: Store, study: Study, timeout: float | None) -> None:
-        self._folder, self._jobs, self._timeout = store.folder, study.jobs, timeout
+        self._folder = store.folder
+        self._jobs = study.jobs
+        self._timeout = timeout
         self._keys = _keys(study)
-        self._logs = [list(self._read(*pair)) for pair in zip(self._keys, study.jobs, strict=True)]
+        self._logs = [
+            list(self._read(key, job)) for key, job in zip(self._keys, study.jobs, strict=True)
+        ]
+        # Callbacks and patched library functions are unknown code in every job.
         checks_all = any(self._logs) and bool(study.callbacks or registry.patched_functions())
         self.checks = [
             Trial(position, number)
             for position, (job, logs) in enumerate(zip(study.jobs, self._logs, strict=True))
             if logs and (checks_all or _needs_check(job))
-            for number in _most_telling(logs, job)
+            for number in _iterations_to_check(logs, job)
         ]
         self._writing = threading.Lock()
         self._open: dict[str, IO[bytes]] = {}
         self._paths: dict[str, str] = {}
-        self._problem = ""
+        self._first_problem = ""
 
     def trusted(self) -> dict[Trial, Iteration]:
         """Returns the stored iterations of the jobs that need no check."""
@@ -177,55 +190,66 @@ class StoredStudy:
         """Returns the iterations of the logs that agree with a fresh run of the `checks`."""
         found: dict[Trial, Iteration] = {}
         for position, trials in groupby(self.checks, lambda trial: trial.job):
-            job, checks = self._jobs[position], list(trials)
+            job = self._jobs[position]
+            checks = list(trials)
             digests = {each.iteration: _digest_as_stored(fresh[each]) for each in checks}
             agreeing = [log for log in self._logs[position] if _agrees(log, digests)]
-            known = {Trial(position, at): each for log in agreeing for at, each in log.items()}
+            known = {
+                Trial(position, number): iteration
+                for log in agreeing
+                for number, iteration in log.items()
+            }
             if not agreeing:
                 logger().warning(
                     "the stored iterations of %r are not used, since the predictions, data_extra "
                     "or state of a fresh one differ from them",
                     job.learner.id,
                 )
-            # With these, the next run can confirm the new log too.
-            for check in checks if len(known) < job.resampling.iters else ():
-                self.keep(check, fresh[check])
+            if len(known) < job.resampling.iters:
+                # This run will write a log. The next run can confirm it only if it has the checks.
+                for check in checks:
+                    self.keep(check, fresh[check])
             found |= known
         return found | {check: fresh[check] for check in self.checks}
 
     def _read(self, key: str, job: Job) -> Iterator[Log]:
-        folder, of_others = os.path.join(self._folder, key), set()
-        for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+        """Yields the logs of one job, without the iterations that cannot be used."""
+        folder = os.path.join(self._folder, key)
+        if not os.path.isdir(folder):
+            return
+        foreign_pickles = set()
+        for name in sorted(os.listdir(folder)):
+            path = os.path.join(folder, name)
             log: Log = {}
-            # What is damaged is computed again.
+            # A damaged log is used up to the damage, and the rest is computed again.
             with suppress(*DAMAGE, RuntimeError, FileNotFoundError, IsADirectoryError):
-                for header, attachments, is_ours in journal.records(
-                    os.path.join(folder, name), key
-                ):
+                for header, attachments, is_ours in journal.records(path, key):
                     decoder = Decoder(attachments, is_ours)
                     iteration = records.iteration_of(decoder.decode(header["iteration"]), job)
                     is_current = header["timeout"] in (None, self._timeout)
                     if decoder.withheld:
-                        of_others.add(iteration.number)
+                        foreign_pickles.add(iteration.number)
                     elif is_current and 0 <= iteration.number < job.resampling.iters:
                         log[iteration.number] = iteration
             if log:
                 yield log
-        if of_others:
+        if foreign_pickles:
             logger().warning(
                 "%d iterations in %s hold pickles that another user wrote, and are not used",
-                len(of_others),
+                len(foreign_pickles),
                 folder,
             )
 
     def keep(self, trial: Trial, iteration: Iteration) -> None:
-        """Appends it to this run's log. If that fails the run goes on, and `close` warns."""
-        # A failure may not happen again. A timeout would, unless the limit changes.
+        """Appends an iteration to this run's log. If that fails, `close` warns of it."""
+        # Failures are not stored, since a retry may succeed. Timeouts are, with their limit.
         if any(
             (each.stage, each.type) != ("process", "TimeoutError") for each in iteration.failures
         ):
             return
-        job, key, encoder = self._jobs[trial.job], self._keys[trial.job], Encoder()
+        job = self._jobs[trial.job]
+        key = self._keys[trial.job]
+        encoder = Encoder()
         try:
             header: dict[str, Any] = {"timeout": self._timeout if iteration.failures else None}
             record = records.of_iteration(iteration, job, iteration.predictions)
@@ -233,7 +257,7 @@ class StoredStudy:
             signed_for = key if encoder.has_pickles else None
             self._append(key, journal.framed(header, encoder.attachments, signed_for))
         except (OSError, TypeError) as error:
-            self._problem = self._problem or f"{job.describe(trial.iteration)}: {error}"
+            self._first_problem = self._first_problem or f"{job.describe(trial.iteration)}: {error}"
 
     def _append(self, key: str, record: bytes) -> None:
         with self._writing:
@@ -245,14 +269,15 @@ class StoredStudy:
                 self._open[key].write(record)
                 self._open[key].flush()
             except OSError:
-                # Nothing may follow a record that was cut short.
+                # The record may be cut short, so any later one must go to a new log.
                 self._close_log(key)
                 self._paths.pop(key, None)
                 raise
 
     def _log_path(self, key: str) -> str:
         if key not in self._paths:
-            os.makedirs(folder := os.path.join(self._folder, key), exist_ok=True)
+            folder = os.path.join(self._folder, key)
+            os.makedirs(folder, exist_ok=True)
             self._paths[key] = os.path.join(folder, f"{os.urandom(8).hex()}.log")
         return self._paths[key]
 
@@ -261,30 +286,35 @@ class StoredStudy:
             self._open.pop(key).close()
 
     def close(self) -> None:
+        """Closes the logs, and warns if any iteration could not be stored."""
         for key in list(self._open):
             self._close_log(key)
-        if self._problem:
+        if self._first_problem:
             warnings.warn(
-                f"the result is whole, but not all of it is in the store; first, {self._problem}",
+                "the result is complete, but some iterations could not be stored. The first was "
+                f"{self._first_problem}",
                 stacklevel=5,
             )
 
 
 def _agrees(log: Log, digests: dict[int, str | None]) -> bool:
+    """Returns whether the log has some of the checked iterations, and all have the same hash."""
     shared = log.keys() & digests.keys()
     return bool(shared) and all(
         digests[number] and digests[number] == _digest_as_stored(log[number]) for number in shared
     )
 
 
-def _most_telling(logs: list[Log], job: Job) -> list[int]:
-    """Returns iterations that most logs have, and if possible ones that did not time out.
+def _iterations_to_check(logs: list[Log], job: Job) -> list[int]:
+    """Returns the numbers of the iterations to run again as a check.
 
-    They are evenly spaced and end with the last, which in a time series has seen the most rows.
+    They are among those that the most logs have, and if possible did not time out. They are evenly
+    spaced and include the last one, which in a time series is trained on the most rows.
     """
     counts = Counter(number for log in logs for number, each in log.items() if not each.failures)
     most = max(counts.values(), default=0)
     numbers = sorted(number for number, count in counts.items() if count == most) or [min(logs[0])]
     rows = len(job.resampling.instance.positions(numbers[-1], test=True))
     count = max(1, min(math.ceil(_ROWS_TO_COMPARE / max(rows, 1)), len(numbers) // 4))
-    return [numbers[len(numbers) - 1 - at * len(numbers) // count] for at in range(count)]
+    steps_back = [index * len(numbers) // count for index in range(count)]
+    return [numbers[-1 - steps] for steps in steps_back]

@@ -1,4 +1,4 @@
-"""A study, which workers keep, and the small trials and bundles that they are then sent."""
+"""A study, which each worker receives once, and the small bundles of trials that follow it."""
 
 import logging
 from functools import cached_property
@@ -22,8 +22,8 @@ class Bundle(NamedTuple):
     """Trials of one split, which one worker runs in order.
 
     Attributes:
-        crash: How it ended a worker before, if it did. The fallback then predicts.
-        is_apart: Whether it is one trial that must share nothing, to find the cause of a crash.
+        crash: The failure, if the bundle crashed a worker before. The fallback then predicts.
+        is_apart: Whether this is a single trial that shares no work, to find the cause of a crash.
     """
 
     trials: tuple[Trial, ...]
@@ -36,7 +36,7 @@ class Study(Work[Bundle, list[Iteration]]):
 
     Attributes:
         copies_callbacks: Whether each iteration gets its own copy of the callbacks' states.
-        obstacle: Why no work may be shared, if that is so.
+        obstacle: Why no job may share work, or "" if they may.
     """
 
     def __init__(
@@ -57,25 +57,28 @@ class Study(Work[Bundle, list[Iteration]]):
 
     @cached_property
     def bundling(self) -> Bundling:
-        return Bundling(self.jobs, self.store_models or bool(self.callbacks), self.obstacle)
+        are_models_seen = self.store_models or bool(self.callbacks)
+        return Bundling(self.jobs, are_models_seen, self.obstacle)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "bundling"}
 
     def _learners(self) -> list[Learner]:
+        """Returns every learner and fallback."""
         return [each for job in self.jobs for each in (job.learner, job.fallback) if each]
 
     def _traits(self) -> Traits:
+        """Returns the facts from which `execution` decides where the study runs."""
         pairs = [(job.learner.specification, job.task.dataset) for job in self.jobs]
-        draws = any(each.specification.may_draw_globally for each in self._learners())
+        draws_globally = any(each.specification.may_draw_globally for each in self._learners())
         return Traits(
             gains_from_threads=all(
                 specification.gains_from_threads(len(data.rows), data.cells)
                 for specification, data in pairs
             ),
             is_trivial=not self.callbacks and all(each.is_trivial for each, _ in pairs),
-            has_user_code=draws or bool(self.callbacks),
-            takes_turns=draws or any(each.seeds_the_process for each, _ in pairs),
+            has_user_code=draws_globally or bool(self.callbacks),
+            takes_turns=draws_globally or any(each.seeds_the_process for each, _ in pairs),
             has_callbacks=bool(self.callbacks),
             has_fallback=any(job.fallback for job in self.jobs),
             cells=sum(job.task.dataset.cells * job.resampling.iters for job in self.jobs),
@@ -96,12 +99,15 @@ class Study(Work[Bundle, list[Iteration]]):
         return [self.run_trial(trial, item.crash, fits) for trial in item.trials]
 
     def run_trial(self, trial: Trial, crash: Failure | None, fits: SharedFits | None) -> Iteration:
-        job, warnings = self.jobs[trial.job], recording.start()
+        """Runs one iteration, with the stages of its callbacks."""
+        job = self.jobs[trial.job]
+        warnings = recording.start()
         if self._logs_iterations:
             logger().debug("starting %s", job.describe(trial.iteration))
         callbacks = self.callbacks
         if self.copies_callbacks:
             callbacks = [callback.with_own_state() for callback in callbacks]
+        # A job that could share has no `fits` only when it runs again after a crash.
         obstacle = self.bundling.obstacles.get(trial.job, "a worker was lost")
         may_change = any("on_resample_before_predict" in each.stages for each in callbacks)
         steps = Steps(job, trial.iteration, crash, warnings, fits or obstacle, may_change)
@@ -137,7 +143,7 @@ class Study(Work[Bundle, list[Iteration]]):
 
     def after_crash(self, item: Bundle, error: Exception) -> Bundle | None:
         if len(item.trials) != 1:
-            # It is not known which trial was the cause, so all are left for a round of their own.
+            # Any trial may be the cause. An empty bundle reports all as lost, to be run singly.
             return Bundle(()) if item.trials else None
         if item.crash is not None or self.jobs[item.trials[0].job].fallback is None:
             return None
