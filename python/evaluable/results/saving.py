@@ -232,10 +232,10 @@ def read(path: PathLike, trusted: bool) -> Tables:
         # The readers of Parquet and NumPy files raise many kinds of error.
         raise ValueError(f"{folder} is damaged: {error}") from error
     if decoder.withheld:
+        kinds = ", ".join(sorted(set(decoder.withheld))[:5])
         warnings.warn(
             f"{len(decoder.withheld)} models or other objects were not loaded, since that could "
-            f"run code ({', '.join(sorted(set(decoder.withheld))[:5])}); if you trust {folder}, pass "
-            "trusted=True",
+            f"run code ({kinds}); if you trust {folder}, pass trusted=True",
             stacklevel=3,
         )
     return saved
