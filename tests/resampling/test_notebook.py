@@ -13,7 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 import evaluable as ev
-from evaluable.results.summary import summary_metrics
+from evaluable.results.summary import metrics_for_classes, summary_metrics
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(120, 3))
@@ -60,6 +60,19 @@ def test_a_rare_event_is_known_by_its_label_or_its_weight():
     weighted = run(EVEN, GaussianNB(), weights_measure=np.where(EVEN, 1, 50))
     assert summary_metrics(named.tables)[0] == "average_precision"
     assert summary_metrics(weighted.tables)[0] == "average_precision"
+
+
+@pytest.mark.parametrize(
+    ("sizes", "positive", "lead"),
+    [
+        ({0: 74, 1: 26}, None, "accuracy"),
+        ({0: 75, 1: 25}, None, "average_precision"),
+        ({"a": 75, "b": 25}, None, "roc_auc"),
+        ({"a": 50, "b": 50, "unseen": 0}, "a", "accuracy"),
+    ],
+)
+def test_classes_are_very_unequal_from_three_to_one(sizes, positive, lead):
+    assert metrics_for_classes(sizes, positive)[0] == lead
 
 
 def test_a_metric_that_a_fold_leaves_undefined_does_not_lead():

@@ -1,7 +1,8 @@
 """Chooses the metrics that summarize results in a notebook or a report."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _UNEQUAL_RATIO = 3
 
 
 class _ClassBalance(NamedTuple):
+    is_binary: bool
     is_unequal: bool
     has_rare_positive: bool
 
@@ -50,33 +52,46 @@ def _suitable_metrics(tables: list[ResultTable]) -> list[str]:
         return ["rmse", "mae", "r2"]
     if any(table.data.has_several_targets for table in tables):
         return ["f1_micro", "roc_auc", "log_loss", "hamming_loss", "accuracy"]
-    balances = [_class_balance(table) for table in tables]
+    return _metrics_for_balances(
+        [_class_balance(_class_sizes(table), table.data.positive) for table in tables]
+    )
+
+
+def metrics_for_classes(sizes: Mapping[Any, float], positive: object) -> list[str]:
+    """Returns the metrics that suit classes of these sizes, best first, for any prediction."""
+    return _metrics_for_balances([_class_balance(sizes, positive)])
+
+
+def _metrics_for_balances(balances: list[_ClassBalance]) -> list[str]:
     if all(balance.has_rare_positive for balance in balances):
         return ["average_precision", "roc_auc", "balanced_accuracy", "log_loss", "accuracy"]
     if not any(balance.is_unequal for balance in balances):
         return ["accuracy", "roc_auc", "log_loss", "f1_macro"]
-    if all(len(table.data.classes) == 2 for table in tables):
+    if all(balance.is_binary for balance in balances):
         return ["roc_auc", "balanced_accuracy", "f1_macro", "log_loss", "accuracy"]
     return ["balanced_accuracy", "f1_macro", "roc_auc", "log_loss", "accuracy"]
 
 
-def _class_balance(table: ResultTable) -> _ClassBalance:
-    """Compares the sizes of the classes as the scores see them, which may be by weight."""
+def _class_sizes(table: ResultTable) -> dict[Any, float]:
+    """Returns the size of each class as the scores see it: its rows, or their total weight."""
     data = table.data
-    all_labels, codes = data.roles.target.coding
+    labels, codes = data.roles.target.coding
     weights = None
     if data.roles.weights_measure is not None and table.job.use_weights in ("both", "score"):
         weights = data.roles.weights_measure[data.rows]
-    totals = np.bincount(codes[data.rows], weights, minlength=len(all_labels))
-    labels = zip(all_labels.tolist(), totals.tolist(), strict=True)
-    sizes = {label: size for label, size in labels if size > 0}
+    totals = np.bincount(codes[data.rows], weights, minlength=len(labels))
+    return dict(zip(labels.tolist(), totals.tolist(), strict=True))
+
+
+def _class_balance(sizes: Mapping[Any, float], positive: object) -> _ClassBalance:
+    sizes = {label: size for label, size in sizes.items() if size > 0}
+    is_binary = len(sizes) == 2
     if len(sizes) < 2 or max(sizes.values()) < _UNEQUAL_RATIO * min(sizes.values()):
-        return _ClassBalance(is_unequal=False, has_rare_positive=False)
-    positive = data.positive
+        return _ClassBalance(is_binary, is_unequal=False, has_rare_positive=False)
     if positive is None and is_usual_pair(list(sizes)):
         positive = 1
-    is_rare = len(sizes) == 2 and sizes.get(positive) == min(sizes.values())
-    return _ClassBalance(is_unequal=True, has_rare_positive=is_rare)
+    is_rare = is_binary and sizes.get(positive) == min(sizes.values())
+    return _ClassBalance(is_binary, is_unequal=True, has_rare_positive=is_rare)
 
 
 def scores_of(table: ResultTable, names: list[str]) -> dict[str, float]:
