@@ -13,12 +13,12 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 import evaluable as ev
-from evaluable.results.summary import summary_metrics
+from evaluable.results.summary import metrics_for_classes, summary_metrics
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(120, 3))
 SIGNAL = X[:, 0] + RANDOM.normal(size=120)
-EVEN, RARE = SIGNAL > 0, SIGNAL > np.quantile(SIGNAL, 0.9)
+EVEN, RARE = SIGNAL > 0, np.quantile(SIGNAL, 0.9) < SIGNAL
 LABELS_ONLY = OutputCodeClassifier(LogisticRegression())
 
 
@@ -62,8 +62,21 @@ def test_a_rare_event_is_known_by_its_label_or_its_weight():
     assert summary_metrics(weighted.tables)[0] == "average_precision"
 
 
+@pytest.mark.parametrize(
+    ("sizes", "positive", "lead"),
+    [
+        ({0: 74, 1: 26}, None, "accuracy"),
+        ({0: 75, 1: 25}, None, "average_precision"),
+        ({"a": 75, "b": 25}, None, "roc_auc"),
+        ({"a": 50, "b": 50, "unseen": 0}, "a", "accuracy"),
+    ],
+)
+def test_classes_are_very_unequal_from_three_to_one(sizes, positive, lead):
+    assert metrics_for_classes(sizes, positive)[0] == lead
+
+
 def test_a_metric_that_a_fold_leaves_undefined_does_not_lead():
-    two_events = SIGNAL >= np.sort(SIGNAL)[-2]
+    two_events = np.sort(SIGNAL)[-2] <= SIGNAL
     for bmr in (run(two_events, LogisticRegression()), run(RARE, GaussianNB(), ev.rsmp("loo"))):
         assert summary_metrics(bmr.tables) == ["balanced_accuracy", "log_loss", "accuracy"]
 
