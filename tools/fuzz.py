@@ -1,7 +1,7 @@
 """Feeds damaged stored data and odd arrays to the library, under a cap on memory and time.
 
 `python tools/fuzz.py [rounds] [seed]` ends with an error at the first panic or unexpected
-exception. Checksums are made right again, so that the damage reaches what lies behind them.
+exception. Checksums are recomputed, so that the damage reaches the code behind them.
 """
 
 import faulthandler
@@ -55,7 +55,7 @@ def pick(rng: Random, items: Any) -> Any:
 
 @contextmanager
 def refusing(case: str, *errors: type[Exception]) -> Iterator[None]:
-    """The block ends in time, with a result or with one of these errors."""
+    """Fails unless the block ends within 30 seconds, normally or with one of these errors."""
     faulthandler.dump_traceback_later(30, exit=True)
     try:
         yield
@@ -69,7 +69,7 @@ def refusing(case: str, *errors: type[Exception]) -> Iterator[None]:
 
 
 def changed(rng: Random, tree: Any) -> Any:
-    """JSON with one value replaced, removed or repeated."""
+    """Returns the JSON tree with one value replaced, removed or repeated."""
     if not isinstance(tree, dict | list) or not tree or rng.random() < 0.05:
         return pick(rng, VALUES)
     tree = tree.copy()
@@ -84,7 +84,7 @@ def changed(rng: Random, tree: Any) -> Any:
 
 
 def streams() -> list[bytes]:
-    """Those that are stored, and each of their measures alone, sliced and resampled."""
+    """Returns the stored accumulators, and a sliced and resampled one for each metric."""
     found = [
         path.read_bytes()
         for path in sorted(STORED.glob("**/*.bin"))
@@ -109,8 +109,10 @@ def streams() -> list[bytes]:
 
 
 def damaged_stream(rng: Random, data: bytes) -> bytes:
+    """Returns an accumulator's bytes with a damaged header or body, and a valid checksum."""
     end = 20 + int.from_bytes(data[12:20], "little")
-    header, words = data[20:end], np.frombuffer(data[end:-4], np.uint64).copy()
+    header = data[20:end]
+    words = np.frombuffer(data[end:-4], np.uint64).copy()
     if rng.random() < 0.3 or not len(words):
         header = json.dumps(changed(rng, json.loads(header))).encode()
     else:
@@ -125,8 +127,9 @@ def damaged_stream(rng: Random, data: bytes) -> bytes:
 def fuzz_streams(rng: Random, rounds: int) -> None:
     seeds = streams()
     for number in range(rounds):
-        # Half of the rounds go to the stored ones, which hold many states each.
-        data = damaged_stream(rng, original := pick(rng, pick(rng, [seeds, seeds[:7]])))
+        # Half of the rounds go to the stored accumulators, which hold many states each.
+        original = pick(rng, pick(rng, [seeds, seeds[:7]]))
+        data = damaged_stream(rng, original)
         with refusing(f"stream {number}", ValueError, MemoryError):
             stream = ev.Accumulator.from_bytes(data)
             stream.result()
@@ -143,9 +146,8 @@ def fuzz_results(rng: Random, rounds: int) -> None:
             folder = Path(shutil.copytree(STORED / "result-1", f"{parent}/result"))
             manifest = json.loads((folder / "result.json").read_text())
             if rng.random() < 0.3:
-                data = bytearray(
-                    (folder / (name := pick(rng, list(manifest["files"])))).read_bytes()
-                )
+                name = pick(rng, list(manifest["files"]))
+                data = bytearray((folder / name).read_bytes())
                 data[rng.integers(len(data))] = rng.integers(256)
                 (folder / name).write_bytes(data)
                 manifest["files"][name] = zlib.crc32(data)
@@ -176,7 +178,7 @@ def unaligned(array: Any) -> Any:
     return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
 
 
-# These keep the values, so they must keep the result.
+# These change only how an array is stored, so they must not change the result.
 LAYOUTS: list[Callable[[Any], Any]] = [
     unaligned,
     lambda array: array.astype(array.dtype.newbyteorder()),
@@ -227,12 +229,11 @@ def fuzz_arrays(rng: Random, rounds: int) -> None:
         return ev.bootstrap(name, **others, group=given["by"], n_resamples=2, seed=0).to_numpy()
 
     for number in range(rounds):
-        name, call, rows = (
-            pick(rng, names),
-            pick(rng, [whole, sliced, resampled]),
-            pick(rng, [5, 40, 700]),
-        )
-        kind, truth = pick(rng, ["response", "prob", "logits", "score"]), rng.integers(2, size=rows)
+        name = pick(rng, names)
+        call = pick(rng, [whole, sliced, resampled])
+        rows = pick(rng, [5, 40, 700])
+        kind = pick(rng, ["response", "prob", "logits", "score"])
+        truth = rng.integers(2, size=rows)
         predicted = pick(
             rng, [rng.integers(2, size=rows), rng.random(rows), rng.dirichlet([1] * 3, rows)]
         )
@@ -255,7 +256,7 @@ def fuzz_arrays(rng: Random, rounds: int) -> None:
 
 def main(rounds: int = 2000, seed: int = 0) -> None:
     warnings.simplefilter("ignore")
-    # What is reserved at the start is no runaway allocation.
+    # Load the libraries and start the threads first, so that the cap leaves out their memory.
     ev.load(STORED / "result-1").aggregate()
     ev.bootstrap("mean", np.arange(1e5), n_resamples=16)
     reserved = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()

@@ -2,7 +2,7 @@
 
 
 class SetupError(ValueError):
-    """A learner does not suit its task. No fallback hides this, as every fit would fail alike."""
+    """A learner does not suit its task. No fallback learner hides this, as every fit would fail."""
 
 
 class RowError(ValueError):
@@ -11,12 +11,14 @@ class RowError(ValueError):
     Attributes:
         argument: The argument's name, such as "y_true".
         row: The first bad row, counted from 0 within the batch.
-        problem: What is wrong with it.
+        problem: What is wrong with the row.
     """
 
     def __init__(self, argument: str, row: int, problem: str) -> None:
         super().__init__(argument, int(row), problem)
-        self.argument, self.row, self.problem = argument, int(row), problem
+        self.argument = argument
+        self.row = int(row)
+        self.problem = problem
 
     def __str__(self) -> str:
         return f"{self.argument}, row {self.row}: {self.problem}"

@@ -1,6 +1,6 @@
-"""Pickles that carry the user's code as it is in this process, and not as it is on the disk.
+"""Pickles the user's code as it is loaded in this process, which may differ from its files.
 
-All that is assumed of cloudpickle is here.
+This is the only module that relies on the behaviour of cloudpickle.
 """
 
 import dis
@@ -29,12 +29,12 @@ from evaluable._process import (
 )
 
 _registry_lock = threading.RLock()
-# What one process may have written on a class, and another not.
+# Attributes that Python adds to a class on demand, so that one process may lack them.
 _ADDED_LATER = {"__annotations__", "__annotations_cache__", "__firstlineno__", "__slotnames__"}
 _MADE_BY_IMPORT = {"__builtins__", "__loader__", "__spec__"}
 _CACHED = type(functools.cache(print))
 _DISPATCHER = functools.singledispatch(print).__code__  # type: ignore[attr-defined]
-# Where classes that release 0.1.0 pickled are now.
+# The current homes of the classes that have moved since release 0.1.0 pickled them.
 _MOVED = {
     ("evaluable.models.featureless", "FeaturelessLearner"): ("learners.learner", "Learner"),
     ("evaluable.models.fitting", "Recipe"): ("models.specification", "Specification"),
@@ -51,16 +51,17 @@ def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
 
 
 def instructions(function: types.FunctionType) -> list[dis.Instruction]:
-    """Returns those of a function, and of the functions inside it."""
+    """Returns the bytecode instructions of a function and of the functions nested in it."""
     return list(_instructions(function.__code__))
 
 
 def imported_names(function: types.FunctionType) -> list[str]:
     """Returns the full names of the modules that the function imports when it runs.
 
-    The user's own among them are imported now, so that they are as it would find them.
+    The user's own modules among them are imported now, so that they can be pickled too.
     """
-    steps, found = instructions(function), []
+    steps = instructions(function)
+    found = []
     for at, step in enumerate(steps):
         if step.opname != "IMPORT_NAME":
             continue
@@ -75,8 +76,9 @@ def imported_names(function: types.FunctionType) -> list[str]:
 
 
 def _finds_globals_by_text(function: types.FunctionType) -> bool:
-    """Returns whether it may use a global that it does not name, which would not travel with it."""
-    steps, scope = instructions(function), function.__globals__
+    """Returns whether the function may look up globals by text. Those would not be pickled."""
+    steps = instructions(function)
+    scope = function.__globals__
     for step, following in pairwise(steps):
         if step.opname == "LOAD_GLOBAL" and (
             (step.argval in ("eval", "exec", "globals") and step.argval not in scope)
@@ -91,7 +93,7 @@ def _finds_globals_by_text(function: types.FunctionType) -> bool:
 
 
 def _is_of_library(package: str) -> bool:
-    """As `is_library`, for a top-level package that need not be loaded."""
+    """Returns whether a top-level package is a library, without importing the package."""
     if package in sys.modules:
         return is_library(package)
     if (spec := importlib.util.find_spec(package)) is None:
@@ -102,6 +104,7 @@ def _is_of_library(package: str) -> bool:
 
 @functools.lru_cache(1)
 def _own_modules(module_count: int) -> frozenset[str]:
+    """Finds the user's modules. `module_count` only serves as the key of the cache."""
     files = {name: file_of(name) for name in list(sys.modules)}
     own = {name: path for name, path in files.items() if path and not is_installed(path)}
     compiled = {
@@ -133,7 +136,7 @@ def _cached(function: Any, options: dict[str, Any]) -> Any:
 
 
 def implementations_of(value: object) -> dict[type, Any] | None:
-    """Returns the functions by type, if it is a `functools.singledispatch` function."""
+    """Returns a `singledispatch` function's implementations by type, or `None` for any other value."""
     is_dispatcher = type(value) is types.FunctionType and value.__code__ is _DISPATCHER
     return dict(value.registry) if is_dispatcher else None  # type: ignore[attr-defined]
 
@@ -146,7 +149,7 @@ def _dispatching(implementations: dict[type, Any]) -> Any:
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Sends the global generators by name, and the user's cached functions without their cache."""
+    """Pickles global random generators by name, and the user's cached functions without a cache."""
 
     def reducer_override(self, value: Any) -> Any:
         for position, generator in enumerate(global_generators()):
@@ -160,11 +163,11 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _CodePickler(Pickler):
-    """Sends the user's modules, classes and functions by value.
+    """Pickles the user's modules, classes and functions by value.
 
     Attributes:
-        classes: The user's classes so far, each with the names of its attributes.
-        imports: The user's modules that the functions so far import when they run.
+        classes: The user's classes pickled so far, each with the names of its attributes.
+        imports: The user's modules that the pickled functions import when they run.
     """
 
     def __init__(
@@ -184,6 +187,7 @@ class _CodePickler(Pickler):
         return super().reducer_override(value)
 
     def _note(self, value: type | types.FunctionType, module: str) -> None:
+        """Prepares to pickle the user's class or function by value, or raises if that would fail."""
         if is_library(module):
             if isinstance(value, type) and (replaced := replaced_methods(value)):
                 raise TypeError(f"{min(replaced)} has been replaced in this process")
@@ -208,8 +212,9 @@ def _new_module(name: str) -> types.ModuleType:
 
 
 def dump_with_code(value: object) -> list[memoryview]:
-    """Returns a pickle, and then the memory of its arrays, which is not copied."""
-    file, buffers = io.BytesIO(), list[pickle.PickleBuffer]()
+    """Returns a pickle that includes the user's code, followed by views of its arrays' memory."""
+    file = io.BytesIO()
+    buffers: list[pickle.PickleBuffer] = []
     with _registry_lock, ExitStack() as undo:
         pickler = _CodePickler(file, buffers, undo)
         pickler.dump(value)
@@ -227,7 +232,7 @@ def load_with_code(parts: Sequence[Any]) -> tuple[Any, dict[str, types.ModuleTyp
     reader = pickle.Unpickler(io.BytesIO(parts[0]), buffers=parts[1:])
     value = reader.load()
     *_, (modules, classes) = iter(reader.load, None)
-    # cloudpickle updates a class that it has loaded before, and would leave what was deleted since.
+    # cloudpickle reuses a class that it has loaded before, so remove attributes deleted since then.
     for kind, names in classes:
         for name in vars(kind).keys() - {*names, *_ADDED_LATER}:
             with suppress(AttributeError, TypeError):
@@ -236,7 +241,9 @@ def load_with_code(parts: Sequence[Any]) -> tuple[Any, dict[str, types.ModuleTyp
 
 
 def dumps(value: object, persistent_id: Callable[[object], int | None] | None = None) -> bytes:
-    pickler = Pickler(file := io.BytesIO())
+    """Returns a pickle of the value, which may hold lambdas and locally defined classes."""
+    file = io.BytesIO()
+    pickler = Pickler(file)
     if persistent_id is not None:
         pickler.persistent_id = persistent_id
     pickler.dump(value)
@@ -244,9 +251,10 @@ def dumps(value: object, persistent_id: Callable[[object], int | None] | None = 
 
 
 def loads(data: bytes, persistent_load: Callable[[int], object] | None = None) -> Any:
-    """As `pickle.loads`, but a class that came from this process is left as it is.
+    """Unpickles the data, but leaves a class that came from this process unchanged.
 
-    cloudpickle would give it copies of its methods, which no longer see their module's globals.
+    cloudpickle would give that class copies of its methods, which no longer see their module's
+    globals.
     """
 
     class Reader(pickle.Unpickler):

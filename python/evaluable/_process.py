@@ -1,4 +1,4 @@
-"""What learners share with the rest of their process: cores, generators and code."""
+"""The process-wide state that can affect a fit: threads, random generators and loaded code."""
 
 import os
 import random
@@ -16,7 +16,7 @@ thread_budget: ContextVar[int | None] = ContextVar("thread_budget", default=None
 
 
 def global_generators() -> tuple[Any, Any]:
-    """Returns NumPy's and Python's. Functions such as `random.shuffle` are their bound methods."""
+    """Returns NumPy's and Python's global random generators, as used by `random.shuffle`."""
     return np.random.random.__self__, random.random.__self__  # type: ignore[attr-defined]
 
 
@@ -29,7 +29,7 @@ def _library_folders() -> tuple[str, ...]:
 
 @lru_cache(4096)
 def is_installed(path: str | None) -> bool:
-    """Returns whether a file is a library's. The user's own can change without a new version."""
+    """Returns whether a file belongs to a library, and so changes only with its version."""
     return path is not None and (
         path.startswith((*_library_folders(), "<frozen"))
         or "site-packages" in path
@@ -52,15 +52,16 @@ def is_library(module: str | None) -> bool:
 
 
 def _is_own_function(value: object) -> bool:
+    """Returns whether the value is a function that the user wrote."""
     if type(value) is not types.FunctionType or is_installed(value.__code__.co_filename):
         return False
-    # Generated methods, such as those of dataclasses, have no file either.
+    # Generated methods, such as those of dataclasses, have no installed file either.
     module = value.__globals__.get("__name__", "")
     return not (is_library(module) or module.startswith("namedtuple_"))
 
 
 def replaced_functions(packages: Collection[str]) -> list[str]:
-    """Returns the names in these libraries' modules that the user's own functions have taken."""
+    """Returns the names in these libraries that the user has patched with their own functions."""
     return [
         f"{module_name}.{name}"
         for module_name, module in list(sys.modules.items())

@@ -10,31 +10,43 @@ if TYPE_CHECKING:
     import logging
 
 _QUIET_SECONDS = 1.0
+_SECONDS_BETWEEN_DRAWS = 0.2
 
 
 def logger() -> "logging.Logger":
+    """Returns the library's logger. `logging` is imported late to keep the import fast."""
     import logging
 
     return logging.getLogger("evaluable")
 
 
 def _is_watched() -> bool:
-    """Whether a person sees standard error, as opposed to a log."""
+    """Returns whether standard error goes to a terminal or a notebook, and not to a log."""
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     in_notebook = hasattr(shell, "kernel") or "marimo" in type(sys.stderr).__module__
     return in_notebook or bool(getattr(sys.stderr, "isatty", bool)())
 
 
 class Progress:
-    """`shown=None` shows it after a second, in terminals and notebooks.
+    """A progress bar.
+
+    Args:
+        shown: Whether to show the bar. `None` shows it after a second, in terminals and notebooks.
+        total: The number of steps, if it is known.
+        unit: What a step is called.
 
     Attributes:
-        quiet: The seconds before the first `show`.
+        quiet: The elapsed seconds at which the bar is next due to be drawn.
     """
 
     def __init__(self, shown: bool | None, total: int | None, unit: str) -> None:
-        self.quiet = _QUIET_SECONDS if shown is None else 0.0 if shown else math.inf
-        self._shown, self._total, self._unit = shown, total, unit
+        if shown is None:
+            self.quiet = _QUIET_SECONDS
+        else:
+            self.quiet = 0.0 if shown else math.inf
+        self._shown = shown
+        self._total = total
+        self._unit = unit
         self._started = time.time()
         self._bar: Any = None
         self._detail = ""
@@ -45,9 +57,11 @@ class Progress:
         return time.time() - self._started
 
     def is_wanted(self) -> bool:
+        """Returns whether the bar should be shown at all."""
         return _is_watched() if self._shown is None else self._shown
 
     def show(self, done: int, detail: str = "") -> None:
+        """Draws the bar now, with `detail` beside it."""
         if self._bar is None:
             from tqdm import tqdm
 
@@ -61,12 +75,14 @@ class Progress:
         self._total, self._detail = total, detail
 
     def advance(self, done: int) -> None:
-        """Shows it if that is due. Any thread may call this."""
+        """Draws the bar if that is due. Any thread may call this."""
         if self.elapsed >= self.quiet and self._drawing.acquire(blocking=False):
             try:
-                self.quiet = self.elapsed + 0.2 if self.is_wanted() else math.inf
-                if self.quiet < math.inf:
+                if self.is_wanted():
+                    self.quiet = self.elapsed + _SECONDS_BETWEEN_DRAWS
                     self.show(done, self._detail)
+                else:
+                    self.quiet = math.inf
             finally:
                 self._drawing.release()
 

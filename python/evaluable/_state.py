@@ -38,12 +38,13 @@ class State(MutableMapping[str, Any]):
 
 
 class NotLoaded:
-    """Stands for a stored object that only unpickling could bring back."""
+    """A placeholder for a pickled object that was not loaded, because the file is not trusted."""
 
     def __init__(self, kind: str, pickled: bytes) -> None:
         self.kind, self.pickled = kind, pickled
 
     def refusal(self) -> ValueError:
+        """Returns the error to raise when the object is needed."""
         return ValueError(
             f"this {self.kind} was not loaded; if you trust the file, pass trusted=True to load"
         )
@@ -53,7 +54,7 @@ class NotLoaded:
 
 
 def copied(state: State) -> State:
-    """A deep copy, which shares only what cannot be copied, such as locks and open files."""
+    """Returns a deep copy that shares only what cannot be copied, such as locks and open files."""
     return State(**_copy(vars(state))) if vars(state) else State()
 
 
@@ -67,7 +68,7 @@ def _copy(value: Any) -> Any:
 
 
 def differ(first: Any, second: Any, depth: int = 20) -> bool:
-    """Whether a deep copy has changed since it was made, as far as `depth` levels show."""
+    """Returns whether a value differs from its deep copy, looking at most `depth` levels deep."""
     if first is second or depth == 0:
         return False
     if not isinstance(first, type(second)):
@@ -95,7 +96,7 @@ def differ(first: Any, second: Any, depth: int = 20) -> bool:
 
 
 def _parts(value: Any) -> list[Any]:
-    """What `deepcopy` rebuilds an object from."""
+    """Returns the parts from which `deepcopy` rebuilds an object."""
     _, arguments, *rest = value.__reduce_ex__(4)
     parts = [each for each in arguments if each is not type(value)], *rest
     return [list(part) if isinstance(part, Iterator) else part for part in parts]

@@ -3,31 +3,49 @@
 from typing import Any
 
 from evaluable._checks import checked_confidence
+from evaluable.metrics import remedies
 from evaluable.metrics.measure import Measure
 from evaluable.metrics.stream import Stream
 from evaluable.storage.files import PathLike
 
 
 class Accumulator(Stream):
-    """Adds up batches for several metrics at once, which share their work.
+    """Computes several metrics over a stream of batches. The metrics share their work.
+
+    Call `update` for each batch and `result` at any time. Accumulators of different parts of the
+    data can be combined with `merge`.
 
     Args:
-        metrics: Names, measures or metrics written in Python, in a list or in a dict whose keys
-            name the results.
-        classes: The labels, in the order of the columns of a matrix of predictions. Without it a
-            matrix is for the labels 0 to K - 1.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open: "classes", "cells",
-            "one_hot", "soft", "multilabel" or "quantities". The first batch settles it otherwise.
-        class_axis: The axis of the classes, where the shapes leave that open.
-        ci: Whether to keep what `ci()` needs. A metric gets a closed form if it has one, and else
-            1,000 Poisson resamples of the stream.
-        n_resamples: Gives every metric its interval from so many resamples.
-        seed: Fixes the resamples.
+        metrics: Names, measures or metrics written in Python. Pass one, a list, or a dict whose
+            keys name the results.
+        classes: The labels, in the order of the columns of a matrix of predictions. Without it,
+            the columns stand for the labels 0 to K - 1.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
+        ignore: A true label whose rows or cells are left out, such as padding.
+        layout: What `y_true` holds, if its shape is ambiguous: "classes", "cells", "one_hot",
+            "soft", "multilabel" or "quantities". By default, the first batch decides.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+        ci: Whether to keep what `ci()` needs. A metric's confidence interval has a closed form if
+            possible, and otherwise comes from 1,000 Poisson resamples of the stream.
+        n_resamples: If given, every interval comes from this many resamples.
+        seed: Makes the resamples reproducible.
+
+    Raises:
+        ValueError: If a metric is unknown, two metrics have the same id, an argument has no
+            effect, or intervals are asked of a metric written in Python.
+
+    Example:
+        >>> import evaluable as ev
+        >>> accumulator = ev.Accumulator(["accuracy", "recall"], positive="spam")
+        >>> accumulator.update(["spam", "ham"], ["spam", "ham"])
+        >>> accumulator.update(["spam", "ham"], ["ham", "ham"])
+        >>> accumulator.result()
+        {'accuracy': 0.75, 'recall': 0.5}
     """
 
     __slots__ = ()
+
+    _REMEDIES = remedies.FOR_ACCUMULATOR
 
     def _require_use_for(self, measures: list[Measure], **labels: Any) -> None:
         given = [name for name, value in labels.items() if value is not None]

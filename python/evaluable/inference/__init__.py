@@ -1,1 +1,1 @@
-"""Intervals and tests, from arrays of predictions or scores."""
+"""Confidence intervals and significance tests, from arrays of predictions or scores."""

@@ -6,10 +6,15 @@ from typing import NamedTuple
 from evaluable.inference.influence import paired, spread_of
 from evaluable.inference.samples import Sample
 from evaluable.metrics import closed_form, intervals
+from evaluable.metrics.intervals import Floats
 
 
 class Interval(NamedTuple):
-    """Of a value, or of a difference with its p-value. `reason` says what is missing and why."""
+    """The confidence interval of a value, or of a difference with its p-value.
+
+    Attributes:
+        reason: Why the value or its interval is undefined or in doubt, if it is.
+    """
 
     estimate: float
     lower: float = math.nan
@@ -18,16 +23,28 @@ class Interval(NamedTuple):
     reason: str | None = None
 
 
+def value_or_difference(values: list[Floats]) -> Floats:
+    """Returns one model's values, or the first model's minus the second's."""
+    return values[0] if len(values) == 1 else values[0] - values[1]
+
+
 def by_closed_form(
     samples: list[Sample], units: int | None, confidence: float
 ) -> dict[str, Interval]:
-    """Returns those of the metrics that have one. Of two samples, they are of the difference."""
-    influences, found = [sample.influences(units) for sample in samples], {}
+    """Returns the interval of each metric that has a closed form, by id.
+
+    For two samples, the intervals are of the difference. `units` is the number of rows or groups,
+    or `None` if each row is independent.
+    """
+    found = {}
+    influences = [sample.influences(units) for sample in samples]
     have_forms = [sample.have_closed_forms() for sample in samples]
     for at, measure in enumerate(samples[0].measures):
         if not all(own[at] for own in have_forms):
             continue
-        estimate = float(samples[0].estimates[at] - sum(it.estimates[at] for it in samples[1:]))
+        estimate = float(samples[0].estimates[at])
+        if len(samples) == 2:
+            estimate -= float(samples[1].estimates[at])
         own = [influence for each in influences if (influence := each[at])]
         if len(own) < len(samples):
             reasons = [each.reasons[measure.id] for each in samples if measure.id in each.reasons]
@@ -36,11 +53,11 @@ def by_closed_form(
             continue
         p_value = math.nan
         if len(own) == 1:
-            ends = closed_form.interval(estimate, spread_of(own[0]), measure.range, confidence)
+            bounds = closed_form.interval(estimate, spread_of(own[0]), measure.range, confidence)
         else:
             spread = spread_of(paired(*own))
-            ends, (p_value,) = closed_form.difference(estimate, spread, measure.range, confidence)
-        why = intervals.reasons_of({measure.id: ends}).get(measure.id)
-        lower, upper = float(ends.lower[0]), float(ends.upper[0])
+            bounds, (p_value,) = closed_form.difference(estimate, spread, measure.range, confidence)
+        why = intervals.reasons_of({measure.id: bounds}).get(measure.id)
+        lower, upper = float(bounds.lower[0]), float(bounds.upper[0])
         found[measure.id] = Interval(estimate, lower, upper, float(p_value), why)
     return found

@@ -1,4 +1,4 @@
-"""How far each row or group moves a value, from which its standard error follows."""
+"""The influence of each row or group on a metric, from which its standard error follows."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from evaluable.metrics.intervals import Floats
 
 
 class Influence(NamedTuple):
-    """`values` has one number for each row or group. The rest is as in `Spread`."""
+    """How far each row or group moves a metric, in `values`. The other fields are as in `Spread`."""
 
     values: Floats
     is_grouped: bool
@@ -22,13 +22,15 @@ class Influence(NamedTuple):
 
 
 def spread_of(influence: Influence) -> Spread:
+    """Returns the variance that the influences add up to, with its degrees of freedom."""
     variance, freedom = _core.variance_and_freedom(np.ascontiguousarray(influence.values))
     return Spread(variance, freedom, len(influence.values), *influence[1:])
 
 
 def paired(first: Influence, second: Influence) -> Influence:
-    """Returns the influence on the first value less the second, which are of the same units."""
-    # Rankings that agree exactly in their mistakes are one ranking. Flawless ones might differ.
+    """Returns the influence on the first value minus the second. Both cover the same units."""
+    # Two rankings with identical mistakes are taken to be the same ranking, so their difference
+    # needs no allowance for unseen rows. Two rankings without mistakes might still differ.
     is_known = first.family == Family.RANKS and first.values.any()
     return Influence(
         first.values - second.values,

@@ -9,8 +9,12 @@ from evaluable.metrics.intervals import Floats
 
 
 def holm(p_values: Floats) -> Floats:
-    """Adjusted so that the chance of any false rejection is at most the level. NaN stays NaN."""
-    order, adjusted = np.argsort(p_values), np.empty(len(p_values))
+    """Adjusts p-values by Holm's method, which limits the chance of any false rejection.
+
+    NaN stays NaN.
+    """
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(p_values))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1)
 
@@ -29,16 +33,14 @@ class Ranking(NamedTuple):
         return math.sqrt(len(self.means) * (len(self.means) + 1) / (6 * self.tasks))
 
     def critical_difference(self, confidence: float) -> float:
-        """Nemenyi's: mean ranks that are further apart differ."""
+        """Returns the gap beyond which two mean ranks differ significantly, by Nemenyi's test."""
         from scipy.stats import studentized_range
 
-        return (
-            float(studentized_range.ppf(confidence, len(self.means), np.inf))
-            * self.error
-            / math.sqrt(2)
-        )
+        quantile = float(studentized_range.ppf(confidence, len(self.means), np.inf))
+        return quantile * self.error / math.sqrt(2)
 
     def nemenyi(self, differences: Floats) -> Floats:
+        """Returns the p-value of each difference of mean ranks, by Nemenyi's test."""
         from scipy.stats import studentized_range
 
         ranges = np.abs(differences) / self.error * math.sqrt(2)
@@ -46,7 +48,7 @@ class Ranking(NamedTuple):
 
 
 def friedman(ranks: Floats) -> Ranking:
-    """From a row for each task, in which ties share their mean rank."""
+    """Runs Friedman's test. `ranks` has a row for each task, in which ties share a mean rank."""
     from scipy.special import chdtrc
 
     tasks, learners = ranks.shape

@@ -16,11 +16,11 @@ from evaluable.metrics.measure import Measure
 
 @dataclass(frozen=True)
 class Predictions:
-    """The fields are the arguments of `bootstrap`, but for these two.
+    """The data that `bootstrap` and `ci` were given. Most fields are their arguments.
 
     Attributes:
-        models: The model's predictions by their kind, and then any baseline's.
-        reading: `ignore`, `layout` and `class_axis`.
+        models: The model's predictions by kind, followed by the baseline's if there is one.
+        reading: The arguments `ignore`, `layout` and `class_axis`.
     """
 
     truth: Any
@@ -37,7 +37,7 @@ class Predictions:
     def read(
         cls, y_true: Any, given: tuple[Any, ...], baseline: Any, weights: Any, **rest: Any
     ) -> "Predictions":
-        """`given` has the model's predictions of each kind, or `None`."""
+        """Reads the arguments. `given` has the predictions of each of `KINDS`, or `None`."""
         models = [{k: values for k, values in zip(KINDS, given, strict=True) if values is not None}]
         if isinstance(baseline, Mapping):
             models.append({one_of(k, KINDS, "kind of prediction"): v for k, v in baseline.items()})
@@ -58,15 +58,16 @@ class Predictions:
 
     @property
     def are_independent(self) -> bool:
-        """Whether each row is a unit of its own, with one true value."""
+        """Whether each row has one true value and belongs to no group or query."""
         has_one_axis = not isinstance(self.truth, np.ndarray) or self.truth.ndim == 1
         return has_one_axis and self.query is None and self.group is None
 
     def units(self) -> Units:
+        """Returns the rows or groups that a resample draws."""
         return read_units(self.truth, self.weights, self.query, self.group, self.stratify)
 
     def samples(self, measures: list[Measure], units: Units | None) -> list[Sample]:
-        """Returns one for each model."""
+        """Returns a sample for each model."""
         shared = {"sample_weight": self.weights, "query": self.query}
         stated = self.classes, self.positive, self.reading
         of_rows = None if units is None else units.of_rows
@@ -75,7 +76,7 @@ class Predictions:
         ]
 
     def settled(self, measures: list[Measure]) -> "Predictions":
-        """Returns them as columns, with what all rows show of their classes and their layout."""
+        """Returns a copy whose classes and layout are fixed by all rows, ready to be sliced."""
         whole = self.samples(measures, self.units())[0].native
         layout, class_axis = whole.layout
 
@@ -94,7 +95,7 @@ class Predictions:
         )
 
     def take(self, rows: Any) -> "Predictions":
-        """Returns these rows of settled predictions."""
+        """Returns a subset of the rows. Call `settled` first."""
 
         def taken(column: Any) -> Any:
             return column if column is None or np.isscalar(column) else column[rows]

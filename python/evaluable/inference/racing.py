@@ -1,4 +1,4 @@
-"""The rule of a race: which candidates are so far behind that the other folds will not save them.
+"""The rule of a race, which drops candidates that are too far behind to catch up.
 
 After j of K folds, a candidate is dropped if its mean gap to the leader exceeds
 `t * error * sqrt(1 - j / K)`, where t is the one-sided 1% point. The last factor is there because
@@ -16,20 +16,20 @@ from evaluable.metrics.intervals import Floats
 from evaluable.splits.instance import Instance
 
 _RISK = 0.01
-# Fewer rows or groups than this say too little of a variance, so the folds' scores are used.
+# With fewer rows or groups than this, the variance is estimated from the folds' scores instead.
 _FEWEST_UNITS = 20
 _FEWEST_SCORES = 3
 # A gap that never varies has no variance to judge by, and must pass a sign test: 2 ** -7 < 1%.
 _FEWEST_EQUAL_GAPS = 7
-# Scores that differ by this share are tied, so that rounding decides nothing.
+# Scores within this relative difference are tied, so that rounding decides nothing.
 _ROUNDING = 1e-9
 
 
 class Evidence(NamedTuple):
-    """One candidate on one fold.
+    """The result of one candidate on one fold.
 
     Attributes:
-        loss: Its score, turned so that lower is better.
+        loss: The candidate's score, negated if necessary so that lower is better.
         influences: How far each row or group of the fold moves that score, or `None`. Their squares
             add up to its variance. All candidates list the same units in the same order, with the
             same sign.
@@ -41,7 +41,8 @@ class Evidence(NamedTuple):
 
 def count_independent_folds(splits: Instance) -> float:
     """Returns how many folds of the usual size the distinct test rows would fill."""
-    is_tested, tests = np.zeros(len(splits.row_ids), bool), 0
+    is_tested = np.zeros(len(splits.row_ids), bool)
+    tests = 0
     for split in range(splits.iters):
         rows = splits.positions(split, True)
         is_tested[rows] = True
@@ -50,35 +51,37 @@ def count_independent_folds(splits: Instance) -> float:
 
 
 class Race:
-    """Candidates, numbered from 0, that meet the same folds in the same order.
+    """A race of candidates, numbered from 0, that are scored on the same folds in the same order.
 
-    Tied candidates stay in together. One whose loss is NaN or infinite is dropped, since its mean
-    will be so too, unless that holds for all. Nobody is dropped after the last fold.
+    Tied candidates stay in together. A candidate whose loss is NaN or infinitely bad is dropped,
+    because its mean will be too, unless all candidates have such a loss. No candidate is dropped
+    after the last fold.
 
     Args:
-        candidates: How many start.
-        folds: How many folds a candidate meets if it is never dropped.
+        candidates: The number of candidates at the start.
+        folds: The number of folds for a candidate that is never dropped.
         independent_folds: Where rows are tested repeatedly, the number of distinct test rows over
             the size of a fold. Folds beyond that many do not narrow a standard error.
 
     Attributes:
-        left: The candidates that are still in, in order. There is always one.
-        dropped: The reason for each of the others.
+        left: The candidates that are still in, in order. There is always at least one.
+        dropped: For each other candidate, why it was dropped.
     """
 
     def __init__(self, candidates: int, folds: int, independent_folds: float = math.inf) -> None:
         self.left = list(range(candidates))
         self.dropped: dict[int, str] = {}
-        self._folds, self._independent_folds = folds, independent_folds
+        self._folds = folds
+        self._independent_folds = independent_folds
         self._folds_seen = 0
         self._evidence: dict[int, list[Evidence]] = {each: [] for each in self.left}
         self._unbeatable: set[int] = set()
 
     def add_fold(self, evidence: Mapping[int, Evidence]) -> None:
-        """Takes the next fold of each candidate that is left, and drops those that are behind.
+        """Records the next fold of each remaining candidate, and drops those that are behind.
 
         Raises:
-            ValueError: A candidate that is left has no evidence, or all folds have been added.
+            ValueError: If a remaining candidate has no evidence, or all folds have been added.
         """
         if missing := [each for each in self.left if each not in evidence]:
             raise ValueError(f"the fold has no evidence of candidate {missing[0]}")
@@ -142,8 +145,12 @@ class Race:
 
 
 def _variance_by_units(pairs: list[tuple[Evidence, Evidence]]) -> tuple[float, int] | None:
-    """Returns the variance of one fold's gap and its degrees of freedom, if the units show it."""
-    variances, freedom = [], 0
+    """Returns the variance of one fold's gap and its degrees of freedom, from the influences.
+
+    It returns `None` if the influences are unknown, or there are too few rows or groups.
+    """
+    variances = []
+    freedom = 0
     for ours, theirs in pairs:
         if ours.influences is None or theirs.influences is None:
             return None
@@ -151,7 +158,7 @@ def _variance_by_units(pairs: list[tuple[Evidence, Evidence]]) -> tuple[float, i
         units = len(differences)
         if units < 2 or not np.isfinite(differences).all():
             return None
-        # Influences are centred on the fold's own score, which hides one unit's worth of spread.
+        # Bessel's correction, because the influences are centred on the fold's own score.
         variances.append(float(np.square(differences).sum()) * units / (units - 1))
         freedom += units - 1
     if freedom + 1 < _FEWEST_UNITS:

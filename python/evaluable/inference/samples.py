@@ -1,4 +1,4 @@
-"""Rows in memory, the units in which they are drawn, and their metrics in each resample."""
+"""Rows in memory, the rows or groups that a resample draws, and the metrics of each resample."""
 
 import math
 from collections.abc import Mapping
@@ -14,16 +14,18 @@ from evaluable.data import roles
 from evaluable.data.columns import as_column
 from evaluable.data.layout import KINDS
 from evaluable.inference.influence import Influence
+from evaluable.metrics import remedies
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure, Measure, distinct_ids
 from evaluable.metrics.stream import Stream
 
 ARGUMENTS = (*KINDS, "sample_weight", "query")
-# Up to this many units are left out one by one. More are left out in as many random parts.
+# The jackknife leaves out one unit at a time, or with more units one of this many random parts.
 _JACKKNIFE_PARTS = 1000
 
 
 def _numbered(keys: NDArray[Any]) -> tuple[NDArray[Any], int]:
+    """Numbers the distinct keys from 0, and returns `(numbers, count)`."""
     import pandas
 
     numbers, distinct = pandas.factorize(keys)
@@ -31,7 +33,7 @@ def _numbered(keys: NDArray[Any]) -> tuple[NDArray[Any], int]:
 
 
 class Units:
-    """What is drawn: rows, or groups of them. Those of a stratum are numbered together.
+    """The units that a resample draws: rows or groups. A stratum's units have adjacent numbers.
 
     Attributes:
         of_rows: The unit of each row.
@@ -41,7 +43,7 @@ class Units:
     def __init__(
         self, rows: int, weights: Any = None, groups: Any = None, strata: Any = None
     ) -> None:
-        """`groups` and `strata` are whole numbers. A row of weight zero is in no unit."""
+        """Numbers the units. `groups` and `strata` are integers. Rows of weight zero are left out."""
         for name, column in (("the groups", groups), ("the strata", strata)):
             if column is not None and len(column) != rows:
                 raise ValueError(f"{name} have {len(column)} rows but y_true has {rows}")
@@ -50,23 +52,28 @@ class Units:
             present = np.flatnonzero(weights)
         self.of_rows = np.arange(rows, dtype=np.uint32)
         count = len(self.of_rows[present])
-        units, count = (
-            (self.of_rows[:count].copy(), count) if groups is None else _numbered(groups[present])
-        )
-        self.strata, self._is_plain = [count], groups is None and strata is None
+        if groups is None:
+            units = self.of_rows[:count].copy()
+        else:
+            units, count = _numbered(groups[present])
+        self.strata = [count]
+        # Plain rows are taken to be many, so their intervals need no t correction.
+        self._is_plain = groups is None and strata is None
         if strata is not None:
-            of_rows, of_units = _numbered(strata[present])[0], np.zeros(count, np.int64)
-            of_units[units] = of_rows
-            if (of_units[units] != of_rows).any():
+            row_strata, _ = _numbered(strata[present])
+            unit_strata = np.zeros(count, np.int64)
+            unit_strata[units] = row_strata
+            if (unit_strata[units] != row_strata).any():
                 raise ValueError("a group is drawn whole, so its rows must be in one stratum")
             places = np.empty(count, np.uint32)
-            places[np.argsort(of_units, kind="stable")] = np.arange(count)
-            units, self.strata = places[units], np.bincount(of_units).tolist()
+            places[np.argsort(unit_strata, kind="stable")] = np.arange(count)
+            units = places[units]
+            self.strata = np.bincount(unit_strata).tolist()
         self.of_rows[:] = 0
         self.of_rows[present] = units
 
-    def count_as_few(self) -> None:
-        """Has intervals widened as a t interval is, even if the units are rows."""
+    def use_t_correction(self) -> None:
+        """Makes `widened` apply the t correction even if the units are plain rows."""
         self._is_plain = False
 
     @property
@@ -75,16 +82,16 @@ class Units:
 
     @property
     def freedom(self) -> float:
-        """The degrees of freedom of groups or strata, which may be few. Rows count as many."""
+        """The degrees of freedom of the groups or strata, or infinity for plain rows."""
         return math.inf if self._is_plain else self.count - len(self.strata)
 
     @property
     def shortfall(self) -> float:
-        """How many times too narrow the resamples are, for being drawn around their own means."""
+        """The factor by which resamples understate the standard error (Bessel's correction)."""
         return 1.0 if self._is_plain else math.sqrt(self.count / self.freedom)
 
     def widened(self, values: Floats, estimates: Floats, confidence: float) -> Floats:
-        """Resamples or their quantiles, moved out as far as a t interval is beyond a normal one."""
+        """Moves values away from the estimates, by the ratio of a t interval to a normal one."""
         from scipy.special import ndtri, stdtrit
 
         if self._is_plain:
@@ -96,28 +103,26 @@ class Units:
         )
 
     def resamples(self, count: int, seed: int) -> _core.Design:
+        """Returns the design of `count` bootstrap resamples."""
         return _core.Design(count, self.strata, seed, None)
 
     def jackknife(self, seed: int) -> tuple[_core.Design, NDArray[np.int64]]:
-        """The design that leaves out each part in turn, and the stratum of each part."""
-        parts, strata = (
-            min(self.count, _JACKKNIFE_PARTS),
-            np.repeat(np.arange(len(self.strata)), self.strata),
-        )
+        """Returns the design that leaves out each part in turn, and the stratum of each part."""
+        parts = min(self.count, _JACKKNIFE_PARTS)
+        strata = np.repeat(np.arange(len(self.strata)), self.strata)
+        # Shuffle the units within each stratum.
         order = np.argsort(strata + np.random.default_rng(seed).random(self.count) / 2)
-        marks, of_parts = np.empty(self.count, np.int64), np.empty(parts, np.int64)
-        marks[order] = np.arange(self.count) * parts // self.count
-        of_parts[marks] = strata
-        return _core.Design(parts, self.strata, 0, marks.tolist()), of_parts
+        unit_parts = np.empty(self.count, np.int64)
+        unit_parts[order] = np.arange(self.count) * parts // self.count
+        part_strata = np.empty(parts, np.int64)
+        part_strata[unit_parts] = strata
+        return _core.Design(parts, self.strata, 0, unit_parts.tolist()), part_strata
 
 
 def read_units(truth: Any, weights: Any, query: Any, group: Any, stratify: Any) -> Units:
-    groups: Any
-    queries: Any
-    groups, queries = (
-        None if given is None else roles.read_keys(given, name)
-        for name, given in (("group", group), ("query", query))
-    )
+    """Returns the units that these arguments of `bootstrap` describe."""
+    groups: Any = None if group is None else roles.read_keys(group, "group")
+    queries: Any = None if query is None else roles.read_keys(query, "query")
     is_both = groups is not None and queries is not None and len(groups) == len(queries)
     if is_both and _numbered(roles.combine_keys([queries, groups]))[1] != _numbered(queries)[1]:
         raise ValueError("a query is drawn whole, so its rows must be in one group")
@@ -128,12 +133,12 @@ def read_units(truth: Any, weights: Any, query: Any, group: Any, stratify: Any) 
 
 
 class Sample:
-    """One model's predictions.
+    """One model's predictions, kept so that they can be scored in many resamples.
 
     Attributes:
-        measures: Its metrics.
-        native: The rows, with the built-in metrics.
-        ranges: The lowest possible value of each, and the highest.
+        measures: The metrics.
+        native: The core's copy of the rows, which computes the built-in metrics.
+        ranges: Two rows, with each metric's lowest and highest possible value.
     """
 
     def __init__(
@@ -146,21 +151,28 @@ class Sample:
         positive: Any,
         reading: Mapping[str, Any] | None = None,
     ) -> None:
-        """`given` are keywords of `Accumulator.update`, and `units` has the unit of each row.
+        """Reads and checks the rows.
 
-        Without units it has influences but no resamples. `reading` has any of `ignore`, `layout`
-        and `class_axis`.
+        `given` holds keywords of `Accumulator.update`, and `reading` any of `ignore`, `layout` and
+        `class_axis`. `units` is the unit of each row. Without it, `replicates` cannot be used.
         """
         reading = reading or {}
         measures = [each.ignoring(reading.get("ignore")) for each in measures]
-        self.measures, self._ids, self._units = measures, distinct_ids(measures), units
+        self.measures = measures
+        self._ids = distinct_ids(measures)
+        self._units = units
         natives = [each.native for each in measures if isinstance(each, BuiltInMeasure)]
         self.ranges: Floats = np.reshape([each.range for each in measures], (-1, 2)).T
         self._custom = [each for each in measures if not isinstance(each, BuiltInMeasure)]
+        # The positions of the built-in metrics among all metrics.
         self._places = [at for at, each in enumerate(measures) if isinstance(each, BuiltInMeasure)]
         data = (truth, *map(given.get, ARGUMENTS))
         stated = (classes, positive, reading.get("layout"), reading.get("class_axis"))
-        self.native = _core.Sample(natives, data, units, stated)
+        try:
+            self.native = _core.Sample(natives, data, units, stated)
+        except ValueError as error:
+            remedies.add_remedy(error, natives)
+            raise
         self._result: tuple[dict[str, Any], dict[str, str]] | None = None
         self._stream = partial(Stream, self._custom, classes, positive, **reading)
         self._columns: dict[str, Any] = {}
@@ -174,7 +186,7 @@ class Sample:
 
     @property
     def reasons(self) -> dict[str, str]:
-        """Why any metric is undefined."""
+        """For each undefined metric, the reason."""
         return self._native_result()[1]
 
     def _native_result(self) -> tuple[dict[str, Any], dict[str, str]]:
@@ -183,12 +195,13 @@ class Sample:
 
     @cached_property
     def estimates(self) -> Floats:
-        """Each metric over the rows as they are."""
+        """Each metric's value over the original rows."""
         values = self._native_result()[0]
         if self._custom:
             values = values | self._custom_values(self._columns)
-        if odd := [id for id in self._ids if not isinstance(values[id], Real)]:
-            raise ValueError(f"{odd[0]} is not one number, so it has no interval")
+        for id in self._ids:
+            if not isinstance(values[id], Real):
+                raise ValueError(f"{id} is not one number, so it has no interval")
         return np.array([values[id] for id in self._ids], np.float64)
 
     def have_closed_forms(self) -> list[bool]:
@@ -199,27 +212,27 @@ class Sample:
     def influences(self, units: int | None) -> list[Influence | None]:
         """Returns the influences on each metric that has a closed form and is defined.
 
-        They are of so many units, or for `None` of the rows of positive weight. Ask for these
-        before `estimates`, which then cost nothing more.
+        `units` is the number of units, or `None` for one influence per row of positive weight.
+        Call this before reading `estimates`, which it computes along the way.
         """
         self._result, found = self.native.influences(units)
         own = {at: Influence(*it) for at, it in zip(self._places, found, strict=True) if it}
         return [own.get(at) for at in range(len(self._ids))]
 
     def replicates(self, design: _core.Design) -> Floats:
-        """By resample, and then by metric."""
+        """Returns the metrics' values, with a row for each resample and a column for each metric."""
         assert self._units is not None
         found = np.full((design.count, len(self.estimates)), np.nan)
         if self._places:
             found[:, self._places] = self.native.replicates(design).reshape(design.count, -1)
-        others, everyone = (
-            [self._ids.index(each.id) for each in self._custom],
-            np.arange(len(self._units)),
-        )
-        for number in range(design.count if self._custom else 0):
-            rows = everyone.repeat(design.counts(number)[self._units])
+        if not self._custom:
+            return found
+        custom_places = [self._ids.index(each.id) for each in self._custom]
+        all_rows = np.arange(len(self._units))
+        for number in range(design.count):
+            rows = all_rows.repeat(design.counts(number)[self._units])
             drawn = {name: column[rows] for name, column in self._columns.items()}
-            found[number, others] = list(self._custom_values(drawn).values())
+            found[number, custom_places] = list(self._custom_values(drawn).values())
         return found
 
     def _custom_values(self, columns: Mapping[str, Any]) -> dict[str, Any]:

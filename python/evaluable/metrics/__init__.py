@@ -1,4 +1,4 @@
-"""One function for each metric. `docs/metrics.md` lists them."""
+"""One function for each metric, which scores all rows in a single call."""
 
 from evaluable.metrics import _functions
 from evaluable.metrics._functions import *  # noqa: F403

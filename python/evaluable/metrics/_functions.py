@@ -1,13 +1,17 @@
-"""Written by tools/generate.py from the declarations in the Rust core."""
+"""The metric functions. Do not edit: tools/generate.py writes this file."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import NDArray
 
 from evaluable._core import score as _score
 from evaluable.data.layout import LayoutName
+from evaluable.metrics.confusion import confusion_frame as _confusion_frame
 from evaluable.metrics.report import Report
+
+if TYPE_CHECKING:
+    import pandas
 
 __all__ = [
     "absolute_error_quantile",
@@ -151,9 +155,9 @@ def accuracy(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         normalize: False gives the total over rows in place of their mean.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
@@ -161,8 +165,25 @@ def accuracy(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. With `normalize=False`, it is the total over the rows. Higher is
+        better. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.accuracy(y_true, y_pred), 3)
+        0.625
     """
     value: float = _score(
         "accuracy",
@@ -194,9 +215,9 @@ def zero_one_loss(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         normalize: False gives the total over rows in place of their mean.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
@@ -204,8 +225,25 @@ def zero_one_loss(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. With `normalize=False`, it is the total over the rows. Lower is
+        better. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.zero_one_loss(y_true, y_pred), 3)
+        0.375
     """
     value: float = _score(
         "zero_one_loss",
@@ -236,17 +274,34 @@ def hamming_loss(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Lower is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.hamming_loss(y_true, y_pred), 3)
+        0.375
     """
     value: float = _score(
         "hamming_loss",
@@ -277,17 +332,34 @@ def mcc(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from -1 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.mcc(y_true, y_pred), 3)
+        0.258
     """
     value: float = _score(
         "mcc",
@@ -320,9 +392,9 @@ def cohen_kappa(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         weights: How a mistake grows with the distance between its classes in their order.
         labels: The classes in their order. Rows with any other are left out.
         threshold: Predict the positive class above this probability (or score), ignoring any
@@ -331,8 +403,25 @@ def cohen_kappa(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from -1 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.cohen_kappa(y_true, y_pred), 3)
+        0.25
     """
     value: float = _score(
         "cohen_kappa",
@@ -366,9 +455,9 @@ def mean_cost(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         costs: A dict by `(true, predicted)` label, a data frame with the true labels as its
             index, or a matrix in the order of the classes.
         rows: What the rows of a bare matrix of costs are: the true classes, as in
@@ -380,8 +469,26 @@ def mean_cost(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float. With `normalize=False`, it is the total over the rows. Lower is better. An
+        undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> value = ev.metrics.mean_cost(y_true, y_pred, costs={0: {0: 0, 1: 1}, 1: {0: 5, 1: 0}})
+        >>> round(value, 3)
+        1.375
     """
     value: float = _score(
         "mean_cost",
@@ -408,15 +515,16 @@ def confusion_matrix(
     score: Any = None,
     layout: LayoutName | None = None,
     class_axis: int | None = None,
-) -> NDArray[Any]:
+    as_frame: bool = False,
+) -> "NDArray[Any] | pandas.DataFrame":
     """Counts with a row for each true class and a column for each predicted one.
 
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         normalize: Divide by the total of each row, of each column, or of all cells.
         labels: The classes in their order. Rows with any other are left out.
         threshold: Predict the positive class above this probability (or score), ignoring any
@@ -425,9 +533,36 @@ def confusion_matrix(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+        as_frame: Whether to return a DataFrame with rows named "truth" and columns "response".
+
+    Returns:
+        A square array, or a DataFrame if `as_frame` is true.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> print(ev.metrics.confusion_matrix(y_true, y_pred, as_frame=True))
+        response  0  1
+        truth
+        0         2  1
+        1         2  3
     """
+    if as_frame:
+        return _confusion_frame(
+            "confusion_matrix",
+            (y_true, y_pred, prob, logits, score, sample_weight),
+            (classes, positive, layout, class_axis),
+            {"normalize": normalize, "labels": labels, "threshold": threshold, "ignore": ignore},
+        )
     value: NDArray[Any] = _score(
         "confusion_matrix",
         (y_true, y_pred, prob, logits, score, sample_weight),
@@ -458,9 +593,9 @@ def multilabel_confusion_matrix(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         labels: The classes to report or average over, whether or not they occur.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
@@ -468,8 +603,28 @@ def multilabel_confusion_matrix(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        An array, as described above.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [[1, 0], [1, 1], [0, 1]]
+        >>> y_pred = [[1, 0], [0, 1], [1, 1]]
+        >>> print(ev.metrics.multilabel_confusion_matrix(y_true, y_pred))
+        [[[0 1]
+          [1 1]]
+        <BLANKLINE>
+         [[1 0]
+          [0 2]]]
     """
     value: NDArray[Any] = _score(
         "multilabel_confusion_matrix",
@@ -504,9 +659,9 @@ def precision(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -519,8 +674,26 @@ def precision(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.precision(y_true, y_pred), 3)
+        0.75
     """
     value: float | Any = _score(
         "precision",
@@ -555,9 +728,9 @@ def recall(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -570,8 +743,26 @@ def recall(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.recall(y_true, y_pred), 3)
+        0.6
     """
     value: float | Any = _score(
         "recall",
@@ -606,9 +797,9 @@ def f1(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -621,8 +812,26 @@ def f1(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.f1(y_true, y_pred), 3)
+        0.667
     """
     value: float | Any = _score(
         "f1",
@@ -658,9 +867,9 @@ def fbeta(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         beta: How many times as much recall matters as precision.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
@@ -674,8 +883,26 @@ def fbeta(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.fbeta(y_true, y_pred), 3)
+        0.667
     """
     value: float | Any = _score(
         "fbeta",
@@ -710,9 +937,9 @@ def jaccard(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -725,8 +952,26 @@ def jaccard(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.jaccard(y_true, y_pred), 3)
+        0.5
     """
     value: float | Any = _score(
         "jaccard",
@@ -759,9 +1004,9 @@ def mean_iou(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         labels: The classes to report or average over, whether or not they occur.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
@@ -769,8 +1014,25 @@ def mean_iou(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.mean_iou(y_true, y_pred), 3)
+        0.45
     """
     value: float = _score(
         "mean_iou",
@@ -805,9 +1067,9 @@ def specificity(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -820,8 +1082,26 @@ def specificity(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.specificity(y_true, y_pred), 3)
+        0.667
     """
     value: float | Any = _score(
         "specificity",
@@ -856,9 +1136,9 @@ def npv(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -871,8 +1151,26 @@ def npv(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.npv(y_true, y_pred), 3)
+        0.5
     """
     value: float | Any = _score(
         "npv",
@@ -907,9 +1205,9 @@ def false_positive_rate(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -922,8 +1220,26 @@ def false_positive_rate(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Lower is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.false_positive_rate(y_true, y_pred), 3)
+        0.333
     """
     value: float | Any = _score(
         "false_positive_rate",
@@ -958,9 +1274,9 @@ def false_negative_rate(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -973,8 +1289,26 @@ def false_negative_rate(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Lower is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.false_negative_rate(y_true, y_pred), 3)
+        0.4
     """
     value: float | Any = _score(
         "false_negative_rate",
@@ -1009,9 +1343,9 @@ def false_discovery_rate(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -1024,8 +1358,26 @@ def false_discovery_rate(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Lower is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.false_discovery_rate(y_true, y_pred), 3)
+        0.25
     """
     value: float | Any = _score(
         "false_discovery_rate",
@@ -1060,9 +1412,9 @@ def false_omission_rate(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -1075,8 +1427,26 @@ def false_omission_rate(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Lower is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.false_omission_rate(y_true, y_pred), 3)
+        0.5
     """
     value: float | Any = _score(
         "false_omission_rate",
@@ -1111,9 +1481,9 @@ def true_positives(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -1126,8 +1496,26 @@ def true_positives(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Higher is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.true_positives(y_true, y_pred), 3)
+        3.0
     """
     value: float | Any = _score(
         "true_positives",
@@ -1162,9 +1550,9 @@ def true_negatives(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -1177,8 +1565,26 @@ def true_negatives(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Higher is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.true_negatives(y_true, y_pred), 3)
+        2.0
     """
     value: float | Any = _score(
         "true_negatives",
@@ -1213,9 +1619,9 @@ def false_positives(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -1228,8 +1634,26 @@ def false_positives(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.false_positives(y_true, y_pred), 3)
+        1.0
     """
     value: float | Any = _score(
         "false_positives",
@@ -1264,9 +1688,9 @@ def false_negatives(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
         labels: The classes to report or average over, whether or not they occur.
@@ -1279,8 +1703,26 @@ def false_negatives(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `average=None`, there is one value for each
+        class. With `thresholds`, there is one value for each threshold. An undefined value is
+        NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.false_negatives(y_true, y_pred), 3)
+        2.0
     """
     value: float | Any = _score(
         "false_negatives",
@@ -1312,9 +1754,9 @@ def balanced_accuracy(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         adjusted: Rescale so that chance scores 0. Only then can it be negative.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
@@ -1322,8 +1764,25 @@ def balanced_accuracy(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from -1 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.balanced_accuracy(y_true, y_pred), 3)
+        0.633
     """
     value: float = _score(
         "balanced_accuracy",
@@ -1354,17 +1813,34 @@ def positive_likelihood_ratio(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.positive_likelihood_ratio(y_true, y_pred), 3)
+        1.8
     """
     value: float = _score(
         "positive_likelihood_ratio",
@@ -1395,17 +1871,34 @@ def negative_likelihood_ratio(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.negative_likelihood_ratio(y_true, y_pred), 3)
+        0.6
     """
     value: float = _score(
         "negative_likelihood_ratio",
@@ -1436,17 +1929,34 @@ def class_likelihood_ratios(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A tuple, in the order described above.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> values = ev.metrics.class_likelihood_ratios(y_true, y_pred)
+        >>> [round(value, 3) for value in values]
+        [1.8, 0.6]
     """
     value: tuple[float, float] = _score(
         "class_likelihood_ratios",
@@ -1477,17 +1987,34 @@ def diagnostic_odds_ratio(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         threshold: Predict the positive class above this probability (or score), ignoring any
             response.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.diagnostic_odds_ratio(y_true, y_pred), 3)
+        3.0
     """
     value: float = _score(
         "diagnostic_odds_ratio",
@@ -1522,9 +2049,9 @@ def precision_recall_fscore_support(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         beta: How many times as much recall matters as precision.
         average: The positive class alone, a mean over classes or multilabel rows, or None for an
             array.
@@ -1537,8 +2064,28 @@ def precision_recall_fscore_support(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A tuple, in the order described above.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> for values in ev.metrics.precision_recall_fscore_support(y_true, y_pred):
+        ...     print(values.round(3).tolist())
+        [0.5, 0.75]
+        [0.667, 0.6]
+        [0.571, 0.667]
+        [3, 5]
     """
     value: tuple[Any, Any, Any, Any] = _score(
         "precision_recall_fscore_support",
@@ -1572,9 +2119,9 @@ def classification_report(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         labels: The classes to report or average over, whether or not they occur.
         target_names: A name for each class, in their order.
         zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
@@ -1585,8 +2132,29 @@ def classification_report(
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A dict of the scores by class and on average, which prints as a table.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> print(ev.metrics.classification_report(y_true, y_pred))
+                      precision     recall   f1-score    support
+                   0      0.500      0.667      0.571          3
+                   1      0.750      0.600      0.667          5
+            accuracy                            0.625
+           macro avg      0.625      0.633      0.619          8
+        weighted avg      0.656      0.625      0.631          8
     """
     value: Report = _score(
         "classification_report",
@@ -1616,14 +2184,31 @@ def log_loss(
     Args:
         y_true: The true labels or values.
         y_proba: The probability of the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         normalize: False gives the total over rows in place of their mean.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. With `normalize=False`, it is the total over the rows. Lower is
+        better. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_proba`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_proba = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.log_loss(y_true, y_proba), 3)
+        0.629
     """
     value: float = _score(
         "log_loss",
@@ -1651,13 +2236,30 @@ def perplexity(
     Args:
         y_true: The true labels or values.
         y_proba: The probability of the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 1. Lower is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_proba`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_proba = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.perplexity(y_true, y_proba), 3)
+        1.876
     """
     value: float = _score(
         "perplexity",
@@ -1686,15 +2288,32 @@ def brier(
     Args:
         y_true: The true labels or values.
         y_proba: The probability of the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         scale_by_half: Halve the sum over classes. By default only for two classes, as is
             customary.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 2. Lower is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_proba`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_proba = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.brier(y_true, y_proba), 3)
+        0.225
     """
     value: float = _score(
         "brier",
@@ -1722,13 +2341,30 @@ def d2_log_loss(
     Args:
         y_true: The true labels or values.
         y_proba: The probability of the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at most 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_proba`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_proba = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.d2_log_loss(y_true, y_proba), 3)
+        0.049
     """
     value: float = _score(
         "d2_log_loss",
@@ -1756,13 +2392,30 @@ def d2_brier(
     Args:
         y_true: The true labels or values.
         y_proba: The probability of the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at most 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_proba`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_proba = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.d2_brier(y_true, y_proba), 3)
+        0.04
     """
     value: float = _score(
         "d2_brier",
@@ -1790,15 +2443,32 @@ def hinge_loss(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.hinge_loss(y_true, y_score), 3)
+        0.775
     """
     value: float = _score(
         "hinge_loss",
@@ -1829,17 +2499,34 @@ def top_k_accuracy(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         k: How many classes count.
         normalize: False gives the total over rows in place of their mean.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. With `normalize=False`, it is the total over the rows. Higher is
+        better. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 1, 2]
+        >>> y_score = [[0.5, 0.3, 0.2], [0.6, 0.3, 0.1], [0.5, 0.4, 0.1]]
+        >>> round(ev.metrics.top_k_accuracy(y_true, y_score), 3)
+        0.667
     """
     value: float = _score(
         "top_k_accuracy",
@@ -1870,16 +2557,33 @@ def expected_calibration_error(
     Args:
         y_true: The true labels or values.
         y_proba: The probability of the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         bins: The number of bins.
         strategy: Bins of equal width, or of equal weight, which suit rare events and keep every
             row.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Lower is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_proba`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_proba = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.expected_calibration_error(y_true, y_proba, bins=2), 3)
+        0.125
     """
     value: float = _score(
         "expected_calibration_error",
@@ -1909,16 +2613,34 @@ def calibration_curve(
     Args:
         y_true: The true labels or values.
         y_proba: The probability of the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         bins: The number of bins.
         strategy: Bins of equal width, or of equal weight, which suit rare events and keep every
             row.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A tuple, in the order described above.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_proba`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_proba = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> for values in ev.metrics.calibration_curve(y_true, y_proba, bins=2):
+        ...     print(values.round(3).tolist())
+        [0.5, 0.75]
+        [0.25, 0.75]
     """
     value: tuple[NDArray[Any], NDArray[Any]] = _score(
         "calibration_curve",
@@ -1946,13 +2668,29 @@ def predicted_over_observed(
     Args:
         y_true: The true labels or values.
         y_proba: The probability of the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_proba`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_proba = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.predicted_over_observed(y_true, y_proba), 3)
+        0.8
     """
     value: float = _score(
         "predicted_over_observed",
@@ -1984,10 +2722,10 @@ def roc_auc(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: How several classes or labels are combined; None for an array.
         multi_class: With more than two classes: each against the rest, or each pair in the
             truth.
@@ -1995,8 +2733,25 @@ def roc_auc(
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `average=None`, there is one value for each
+        class. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.roc_auc(y_true, y_score), 3)
+        0.733
     """
     value: float | Any = _score(
         "roc_auc",
@@ -2026,16 +2781,33 @@ def average_precision(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         average: How several classes or labels are combined; None for an array.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `average=None`, there is one value for each
+        class. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.average_precision(y_true, y_score), 3)
+        0.853
     """
     value: float | Any = _score(
         "average_precision",
@@ -2064,15 +2836,32 @@ def pr_auc(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.pr_auc(y_true, y_score), 3)
+        0.836
     """
     value: float = _score(
         "pr_auc",
@@ -2103,18 +2892,35 @@ def roc_auc_interval(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         confidence: The level of the interval.
         logit: Build it on the log-odds scale, which suits values near 1.
         frequency_weights: Count weights as repeated rows, as TensorFlow does.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A tuple, in the order described above.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> values = ev.metrics.roc_auc_interval(y_true, y_score)
+        >>> [round(value, 3) for value in values]
+        [0.733, 0.24, 0.96]
     """
     value: tuple[float, float, float] = _score(
         "roc_auc_interval",
@@ -2146,17 +2952,34 @@ def binned_auc(
     Args:
         y_true: The true labels or values.
         y_proba: The probability of the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         curve: The ROC or the precision-recall curve.
         summation: Within a bin, move the counts linearly, or take the lower or the higher end.
         bins: Equally wide bins of probability: one fewer than TensorFlow's `num_thresholds`.
         thresholds: The edges between bins, in place of `bins`.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_proba`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_proba = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.binned_auc(y_true, y_proba), 3)
+        0.733
     """
     value: float | Any = _score(
         "binned_auc",
@@ -2184,15 +3007,32 @@ def ks(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.ks(y_true, y_score), 3)
+        0.467
     """
     value: float = _score(
         "ks",
@@ -2221,16 +3061,33 @@ def sensitivity_at_specificity(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         specificity: The rate that a threshold must reach.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.sensitivity_at_specificity(y_true, y_score, specificity=0.75), 3)
+        0.4
     """
     value: float = _score(
         "sensitivity_at_specificity",
@@ -2259,16 +3116,33 @@ def specificity_at_sensitivity(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         sensitivity: The rate that a threshold must reach.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.specificity_at_sensitivity(y_true, y_score, sensitivity=0.75), 3)
+        0.667
     """
     value: float = _score(
         "specificity_at_sensitivity",
@@ -2297,16 +3171,33 @@ def precision_at_recall(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         recall: The rate that a threshold must reach.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.precision_at_recall(y_true, y_score, recall=0.75), 3)
+        0.8
     """
     value: float = _score(
         "precision_at_recall",
@@ -2335,16 +3226,33 @@ def recall_at_precision(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         precision: The rate that a threshold must reach.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> round(ev.metrics.recall_at_precision(y_true, y_score, precision=0.75), 3)
+        0.8
     """
     value: float = _score(
         "recall_at_precision",
@@ -2377,17 +3285,34 @@ def best_threshold(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         metric: The metric to maximise.
         beta: How many times as much recall matters as precision.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A tuple, in the order described above.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> values = ev.metrics.best_threshold(y_true, y_score)
+        >>> [round(value, 3) for value in values]
+        [0.15, 0.833]
     """
     value: tuple[float, float] = _score(
         "best_threshold",
@@ -2416,16 +3341,35 @@ def roc_curve(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         drop_intermediate: Leave out points that do not change the drawn curve.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A tuple, in the order described above.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> for values in ev.metrics.roc_curve(y_true, y_score):
+        ...     print(values.round(3).tolist())
+        [0.0, 0.0, 0.0, 0.333, 0.333, 0.667, 0.667, 1.0]
+        [0.0, 0.2, 0.4, 0.4, 0.8, 0.8, 1.0, 1.0]
+        [inf, 0.9, 0.8, 0.7, 0.4, 0.3, 0.2, 0.1]
     """
     value: tuple[NDArray[Any], NDArray[Any], NDArray[Any]] = _score(
         "roc_curve",
@@ -2455,16 +3399,35 @@ def precision_recall_curve(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         drop_intermediate: Leave out points that do not change the drawn curve.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A tuple, in the order described above.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> for values in ev.metrics.precision_recall_curve(y_true, y_score):
+        ...     print(values.round(3).tolist())
+        [0.625, 0.714, 0.667, 0.8, 0.75, 0.667, 1.0, 1.0, 1.0]
+        [1.0, 1.0, 0.8, 0.8, 0.6, 0.4, 0.4, 0.2, 0.0]
+        [0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9]
     """
     value: tuple[NDArray[Any], NDArray[Any], NDArray[Any]] = _score(
         "precision_recall_curve",
@@ -2494,16 +3457,35 @@ def det_curve(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         drop_intermediate: Leave out points that do not change the drawn curve.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A tuple, in the order described above.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> for values in ev.metrics.det_curve(y_true, y_score):
+        ...     print(values.round(3).tolist())
+        [0.667, 0.667, 0.333, 0.333, 0.333, 0.0]
+        [0.0, 0.2, 0.2, 0.4, 0.6, 0.6]
+        [0.2, 0.3, 0.4, 0.6, 0.7, 0.8]
     """
     value: tuple[NDArray[Any], NDArray[Any], NDArray[Any]] = _score(
         "det_curve",
@@ -2533,17 +3515,38 @@ def confusion_matrix_at_thresholds(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         resolution: For drawing: only the thresholds around which a rate passes one of this many
             steps.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A tuple, in the order described above.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_score`, `prob`, `logits` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_score = [0.1, 0.3, 0.7, 0.2, 0.4, 0.6, 0.8, 0.9]
+        >>> for values in ev.metrics.confusion_matrix_at_thresholds(y_true, y_score):
+        ...     print(values.round(3).tolist())
+        [3.0, 3.0, 2.0, 2.0, 2.0, 1.0, 1.0, 0.0]
+        [0.0, 0.0, 1.0, 1.0, 1.0, 2.0, 2.0, 3.0]
+        [4.0, 3.0, 3.0, 2.0, 1.0, 1.0, 0.0, 0.0]
+        [1.0, 2.0, 2.0, 3.0, 4.0, 4.0, 5.0, 5.0]
+        [0.9, 0.8, 0.7, 0.6, 0.4, 0.3, 0.2, 0.1]
     """
     value: tuple[NDArray[Any], ...] = _score(
         "confusion_matrix_at_thresholds",
@@ -2573,17 +3576,33 @@ def ndcg(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         k: How many places from the top count.
         gain: The gain of an item: its relevance, or 2 to that power less 1.
         per_query: Give a dict with each query's value.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `per_query=True`, there is one value for each
+        query. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [[1, 0, 0, 1], [0, 1, 0, 0]]
+        >>> y_score = [[0.9, 0.6, 0.1, 0.4], [0.7, 0.5, 0.2, 0.1]]
+        >>> round(ev.metrics.ndcg(y_true, y_score), 3)
+        0.775
     """
     value: float | Any = _score(
         "ndcg",
@@ -2615,18 +3634,34 @@ def dcg(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         k: How many places from the top count.
         gain: The gain of an item: its relevance, or 2 to that power less 1.
         log_base: The base of the logarithm.
         per_query: Give a dict with each query's value.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float. Higher is better. With `per_query=True`, there is one value for each query. An
+        undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [[1, 0, 0, 1], [0, 1, 0, 0]]
+        >>> y_score = [[0.9, 0.6, 0.1, 0.4], [0.7, 0.5, 0.2, 0.1]]
+        >>> round(ev.metrics.dcg(y_true, y_score), 3)
+        1.065
     """
     value: float | Any = _score(
         "dcg",
@@ -2655,16 +3690,32 @@ def mrr(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         k: How many places from the top count.
         per_query: Give a dict with each query's value.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `per_query=True`, there is one value for each
+        query. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [[1, 0, 0, 1], [0, 1, 0, 0]]
+        >>> y_score = [[0.9, 0.6, 0.1, 0.4], [0.7, 0.5, 0.2, 0.1]]
+        >>> round(ev.metrics.mrr(y_true, y_score), 3)
+        0.75
     """
     value: float | Any = _score(
         "mrr",
@@ -2695,18 +3746,34 @@ def average_precision_at_k(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         k: How many places from the top count.
         ties: Average over the orders of a tie (the default for queries), or put the first column
             first (for a matrix).
         per_query: Give a dict with each query's value.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `per_query=True`, there is one value for each
+        query. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [[1, 0, 0, 1], [0, 1, 0, 0]]
+        >>> y_score = [[0.9, 0.6, 0.1, 0.4], [0.7, 0.5, 0.2, 0.1]]
+        >>> round(ev.metrics.average_precision_at_k(y_true, y_score), 3)
+        0.667
     """
     value: float | Any = _score(
         "average_precision_at_k",
@@ -2738,10 +3805,10 @@ def mean_average_precision(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         k: How many places from the top count.
         ties: Average over the orders of a tie (the default for queries), or put the first column
             first (for a matrix).
@@ -2750,8 +3817,24 @@ def mean_average_precision(
             multilabel model, or over its rows.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `per_query=True`, there is one value for each
+        query. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [[1, 0, 0, 1], [0, 1, 0, 0]]
+        >>> y_score = [[0.9, 0.6, 0.1, 0.4], [0.7, 0.5, 0.2, 0.1]]
+        >>> round(ev.metrics.mean_average_precision(y_true, y_score, average="samples"), 3)
+        0.667
     """
     value: float | Any = _score(
         "mean_average_precision",
@@ -2782,10 +3865,10 @@ def precision_at_k(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         k: How many places from the top count.
         ties: Average over the orders of a tie (the default for queries), or put the first column
             first (for a matrix).
@@ -2793,8 +3876,24 @@ def precision_at_k(
         per_query: Give a dict with each query's value.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `per_query=True`, there is one value for each
+        query. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [[1, 0, 0, 1], [0, 1, 0, 0]]
+        >>> y_score = [[0.9, 0.6, 0.1, 0.4], [0.7, 0.5, 0.2, 0.1]]
+        >>> round(ev.metrics.precision_at_k(y_true, y_score, k=2), 3)
+        0.5
     """
     value: float | Any = _score(
         "precision_at_k",
@@ -2826,10 +3925,10 @@ def recall_at_k(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         k: How many places from the top count.
         ties: Average over the orders of a tie (the default for queries), or put the first column
             first (for a matrix).
@@ -2839,8 +3938,24 @@ def recall_at_k(
         per_query: Give a dict with each query's value.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. With `per_query=True`, there is one value for each
+        query. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [[1, 0, 0, 1], [0, 1, 0, 0]]
+        >>> y_score = [[0.9, 0.6, 0.1, 0.4], [0.7, 0.5, 0.2, 0.1]]
+        >>> round(ev.metrics.recall_at_k(y_true, y_score, k=2), 3)
+        0.667
     """
     value: float | Any = _score(
         "recall_at_k",
@@ -2867,14 +3982,30 @@ def coverage_error(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [[1, 0, 0, 1], [0, 1, 0, 0]]
+        >>> y_score = [[0.9, 0.6, 0.1, 0.4], [0.7, 0.5, 0.2, 0.1]]
+        >>> round(ev.metrics.coverage_error(y_true, y_score), 3)
+        2.5
     """
     value: float = _score(
         "coverage_error",
@@ -2902,14 +4033,30 @@ def label_ranking_average_precision(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [[1, 0, 0, 1], [0, 1, 0, 0]]
+        >>> y_score = [[0.9, 0.6, 0.1, 0.4], [0.7, 0.5, 0.2, 0.1]]
+        >>> round(ev.metrics.label_ranking_average_precision(y_true, y_score), 3)
+        0.667
     """
     value: float = _score(
         "label_ranking_average_precision",
@@ -2937,14 +4084,30 @@ def label_ranking_loss(
 
     Args:
         y_true: The true labels or values.
-        y_score: Anything that is higher for the positive class, or a column for each class.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
-        classes: The labels, in the order of the columns of a matrix and of results by class.
-        positive: The positive class. For 0/1, -1/1 and bool labels it is 1.
+        y_score: A score that is higher for the positive class, or a column for each class.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         ignore: A true label whose rows or cells are as if absent, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. Lower is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [[1, 0, 0, 1], [0, 1, 0, 0]]
+        >>> y_score = [[0.9, 0.6, 0.1, 0.4], [0.7, 0.5, 0.2, 0.1]]
+        >>> round(ev.metrics.label_ranking_loss(y_true, y_score), 3)
+        0.292
     """
     value: float = _score(
         "label_ranking_loss",
@@ -2972,12 +4135,27 @@ def mse(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.mse(y_true, y_pred), 3)
+        0.5
     """
     value: float | Any = _score(
         "mse",
@@ -3005,12 +4183,27 @@ def rmse(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.rmse(y_true, y_pred), 3)
+        0.707
     """
     value: float | Any = _score(
         "rmse",
@@ -3038,12 +4231,27 @@ def mae(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.mae(y_true, y_pred), 3)
+        0.6
     """
     value: float | Any = _score(
         "mae",
@@ -3071,12 +4279,27 @@ def sse(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.sse(y_true, y_pred), 3)
+        2.5
     """
     value: float | Any = _score(
         "sse",
@@ -3104,12 +4327,27 @@ def sae(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.sae(y_true, y_pred), 3)
+        3.0
     """
     value: float | Any = _score(
         "sae",
@@ -3137,12 +4375,27 @@ def max_error(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their largest, their mean, an array, or a
             list of weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.max_error(y_true, y_pred), 3)
+        1.0
     """
     value: float | Any = _score(
         "max_error",
@@ -3170,12 +4423,27 @@ def msle(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.msle(y_true, y_pred), 3)
+        0.033
     """
     value: float | Any = _score(
         "msle",
@@ -3203,12 +4471,27 @@ def rmsle(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.rmsle(y_true, y_pred), 3)
+        0.181
     """
     value: float | Any = _score(
         "rmsle",
@@ -3237,12 +4520,27 @@ def mape(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.mape(y_true, y_pred), 3)
+        0.262
     """
     value: float | Any = _score(
         "mape",
@@ -3271,12 +4569,27 @@ def smape(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 2. Lower is better. With `multioutput="raw_values"`, there is one value
+        for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.smape(y_true, y_pred), 3)
+        0.223
     """
     value: float | Any = _score(
         "smape",
@@ -3304,12 +4617,27 @@ def bias(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float. With `multioutput="raw_values"`, there is one value for each output. An
+        undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.bias(y_true, y_pred), 3)
+        0.4
     """
     value: float | Any = _score(
         "bias",
@@ -3338,13 +4666,28 @@ def mean_pinball_loss(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         alpha: The quantile that is predicted.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.mean_pinball_loss(y_true, y_pred), 3)
+        0.3
     """
     value: float | Any = _score(
         "mean_pinball_loss",
@@ -3373,13 +4716,28 @@ def mean_tweedie_deviance(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         power: The Tweedie power: 0 is normal, 1 Poisson and 2 gamma.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.mean_tweedie_deviance(y_true, y_pred), 3)
+        0.5
     """
     value: float | Any = _score(
         "mean_tweedie_deviance",
@@ -3407,12 +4765,27 @@ def mean_poisson_deviance(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.mean_poisson_deviance(y_true, y_pred), 3)
+        0.158
     """
     value: float | Any = _score(
         "mean_poisson_deviance",
@@ -3440,12 +4813,27 @@ def mean_gamma_deviance(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.mean_gamma_deviance(y_true, y_pred), 3)
+        0.068
     """
     value: float | Any = _score(
         "mean_gamma_deviance",
@@ -3471,10 +4859,25 @@ def cosine_distance(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 2. Lower is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [[1.0, 0.0], [1.0, 1.0]]
+        >>> y_pred = [[1.0, 1.0], [2.0, 2.0]]
+        >>> round(ev.metrics.cosine_distance(y_true, y_pred), 3)
+        0.146
     """
     value: float = _score(
         "cosine_distance",
@@ -3500,12 +4903,26 @@ def mean(
 
     Args:
         y_true: The true labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float. With `multioutput="raw_values"`, there is one value for each output. An
+        undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 0.5, 2.0, 7.0, 4.0]
+        >>> round(ev.metrics.mean(y_true), 3)
+        3.3
     """
     value: float | Any = _score(
         "mean",
@@ -3532,13 +4949,27 @@ def fraction_below(
 
     Args:
         y_true: The true labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         limit: Values equal to it are not below it.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. With `multioutput="raw_values"`, there is one value for each output.
+        An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 0.5, 2.0, 7.0, 4.0]
+        >>> round(ev.metrics.fraction_below(y_true, limit=0.75), 3)
+        0.2
     """
     value: float | Any = _score(
         "fraction_below",
@@ -3561,10 +4992,23 @@ def count(
 
     Args:
         y_true: The true labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 0.5, 2.0, 7.0, 4.0]
+        >>> round(ev.metrics.count(y_true), 3)
+        5.0
     """
     value: float = _score(
         "count",
@@ -3592,12 +5036,27 @@ def r2(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at most 1. Higher is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.r2(y_true, y_pred), 3)
+        0.882
     """
     value: float | Any = _score(
         "r2",
@@ -3625,12 +5084,27 @@ def explained_variance(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at most 1. Higher is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.explained_variance(y_true, y_pred), 3)
+        0.92
     """
     value: float | Any = _score(
         "explained_variance",
@@ -3656,11 +5130,26 @@ def d2_tweedie(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         power: The Tweedie power: 0 is normal, 1 Poisson and 2 gamma.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at most 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.d2_tweedie(y_true, y_pred), 3)
+        0.882
     """
     value: float = _score(
         "d2_tweedie",
@@ -3689,13 +5178,28 @@ def d2_pinball(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         alpha: The quantile that is predicted.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at most 1. Higher is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.d2_pinball(y_true, y_pred), 3)
+        0.625
     """
     value: float | Any = _score(
         "d2_pinball",
@@ -3723,12 +5227,27 @@ def d2_absolute_error(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at most 1. Higher is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.d2_absolute_error(y_true, y_pred), 3)
+        0.625
     """
     value: float | Any = _score(
         "d2_absolute_error",
@@ -3756,12 +5275,27 @@ def median_absolute_error(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.median_absolute_error(y_true, y_pred), 3)
+        0.5
     """
     value: float | Any = _score(
         "median_absolute_error",
@@ -3791,13 +5325,28 @@ def absolute_error_quantile(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         q: The share of the rows.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float of at least 0. Lower is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.absolute_error_quantile(y_true, y_pred, q=0.75), 3)
+        1.0
     """
     value: float | Any = _score(
         "absolute_error_quantile",
@@ -3825,12 +5374,27 @@ def covariance(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float. With `multioutput="raw_values"`, there is one value for each output. An
+        undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.covariance(y_true, y_pred), 3)
+        5.6
     """
     value: float | Any = _score(
         "covariance",
@@ -3858,12 +5422,27 @@ def pearson(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from -1 to 1. Higher is better. With `multioutput="raw_values"`, there is one
+        value for each output. An undefined value is NaN, with an `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.pearson(y_true, y_pred), 3)
+        0.967
     """
     value: float | Any = _score(
         "pearson",
@@ -3888,10 +5467,25 @@ def spearman(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from -1 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.spearman(y_true, y_pred), 3)
+        0.9
     """
     value: float = _score(
         "spearman",
@@ -3916,10 +5510,25 @@ def kendall(
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
-        sample_weight: The weight of each row. A row of weight zero is as if absent.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
         ignore: A true label whose rows or cells are as if absent, such as padding.
-        layout: What the truth holds, where its shape leaves that open.
-        class_axis: The axis of the classes, where the shapes leave that open.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from -1 to 1. Higher is better. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, a weight is
+            negative, or a value or parameter is out of range.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [3.0, 1.0, 2.0, 7.0, 4.0]
+        >>> y_pred = [2.5, 1.5, 3.0, 8.0, 4.0]
+        >>> round(ev.metrics.kendall(y_true, y_pred), 3)
+        0.8
     """
     value: float = _score(
         "kendall",

@@ -1,4 +1,4 @@
-"""Where the pickles that release 0.1.0 wrote look for `Accumulator`. Nothing else imports this."""
+"""Lets pickles from release 0.1.0 find `Accumulator` in its old module. No code imports this."""
 
 import evaluable
 

@@ -1,4 +1,4 @@
-"""Reads the `costs` of `mean_cost`."""
+"""Reads the argument `costs` of `mean_cost`. The bindings call this."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from evaluable.data.columns import library_of
 
+# A data frame whose index has one of these names has a row for each predicted class.
 _NAMES_OF_PREDICTIONS = {"predicted", "prediction", "pred", "response", "y_pred"}
 # A matrix of more classes than this would take gigabytes.
 _MOST_CLASSES = 25_000
@@ -19,7 +20,11 @@ def read_costs(costs: Any) -> dict[tuple[Any, Any], float] | list[list[float]]:
         costs = (costs.T if is_transposed else costs).to_dict("index")
     if isinstance(costs, Mapping):
         if all(isinstance(row, Mapping) for row in costs.values()):
-            costs = {(a, b): cost for a, row in costs.items() for b, cost in row.items()}
+            costs = {
+                (true, predicted): cost
+                for true, row in costs.items()
+                for predicted, cost in row.items()
+            }
         if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in costs):
             raise TypeError("the keys of costs must be pairs of a true and a predicted label")
         return dict(costs)

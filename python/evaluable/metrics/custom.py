@@ -14,7 +14,7 @@ from evaluable.data.rows import as_rows
 from evaluable.libraries.scikit_learn.metrics import adapted, is_theirs
 from evaluable.metrics.signature import Signature
 
-# The kinds of prediction from which each follows, best first.
+# For each kind of prediction, the kinds that it can be derived from, best first.
 _SOURCES = {
     None: KINDS,
     "response": ("response", "prob", "logits"),
@@ -26,7 +26,7 @@ _NAMES = ("y_true", *KINDS, "sample_weight", "query")
 
 
 class CustomMetric(Protocol):
-    """What a state reads of a `PythonMeasure`."""
+    """The attributes of a `PythonMeasure` that its state uses."""
 
     id: str
     metric: Any
@@ -40,8 +40,8 @@ class CustomBatch(NamedTuple):
     """The arguments of an update, as metrics written in Python read them.
 
     Attributes:
-        kept: Which rows count.
-        weights: Those of the rows that count.
+        kept: Whether each row is scored. Ignored rows and rows of weight zero are not.
+        weights: The weights of the kept rows.
     """
 
     truth: Any
@@ -61,8 +61,13 @@ def read_batch(
     demands: Demands,
     labels: tuple[list[Any], Any],
 ) -> CustomBatch:
-    """Returns a batch in its own shape, or with a row for each cell if only some cells count."""
-    truth, ignored = as_column(y_true, "y_true"), demands.ignored
+    """Reads and checks the arguments of an update.
+
+    The batch keeps its shape, unless single cells may be ignored or have their own weights. Then
+    each cell becomes a row. `labels` holds the declared classes and the positive class.
+    """
+    truth = as_column(y_true, "y_true")
+    ignored = demands.ignored
     given = {kind: as_column(it, kind) for kind, it in predictions.items() if it is not None}
     if not (weights is None or np.isscalar(weights)):
         weights = as_column(weights, "sample_weight")
@@ -71,7 +76,8 @@ def read_batch(
         others = [*map(given.get, KINDS), weights, None]
         batch = (truth, others, [key.column for key in by], _NAMES)
         rows = as_rows(batch, layout, demands._asdict(), labels)
-        truth, weights = rows.truth, rows.others[4]
+        truth = rows.truth
+        weights = rows.others[len(KINDS)]
         given = {kind: it for kind, it in zip(KINDS, rows.others, strict=False) if it is not None}
         by = Keys(key._replace(column=it) for key, it in zip(by, rows.keys, strict=True))
         layout = Layout("multilabel" if layout.truth == "multilabel" else "classes")
@@ -92,10 +98,11 @@ def read_batch(
 
 
 def _checked_rows(column: Any, name: str, kept: NDArray[np.bool_]) -> NDArray[Any]:
-    """A copy of the rows that count, checked as the built-in metrics' input is."""
+    """Returns a copy of the kept rows. Like the core, it raises for a missing value."""
     if len(column) != len(kept):
         raise ValueError(f"{name} has {len(column)} rows but y_true has {len(kept)}")
     values = numbers_of(column)
+    # A coded column marks a missing value with a negative code.
     missing = np.isnan(values) if values is column else values < 0
     missing = missing.any(axis=tuple(range(1, missing.ndim))) & kept
     if missing.any():
@@ -104,14 +111,14 @@ def _checked_rows(column: Any, name: str, kept: NDArray[np.bool_]) -> NDArray[An
 
 
 def _joined(parts: tuple[NDArray[Any], ...]) -> Any:
-    """One array, or a list of samples if the batches were padded to different lengths."""
+    """Returns the batches as one array, or as a list of rows if their padded lengths differ."""
     if len({part.shape[1:] for part in parts}) == 1:
         return np.concatenate(parts)
     return [sample for part in parts for sample in part]
 
 
 class _AllRows:
-    """Makes a plain function streaming, by keeping the rows for one call over all of them."""
+    """The state of a plain function: all rows, kept for one call at the end."""
 
     def __init__(self) -> None:
         self.batches: list[tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]] = []
@@ -120,23 +127,34 @@ class _AllRows:
         self.batches += other.batches
 
     def joined(self) -> tuple[Any, Any, NDArray[Any] | None]:
+        """Returns the truth, the predictions and any weights of all batches."""
         truths, predictions, weights = zip(*self.batches, strict=True)
-        filled = [np.ones(len(t)) if w is None else w for t, w in zip(truths, weights, strict=True)]
-        is_weighted = any(each is not None for each in weights)
-        return (
-            _joined(truths),
-            _joined(predictions),
-            _joined(tuple(filled)) if is_weighted else None,
-        )
+        all_weights = None
+        if any(each is not None for each in weights):
+            pairs = zip(truths, weights, strict=True)
+            filled = [np.ones(len(truth)) if given is None else given for truth, given in pairs]
+            all_weights = np.concatenate(filled)
+        return _joined(truths), _joined(predictions), all_weights
 
 
 class CustomState:
-    """One measure's rows so far. The user's own object is copied, and never changed."""
+    """The state of one metric written in Python. The user's own object is never changed.
+
+    Attributes:
+        state: A copy of the user's streaming metric, or the rows for a plain function. It is
+            `None` until there are rows.
+        kind: The kind of prediction that the batches have supplied.
+        slices: The state of each slice, by its keys.
+    """
 
     def __init__(self, measure: CustomMetric, classes: list[Any], positive: Any) -> None:
-        """`classes` are those declared, if any."""
-        self.measure, self._classes, self._positive = measure, classes, positive
-        self._positive_column = int((classes or [0])[0] != (1 if positive is None else positive))
+        """Makes an empty state. `classes` is empty unless the user declared them."""
+        self.measure = measure
+        self._classes = classes
+        self._positive = positive
+        first_class = classes[0] if classes else 0
+        positive_class = 1 if positive is None else positive
+        self._positive_column = 0 if first_class == positive_class else 1
         self._blank = copy.deepcopy(measure.metric) if measure.is_streaming else None
         self.reset()
 
@@ -157,8 +175,10 @@ class CustomState:
         vars(self).update({"slices": {}, "_positive": positive} | state)
 
     def staged(self, batch: CustomBatch) -> "CustomState":
-        """A state of this batch alone, so that a failure leaves this one as it was."""
-        measure, part, weights = self.measure, copy.copy(self), batch.weights
+        """Returns a new state of this batch alone, so that a failure changes nothing."""
+        measure = self.measure
+        weights = batch.weights
+        part = copy.copy(self)
         kinds = _SOURCES[measure.predict_type]
         if not measure.predict_type and measure.signature.kind:
             kinds = (*_SOURCES[measure.signature.kind], *KINDS[1:], "response")
@@ -166,16 +186,20 @@ class CustomState:
         part.kind = next((kind for kind in kinds if kind in batch.predictions), None)
         if part.kind is None:
             raise ValueError(f"{measure.id} needs {' or '.join(kinds)}")
-        self.require_like(part)
+        self.require_same_kind(part)
         if weights is not None and not measure.signature.weights:
-            raise ValueError(f"the rows have weights, but {measure.id} takes no sample_weight")
+            raise ValueError(
+                f"the rows have weights, but {measure.id} takes no sample_weight; add that "
+                "parameter to it"
+            )
         truth = _checked_rows(batch.truth, "y_true", batch.kept)
         predicted = _checked_rows(batch.predictions[part.kind], part.kind, batch.kept)
         layout = batch.layout
         has_two_columns = layout.truth == "one_hot" and truth.shape[1:] == (2,)
         if has_two_columns and self._positive is not None and is_theirs(measure.metric):
             # scikit-learn would read the columns as two labels, of which neither is positive.
-            classes, layout = np.array(self._classes or [0, 1]), Layout("classes")
+            classes = np.array(self._classes or [0, 1])
+            layout = Layout("classes")
             truth = classes[truth.argmax(axis=1)]
             if part.kind == "response" and predicted.shape[1:] == (2,):
                 predicted = classes[predicted.argmax(axis=1)]
@@ -183,8 +207,8 @@ class CustomState:
         if len(truth):
             if batch.by:
                 numbers, labels = batch.by.take(batch.kept).numbered()
-                each = rows_by_number(numbers, len(labels[0]))
-                for key, rows in zip(zip(*labels, strict=True), each, strict=True):
+                members = rows_by_number(numbers, len(labels[0]))
+                for key, rows in zip(zip(*labels, strict=True), members, strict=True):
                     part.slices[key] = twin = copy.copy(part)
                     twin.slices = {}
                     twin.start(
@@ -194,6 +218,7 @@ class CustomState:
         return part
 
     def start(self, truth: NDArray[Any], predicted: NDArray[Any], weights: Any) -> None:
+        """Replaces the state by one that holds only these rows."""
         measure = self.measure
         if measure.is_streaming:
             self.state = copy.deepcopy(self._blank)
@@ -203,13 +228,15 @@ class CustomState:
             self.state.batches.append((truth, predicted, weights))
 
     def _wanted(self, kind: str) -> str:
+        """Returns the kind of prediction that the metric asks for, or else `kind`."""
         return self.measure.predict_type or self.measure.signature.kind or kind
 
     def _converted(
         self, truth: NDArray[Any], values: NDArray[Any], kind: str, layout: Layout
     ) -> NDArray[Any]:
-        """Predictions of one kind as the kind that the measure reads."""
-        wanted, column = self._wanted(kind), self._positive_column
+        """Converts predictions of `kind` to the kind that the metric asks for."""
+        wanted = self._wanted(kind)
+        column = self._positive_column
         if kind == "response":
             return values
         axis = -1 if layout.class_axis is None else layout.class_axis
@@ -226,13 +253,16 @@ class CustomState:
             np.put_along_axis(one_hot, values.argmax(axis, keepdims=True), 1, axis)
             return one_hot
         if by_class and values.shape[axis] == 2 and wanted != "logits":
+            # Keep only the positive class. Of two logits, the score is their difference.
             other = values.take(1 - column, axis) if kind == "logits" and wanted != "prob" else 0
-            values, by_class = values.take(column, axis) - other, False
+            values = values.take(column, axis) - other
+            by_class = False
         if wanted != "response":
             return values
         labels = np.array(self._classes or range(values.shape[axis] if by_class else 2))
         if layout.truth == "multilabel":
-            labels, column = np.arange(2), 1
+            labels = np.arange(2)
+            column = 1
         elif self._classes == [] and not np.isin(truth[truth != PADDING], labels).all():
             raise ValueError(f"{self.measure.id} needs classes= to turn {kind} into labels")
         if by_class:
@@ -240,22 +270,27 @@ class CustomState:
         is_positive = values.reshape(truth.shape) > (0.5 if kind == "prob" else 0)
         return np.asarray(labels[np.where(is_positive, column, 1 - column)])
 
-    def require_like(self, other: "CustomState") -> None:
+    def require_same_kind(self, other: "CustomState") -> None:
+        """Raises if the two states hold different kinds of prediction."""
         if self.kind and other.kind and self.kind != other.kind:
             raise ValueError(
                 f"{self.measure.id} has read {self.kind} so far, and cannot add {other.kind}"
             )
 
     def absorb(self, other: "CustomState") -> None:
-        """Adds the rows of `other`, which may not be used again."""
+        """Adds the rows of `other`, which must not be used afterwards."""
         if other.state is not None:
             merged = other.state if self.state is None else self.state.merge(other.state)
-            self.state, self.kind = self.state if merged is None else merged, other.kind
+            # A user's `merge` either works in place or returns the sum.
+            if merged is not None:
+                self.state = merged
+            self.kind = other.kind
         for key, theirs in other.slices.items():
             if (mine := self.slices.setdefault(key, theirs)) is not theirs:
                 mine.absorb(theirs)
 
     def snapshot(self) -> "CustomState":
+        """Returns a copy that later updates do not change. Kept rows are shared, not copied."""
         twin = copy.copy(self)
         twin.slices = {key: each.snapshot() for key, each in self.slices.items()}
         if isinstance(self.state, _AllRows):
@@ -266,6 +301,7 @@ class CustomState:
         return twin
 
     def result(self) -> Any:
+        """Returns the metric's value. The state must hold some rows."""
         measure = self.measure
         if measure.is_streaming:
             value = self.state.result()

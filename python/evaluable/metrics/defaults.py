@@ -1,4 +1,4 @@
-"""Picks the metrics where the caller names none. Every interface asks here."""
+"""Chooses the metrics when the caller names none. Every interface uses this module."""
 
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
@@ -17,11 +17,11 @@ from evaluable.data.layout import (
 
 
 class Defaults(NamedTuple):
-    """The names of metrics.
+    """The names of the default metrics.
 
     Attributes:
-        names: The usual summary. The first is for callers that want one metric.
-        loss: What such a model is trained to lower, if anything is.
+        names: The usual summary. Callers that want one metric take the first.
+        loss: The loss that such a model is usually trained on, if there is one.
     """
 
     names: list[str]
@@ -31,10 +31,13 @@ class Defaults(NamedTuple):
 def default_metrics(
     truth: str, kinds: Collection[str], is_binary: bool = False, has_positive: bool = False
 ) -> Defaults:
-    """Returns the metrics for a layout of the truth and these kinds of prediction.
+    """Returns the default metrics for a kind of data.
 
-    `kinds` may also hold "query". `is_binary` and `has_positive` say whether there are two classes
-    in rows that are few enough to rank, and whether one of them is known to be positive.
+    Args:
+        truth: The layout of the truth, such as "classes" or "quantities".
+        kinds: The kinds of prediction that are given, and "query" if the rows have queries.
+        is_binary: Whether there are two classes, in rows that are few enough to rank.
+        has_positive: Whether the positive class is known.
     """
     has_prob = "prob" in kinds or "logits" in kinds
     if "query" in kinds:
@@ -50,12 +53,12 @@ def default_metrics(
     is_multilabel = truth == "multilabel"
     names = ["accuracy", "f1_micro", "hamming_loss"] if is_multilabel else ["accuracy", "f1_macro"]
     if (has_prob or "score" in kinds) and is_binary:
-        names += (
-            ["roc_auc", "average_precision"] if has_positive and not is_multilabel else ["roc_auc"]
-        )
-    return (
-        Defaults([*names, "log_loss"], "log_loss") if has_prob else Defaults(names, "zero_one_loss")
-    )
+        names.append("roc_auc")
+        if has_positive and not is_multilabel:
+            names.append("average_precision")
+    if has_prob:
+        return Defaults([*names, "log_loss"], "log_loss")
+    return Defaults(names, "zero_one_loss")
 
 
 def defaults_for_batch(
@@ -68,19 +71,20 @@ def defaults_for_batch(
     positive: Any,
     ignore: Any,
 ) -> tuple[Defaults, Layout]:
-    """Returns the metrics for a first batch, and its layout.
+    """Returns the default metrics and the layout, judging by a first batch.
 
-    `given` has its predictions by kind, and may have its "query". `whole_truth` is that of all
-    batches, if it is known.
+    `given` holds the batch's predictions by kind, and may hold its "query". `stated` is the layout
+    that the user stated. `whole_truth` is the truth of all batches, if that is known.
 
     Raises:
-        ValueError: If the batch does not show what its truth holds.
+        ValueError: If the layout of the truth is ambiguous.
     """
     predictions = {kind: column for kind, column in given.items() if kind != "query"}
     if "query" in given or not predictions:
         return default_metrics("quantities", given.keys()), stated
     if stated.truth is None and set(given) == {"response"} and classes is None and positive is None:
-        counted, response = truth if whole_truth is None else whole_truth, given["response"]
+        counted = truth if whole_truth is None else whole_truth
+        response = given["response"]
         if isinstance(ignore, int):
             counted, response = _without(counted, ignore), _without(response, ignore)
         remedy = "layout='classes' or layout='quantities', or name the metrics"
@@ -92,7 +96,7 @@ def defaults_for_batch(
         stated = decide_for_all_rows(whole_truth, predictions, stated, demands, classes) or stated
     layout = stated if is_stated_as_numbers else decide(truth, predictions, None, stated, demands)
     assert layout.truth is not None
-    # Ranking keeps every value, which for images and tokens is too many to do unasked.
+    # Rank metrics keep every value in memory, which is too costly a default for images and tokens.
     shapes = [numbers_of(each).shape for each in (truth, *predictions.values())]
     is_rows = layout.truth != "cells" and max(map(len, shapes)) <= 2
     is_binary = layout.truth == "multilabel" or all(squeezed(it[1:]) <= (2,) for it in shapes)
@@ -105,5 +109,5 @@ def _without(column: Column, label: int) -> Column:
 
 
 def is_usual_pair(classes: list[Any] | None) -> bool:
-    """Whether 1 is the positive class, as it is of 0/1, -1/1 and of columns that have no names."""
+    """Returns whether 1 is the default positive class: for 0/1, -1/1 and undeclared classes."""
     return classes is None or set(classes) in ({0, 1}, {-1, 1})

@@ -1,4 +1,4 @@
-"""The ends of intervals, and how they follow from the values of a metric in many resamples."""
+"""The bounds of confidence intervals, and how they follow from a metric's bootstrap values."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -15,13 +15,14 @@ METHOD = "bootstrap"
 NO_WIDTH = "all resamples have the same value, which says nothing of how it varies"
 
 
-class Ends(NamedTuple):
-    """The interval of one value, or of a metric's value in each slice.
+class Bounds(NamedTuple):
+    """The confidence interval of one value, or of a metric's value in each slice.
 
     Attributes:
-        lower: The lower ends, which are NaN where there is no interval; and so `upper`.
+        lower: The lower bounds, which are NaN where there is no interval.
+        upper: The upper bounds, likewise.
         method: "closed_form", "bootstrap" or "none".
-        problems: For each reason why an interval is missing or in doubt, where that holds.
+        problems: For each reason why an interval is missing or in doubt, the values it applies to.
     """
 
     lower: Floats
@@ -36,31 +37,33 @@ class _Biased(Protocol):
 
 
 def refusal(measure: _Biased) -> str | None:
-    """Returns why no sample gives this metric an interval, or `None` if some do."""
+    """Returns why this metric never has a confidence interval, or `None` if it can have one."""
     if not measure.is_biased:
         return None
     return Doubt("its value in a sample is biased, and no interval here corrects for that")
 
 
-def refused(values: Floats, reason: str) -> Ends:
+def refused(values: Floats, reason: str) -> Bounds:
+    """Returns NaN bounds, with `reason` as the problem of each defined value."""
     missing = np.full(len(values), np.nan)
-    return Ends(missing, missing, "none", {reason: ~np.isnan(values)})
+    return Bounds(missing, missing, "none", {reason: ~np.isnan(values)})
 
 
-def joined(parts: Sequence[Ends]) -> Ends:
-    """Returns the intervals of several runs of slices as one."""
-    lower, upper = np.concatenate([part[:2] for part in parts], axis=1)
+def joined(parts: Sequence[Bounds]) -> Bounds:
+    """Concatenates the intervals of consecutive groups of slices."""
+    lower = np.concatenate([part.lower for part in parts])
+    upper = np.concatenate([part.upper for part in parts])
     problems = {
         reason: np.concatenate(
             [part.problems.get(reason, np.zeros(len(part.lower), bool)) for part in parts]
         )
         for reason in dict.fromkeys(reason for part in parts for reason in part.problems)
     }
-    return Ends(lower, upper, parts[0].method, problems)
+    return Bounds(lower, upper, parts[0].method, problems)
 
 
-def reasons_of(found: Mapping[str, Ends]) -> dict[str, str]:
-    """Returns the first problem of each of these intervals of one value."""
+def reasons_of(found: Mapping[str, Bounds]) -> dict[str, str]:
+    """Returns the first problem of each metric's interval, by id. Each has a single value."""
     return {
         id: Doubt(reason)
         for id, each in found.items()
@@ -69,13 +72,15 @@ def reasons_of(found: Mapping[str, Ends]) -> dict[str, str]:
     }
 
 
-def ends(replicates: Floats, shares: Any) -> tuple[Floats, Floats]:
-    """The quantiles along the first axis at a lower and an upper share, which may be arrays.
+def quantile_bounds(replicates: Floats, shares: Any) -> tuple[Floats, Floats]:
+    """Returns the quantiles along the first axis at the lower and the upper of two `shares`.
 
-    A resample that is undefined might have been anywhere, so it counts against each end. An end
-    that falls among those is NaN.
+    Each share may be an array. An undefined resample could have had any value, so it counts as the
+    lowest for the lower bound and as the highest for the upper bound. A bound that falls among the
+    undefined resamples is NaN.
     """
-    ordered, last = np.sort(replicates, axis=0), len(replicates) - 1
+    ordered = np.sort(replicates, axis=0)
+    last = len(replicates) - 1
 
     def at(place: Floats) -> Floats:
         known = np.where(place >= 0, place, 0)
@@ -92,15 +97,16 @@ def ends(replicates: Floats, shares: Any) -> tuple[Floats, Floats]:
 
 
 def percentile(replicates: Floats, confidence: float) -> tuple[Floats, Floats]:
-    return ends(replicates, ((1 - confidence) / 2, (1 + confidence) / 2))
+    """Returns the lower and upper bounds of the percentile interval."""
+    return quantile_bounds(replicates, ((1 - confidence) / 2, (1 + confidence) / 2))
 
 
 class Doubt(str):
-    """Why the interval of a value that is itself defined is missing or not to be trusted."""
+    """A reason that concerns only the interval: it is missing or unreliable, but the value is not."""
 
 
 def share_below(replicates: Floats, estimates: Floats) -> Floats:
-    """Of the resamples that are defined. Those that differ by rounding alone count half."""
+    """Returns the share of the defined resamples that are below the estimate. Ties count half."""
     is_tie = np.isclose(replicates, estimates, rtol=1e-13, atol=0)
     below = np.where(is_tie, 0.5, replicates < estimates).sum(axis=0)
     with np.errstate(invalid="ignore"):
@@ -108,12 +114,11 @@ def share_below(replicates: Floats, estimates: Floats) -> Floats:
 
 
 def doubts(ids: Sequence[str], estimates: Any, replicates: Floats) -> dict[str, str]:
-    """For each column whose resamples are undefined, or lie to one side of its estimate."""
-    found, total = dict[str, str](), len(replicates)
-    shares, counts = (
-        share_below(replicates, np.asarray(estimates)),
-        np.isnan(replicates).sum(axis=0),
-    )
+    """Returns a reason for each metric whose resamples are undefined or mostly on one side."""
+    found: dict[str, str] = {}
+    total = len(replicates)
+    shares = share_below(replicates, np.asarray(estimates))
+    counts = np.isnan(replicates).sum(axis=0)
     for id, share, count in zip(ids, shares, counts, strict=True):
         if count:
             found[id] = Doubt(
@@ -129,10 +134,10 @@ def doubts(ids: Sequence[str], estimates: Any, replicates: Floats) -> dict[str, 
 
 
 def bias_of_maximum(replicates: Floats, estimates: Any) -> Floats:
-    """Returns how far the lower end for a maximum must go down.
+    """Returns how far to lower the lower bound of a metric that is a maximum.
 
-    Resamples overstate the estimate, and the estimate overstates the truth by more. Simulation
-    finds that five times the first of these allows for both.
+    The resamples overstate the estimate, and the estimate overstates the true value by even more.
+    In simulations, five times the first bias covers both.
     """
     is_defined = ~np.isnan(replicates)
     means = np.where(is_defined, replicates, 0).sum(axis=0) / np.maximum(is_defined.sum(axis=0), 1)
@@ -145,7 +150,7 @@ def have_no_width(replicates: Floats) -> NDArray[np.bool_]:
     return np.asarray(np.isclose(low, high, rtol=1e-13, atol=0))
 
 
-def of_resamples(values: Floats, replicates: Floats, confidence: float) -> Ends:
+def of_resamples(values: Floats, replicates: Floats, confidence: float) -> Bounds:
     """Returns the percentile interval of each value, given its resamples in a column."""
     is_defined = ~np.isnan(values)
     is_flat = is_defined & have_no_width(replicates)
@@ -156,11 +161,11 @@ def of_resamples(values: Floats, replicates: Floats, confidence: float) -> Ends:
     else:
         is_short = is_defined & np.isnan(replicates).any(axis=0)
         problems["some resamples have no value, so it is wider or NaN"] = is_short
-    return Ends(lower, upper, METHOD, problems)
+    return Bounds(lower, upper, METHOD, problems)
 
 
-def columns_of(values: Mapping[str, Any], found: Mapping[str, Ends]) -> dict[str, list[Any]]:
-    """Returns the columns of a table with a row for each of these intervals of one value."""
+def columns_of(values: Mapping[str, Any], found: Mapping[str, Bounds]) -> dict[str, list[Any]]:
+    """Returns the columns of a table with one row for each metric's estimate and interval."""
     return {
         "estimate": [values[id] for id in found],
         "lower": [each.lower[0] for each in found.values()],
@@ -170,6 +175,7 @@ def columns_of(values: Mapping[str, Any], found: Mapping[str, Ends]) -> dict[str
 
 
 def interval_frame(ids: Sequence[str], columns: Mapping[str, Any]) -> "pandas.DataFrame":
+    """Returns the columns as a DataFrame that is indexed by metric."""
     import pandas
 
     return pandas.DataFrame(dict(columns), pandas.Index(ids, name="metric"))

@@ -1,4 +1,4 @@
-"""The table of a metric's values by slice."""
+"""The values of metrics in each slice of the rows."""
 
 import warnings
 from collections.abc import Iterable, Sequence
@@ -9,24 +9,28 @@ import numpy as np
 
 from evaluable._core import UndefinedMetricWarning
 from evaluable.data import keys
-from evaluable.metrics.intervals import Ends, Floats, of_resamples
+from evaluable.metrics.intervals import Bounds, Floats
 
 if TYPE_CHECKING:
     import pandas
 
+# How many slices a warning names for each problem, and how many problems it lists.
+_MOST_SLICES_NAMED = 3
+_MOST_PROBLEMS = 8
+
 
 @dataclass
 class Slices:
-    """Slices in no particular order.
+    """The metrics of each slice. All fields list the slices in the same, arbitrary order.
 
     Attributes:
-        fields: The name and the kind of each column that they are by.
-        labels: For each of those, its label in each slice.
+        fields: The name and the kind of each key column.
+        labels: For each key column, its label in each slice.
         rows: The number of rows in each slice.
         columns: Each metric's value in each slice.
         reasons: For each metric and each reason why it is undefined, the slices' positions.
-        ends: The lower and the upper ends of each metric that has intervals.
-        methods: The method of each of those.
+        ends: The lower and the upper bounds of each metric that has confidence intervals.
+        methods: How the intervals of each such metric were made.
     """
 
     fields: Sequence[tuple[str, str]]
@@ -38,33 +42,27 @@ class Slices:
     methods: dict[str, str] = field(default_factory=dict)
 
     def note(self, id: str, reason: str, places: Iterable[int]) -> None:
+        """Records why a metric is undefined in the slices at these positions."""
         if listed := list(places):
             self.reasons.setdefault(id, {}).setdefault(reason, []).extend(listed)
 
-    def set_intervals(
-        self, ids: Sequence[str], first: int, replicates: Floats, confidence: float
-    ) -> None:
-        """`replicates` are by slice, from `first` on, then by resample and by metric."""
-        places = slice(first, first + len(replicates))
-        for at, id in enumerate(ids):
-            found = of_resamples(self.columns[id][places], replicates[:, :, at].T, confidence)
-            self.set_ends(id, found, first)
-
-    def set_ends(self, id: str, found: Ends, first: int = 0) -> None:
-        """Notes a metric's intervals in the slices from `first` on."""
-        if id not in self.ends:
-            self.ends[id] = np.full((2, len(self.rows)), np.nan)
-        self.ends[id][:, first : first + len(found.lower)] = found.lower, found.upper
-        self.methods[id] = found.method
-        for reason, holds in found.problems.items():
-            self.note(f"the interval of {id}", reason, (first + np.flatnonzero(holds)).tolist())
+    def set_bounds(self, id: str, bounds: Bounds) -> None:
+        """Records a metric's confidence interval in each slice."""
+        self.ends[id] = np.array([bounds.lower, bounds.upper])
+        self.methods[id] = bounds.method
+        for reason, applies in bounds.problems.items():
+            self.note(f"the interval of {id}", reason, np.flatnonzero(applies).tolist())
 
     def frame(self) -> "pandas.DataFrame":
+        """Returns a row for each slice, sorted by the keys."""
         import pandas
 
         if "rows" in self.columns:
-            raise ValueError("no metric of a slice may be called 'rows'")
-        index, columns = keys.index_of(self.fields, self.labels), {"rows": self.rows}
+            raise ValueError(
+                "no metric of a slice may be called 'rows'; give the metric another id"
+            )
+        index = keys.index_of(self.fields, self.labels)
+        columns = {"rows": self.rows}
         for id, values in self.columns.items():
             is_plain = isinstance(values, np.ndarray)
             columns[id] = values if is_plain else pandas.Series(values, dtype=object).to_numpy()
@@ -76,12 +74,13 @@ class Slices:
         return frame
 
     def problems(self) -> list[str]:
-        """A line for each metric and reason."""
+        """Returns a message for each metric and each reason why it is undefined in some slices."""
 
         def named(places: list[int]) -> str:
-            shown = [[labels[at] for at in places[:3]] for labels in self.labels]
+            shown = [[labels[at] for at in places[:_MOST_SLICES_NAMED]] for labels in self.labels]
             values = keys.index_of(self.fields, shown).tolist()
-            return ", ".join(map(repr, values)) + ", ..." * (len(places) > 3)
+            more = ", ..." if len(places) > _MOST_SLICES_NAMED else ""
+            return ", ".join(map(repr, values)) + more
 
         return [
             f"{id} is undefined in {len(places)} of {len(self.rows)} slices ({named(places)}): "
@@ -92,7 +91,7 @@ class Slices:
 
 
 def flattened(frame: "pandas.DataFrame", taken: Iterable[str] = ()) -> "pandas.DataFrame":
-    """With the keys as columns. One that has the name of another column gets "by_" before it."""
+    """Returns the frame with its index as columns. A name that is taken gets the prefix "by_"."""
     used = {*frame.columns, *taken}
     return frame.reset_index(
         names=[f"by_{name}" if name in used else name for name in frame.index.names]
@@ -100,13 +99,17 @@ def flattened(frame: "pandas.DataFrame", taken: Iterable[str] = ()) -> "pandas.D
 
 
 def warn_once(problems: Sequence[str], stacklevel: int = 3) -> None:
-    if problems:
-        more = f"; and {len(problems) - 8} more" * (len(problems) > 8)
-        warnings.warn("; ".join(problems[:8]) + more, UndefinedMetricWarning, stacklevel=stacklevel)
+    """Issues one warning that lists the problems, if there are any."""
+    if not problems:
+        return
+    message = "; ".join(problems[:_MOST_PROBLEMS])
+    if len(problems) > _MOST_PROBLEMS:
+        message += f"; and {len(problems) - _MOST_PROBLEMS} more"
+    warnings.warn(message, UndefinedMetricWarning, stacklevel=stacklevel)
 
 
 def column_of(values: list[Any]) -> Any:
-    """An array if they are all numbers."""
+    """Returns the values as an array if they are all numbers, and otherwise as they are."""
     return (
         np.array(values, np.float64) if all(isinstance(v, int | float) for v in values) else values
     )

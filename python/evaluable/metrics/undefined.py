@@ -8,6 +8,7 @@ from evaluable.metrics.intervals import Doubt
 
 
 def warn_undefined(reasons: Mapping[str, str], stacklevel: int = 3) -> None:
+    """Issues a warning for each metric, by id, whose value or confidence interval is undefined."""
     for key, reason in reasons.items():
         subject = (
             f"the interval of {key} is missing or in doubt"
