@@ -50,18 +50,15 @@ def checked_confidence(value: Any) -> float:
 def extra(module: str, name: str) -> Any:
     """Imports a module of an optional dependency, or raises an error that says how to install it.
 
-    `name` is the extra of this package that lists the dependency. The error names the missing
-    library itself, which can be installed wherever this package came from.
+    `name` is the extra of this package that lists the dependency. The error names the library and
+    not the extra, because installing an extra by name works only for a package on PyPI.
     """
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         library = module.partition(".")[0]
-        # The library may be installed, but lack one that it needs: safetensors.torch needs torch.
-        missing = (error.name or library).partition(".")[0]
-        package = missing if missing == "torch" else library
         raise ImportError(
-            f"this needs {missing}, which is not installed; run: pip install {package}"
+            f"this needs {library}, which is not installed; run: pip install {library}"
         ) from error
 
 

@@ -149,7 +149,7 @@ def _dispatching(implementations: dict[type, Any]) -> Any:
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Pickles global random generators by name, and the user's cached functions without a cache."""
+    """Pickles global generators by name, and the user's cached functions without their cache."""
 
     def reducer_override(self, value: Any) -> Any:
         for position, generator in enumerate(global_generators()):
@@ -187,7 +187,7 @@ class _CodePickler(Pickler):
         return super().reducer_override(value)
 
     def _note(self, value: type | types.FunctionType, module: str) -> None:
-        """Prepares to pickle the user's class or function by value, or raises if that would fail."""
+        """Prepares to pickle the user's class or function by value, or raises if it cannot."""
         if is_library(module):
             if isinstance(value, type) and (replaced := replaced_methods(value)):
                 raise TypeError(f"{min(replaced)} has been replaced in this process")

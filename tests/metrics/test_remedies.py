@@ -31,7 +31,7 @@ def accumulated(metric, *data, prob=None, **keywords):
 
 def predicted(**keywords):
     task = ev.Task(X, Y, **keywords)
-    return ev.lrn(LogisticRegression()).train(task).predict(task)
+    return ev.Learner(LogisticRegression()).train(task).predict(task)
 
 
 # For each interface: the advice, and a call that passes its keywords where the advice says.

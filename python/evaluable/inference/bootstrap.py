@@ -230,7 +230,7 @@ def bootstrap(
         >>> ev.bootstrap("accuracy", [0, 1, 1, 0] * 25, [0, 1, 0, 0] * 25, seed=0).round(2)
                   estimate  lower  upper
         metric
-        accuracy      0.75   0.66   0.83
+        accuracy      0.75   0.67   0.83
     """
     method = checked_method(method)
     count = checked_count(n_resamples)

@@ -80,7 +80,7 @@ def _of_sliced_stream(stream: Stream, ids: list[str], confidence: float) -> tupl
 
 
 def _of_rows(measures: list[Measure], given: Predictions, options: _Options) -> _Table:
-    """Computes the intervals from the rows themselves, for the cases that a stream cannot handle."""
+    """Computes the intervals from the rows themselves, for cases that a stream cannot handle."""
     units = None if given.are_independent else given.units()
     samples = given.samples(measures, units)
     if not (rows := samples[0].native.rows):

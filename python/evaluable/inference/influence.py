@@ -10,7 +10,7 @@ from evaluable.metrics.intervals import Floats
 
 
 class Influence(NamedTuple):
-    """How far each row or group moves a metric, in `values`. The other fields are as in `Spread`."""
+    """How far each row or group moves a metric, in `values`. Other fields are as in `Spread`."""
 
     values: Floats
     is_grouped: bool

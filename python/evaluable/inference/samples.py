@@ -43,7 +43,7 @@ class Units:
     def __init__(
         self, rows: int, weights: Any = None, groups: Any = None, strata: Any = None
     ) -> None:
-        """Numbers the units. `groups` and `strata` are integers. Rows of weight zero are left out."""
+        """Numbers the units, leaving out rows of weight zero. Groups and strata are integers."""
         for name, column in (("the groups", groups), ("the strata", strata)):
             if column is not None and len(column) != rows:
                 raise ValueError(f"{name} have {len(column)} rows but y_true has {rows}")
@@ -220,7 +220,7 @@ class Sample:
         return [own.get(at) for at in range(len(self._ids))]
 
     def replicates(self, design: _core.Design) -> Floats:
-        """Returns the metrics' values, with a row for each resample and a column for each metric."""
+        """Returns a matrix with a row for each resample and a column for each metric."""
         assert self._units is not None
         found = np.full((design.count, len(self.estimates)), np.nan)
         if self._places:

@@ -102,7 +102,7 @@ def percentile(replicates: Floats, confidence: float) -> tuple[Floats, Floats]:
 
 
 class Doubt(str):
-    """A reason that concerns only the interval: it is missing or unreliable, but the value is not."""
+    """A reason why an interval is missing or unreliable, although the value itself is defined."""
 
 
 def share_below(replicates: Floats, estimates: Floats) -> Floats:

@@ -432,7 +432,10 @@ class BuiltInMeasure(Measure):
 
 
 class PythonMeasure(Measure):
-    """A metric written in Python: a function of `(y_true, y_pred)` or an empty `StreamingMetric`."""
+    """A metric written in Python: a function of `(y_true, y_pred)`, or a `StreamingMetric`.
+
+    A streaming metric must hold no rows yet.
+    """
 
     def __init__(
         self,

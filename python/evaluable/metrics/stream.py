@@ -196,9 +196,9 @@ class Stream:
         """
         if not isinstance(other, Stream):
             raise TypeError(f"only an Accumulator can be merged, not a {type(other).__name__}")
-        if self._describe_custom() != other._describe_custom():
+        if Stream._describe_custom(self) != Stream._describe_custom(other):
             raise ValueError("cannot merge accumulators: their metrics written in Python differ")
-        pairs = list(zip(self.custom, other._copy_custom(), strict=True))
+        pairs = list(zip(self.custom, Stream._copy_custom(other), strict=True))
         with self._lock:
             for mine, theirs in pairs:
                 mine.require_same_kind(theirs)
