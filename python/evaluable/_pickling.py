@@ -136,7 +136,7 @@ def _cached(function: Any, options: dict[str, Any]) -> Any:
 
 
 def implementations_of(value: object) -> dict[type, Any] | None:
-    """Returns a `singledispatch` function's implementations by type, or `None` for any other value."""
+    """Returns the implementations of a `singledispatch` function by type, or else `None`."""
     is_dispatcher = type(value) is types.FunctionType and value.__code__ is _DISPATCHER
     return dict(value.registry) if is_dispatcher else None  # type: ignore[attr-defined]
 
