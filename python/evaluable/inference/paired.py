@@ -122,8 +122,8 @@ def mcnemar(y_true: Any, first: Any, second: Any, *, confidence: float = 0.95) -
         raise ValueError("there are no rows")
     won, lost = int((gaps > 0).sum()), int((gaps < 0).sum())
     p_value = min(1.0, 2 * float(bdtr(min(won, lost), won + lost, 0.5)))
-    error = math.sqrt(won + lost + 1 - (won - lost) ** 2 / (rows + 2)) / (rows + 2)
-    lower, upper = Estimate((won - lost) / (rows + 2), error).interval(level)
+    standard_error = math.sqrt(won + lost + 1 - (won - lost) ** 2 / (rows + 2)) / (rows + 2)
+    lower, upper = Estimate((won - lost) / (rows + 2), standard_error).interval(level)
     return Difference(
         (won - lost) / rows, max(lower, -1.0), min(upper, 1.0), p_value, min(won, lost)
     )
