@@ -16,14 +16,14 @@ unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .PHONY: demo test test-python test-rust test-install test-conformance test-lowest \
-	test-free-threaded fuzz lint format build generate bench bench-metrics peers wheel
+	test-free-threaded docs fuzz lint format build generate bench bench-metrics peers wheel
 
 demo: build
 	$(BIN)/python examples/demo.py
 
 # The Python tests often wait, so the other checks run beside them.
 test: build
-	$(MAKE) --jobs 2 --output-sync --no-print-directory test-python lint test-rust
+	$(MAKE) --jobs 2 --output-sync --no-print-directory test-python lint test-rust docs
 
 test-python:
 	$(BIN)/pytest --quiet --numprocesses 2
@@ -52,6 +52,10 @@ test-lowest: $(VENV)/.dev
 	$(BIN)/uv pip install --quiet --python target/lowest/venv --group dev \
 		--requirements target/lowest/pins.txt target/lowest/*.whl
 	TORCH= target/lowest/venv/bin/pytest --quiet --numprocesses 2
+
+# Builds the site into site/. A broken link or reference fails the build.
+docs: $(VENV)/.dev
+	$(BIN)/zensical build --clean --strict
 
 fuzz: build
 	$(BIN)/python tools/fuzz.py 100000 $(or $(SEED),1)
