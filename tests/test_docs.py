@@ -1,27 +1,79 @@
-"""The examples and the docs run, and what is generated is up to date."""
+"""The examples and the docs run, the docs are complete, and what is generated is up to date."""
 
 import doctest
 import re
 import runpy
+import shlex
+import subprocess
+import sys
+import tomllib
 
 import pytest
 
+import evaluable as ev
 import generate
 from support import DOCTEST_FLAGS, ROOT, run_python
 
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if ">>>" in page.read_text("utf-8")
-]
+DOCS = ROOT / "docs"
+PAGES = {
+    page.relative_to(ROOT).as_posix(): page.read_text("utf-8")
+    for page in [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_of_a_page_print_what_it_shows(page, tmp_path, monkeypatch):
+def pages_with(text):
+    return [name for name, page in PAGES.items() if text in page]
+
+
+@pytest.mark.parametrize("name", pages_with(">>>"))
+def test_the_examples_of_a_page_print_what_it_shows(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text = re.sub(r"(?m)^```.*$", "", page.read_text("utf-8"))
-    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+    text = re.sub(r"(?m)^```.*$", "", PAGES[name])
+    examples = doctest.DocTestParser().get_doctest(text, {}, name, str(ROOT / name), 0)
     assert doctest.DocTestRunner(optionflags=DOCTEST_FLAGS).run(examples).failed == 0
+
+
+@pytest.mark.parametrize("name", pages_with("```console"))
+def test_the_commands_of_a_page_print_what_it_shows(name, tmp_path):
+    define_command = f'evaluable() {{ {shlex.quote(sys.executable)} -m evaluable "$@"; }}'
+    for block in PAGES[name].split("```console\n")[1:]:
+        lines = block.split("```")[0].splitlines()
+        commands = [line.removeprefix("$ ") for line in lines if line.startswith("$ ")]
+        shown = [line for line in lines if not line.startswith("$ ")]
+        done = subprocess.run(
+            ["sh", "-c", "\n".join([define_command, *commands])],
+            cwd=tmp_path,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=100,
+        )
+        assert done.stdout.splitlines() == shown
+
+
+def test_the_api_reference_has_every_public_name():
+    listed = re.findall(r"(?m)^::: evaluable\.(\w+)$", "".join(PAGES.values()))
+    assert sorted(listed) == sorted(set(ev.__all__) - {"__version__"})
+
+
+def test_the_navigation_has_every_page():
+    sections = tomllib.loads((ROOT / "zensical.toml").read_text("utf-8"))["project"]["nav"]
+    listed = {f"docs/{page}" for section in sections for pages in section.values() for page in pages}
+    assert listed == PAGES.keys() - {"README.md"}
+
+
+def test_the_links_of_the_readme_lead_somewhere():
+    """`make docs` checks the links of the other pages."""
+    targets = re.findall(r"\]\(([^)#]+)", PAGES["README.md"])
+    assert targets
+    assert [target for target in targets if not (ROOT / target).exists()] == []
+
+
+def test_the_files_that_the_architecture_names_exist():
+    folders = [ROOT, ROOT / "python/evaluable", ROOT / "rust/core/src"]
+    named = re.findall(r"`([\w./]+(?:\.py|\.pyi|\.rs|/))`", PAGES["docs/architecture.md"])
+    assert named
+    assert [name for name in named if not any((each / name).exists() for each in folders)] == []
 
 
 def example(name):
