@@ -15,18 +15,19 @@ use crate::spreads::{self, Vector};
 use crate::values::{self, Results};
 use crate::{labels, layout};
 
-/// A list of labels for each field, the rows of each slice, its results, and their spreads.
+/// The labels of each field, the number of rows of each slice, the results, and their spreads.
 type Slices<'py> = (Vec<Bound<'py, PyList>>, Bound<'py, PyArray1<i64>>, Results<'py>, Vector<'py>);
 
 pub fn ids(accumulator: &metrics::Accumulator) -> Vec<String> {
     accumulator.measures().iter().map(|measure| measure.id().to_owned()).collect()
 }
 
-/// Built-in metrics over a stream. Any thread may use it.
+/// Computes built-in metrics over a stream of batches. Any thread may use it.
 #[pyclass(frozen, module = "evaluable._core")]
 pub struct Accumulator(Shared<metrics::Accumulator>);
 
 impl Accumulator {
+    /// Runs `read` under the lock, and without the GIL if there are many rows.
     fn read<T: Send>(
         &self,
         py: Python<'_>,
@@ -36,12 +37,14 @@ impl Accumulator {
         detached(py, accumulator.cells(), || read(accumulator))
     }
 
-    /// `others` are as for [`Arguments::new`], and `by` has a column for each field.
+    /// Adds a batch, inferring its layout if needed. `others` are as for [`Arguments::new`], and
+    /// `by` has a column for each of `fields`.
     pub fn add<'py>(
         &self,
         truth: &Bound<'py, PyAny>,
         others: [Given<'_, 'py>; 6],
-        (fields, by): (&[Field], &[Bound<'py, PyAny>]),
+        fields: &[Field],
+        by: &[Bound<'py, PyAny>],
     ) -> Result<()> {
         let py = truth.py();
         let arguments = Arguments::new(truth, others, by, &STREAM_NAMES)?;
@@ -51,10 +54,12 @@ impl Accumulator {
             return add_rows(py, &mut locked, &arguments, fields);
         }
         let settled = layout;
+        // While an alternative is kept, the truth may still turn out to be multilabel.
         if locked.has_alternative() {
             layout.truth = None;
         }
-        let (measures, classes) = (locked.measures().to_vec(), locked.declared().clone());
+        let measures = locked.measures().to_vec();
+        let classes = locked.declared().clone();
         drop(locked);
         let purpose = Purpose {
             measures: &measures,
@@ -64,29 +69,30 @@ impl Accumulator {
             allows_one_hot: true,
         };
         let rows = arguments.to_rows(&purpose, &STREAM_NAMES)?;
-        let is_soft = rows.layout.and_then(|it| it.truth) == Some(Truth::Soft);
-        if is_soft && settled.truth == Some(Truth::OneHot) {
-            // Read as one-hot, the batch gives the error that names the row and layout='soft'.
+        if rows.truth_layout() == Some(Truth::Soft) && settled.truth == Some(Truth::OneHot) {
+            // Reading the batch as one-hot raises the error that names the row and suggests
+            // layout='soft'.
             arguments.to_rows(&Purpose { layout: settled, ..purpose }, &STREAM_NAMES)?;
         }
-        let is_one_hot =
-            |rows: &Arguments| rows.layout.and_then(|it| it.truth) == Some(Truth::OneHot);
-        let other_reading = (layout.truth.is_none() && is_one_hot(&rows) && !rows.is_of_cells)
+        let is_one_hot = |rows: &Arguments| rows.truth_layout() == Some(Truth::OneHot);
+        // A truth that only looks one-hot is also read as multilabel, for the alternative.
+        let multilabel_rows = (layout.truth.is_none() && is_one_hot(&rows) && !rows.is_of_cells)
             .then(|| {
                 arguments.to_rows(&Purpose { allows_one_hot: false, ..purpose }, &STREAM_NAMES)
             });
 
         let accumulator = &mut *self.0.lock(py)?;
         let alternative = accumulator.alternative();
+        // The first batch that is not one-hot makes the alternative the only interpretation.
         if let Some(mut kept) = alternative.clone().filter(|_| !is_one_hot(&rows)) {
             add_rows(py, &mut kept, &rows, fields)?;
             *accumulator = kept;
             return Ok(());
         }
         add_rows(py, accumulator, &rows, fields)?;
-        if let (Some(mut kept), Some(Ok(rows))) = (alternative, other_reading)
+        if let (Some(mut kept), Some(Ok(rows))) = (alternative, multilabel_rows)
             && !is_one_hot(&rows)
-            && accumulator.is_young()
+            && accumulator.can_keep_alternative()
             && add_rows(py, &mut kept, &rows, fields).is_ok()
         {
             accumulator.set_alternative(Some(kept));
@@ -95,13 +101,15 @@ impl Accumulator {
     }
 }
 
+/// Adds a batch whose layout is known.
 fn add_rows(
     py: Python<'_>,
     accumulator: &mut metrics::Accumulator,
     rows: &Arguments,
     fields: &[Field],
 ) -> Result<()> {
-    let (batch, by) = (rows.batch(), rows.keys());
+    let batch = rows.batch();
+    let by = rows.keys();
     if rows.is_of_cells && batch.query.is_none() && accumulator.has_intervals() {
         let problem = "the cells of one sample are not independent, and a stream's interval takes \
                        each apart; give each sample an id as query= (for an Evaluator, name it \
@@ -110,13 +118,16 @@ fn add_rows(
     }
     let work = if accumulator.resamples() > 0 { LONG } else { batch.cells() };
     detached(py, work, || accumulator.update_by(&batch, fields, &by))?;
-    rows.layout.into_iter().for_each(|layout| accumulator.settle(layout));
+    if let Some(layout) = rows.layout {
+        accumulator.settle(layout);
+    }
     Ok(())
 }
 
 #[pymethods]
 impl Accumulator {
-    /// `resamples` are their number, their seed, and whether they are only a fallback.
+    /// Creates an empty accumulator. `resamples` holds their number, their seed, and whether they
+    /// are only for measures without a closed form.
     #[new]
     fn new(
         measures: Vec<PyRef<'_, Measure>>,
@@ -132,7 +143,8 @@ impl Accumulator {
         })))
     }
 
-    /// `data` are the arguments of `update`. Each of `by` is a name, a kind and a column.
+    /// Adds a sliced batch. `data` are the arguments of `update`. Each of `by` is a name, a kind
+    /// and a column.
     fn update_by<'py>(
         &self,
         data: &Bound<'py, PyTuple>,
@@ -141,10 +153,10 @@ impl Accumulator {
         let (fields, by): (Vec<_>, Vec<_>) =
             by.into_iter().map(|(name, kind, column)| (Field { name, kind }, column)).unzip();
         let (truth, others) = unpack(data)?;
-        self.add(&truth, others.each_ref().map(Option::as_ref), (&fields, &by))
+        self.add(&truth, others.each_ref().map(Option::as_ref), &fields, &by)
     }
 
-    /// As `update_by`, for the only batch of an empty stream, whose truth has one axis.
+    /// Like `update_by`, for the only batch of an empty stream. The truth must have one axis.
     fn add_all<'py>(
         &self,
         data: &Bound<'py, PyTuple>,
@@ -161,7 +173,8 @@ impl Accumulator {
             allows_one_hot: true,
         };
         let rows = Arguments::of_one_call(&unpack(data)?, &by, &STREAM_NAMES, &purpose)?;
-        let (batch, by) = (rows.batch(), rows.keys());
+        let batch = rows.batch();
+        let by = rows.keys();
         detached(data.py(), LONG, || metrics::add_all(&mut accumulator, &batch, &fields, &by))?;
         *self.0.lock(data.py())? = accumulator;
         Ok(())
@@ -178,7 +191,7 @@ impl Accumulator {
         weights: Given<'_, 'py>,
         query: Given<'_, 'py>,
     ) -> Result<()> {
-        self.add(truth, [response, prob, logits, score, weights, query], (&[], &[]))
+        self.add(truth, [response, prob, logits, score, weights, query], &[], &[])
     }
 
     fn merge(&self, py: Python<'_>, other: &Self) -> Result<()> {
@@ -189,28 +202,29 @@ impl Accumulator {
     }
 
     fn result<'py>(&self, py: Python<'py>) -> Result<Results<'py>> {
-        let (outcomes, ids) =
+        let (results, ids) =
             self.read(py, |accumulator| Ok((accumulator.result()?, ids(accumulator))))?;
-        Ok(values::results(py, &ids, outcomes)?)
+        Ok(values::results(py, &ids, results)?)
     }
 
-    /// Its result, and the spreads of its measures if it uses closed forms.
+    /// Returns the result, and the spreads of the measures if the accumulator uses closed forms.
     fn result_with_spreads<'py>(&self, py: Python<'py>) -> Result<(Results<'py>, Vector<'py>)> {
         let accumulator = &*self.0.lock(py)?;
-        let (outcomes, found) = detached(py, LONG, || accumulator.result_with_spreads())?;
-        let results = values::results(py, &ids(accumulator), outcomes)?;
+        let (results, found) = detached(py, LONG, || accumulator.result_with_spreads())?;
+        let results = values::results(py, &ids(accumulator), results)?;
         Ok((results, spreads::flattened(py, found.into_iter())))
     }
 
-    /// The value of a curve that its states give, or `None`.
+    /// Returns a curve computed from the existing states, or `None` if they do not suffice.
     fn curve<'py>(&self, py: Python<'py>, curve: &Measure) -> Result<Option<Bound<'py, PyAny>>> {
-        let outcome = self.read(py, |accumulator| accumulator.curve(&curve.0))?;
-        Ok(outcome.map(|outcome| values::to_python(py, outcome.value)).transpose()?)
+        let result = self.read(py, |accumulator| accumulator.curve(&curve.0))?;
+        Ok(result.map(|result| values::to_python(py, result.value)).transpose()?)
     }
 
-    /// With the results of its measures, or else of a curve if its states give that.
+    /// Returns the slices with the results of the measures, or of `curve` if it is given.
     fn slices<'py>(&self, py: Python<'py>, curve: Option<&Measure>) -> Result<Slices<'py>> {
-        let (accumulator, curve) = (&*self.0.lock(py)?, curve.map(|curve| &curve.0));
+        let accumulator = &*self.0.lock(py)?;
+        let curve = curve.map(|curve| &curve.0);
         let slices = detached(py, LONG, || accumulator.slices(curve))?;
         let of_field = |at: usize| {
             let labels = slices.iter().map(|slice| labels::to_python(py, &slice.key[at]));
@@ -219,24 +233,23 @@ impl Accumulator {
         let keys = (0..accumulator.fields().len()).map(of_field).collect::<PyResult<_>>()?;
         let rows: Vec<i64> = slices.iter().map(|slice| slice.rows as i64).collect();
         let ids = curve.map_or_else(|| ids(accumulator), |curve| vec![curve.id().into()]);
-        let spreads = spreads::flattened(py, slices.iter().flat_map(|it| it.spreads.clone()));
+        let spreads = spreads::flattened(py, slices.iter().flat_map(|slice| slice.spreads.clone()));
         let mut columns = vec![Vec::new(); ids.len()];
         for slice in slices {
-            columns
-                .iter_mut()
-                .zip(slice.outcomes)
-                .for_each(|(column, outcome)| column.push(outcome));
+            columns.iter_mut().zip(slice.results).for_each(|(column, result)| column.push(result));
         }
         Ok((keys, rows.into_pyarray(py), values::columns(py, &ids, columns)?, spreads))
     }
 
-    /// By resample and then by measure, of all rows or else of each slice in a range.
+    /// Returns bootstrap values by resample and then by measure, for all rows or for each slice in
+    /// a range.
     fn replicates<'py>(
         &self,
         py: Python<'py>,
         slices: Option<(usize, usize)>,
     ) -> Result<Bound<'py, PyArray1<f64>>> {
-        let (accumulator, slices) = (&*self.0.lock(py)?, slices.map(|(start, end)| start..end));
+        let accumulator = &*self.0.lock(py)?;
+        let slices = slices.map(|(start, end)| start..end);
         Ok(detached(py, LONG, || accumulator.replicates(slices))?.into_pyarray(py))
     }
 
@@ -267,19 +280,19 @@ impl Accumulator {
         Ok(accumulator.fields().iter().cloned().map(|field| (field.name, field.kind)).collect())
     }
 
-    /// As stated, or as the batches so far have settled it.
+    /// The layout that the caller stated or that earlier batches settled.
     #[getter]
-    fn layout(&self, py: Python<'_>) -> PyResult<layout::Spelled> {
-        Ok(layout::spelled(self.0.lock(py)?.layout().0))
+    fn layout(&self, py: Python<'_>) -> PyResult<layout::PythonLayout> {
+        Ok(layout::to_python(self.0.lock(py)?.layout().0))
     }
 
-    /// Keeps to its present layout, whatever later rows look like.
+    /// Fixes the current layout, whatever later rows look like.
     fn keep_layout(&self, py: Python<'_>) -> PyResult<()> {
         self.0.lock(py)?.set_alternative(None);
         Ok(())
     }
 
-    /// What its measures can read.
+    /// What the measures can read, as the keywords of `evaluable.data.layout.Demands`.
     #[getter]
     fn demands<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let demands = metrics::Demands::of(self.0.lock(py)?.measures());

@@ -6,33 +6,35 @@ use super::{Array, factorize};
 use crate::numeric::simd::{self, vectorized};
 use crate::parallel;
 
-const STRETCH: usize = 1024;
-const JOB: usize = 64 * STRETCH;
+const STEP_LEN: usize = 1024;
+const JOB: usize = 64 * STEP_LEN;
 const ABSENT: usize = usize::MAX;
 
-/// A number below `count` for each row, equal where the rows are. Not all numbers need occur.
+/// A code below `count` for each row. Rows with equal values get equal codes. Some codes may be
+/// unused.
 pub(crate) struct Combinations {
     pub codes: Vec<u32>,
     pub count: usize,
 }
 
-/// Shows `visit` the values of `len` rows from `first` on, in stretches with their offsets.
+/// Calls `visit(offset, values)` for each chunk of the `len` rows from `first` on.
 fn read(array: &Array, first: usize, len: usize, mut visit: impl FnMut(usize, &[i64])) {
-    let mut values = vec![0; len.min(STRETCH)];
-    for offset in (0..len).step_by(STRETCH) {
-        let values = &mut values[..STRETCH.min(len - offset)];
+    let mut values = vec![0; len.min(STEP_LEN)];
+    for offset in (0..len).step_by(STEP_LEN) {
+        let values = &mut values[..STEP_LEN.min(len - offset)];
         array.read_keys(first + offset, values);
         visit(offset, values);
     }
 }
 
 impl Combinations {
-    /// There must be columns, of the same length from 1 to 2^31.
+    /// Codes the rows. There must be at least one column, and all must have the same length from 1
+    /// to 2^31.
     pub fn of<'a>(arrays: impl Iterator<Item = Array<'a>>) -> Self {
         arrays.map(|array| Self::of_one(&array)).reduce(Self::join).expect("there are columns")
     }
 
-    /// Whether a table of so many numbers costs little beside the rows.
+    /// Returns whether a table of `count` entries is small compared with the rows.
     fn is_dense(count: u64, rows: usize) -> bool {
         count <= (2 * rows as u64 + 64).min(1 << 30)
     }
@@ -43,8 +45,8 @@ impl Combinations {
     }
 
     fn of_one(array: &Array) -> Self {
-        let (rows, wider) =
-            (array.rows(), |a: (i64, i64), b: (i64, i64)| (a.0.min(b.0), a.1.max(b.1)));
+        let rows = array.rows();
+        let wider = |a: (i64, i64), b: (i64, i64)| (a.0.min(b.0), a.1.max(b.1));
         let ranges = parallel::map(rows.div_ceil(JOB), |job| {
             let mut range = (i64::MAX, i64::MIN);
             read(array, job * JOB, JOB.min(rows - job * JOB), |_, values| {
@@ -58,7 +60,8 @@ impl Combinations {
             array.read_keys(0, &mut values);
             return Self::hashed(values.into_iter());
         }
-        let (mut codes, last) = (vec![0; rows], high.abs_diff(low));
+        let mut codes = vec![0; rows];
+        let last = high.abs_diff(low);
         parallel::for_each(
             codes.chunks_mut(JOB).enumerate(),
             || (),
@@ -74,7 +77,8 @@ impl Combinations {
     }
 
     fn join(mut self, other: Self) -> Self {
-        let (count, step) = (self.count as u64 * other.count as u64, other.count as u32);
+        let count = self.count as u64 * other.count as u64;
+        let step = other.count as u32;
         if !Self::is_dense(count, self.codes.len()) {
             let pairs = self.codes.iter().zip(other.codes);
             return Self::hashed(pairs.map(|(&a, b)| i64::from(a) << 32 | i64::from(b)));
@@ -83,7 +87,7 @@ impl Combinations {
         Self { codes: self.codes, count: count as usize }
     }
 
-    /// Each number that occurs, in rising order, with one of its rows.
+    /// Returns each code that occurs, in rising order, with one row that has it.
     pub fn examples(&self) -> Vec<(u32, usize)> {
         let rows: Vec<_> = (0..self.count).map(|_| AtomicUsize::new(ABSENT)).collect();
         parallel::for_each(

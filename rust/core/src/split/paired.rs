@@ -20,7 +20,8 @@ impl Paired {
         let tested = rows - share_of(rows, ratio);
         if tested >= rows / 2 {
             return refuse(format!(
-                "a ratio of {ratio} tests {tested} of {rows} rows, which leaves none to train on in a half"
+                "a ratio of {ratio} tests {tested} of {rows} rows, which leaves none to train on \
+                 in a half; raise ratio="
             ));
         }
         let paired = Self {
@@ -30,7 +31,7 @@ impl Paired {
             strata: roles.strata.map(<[i64]>::to_vec),
             groups: roles.groups.map(<[i64]>::to_vec),
         };
-        // Too few groups show at once.
+        // Making one split of a half now reports at once if there are too few groups.
         paired.positions(holdouts, Side::Test).map(|_| paired)
     }
 

@@ -1,10 +1,10 @@
-//! Quantiles and sums of unordered scores.
+//! Quantiles and sums of unsorted scores.
 //!
-//! A sample gives two keys that almost surely enclose the quantile. One pass then weighs what lies
-//! outside them and collects the little that lies between.
+//! A sample gives two scores that almost surely enclose the quantile. One pass then totals the
+//! weight outside that range and collects the few scores inside it.
 
 use super::item::{self, Item};
-use super::pile::Pile;
+use super::paged_vec::PagedVec;
 use super::ranking::Halves;
 use crate::numeric::simd::{self, vectorized};
 use crate::numeric::{Sum, reduce};
@@ -12,7 +12,7 @@ use crate::parallel;
 use crate::random::Random;
 
 const PAGES_PER_JOB: usize = 4;
-/// Up to this many scores are all collected.
+/// With up to this many scores, all are collected and no sample is drawn.
 const FEW: usize = 2048;
 
 fn over_pages<T: Item, R: Send>(
@@ -40,10 +40,11 @@ pub(super) fn total<T: Item>(halves: &Halves<T>, term: &(impl Fn(f64) -> f64 + S
     Sum::of(over_pages(halves, |page, below_zero| page_total(page, below_zero, term)))
 }
 
-/// Scores between which `share` of the weight is very likely reached.
+/// Returns a range of scores that very likely contains the quantile `share`.
 fn likely_range<T: Item>(halves: &Halves<T>, share: f64) -> [f64; 2] {
     let len = halves[0].len() + halves[1].len();
-    let (count, mut random) = ((len / 64).clamp(128, 1 << 15), Random::new(0, 0));
+    let count = (len / 64).clamp(128, 1 << 15);
+    let mut random = Random::new(0, 0);
     let mut draw = || {
         let at = random.below(len);
         let (half, at) = at.checked_sub(halves[0].len()).map_or((0, at), |at| (1, at));
@@ -51,14 +52,17 @@ fn likely_range<T: Item>(halves: &Halves<T>, share: f64) -> [f64; 2] {
         (item::score(item.key(), half == 1), item.weight())
     };
     let mut sample: Vec<(f64, f64)> = (0..count).map(|_| draw()).collect();
-    let (weight, margin) = (Sum::of(sample.iter().map(|pair| pair.1)), 2.0 / (count as f64).sqrt());
+    let weight = Sum::of(sample.iter().map(|pair| pair.1));
+    let margin = 2.0 / (count as f64).sqrt();
     if T::WEIGHTED {
         sample.sort_unstable_by(by_score);
     }
-    let mut at = |share: f64| match T::WEIGHTED {
-        true => first_above(&sample, Sum::default(), |reached| reached > share * weight),
-        false => (share < 1.0)
-            .then(|| sample.select_nth_unstable_by((share * weight) as usize, by_score).1.0),
+    let mut at = |share: f64| {
+        if T::WEIGHTED {
+            first_above(&sample, Sum::default(), |reached| reached > share * weight)
+        } else {
+            (share < 1.0).then(|| nth_score(&mut sample, (share * weight) as usize))
+        }
     };
     [
         at(share - margin).filter(|_| share > margin).unwrap_or(f64::NEG_INFINITY),
@@ -66,11 +70,18 @@ fn likely_range<T: Item>(halves: &Halves<T>, share: f64) -> [f64; 2] {
     ]
 }
 
+/// Returns the score of rank `n` among (score, weight) pairs, and partitions them around it.
+fn nth_score(pairs: &mut [(f64, f64)], n: usize) -> f64 {
+    let (_, &mut (score, _), _) = pairs.select_nth_unstable_by(n, by_score);
+    score
+}
+
 fn by_score(a: &(f64, f64), b: &(f64, f64)) -> std::cmp::Ordering {
     a.0.total_cmp(&b.0)
 }
 
-/// The first of the sorted (score, weight) pairs at which the running weight passes `test`.
+/// Returns the first score of the sorted (score, weight) pairs at which the running weight passes
+/// `test`.
 fn first_above(sorted: &[(f64, f64)], mut reached: Sum, test: impl Fn(f64) -> bool) -> Option<f64> {
     sorted.iter().find_map(|&(score, weight)| {
         reached.add(weight);
@@ -78,7 +89,8 @@ fn first_above(sorted: &[(f64, f64)], mut reached: Sum, test: impl Fn(f64) -> bo
     })
 }
 
-/// The weight below `low`, the weights at each end, and the (score, weight) pairs strictly between.
+/// Returns the weights below `low`, at `low` and at `high`, and the (score, weight) pairs strictly
+/// between.
 fn split<T: Item>(
     page: &[T],
     below_zero: bool,
@@ -103,12 +115,12 @@ fn split<T: Item>(
 /// See `Ranking::around`. There must be scores.
 pub(super) fn around<T: Item>(halves: &Halves<T>, weight: f64) -> [f64; 2] {
     const EVERYTHING: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
-    let len: usize = halves.iter().map(Pile::len).sum();
+    let len: usize = halves.iter().map(PagedVec::len).sum();
     let all = if T::WEIGHTED { total(halves, &|_| 1.0) } else { len as f64 };
     // Sums of weights that would be equal but for rounding count as equal.
     let slack = if T::WEIGHTED { all * 1e-13 } else { 0.0 };
-    let (reach, pass) =
-        ((weight - slack).min(all - 2.0 * slack), (weight + slack).min(all - 2.0 * slack));
+    let reach = (weight - slack).min(all - 2.0 * slack);
+    let pass = (weight + slack).min(all - 2.0 * slack);
     let mut range = if len > FEW { likely_range(halves, weight / all) } else { EVERYTHING };
     loop {
         let parts = over_pages(halves, |page, below_zero| split(page, below_zero, range));
@@ -129,25 +141,23 @@ pub(super) fn around<T: Item>(halves: &Halves<T>, weight: f64) -> [f64; 2] {
                 first_above(&sorted, start, |reached| reached > pass),
             ]
         } else {
-            // The second place is the first or the next, so it lies in what is right of the first.
+            // The second rank equals the first or follows it, so only the values to the right are
+            // searched.
             let mut settled = 0;
             [weight.ceil() - 1.0, weight.floor()].map(|place| {
                 match place.clamp(0.0, all - 1.0) - below - at_low {
                     ..0.0 => Some(range[0]),
                     place if (place as usize) < between.len() => {
-                        let from =
-                            std::mem::replace(&mut settled, place as usize + 1).min(place as usize);
-                        Some(
-                            between[from..]
-                                .select_nth_unstable_by(place as usize - from, by_score)
-                                .1
-                                .0,
-                        )
+                        let place = place as usize;
+                        let from = settled.min(place);
+                        settled = place + 1;
+                        Some(nth_score(&mut between[from..], place - from))
                     }
                     place => (place < between.len() as f64 + at_high).then_some(range[1]),
                 }
             })
         };
+        // If the sampled range missed the quantile, search all scores.
         match found {
             [Some(first), Some(second)] if below < reach || below == 0.0 => return [first, second],
             _ if range == EVERYTHING => return [f64::NAN; 2],
@@ -167,8 +177,9 @@ mod tests {
         for (len, distinct) in [(1, 5), (2, 5), (1000, 9), (20_000, 3), (20_000, 1 << 30)] {
             let mut scores: Vec<f64> =
                 (0..len).map(|_| random.below(distinct) as f64 - 1.0).collect();
-            let (mut plain, mut weighted, classes) =
-                (Ranking::default(), Ranking::default(), vec![0; len]);
+            let mut plain = Ranking::default();
+            let mut weighted = Ranking::default();
+            let classes = vec![0; len];
             plain.extend(&scores, &classes, 1, None);
             weighted.extend(&scores, &classes, 1, Some(&vec![0.1; len]));
             scores.sort_by(f64::total_cmp);

@@ -1,10 +1,10 @@
-//! The distribution of a term of each row, such as its absolute error.
+//! Keeps a value for each row, such as its absolute error, in order to find quantiles.
 
 use super::{Request, Slot, Summary, ValueTerm, Words};
 use crate::Result;
 use crate::metrics::input::{Block, Kind, Scratch, Wants};
 use crate::metrics::order::Scores;
-use crate::numeric::simd::{self, room, vectorized};
+use crate::numeric::simd::{self, sized_slice, vectorized};
 use crate::numeric::{Sum, reduce};
 
 #[derive(Clone)]
@@ -14,7 +14,8 @@ pub(crate) struct Quantiles {
     window: Option<Window>,
 }
 
-/// The only values that are kept, with the weight below them and their own. It is never stored.
+/// A range outside which values are not kept, with the weight below it and inside it. It is never
+/// saved.
 #[derive(Clone, Copy)]
 struct Window {
     ends: [f64; 2],
@@ -28,7 +29,7 @@ impl Window {
         Self { ends, below: Sum::default(), inside: Sum::default(), finite: true }
     }
 
-    /// Writes the terms that are inside and their weights, and returns how many there are.
+    /// Writes the terms inside the window and their weights, and returns how many there are.
     fn sift(
         &mut self,
         terms: &[f64],
@@ -36,7 +37,8 @@ impl Window {
         kept: &mut [f64],
         weights: &mut [f64],
     ) -> usize {
-        let ([low, high], mut count) = (self.ends, 0);
+        let [low, high] = self.ends;
+        let mut count = 0;
         self.below.add(vectorized!(match block.weights {
             Some(all) =>
                 reduce((terms, all), 0.0, |x, w| if x < low { w } else { 0.0 }, |a, b| a + b),
@@ -58,8 +60,8 @@ impl Window {
 
 impl Quantiles {
     pub fn of(request: &Request, name: &'static str, term: ValueTerm) -> Result<Slot> {
-        let (input, max_error) =
-            (request.paired_input(&[Kind::Response])?, request.measure.number("max_error"));
+        let input = request.paired_input(&[Kind::Response])?;
+        let max_error = request.measure.number("max_error");
         let state = Self {
             term,
             outputs: vec![Scores::new(max_error); input.1],
@@ -70,10 +72,12 @@ impl Quantiles {
             .keeping(if max_error.is_some() { 0 } else { 8 * input.1 }))
     }
 
-    /// What is left of a weight counted from the bottom, or `None` if it ends outside the window.
+    /// Converts a cumulative weight among all rows to one among the kept rows. Returns `None` if it
+    /// falls outside the window.
     pub fn among_kept(&self, weight: f64) -> Option<f64> {
         let Some(Window { below, inside, .. }) = self.window else { return Some(weight) };
-        let (left, margin) = (weight - below.value(), weight * 1e-9);
+        let left = weight - below.value();
+        let margin = weight * 1e-9;
         (margin < left && left < inside.value() - margin).then_some(left)
     }
 }
@@ -91,8 +95,8 @@ impl Summary for Quantiles {
 
     fn update(&mut self, block: &Block, scratch: &mut Scratch) {
         let [terms, kept, weights, _] =
-            scratch.floats.each_mut().map(|buffer| room(buffer, block.rows));
-        let classes = room(&mut scratch.codes, block.rows);
+            scratch.floats.each_mut().map(|buffer| sized_slice(buffer, block.rows));
+        let classes = sized_slice(&mut scratch.codes, block.rows);
         classes.fill(0);
         for (output, scores) in self.outputs.iter_mut().enumerate() {
             (self.term.per_row)(

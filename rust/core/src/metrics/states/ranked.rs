@@ -3,7 +3,7 @@
 use super::{Request, Slot, Summary, Words};
 use crate::metrics::input::{Block, Kind, MASKED, Scratch, Wants};
 use crate::metrics::order::{
-    Entries, Envelope, Folds, Order, Ranking, RankingWithRows, Scores, Swept,
+    Entries, Envelope, Order, Ranking, RankingWithRows, Reducers, Scores, Swept,
 };
 use crate::{Result, parallel};
 
@@ -18,7 +18,7 @@ enum Subject {
     Confidences,
 }
 
-/// One ranking for each class or label, or one in all for two classes or a micro average.
+/// One ranking for each class or label. Two classes, or a micro average, need only one ranking.
 #[derive(Clone)]
 pub(crate) struct Ranked {
     kind: Kind,
@@ -29,7 +29,7 @@ pub(crate) struct Ranked {
 }
 
 impl Ranked {
-    /// The source of the ranks of the first of `kinds` that is given.
+    /// Creates the state that ranks the first of `kinds` that the batches have.
     pub fn of(request: &Request, kinds: &[Kind]) -> Result<Slot> {
         let (subject, truth, input @ (kind, width)) = match request.widths.truth {
             1 => (Subject::Classes, Wants::TRUTH_CLASSES, request.class_input(kinds)?),
@@ -43,27 +43,31 @@ impl Ranked {
         let pooled = several && request.measure.word("average") == Some("micro");
         let max_error = request.measure.number("max_error");
         let rankings = vec![Scores::new(max_error); if several && !pooled { width } else { 1 }];
-        let name = ["ranks", "pooled_ranks", "label_ranks", "pooled_label_ranks"]
-            [usize::from(pooled) + 2 * usize::from(subject == Subject::Labels)];
+        let name = match (subject, pooled) {
+            (Subject::Labels, true) => "pooled_label_ranks",
+            (Subject::Labels, false) => "label_ranks",
+            (_, true) => "pooled_ranks",
+            (_, false) => "ranks",
+        };
+        let row_bytes = match max_error {
+            Some(_) => 0,
+            None if several => 8 * width,
+            None => 8,
+        };
         let state = Self { kind, subject, masks: request.measure.ignored().is_some(), rankings };
         Ok(Slot::new(name, input, truth | Wants::values(kind), state)
             .keyed(max_error)
             .masking_cells(true)
-            .keeping(if max_error.is_some() {
-                0
-            } else if several {
-                8 * width
-            } else {
-                8
-            }))
+            .keeping(row_bytes))
     }
 
-    /// As [`Self::of`], for a metric of the positive class among two.
+    /// Like [`Self::of`], for a metric that needs two classes of which one is positive.
     pub fn binary(request: &Request, kinds: &[Kind]) -> Result<Slot> {
         request.class_input(kinds)?;
         Ok(Self::of(request, kinds)?.binary(true))
     }
 
+    /// Creates the state that ranks [`Block::confidences`].
     pub fn confidences(request: &Request) -> Result<Slot> {
         let input @ (kind, width) = request.class_input(&[Kind::Prob, Kind::Logits])?;
         let state = Self {
@@ -73,15 +77,16 @@ impl Ranked {
             rankings: vec![Scores::new(None)],
         };
         let wants = Wants::TRUTH_CLASSES | Wants::values(kind) | Wants::DISTRIBUTIONS;
-        // Two classes' probabilities are their own confidences, so that ranking is shared.
+        // With two classes the probabilities are the confidences, so the usual ranking is shared.
         let name = if kind == Kind::Prob && width <= 2 { "ranks" } else { "confidence_ranks" };
         Ok(Slot::new(name, input, wants, state).binary(width <= 2).keeping(8))
     }
 
-    /// The order of the rows of `blocks` in each of its rankings.
+    /// Sorts the rows of `blocks` for each ranking, for resampling.
     pub fn orders(&self, blocks: &[Block]) -> Vec<Order> {
         let mut entries = vec![Entries::default(); self.rankings.len()];
-        let (mut scratch, mut first) = (Scratch::default(), 0);
+        let mut scratch = Scratch::default();
+        let mut first = 0;
         for block in blocks {
             self.columns(
                 block,
@@ -97,12 +102,13 @@ impl Ranked {
         entries.into_iter().map(Order::of).collect()
     }
 
-    /// The rows of `blocks` in each of its rankings.
+    /// Builds each ranking from `blocks` with row numbers, for the influence of each row.
     pub fn with_rows(&self, blocks: &[Block]) -> Vec<RankingWithRows> {
         const BLOCKS_PER_JOB: usize = 256;
         let blank = vec![RankingWithRows::default(); self.rankings.len()];
         let job = |job: usize| {
-            let (mut rankings, mut scratch) = (blank.clone(), Scratch::default());
+            let mut rankings = blank.clone();
+            let mut scratch = Scratch::default();
             let (before, own) = blocks.split_at(job * BLOCKS_PER_JOB);
             let mut first: usize = before.iter().map(|block| block.rows).sum();
             for block in own.iter().take(BLOCKS_PER_JOB) {
@@ -132,13 +138,14 @@ impl Ranked {
         all
     }
 
-    /// Whether it ranks more than one score of each row, given so many columns of them.
+    /// Returns whether each row contributes more than one score, given `columns` columns of
+    /// predictions.
     pub fn has_several_scores_in_a_row(&self, columns: usize) -> bool {
         self.subject == Subject::Labels || (self.subject == Subject::Classes && columns > 2)
     }
 
-    /// Shows `visit` each run of scores: the ranking, of `count`, that it belongs to, its first row,
-    /// the scores, the rows' classes, and the class that is positive.
+    /// Calls `visit(ranking, first row, scores, classes, positive class)` for each run of scores.
+    /// `count` is the number of rankings.
     fn columns(
         &self,
         block: &Block,
@@ -146,7 +153,8 @@ impl Ranked {
         scratch: &mut Scratch,
         mut visit: impl FnMut(usize, usize, &[f64], &[u32], u32),
     ) {
-        let (grid, truth) = (block.grid(self.kind), block.truth_classes);
+        let grid = block.grid(self.kind);
+        let truth = block.truth_classes;
         match self.subject {
             Subject::Classes if grid.columns <= 2 => {
                 visit(
@@ -163,8 +171,8 @@ impl Ranked {
             Subject::Labels => {
                 let is_masked = self.masks && block.has_masked_cells();
                 for at in 0..grid.columns {
-                    let (scores, flags) =
-                        (grid.column(at), block.truth_flags(at, &mut scratch.codes));
+                    let scores = grid.column(at);
+                    let flags = block.truth_flags(at, &mut scratch.codes);
                     if !is_masked {
                         visit(at.min(count - 1), 0, scores, flags, 1);
                         continue;
@@ -215,10 +223,11 @@ impl Summary for Ranked {
         self.rankings.iter_mut().try_for_each(|ranking| ranking.load(words))
     }
 
-    fn sweep(&self, folds: &Folds, envelope: Envelope) -> Vec<Vec<Swept>> {
-        let (count, rows) = (self.rankings.len(), self.rankings[0].exact().map_or(0, Ranking::len));
-        let sweep = |at: usize| self.rankings[at].sweep(folds, envelope);
-        // A long ranking uses every thread itself, and one at a time keeps the peak memory low.
+    fn sweep(&self, reducers: &Reducers, envelope: Envelope) -> Vec<Vec<Swept>> {
+        let count = self.rankings.len();
+        let rows = self.rankings[0].exact().map_or(0, Ranking::len);
+        let sweep = |at: usize| self.rankings[at].sweep(reducers, envelope);
+        // A long ranking already uses every thread, and sweeping one at a time saves memory.
         if rows > 1 << 20 || count * rows < 1 << 14 {
             (0..count).map(sweep).collect()
         } else {
