@@ -58,7 +58,9 @@ def test_the_api_reference_has_every_public_name():
 
 def test_the_navigation_has_every_page():
     sections = tomllib.loads((ROOT / "zensical.toml").read_text("utf-8"))["project"]["nav"]
-    listed = {f"docs/{page}" for section in sections for pages in section.values() for page in pages}
+    listed = {
+        f"docs/{page}" for section in sections for pages in section.values() for page in pages
+    }
     assert listed == PAGES.keys() - {"README.md"}
 
 
