@@ -58,10 +58,11 @@ def test_the_first_example_runs_and_a_missing_extra_is_named(how, tmp_path):
     options = {"cwd": tmp_path, "input": "y,p\n0,0.2\n1,0.9\n"}
     assert (
         run(*command, status=2, **options)
-        == "evaluable: error: this needs pyarrow: pip install 'evaluable[files]'\n"
+        == "evaluable: error: this needs pyarrow, which is not installed; "
+        "run: pip install pyarrow\n"
     )
-    assert "pip install 'evaluable[plot]'" in run(
+    assert "pip install matplotlib" in run(
         python, "-I", "-c", "import evaluable as ev; ev.plots.roc([0, 1], [0, 1])", status=1
     )
-    run(*uv, "pip", "install", "--python", python, "evaluable[files]", cwd=tmp_path)
+    run(*uv, "pip", "install", "--python", python, "pyarrow", cwd=tmp_path)
     assert '"roc_auc": 1.0' in run(*command, **options)

@@ -21,7 +21,7 @@ from evaluable import _core
 
 ROOT = Path(__file__).parents[1]
 FUNCTIONS = ROOT / "python/evaluable/metrics/_functions.py"
-DOCS = ROOT / "docs/metrics.md"
+DOCS = ROOT / "docs/reference/catalogue.md"
 
 Declaration = dict[str, Any]
 

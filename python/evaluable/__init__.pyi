@@ -38,6 +38,7 @@ from .learners.registry import lrn as lrn
 from .metrics.measure import Measure as Measure
 from .metrics.measure import msr as msr
 from .models.base import BaseLearner as BaseLearner
+from .reports.html_report import HtmlReport as HtmlReport
 from .resampling.benchmark import benchmark as benchmark
 from .resampling.benchmark import benchmark_grid as benchmark_grid
 from .resampling.resample import resample as resample

@@ -47,11 +47,11 @@ def checked_confidence(value: Any) -> float:
     return float(value)
 
 
-def extra(module: str, name: str) -> Any:
+def extra(module: str) -> Any:
     """Imports a module of an optional dependency, or raises an error that says how to install it.
 
-    `name` is the extra of this package that lists the dependency. The error names the library and
-    not the extra, because installing an extra by name works only for a package on PyPI.
+    The error names the library and not the extra of this package that lists it, because
+    installing an extra by name works only for a package on PyPI.
     """
     try:
         return importlib.import_module(module)

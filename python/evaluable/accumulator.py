@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from evaluable._checks import checked_confidence
 from evaluable.metrics import remedies
 from evaluable.metrics.measure import Measure
 from evaluable.metrics.stream import Stream
+from evaluable.reports.html_report import HtmlReport
 from evaluable.storage.files import PathLike
 
 
@@ -53,9 +53,38 @@ class Accumulator(Stream):
             raise ValueError(f"{given[0]}= has no effect, since no metric reads classes")
 
     def report(
-        self, path: PathLike, title: str = "Evaluation", *, confidence: float = 0.95
-    ) -> None:
-        """Writes one HTML page with its results and slices, and the plots that its states allow."""
-        from evaluable.reports.streams import write_report
+        self,
+        path: PathLike | None = None,
+        title: str = "Evaluation",
+        *,
+        confidence: float = 0.95,
+        metric: str | None = None,
+    ) -> HtmlReport:
+        """Builds an HTML page with a verdict in plain words, the scores, any slices, and plots.
 
-        write_report(self, path, title, checked_confidence(confidence))
+        The plots are those that the metrics' states allow: curves need a metric such as "roc_auc".
+
+        Args:
+            path: Where to write the page, if anywhere. It replaces only an earlier report.
+            title: The heading of the page.
+            confidence: The level of the intervals, if the accumulator was made with `ci=True`.
+            metric: The id of the metric that leads. By default, one that suits the classes.
+
+        Returns:
+            The report. It shows in a notebook, and has the opening sentences as `verdict`.
+
+        Raises:
+            ImportError: There is something to plot, and matplotlib is not installed.
+            ValueError: The path holds another kind of file, or there is no such metric.
+
+        Example:
+            >>> import evaluable as ev
+            >>> accumulator = ev.Accumulator("roc_auc")
+            >>> accumulator.update([0, 1, 0, 1], prob=[0.1, 0.4, 0.5, 0.8])
+            >>> print(accumulator.report("report.html").verdict)
+            The model's ROC AUC is 0.750 on 4 rows.
+            A featureless baseline scores 0.500. The model is better.
+        """
+        from evaluable.reports.streams import report_of_stream
+
+        return report_of_stream(self, path, title, confidence, metric)

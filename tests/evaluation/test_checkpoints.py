@@ -363,7 +363,7 @@ def test_without_the_extras(tmp_path, monkeypatch):
     score(tmp_path)
     assert os.listdir(tmp_path / "eval") == ["history.jsonl"]
     monkeypatch.setitem(sys.modules, "safetensors.numpy", None)
-    with pytest.raises(ImportError, match=r"evaluable\[checkpoints\]"):
+    with pytest.raises(ImportError, match="pip install safetensors"):
         save(tmp_path, 2)
 
 

@@ -222,7 +222,7 @@ def test_standard_input_and_the_progress_bar(form):
 
 def test_the_commands_of_the_manual_print_what_it_shows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shown = (ROOT / "docs/files.md").read_text("utf-8").split("```console\n")[1:]
+    shown = (ROOT / "docs/guide/files.md").read_text("utf-8").split("```console\n")[1:]
     assert shown
     for block in shown:
         lines = block.split("```")[0].splitlines()

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import evaluable as ev
 from evaluable._checks import extra
+from evaluable.cli.main import main
 
 X = np.random.default_rng(0).normal(size=(60, 2))
 Y = np.where(X[:, 0] + np.random.default_rng(1).normal(size=60) > 0, "spam", "ham")
@@ -45,6 +46,18 @@ POSITIVE = {
     "accumulator": (
         "ev.Accumulator(..., positive=...)",
         lambda **k: accumulated("f1", Y, PREDICTED, **k),
+    ),
+    "evaluator": (
+        "ev.Evaluator(..., positive=...)",
+        lambda **k: ev.Evaluator(MODEL, **k).evaluate(X, Y, metrics=["f1"])["f1"],
+    ),
+    "slices": (
+        "ev.Task(..., positive=...)",
+        lambda **k: (
+            ev.resample(ev.Task(X, Y, **k), LogisticRegression(), ev.rsmp("insample"))
+            .slices("f1", by=np.zeros(60, int))["f1"]
+            .item()
+        ),
     ),
     "scorer": (".scorer(positive=...)", lambda **k: ev.msr("f1").scorer(**k)(MODEL, X, Y)),
     "cross_validate": (
@@ -124,6 +137,29 @@ def test_obs_loss_takes_the_arguments_that_it_advises():
     np.testing.assert_array_equal(losses, [1, np.nan])
 
 
+def test_the_row_losses_of_a_prediction_point_to_the_task():
+    with advising("ev.Task(..., positive=...)"):
+        predicted().obs_loss("classif.bbrier")
+    assert predicted(positive="spam").obs_loss("classif.bbrier")["classif.bbrier"].notna().all()
+
+
+def test_files_and_the_command_name_their_own_remedies(tmp_path, capsys):
+    path = tmp_path / "labels.csv"
+    path.write_text("two,three\nspam,a\nham,b\nspam,c\n")
+    with advising("ev.msr('f1', average=...)"):
+        ev.score_files(path, truth="three", response="three", metrics="f1")
+
+    def command(column, *options):
+        return main(["score", str(path), "--truth", column, "--response", column, *options])
+
+    assert command("two", "--metrics", "f1") == 2
+    assert "--positive" in capsys.readouterr().err
+    assert command("two", "--metrics", "f1", "--positive", "spam") == 0
+    assert command("three", "--metrics", "f1") == 2
+    assert "--metrics f1:average=VALUE" in capsys.readouterr().err
+    assert command("three", "--metrics", "f1:average=macro") == 0
+
+
 def test_mcnemar_sends_probabilities_to_ci():
     truth, first, second = [0, 1] * 20, [0.2, 0.7] * 20, [0.2, 0.7, 0.2, 0.4] * 10
     with advising("ev.ci(..., baseline=..., prob=...)"):
@@ -134,4 +170,4 @@ def test_mcnemar_sends_probabilities_to_ci():
 def test_the_install_hint_names_the_library(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match=r"pip install matplotlib$"):
-        extra("matplotlib.pyplot", "plot")
+        extra("matplotlib.pyplot")

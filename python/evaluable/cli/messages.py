@@ -41,6 +41,8 @@ _KEYWORD = re.compile(
     r"(?P<value>|'[^']*'|\[[^\]]*\]|(?:(?<=positive=)|(?<=ignore=))(?:-?[\d.]*\d|True|False))"
     + _WORD_END
 )
+# The library's advice on how to set a metric's parameter, which it adds as a note to an error.
+_PARAMETER_NOTE = re.compile(r"ev\.msr\('(?P<metric>[^']+)', (?P<parameter>\w+)=\.\.\.\)")
 
 
 def _as_option(match: re.Match[str]) -> str:
@@ -61,4 +63,8 @@ def for_command_line(message: str) -> str:
 
 def print_message(kind: str, message: object) -> None:
     """Prints a line such as `evaluable: error: ...` to standard error."""
-    print(f"evaluable: {kind}: {for_command_line(str(message))}", file=sys.stderr)
+    line = f"evaluable: {kind}: {for_command_line(str(message))}"
+    for note in getattr(message, "__notes__", ()):
+        if found := _PARAMETER_NOTE.search(note):
+            line += f" (write --metrics {found['metric']}:{found['parameter']}=VALUE)"
+    print(line, file=sys.stderr)

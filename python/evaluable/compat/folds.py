@@ -35,7 +35,7 @@ from evaluable.sharing.fits import SharedFits
 from evaluable.sharing.plan import Plan, least_groups
 from evaluable.sharing.splits import Split, Splits
 from evaluable.splits.instance import Instance
-from evaluable.splits.resampling import Resampling
+from evaluable.splits.resampling import Resampling, splits_of_arrays
 
 _TABLES = ("numpy", "pandas", "polars", "pyarrow", "scipy")
 # With this many bundles for each worker, no worker is idle for long at the end of a round.
@@ -62,7 +62,7 @@ def splits_of(estimator: Estimator, X: Any, y: Any, groups: Any, cv: Any) -> Ins
     if is_leave_one_out(cv):
         cv, groups = Resampling("loo"), None
     if isinstance(cv, Resampling):
-        return cv.splits_of_arrays(X, y, groups)
+        return splits_of_arrays(cv, X, y, groups)
     pairs = check_cv(cv, y, classifier=is_classifier(estimator)).split(X, y, groups)
     if not (sets := [(positions(train), positions(test)) for train, test in pairs]):
         raise ValueError("cv gave no splits; a generator of them can be used only once")

@@ -14,7 +14,7 @@ import numpy as np
 
 from evaluable.compat.split_rows import SplitRows
 from evaluable.inference.samples import Sample
-from evaluable.learners.prediction import Prediction
+from evaluable.learners.prediction import Prediction, scoring_arguments, values_and_reasons
 from evaluable.libraries import registry
 from evaluable.libraries.base import Estimator
 from evaluable.libraries.scikit_learn import estimators as scikit_learn
@@ -217,7 +217,7 @@ class Scorers:
         prediction = Prediction(
             part.rows, part.truth, response, prob, score, part.weights, model.labels
         )
-        values, reasons = prediction.values_and_reasons(measures)
+        values, reasons = values_and_reasons(prediction, measures)
         found = {
             key: -value if self._replacements[key].name.startswith("neg_") else value
             for key, value in values.items()
@@ -253,7 +253,7 @@ def _influences_on_loss(
     name: str, measure: Measure, prediction: Prediction, part: SplitRows
 ) -> Floats | None:
     """Returns how far each row or group moves the negated score, if that has a closed form."""
-    classes, positive, given = prediction.scoring_arguments()
+    classes, positive, given = scoring_arguments(prediction)
     of_rows, count = (None, None) if part.units is None else (part.units.of_rows, part.units.count)
     sample = Sample([measure], part.truth, given, of_rows, classes, positive)
     (influence,) = sample.influences(count)

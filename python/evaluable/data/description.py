@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evaluable._text import counted
 from evaluable.data.dataset import TYPE_NAMES, Dataset
 from evaluable.data.layout import FEW_CLASSES
 
@@ -19,25 +20,21 @@ _FIRST_ROWS = 4096
 def as_text(data: Dataset) -> str:
     """Returns the task's heading, followed by a line for each fact."""
     task_type = _task_type(data)
-    facts = _facts(data, task_type)
-    width = max(map(len, facts)) + 1
-    lines = [f"  {name + ':':{width}} {text}" for name, text in facts.items()]
+    texts = facts(data, task_type)
+    width = max(map(len, texts)) + 1
+    lines = [f"  {name + ':':{width}} {text}" for name, text in texts.items()]
     return "\n".join([f"<{_heading(data, task_type)}>", *lines])
 
 
 def as_html(data: Dataset) -> str:
     """Returns the task's heading, followed by a table with a row for each fact."""
-    task_type, left = _task_type(data), 'style="text-align: left"'
+    task_type = _task_type(data)
+    left = 'style="text-align: left"'
     rows = "".join(
         f"<tr><th {left}>{name}</th><td {left}>{html.escape(text)}</td></tr>"
-        for name, text in _facts(data, task_type).items()
+        for name, text in facts(data, task_type).items()
     )
     return f"<p>{html.escape(_heading(data, task_type))}</p><table>{rows}</table>"
-
-
-def counted(count: int, singular: str, plural: str | None = None) -> str:
-    """Returns a count with its noun, such as "1 row" or "2,500 rows"."""
-    return f"1 {singular}" if count == 1 else f"{count:,} {plural or singular + 's'}"
 
 
 def quoted(value: Any) -> str:
@@ -65,11 +62,11 @@ def _heading(data: Dataset, task_type: str | None) -> str:
     return f"Task {quoted(data.id)}: {kind}, {rows}, {features}"
 
 
-def _facts(data: Dataset, task_type: str | None) -> dict[str, str]:
+def facts(data: Dataset, task_type: str | None) -> dict[str, str]:
     """Returns the text of each fact that applies to the task, by the fact's name."""
-    facts = {"target": _source_of("target", data)}
+    texts = {"target": _source_of("target", data)}
     if len(data.rows):
-        facts |= _facts_about_target(data, task_type)
+        texts |= _facts_about_target(data, task_type)
     features = set(data.feature_names)
     role_columns = [
         column
@@ -77,10 +74,10 @@ def _facts(data: Dataset, task_type: str | None) -> dict[str, str]:
         for column in columns
         if role != "target" and column not in features
     ]
-    facts["features"] = _listed(data.feature_names)
-    facts["roles"] = "; ".join(f"{role} = {_source_of(role, data)}" for role in _roles(data))
-    facts["taken from features"] = _listed(list(dict.fromkeys(role_columns)))
-    return {name: text for name, text in facts.items() if text}
+    texts["features"] = _listed(data.feature_names)
+    texts["roles"] = "; ".join(f"{role} = {_source_of(role, data)}" for role in _roles(data))
+    texts["taken from features"] = _listed(list(dict.fromkeys(role_columns)))
+    return {name: text for name, text in texts.items() if text}
 
 
 def _roles(data: Dataset) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from evaluable.data import tables
 from evaluable.data.columns import as_column
 from evaluable.evaluation.batches import model_input
-from evaluable.learners.learner import Learner
+from evaluable.learners.learner import Learner, require_fitted
 from evaluable.libraries import pytorch
 from evaluable.models.fitted import FittedModel
 
@@ -44,7 +44,7 @@ class ModelAdapter:
         self._fitted: FittedModel | None = None
         self.runner = pytorch.Runner(model, device, withheld) if pytorch.is_module(model) else None
         if isinstance(model, Learner):
-            self._fitted = model.require_fitted()
+            self._fitted = require_fitted(model)
             if self._fitted.offset_keyword:
                 raise ValueError(f"{model.id} needs an offset; use its predict(task)")
             model = self._fitted.estimator

@@ -83,7 +83,7 @@ class ParquetHook(SessionRunHook):
     """
 
     def __init__(self, path: PathLike, features: Iterable[Any] = ()) -> None:
-        extra("pyarrow.parquet", "files")
+        extra("pyarrow.parquet")
         self.path = os.fspath(path)
         self.features = [features] if isinstance(features, str) else list(features)
 

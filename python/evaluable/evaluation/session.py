@@ -19,6 +19,7 @@ from evaluable.evaluation.hooks import (
 )
 from evaluable.evaluation.scoring import Scoring
 from evaluable.evaluation.selection import part_of
+from evaluable.metrics import remedies
 from evaluable.storage.checkpoints import Checkpoint
 
 # Where the values are in `Session._batch`. The output is at position 2.
@@ -219,15 +220,21 @@ class Session:
             for hook in hooks:
                 hook.after_create_session(self, context)
             if not context.stop_requested:
-                done = _core.run_batches(
-                    batches,
-                    scoring.predict,
-                    scoring.prepare,
-                    calls,
-                    steps,
-                    show_progress,
-                    progress.quiet,
-                )
+                try:
+                    done = _core.run_batches(
+                        batches,
+                        scoring.predict,
+                        scoring.prepare,
+                        calls,
+                        steps,
+                        show_progress,
+                        progress.quiet,
+                    )
+                except ValueError as error:
+                    streams = [group.accumulator for group in scoring.groups]
+                    measures = [each for stream in streams for each in stream.native.measures]
+                    remedies.add_remedy(error, measures, remedies.FOR_EVALUATOR)
+                    raise
             for hook in hooks:
                 hook.end(self)
         return done, context.stop_requested

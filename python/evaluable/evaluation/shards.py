@@ -22,7 +22,7 @@ def _open_table(path: str) -> tuple[Any, list[Any]]:
     """Returns a Parquet or Arrow file as a dataset, and its columns without a frame's index."""
     if (kind := _FORMATS.get(os.path.splitext(path)[1].lower())) is None:
         raise ValueError(f"{path} is not a Parquet or Arrow file; to score it, pass read=")
-    data = extra("pyarrow.dataset", "files").dataset(path, format=kind)
+    data = extra("pyarrow.dataset").dataset(path, format=kind)
     return data, list(data.schema.empty_table().to_pandas().columns)
 
 

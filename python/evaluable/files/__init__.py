@@ -7,4 +7,4 @@ reading, so a column name never becomes part of a query.
 
 from evaluable._checks import extra
 
-extra("pyarrow", "files")
+extra("pyarrow")

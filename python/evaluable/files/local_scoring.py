@@ -45,7 +45,10 @@ def _errors_located_in(source: Source, rows_before: int = 0) -> Iterator[None]:
     except (ValueError, EOFError, OSError, zlib.error, pa.ArrowException) as error:
         if getattr(error, "errno", None):
             raise  # The operating system failed, and the file's content is not at fault.
-        raise ValueError(f"{source.name}: {error}") from None
+        in_file = ValueError(f"{source.name}: {error}")
+        for note in getattr(error, "__notes__", ()):
+            in_file.add_note(note)
+        raise in_file from None
 
 
 def _steps(request: Request, sources: Sequence[Source], open_files: ExitStack) -> Iterator[_Step]:

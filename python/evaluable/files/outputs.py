@@ -30,8 +30,8 @@ def checked_outputs(
     state = None if state is None else writable(state, STATE, inputs)
     if report is None:
         return Outputs(level, None, state)
-    extra("matplotlib", "plot")
-    from evaluable.reports.pages import REPORT
+    extra("matplotlib")
+    from evaluable.reports.html_report import REPORT
 
     return Outputs(level, writable(report, REPORT, [*inputs, state] if state else inputs), state)
 
@@ -64,7 +64,7 @@ def finish(scored: Scored, outputs: Outputs) -> dict[str, Any]:
         values["slices"] = found.frame()
         warn_once(found.problems(), stacklevel=4)
     if outputs.report is not None:
-        from evaluable.reports.streams import write_report
+        from evaluable.reports.streams import report_of_stream
 
-        write_report(stream, outputs.report, "Evaluation", outputs.confidence)
+        report_of_stream(stream, outputs.report, "Evaluation", outputs.confidence)
     return values

@@ -24,7 +24,7 @@ from evaluable.files.paths import STANDARD_INPUT, partition_of
 from evaluable.files.pieces import Dialect, Piece, WantedColumns
 from evaluable.files.spellings import loose_key
 from evaluable.storage.copies import GZIP, copies_among
-from evaluable.storage.lakes import require_outside_tables
+from evaluable.storage.table_formats import require_outside_tables
 
 # A digest covers this many bytes at each end of a file.
 _DIGEST_BYTES = 1 << 20

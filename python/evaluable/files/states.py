@@ -1,4 +1,4 @@
-"""The mergeable result of scoring files, and its saved form. See `docs/formats.md`."""
+"""The mergeable result of scoring files, and its saved form. See `docs/reference/formats.md`."""
 
 import json
 import zlib

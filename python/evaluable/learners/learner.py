@@ -231,18 +231,6 @@ class Learner:
             train_on(self, specification, rows, seed, use_weights=True)
         return self
 
-    def train_on(self, *arguments: Any) -> TaskRows | None:
-        return train_on(self, *arguments)
-
-    def probes(self, predict_sets: Iterable[str]) -> list[Probe]:
-        return probes_of(self, predict_sets)
-
-    def require_fitted(self) -> FittedModel:
-        return require_fitted(self)
-
-    def lightened(self, data: Dataset | None, keeps_model: bool) -> "Learner":
-        return lightened(self, data, keeps_model)
-
     def predict(self, task: Task | Any, row_ids: Any = None) -> Prediction:
         """Predicts rows of a task, or of a plain table.
 

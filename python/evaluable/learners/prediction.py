@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from evaluable._checks import one_of
 from evaluable.data.description import counted, quoted
 from evaluable.learners.frame_index import FrameIndex
+from evaluable.metrics import remedies
+from evaluable.metrics.confusion import as_labelled_frame
 from evaluable.metrics.defaults import Defaults, default_metrics
 from evaluable.metrics.measure import Measure, Metrics, as_measures, msr
 from evaluable.metrics.stream import scored
@@ -115,7 +117,6 @@ class Prediction:
             no         3    0
             yes        1    0
         """
-        import pandas
 
         if self.classes is None:
             raise ValueError(
@@ -130,11 +131,7 @@ class Prediction:
         values, reasons = values_and_reasons(self, [msr("confusion_matrix", **options)])
         warn_undefined(reasons)
         (counts,) = values.values()
-        return pandas.DataFrame(
-            counts,
-            index=pandas.Index(self.classes, name="truth"),
-            columns=pandas.Index(self.classes, name="response"),
-        )
+        return as_labelled_frame(counts, self.classes.tolist())
 
     def set_threshold(
         self, threshold: float | Mapping[Any, float], ties_method: str = "first", seed: int = 0
@@ -256,15 +253,6 @@ class Prediction:
             columns["weights"] = self.weights
         return columns
 
-    def losses(self, measure: Measure) -> NDArray[np.float64]:
-        return row_losses(self, measure)
-
-    def values_and_reasons(self, measures: list[Measure]) -> tuple[dict[str, Any], dict[str, str]]:
-        return values_and_reasons(self, measures)
-
-    def scoring_arguments(self) -> "ScoringArguments":
-        return scoring_arguments(self)
-
     def __len__(self) -> int:
         return len(self.row_ids)
 
@@ -338,7 +326,11 @@ def row_losses(prediction: Prediction, measure: Measure) -> NDArray[np.float64]:
     classes, positive, keywords = scoring_arguments(prediction)
     del keywords["sample_weight"]
     truth = _require_truth(prediction)
-    return measure.obs_loss(truth, **keywords, classes=classes, positive=positive)
+    try:
+        return measure.obs_loss(truth, **keywords, classes=classes, positive=positive)
+    except ValueError as error:
+        remedies.add_remedy(error, remedies=remedies.FOR_TASK)
+        raise
 
 
 def _require_truth(prediction: Prediction) -> Any:

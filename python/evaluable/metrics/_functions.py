@@ -150,7 +150,8 @@ def accuracy(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The share of rows that are predicted rightly; with several labels, all of them.
+    """The share of rows that are predicted correctly. In a multilabel truth, a row counts only
+    if all its labels are correct.
 
     Args:
         y_true: The true labels or values.
@@ -158,10 +159,10 @@ def accuracy(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        normalize: False gives the total over rows in place of their mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        normalize: Whether to return the mean over rows. False returns the total.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -210,7 +211,7 @@ def zero_one_loss(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """One minus accuracy.
+    """The share of rows that are predicted incorrectly: one minus accuracy.
 
     Args:
         y_true: The true labels or values.
@@ -218,10 +219,10 @@ def zero_one_loss(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        normalize: False gives the total over rows in place of their mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        normalize: Whether to return the mean over rows. False returns the total.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -269,7 +270,7 @@ def hamming_loss(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The share of labels that are predicted wrongly.
+    """The share of labels that are predicted incorrectly.
 
     Args:
         y_true: The true labels or values.
@@ -277,9 +278,9 @@ def hamming_loss(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -327,7 +328,8 @@ def mcc(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The Matthews correlation of truth and prediction. Undefined if either is constant.
+    """The Matthews correlation coefficient of the truth and the prediction. Undefined if either
+    is constant.
 
     Args:
         y_true: The true labels or values.
@@ -335,9 +337,9 @@ def mcc(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -387,7 +389,8 @@ def cohen_kappa(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The agreement of truth and prediction beyond chance. Undefined if both are one class.
+    """Cohen's kappa: the agreement of the truth and the prediction beyond chance. Undefined if
+    both hold only the same single class.
 
     Args:
         y_true: The true labels or values.
@@ -395,11 +398,12 @@ def cohen_kappa(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        weights: How a mistake grows with the distance between its classes in their order.
-        labels: The classes in their order. Rows with any other are left out.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        weights: How the penalty for a mistake grows with the distance between the two classes in
+            their order.
+        labels: The classes to use, in order. Rows with any other class are left out.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -450,7 +454,7 @@ def mean_cost(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The mean cost of the predictions.
+    """The mean cost of the predictions, given a cost for each pair of true and predicted class.
 
     Args:
         y_true: The true labels or values.
@@ -458,14 +462,14 @@ def mean_cost(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        costs: A dict by `(true, predicted)` label, a data frame with the true labels as its
-            index, or a matrix in the order of the classes.
-        rows: What the rows of a bare matrix of costs are: the true classes, as in
-            `confusion_matrix`, or the predicted ones, as in mlr3.
-        normalize: False gives the total over rows in place of their mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        costs: The cost of each prediction: a dict keyed by `(true, predicted)` label, a data
+            frame with the true labels as its index, or a matrix in the order of the classes.
+        rows: Whether the rows of an unlabelled cost matrix are the true classes, as in
+            `confusion_matrix`, or the predicted classes, as in mlr3.
+        normalize: Whether to return the mean over rows. False returns the total.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -517,7 +521,8 @@ def confusion_matrix(
     class_axis: int | None = None,
     as_frame: bool = False,
 ) -> "NDArray[Any] | pandas.DataFrame":
-    """Counts with a row for each true class and a column for each predicted one.
+    """The confusion matrix, with a row for each true class and a column for each predicted
+    class.
 
     Args:
         y_true: The true labels or values.
@@ -525,11 +530,11 @@ def confusion_matrix(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        normalize: Divide by the total of each row, of each column, or of all cells.
-        labels: The classes in their order. Rows with any other are left out.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        normalize: Whether to divide by the total of each row, of each column, or of all cells.
+        labels: The classes to use, in order. Rows with any other class are left out.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -597,9 +602,9 @@ def multilabel_confusion_matrix(
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         labels: The classes to report or average over, whether or not they occur.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -662,15 +667,16 @@ def precision(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -723,7 +729,8 @@ def recall(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The share of the rows of a class that are predicted as it.
+    """The share of the rows of a class that are predicted as that class. Also called sensitivity
+    or the true positive rate.
 
     Args:
         y_true: The true labels or values.
@@ -731,15 +738,16 @@ def recall(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -792,7 +800,7 @@ def f1(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The harmonic mean of precision and recall.
+    """The F1 score: the harmonic mean of precision and recall.
 
     Args:
         y_true: The true labels or values.
@@ -800,15 +808,16 @@ def f1(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -862,7 +871,7 @@ def fbeta(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The weighted harmonic mean of precision and recall.
+    """The F-beta score: the weighted harmonic mean of precision and recall.
 
     Args:
         y_true: The true labels or values.
@@ -870,16 +879,17 @@ def fbeta(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        beta: How many times as much recall matters as precision.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        beta: How many times more recall matters than precision.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -932,7 +942,8 @@ def jaccard(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The intersection of a class's true and predicted rows over their union.
+    """The Jaccard index: the intersection of a class's true and predicted rows, divided by their
+    union.
 
     Args:
         y_true: The true labels or values.
@@ -940,15 +951,16 @@ def jaccard(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1008,9 +1020,9 @@ def mean_iou(
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         labels: The classes to report or average over, whether or not they occur.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1062,7 +1074,8 @@ def specificity(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The share of the rows of other classes that are not predicted as the class.
+    """The share of the rows of other classes that are not predicted as the class. Also called
+    the true negative rate.
 
     Args:
         y_true: The true labels or values.
@@ -1070,15 +1083,16 @@ def specificity(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1131,7 +1145,8 @@ def npv(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The share of the rows not predicted as a class that do not belong to it.
+    """The negative predictive value: the share of the rows not predicted as a class that do not
+    belong to it.
 
     Args:
         y_true: The true labels or values.
@@ -1139,15 +1154,16 @@ def npv(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1200,7 +1216,8 @@ def false_positive_rate(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """One minus specificity.
+    """The share of the rows of other classes that are predicted as the class: one minus
+    specificity.
 
     Args:
         y_true: The true labels or values.
@@ -1208,15 +1225,16 @@ def false_positive_rate(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1269,7 +1287,7 @@ def false_negative_rate(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """One minus recall.
+    """The share of the rows of a class that are predicted as another class: one minus recall.
 
     Args:
         y_true: The true labels or values.
@@ -1277,15 +1295,16 @@ def false_negative_rate(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1338,7 +1357,7 @@ def false_discovery_rate(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """One minus precision.
+    """The share of the rows predicted as a class that do not belong to it: one minus precision.
 
     Args:
         y_true: The true labels or values.
@@ -1346,15 +1365,16 @@ def false_discovery_rate(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1407,7 +1427,8 @@ def false_omission_rate(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """One minus the negative predictive value.
+    """The share of the rows not predicted as a class that belong to it: one minus the negative
+    predictive value.
 
     Args:
         y_true: The true labels or values.
@@ -1415,15 +1436,16 @@ def false_omission_rate(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1476,7 +1498,7 @@ def true_positives(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The weight of the rows rightly predicted as a class.
+    """The number, or total weight, of the rows correctly predicted as a class.
 
     Args:
         y_true: The true labels or values.
@@ -1484,15 +1506,16 @@ def true_positives(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1545,7 +1568,7 @@ def true_negatives(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The weight of the rows rightly not predicted as a class.
+    """The number, or total weight, of the rows correctly not predicted as a class.
 
     Args:
         y_true: The true labels or values.
@@ -1553,15 +1576,16 @@ def true_negatives(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1614,7 +1638,7 @@ def false_positives(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The weight of the rows wrongly predicted as a class.
+    """The number, or total weight, of the rows incorrectly predicted as a class.
 
     Args:
         y_true: The true labels or values.
@@ -1622,15 +1646,16 @@ def false_positives(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1683,7 +1708,7 @@ def false_negatives(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The weight of the rows of a class that are predicted as another.
+    """The number, or total weight, of the rows of a class that are predicted as another class.
 
     Args:
         y_true: The true labels or values.
@@ -1691,15 +1716,16 @@ def false_negatives(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        thresholds: Several thresholds, for an array with the positive class's value at each.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1757,10 +1783,11 @@ def balanced_accuracy(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        adjusted: Rescale so that chance scores 0. Only then can it be negative.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        adjusted: Whether to rescale so that chance scores 0. Only then can the result be
+            negative.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1808,7 +1835,7 @@ def positive_likelihood_ratio(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """Recall over the false positive rate.
+    """Recall divided by the false positive rate.
 
     Args:
         y_true: The true labels or values.
@@ -1816,9 +1843,9 @@ def positive_likelihood_ratio(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1866,7 +1893,7 @@ def negative_likelihood_ratio(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The false negative rate over specificity.
+    """The false negative rate divided by specificity.
 
     Args:
         y_true: The true labels or values.
@@ -1874,9 +1901,9 @@ def negative_likelihood_ratio(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1932,9 +1959,9 @@ def class_likelihood_ratios(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -1982,7 +2009,7 @@ def diagnostic_odds_ratio(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The odds of a positive prediction among positives over those among negatives.
+    """The odds of a positive prediction for a positive row, divided by those for a negative row.
 
     Args:
         y_true: The true labels or values.
@@ -1990,9 +2017,9 @@ def diagnostic_odds_ratio(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -2044,7 +2071,8 @@ def precision_recall_fscore_support(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> tuple[Any, Any, Any, Any]:
-    """Precision, recall, F-beta and the weight of each class, which is None under an average.
+    """The precision, recall, F-beta score and support (total weight) of each class. With an
+    average, the support is None.
 
     Args:
         y_true: The true labels or values.
@@ -2052,15 +2080,15 @@ def precision_recall_fscore_support(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        beta: How many times as much recall matters as precision.
-        average: The positive class alone, a mean over classes or multilabel rows, or None for an
-            array.
+        beta: How many times more recall matters than precision.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
         labels: The classes to report or average over, whether or not they occur.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -2114,7 +2142,8 @@ def classification_report(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> Report:
-    """Precision, recall, F1 and support by class and on average: a dict that prints as a table.
+    """The precision, recall, F1 score and support of each class and on average, as a dict that
+    prints as a table.
 
     Args:
         y_true: The true labels or values.
@@ -2123,12 +2152,12 @@ def classification_report(
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         labels: The classes to report or average over, whether or not they occur.
-        target_names: A name for each class, in their order.
-        zero_division: The value of 0/0, with no warning. A class of value NaN is left out of a
-            mean.
-        threshold: Predict the positive class above this probability (or score), ignoring any
-            response.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        target_names: A name for each class, in the order of the classes.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         score: Scores to compare with `threshold`, in place of the second argument.
@@ -2178,8 +2207,8 @@ def log_loss(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The mean of -ln(probability of the true class), or with several labels of the loss of
-    each. Probabilities are clipped at float64's epsilon; logits are not.
+    """The mean of -ln(probability of the true class). For a multilabel truth, it is the mean
+    loss of the labels. Probabilities are clipped at float64's epsilon; logits are not.
 
     Args:
         y_true: The true labels or values.
@@ -2187,8 +2216,8 @@ def log_loss(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        normalize: False gives the total over rows in place of their mean.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        normalize: Whether to return the mean over rows. False returns the total.
+        ignore: A true label whose rows or cells are left out, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -2239,7 +2268,7 @@ def perplexity(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -2283,7 +2312,8 @@ def brier(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The mean squared distance between the probabilities and the true class.
+    """The Brier score: the mean squared distance between the predicted probabilities and the
+    true class.
 
     Args:
         y_true: The true labels or values.
@@ -2291,9 +2321,9 @@ def brier(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        scale_by_half: Halve the sum over classes. By default only for two classes, as is
-            customary.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        scale_by_half: Whether to halve the sum over classes. By default it is halved only for
+            two classes, as is customary.
+        ignore: A true label whose rows or cells are left out, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -2336,7 +2366,8 @@ def d2_log_loss(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The share of the log loss of the class shares that is explained. Undefined for one class.
+    """The share of the log loss that is explained, compared with always predicting the class
+    frequencies. Undefined if the truth has one class.
 
     Args:
         y_true: The true labels or values.
@@ -2344,7 +2375,7 @@ def d2_log_loss(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -2387,7 +2418,8 @@ def d2_brier(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The same for the Brier score.
+    """The share of the Brier score that is explained, compared with always predicting the class
+    frequencies. Undefined if the truth has one class.
 
     Args:
         y_true: The true labels or values.
@@ -2395,7 +2427,7 @@ def d2_brier(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -2439,7 +2471,7 @@ def hinge_loss(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The mean shortfall of the true class's margin from 1.
+    """The mean hinge loss: how far the margin of the true class falls short of 1.
 
     Args:
         y_true: The true labels or values.
@@ -2447,7 +2479,7 @@ def hinge_loss(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -2494,7 +2526,7 @@ def top_k_accuracy(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The share of rows whose true class is among the k highest scores; of a tie, the last
+    """The share of rows whose true class is among the k highest scores. In a tie, the last
     column ranks first.
 
     Args:
@@ -2503,9 +2535,9 @@ def top_k_accuracy(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        k: How many classes count.
-        normalize: False gives the total over rows in place of their mean.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        k: How many of the highest-scoring classes count.
+        normalize: Whether to return the mean over rows. False returns the total.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -2551,8 +2583,8 @@ def expected_calibration_error(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The mean gap between each bin's probability and its share of positives. With more than two
-    classes, of the predicted class.
+    """The weighted mean gap between each bin's mean probability and its share of positives. With
+    more than two classes, it uses the probability of the predicted class.
 
     Args:
         y_true: The true labels or values.
@@ -2561,9 +2593,9 @@ def expected_calibration_error(
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         bins: The number of bins.
-        strategy: Bins of equal width, or of equal weight, which suit rare events and keep every
-            row.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        strategy: Whether the bins have equal width or equal weight. Bins of equal weight suit
+            rare events, and keep every row in memory.
+        ignore: A true label whose rows or cells are left out, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -2603,12 +2635,13 @@ def calibration_curve(
     *,
     bins: int = 10,
     strategy: Literal["uniform", "quantile"] = "quantile",
+    return_weights: bool = False,
     ignore: Any | None = None,
     logits: Any = None,
     layout: LayoutName | None = None,
     class_axis: int | None = None,
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The share of positives and the mean probability of each bin that has rows.
+) -> tuple[NDArray[Any], ...]:
+    """The share of positives and the mean predicted probability in each non-empty bin.
 
     Args:
         y_true: The true labels or values.
@@ -2617,9 +2650,10 @@ def calibration_curve(
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         bins: The number of bins.
-        strategy: Bins of equal width, or of equal weight, which suit rare events and keep every
-            row.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        strategy: Whether the bins have equal width or equal weight. Bins of equal weight suit
+            rare events, and keep every row in memory.
+        return_weights: Whether to add a third array, with the total weight of each bin.
+        ignore: A true label whose rows or cells are left out, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -2642,11 +2676,11 @@ def calibration_curve(
         [0.5, 0.75]
         [0.25, 0.75]
     """
-    value: tuple[NDArray[Any], NDArray[Any]] = _score(
+    value: tuple[NDArray[Any], ...] = _score(
         "calibration_curve",
         (y_true, None, y_proba, logits, None, sample_weight),
         (classes, positive, layout, class_axis),
-        (bins, strategy, ignore),
+        (bins, strategy, return_weights, ignore),
     )
     return value
 
@@ -2663,7 +2697,8 @@ def predicted_over_observed(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The sum of the probabilities over the number of positives: 1 if they are right on average.
+    """The sum of the predicted probabilities divided by the number of positives. It is 1 if the
+    probabilities are right on average.
 
     Args:
         y_true: The true labels or values.
@@ -2671,7 +2706,7 @@ def predicted_over_observed(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -2718,7 +2753,7 @@ def roc_auc(
     class_axis: int | None = None,
 ) -> float | Any:
     """The area under the ROC curve: the chance that a positive outranks a negative, with ties
-    counting half. Undefined unless both occur.
+    counting half. Undefined unless both positives and negatives occur.
 
     Args:
         y_true: The true labels or values.
@@ -2726,11 +2761,13 @@ def roc_auc(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: How several classes or labels are combined; None for an array.
-        multi_class: With more than two classes: each against the rest, or each pair in the
-            truth.
-        max_fpr: Only the area up to this false positive rate, rescaled so that chance is 0.5.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        average: How several classes or labels are combined. None gives an array with a value for
+            each.
+        multi_class: With more than two classes, whether to score each class against the rest, or
+            each pair of classes in the truth.
+        max_fpr: The false positive rate up to which the area is taken. The partial area is
+            rescaled so that chance scores 0.5.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -2776,8 +2813,8 @@ def average_precision(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The mean precision at the rank of each positive, without interpolation. Undefined with no
-    positives.
+    """The average precision: the mean of the precision at the rank of each positive, without
+    interpolation. Undefined if there are no positives.
 
     Args:
         y_true: The true labels or values.
@@ -2785,8 +2822,9 @@ def average_precision(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        average: How several classes or labels are combined; None for an array.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        average: How several classes or labels are combined. None gives an array with a value for
+            each.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -2831,7 +2869,7 @@ def pr_auc(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The area under the precision-recall curve when the counts move linearly between
+    """The area under the precision-recall curve, with the counts interpolated linearly between
     thresholds.
 
     Args:
@@ -2840,7 +2878,7 @@ def pr_auc(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -2888,7 +2926,8 @@ def roc_auc_interval(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> tuple[float, float, float]:
-    """The ROC AUC of two classes, then the ends of its DeLong interval.
+    """The ROC AUC of two classes, and the lower and upper bound of its DeLong confidence
+    interval.
 
     Args:
         y_true: The true labels or values.
@@ -2896,10 +2935,10 @@ def roc_auc_interval(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        confidence: The level of the interval.
-        logit: Build it on the log-odds scale, which suits values near 1.
-        frequency_weights: Count weights as repeated rows, as TensorFlow does.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        confidence: The confidence level of the interval.
+        logit: Whether to build the interval on the log-odds scale, which suits values near 1.
+        frequency_weights: Whether to count weights as repeated rows, as TensorFlow does.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -2947,7 +2986,8 @@ def binned_auc(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """TensorFlow's AUC over fixed thresholds. Scores within a bin tie, so prefer `max_error`.
+    """The area under a curve at fixed thresholds, as in TensorFlow. Scores within a bin count as
+    tied, so prefer `roc_auc` with `max_error`.
 
     Args:
         y_true: The true labels or values.
@@ -2955,11 +2995,13 @@ def binned_auc(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        curve: The ROC or the precision-recall curve.
-        summation: Within a bin, move the counts linearly, or take the lower or the higher end.
-        bins: Equally wide bins of probability: one fewer than TensorFlow's `num_thresholds`.
+        curve: Whether to use the ROC curve or the precision-recall curve.
+        summation: Whether to interpolate the counts linearly within a bin, or to take the lower
+            or the higher end.
+        bins: The number of equally wide bins of probability, which is one fewer than
+            TensorFlow's `num_thresholds`.
         thresholds: The edges between bins, in place of `bins`.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -3003,7 +3045,8 @@ def ks(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The Kolmogorov-Smirnov distance between the scores of the positives and the negatives.
+    """The Kolmogorov-Smirnov distance between the scores of the positive rows and those of the
+    negative rows.
 
     Args:
         y_true: The true labels or values.
@@ -3011,7 +3054,7 @@ def ks(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -3057,7 +3100,7 @@ def sensitivity_at_specificity(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The highest recall of any threshold that reaches a specificity.
+    """The highest sensitivity (recall) among the thresholds that reach a given specificity.
 
     Args:
         y_true: The true labels or values.
@@ -3066,7 +3109,7 @@ def sensitivity_at_specificity(
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         specificity: The rate that a threshold must reach.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -3112,7 +3155,7 @@ def specificity_at_sensitivity(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The highest specificity of any threshold that reaches a recall.
+    """The highest specificity among the thresholds that reach a given sensitivity (recall).
 
     Args:
         y_true: The true labels or values.
@@ -3121,7 +3164,7 @@ def specificity_at_sensitivity(
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         sensitivity: The rate that a threshold must reach.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -3167,7 +3210,7 @@ def precision_at_recall(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The highest precision of any threshold that reaches a recall.
+    """The highest precision among the thresholds that reach a given recall.
 
     Args:
         y_true: The true labels or values.
@@ -3176,7 +3219,7 @@ def precision_at_recall(
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         recall: The rate that a threshold must reach.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -3222,7 +3265,7 @@ def recall_at_precision(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The highest recall of any threshold that reaches a precision, or 0 if none does.
+    """The highest recall among the thresholds that reach a given precision, or 0 if none does.
 
     Args:
         y_true: The true labels or values.
@@ -3231,7 +3274,7 @@ def recall_at_precision(
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         precision: The rate that a threshold must reach.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -3280,8 +3323,8 @@ def best_threshold(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> tuple[float, float]:
-    """The `threshold` at which a metric is highest, then its value there. It lies midway between
-    two scores; of several as good, it is the highest.
+    """The `threshold` that maximises a metric, and the metric's value there. The threshold lies
+    midway between two scores. If several are equally good, the highest is returned.
 
     Args:
         y_true: The true labels or values.
@@ -3290,8 +3333,8 @@ def best_threshold(
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
         metric: The metric to maximise.
-        beta: How many times as much recall matters as precision.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        beta: How many times more recall matters than precision.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -3337,7 +3380,8 @@ def roc_curve(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """False and true positive rates, and the falling scores at or above which they hold.
+    """The ROC curve: false positive rates, true positive rates, and decreasing thresholds. A
+    score at or above the threshold counts as positive.
 
     Args:
         y_true: The true labels or values.
@@ -3345,8 +3389,8 @@ def roc_curve(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        drop_intermediate: Leave out points that do not change the drawn curve.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        drop_intermediate: Whether to leave out points that do not change the drawn curve.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -3394,8 +3438,9 @@ def precision_recall_curve(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """Precision and recall, and the rising scores at or above which they hold. The last point,
-    precision 1 at recall 0, has no score.
+    """The precision-recall curve: precisions, recalls, and increasing thresholds. A score at or
+    above the threshold counts as positive. The last point, precision 1 at recall 0, has no
+    threshold.
 
     Args:
         y_true: The true labels or values.
@@ -3403,8 +3448,8 @@ def precision_recall_curve(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        drop_intermediate: Leave out points that do not change the drawn curve.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        drop_intermediate: Whether to leave out points that do not change the drawn curve.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -3452,8 +3497,8 @@ def det_curve(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """False positive and false negative rates, and the rising scores at or above which they
-    hold.
+    """The detection error tradeoff curve: false positive rates, false negative rates, and
+    increasing thresholds. A score at or above the threshold counts as positive.
 
     Args:
         y_true: The true labels or values.
@@ -3461,8 +3506,8 @@ def det_curve(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        drop_intermediate: Leave out points that do not change the drawn curve.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        drop_intermediate: Whether to leave out points that do not change the drawn curve.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -3510,8 +3555,8 @@ def confusion_matrix_at_thresholds(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> tuple[NDArray[Any], ...]:
-    """True negatives, false positives, false negatives and true positives, and the falling
-    scores at or above which they hold.
+    """The true negatives, false positives, false negatives and true positives at each threshold,
+    and the decreasing thresholds. A score at or above the threshold counts as positive.
 
     Args:
         y_true: The true labels or values.
@@ -3519,9 +3564,9 @@ def confusion_matrix_at_thresholds(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        resolution: For drawing: only the thresholds around which a rate passes one of this many
-            steps.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        resolution: Thins the curve for plotting. Each rate is cut into this many steps, and only
+            the thresholds next to a step are kept.
+        ignore: A true label whose rows or cells are left out, such as padding.
         prob: Probabilities, in place of the second argument.
         logits: Log-odds or the input of a softmax, in place of the second argument.
         layout: What `y_true` holds, if its shape is ambiguous.
@@ -3572,7 +3617,8 @@ def ndcg(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """Discounted cumulative gain over that of the best order. Ties are averaged.
+    """The normalised discounted cumulative gain: `dcg` divided by that of the best possible
+    order. Ties are averaged.
 
     Args:
         y_true: The true labels or values.
@@ -3580,10 +3626,10 @@ def ndcg(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        k: How many places from the top count.
-        gain: The gain of an item: its relevance, or 2 to that power less 1.
-        per_query: Give a dict with each query's value.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        k: How many of the top-ranked items count.
+        gain: Whether an item's gain is its relevance, or `2 ** relevance - 1`.
+        per_query: Whether to return a dict with the value of each query.
+        ignore: A true label whose rows or cells are left out, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -3629,8 +3675,8 @@ def dcg(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The sum of the gains, each over the logarithm of one more than its place. Ties are
-    averaged.
+    """The discounted cumulative gain: the sum of each item's gain divided by `log(1 + rank)`.
+    Ties are averaged.
 
     Args:
         y_true: The true labels or values.
@@ -3638,11 +3684,11 @@ def dcg(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        k: How many places from the top count.
-        gain: The gain of an item: its relevance, or 2 to that power less 1.
+        k: How many of the top-ranked items count.
+        gain: Whether an item's gain is its relevance, or `2 ** relevance - 1`.
         log_base: The base of the logarithm.
-        per_query: Give a dict with each query's value.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        per_query: Whether to return a dict with the value of each query.
+        ignore: A true label whose rows or cells are left out, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -3686,7 +3732,7 @@ def mrr(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The mean of one over the place of the first relevant item.
+    """The mean reciprocal rank: the mean of one over the rank of the first relevant item.
 
     Args:
         y_true: The true labels or values.
@@ -3694,9 +3740,9 @@ def mrr(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        k: How many places from the top count.
-        per_query: Give a dict with each query's value.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        k: How many of the top-ranked items count.
+        per_query: Whether to return a dict with the value of each query.
+        ignore: A true label whose rows or cells are left out, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -3741,8 +3787,8 @@ def average_precision_at_k(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The sum of the precision at each relevant place, over the number of relevant items or k if
-    that is less.
+    """The average precision of the top k items. It sums the precision at each relevant item, and
+    divides by the number of relevant items or by k, whichever is smaller.
 
     Args:
         y_true: The true labels or values.
@@ -3750,11 +3796,11 @@ def average_precision_at_k(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        k: How many places from the top count.
-        ties: Average over the orders of a tie (the default for queries), or put the first column
-            first (for a matrix).
-        per_query: Give a dict with each query's value.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        k: How many of the top-ranked items count.
+        ties: How tied scores are ranked: by averaging over their orders (the default for
+            queries), or with the first column first (the default for a matrix).
+        per_query: Whether to return a dict with the value of each query.
+        ignore: A true label whose rows or cells are left out, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -3800,8 +3846,8 @@ def mean_average_precision(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """`average_precision_at_k` of queries or rows, or with `average='macro'` the mean
-    `average_precision` of the labels.
+    """The mean of `average_precision_at_k` over queries or rows. With `average='macro'`, it is
+    the mean of `average_precision` over the labels.
 
     Args:
         y_true: The true labels or values.
@@ -3809,13 +3855,13 @@ def mean_average_precision(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        k: How many places from the top count.
-        ties: Average over the orders of a tie (the default for queries), or put the first column
-            first (for a matrix).
-        per_query: Give a dict with each query's value.
-        average: For a matrix without `k`: the mean over its columns, which is the usual mAP of a
-            multilabel model, or over its rows.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        k: How many of the top-ranked items count.
+        ties: How tied scores are ranked: by averaging over their orders (the default for
+            queries), or with the first column first (the default for a matrix).
+        per_query: Whether to return a dict with the value of each query.
+        average: For a matrix without `k`, whether to average over its columns, which is the
+            usual mAP of a multilabel model, or over its rows.
+        ignore: A true label whose rows or cells are left out, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -3861,7 +3907,7 @@ def precision_at_k(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The share of the first k places that hold a relevant item.
+    """The share of the top k items that are relevant.
 
     Args:
         y_true: The true labels or values.
@@ -3869,12 +3915,12 @@ def precision_at_k(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        k: How many places from the top count.
-        ties: Average over the orders of a tie (the default for queries), or put the first column
-            first (for a matrix).
-        column: Count only the class or label in this column.
-        per_query: Give a dict with each query's value.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        k: How many of the top-ranked items count.
+        ties: How tied scores are ranked: by averaging over their orders (the default for
+            queries), or with the first column first (the default for a matrix).
+        column: The one column whose class or label counts.
+        per_query: Whether to return a dict with the value of each query.
+        ignore: A true label whose rows or cells are left out, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -3921,7 +3967,7 @@ def recall_at_k(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The share of the relevant items that are in the first k places.
+    """The share of the relevant items that are in the top k.
 
     Args:
         y_true: The true labels or values.
@@ -3929,14 +3975,14 @@ def recall_at_k(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        k: How many places from the top count.
-        ties: Average over the orders of a tie (the default for queries), or put the first column
-            first (for a matrix).
-        column: Count only the class or label in this column.
-        pooled: Divide all hits by all relevant items (the default for a matrix), or average the
-            lists (for queries).
-        per_query: Give a dict with each query's value.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        k: How many of the top-ranked items count.
+        ties: How tied scores are ranked: by averaging over their orders (the default for
+            queries), or with the first column first (the default for a matrix).
+        column: The one column whose class or label counts.
+        pooled: Whether to divide all hits by all relevant items (the default for a matrix),
+            instead of averaging over the lists (the default for queries).
+        per_query: Whether to return a dict with the value of each query.
+        ignore: A true label whose rows or cells are left out, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -3978,7 +4024,8 @@ def coverage_error(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """How many places it takes to cover all true labels, with ties at their worst.
+    """The mean number of top-ranked labels needed to cover all true labels. Ties count at their
+    worst.
 
     Args:
         y_true: The true labels or values.
@@ -3986,7 +4033,7 @@ def coverage_error(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -4028,8 +4075,8 @@ def label_ranking_average_precision(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The mean over true labels of the share of true ones at or above each. A row with none
-    scores 1.
+    """The share of true labels among those ranked at or above each true label, averaged over the
+    true labels. A row with no true label scores 1.
 
     Args:
         y_true: The true labels or values.
@@ -4037,7 +4084,7 @@ def label_ranking_average_precision(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -4079,8 +4126,8 @@ def label_ranking_loss(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The share of pairs of a true and a false label in which the true one is not ahead. A row
-    with no pairs scores 0.
+    """The share of pairs of a true and a false label in which the true label is not ranked
+    higher. A row with no such pair scores 0.
 
     Args:
         y_true: The true labels or values.
@@ -4088,7 +4135,7 @@ def label_ranking_loss(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         classes: The labels, in the order of the predictions' columns and of per-class results.
         positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         query: The query of each row. Without it, each row of a matrix is one list.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
@@ -4138,7 +4185,7 @@ def mse(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4186,7 +4233,7 @@ def rmse(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4234,7 +4281,7 @@ def mae(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4282,7 +4329,7 @@ def sse(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4330,7 +4377,7 @@ def sae(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4376,9 +4423,9 @@ def max_error(
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. Rows of weight zero are left out.
-        multioutput: How several outputs are combined: their largest, their mean, an array, or a
+        multioutput: How several outputs are combined: their maximum, their mean, an array, or a
             list of weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4426,7 +4473,7 @@ def msle(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4466,7 +4513,7 @@ def rmsle(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The square root of `msle`.
+    """The root mean squared logarithmic error: the square root of `msle`.
 
     Args:
         y_true: The true labels or values.
@@ -4474,7 +4521,7 @@ def rmsle(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4514,8 +4561,8 @@ def mape(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The mean of the absolute error over the absolute truth, as a fraction. As in scikit-learn,
-    the divisor is at least float64's epsilon.
+    """The mean absolute percentage error, as a fraction: each absolute error is divided by the
+    absolute truth. As in scikit-learn, the divisor is at least float64's epsilon.
 
     Args:
         y_true: The true labels or values.
@@ -4523,7 +4570,7 @@ def mape(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4563,8 +4610,9 @@ def smape(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The mean of the absolute error over the mean magnitude of truth and prediction. Undefined
-    if both are zero.
+    """The symmetric mean absolute percentage error, as a fraction: each absolute error is
+    divided by the mean magnitude of the truth and the prediction. Undefined if both are zero in
+    any row.
 
     Args:
         y_true: The true labels or values.
@@ -4572,7 +4620,7 @@ def smape(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4612,7 +4660,7 @@ def bias(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The mean of the prediction less the truth.
+    """The mean of the prediction minus the truth.
 
     Args:
         y_true: The true labels or values.
@@ -4620,7 +4668,7 @@ def bias(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4661,7 +4709,7 @@ def mean_pinball_loss(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The mean loss of a predicted quantile.
+    """The mean pinball loss of a predicted quantile.
 
     Args:
         y_true: The true labels or values.
@@ -4670,7 +4718,7 @@ def mean_pinball_loss(
         alpha: The quantile that is predicted.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4720,7 +4768,7 @@ def mean_tweedie_deviance(
         power: The Tweedie power: 0 is normal, 1 Poisson and 2 gamma.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4760,7 +4808,7 @@ def mean_poisson_deviance(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The Tweedie deviance of power 1.
+    """The mean Poisson deviance, which is the Tweedie deviance of power 1.
 
     Args:
         y_true: The true labels or values.
@@ -4768,7 +4816,7 @@ def mean_poisson_deviance(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4808,7 +4856,7 @@ def mean_gamma_deviance(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The Tweedie deviance of power 2.
+    """The mean gamma deviance, which is the Tweedie deviance of power 2.
 
     Args:
         y_true: The true labels or values.
@@ -4816,7 +4864,7 @@ def mean_gamma_deviance(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4853,14 +4901,14 @@ def cosine_distance(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The mean of one minus the cosine between each row of the truth and of the prediction.
-    Undefined for a row of zeros.
+    """The mean of one minus the cosine similarity between each row of the truth and of the
+    prediction. Undefined if a row is all zeros.
 
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. Rows of weight zero are left out.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4906,7 +4954,7 @@ def mean(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4950,10 +4998,10 @@ def fraction_below(
     Args:
         y_true: The true labels or values.
         sample_weight: The weight of each row. Rows of weight zero are left out.
-        limit: Values equal to it are not below it.
+        limit: The limit. Values equal to it do not count as below it.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -4993,7 +5041,7 @@ def count(
     Args:
         y_true: The true labels or values.
         sample_weight: The weight of each row. Rows of weight zero are left out.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -5031,7 +5079,8 @@ def r2(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The share of the truth's variance that is explained. Undefined for a constant truth.
+    """The coefficient of determination: the share of the truth's variance that is explained.
+    Undefined for a constant truth.
 
     Args:
         y_true: The true labels or values.
@@ -5039,7 +5088,7 @@ def r2(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -5079,7 +5128,8 @@ def explained_variance(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """`r2` without the bias of the predictions.
+    """The share of the truth's variance that is explained. Unlike `r2`, it ignores a constant
+    bias in the predictions.
 
     Args:
         y_true: The true labels or values.
@@ -5087,7 +5137,7 @@ def explained_variance(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -5125,14 +5175,15 @@ def d2_tweedie(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The share of the Tweedie deviance from the mean that is explained.
+    """The share of the Tweedie deviance that is explained, compared with always predicting the
+    mean.
 
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. Rows of weight zero are left out.
         power: The Tweedie power: 0 is normal, 1 Poisson and 2 gamma.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -5173,7 +5224,8 @@ def d2_pinball(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The share of the pinball loss of the best constant that is explained.
+    """The share of the pinball loss that is explained, compared with the best constant
+    prediction.
 
     Args:
         y_true: The true labels or values.
@@ -5182,7 +5234,7 @@ def d2_pinball(
         alpha: The quantile that is predicted.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -5222,7 +5274,8 @@ def d2_absolute_error(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The share of the absolute error of the median that is explained.
+    """The share of the absolute error that is explained, compared with always predicting the
+    median.
 
     Args:
         y_true: The true labels or values.
@@ -5230,7 +5283,7 @@ def d2_absolute_error(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -5278,7 +5331,7 @@ def median_absolute_error(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -5319,17 +5372,17 @@ def absolute_error_quantile(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The error that a share of the rows do not exceed; midway between two errors where that is
-    exact.
+    """A quantile of the absolute errors: the error that a share `q` of the rows do not exceed.
+    If the share falls exactly between two errors, the result is midway between them.
 
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. Rows of weight zero are left out.
-        q: The share of the rows.
+        q: The quantile, as a share of the rows.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -5369,7 +5422,7 @@ def covariance(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The sample covariance of truth and prediction. Weights count as repeated rows.
+    """The sample covariance of the truth and the prediction. Weights count as repeated rows.
 
     Args:
         y_true: The true labels or values.
@@ -5377,7 +5430,7 @@ def covariance(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -5417,7 +5470,8 @@ def pearson(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float | Any:
-    """The linear correlation of truth and prediction. Undefined if either is constant.
+    """Pearson's linear correlation of the truth and the prediction. Undefined if either is
+    constant.
 
     Args:
         y_true: The true labels or values.
@@ -5425,7 +5479,7 @@ def pearson(
         sample_weight: The weight of each row. Rows of weight zero are left out.
         multioutput: How several outputs are combined: their mean, an array, or a list of
             weights.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -5462,13 +5516,14 @@ def spearman(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """The linear correlation of their ranks, with ties averaged.
+    """Spearman's rank correlation of the truth and the prediction. Tied values get their mean
+    rank.
 
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. Rows of weight zero are left out.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 
@@ -5505,13 +5560,14 @@ def kendall(
     layout: LayoutName | None = None,
     class_axis: int | None = None,
 ) -> float:
-    """Kendall's tau-b: the share of pairs in the same order less that in the opposite order.
+    """Kendall's tau-b: the share of pairs that the truth and the prediction put in the same
+    order, minus the share in the opposite order.
 
     Args:
         y_true: The true labels or values.
         y_pred: The predicted labels or values.
         sample_weight: The weight of each row. Rows of weight zero are left out.
-        ignore: A true label whose rows or cells are as if absent, such as padding.
+        ignore: A true label whose rows or cells are left out, such as padding.
         layout: What `y_true` holds, if its shape is ambiguous.
         class_axis: The axis that holds the classes, if the shapes are ambiguous.
 

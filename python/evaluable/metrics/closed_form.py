@@ -112,6 +112,11 @@ def _of_proportion(share: Floats, rows: Floats, quantile: Floats, confidence: fl
     return np.array([lower, upper]).clip(0, 1)
 
 
+def proportion_interval(share: Floats, rows: Floats, confidence: float) -> Floats:
+    """Returns the lower and the upper bounds of plain proportions of so many independent rows."""
+    return _of_proportion(share, rows, _quantile(np.array(np.inf), confidence), confidence)
+
+
 def _within_range(
     values: Floats, spread: Spread, limits: tuple[float, float], confidence: float
 ) -> Floats:

@@ -34,7 +34,7 @@ def labelled_axes(
 ) -> "Axes":
     """Returns the caller's axes, or new ones of `height` inches, with labels and a light grid."""
     if ax is None:
-        pyplot = extra("matplotlib.pyplot", "plot")
+        pyplot = extra("matplotlib.pyplot")
         _, ax = pyplot.subplots(figsize=(5.6, height), layout="constrained")
     ax.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)

@@ -84,7 +84,9 @@ def parameter(
     finished = complete(tables)
     scores = dict(zip(finished, frames.aggregates(finished, measure)[measure.id], strict=True))
     ax = labelled_axes(ax, as_label(name), as_label(measure.id))
-    positions = dict(zip(tables, _x_positions(ax, [each.params[name] for each in tables]), strict=True))
+    positions = dict(
+        zip(tables, _x_positions(ax, [each.params[name] for each in tables]), strict=True)
+    )
     has_several = len(set(map(_base_id, tables))) > 1
     lines: dict[str, list[ResultTable]] = {}
     for table in sorted(finished, key=positions.__getitem__):

@@ -8,7 +8,7 @@ import numpy as np
 from evaluable._checks import one_of
 from evaluable.data.columns import as_array, as_column
 from evaluable.data.layout import KINDS
-from evaluable.learners.prediction import Prediction
+from evaluable.learners.prediction import Prediction, scoring_arguments
 from evaluable.metrics.measure import BuiltInMeasure
 from evaluable.metrics.stream import Stream
 from evaluable.results import frames
@@ -77,7 +77,7 @@ def _test_predictions(result: Result) -> dict[str, list[Prediction]]:
 
 
 def _rows_of_prediction(prediction: Prediction, by: Any, positive: Any) -> Rows:
-    classes, task_positive, keywords = prediction.scoring_arguments()
+    classes, task_positive, keywords = scoring_arguments(prediction)
     if by is not None:
         keywords["by"] = by
     if positive is None:

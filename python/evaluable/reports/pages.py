@@ -87,12 +87,12 @@ class Page:
         **options: Any,
     ) -> None:
         """Adds one of `ev.plots`, unless the data lack what it needs, such as probabilities."""
-        figure = extra("matplotlib.figure", "plot").Figure(
+        figure = extra("matplotlib.figure").Figure(
             _FIGURE_INCHES, layout="constrained" if has_long_labels else None
         )
         axes = figure.subplots(gridspec_kw=None if has_long_labels else _MARGINS)
         svg = io.StringIO()
-        with extra("matplotlib", "plot").rc_context(_SVG_SETTINGS):
+        with extra("matplotlib").rc_context(_SVG_SETTINGS):
             try:
                 plot(data, ax=axes, **options)
             except ValueError:
@@ -107,7 +107,9 @@ class Page:
         note = "Nearer the top right is better."
         self.add_plot("Precision and recall", plots.precision_recall, data, note, **options)
         note = f"On the diagonal, probabilities come true. Bands are at {confidence * 100:g}%."
-        self.add_plot("Calibration", plots.calibration, data, note, confidence=confidence, **options)
+        self.add_plot(
+            "Calibration", plots.calibration, data, note, confidence=confidence, **options
+        )
 
     def add_confusion_matrix(
         self, caption: str, counts: Floats, classes: Sequence[object], data: Any

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from evaluable import _text, plots
-from evaluable.data.summary import quoted
-from evaluable.learners.prediction import Prediction
+from evaluable.data.description import quoted
+from evaluable.learners.prediction import Prediction, values_and_reasons
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure
 from evaluable.reports.pages import Page
@@ -27,7 +27,7 @@ def _quantity(value: float) -> str:
 
 
 def confusion_counts(prediction: Prediction) -> Floats:
-    values, _ = prediction.values_and_reasons([BuiltInMeasure("confusion_matrix", {})])
+    values, _ = values_and_reasons(prediction, [BuiltInMeasure("confusion_matrix", {})])
     return np.asarray(values["confusion_matrix"])
 
 
@@ -71,7 +71,7 @@ def _weakest_target(prediction: Prediction, names: Sequence[object]) -> str | No
         name, measure = "R²", BuiltInMeasure("r2", {"multioutput": "raw_values"})
     else:
         name, measure = "F1", BuiltInMeasure("f1", {"average": None})
-    values, _ = prediction.values_and_reasons([measure])
+    values, _ = values_and_reasons(prediction, [measure])
     by_target = values[measure.id]
     if np.isnan(by_target).all():
         return None

@@ -5,7 +5,7 @@ from typing import Any
 
 from evaluable import _text, plots
 from evaluable._checks import checked_confidence
-from evaluable.data import summary
+from evaluable.data import description
 from evaluable.metrics.measure import LearnerMeasure, Measure, Metrics, as_measures
 from evaluable.reports import predictions, verdicts
 from evaluable.reports.baseline import BASELINE_ID, describe_baseline
@@ -43,7 +43,10 @@ def _describe_splits(table: ResultTable) -> str:
 
 
 def _data_facts(table: ResultTable) -> dict[str, str]:
-    facts = {"rows": f"{len(table.data.rows):,}", **summary.facts(table.data)}
+    facts = {
+        "rows": f"{len(table.data.rows):,}",
+        **description.facts(table.data, table.data.task_type),
+    }
     facts["splits"] = _describe_splits(table)
     if table.job.use_weights in _WEIGHTS:
         facts["weights"] = _WEIGHTS[table.job.use_weights]

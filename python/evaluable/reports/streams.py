@@ -7,7 +7,7 @@ import numpy as np
 
 from evaluable import _text, plots
 from evaluable._checks import checked_confidence, one_of
-from evaluable.data.summary import quoted
+from evaluable.data.description import quoted
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure, Measure
 from evaluable.metrics.stream import Stream
@@ -70,7 +70,9 @@ def _baseline_scores(
     return scores
 
 
-def _leading_first(measures: list[Measure], sizes: dict[object, float], lead: str | None, positive: object) -> list[Measure]:
+def _leading_first(
+    measures: list[Measure], sizes: dict[object, float], lead: str | None, positive: object
+) -> list[Measure]:
     """Returns the measures with the named one first, or else the one that suits the classes."""
     by_id = {measure.id: measure for measure in measures}
     if lead is None:
@@ -137,7 +139,9 @@ def _describe_thresholds(measures: list[Measure]) -> str:
 def _fill(page: Page, stream: Stream, lead: str | None, confidence: float) -> None:
     values, reasons = stream.values_with_ends(confidence)
     warn_undefined(reasons)
-    measures = [m for id, m in _measures_of(stream).items() if isinstance(values.get(id), int | float)]
+    measures = [
+        m for id, m in _measures_of(stream).items() if isinstance(values.get(id), int | float)
+    ]
     counts = _confusion_counts(stream)
     sizes = _class_sizes(stream, counts)
     rows = _text.counted(stream.rows, "row")

@@ -121,7 +121,9 @@ def verdict_on_task(board: Leaderboard, weakness: str | None) -> list[str]:
     return sentences
 
 
-def verdict_on_tasks(boards: Sequence[Leaderboard], names: list[str], ranking: Ranking) -> list[str]:
+def verdict_on_tasks(
+    boards: Sequence[Leaderboard], names: list[str], ranking: Ranking
+) -> list[str]:
     """Returns the verdict on learners that were ranked over several tasks."""
     first, second = np.argsort(ranking.means, kind="stable")[:2]
     leader = names[first]

@@ -24,6 +24,10 @@ class Entry(NamedTuple):
     learner: Learner
     resampling: Resampling
 
+    def __repr__(self) -> str:
+        ids = f"task={self.task.id!r}, learner={self.learner.id!r}"
+        return f"Entry({ids}, resampling={self.resampling!r})"
+
 
 def _with_ids(
     given: Any, make_copy: Callable[[Any], Any], *, is_one: bool, number_repeats: bool

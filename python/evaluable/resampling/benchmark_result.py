@@ -10,6 +10,7 @@ from evaluable.data.task import Task
 from evaluable.learners.learner import Learner
 from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures
 from evaluable.metrics.undefined import warn_undefined
+from evaluable.reports.html_report import HtmlReport
 from evaluable.resampling.resample_result import ResampleResult
 from evaluable.results import frames, saving
 from evaluable.results.best import Best, best_of
@@ -421,16 +422,41 @@ class BenchmarkResult:
 
     def report(
         self,
-        path: PathLike,
+        path: PathLike | None = None,
         metrics: Metrics | None = None,
         *,
         by: Any = None,
         confidence: float = 0.95,
-    ) -> None:
-        """Writes one HTML page with scores, comparisons by the first metric, slices and plots."""
-        from evaluable.reports.runs import write_report
+        title: str | None = None,
+    ) -> HtmlReport:
+        """Builds an HTML page with a verdict in plain words, a leaderboard, any slices, and plots.
 
-        write_report(self.tables, path, metrics, by, confidence)
+        Args:
+            path: Where to write the page, if anywhere. It replaces only an earlier report.
+            metrics: The metrics to show. The first one leads. By default they suit the task, so
+                that accuracy does not lead where a class is rare.
+            by: The columns to slice by, as for `slices`.
+            confidence: The level of the intervals and tests.
+            title: The heading of the page.
+
+        Returns:
+            The report. It shows in a notebook, and has the opening sentences as `verdict`.
+
+        Raises:
+            ImportError: matplotlib is not installed.
+            ValueError: The path holds another kind of file, no metric is one number, or the
+                tasks are of both types and no metrics are named.
+
+        Example:
+            >>> import evaluable as ev
+            >>> trees = {"stump": ev.lrn("classif.rpart", maxdepth=1), "tree": ev.lrn("classif.rpart")}
+            >>> bmr = ev.benchmark(ev.benchmark_grid(ev.tsk("iris"), trees, ev.rsmp("cv")), seed=1)
+            >>> print(bmr.report("report.html").verdict)
+            XXX
+        """
+        from evaluable.reports.runs import report_of_run
+
+        return report_of_run(self.tables, path, metrics, by, confidence, title)
 
     def set_threshold(
         self, threshold: float | Mapping[Any, float], ties_method: str = "first"

@@ -21,7 +21,7 @@ from evaluable.models.fitted import warn_of_unseen_classes
 from evaluable.results.race_schedule import RaceSchedule
 from evaluable.results.table import ResultTable
 from evaluable.splits.foreign import as_resampling
-from evaluable.splits.resampling import Resampling
+from evaluable.splits.resampling import Resampling, for_run
 from evaluable.storage.files import PathLike
 from evaluable.trials.callbacks import CallbackResample
 from evaluable.trials.job import Job
@@ -107,7 +107,7 @@ def _jobs(design: Design, options: Options, seed: int, is_benchmark: bool) -> li
             data = dataset_of(given_task)
             resampling = as_resampling(given_resampling)
             task = _task_for(data, learners_by_task[id(given_task)], resampling)
-            shared[key] = task, resampling.for_run(task.dataset, seed)
+            shared[key] = task, for_run(resampling, task.dataset, seed)
         task, resampling = shared[key]
         learner = learners[position]
         sets = learner.predict_sets if options.predict_sets is None else options.predict_sets

@@ -12,11 +12,12 @@ from evaluable.learners.learner import Learner
 from evaluable.learners.prediction import Prediction
 from evaluable.metrics.measure import Metrics, as_measures, checked_predict_sets
 from evaluable.metrics.undefined import warn_undefined
+from evaluable.reports.html_report import HtmlReport
 from evaluable.results import frames, saving, scores
 from evaluable.results.display import display_resample
 from evaluable.results.options import Options
 from evaluable.results.scores import Sets
-from evaluable.results.table import ResultTable, prediction_of
+from evaluable.results.table import ResultTable
 from evaluable.splits.resampling import Resampling
 from evaluable.storage.files import PathLike
 
@@ -134,7 +135,7 @@ class ResampleResult:
             [50, 50, 50]
         """
         sets = checked_predict_sets(predict_sets)
-        return [replace(prediction_of([iteration], sets)) for iteration in self.table.iterations]
+        return [self.table.prediction_with_index([each], sets) for each in self.table.iterations]
 
     def prediction(self, predict_sets: Sets = "test") -> Prediction:
         """Returns the predictions of all iterations together.
@@ -156,7 +157,8 @@ class ResampleResult:
             0        0  setosa   setosa
             1        2  setosa   setosa
         """
-        return replace(prediction_of(self.table.iterations, checked_predict_sets(predict_sets)))
+        sets = checked_predict_sets(predict_sets)
+        return self.table.prediction_with_index(self.table.iterations, sets)
 
     def score(
         self, metrics: Metrics | None = None, predict_sets: Sets = "test"
@@ -313,16 +315,40 @@ class ResampleResult:
 
     def report(
         self,
-        path: PathLike,
+        path: PathLike | None = None,
         metrics: Metrics | None = None,
         *,
         by: Any = None,
         confidence: float = 0.95,
-    ) -> None:
-        """Writes one HTML page with its scores, intervals, slices by `by`, and plots."""
-        from evaluable.reports.runs import write_report
+        title: str | None = None,
+    ) -> HtmlReport:
+        """Builds an HTML page with a verdict in plain words, the scores, any slices, and plots.
 
-        write_report(self.tables, path, metrics, by, confidence)
+        Args:
+            path: Where to write the page, if anywhere. It replaces only an earlier report.
+            metrics: The metrics to show. The first one leads. By default they suit the task, so
+                that accuracy does not lead where a class is rare.
+            by: The columns to slice by, as for `slices`.
+            confidence: The level of the intervals and tests.
+            title: The heading of the page.
+
+        Returns:
+            The report. It shows in a notebook, and has the opening sentences as `verdict`.
+
+        Raises:
+            ImportError: matplotlib is not installed.
+            ValueError: The path holds another kind of file, or no metric is one number.
+
+        Example:
+            >>> import evaluable as ev
+            >>> tree = ev.lrn("classif.rpart", id="tree")
+            >>> result = ev.resample(ev.tsk("iris"), tree, 5, seed=1)
+            >>> print(result.report("report.html").verdict)
+            XXX
+        """
+        from evaluable.reports.runs import report_of_run
+
+        return report_of_run(self.tables, path, metrics, by, confidence, title)
 
     def obs_loss(
         self, metrics: Metrics | None = None, predict_sets: Sets = "test"

@@ -1,12 +1,12 @@
 """Shows results in a terminal or a notebook: a title, a table of scores and a few notes."""
 
 import html
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import pandas
 
+from evaluable._text import counted, decimals_for, number
 from evaluable.results.summary import scores_of, summary_metrics
 from evaluable.results.table import ResultTable
 
@@ -62,7 +62,7 @@ def display_resample(table: ResultTable) -> Display:
 
 def display_benchmark(tables: Sequence[ResultTable]) -> Display:
     """Returns the display of a benchmark. What all its results share goes into the title."""
-    title = f"BenchmarkResult of {_counted(len(tables), 'result')}"
+    title = f"BenchmarkResult of {counted(len(tables), 'result')}"
     details: dict[str, list[object]] = {
         "task_id": [table.data.id for table in tables],
         "learner_id": [table.learner_id for table in tables],
@@ -105,30 +105,23 @@ def _score_columns(tables: Sequence[ResultTable]) -> dict[str, list[str]]:
 
 
 def _format_score(metric: str, score: float) -> str:
-    """Returns text such as "0.790", "54.32" or "28,734". Only extreme sizes get an exponent."""
-    size = abs(score)
-    is_in_units = metric in _IN_UNITS_OF_TARGET
-    if size >= 1e15 or (is_in_units and 0 < size < 1e-6):
-        return f"{score:.2e}"
-    decimals = 3
-    if size >= 1:
-        decimals = max(3 - math.floor(math.log10(size)), 0)
-    elif is_in_units and size > 0:
-        decimals = 2 - math.floor(math.log10(size))
-    return f"{score:z,.{decimals}f}"
+    """Returns text such as "0.790", "54.32" or "28,734"."""
+    decimals = decimals_for(score, has_unit=metric in _IN_UNITS_OF_TARGET)
+    # With no interval to show which digits count, a large score gets one more.
+    return number(score, max(decimals + 1, 0) if abs(score) > 1 else decimals)
 
 
 def _notes(tables: Sequence[ResultTable]) -> list[str]:
     notes = []
     if errors := sum(map(_count_errors, tables)):
-        notes.append(f"The fallback predicted after {_counted(errors, 'error')}; see .errors")
+        notes.append(f"The fallback predicted after {counted(errors, 'error')}; see .errors")
     if warnings := sum(map(_count_warnings, tables)):
-        notes.append(f"The run gave {_counted(warnings, 'warning')}; see .warnings")
+        notes.append(f"The run gave {counted(warnings, 'warning')}; see .warnings")
     return notes
 
 
 def _describe_splits(table: ResultTable) -> str:
-    return f"{_counted(len(table.iterations), 'iteration')} of {table.resampling!r}"
+    return f"{counted(len(table.iterations), 'iteration')} of {table.resampling!r}"
 
 
 def _count_errors(table: ResultTable) -> int:
@@ -137,7 +130,3 @@ def _count_errors(table: ResultTable) -> int:
 
 def _count_warnings(table: ResultTable) -> int:
     return sum(len(iteration.warnings) for iteration in table.iterations)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

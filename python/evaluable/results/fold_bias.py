@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evaluable.learners.prediction import scoring_arguments, values_and_reasons
 from evaluable.metrics.measure import BuiltInMeasure, Measure
 from evaluable.metrics.stream import Stream
 from evaluable.results import averaging
@@ -38,7 +39,7 @@ def _gain_from_halving(part: Part, measure: Measure, rng: np.random.Generator) -
     Returns NaN if the fold is too small or too well predicted for its halves to show a difference.
     """
     _, labels, sizes = np.unique(part.rows.truth, return_inverse=True, return_counts=True)
-    whole = part.rows.values_and_reasons([measure])[0][measure.id]
+    whole = values_and_reasons(part.rows, [measure])[0][measure.id]
     # The halves of a perfect fold are perfect too, and show no bias. Average precision is exempt,
     # because its closed-form interval already allows for mistakes that were not seen.
     is_capped = whole == measure.range[1] and measure.name != "average_precision"
@@ -51,7 +52,7 @@ def _gain_from_halving(part: Part, measure: Measure, rng: np.random.Generator) -
     halving_of_rows = np.arange(halvings).repeat(count)
     halves = 2 * halving_of_rows + np.tile(np.arange(count) % 2, halvings)
     rows = taken(part.rows, np.concatenate(orders))
-    classes, positive, given = rows.scoring_arguments()
+    classes, positive, given = scoring_arguments(rows)
     stream = Stream([measure], classes, positive)
     stream.update(rows.truth, **given, by=halves)
     return float(stream.slice_values().columns[measure.id].mean() - whole)

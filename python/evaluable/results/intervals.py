@@ -7,6 +7,7 @@ import numpy as np
 
 from evaluable.inference import standard_errors
 from evaluable.inference.standard_errors import Estimate
+from evaluable.learners.prediction import row_losses
 from evaluable.metrics.intervals import Floats, refusal
 from evaluable.metrics.measure import BuiltInMeasure, LearnerMeasure, Measure
 from evaluable.results import averaging, design, fold_bias, row_intervals, scores
@@ -105,7 +106,7 @@ def _by_row_losses(table: ResultTable, measure: Measure, method: str, options: O
     """Returns the "holdout", "wald_cv" or "ncv" interval, which read the loss of each row."""
 
     def losses_by_iteration() -> list[Floats]:
-        return [prediction_of([each]).losses(measure) for each in table.in_order()]
+        return [row_losses(prediction_of([each]), measure) for each in table.in_order()]
 
     with np.errstate(invalid="ignore"):
         if method == "ncv":
@@ -119,7 +120,7 @@ def _by_row_losses(table: ResultTable, measure: Measure, method: str, options: O
             pooled = prediction_of(table.iterations)
             groups = design.groups_at(table, pooled.row_ids)
             found = standard_errors.wald(
-                pooled.losses(measure), pooled.weights, groups, method == "holdout"
+                row_losses(pooled, measure), pooled.weights, groups, method == "holdout"
             )
     return _to_interval(found.root() if measure.pooling == "root" else found, method, None, options)
 

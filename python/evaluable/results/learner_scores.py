@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evaluable.learners.learner import Learner
+from evaluable.learners.learner import Learner, require_fitted
 from evaluable.libraries.registry import final_estimator
 from evaluable.metrics.measure import Measure
 
@@ -36,7 +36,7 @@ def _score_learner(measure: Measure, learner: Learner) -> float:
     if name == "internal_valid_score":
         scores = learner.state.internal_valid_scores
         return float(scores[measure.params.get("select", next(iter(scores)))])
-    model = final_estimator(learner.require_fitted().estimator)
+    model = final_estimator(require_fitted(learner).estimator)
     if learner.task_type == "classif" and model.oob_score is True:
         return float(1 - model.oob_score_)
     raise ValueError("oob_error needs a classifier with oob_score=True")

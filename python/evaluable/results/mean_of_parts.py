@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from evaluable._core import Design
 from evaluable.inference.influence import Influence
 from evaluable.inference.samples import Sample, Units
+from evaluable.learners.prediction import scoring_arguments
 from evaluable.metrics.closed_form import Family
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import Measure
@@ -51,7 +52,7 @@ class _PartSample(NamedTuple):
 
 def _sample_part(part: Part, measure: Measure, population: Population) -> _PartSample:
     units = population.units.of_rows[population.row_ids.searchsorted(part.rows.row_ids)]
-    classes, positive, given = part.rows.scoring_arguments()
+    classes, positive, given = scoring_arguments(part.rows)
     sample = Sample([measure], part.rows.truth, given, units, classes, positive)
     return _PartSample(part, sample, units, int(np.count_nonzero(np.bincount(units))))
 

@@ -79,8 +79,8 @@ class PredictionWriter:
 
     def files(self) -> Iterator[bytes]:
         """Yields the content of each Parquet file."""
-        pyarrow = extra("pyarrow", "files")
-        parquet = extra("pyarrow.parquet", "files")
+        pyarrow = extra("pyarrow")
+        parquet = extra("pyarrow.parquet")
         for blocks in self._blocks.values():
             columns = {name: np.concatenate([each[name] for each in blocks]) for name in blocks[0]}
             file = io.BytesIO()
@@ -90,7 +90,7 @@ class PredictionWriter:
 
 def read_columns(content: bytes) -> Columns:
     """Returns the columns of one Parquet file."""
-    table = extra("pyarrow.parquet", "files").ParquetFile(io.BytesIO(content)).read()
+    table = extra("pyarrow.parquet").ParquetFile(io.BytesIO(content)).read()
     return {name: table[name].to_numpy() for name in table.column_names}
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from evaluable.inference.racing import Evidence, Race, count_independent_folds
 from evaluable.inference.samples import Sample, Units
-from evaluable.learners.prediction import Prediction
+from evaluable.learners.prediction import Prediction, scoring_arguments
 from evaluable.metrics.closed_form import Family
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure, Measure
@@ -72,7 +72,7 @@ def _describe_splits(resampling: Resampling) -> _Splits:
 
 def _influences(rows: Prediction, measure: Measure, units: Units) -> Floats | None:
     """Returns how far each row or group moves the score, or `None` if that cannot be told."""
-    classes, positive, given = rows.scoring_arguments()
+    classes, positive, given = scoring_arguments(rows)
     sample = Sample([measure], rows.truth, given, units.of_rows, classes, positive)
     (found,) = sample.influences(units.count)
     if found is None or (found.family == Family.RANKS and found.rarest < _FEWEST_OF_A_CLASS):

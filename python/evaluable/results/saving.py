@@ -20,7 +20,7 @@ from evaluable.data.task import ReadOnlyTask
 from evaluable.results.prediction_files import PredictionWriter, read_columns, read_predictions
 from evaluable.results.table import ResultTable, Tables
 from evaluable.splits.instance import Instance
-from evaluable.splits.resampling import Resampling
+from evaluable.splits.resampling import Resampling, fixed_to
 from evaluable.storage import journal
 from evaluable.storage.files import PARTIAL, PathLike, folder_path, replacing, require_version
 from evaluable.storage.values import DAMAGE, Decoder, Encoder
@@ -67,7 +67,7 @@ def _resampling_of(record: dict[str, Any]) -> Resampling:
     allow_leak = record.pop("allow_leak", False)
     resampling = Resampling(record["key"], stratify, allow_leak=allow_leak, **record["params"])
     resampling.id = id
-    return resampling.fixed_to(Instance(**record))
+    return fixed_to(resampling, Instance(**record))
 
 
 def _files_to_replace(folder: str) -> list[str]:

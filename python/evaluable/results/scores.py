@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evaluable._checks import one_of
+from evaluable.learners.prediction import values_and_reasons
 from evaluable.metrics.measure import LearnerMeasure, Measure, checked_predict_sets, distinct_ids
 from evaluable.results import averaging
 from evaluable.results.learner_scores import is_across_iterations, score_learners
@@ -98,7 +99,7 @@ def sign_of_loss(measure: Measure) -> int:
 def _score_predictions(
     part: Sequence[Iteration], sets: Sequence[str], measures: list[Measure]
 ) -> tuple[dict[str, Any], Reasons]:
-    return prediction_of(part, sets).values_and_reasons(measures)
+    return values_and_reasons(prediction_of(part, sets), measures)
 
 
 def _score_learners(

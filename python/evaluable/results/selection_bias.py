@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from evaluable._core import Design, derive_seed
 from evaluable.inference.samples import Sample
-from evaluable.learners.prediction import Prediction
+from evaluable.learners.prediction import Prediction, row_losses, scoring_arguments
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import Measure
 from evaluable.metrics.stream import Stream
@@ -51,12 +51,12 @@ class _PartScorer:
         self._losses: Floats | None = None
         self._samples: list[Sample] = []
         if measure.pooling != "other" and np.ndim(first.truth) == 1:
-            self._losses = np.column_stack([rows.losses(measure) for rows in self._rows])
+            self._losses = np.column_stack([row_losses(rows, measure) for rows in self._rows])
         else:
             self._samples = list(map(self._sample, self._rows))
 
     def _sample(self, rows: Prediction) -> Sample:
-        classes, positive, given = rows.scoring_arguments()
+        classes, positive, given = scoring_arguments(rows)
         return Sample([self._measure], rows.truth, given, self._units, classes, positive)
 
     def _from_losses(self, counts: Counts | NDArray[np.bool_]) -> Floats:
@@ -83,7 +83,7 @@ class _PartScorer:
             resamples, places = np.nonzero(is_out[own])
             if len(places):
                 rows = taken(self._rows[candidate], places)
-                classes, positive, given = rows.scoring_arguments()
+                classes, positive, given = scoring_arguments(rows)
                 stream = Stream([self._measure], classes, positive)
                 stream.update(rows.truth, **given, by=own[resamples])
                 column = stream.slice_values().frame()[self._measure.id]

@@ -18,11 +18,11 @@ from evaluable._checks import one_of
 from evaluable._core import derive_seed
 from evaluable.data import keys, tables
 from evaluable.data.dataset import Dataset
-from evaluable.learners.prediction import Prediction, pooled
+from evaluable.learners.prediction import Prediction, pooled, scoring_arguments
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import Measure, distinct_ids
 from evaluable.metrics.slices import Slices
-from evaluable.metrics.stream import Stream
+from evaluable.metrics.stream import TaskStream
 from evaluable.results import averaging, row_intervals, scores
 from evaluable.results.folds import (
     Fold,
@@ -117,8 +117,8 @@ def _empty_slices(data: Dataset, by: Any, row_ids: Any) -> tuple[Any, Slices]:
 
 
 def _score_by_slice(prediction: Prediction, measures: list[Measure], slice_of_row: Any) -> Slices:
-    classes, positive, given = prediction.scoring_arguments()
-    stream = Stream(measures, classes, positive)
+    classes, positive, given = scoring_arguments(prediction)
+    stream = TaskStream(measures, classes, positive)
     stream.update(prediction.truth, **given, by=slice_of_row[prediction.row_ids])
     return stream.slice_values()
 

@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from evaluable.data.dataset import Dataset
-from evaluable.data.task import ReadOnlyTask
-from evaluable.learners.prediction import Prediction, measures_for, pooled
+from evaluable.data.task import ReadOnlyTask, Task
+from evaluable.learners.frame_index import FrameIndex
+from evaluable.learners.learner import lightened
+from evaluable.learners.prediction import Prediction, measures_for, pooled, with_frame_index
 from evaluable.metrics.measure import Measure, Metrics
 from evaluable.splits.kinds import kind_of
 from evaluable.splits.resampling import Resampling
@@ -85,6 +87,20 @@ class ResultTable:
         """Returns the metrics as measures, or for `None` the default of the task's type."""
         return measures_for(metrics, self.data.task_type == "classif")
 
+    def prediction_with_index(
+        self, iterations: Sequence[Iteration], sets: Sequence[str]
+    ) -> Prediction:
+        """Returns a new, pooled prediction that knows the index of the user's frame."""
+        prediction = prediction_of(iterations, sets)
+        validates_on_other_task = any(
+            isinstance(each.learner.validate, Task) for each in iterations
+        )
+        if "internal_valid" in sets and validates_on_other_task:
+            index = FrameIndex(None, "the validation rows are from another task")
+        else:
+            index = FrameIndex.of_task(self.data, prediction.row_ids, prediction.truth)
+        return with_frame_index(prediction, index)
+
     def in_order(self) -> list[Iteration]:
         """Returns the iterations sorted by number, which `filter` may have shuffled."""
         return sorted(self.iterations, key=lambda each: each.number)
@@ -111,7 +127,7 @@ class ResultTable:
         """Returns a copy without the task's features or without the models, to free memory."""
         data = self.data if keeps_features else self.data.without_features()
         iterations = [
-            each._replace(learner=each.learner.lightened(data, keeps_models))
+            each._replace(learner=lightened(each.learner, data, keeps_models))
             for each in self.iterations
         ]
         return replace(self, job=self.job._replace(task=ReadOnlyTask(data)), iterations=iterations)

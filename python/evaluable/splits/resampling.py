@@ -382,15 +382,6 @@ class Resampling:
             return bool(iteration < self._params["repeats_in"])
         return True
 
-    def splits_of_arrays(self, X: Any, y: Any, groups: Any) -> Instance:
-        return splits_of_arrays(self, X, y, groups)
-
-    def for_run(self, data: Dataset, seed: int) -> "Resampling":
-        return for_run(self, data, seed)
-
-    def fixed_to(self, splits: Instance) -> "Resampling":
-        return fixed_to(self, splits)
-
     def _checked_iteration(self, iteration: int) -> int:
         return whole_number(iteration, "the iteration", 0, self.iters - 1)
 

@@ -65,7 +65,7 @@ def load_checkpoint(path: PathLike, model: Any = None, *, trusted: Iterable[str]
         and hasattr(pytorch.unwrapped(model), "config")
     ):
         return _load_hugging_face(path, pytorch.unwrapped(model))
-    reader = extra(f"safetensors.{'torch' if pytorch.is_module(model) else 'numpy'}", "checkpoints")
+    reader = extra(f"safetensors.{'torch' if pytorch.is_module(model) else 'numpy'}")
     weights = {name: value for file in files for name, value in reader.load_file(file).items()}
     return weights if model is None else _with_weights(model, weights, path)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from evaluable._checks import extra, whole_number
 from evaluable.data.columns import library_of
-from evaluable.learners.learner import Learner
+from evaluable.learners.learner import Learner, require_fitted
 from evaluable.libraries import pytorch
 from evaluable.storage.checkpoints import FORMAT_VERSION, JOURNAL
 from evaluable.storage.files import PARTIAL, PathLike, append_record, replacing
@@ -75,7 +75,7 @@ def save_checkpoint(
     if keep is not None:
         facts["keep_last"] = keep
     if isinstance(model, Learner):
-        fitted = model.require_fitted()
+        fitted = require_fitted(model)
         if fitted.offset_keyword:
             raise TypeError(f"{model.id} needs an offset, which a checkpoint cannot supply")
         facts["positive"] = np.asarray(fitted.positive).item()
@@ -115,9 +115,9 @@ def _save_weights(model: Any, path: str, facts: str) -> None:
             )
     if not any(library_of(value) == "torch" for value in weights.values()):
         arrays = {name: np.asarray(value, order="C") for name, value in weights.items()}
-        extra("safetensors.numpy", "checkpoints").save_file(arrays, path, {MARK: facts})
+        extra("safetensors.numpy").save_file(arrays, path, {MARK: facts})
         return
-    writer = extra("safetensors.torch", "checkpoints")
+    writer = extra("safetensors.torch")
     tensors = {}
     storages = set()
     for name, value in weights.items():
@@ -136,7 +136,7 @@ def _save_estimator(model: Any, path: str, facts: str) -> None:
     from sklearn.base import BaseEstimator
     from sklearn.utils.validation import check_is_fitted
 
-    skops = extra("skops.io", "checkpoints")
+    skops = extra("skops.io")
     if isinstance(model, BaseEstimator):
         check_is_fitted(model)
     try:

@@ -56,7 +56,7 @@ def _is_safe(name: str) -> bool:
 
 def load_estimator(path: str, trusted: Iterable[str], own_objects: Iterable[Any]) -> Any:
     """Loads a skops file, trusting the names in `trusted` and the classes of `own_objects`."""
-    skops = extra("skops.io", "checkpoints")
+    skops = extra("skops.io")
     known = {f"{type(each).__module__}.{type(each).__qualname__}" for each in own_objects}
     known |= {_BOOSTERS.get(name.partition(".")[0], name) for name in known} | set(trusted)
     used = skops.get_untrusted_types(file=path)

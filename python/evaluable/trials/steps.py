@@ -8,7 +8,7 @@ import numpy as np
 from evaluable._core import derive_seed
 from evaluable._errors import SetupError
 from evaluable.execution.recording import RecordedWarning
-from evaluable.learners.learner import Learner
+from evaluable.learners.learner import Learner, probes_of, require_fitted, train_on
 from evaluable.learners.prediction import Prediction
 from evaluable.models import generators
 from evaluable.models.training import TaskRows
@@ -138,17 +138,17 @@ class Steps:
         use_weights = self._job.use_weights in ("both", "fit")
         train, test = self._rows["train"], self._rows["test"]
         shared_fit = candidate.fit if candidate else None
-        return learner.train_on(specification, train, seed, use_weights, test.row_ids, shared_fit)
+        return train_on(learner, specification, train, seed, use_weights, test.row_ids, shared_fit)
 
     def _predict(self, learner: Learner) -> dict[str, Prediction]:
-        model = learner.require_fitted()
+        model = require_fitted(learner)
         use_weights = self._job.use_weights in ("both", "score")
         # Shared work can predict only for the learner's own model, exactly as it was fitted.
         is_as_fitted = learner is self.context.learner and not self._may_change_model
         candidate = self._candidate
         shared = candidate if candidate and candidate.has_shared and is_as_fitted else None
         predictions = {}
-        for probe in learner.probes(self.context.learner.predict_sets):
+        for probe in probes_of(learner, self.context.learner.predict_sets):
             name = probe.predict_set
             if (rows := self._rows.get(name)) is not None:
                 predictor = shared.predicting(model, name, rows.row_ids) if shared else model

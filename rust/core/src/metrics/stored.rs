@@ -1,4 +1,4 @@
-//! Saves an accumulator as bytes and loads it again. `docs/formats.md` describes the format.
+//! Saves an accumulator as bytes and loads it again. `docs/reference/formats.md` describes the format.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
