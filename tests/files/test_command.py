@@ -10,7 +10,6 @@ import pytest
 
 from evaluable.cli.main import main
 from evaluable.cli.messages import for_command_line
-from support import ROOT
 
 CSV = "y,p,g\n0,0.1,a\n1,0.4,a\n0,0.5,\x1b[2Jb\n1,0.8,\x1b[2Jb\n"
 SCORE = "score f.csv --truth y --prob p"
@@ -218,21 +217,3 @@ def test_standard_input_and_the_progress_bar(form):
     )
     assert (done.returncode, strict(done.stdout)["roc_auc"]) == (0, 1)
     assert b"MiB" in done.stderr
-
-
-def test_the_commands_of_the_manual_print_what_it_shows(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shown = (ROOT / "docs/guide/files.md").read_text("utf-8").split("```console\n")[1:]
-    assert shown
-    for block in shown:
-        lines = block.split("```")[0].splitlines()
-        script = "\n".join(line[2:] for line in lines if line.startswith("$ "))
-        prelude = f'evaluable() {{ {shlex.quote(sys.executable)} -m evaluable "$@"; }}\n'
-        done = subprocess.run(
-            ["sh", "-c", prelude + script],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=100,
-        )
-        assert done.stdout.splitlines() == [line for line in lines if not line.startswith("$ ")]

@@ -40,7 +40,7 @@ def _folds_of_one_model(data: Any, keywords: dict[str, Any]) -> list[Rows]:
     return folds
 
 
-def _counts_of(stream: Stream) -> Floats:
+def counts_of(stream: Stream) -> Floats:
     """Returns the confusion matrix of all classes that the stream holds."""
     for measure in stream.native.measures if stream.rows else ():
         is_plain = not measure.parameters.keys() & {"labels", "normalize"}
@@ -94,7 +94,7 @@ def confusion_matrix(
     if not isinstance(data, Stream):
         folds = _folds_of_one_model(data, keywords | {"response": response})
         stream = accumulated(folds, [BuiltInMeasure("confusion_matrix", {})])
-    counts = _counts_of(stream)
+    counts = counts_of(stream)
     names = [as_label(label) for label in stream.classes]
     summed_axis = {None: 1, "true": 1, "pred": 0, "all": None}[normalize]
     with np.errstate(invalid="ignore"):

@@ -40,7 +40,7 @@ class Rows(NamedTuple):
         return Rows(np.zeros(len(self.truth)), self._other_keywords(), None, None)
 
     def one_against_rest(self) -> Iterator[tuple[str, "Rows"]]:
-        """Yields the name of each class with two-class rows for it. Two classes are yielded once."""
+        """Yields each class's name and its two-class rows. Two classes yield just one item."""
         (kind,) = self.keywords.keys() & set(KINDS)
         matrix = as_column(self.keywords[kind], kind)
         if not isinstance(matrix, np.ndarray) or matrix.shape[1:] <= (2,):

@@ -47,6 +47,7 @@ class Page:
         self._verdict: list[str] = []
         self._parts: list[str] = []
         self._figures: list[str] = []
+        self._heading_of_figures = ""
         self._footnotes: dict[str, None] = {}
 
     def add_html(self, html: str) -> None:
@@ -62,6 +63,11 @@ class Page:
 
     def add_heading(self, text: str, level: int = 2) -> None:
         self.add_html(f"<h{level}>{escape(text)}</h{level}>")
+
+    def head_next_figures(self, text: str, level: int = 2) -> None:
+        """Sets a heading that appears only if a figure follows."""
+        self._close_figures()
+        self._heading_of_figures = f"<h{level}>{escape(text)}</h{level}>"
 
     def add_note(self, text: str) -> None:
         self.add_html(f'<p class="note">{escape(text)}</p>')
@@ -131,8 +137,10 @@ class Page:
 
     def _close_figures(self) -> None:
         if self._figures:
-            self._parts.append("\n".join(['<div class="figures">', *self._figures, "</div>"]))
-            self._figures = []
+            grid = "\n".join(['<div class="figures">', *self._figures, "</div>"])
+            self._parts.append(self._heading_of_figures + grid)
+        self._figures = []
+        self._heading_of_figures = ""
 
 
 def build_report(title: str, path: PathLike | None, fill: Callable[[Page], None]) -> HtmlReport:

@@ -26,16 +26,15 @@ def _quantity(value: float) -> str:
     return _text.number(value, _text.decimals_for(value, has_unit=True))
 
 
-def confusion_counts(prediction: Prediction) -> Floats:
+def _confusion_counts(prediction: Prediction) -> Floats:
     values, _ = values_and_reasons(prediction, [BuiltInMeasure("confusion_matrix", {})])
     return np.asarray(values["confusion_matrix"])
 
 
-def weakest_class(counts: Floats, classes: Sequence[object]) -> str | None:
-    """Returns a sentence about the class with the lowest recall, from a confusion matrix."""
-    totals = counts.sum(axis=1)
-    present = np.flatnonzero(totals)
-    recalls = counts.diagonal()[present] / totals[present]
+def weakest_class(recalls: Floats, classes: Sequence[object]) -> str | None:
+    """Returns a sentence about the class with the lowest recall. An absent class has NaN."""
+    present = np.flatnonzero(~np.isnan(recalls))
+    recalls = recalls[present]
     if len(present) < 2 or recalls.min() == 1:
         return None
     # Rounding must not turn "nearly all" into "all".
@@ -81,13 +80,14 @@ def _weakest_target(prediction: Prediction, names: Sequence[object]) -> str | No
 
 
 def weakest_part(table: ResultTable) -> str | None:
-    """Returns a sentence about the class, target or range of values that a learner finds hardest."""
+    """Returns a sentence about the class, target or range of values with the worst errors."""
     prediction = prediction_of(table.primary())
     if table.data.has_several_targets:
         return _weakest_target(prediction, table.data.role_columns.get("target", ()))
     if prediction.classes is None:
         return _weakest_range(prediction)
-    return weakest_class(confusion_counts(prediction), prediction.classes.tolist())
+    values, _ = values_and_reasons(prediction, [BuiltInMeasure("recall", {"average": None})])
+    return weakest_class(values["recall"], prediction.classes.tolist())
 
 
 def _simplest_between(low: float, high: float) -> float:
@@ -163,6 +163,6 @@ def add_predictions(page: Page, tables: list[ResultTable], confidence: float) ->
     for table in tables[:_MOST_DETAILED]:
         prediction = prediction_of(table.primary())
         assert prediction.classes is not None
-        counts = confusion_counts(prediction)
+        counts = _confusion_counts(prediction)
         caption = f"Confusion matrix: {table.learner_id}"
         page.add_confusion_matrix(caption, counts, prediction.classes.tolist(), prediction)

@@ -108,7 +108,7 @@ def _add_task(
         add_slices(page, of_leader)
 
     if has_plots and not leader.table.data.has_several_targets:
-        page.add_heading("Predictions", level)
+        page.head_next_figures("Predictions", level)
         predictions.add_predictions(page, tables, board.confidence)
 
 

@@ -1,7 +1,9 @@
 """The report of an `Accumulator`, or of scored files."""
 
 import math
+from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure, Measure
 from evaluable.metrics.stream import Stream
 from evaluable.metrics.undefined import warn_undefined
+from evaluable.plots.errors import counts_of
 from evaluable.reports.html_report import HtmlReport
 from evaluable.reports.pages import Page, build_report, describe_methods
 from evaluable.reports.predictions import weakest_class
@@ -30,25 +33,30 @@ def _measures_of(stream: Stream) -> dict[str, Measure]:
     return {measure.id: measure for measure in [*measures, *(s.measure for s in stream.custom)]}
 
 
-def _confusion_counts(stream: Stream) -> Floats | None:
-    """Returns the confusion matrix, if the stream's metrics happen to keep one."""
-    counts = stream.native.curve(BuiltInMeasure("confusion_matrix", {}).native)
-    return None if counts is None else np.asarray(counts)
+class _Classes(NamedTuple):
+    """What a stream happens to know of its classes.
+
+    Attributes:
+        sizes: The total weight of each class. It is empty if the stream does not keep that.
+        recalls: The recall of each class, if some metric counts predicted labels.
+    """
+
+    sizes: dict[object, float]
+    recalls: Floats | None = None
 
 
-def _class_sizes(stream: Stream, counts: Floats | None) -> dict[object, float]:
-    """Returns the total weight of each class, or nothing if the stream does not keep that."""
-    if counts is not None:
-        return dict(zip(stream.classes, counts.sum(axis=1).tolist(), strict=True))
-    measure = BuiltInMeasure("confusion_matrix_at_thresholds", {"resolution": 1})
-    if (curve := stream.native.curve(measure.native)) is None or len(stream.classes) != 2:
-        return {}
+def _classes_of(stream: Stream) -> _Classes:
+    by_class = BuiltInMeasure("precision_recall_fscore_support", {})
+    if (counted := stream.native.curve(by_class.native)) is not None:
+        _, recalls, _, sizes = counted
+        return _Classes(dict(zip(stream.classes, sizes.tolist(), strict=True)), recalls)
+    by_threshold = BuiltInMeasure("confusion_matrix_at_thresholds", {"resolution": 1})
+    if (curve := stream.native.curve(by_threshold.native)) is None or len(stream.classes) != 2:
+        return _Classes({})
     _, negatives, _, positives, _ = curve
     positive = stream.native.positive
-    return {
-        label: float(positives[-1] if label == positive else negatives[-1])
-        for label in stream.classes
-    }
+    totals = [positives[-1] if label == positive else negatives[-1] for label in stream.classes]
+    return _Classes(dict(zip(stream.classes, map(float, totals), strict=True)))
 
 
 def _baseline_scores(
@@ -136,29 +144,31 @@ def _describe_thresholds(measures: list[Measure]) -> str:
     )
 
 
+def _add_plots(page: Page, stream: Stream, confidence: float) -> None:
+    page.add_curves(stream, confidence, by=False)
+    note = "A higher threshold calls fewer rows positive."
+    page.add_plot("Metrics by threshold", plots.thresholds, stream, note, by=False)
+    with suppress(ValueError):
+        page.add_confusion_matrix("Confusion matrix", counts_of(stream), stream.classes, stream)
+    if stream.native.fields and len(stream.slice_values().rows) <= _MOST_SLICE_CURVES:
+        page.add_plot("ROC curve by slice", plots.roc, stream)
+
+
 def _fill(page: Page, stream: Stream, lead: str | None, confidence: float) -> None:
     values, reasons = stream.values_with_ends(confidence)
     warn_undefined(reasons)
-    measures = [
-        m for id, m in _measures_of(stream).items() if isinstance(values.get(id), int | float)
-    ]
-    counts = _confusion_counts(stream)
-    sizes = _class_sizes(stream, counts)
-    rows = _text.counted(stream.rows, "row")
-    if not measures:
-        page.add_verdict([f"The model was scored on {rows}, by no metric that is one number."])
+    numbers = [id for id, value in values.items() if isinstance(value, int | float)]
+    measures = [measure for id, measure in _measures_of(stream).items() if id in numbers]
+    classes = _classes_of(stream)
+    if measures:
+        measures = _leading_first(measures, classes.sizes, lead, stream.native.positive)
+        _add_numbers(page, stream, measures, values, classes, confidence)
     else:
-        measures = _leading_first(measures, sizes, lead, stream.native.positive)
-        _add_numbers(page, stream, measures, values, sizes, counts, confidence)
-    if sizes:
-        page.add_heading("Predictions")
-        page.add_curves(stream, confidence, by=False)
-        note = "A higher threshold calls fewer rows positive."
-        page.add_plot("Metrics by threshold", plots.thresholds, stream, note, by=False)
-    if counts is not None:
-        page.add_confusion_matrix("Confusion matrix", counts, stream.classes, stream)
-    if sizes and stream.native.fields and len(stream.slice_values().rows) <= _MOST_SLICE_CURVES:
-        page.add_plot("ROC curve by slice", plots.roc, stream)
+        rows = _text.counted(stream.rows, "row")
+        page.add_verdict([f"The model was scored on {rows}, by no metric that is one number."])
+    if stream.classes:
+        page.head_next_figures("Predictions")
+        _add_plots(page, stream, confidence)
 
 
 def _add_numbers(
@@ -166,32 +176,31 @@ def _add_numbers(
     stream: Stream,
     measures: list[Measure],
     values: dict[str, object],
-    sizes: dict[object, float],
-    counts: Floats | None,
+    classes: _Classes,
     confidence: float,
 ) -> None:
     """Adds the verdict, the scores, the data and the slices."""
     lead = measures[0]
     scores = {measure.id: Score.from_columns(values, measure.id) for measure in measures}
-    baseline = _baseline_scores(stream, measures, sizes)
+    baseline = _baseline_scores(stream, measures, classes.sizes)
     has_intervals = stream.native.has_intervals
     by_slice = []
     if stream.native.fields:
         frame = stream.slices(confidence if has_intervals else None)
         by_slice = [SliceColumn(metric_heading(measure), frame, measure) for measure in measures]
     weakness = weakest_slice(by_slice[0], scores[lead.id].value, confidence) if by_slice else None
-    if weakness is None and counts is not None:
-        weakness = weakest_class(counts, stream.classes)
+    if weakness is None and classes.recalls is not None:
+        weakness = weakest_class(classes.recalls, stream.classes)
     rows = _text.counted(stream.rows, "row")
     verdict = [f"The model's {metric_name(lead)} is {scores[lead.id].text(lead)} on {rows}."]
     verdict += _about_baseline(scores[lead.id], baseline.get(lead.id), lead) + _about_r2(scores)
     page.add_verdict([*verdict, weakness] if weakness else verdict)
 
     _add_scores(page, measures, scores, baseline)
-    if counts is not None:
+    if classes.recalls is not None:
         page.add_note(_describe_thresholds(measures))
     page.add_heading("Data")
-    page.add_html(facts_table(_data_facts(stream, sizes)))
+    page.add_html(facts_table(_data_facts(stream, classes.sizes)))
     if by_slice:
         page.add_heading("Slices")
         add_slices(page, by_slice)

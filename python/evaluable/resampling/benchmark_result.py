@@ -449,7 +449,8 @@ class BenchmarkResult:
 
         Example:
             >>> import evaluable as ev
-            >>> trees = {"stump": ev.lrn("classif.rpart", maxdepth=1), "tree": ev.lrn("classif.rpart")}
+            >>> stump = ev.lrn("classif.rpart", maxdepth=1)
+            >>> trees = {"stump": stump, "tree": ev.lrn("classif.rpart")}
             >>> bmr = ev.benchmark(ev.benchmark_grid(ev.tsk("iris"), trees, ev.rsmp("cv")), seed=1)
             >>> print(bmr.report("report.html").verdict)
             XXX

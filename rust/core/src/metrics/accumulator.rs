@@ -1,5 +1,8 @@
 //! The accumulator, which computes metrics over a stream of batches.
 
+use std::any::Any;
+
+use super::states::Confusion;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
@@ -346,12 +349,19 @@ impl Accumulator {
     /// Returns the indices of the states that `curve` reads, if other measures already keep them.
     fn states_of(&self, plan: &Plan, curve: &Measure) -> Option<Vec<usize>> {
         let wanted = Plan::new(std::slice::from_ref(curve), &self.declared, plan.widths).ok()?;
+        // Equal keys do not mean equal content: a confusion state keeps its cells only on request.
+        let reads_only_margins = wanted.aggregate.states.iter().all(|state| {
+            (&**state as &dyn Any).downcast_ref::<Confusion>().is_some_and(|own| !own.keeps_cells())
+        });
+        if curve.metric().reducer.is_none() && !reads_only_margins {
+            return None;
+        }
         wanted.check_classes(std::slice::from_ref(curve), &plan.classes).ok()?;
         wanted.keys.iter().map(|key| plan.keys.iter().position(|own| own == key)).collect()
     }
 
-    /// Computes a further measure, such as a curve, from the states that the other measures keep.
-    /// Returns `None` if they keep none that suits it.
+    /// Computes a curve, or a measure of each class's counts, from the states that the other
+    /// measures keep. Returns `None` if they keep none that suits it.
     pub fn curve(&self, curve: &Measure) -> Result<Option<MetricResult>> {
         let Some(plan) = &self.plan else { return Ok(None) };
         let Some(own) = self.states_of(plan, curve) else { return Ok(None) };
