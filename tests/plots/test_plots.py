@@ -1,19 +1,16 @@
-"""Plots draw the right numbers, and reports keep names as text."""
+"""Plots draw the right numbers."""
 
 import io
-import shutil
-import subprocess
-from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy.stats import binomtest
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 
 import evaluable as ev
@@ -136,57 +133,31 @@ def test_without_axes_a_plot_makes_its_own():
     assert run_python(code, MPLBACKEND="agg") == "Axes\n"
 
 
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.texts, self.links = [], [], []
-        self.feed(html)
+def test_calibration_bands_are_wilson_intervals_of_the_rows_in_each_bin():
+    def bands(ax):
+        points = ax.collections[0].get_paths()[0].vertices
+        return [np.unique(points[points[:, 0] == x, 1]) for x in ax.lines[-1].get_xdata()]
 
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.links += [value for name, value in attributes if name.endswith(("src", "href"))]
-
-    def handle_data(self, text):
-        self.texts.append(text)
-
-
-def test_a_report_is_one_page_in_which_names_stay_text(bmr, tmp_path):
-    bmr.report(
-        path := tmp_path / "new/report.html",
-        ["accuracy"],
-        by={ODD[0]: np.array(ODD)[np.arange(200) % 3]},
-    )
-    pages = [path.read_text("utf-8")]
-    if browser := shutil.which("chromium"):
-        options = [
-            "--headless",
-            "--no-sandbox",
-            "--disable-background-networking",
-            f"--user-data-dir={tmp_path}/profile",
-        ]
-        shown = subprocess.run(
-            [browser, *options, "--dump-dom", path.as_uri()], capture_output=True, timeout=100
-        )
-        pages.append(shown.stdout.decode())
-    for page in map(Page, pages):
-        assert "script" not in page.tags
-        assert (page.tags.count("table"), page.tags.count("svg")) == (3, 11)
-        assert all(link.startswith(("#", "data:")) for link in page.links)
-        assert {*ODD, f"3 learners on {ODD[0]}", f"{bmr.compare()['p_adjusted'][0]:.4g}"} <= set(
-            page.texts
-        )
+    bins = np.minimum(PROB * 4, 3).astype(int)
+    want = [
+        binomtest(Y[bins == at].sum(), (bins == at).sum()).proportion_ci(method="wilson")
+        for at in range(4)
+    ]
+    options = {"bins": 4, "strategy": "uniform"}
+    assert_close(bands(drawn(ev.plots.calibration, Y, PROB, **options)), want)
+    # The scale of the weights says nothing about the number of rows.
+    weighted = drawn(ev.plots.calibration, Y, PROB, sample_weight=np.full(200, 50.0), **options)
+    assert_close(bands(weighted), want)
+    # Neither does testing the same rows again.
+    rows = np.arange(200)
+    twice = ev.rsmp("custom", train_sets=[rows, rows], test_sets=[rows, rows], allow_leak=True)
+    result = ev.resample(ev.Task(X, Y), GaussianNB(), twice)
+    assert_close(bands(drawn(ev.plots.calibration, result, **options)), want)
+    assert not drawn(ev.plots.calibration, Y, PROB, confidence=None).collections
 
 
-def test_reports_of_a_regression_and_of_a_stream(tmp_path):
-    ev.resample(ev.Task(X, PROB), LinearRegression(), ev.rsmp("insample")).report(
-        tmp_path / "a.html"
-    )
-    texts = "".join(Page((tmp_path / "a.html").read_text("utf-8")).texts)
-    assert "Residuals of" in texts
-    assert "No interval: no interval is known" in texts
-    stream = ev.Accumulator(["roc_auc"], n_resamples=20)
-    stream.update(Y, prob=PROB, by=Y)
-    stream.report(tmp_path / "b.html")
-    texts = "".join(Page((tmp_path / "b.html").read_text("utf-8")).texts)
-    assert f"AUC {stream.result()['roc_auc']:.3f}" in texts
-    assert "roc_auc is undefined in 1 of 2 slices" in texts
+def test_a_tiny_slice_does_not_set_the_axis():
+    table = pd.DataFrame({"rows": [500, 400, 2], "r2": [0.8, 0.6, -90]}, list("abc"))
+    ax = drawn(ev.plots.slices, table)
+    assert 0.5 < ax.get_xlim()[0] < 0.6
+    assert (ax.lines[-1].get_marker(), ax.lines[-1].get_ydata().tolist()) == ("<", [2])

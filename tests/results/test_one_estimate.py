@@ -59,12 +59,11 @@ def test_every_view_gives_the_aggregate(resampling, weights):
     assert [line.get_xdata()[0] for line in ax.lines[1::2]] == want[:, 0].tolist()
 
 
-def test_the_estimate_is_the_mean_of_the_folds_and_the_report_shows_it(tmp_path):
+def test_the_estimate_is_the_mean_of_the_folds_and_the_report_shows_it():
     result = run(ev.Task(X, AMOUNT), LinearRegression(), ev.rsmp("cv", folds=4))
     want = np.mean([sk.root_mean_squared_error(p.truth, p.response) for p in result.predictions()])
     assert_close(result.ci("rmse")["estimate"], [want])
-    result.report(tmp_path / "report.html", "rmse")
-    assert f"<td>{want:.4g}</td>" in (tmp_path / "report.html").read_text("utf-8")
+    assert f"RMSE of LinearRegression is {want:#.3g} (" in result.report(metrics="rmse").verdict
 
 
 def test_test_sets_of_one_row_are_scored_together():

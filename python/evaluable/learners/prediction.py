@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluable._checks import one_of
-from evaluable.data.description import counted, quoted
+from evaluable._text import counted
+from evaluable.data.description import quoted
 from evaluable.learners.frame_index import FrameIndex
 from evaluable.metrics import remedies
 from evaluable.metrics.confusion import as_labelled_frame

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evaluable._checks import extra
 from evaluable.metrics.intervals import Floats
@@ -67,7 +68,7 @@ def limits_for(values: Floats) -> tuple[float, float] | None:
     return float(finite.min() - margin), float(finite.max() + margin)
 
 
-def limits_for_slices(values: Floats, rows: Floats) -> tuple[float, float] | None:
+def limits_for_slices(values: Floats, rows: NDArray[Any]) -> tuple[float, float] | None:
     """Returns `limits_for` the scores of slices. `values` has a row for each slice.
 
     Small slices count only if there are no others, since their noise would squeeze the rest into

@@ -21,6 +21,7 @@ _MOST_CLASSES_WITH_NAMES = 40
 # More rows than this are drawn as a density, on a square grid with so many cells a side.
 _MOST_POINTS = 5000
 _CELLS = 120
+_GUIDE_ON_TOP: dict[str, Any] = {**GUIDE, "zorder": 3}
 
 
 class _Regression(NamedTuple):
@@ -144,6 +145,9 @@ def _regression_of(data: Any, keywords: dict[str, Any]) -> _Regression:
 
 def _draw_points(ax: "Axes", x: Floats, y: Floats, weights: Floats | None) -> None:
     """Draws each row, or the density of many. To save memory, it overwrites `x` and `y`."""
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(lambda value, _: f"{round(value, 14):z,.12g}")
+    ax.locator_params(nbins=6)
     if len(x) <= _MOST_POINTS:
         ax.scatter(x, y, s=10, alpha=0.5, linewidths=0, rasterized=len(x) > 1000)
         return
@@ -188,7 +192,7 @@ def residuals(
     truth, predicted, weights = _regression_of(data, keywords | {"response": response})
     ax = labelled_axes(ax, "Prediction", "Truth - prediction", grid=None)
     _draw_points(ax, predicted, np.subtract(truth, predicted, out=truth), weights)
-    ax.axhline(0, **GUIDE | {"zorder": 3})
+    ax.axhline(0, **_GUIDE_ON_TOP)
     return ax
 
 
@@ -214,6 +218,6 @@ def predicted_against_actual(
     """
     truth, predicted, weights = _regression_of(data, keywords | {"response": response})
     ax = labelled_axes(ax, "Predicted", "Actual", grid=None)
-    ax.axline((predicted[0], predicted[0]), slope=1, **GUIDE | {"zorder": 3})
+    ax.axline((predicted[0], predicted[0]), slope=1, **_GUIDE_ON_TOP)
     _draw_points(ax, predicted, truth, weights)
     return ax

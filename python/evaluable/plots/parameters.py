@@ -1,9 +1,8 @@
 """A plot of the scores of a search against one of its parameters."""
 
+import math
 from numbers import Real
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from evaluable._checks import one_of
 from evaluable.metrics.measure import Metric
@@ -20,7 +19,7 @@ _SPAN_OF_LOG_AXIS = 50
 
 
 def _is_finite_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and np.isfinite(float(value))
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def _x_positions(ax: "Axes", values: list[Any]) -> list[float]:

@@ -192,7 +192,8 @@ def _sizes_of(parts: "Iterable[pandas.DataFrame]") -> "pandas.Series[int]":
 
     sizes = pandas.concat([part["rows"] for part in parts])
     levels = list(range(sizes.index.nlevels)) if sizes.index.nlevels > 1 else 0
-    return sizes.groupby(level=levels, dropna=False, observed=True, sort=False).max()
+    by_slice = sizes.groupby(level=levels, dropna=False, observed=True, sort=False)
+    return pandas.Series(by_slice.max(), dtype=int)
 
 
 def slices(
@@ -240,7 +241,7 @@ def slices(
     for name, part in parts.items():
         shown = part.iloc[largest] if len(parts) == 1 else part.reindex(sizes.index)
         values[name] = shown[columns].to_numpy(np.float64)
-    limits = limits_for_slices(np.hstack(list(values.values())), sizes.to_numpy(np.float64))
+    limits = limits_for_slices(np.hstack(list(values.values())), sizes.to_numpy())
     for at, (name, own) in enumerate(values.items()):
         rows = np.arange(len(own)) + 0.6 * ((at + 0.5) / len(parts) - 0.5)
         (dots,) = ax.plot(own[:, 0], rows, "o", markersize=5, label=as_label(name) or None)

@@ -1,6 +1,7 @@
 """The featureless baseline of a run: what can be predicted from the training targets alone."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def describe_baseline(table: ResultTable, lead: Measure) -> str:
     return "the median" if lead.name in _OF_ABSOLUTE_ERRORS else "the mean"
 
 
-def _constant_prediction(tested: Prediction, model: Featureless) -> Prediction:
+def _constant_prediction(tested: Prediction, model: Any) -> Prediction:
     """Returns the rows of `tested` with the predictions of a fitted featureless model."""
     no_features = np.empty((len(tested), 0))
     response = model.predict(no_features)

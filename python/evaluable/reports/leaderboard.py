@@ -110,6 +110,10 @@ class Leaderboard:
             self._methods.append(method)
             self._warn(table, reasons)
             return Score(estimate, lower, upper)
+        return self._aggregate(table, measure)
+
+    def _aggregate(self, table: ResultTable, measure: Measure) -> Score | None:
+        """Returns the aggregate alone, or `None` if the metric is not one number."""
         try:
             values, reasons = scores.aggregated(table, [measure], None, TEST, must_succeed=False)
         except scores.NoMeanError:
@@ -135,7 +139,9 @@ class Leaderboard:
         ]
         if not measures:
             return None
-        return self._entry(baseline_of(self.leader.table, self.lead), measures)
+        table = baseline_of(self.leader.table, self.lead)
+        found = {measure.id: self._aggregate(table, measure) for measure in measures}
+        return Entry(table, {id: score for id, score in found.items() if score is not None})
 
     def _gaps_to(self, others: list[Entry], tests: int) -> dict[ResultTable, Gap]:
         """Compares the leader with each of `others`, as `tests` comparisons among which it won."""

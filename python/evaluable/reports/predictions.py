@@ -39,7 +39,7 @@ def weakest_class(recalls: Floats, classes: Sequence[object]) -> str | None:
         return None
     # Rounding must not turn "nearly all" into "all".
     share = min(recalls.min(), 0.99)
-    label = quoted(classes[present[recalls.argmin()]])
+    label = quoted(classes[int(present[recalls.argmin()])])
     return f"It is weakest on the class {label}, where it labels {share:.0%} of the rows correctly."
 
 
@@ -149,9 +149,14 @@ def add_predictions(page: Page, tables: list[ResultTable], confidence: float) ->
         for table in tables[:_MOST_DETAILED]:
             caption = f"Predicted against actual: {table.learner_id}"
             note = "On the diagonal, the prediction is exact."
-            page.add_plot(caption, plots.predicted_against_actual, Tables([table], False), note)
+            result = Tables([table], is_benchmark=False)
+            page.add_plot(
+                caption, plots.predicted_against_actual, result, note, has_long_labels=True
+            )
         note = "A pattern shows what the model misses."
-        page.add_plot(f"Residuals: {leader_id}", plots.residuals, leader, note)
+        page.add_plot(
+            f"Residuals: {leader_id}", plots.residuals, leader, note, has_long_labels=True
+        )
         return
     if len(data.classes) == 2:
         drawn = list(filter(_has_prob, tables)) or tables

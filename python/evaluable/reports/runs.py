@@ -98,13 +98,15 @@ def _add_task(
     page.add_heading("Data", level)
     page.add_html(facts_table(_data_facts(leader.table)))
 
+    subject = leader.name
     if len(of_learners) > 1:
         name = metric_name(of_learners[0].measure)
         page.add_heading(f"Slices: {name}", level)
         add_slices(page, of_learners)
         of_leader = of_leader[1:]
+        subject = f"other metrics of {leader.name}"
     if of_leader:
-        page.add_heading(f"Slices: {leader.name}", level)
+        page.add_heading(f"Slices: {subject}", level)
         add_slices(page, of_leader)
 
     if has_plots and not leader.table.data.has_several_targets:
@@ -126,9 +128,16 @@ def _add_ranks(
         else:
             page.add_verdict([*verdicts.verdict_on_tasks(boards, names, ranking), *caveats])
             note = "A bar joins learners whose gap could be noise, by Nemenyi's test."
-            options = {"metric": lead, "confidence": boards[0].confidence}
+            options: dict[str, Any] = {"metric": lead, "confidence": boards[0].confidence}
             whole = Tables(tables, is_benchmark=True)
-            page.add_plot("Mean ranks", plots.critical_difference, whole, note, True, **options)
+            page.add_plot(
+                "Mean ranks",
+                plots.critical_difference,
+                whole,
+                note,
+                has_long_labels=True,
+                **options,
+            )
             return
     firsts = [f"{_name_of(it, boards)}: {verdicts.verdict_on_task(it, None)[0]}" for it in boards]
     page.add_verdict([*firsts, *caveats])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas
@@ -89,11 +89,11 @@ def add_slices(page: Page, columns: Sequence[SliceColumn]) -> None:
     scores = columns[0].scores()
     rows = frame["rows"].to_numpy()
     is_small = rows < SMALL_SLICE_ROWS
-    order = np.arange(len(frame))
+    order: Any = np.arange(len(frame))
     if len(frame) > _MOST_IN_ORDER and measure.minimize is not None:
         losses = np.array([as_loss(score, measure).value for score in scores])
         order = np.lexsort((-losses, is_small))
-    order = order[:_MOST_ROWS]
+    order = order[:_MOST_ROWS].tolist()
     shown = []
     if len(set(rows)) > 1:
         shown.append(Column("Rows", [f"{rows[at]:,}" for at in order]))
@@ -101,7 +101,8 @@ def add_slices(page: Page, columns: Sequence[SliceColumn]) -> None:
         page.add_note(f"Each slice has {_text.counted(int(rows[0]), 'row')}.")
     for column in columns:
         own = column.scores()
-        shown.append(Column(column.heading, [own[at] for at in order], column.measure))
+        cells = [Score(own[at].value) if is_small[at] else own[at] for at in order]
+        shown.append(Column(column.heading, cells, column.measure))
     limits = limits_for_slices(np.array(scores), rows)
     bars = Bars([scores[at] for at in order], limits) if limits else None
     names = [name_of(frame.index[at]) for at in order]

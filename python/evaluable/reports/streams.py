@@ -30,7 +30,8 @@ _MOST_SLICE_CURVES = 10
 def _measures_of(stream: Stream) -> dict[str, Measure]:
     native = stream.native.measures
     measures: list[Measure] = [BuiltInMeasure(m.name, m.parameters, m.id) for m in native]
-    return {measure.id: measure for measure in [*measures, *(s.measure for s in stream.custom)]}
+    measures += [state.measure for state in stream.custom]
+    return {measure.id: measure for measure in measures}
 
 
 class _Classes(NamedTuple):

@@ -13,7 +13,7 @@ from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import Measure
 from evaluable.reports.scores import Score
 
-# More columns than this would not fit a page, and go into a further table.
+# More columns of scores than this would not fit a page, and go into a further table.
 _MOST_COLUMNS = 5
 
 
@@ -62,10 +62,11 @@ def scores_table(
 
     Rows for which `muted` is true are grey.
     """
-    tables = []
-    for group in batched(columns, _MOST_COLUMNS, strict=False):
-        is_scored = [column.measure is not None for column in group]
-        bars_at = is_scored.index(True) + 1 if bars and any(is_scored) and not tables else None
+    tables: list[str] = []
+    first_score = next(at for at, column in enumerate(columns) if column.measure is not None)
+    for later in batched(columns[first_score:], _MOST_COLUMNS, strict=False):
+        group = later if tables else [*columns[:first_score], *later]
+        bars_at = first_score + 1 if bars and not tables else None
         headings = [f"<th>{escape(column.heading)}</th>" for column in group]
         if bars_at:
             headings.insert(bars_at, "<th></th>")
@@ -94,7 +95,7 @@ def confusion_table(counts: Floats, classes: Sequence[object]) -> str:
     names = [f"<th>{escape(str(label))}</th>" for label in classes]
     lines = [
         f'<thead><tr><th></th><th colspan="{len(names)}">Predicted</th></tr>',
-        f"<tr><th>True</th>{''.join(names)}</tr></thead>",
+        f"<tr><th>Actual</th>{''.join(names)}</tr></thead>",
     ]
     is_whole = bool((counts % 1 == 0).all())
     decimals = 0 if is_whole else max(_text.decimals_for(counts.max(), has_unit=True), 0)
