@@ -59,3 +59,9 @@ def test_the_examples_of_a_docstring_print_what_it_shows(name, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     found = doctest.testmod(import_module(name), globs={}, optionflags=DOCTEST_FLAGS)
     assert found.failed == 0 < found.attempted
+
+
+def test_the_example_of_the_warning_that_the_core_defines():
+    [example] = doctest.DocTestFinder().find(ev.UndefinedMetricWarning, globs={})
+    found = doctest.DocTestRunner().run(example)
+    assert found.failed == 0 < found.attempted

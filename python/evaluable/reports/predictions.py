@@ -6,7 +6,7 @@ import numpy as np
 
 from evaluable import _text, plots
 from evaluable.data.description import quoted
-from evaluable.learners.prediction import Prediction, values_and_reasons
+from evaluable.learners.prediction import Prediction, pooled, values_and_reasons
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure
 from evaluable.reports.pages import Page
@@ -20,6 +20,7 @@ _MOST_CLASS_CURVES = 12
 # A regression's rows are cut into this many parts by their prediction, if it has enough rows.
 _PARTS = 5
 _FEWEST_ROWS_OF_PART = 10
+_OWN_RULE = "each row gets the label that the model itself predicts"
 
 
 def _quantity(value: float) -> str:
@@ -102,23 +103,24 @@ def _simplest_between(low: float, high: float) -> float:
 def _rule_of_labels(prediction: Prediction) -> str:
     """Returns how the predicted labels follow from the probabilities, as the predictions show."""
     assert prediction.classes is not None
-    prob, response, classes = prediction.prob, prediction.response, prediction.classes
-    unknown = "each row gets the label that the model's own predict gives"
+    prob = prediction.prob
+    response = prediction.response
+    classes = prediction.classes
     if prob is None:
-        return unknown
+        return _OWN_RULE
     if response.ndim == 2:
         is_at_half = np.array_equal(response, prob > 0.5)
-        return "a label is given where its probability is above 0.5" if is_at_half else unknown
+        return "a label is given where its probability is above 0.5" if is_at_half else _OWN_RULE
     if len(classes) != 2:
         chosen = prob[np.arange(len(prob)), classes.searchsorted(response)]
         is_likeliest = np.array_equal(chosen, prob.max(axis=1))
-        return "each row gets its most probable class" if is_likeliest else unknown
+        return "each row gets its most probable class" if is_likeliest else _OWN_RULE
     positive = 0 if prediction.positive == classes[0] else 1
     is_called = response == classes[positive]
     highest_not_called = prob[~is_called, positive].max(initial=0)
     lowest_called = prob[is_called, positive].min(initial=1)
     if highest_not_called > lowest_called:
-        return unknown
+        return _OWN_RULE
     threshold = _simplest_between(float(highest_not_called), float(lowest_called))
     label = quoted(classes[positive])
     return f"a row is called {label} where its probability is above the threshold {threshold:g}"
@@ -126,10 +128,13 @@ def _rule_of_labels(prediction: Prediction) -> str:
 
 def describe_thresholds(tables: Sequence[ResultTable]) -> str:
     """Returns a sentence on how the learners of a classification choose their labels."""
-    learners_by_rule: dict[str, list[str]] = {}
-    for table in tables:
-        rule = _rule_of_labels(prediction_of(table.primary()))
-        learners_by_rule.setdefault(rule, []).append(table.learner_id)
+    predictions = [prediction_of(table.primary()) for table in tables]
+    # Together they show the threshold best, since a tree may have only a few probabilities.
+    learners_by_rule = {_rule_of_labels(pooled(predictions)): [tables[0].learner_id]}
+    if _OWN_RULE in learners_by_rule:
+        learners_by_rule = {}
+        for table, prediction in zip(tables, predictions, strict=True):
+            learners_by_rule.setdefault(_rule_of_labels(prediction), []).append(table.learner_id)
     if len(learners_by_rule) == 1:
         return f"For metrics of labels, such as accuracy, {next(iter(learners_by_rule))}."
     rules = [f"for {_text.in_words(names)}, {rule}" for rule, names in learners_by_rule.items()]

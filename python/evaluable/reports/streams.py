@@ -3,7 +3,7 @@
 import math
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -30,7 +30,7 @@ _MOST_SLICE_CURVES = 10
 def _measures_of(stream: Stream) -> dict[str, Measure]:
     native = stream.native.measures
     measures: list[Measure] = [BuiltInMeasure(m.name, m.parameters, m.id) for m in native]
-    measures += [state.measure for state in stream.custom]
+    measures += [cast("Measure", state.measure) for state in stream.custom]
     return {measure.id: measure for measure in measures}
 
 

@@ -453,7 +453,10 @@ class BenchmarkResult:
             >>> trees = {"stump": stump, "tree": ev.lrn("classif.rpart")}
             >>> bmr = ev.benchmark(ev.benchmark_grid(ev.tsk("iris"), trees, ev.rsmp("cv")), seed=1)
             >>> print(bmr.report("report.html").verdict)
-            XXX
+            tree leads on accuracy, with 0.947 (0.898 to 0.973).
+            It is ahead of stump by 0.280 (0.236 to 0.324), which is more than noise (p < 0.001).
+            A featureless baseline scores 0.333. tree beats it by 0.613 ...
+            It is weakest on the class 'virginica', where it labels 90% of the rows correctly.
         """
         from evaluable.reports.runs import report_of_run
 

@@ -344,7 +344,9 @@ class ResampleResult:
             >>> tree = ev.lrn("classif.rpart", id="tree")
             >>> result = ev.resample(ev.tsk("iris"), tree, 5, seed=1)
             >>> print(result.report("report.html").verdict)
-            XXX
+            The accuracy of tree is 0.940 (0.890 to 0.968).
+            A featureless baseline scores 0.333. tree beats it by 0.607 ...
+            It is weakest on the class 'virginica', where it labels 90% of the rows correctly.
         """
         from evaluable.reports.runs import report_of_run
 

@@ -10,7 +10,14 @@ pyo3::create_exception!(
     evaluable,
     UndefinedMetricWarning,
     PyUserWarning,
-    "Warns that a metric, or a part of it, is undefined for these rows. The message says why."
+    "Warns that a metric, or a part of it, is undefined for these rows. The message says why.
+
+Example:
+    >>> import warnings
+    >>> import evaluable as ev
+    >>> with warnings.catch_warnings(action='ignore', category=ev.UndefinedMetricWarning):
+    ...     ev.metrics.roc_auc([1, 1], [0.2, 0.7])
+    nan"
 );
 
 pyo3::import_exception!(evaluable._errors, RowError);
