@@ -8,7 +8,7 @@ import numpy as np
 from evaluable import _text
 from evaluable.inference.multiple import Ranking
 from evaluable.reports.leaderboard import Gap, Leaderboard
-from evaluable.reports.scores import metric_name
+from evaluable.reports.scores import Score, metric_name
 from evaluable.results.table import ResultTable
 
 # The best of more learners than this has noticeably gained from being picked.
@@ -75,7 +75,7 @@ def _about_baseline(board: Leaderboard) -> list[str]:
     gap = board.gap_to_baseline()
     if board.baseline is None or gap is None or math.isnan(gap.size.value):
         return []
-    score = board.score_of(board.baseline).parts(board.lead)[0]
+    score = Score(board.score_of(board.baseline).value).text(board.lead)
     baseline = f"A featureless baseline scores {score}."
     name = board.leader.name
     if gap.size.value == 0:
