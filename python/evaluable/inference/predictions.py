@@ -77,22 +77,25 @@ class Predictions:
 
     def settled(self, measures: list[Measure]) -> "Predictions":
         """Returns a copy whose classes and layout are fixed by all rows, ready to be sliced."""
-        whole = self.samples(measures, self.units())[0].native
-        layout, class_axis = whole.layout
+        whole = self.samples(measures, self.units())[0]
 
         def keys(given: Any, name: str) -> Any:
             return None if given is None else roles.read_keys(given, name)
 
         is_column = self.is_stratified and self.stratify is not True
         return replace(
-            self,
+            self.with_classes_of(whole),
             models=[{k: as_column(v, k) for k, v in each.items()} for each in self.models],
             query=keys(self.query, "query"),
             group=keys(self.group, "group"),
             stratify=keys(self.stratify, "stratify") if is_column else self.stratify,
-            classes=self.classes or whole.classes or None,
-            reading=self.reading | {"layout": layout, "class_axis": class_axis},
         )
+
+    def with_classes_of(self, whole: Sample) -> "Predictions":
+        """Returns a copy with the classes and the layout that a sample of all its rows found."""
+        layout, class_axis = whole.native.layout
+        reading = self.reading | {"layout": layout, "class_axis": class_axis}
+        return replace(self, classes=self.classes or whole.native.classes or None, reading=reading)
 
     def take(self, rows: Any) -> "Predictions":
         """Returns a subset of the rows. Call `settled` first."""

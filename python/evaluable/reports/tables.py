@@ -26,10 +26,15 @@ class Column(NamedTuple):
 
 
 class Bars(NamedTuple):
-    """Scores to draw as dots with their intervals, on an axis with these limits."""
+    """Scores to draw as dots with their intervals, on an axis with these limits.
+
+    Attributes:
+        mark: Where to draw an upright line, such as at a difference of zero.
+    """
 
     scores: Sequence[Score]
     limits: tuple[float, float]
+    mark: float | None = None
 
 
 def _cell(column: Column, row: int) -> str:
@@ -43,10 +48,13 @@ def _cell(column: Column, row: int) -> str:
     return f'<td data-heading="{escape(column.heading)}"><span>{content}</span></td>'
 
 
-def _bar(score: Score, limits: tuple[float, float]) -> str:
-    low, high = limits
+def _bar(bars: Bars, row: int) -> str:
+    score = bars.scores[row]
+    low, high = bars.limits
     dot, start, end = (100 * (each - low) / (high - low) for each in score)
     marks = ""
+    if bars.mark is not None:
+        marks += f'<u style="left:{100 * (bars.mark - low) / (high - low):.1f}%"></u>'
     if score.has_interval:
         start, end = np.clip([start, end], 0, 100)
         marks += f'<i style="left:{start:.1f}%;width:{end - start:.1f}%"></i>'
@@ -74,7 +82,7 @@ def scores_table(
         for row, name in enumerate(names.cells):
             cells = [_cell(column, row) for column in group]
             if bars and bars_at:
-                cells.insert(bars_at, _bar(bars.scores[row], bars.limits))
+                cells.insert(bars_at, _bar(bars, row))
             start = '<tr class="muted">' if muted and muted[row] else "<tr>"
             lines.append(f"{start}<th>{escape(str(name))}</th>{''.join(cells)}</tr>")
         tables.append("\n".join(['<table class="scores">', *lines, "</table>"]))

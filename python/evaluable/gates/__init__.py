@@ -1,0 +1,1 @@
+"""Gates: limits on scores that decide whether a model may be released."""
