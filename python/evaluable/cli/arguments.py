@@ -1,4 +1,4 @@
-"""Declares the command's options and their help, and parses their values."""
+"""Declares the command's options and their help."""
 
 import argparse
 import csv
@@ -10,16 +10,15 @@ from functools import partial
 from typing import Any, NoReturn, get_args
 
 from evaluable._core import __version__, catalogue
-from evaluable.cli.gates import Gate
+from evaluable.cli.values import parse_limits, parse_names, parse_storage_options
 from evaluable.data.layout import LayoutName
 from evaluable.metrics.measure import Measure, msr
 
-_WORDS = {"true": True, "false": False, "none": None}
 # The attribute under which `_StoreOnce` remembers the options that it has seen.
 _SEEN_OPTIONS = "seen options"
 _HINT_IF_REPEATED = dict.fromkeys(
     ("prob", "logits", "score"),
-    ": score each model by itself, or for one model's classes write a,b and pass --classes",
+    ": for two models use `evaluable compare`, and for one model's classes write a,b and pass --classes",
 ) | dict.fromkeys(("truth", "response", "by", "classes", "text"), ": write several as a,b")
 _LAYOUTS = get_args(LayoutName.__value__)
 
@@ -29,6 +28,12 @@ examples:
   evaluable score preds.csv --truth y --prob p --by region --ci
   evaluable score preds.csv --truth y --prob p --fail-under roc_auc=0.7
 """
+_COMPARE_EXAMPLES = """\
+examples:
+  evaluable compare preds.csv --truth y --prob p --baseline p_old
+  evaluable compare new/ --baseline old/ --labels labels.parquet --on id --truth y --prob p \\
+      --slice region --slice region,device --fail-regression roc_auc=0.01 --markdown
+"""
 _MERGE_EXAMPLES = """\
 example:
   evaluable score may.csv --truth y --prob p --save-state may.state
@@ -37,7 +42,7 @@ example:
 """
 _STATUS = """
 exit status:
-  0 on success, 1 if --fail-under or --fail-over fails, 2 after an error
+  0 on success, 1 if a gate such as --fail-under fails, 2 after an error
 """
 
 
@@ -67,102 +72,121 @@ class _StoreOnce(argparse.Action):
         setattr(found, self.dest, self.const if self.nargs == 0 else value)
 
 
-def _parse_names(text: str) -> list[str]:
-    """Returns the names in `a,b`. A name that holds a comma is written in double quotes."""
-    if not text.strip():
-        raise argparse.ArgumentTypeError("expected a name")
-    return next(csv.reader([text], skipinitialspace=True))
-
-
-def _parse_gates(text: str, is_floor: bool) -> list[Gate]:
-    """Returns the gates in text such as `roc_auc=0.8,f1=0.7`."""
-    gates = []
-    for each in text.split(","):
-        metric, _, limit = each.rpartition("=")
-        with suppress(ValueError):
-            if metric and not math.isnan(float(limit)):
-                gates.append(Gate(metric.strip(), float(limit), is_floor))
-                continue
-        raise argparse.ArgumentTypeError(
-            f"expected a metric and a number, such as roc_auc=0.8, not {each!r}"
-        )
-    return gates
-
-
-def _parse_value(text: str, kind: str) -> Any:
-    # A parameter that takes numbers may also take a word, such as "uniform_average".
-    """Returns a metric's parameter. `/` separates list items, and `//` the rows of a matrix."""
-    if kind == "labels" or (kind == "numbers" and re.match(r"[-.\d]", text)):
-        return [_parse_value(each, kind.removesuffix("s")) for each in text.split("/")]
-    if kind == "costs":
-        return [_parse_value(row, "numbers") for row in text.split("//")]
-    for convert in (int, float):
-        with suppress(ValueError):
-            return convert(text)
-    return text if kind == "label" else _WORDS.get(text.lower(), text)
-
-
-def parse_metrics(written: list[str]) -> list[Measure]:
-    """Returns a measure for each text such as `roc_auc:max_error=1e-4`.
-
-    A measure's id is its name, or the whole text if that name occurs more than once.
-    """
-    declared = {name: each for each in catalogue() for name in (each["name"], *each["aliases"])}
-    names = [text.split(":")[0] for text in written]
-    measures = []
-    for text, name in zip(written, names, strict=True):
-        kinds = {
-            each["name"]: each["kind"] for each in declared.get(name, {}).get("parameters", ())
-        }
-        params: dict[str, Any] = {"id": text if names.count(name) > 1 else name}
-        settings = text.split(":")[1:]
-        if len({setting.partition("=")[0] for setting in settings}) < len(settings):
-            raise ValueError(f"{text} sets a parameter twice")
-        for setting in settings:
-            key, equals, value = setting.partition("=")
-            if not equals:
-                raise ValueError(
-                    f"a parameter is written as in roc_auc:max_error=1e-4, not as in {text}"
-                )
-            params[key] = value if key == "id" else _parse_value(value, kinds.get(key, ""))
-        measures.append(msr(name, **params))
-    return measures
-
-
-def _add_output_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("output").add_argument
-    add("--json", action="store_true", help="print one JSON object, keyed by metric")
+def _add_output_options(parser: argparse.ArgumentParser, command: str) -> None:
+    group = parser.add_argument_group("output")
+    formats = group.add_mutually_exclusive_group()
+    for name, about in {
+        "json": "print one JSON object",
+        "flat": "print one JSON object of plain numbers, with keys that MLflow accepts",
+        "markdown": "print Markdown for a pull request",
+    }.items():
+        formats.add_argument(f"--{name}", action="store_const", const=name, dest="format", help=about)
+    add = group.add_argument
     add("--report", metavar="FILE", help="write an HTML report")
-    add("--save-state", metavar="FILE", help="save a state for `evaluable merge` to combine")
+    if command != "compare":
+        add("--save-state", metavar="FILE", help="save a state for `evaluable merge` to combine")
     add(
         "--confidence",
         type=float,
         metavar="LEVEL",
         help="the confidence level of intervals (default: 0.95)",
     )
-    gate: dict[str, Any] = {"action": "extend", "dest": "gates", "metavar": "METRIC=X"}
+
+
+def _add_gate_options(parser: argparse.ArgumentParser, command: str) -> None:
+    add = parser.add_argument_group("gates").add_argument
+    limit: dict[str, Any] = {"action": "extend", "dest": "limits", "metavar": "METRIC=X"}
+    if command == "compare":
+        add(
+            "--fail-regression",
+            **limit,
+            type=partial(parse_limits, kind="regression"),
+            help="exit with 1 if all rows, or a slice, are worse than the baseline by more than X "
+            "and by more than noise, as in roc_auc=0.01",
+        )
     add(
         "--fail-under",
-        **gate,
-        type=partial(_parse_gates, is_floor=True),
+        **limit,
+        type=partial(parse_limits, kind="under"),
         help="exit with 1 if the metric is below X or undefined, as in roc_auc=0.8",
     )
     add(
         "--fail-over",
-        **gate,
-        type=partial(_parse_gates, is_floor=False),
+        **limit,
+        type=partial(parse_limits, kind="over"),
         help="exit with 1 if the metric is above X or undefined, as in log_loss=0.5",
+    )
+    add("--each-slice", action="store_true", help="hold each slice to --fail-under and --fail-over")
+    add(
+        "--min-rows",
+        type=int,
+        metavar="N",
+        help="list slices of fewer rows as not judged (default: 100)",
     )
 
 
-def _add_score_options(parser: argparse.ArgumentParser) -> None:
+def _add_join_options(parser: argparse.ArgumentParser, command: str) -> None:
+    add = parser.add_argument_group("other files").add_argument
+    if command == "compare":
+        add(
+            "--baseline",
+            action="append",
+            metavar="PATH",
+            help="the baseline's files, or its column in the same files",
+        )
+        add(
+            "--baseline-columns",
+            type=parse_names,
+            metavar="A,B",
+            help="the baseline's columns of predictions, if their names differ from the model's",
+        )
+    add("--labels", action="append", metavar="PATH", help="files with the truth and other columns")
+    add("--on", type=parse_names, metavar="A,B", help="the id that matches rows (default: position)")
+    add("--duplicates", metavar="RULE", help="keep the `first` or `last` row of a repeated id")
+    add("--unmatched", metavar="RULE", help="UNMATCHED")
+    add(
+        "--storage-options",
+        type=parse_storage_options,
+        metavar="JSON",
+        help="fsspec's options for URLs, such as an endpoint",
+    )
+
+
+def _add_slice_options(parser: argparse.ArgumentParser, command: str) -> None:
+    add = parser.add_argument_group("slices").add_argument
+    add(
+        "--slice",
+        action="append",
+        dest="slices",
+        type=parse_names,
+        metavar="A,B",
+        help="add a slicing: region, region,device, age:bins=25/50, age:quantiles=4 or day:by=month",
+    )
+    if command == "score":
+        add("--by", type=parse_names, metavar="A,B", help="one slicing, with a column for each key")
+        add("--reference", metavar="SLICE", help="give each slice's gap and ratio to this one")
+    add(
+        "--where",
+        action="append",
+        metavar="CONDITION",
+        help="use only the rows that meet a condition, such as country=DE or 'age>=18'",
+    )
+    add(
+        "--worst",
+        type=int,
+        metavar="N",
+        help="search single columns and pairs for the N slices where the model is worst",
+    )
+
+
+def _add_input_options(parser: argparse.ArgumentParser, command: str) -> None:
     parser.add_argument(
         "paths",
         nargs="*",
         metavar="PATH",
-        help="files, folders or patterns; without a path, or with -, standard input is read",
+        help="files, folders, patterns or URLs; without a path, or with -, standard input is read",
     )
-    several: dict[str, Any] = {"type": _parse_names, "metavar": "A,B"}
+    several: dict[str, Any] = {"type": parse_names, "metavar": "A,B"}
     usually_one: dict[str, Any] = several | {"metavar": "COLUMN"}
 
     add = parser.add_argument_group("columns").add_argument
@@ -172,8 +196,10 @@ def _add_score_options(parser: argparse.ArgumentParser) -> None:
     add("--logits", **several, help="like --prob, for log-odds")
     add("--score", **several, help="like --prob, for any score that is higher for a likelier class")
     add("--weight", metavar="COLUMN", help="the weight of each row")
-    add("--by", **several, help="the columns to slice by; a folder such as day=3 counts as one")
     add("--query", metavar="COLUMN", help="the query that each row belongs to, for ranking metrics")
+
+    _add_join_options(parser, command)
+    _add_slice_options(parser, command)
 
     add = parser.add_argument_group("metrics").add_argument
     add(
@@ -187,11 +213,10 @@ def _add_score_options(parser: argparse.ArgumentParser) -> None:
     add("--classes", **several, help="the class of each column of predictions, in order")
     add("--ignore", metavar="LABEL", help="leave out the rows with this true label, such as -100")
     add("--layout", metavar="NAME", help=f"what the truth holds: {', '.join(_LAYOUTS)}")
-    add("--ci", action="store_true", help="add confidence intervals, in closed form if possible")
-    add(
-        "--n-resamples", type=int, metavar="N", help="take all intervals from N bootstrap resamples"
-    )
-    add("--seed", type=int, metavar="N", help="the seed of the bootstrap (default: 0)")
+    if command == "score":
+        add("--ci", action="store_true", help="add confidence intervals, in closed form if possible")
+        add("--n-resamples", type=int, metavar="N", help="take all intervals from N resamples")
+        add("--seed", type=int, metavar="N", help="the seed of the bootstrap (default: 0)")
 
     add = parser.add_argument_group("text files").add_argument
     add(
@@ -219,7 +244,7 @@ def _add_score_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _build_parser() -> _Parser:
-    main = _Parser("evaluable", description="Score files of predictions.", allow_abbrev=False)
+    main = _Parser("evaluable", description="Score and compare files of predictions.", allow_abbrev=False)
     main.add_argument("--version", action="version", version=f"evaluable {__version__}")
     commands = main.add_subparsers(dest="command", required=True)
 
@@ -237,22 +262,28 @@ def _build_parser() -> _Parser:
         "score", "score Parquet, Arrow, CSV, TSV or JSON Lines files", _SCORE_EXAMPLES + _STATUS
     )
     score.usage = "%(prog)s [PATH ...] --truth COLUMN [options]"
-    _add_score_options(score)
+    _add_input_options(score, "score")
+    compare = add_command(
+        "compare", "compare two models' predictions, slice by slice", _COMPARE_EXAMPLES + _STATUS
+    )
+    compare.usage = "%(prog)s [PATH ...] --baseline PATH --truth COLUMN [options]"
+    _add_input_options(compare, "compare")
     merge = add_command(
         "merge", "combine states that were saved from different files", _MERGE_EXAMPLES + _STATUS
     )
     merge.add_argument(
         "paths", nargs="+", metavar="STATE", help="files that --save-state wrote, or patterns"
     )
-    for command in (score, merge):
-        _add_output_options(command)
+    for name, command in {"score": score, "compare": compare, "merge": merge}.items():
+        _add_output_options(command, name)
+        _add_gate_options(command, name)
         command.add_argument(
             "--allow-duplicates",
             action="store_true",
             help="count the rows of a repeated file twice instead of failing",
         )
     metrics = add_command("metrics", "list the metrics and their parameters")
-    metrics.add_argument("--json", action="store_true", help="print one JSON object")
+    metrics.add_argument("--json", action="store_const", const="json", dest="format", help="print one JSON object")
     return main
 
 

@@ -1,4 +1,4 @@
-"""Runs the subcommands `score`, `merge` and `metrics`."""
+"""Runs the subcommands `score`, `compare`, `merge` and `metrics`."""
 
 import os
 import sys
@@ -7,92 +7,105 @@ from collections.abc import Sequence
 from typing import Any
 
 from evaluable.cli import output
-from evaluable.cli.arguments import parse_arguments, parse_metrics
-from evaluable.cli.gates import Gate
+from evaluable.cli.arguments import parse_arguments
+from evaluable.cli.limits import measures_with_limits, resolved
 from evaluable.cli.messages import print_message
-from evaluable.metrics.measure import Measure, msr
+from evaluable.gates.gate import GateResult, apply_limits, require_use_for
+from evaluable.gates.limits import Limit
+from evaluable.metrics.measure import msr
 
 _GATE_FAILED = 1
 _ERROR = 2
 _INTERRUPTED = 130
+_MOST_MESSAGES = 20
 
 
-def _measure_of(gate: Gate, measures: list[Measure]) -> Measure | None:
-    """Returns the measure with the gate's id, or else with its name and parameters, or `None`."""
-    by_id = {measure.id: measure for measure in measures}
-    if found := by_id.get(gate.key) or by_id.get(gate.metric):
-        return found
-    if ":" not in gate.metric:
-        return None
-    (wanted,) = parse_metrics([gate.metric])
-    return next((m for m in measures if (m.name, m.params) == (wanted.name, wanted.params)), None)
-
-
-def _resolve_gates(gates: list[Gate], measures: list[Measure], has_intervals: bool) -> list[Gate]:
-    """Returns the gates with the keys of their results. Raises `ValueError` for a bad gate."""
-    found = []
-    for gate in gates:
-        if (measure := _measure_of(gate, measures)) is None:
-            ids = ", ".join(each.id for each in measures)
-            raise ValueError(f"{gate.metric} is not among the metrics, which are {ids}")
-        found.append(gate.resolved(measure, has_intervals))
-    return found
-
-
-def _score(options: dict[str, Any], gates: list[Gate]) -> tuple[dict[str, Any], list[Gate]]:
-    """Runs `evaluable score`, and returns the results and the resolved gates."""
-    from evaluable.files.score import score_files
-
+def _source(options: dict[str, Any]) -> list[str] | str:
     if not options["paths"] and sys.stdin.isatty():
         raise ValueError("name the files to score, or pipe one in")
-    written = options.pop("metrics") or []
-    listed = parse_metrics(written)
-    # A gate adds its metric if --metrics does not list it.
-    only_in_gates = dict.fromkeys(
-        gate.metric for gate in gates if _measure_of(gate, listed) is None
-    )
-    measures = parse_metrics([*written, *only_in_gates])
-    gates = _resolve_gates(gates, measures, options["ci"])
+    return options.pop("paths") or "-"
+
+
+def _score(options: dict[str, Any], limits: list[Limit], each_slice: bool) -> GateResult:
+    from evaluable.files.score import score_files
+
+    source = _source(options)
+    measures = measures_with_limits(options.pop("metrics") or [], limits)
+    limits = resolved(limits, measures, options["ci"])
+    if each_slice and not (options["slices"] or options["by"]):
+        raise ValueError("--each-slice needs slices; add --slice")
     if options["ci"] and options["seed"] is None:
         options["seed"] = 0  # A gate on an interval must give the same answer on every run.
-    paths = options.pop("paths") or "-"
-    return score_files(paths, metrics=measures or None, **options), gates
+    min_rows = options.pop("min_rows")
+    if options["worst"] is not None and min_rows is not None:
+        options["min_rows"] = min_rows
+    elif min_rows is not None and not each_slice:
+        raise ValueError("--min-rows is for --each-slice and --worst; leave it out")
+    scores = score_files(source, metrics=measures or None, **options)
+    return apply_limits(scores, limits, each_slice, min_rows)
 
 
-def _merge(options: dict[str, Any], gates: list[Gate]) -> tuple[dict[str, Any], list[Gate]]:
-    """Runs `evaluable merge`, and returns the results and the resolved gates."""
+def _compare(options: dict[str, Any], limits: list[Limit], each_slice: bool) -> GateResult:
+    from evaluable.files.compare import compare_to_table
+
+    source = _source(options)
+    measures = measures_with_limits(options.pop("metrics") or [], limits)
+    if any(limit.suffix for limit in limits):
+        raise ValueError("a comparison has intervals only of differences; name the metric alone")
+    limits = resolved(limits, measures, has_intervals=False)
+    if options["baseline"] and len(options["baseline"]) == 1:
+        # One name may be a column as well as a path.
+        [options["baseline"]] = options["baseline"]
+    given = {name: value for name, value in options.items() if value is not None}
+    table = compare_to_table(source, metrics=measures or None, **given)
+    result = apply_limits(table, limits, each_slice, None)
+    if options["report"] is not None:
+        result.report(options["report"])
+    return result
+
+
+def _merge(options: dict[str, Any], limits: list[Limit], each_slice: bool) -> GateResult:
     from evaluable.files.outputs import finish
     from evaluable.files.score import load_merged
 
+    min_rows = options.pop("min_rows")
     total, outputs = load_merged(**options)
     native = total.stream.native
     measures = [msr(each.name, id=each.id, **each.parameters) for each in native.measures]
-    gates = _resolve_gates(gates, measures, native.has_intervals)
-    return finish(total, outputs), gates
+    limits = resolved(limits, measures, native.has_intervals)
+    return apply_limits(finish(total, outputs), limits, each_slice, min_rows)
+
+
+def _print_some(kind: str, lines: list[str]) -> None:
+    for line in lines[:_MOST_MESSAGES]:
+        print_message(kind, line, has_keywords=False)
+    if (hidden := len(lines) - _MOST_MESSAGES) > 0:
+        print_message(kind, f"and {hidden:,} more")
 
 
 def _run(options: dict[str, Any]) -> int:
     """Runs a subcommand, prints its results, and returns the exit status."""
     command = options.pop("command")
-    is_json = options.pop("json")
-    gates = options.pop("gates", None) or []
+    output_format = options.pop("format")
     if command == "metrics":
-        print(output.catalogue_text(is_json), flush=True)
+        print(output.catalogue_text(output_format == "json"), flush=True)
         return 0
+    limits = options.pop("limits") or []
+    each_slice = options.pop("each_slice")
+    require_use_for(each_slice, limits)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        run_command = _score if command == "score" else _merge
-        values, gates = run_command(options, gates)
-    failures = [failure for gate in gates if (failure := gate.failure(values))]
+        run_command = {"score": _score, "compare": _compare, "merge": _merge}[command]
+        result = run_command(options, limits, each_slice)
     for each in caught:
         print_message("warning", each.message)
-    for failure in failures:
-        print_message("failed", failure)
+    _print_some("not judged", result.not_judged)
+    _print_some("failed", result.failures)
     try:
-        print(output.as_json(values) if is_json else output.as_text(values), flush=True)
+        print(output.formatted(result, output_format), flush=True)
     except BrokenPipeError:
         _discard_further_output()
-    return _GATE_FAILED if failures else 0
+    return 0 if result.passed else _GATE_FAILED
 
 
 def _discard_further_output() -> None:

@@ -14,6 +14,9 @@ from evaluable.cli.output import one_line
 _PHRASES = {
     "quotes=False": "--no-quotes",
     "ci=True": "--ci",
+    "each_slice=True": "--each-slice",
+    "slices=": "--slice",
+    "min_rows must": "--min-rows must",
     "allow_duplicates=True": "--allow-duplicates",
     "allow_empty=True": "--allow-empty",
     "sample_weight=0": "a --weight of 0",
@@ -28,6 +31,8 @@ _KEYWORDS = (
     *("truth", "response", "prob", "logits", "score", "weight", "by", "query"),
     *("metrics", "classes", "positive", "ignore", "layout"),
     *("ci", "n_resamples", "confidence", "seed", "save_state", "report"),
+    *("labels", "on", "duplicates", "unmatched", "storage_options", "baseline", "baseline_columns"),
+    *("where", "reference", "worst", "min_rows", "fail_under", "fail_over", "fail_regression"),
     *("delimiter", "decimal", "thousands", "encoding", "text"),
 )
 # Both patterns match whole words only, which leaves a path such as score=3/a.csv alone.
@@ -61,10 +66,7 @@ def for_command_line(message: str) -> str:
     return one_line(_KEYWORD.sub(_as_option, message))
 
 
-def print_message(kind: str, message: object) -> None:
+def print_message(kind: str, message: object, has_keywords: bool = True) -> None:
     """Prints a line such as `evaluable: error: ...` to standard error."""
-    line = f"evaluable: {kind}: {for_command_line(str(message))}"
-    for note in getattr(message, "__notes__", ()):
-        if found := _PARAMETER_NOTE.search(note):
-            line += f" (write --metrics {found['metric']}:{found['parameter']}=VALUE)"
-    print(line, file=sys.stderr)
+    text = for_command_line(str(message)) if has_keywords else one_line(message)
+    print(f"evaluable: {kind}: {text}", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Formats the command's results as text or JSON."""
+"""Formats the command's results as text, JSON or Markdown."""
 
 import json
 import math
@@ -9,6 +9,7 @@ from typing import Any
 
 from evaluable._core import catalogue
 from evaluable.data.keys import name_of
+from evaluable.gates.gate import GateResult
 from evaluable.metrics.slices import flattened
 from evaluable.storage.files import as_json_value
 
@@ -20,7 +21,7 @@ def as_json(values: Mapping[str, Any]) -> str:
     """Returns the results as one JSON object, in which a data frame is a list of objects."""
 
     def records(table: Any) -> Any:
-        frame = flattened(table)
+        frame = table if table.index.names == [None] else flattened(table)
         return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
     plain = {
@@ -107,6 +108,56 @@ def as_text(values: Mapping[str, Any]) -> str:
         elif id not in numbers and id not in methods:
             parts.append("\n".join(map(one_line, [id, *str(value).split("\n")])))
     return "\n\n".join(parts)
+
+
+def _comparison_text(table: Any) -> str:
+    """Returns the verdict, and a row for each slice and metric. Past a limit it shows the worst."""
+    from evaluable.reports.comparisons import Comparison, verdict
+
+    comparison = Comparison(table)
+    slices = comparison.by_slice
+    if hidden := max(len(slices) - _MOST_SLICES, 0):
+        slices = comparison.worst_first(slices)[:_MOST_SLICES]
+    rows = [
+        [
+            one_line(row.slice or "all"),
+            one_line(row.measure.id),
+            f"{row.rows:,}",
+            *row.scores(),
+            row.difference.text(row.measure),
+            comparison.finding(row),
+        ]
+        for row in comparison.overall + slices
+    ]
+    header = ["slice", "metric", "rows", "model", "baseline", "difference", "finding"]
+    text = _table(header, rows, left_aligned=2)
+    if hidden:
+        text += f"\n... and {hidden:,} more rows; --json prints them all"
+    return "\n".join([*map(one_line, verdict(comparison, None)), "", text])
+
+
+def formatted(result: GateResult, output_format: str | None) -> str:
+    """Returns the results as "json", "flat" or "markdown", or for `None` as text."""
+    results = result.results
+    if output_format == "markdown":
+        return result.to_markdown()
+    if output_format == "flat":
+        from evaluable.reports.flat import flatten
+
+        return json.dumps(flatten(results))
+    if isinstance(results, Mapping):
+        return as_json(results) if output_format == "json" else as_text(results)
+    if output_format is None:
+        return _comparison_text(results)
+    return as_json(
+        {
+            "passed": result.passed,
+            "failures": result.failures,
+            "not_judged": result.not_judged,
+            "notes": results.attrs["notes"],
+            "comparison": results,
+        }
+    )
 
 
 def catalogue_text(is_json: bool) -> str:

@@ -114,12 +114,16 @@ class GateResult:
         return "\n".join([f"<The gate {'passed' if self.passed else 'failed'}>", *lines])
 
 
+def require_use_for(each_slice: bool, limits: Sequence[Limit]) -> None:
+    """Raises `ValueError` if `each_slice` is set and no limit would be affected."""
+    if each_slice and all(limit.kind == "regression" for limit in limits):
+        raise ValueError("each_slice=True is for fail_under= and fail_over=; leave it out")
+
+
 def apply_limits(
     results: Results, limits: Sequence[Limit], each_slice: bool, min_rows: int | None
 ) -> GateResult:
     """Returns the outcome of limits whose direction has been checked. There may be none."""
-    if each_slice and all(limit.kind == "regression" for limit in limits):
-        raise ValueError("each_slice=True is for fail_under= and fail_over=; leave it out")
     if not limits:
         return GateResult(results, None)
     if min_rows is not None:
@@ -190,6 +194,7 @@ def gate(
     ]
     if not limits:
         raise ValueError("a gate needs a limit: pass fail_regression=, fail_under= or fail_over=")
+    require_use_for(each_slice, limits)
     for limit in limits:
         limit.require_sense(_direction(results, limit))
     return apply_limits(results, limits, each_slice, min_rows)
