@@ -69,4 +69,7 @@ def for_command_line(message: str) -> str:
 def print_message(kind: str, message: object, has_keywords: bool = True) -> None:
     """Prints a line such as `evaluable: error: ...` to standard error."""
     text = for_command_line(str(message)) if has_keywords else one_line(message)
+    for note in getattr(message, "__notes__", ()):
+        if found := _PARAMETER_NOTE.search(note):
+            text += f" (write --metrics {found['metric']}:{found['parameter']}=VALUE)"
     print(f"evaluable: {kind}: {text}", file=sys.stderr)
