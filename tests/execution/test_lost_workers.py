@@ -99,6 +99,8 @@ callback = ev.callback_resample("stuck", on_resample_begin=stuck)
 what = ev.tsk("iris"), ev.lrn("classif.rpart"), ev.rsmp("cv")
 ev.resample(*what, callback, backend="processes", n_jobs=2)
 """
+    # Earlier processes may have left files under the same process ids.
+    before = set(os.listdir("/dev/shm"))
     with subprocess.Popen(
         [sys.executable, "-c", code],
         stdout=subprocess.PIPE,
@@ -111,7 +113,8 @@ ev.resample(*what, callback, backend="processes", n_jobs=2)
         # The pipe ends only when every process that inherited it has.
         parent.communicate(timeout=120)
     marks = [f"loky-{parent.pid}-", *map(str, workers)]
-    left = [name for name in os.listdir("/dev/shm") if any(mark in name for mark in marks)]
+    new = set(os.listdir("/dev/shm")) - before
+    left = [name for name in new if any(mark in name for mark in marks)]
     assert (os.listdir(tmp_path), left) == ([], [])
 
 

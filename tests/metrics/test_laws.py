@@ -148,7 +148,8 @@ def test_reading_and_storing_leave_a_stream_as_it_was(name):
 @every_metric
 def test_values_lie_in_the_declared_range(name):
     def law(measure, data):
-        if measure.params.get("normalize") is False:
+        # Totals are not bound by the range of the values.
+        if measure.params.get("normalize") is False or measure.params.get("return_weights"):
             return
         batches = {"all": data, "weighted": weighted(data), "few": take(data, slice(3))}
         if "response" in data:
