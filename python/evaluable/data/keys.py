@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluable._core import Coded
-from evaluable.data import roles, tables
-from evaluable.data.columns import Column, as_column, library_of
+from evaluable.data import tables
+from evaluable.data.columns import Column, as_column, library_of, numbers_of
 
 if TYPE_CHECKING:
     import pandas
@@ -27,11 +27,14 @@ if TYPE_CHECKING:
 
 # The kind of a column from a file, whose real type is inferred once all its labels are known.
 INFERRED = "values from files"
+# What a slice of missing values is called.
+MISSING = "(missing)"
 # The kind of an ordered categorical column is this, followed by its categories as JSON.
 _ORDERED = "the ordered categories "
 # The core holds whole numbers in 128 bits.
 _WIDEST_LABEL = 1e38
 _FINER_THAN_PANDAS = ("ps", "fs", "as")
+_SMALL_TABLE = 1 << 16
 
 
 class Key(NamedTuple):
@@ -64,37 +67,110 @@ class Keys(list[Key]):
 
     def numbered(self) -> tuple[NDArray[np.int64], list[list[Any]]]:
         """Returns each row's slice number, and for each column the label of each slice."""
-        codes, labels = [], []
+        numbers = np.zeros(0, np.int64)
+        slice_labels: list[list[Any]] = []
         for key in self:
-            column = key.column
-            if np.ndim(column.codes if isinstance(column, Coded) else column) != 1:
-                raise ValueError("by must hold one value for each row")
-            if isinstance(column, Coded):
-                # Equal labels get one code. The code -1 of a missing value picks the `None`.
-                code_of: dict[Any, int] = {}
-                recoded = [
-                    code_of.setdefault(each, len(code_of)) for each in [*column.labels, None]
-                ]
-                codes.append(np.array(recoded)[column.codes])
-                labels.append(list(code_of))
-            else:
-                distinct, row_codes = np.unique(column, return_inverse=True)
-                codes.append(row_codes)
-                labels.append([int(each) for each in distinct.tolist()])
-        _, first_rows, slice_numbers = np.unique(
-            roles.combine_keys(codes), return_index=True, return_inverse=True
-        )
-        slice_labels = [
-            [column_labels[code] for code in column_codes[first_rows].tolist()]
-            for column_labels, column_codes in zip(labels, codes, strict=True)
-        ]
-        return slice_numbers, slice_labels
+            codes, labels = _codes_and_labels(key.column)
+            count = len(slice_labels[0]) if slice_labels else 1
+            if slice_labels:
+                codes = numbers * len(labels) + codes
+            numbers, used = _renumbered(codes, count * len(labels))
+            earlier, own = (each.tolist() for each in np.divmod(used, max(len(labels), 1)))
+            slice_labels = [[column[at] for at in earlier] for column in slice_labels]
+            slice_labels.append([labels[at] for at in own])
+        return numbers, slice_labels
+
+
+def ordered_kind(categories: Sequence[str]) -> str:
+    """Returns the kind of a column of text whose slices come in the order of `categories`."""
+    return _ORDERED + json.dumps(list(categories))
+
+
+def _fits_table(size: int, rows: int) -> bool:
+    """Returns whether a table with `size` entries is cheaper than sorting the rows."""
+    return size <= max(rows, _SMALL_TABLE)
+
+
+def _renumbered(
+    codes: NDArray[np.int64], bound: int
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Returns `(numbers, used)`, where `used[numbers]` is `codes`, which are below `bound`."""
+    if not _fits_table(bound, len(codes)):
+        used, numbers = np.unique(codes, return_inverse=True)
+        return numbers, used
+    is_used = np.bincount(codes, minlength=bound) > 0
+    used = np.flatnonzero(is_used)
+    has_no_gaps = is_used[: len(used)].all()
+    return codes if has_no_gaps else (is_used.cumsum() - 1)[codes], used
+
+
+def _codes_and_labels(column: Column) -> tuple[NDArray[np.int64], list[Any]]:
+    """Returns a code for each row, and the distinct label of each code. `None` is missing."""
+    if numbers_of(column).ndim != 1:
+        raise ValueError("by must hold one value for each row")
+    if isinstance(column, Coded):
+        # Equal labels get one code. The code -1 of a missing value picks the `None`.
+        code_of: dict[Any, int] = {}
+        recoded = [code_of.setdefault(each, len(code_of)) for each in [*column.labels, None]]
+        return np.array(recoded, np.int64)[column.codes], list(code_of)
+    if len(column) and column.dtype.kind in "biu":
+        low, high = int(column.min()), int(column.max())
+        if _fits_table(high - low + 1, len(column)) and high <= np.iinfo(np.int64).max:
+            codes, used = _renumbered(np.subtract(column, low, dtype=np.int64), high - low + 1)
+            return codes, (used + low).tolist()
+    distinct, codes = np.unique(column, return_inverse=True)
+    return codes, [int(each) for each in distinct.tolist()]
 
 
 def rows_by_number(numbers: NDArray[np.int64], count: int) -> Iterator[NDArray[np.int64]]:
     """Returns the positions at which each number from 0 to `count - 1` occurs, in that order."""
-    order = np.argsort(numbers, kind="stable")
+    # NumPy's stable sort is a radix sort for integers of up to 16 bits.
+    order = np.argsort(numbers.astype(np.min_scalar_type(max(count - 1, 0))), kind="stable")
     return iter(np.split(order, np.bincount(numbers, minlength=count).cumsum()[:-1]))
+
+
+def concatenated_column(parts: Sequence[Column], name: str) -> Column:
+    """Returns one column of keys or labels with the rows of all parts, which may be coded apart.
+
+    Parts that are arrays of whole numbers may come among coded ones. `name` is for error messages.
+    """
+    arrays = [part for part in parts if not isinstance(part, Coded)]
+    # NumPy would turn signed and unsigned 64-bit integers into floats.
+    is_exact = not {"int64", "uint64"} <= {array.dtype.name for array in arrays}
+    if len(arrays) == len(parts) and is_exact:
+        return np.concatenate(arrays)
+    code_of: dict[Any, int] = {}
+    recodings = []
+    for part in parts:
+        if isinstance(part, Coded):
+            codes, labels = part.codes, part.labels
+        else:
+            codes, labels = _codes_and_labels(part)
+        recoded = [code_of.setdefault(label, len(code_of)) for label in labels]
+        recodings.append((codes, [*recoded, -1]))
+    narrowest = np.min_scalar_type(-len(code_of) - 1)
+    joined = np.concatenate([np.array(recoded, narrowest)[codes] for codes, recoded in recodings])
+    return Coded(joined, code_of, name)
+
+
+def concatenated(batches: Sequence[Keys]) -> Keys:
+    """Returns the keys of all rows of the batches, which must have the same columns."""
+    joined = Keys()
+    for parts in zip(*batches, strict=True):
+        name = parts[0].name
+        kinds = sorted({part.kind for part in parts if part.kind})
+        if len(kinds) > 1:
+            raise _mixed_kinds_error(name, kinds)
+        column = concatenated_column([part.column for part in parts], name)
+        joined.append(Key(name, "".join(kinds), column))
+    return joined
+
+
+def _mixed_kinds_error(name: str, kinds: list[str]) -> ValueError:
+    return ValueError(
+        f"{name} mixes {' and '.join(kinds)}, so rows cannot be sliced by it; "
+        "convert it to one type"
+    )
 
 
 def number_label(value: Any) -> int | str | None:
@@ -166,7 +242,7 @@ def _kind_and_label(value: Any) -> tuple[str, Any]:
     return "text", value if isinstance(value, bytes) else str(value)
 
 
-def _distinct(values: Any) -> tuple[NDArray[Any], list[Any]]:
+def distinct_values(values: Any) -> tuple[NDArray[Any], list[Any]]:
     """Returns `(codes, distinct_values)`. A missing value has the code -1."""
     if library_of(values) == "pyarrow":
         values = values.combine_chunks() if hasattr(values, "chunks") else values
@@ -188,7 +264,7 @@ def _distinct(values: Any) -> tuple[NDArray[Any], list[Any]]:
     return codes.reshape(values.shape), list(distinct)
 
 
-def _read_key(name: Any, values: Any) -> Key:
+def read_key(name: Any, values: Any) -> Key:
     """Reads one column to slice by."""
     name = str(name)
     if isinstance(values, str) or not hasattr(values, "__len__"):
@@ -209,16 +285,13 @@ def _read_key(name: Any, values: Any) -> Key:
         dtype = getattr(values, "dtype", None)
         is_ordered = getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum"
         if is_ordered:
-            return Key(name, _ORDERED + json.dumps(labels), column)
+            return Key(name, ordered_kind(labels), column)
         return Key(name, "text" if labels else "", column)
-    codes, distinct = _distinct(column if library_of(values) == "torch" else values)
+    codes, distinct = distinct_values(column if library_of(values) == "torch" else values)
     described = [_kind_and_label(value) for value in distinct]
     kinds = sorted({kind for kind, label in described if label is not None})
     if len(kinds) > 1:
-        raise ValueError(
-            f"{name} mixes {' and '.join(kinds)}, so rows cannot be sliced by it; "
-            "convert it to one type"
-        )
+        raise _mixed_kinds_error(name, kinds)
     if kinds == ["text"] and len({label for _, label in described}) < len(described):
         raise ValueError(f"{name} holds distinct values that print alike; slice by text or numbers")
     places = [-1 if label is None else at for at, (_, label) in enumerate(described)]
@@ -227,10 +300,8 @@ def _read_key(name: Any, values: Any) -> Key:
     return Key(name, "".join(kinds), Coded(codes, labels, name))
 
 
-def read(by: Any) -> Keys:
-    """Reads `by=`, which is one column, a list or dict of columns, or a data frame."""
-    if isinstance(by, Keys):
-        return by
+def named_columns(by: Any) -> list[tuple[Any, Any]]:
+    """Returns `(name, values)` for one column, a list or dict of columns, or a data frame."""
     by = by.to_frame() if getattr(by, "nlevels", 1) > 1 else by
     named: list[tuple[Any, Any]]
     if isinstance(by, Mapping):
@@ -248,7 +319,14 @@ def read(by: Any) -> Keys:
         ]
     if not named:
         raise ValueError("by holds no column")
-    return Keys(_read_key(*pair) for pair in named)
+    return named
+
+
+def read(by: Any) -> Keys:
+    """Reads `by=`, which is one column, a list or dict of columns, or a data frame."""
+    if isinstance(by, Keys):
+        return by
+    return Keys(read_key(*pair) for pair in named_columns(by))
 
 
 def is_plain_number(label: int | str) -> bool:
@@ -326,7 +404,7 @@ def name_of(key: Any) -> str:
     import pandas
 
     parts = key if isinstance(key, tuple) else (key,)
-    return ", ".join("(missing)" if pandas.isna(part) else str(part) for part in parts)
+    return ", ".join(MISSING if pandas.isna(part) else str(part) for part in parts)
 
 
 def in_order(frame: "pandas.DataFrame") -> "pandas.DataFrame":
