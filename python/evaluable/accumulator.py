@@ -83,7 +83,7 @@ class Accumulator(Stream):
             >>> accumulator.update([0, 1, 0, 1], prob=[0.1, 0.4, 0.5, 0.8])
             >>> print(accumulator.report("report.html").verdict)
             The model's ROC AUC is 0.750 on 4 rows.
-            A featureless baseline scores 0.500. The model is better.
+            A featureless baseline scores 0.500. The model does better on these rows, ...
         """
         from evaluable.reports.streams import report_of_stream
 

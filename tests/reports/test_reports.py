@@ -157,6 +157,36 @@ def test_the_weakest_slice_is_not_a_tiny_one_nor_noise():
     assert last_sentence(shop != "7").endswith("Among 29 slices, that could be noise.")
 
 
+def test_a_slice_is_not_called_weak_for_having_few_positives():
+    rng = np.random.default_rng(3)
+    is_quiet = np.arange(20_000) % 2 == 0
+    truth = rng.random(20_000) < np.where(is_quiet, 0.01, 0.3)
+    stream = ev.Accumulator(["average_precision", "roc_auc"], ci=True)
+    score = rng.normal(size=20_000) + truth * np.where(is_quiet, 2, 1)
+    stream.update(truth, score=score, by={"quiet": is_quiet})
+    assert stream.slices()["average_precision"].idxmin()
+    assert "weakest where quiet is False (10,000 rows): ROC AUC" in stream.report().verdict
+
+
+def test_a_constant_model_does_not_beat_the_baseline():
+    rare = (X[:, 1] > 1).astype(int)
+    always = DummyClassifier(strategy="constant", constant=1)
+    assert "no better" in ev.resample(ev.Task(X, rare), always, 3).report(metrics="f1").verdict
+    stream = ev.Accumulator("f1")
+    stream.update(rare, np.ones_like(rare))
+    assert "cannot be told from it" in stream.report().verdict
+    learners = [DummyRegressor(strategy="median"), ev.lrn("regr.featureless")]
+    verdict = benchmark(ev.Task(X, PRICE**3 / 1e12), learners).report(metrics="mae").verdict
+    assert "DummyRegressor does no better" in verdict
+
+
+def test_folds_without_a_class_do_not_inflate_the_leading_metric():
+    truth = (np.arange(600) % 150 == 0).astype(int)
+    verdict = ev.resample(ev.Task(X, truth), LogisticRegression(), KFold(10)).report().verdict
+    assert verdict.startswith("The log loss of")
+    assert "6 test sets had no row of some class" in verdict
+
+
 def test_several_tasks_are_ranked_and_each_has_a_leaderboard():
     tasks = [ev.Task(*make_classification(60, 5, random_state=at), id=f"t{at}") for at in range(2)]
     learners = {"dummy": DummyClassifier(), "ridge": RidgeClassifier()}

@@ -11,7 +11,7 @@ from evaluable.data.columns import as_array, as_column, numbers_of
 from evaluable.data.keys import Keys, rows_by_number
 from evaluable.data.layout import KINDS, PADDING, Demands, Layout, decide
 from evaluable.data.rows import as_rows
-from evaluable.libraries.scikit_learn.metrics import adapted, is_theirs
+from evaluable.libraries.scikit_learn.metrics import adapted, is_sklearn_metric
 from evaluable.metrics.signature import Signature
 
 # For each kind of prediction, the kinds that it can be derived from, best first.
@@ -196,7 +196,7 @@ class CustomState:
         predicted = _checked_rows(batch.predictions[part.kind], part.kind, batch.kept)
         layout = batch.layout
         has_two_columns = layout.truth == "one_hot" and truth.shape[1:] == (2,)
-        if has_two_columns and self._positive is not None and is_theirs(measure.metric):
+        if has_two_columns and self._positive is not None and is_sklearn_metric(measure.metric):
             # scikit-learn would read the columns as two labels, of which neither is positive.
             classes = np.array(self._classes or [0, 1])
             layout = Layout("classes")
@@ -308,9 +308,9 @@ class CustomState:
         else:
             assert self.kind is not None
             truth, predicted, weights = self.state.joined()
-            is_of_labels = "response" in (self.kind, self._wanted(self.kind))
+            takes_labels = "response" in (self.kind, self._wanted(self.kind))
             truth, predicted, keywords = adapted(
-                measure.metric, (truth, predicted), measure.keywords, self.labels, is_of_labels
+                measure.metric, (truth, predicted), measure.keywords, self.labels, takes_labels
             )
             value = measure.signature.call(measure.metric, truth, predicted, weights, keywords)
         return value.item() if isinstance(value, np.generic) else value

@@ -342,6 +342,8 @@ class BuiltInMeasure(Measure):
     @property
     def range(self) -> tuple[float, float]:
         low, high = self.native.declaration["range"]
+        if self.name == "balanced_accuracy" and not self.params.get("adjusted"):
+            low = 0.0
         is_total = self.params.get("normalize") is False
         return low, math.inf if is_total else high
 

@@ -147,7 +147,7 @@ def _draw_points(ax: "Axes", x: Floats, y: Floats, weights: Floats | None) -> No
     """Draws each row, or the density of many. To save memory, it overwrites `x` and `y`."""
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(lambda value, _: f"{round(value, 14):z,.12g}")
-    ax.locator_params(nbins=6)
+    ax.locator_params("x", nbins=3 if max(-x.min(), x.max()) >= 1e6 else 6)
     if len(x) <= _MOST_POINTS:
         ax.scatter(x, y, s=10, alpha=0.5, linewidths=0, rasterized=len(x) > 1000)
         return

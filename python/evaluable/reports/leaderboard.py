@@ -10,7 +10,7 @@ from evaluable import _text
 from evaluable.metrics.measure import LearnerMeasure, Measure
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.plots.axes import limits_for
-from evaluable.reports.baseline import baseline_of, is_featureless
+from evaluable.reports.baseline import baselines_of, is_featureless
 from evaluable.reports.pages import Page, describe_methods
 from evaluable.reports.scores import Score, as_loss, metric_heading, metric_name
 from evaluable.reports.tables import Bars, Column, scores_table
@@ -40,6 +40,11 @@ class Gap(NamedTuple):
     p_value: float
 
 
+def _is_defined(measure: Measure, entries: list[Entry]) -> bool:
+    values = (entry.scores.get(measure.id, Score(math.nan)).value for entry in entries)
+    return not all(map(math.isnan, values))
+
+
 class Leaderboard:
     """The learners of one task and resampling, sorted by the leading metric.
 
@@ -59,6 +64,8 @@ class Leaderboard:
         self._methods: list[str] = []
         entries = [self._entry(table, measures) for table in tables]
         self.measures = [m for m in measures if any(m.id in entry.scores for entry in entries)]
+        # In a benchmark of both types of task, each has its own metrics.
+        self.measures = [m for m in self.measures if _is_defined(m, entries)] or self.measures
         if not self.measures:
             raise ValueError("a report needs a metric that is one number, such as 'accuracy'")
         self.lead = self.measures[0]
@@ -129,19 +136,23 @@ class Leaderboard:
             warn_undefined({id: type(why)(prefix + why) for id, why in reasons.items()})
 
     def _find_baseline(self) -> Entry | None:
-        for entry in self.entries:
-            if is_featureless(entry.table):
-                return entry
+        """Returns the best featureless result. One of the user's own is preferred in a tie."""
+        candidates = [entry for entry in self.entries if is_featureless(entry.table)]
         measures = [
             measure
             for measure in self.measures
             if not isinstance(measure, LearnerMeasure) and measure.predict_sets in (None, TEST)
         ]
-        if not measures:
-            return None
-        table = baseline_of(self.leader.table, self.lead)
-        found = {measure.id: self._aggregate(table, measure) for measure in measures}
-        return Entry(table, {id: score for id, score in found.items() if score is not None})
+        descriptions = {}
+        has_lead = bool(measures) and measures[0] is self.lead
+        for table, predicts in baselines_of(self.leader.table, self.lead) if has_lead else ():
+            found = {measure.id: self._aggregate(table, measure) for measure in measures}
+            candidates.append(Entry(table, {id: it for id, it in found.items() if it is not None}))
+            descriptions[table] = predicts
+        best = min(candidates, key=self._sort_key, default=None)
+        if best is not None and best.table in descriptions:
+            self._page.add_footnote(f"The baseline predicts {descriptions[best.table]}.")
+        return best
 
     def _gaps_to(self, others: list[Entry], tests: int) -> dict[ResultTable, Gap]:
         """Compares the leader with each of `others`, as `tests` comparisons among which it won."""
@@ -211,7 +222,14 @@ class Leaderboard:
         """Returns whether the gap is more than noise."""
         return gap.p_value < 1 - self.confidence
 
+    def describe_test(self, gap: Gap) -> str:
+        """Returns the p-value, and why it disagrees with the interval if it does."""
+        excludes_zero = gap.size.lower > 0 or gap.size.upper < 0
+        if excludes_zero and not self.is_clear(gap):
+            return f"{_text.p_value(gap.p_value)} after allowing for the number of comparisons"
+        return _text.p_value(gap.p_value)
+
     def _is_more_than_noise(self, gap: Gap) -> str:
         if math.isnan(gap.p_value):
             return "Not tested"
-        return f"{'Yes' if self.is_clear(gap) else 'No'} ({_text.p_value(gap.p_value)})"
+        return f"{'Yes' if self.is_clear(gap) else 'No'} ({self.describe_test(gap)})"

@@ -34,7 +34,8 @@ def describe_methods(methods: Iterable[str]) -> str | None:
     """Returns the sources of intervals with these methods in words, or `None` if there are none."""
     described = [
         f"{_METHODS.get(method, 'the test rows')} ({method})"
-        for method in dict.fromkeys(methods)
+        # A suffix such as "+bias" marks a further allowance within the same method.
+        for method in dict.fromkeys(each.partition("+")[0] for each in methods)
         if method != "none"
     ]
     return "; ".join(described) or None
@@ -118,13 +119,13 @@ class Page:
         )
 
     def add_confusion_matrix(
-        self, caption: str, counts: Floats, classes: Sequence[object], data: Any
+        self, caption: str, counts: Floats, classes: Sequence[object], data: Any, note: str = ""
     ) -> None:
         """Adds the counts as a table, or for many classes a plot of `data`."""
         if len(classes) <= _MOST_CLASSES_IN_TABLE:
-            self.add_figure(caption, confusion_table(counts, classes))
+            self.add_figure(caption, confusion_table(counts, classes), note)
         else:
-            self.add_plot(caption, plots.confusion_matrix, data, has_long_labels=True)
+            self.add_plot(caption, plots.confusion_matrix, data, note, has_long_labels=True)
 
     def finish(self, title: str) -> HtmlReport:
         """Returns the report, which ends with the footnotes."""

@@ -23,8 +23,8 @@ _FEWEST_ROWS_OF_PART = 10
 _OWN_RULE = "each row gets the label that the model itself predicts"
 
 
-def _quantity(value: float) -> str:
-    return _text.number(value, _text.decimals_for(value, has_unit=True))
+def _quantity(value: float, detail: float = np.nan) -> str:
+    return _text.number(value, _text.decimals_for(value, has_unit=True, detail=detail))
 
 
 def _confusion_counts(prediction: Prediction) -> Floats:
@@ -32,7 +32,7 @@ def _confusion_counts(prediction: Prediction) -> Floats:
     return np.asarray(values["confusion_matrix"])
 
 
-def weakest_class(recalls: Floats, classes: Sequence[object]) -> str | None:
+def weakest_class(recalls: Floats, classes: Sequence[object], is_weighted: bool) -> str | None:
     """Returns a sentence about the class with the lowest recall. An absent class has NaN."""
     present = np.flatnonzero(~np.isnan(recalls))
     recalls = recalls[present]
@@ -41,7 +41,8 @@ def weakest_class(recalls: Floats, classes: Sequence[object]) -> str | None:
     # Rounding must not turn "nearly all" into "all".
     share = min(recalls.min(), 0.99)
     label = quoted(classes[int(present[recalls.argmin()])])
-    return f"It is weakest on the class {label}, where it labels {share:.0%} of the rows correctly."
+    whole = "the weight" if is_weighted else "the rows"
+    return f"It is weakest on the class {label}, where it labels {share:.0%} of {whole} correctly."
 
 
 def _weakest_range(prediction: Prediction) -> str | None:
@@ -58,9 +59,10 @@ def _weakest_range(prediction: Prediction) -> str | None:
         return None
     mean_errors = np.bincount(parts, errors, _PARTS) / np.where(totals > 0, totals, np.inf)
     worst = int(mean_errors.argmax())
+    low, high = edges[worst : worst + 2]
     return (
-        f"It is weakest where it predicts {_quantity(edges[worst])} to "
-        f"{_quantity(edges[worst + 1])}: there it is off by {_quantity(mean_errors[worst])} on "
+        f"It is weakest where it predicts {_quantity(low, high - low)} to "
+        f"{_quantity(high, high - low)}: there it is off by {_quantity(mean_errors[worst])} on "
         f"average, against {_quantity(errors.sum() / weights.sum())} on all rows."
     )
 
@@ -88,7 +90,8 @@ def weakest_part(table: ResultTable) -> str | None:
     if prediction.classes is None:
         return _weakest_range(prediction)
     values, _ = values_and_reasons(prediction, [BuiltInMeasure("recall", {"average": None})])
-    return weakest_class(values["recall"], prediction.classes.tolist())
+    is_weighted = prediction.weights is not None
+    return weakest_class(values["recall"], prediction.classes.tolist(), is_weighted)
 
 
 def _simplest_between(low: float, high: float) -> float:
@@ -145,6 +148,16 @@ def _has_prob(table: ResultTable) -> bool:
     return all(prediction_of([each]).prob is not None for each in table.iterations)
 
 
+def _unit_of_counts(prediction: Prediction) -> str:
+    """Returns a note on what the cells of a confusion matrix add up, unless that is just rows."""
+    notes = []
+    if prediction.weights is not None:
+        notes.append("The cells are sums of weights.")
+    if np.bincount(prediction.row_ids).max() > 1:
+        notes.append("A row counts each time that it was tested.")
+    return " ".join(notes)
+
+
 def add_predictions(page: Page, tables: list[ResultTable], confidence: float) -> None:
     """Adds plots of the predictions of learners on one task, which are sorted best first."""
     data = tables[0].data
@@ -175,4 +188,6 @@ def add_predictions(page: Page, tables: list[ResultTable], confidence: float) ->
         assert prediction.classes is not None
         counts = _confusion_counts(prediction)
         caption = f"Confusion matrix: {table.learner_id}"
-        page.add_confusion_matrix(caption, counts, prediction.classes.tolist(), prediction)
+        page.add_confusion_matrix(
+            caption, counts, prediction.classes.tolist(), prediction, _unit_of_counts(prediction)
+        )

@@ -8,7 +8,6 @@ from evaluable._checks import checked_confidence
 from evaluable.data import description
 from evaluable.metrics.measure import LearnerMeasure, Measure, Metrics, as_measures
 from evaluable.reports import predictions, verdicts
-from evaluable.reports.baseline import BASELINE_ID, describe_baseline
 from evaluable.reports.html_report import HtmlReport
 from evaluable.reports.leaderboard import Leaderboard
 from evaluable.reports.pages import Page, build_report
@@ -79,10 +78,8 @@ def _add_task(
     leader = board.leader
     tables = [entry.table for entry in board.entries]
     of_leader, of_learners = _slice_columns(board, by)
-    weakness = None
-    if of_leader:
-        overall = board.score_of(leader, of_leader[0].measure).value
-        weakness = weakest_slice(of_leader[0], overall, board.confidence)
+    overall = {measure.id: board.score_of(leader, measure).value for measure in board.measures}
+    weakness = weakest_slice(of_leader, overall, board.confidence)
     weakness = weakness or predictions.weakest_part(leader.table)
     page.add_verdict([*verdicts.verdict_on_task(board, weakness), *caveats])
 
@@ -91,9 +88,6 @@ def _add_task(
     if leader.table.data.task_type == "classif":
         page.add_note(predictions.describe_thresholds(tables))
     board.add_gaps()
-    if board.baseline is not None and board.baseline.name == BASELINE_ID:
-        predicted = describe_baseline(leader.table, board.lead)
-        page.add_footnote(f"From each split's training rows, the baseline predicts {predicted}.")
 
     page.add_heading("Data", level)
     page.add_html(facts_table(_data_facts(leader.table)))
@@ -108,6 +102,13 @@ def _add_task(
     if of_leader:
         page.add_heading(f"Slices: {subject}", level)
         add_slices(page, of_leader)
+
+    if of_learners and len(leader.table.primary()) > 1:
+        page.add_note(
+            "Like the overall score, a slice's score is a mean over the splits, so it can differ "
+            "from the score of its rows taken together. Average precision is too high where a "
+            "slice has few positive rows in each split."
+        )
 
     if has_plots and not leader.table.data.has_several_targets:
         page.head_next_figures("Predictions", level)
@@ -187,6 +188,7 @@ def report_of_run(
     measures = as_measures(summary_metrics(finished) if metrics is None else metrics)
     if title is None:
         learners = _named([table.learner_id for table in finished], "learners")
-        title = f"{learners} on {_named([table.data.id for table in finished], 'tasks')}"
+        tasks = _named([table.data.id for table in finished], "tasks")
+        title = f"Evaluation of {learners}" if tasks == "task" else f"{learners} on {tasks}"
     fill = partial(_fill, tables=tables, measures=measures, by=by, confidence=confidence)
     return build_report(title, path, fill)

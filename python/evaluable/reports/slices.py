@@ -1,7 +1,7 @@
 """The part of a report that shows scores by slice, and finds the weakest slice."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -34,22 +34,44 @@ class SliceColumn(NamedTuple):
 
 
 def _where(frame: pandas.DataFrame, position: int) -> str:
-    """Returns a slice as a condition, such as "region is north and device is phone"."""
+    """Returns words such as "where region is north and device is phone"."""
     key = frame.index[position]
     values = key if isinstance(key, tuple) else (key,)
     pairs = zip(frame.index.names, values, strict=True)
-    return " and ".join(f"{column} is {name_of(value)}" for column, value in pairs)
+    if frame.index.names in (["by"], ["slice"]):
+        return f"in the slice {name_of(key)}"
+    return "where " + " and ".join(f"{column} is {name_of(value)}" for column, value in pairs)
 
 
-def weakest_slice(column: SliceColumn, overall: float, confidence: float) -> str | None:
+def _depends_on_targets(measure: Measure) -> bool:
+    """Returns whether a slice's share of positives, or its variance, sets what can be scored."""
+    return measure.name in ("average_precision", "pr_auc", "r2") or measure.name.startswith("d2_")
+
+
+def weakest_slice(
+    columns: Sequence[SliceColumn], overall: Mapping[str, float], confidence: float
+) -> str | None:
+    """Returns a sentence about the weakest slice, by the first metric that can compare slices."""
+    usable = [
+        column
+        for column in columns
+        if column.measure.minimize is not None
+        and not is_total(column.measure)
+        and math.isfinite(overall[column.measure.id])
+    ]
+    if not usable:
+        return None
+    column = min(usable, key=lambda each: _depends_on_targets(each.measure))
+    return _weakest_by(column, overall[column.measure.id], confidence)
+
+
+def _weakest_by(column: SliceColumn, overall: float, confidence: float) -> str | None:
     """Returns a sentence about the weakest slice, or `None` if no two slices can be compared.
 
     With intervals, the weakest is the one that is worse than all rows by the most standard errors,
     so that a small slice does not win by its noise.
     """
-    frame, measure = column.frame, column.measure
-    if measure.minimize is None or is_total(measure) or not math.isfinite(overall):
-        return None
+    _, frame, measure = column
     scores = column.scores()
     judged = [
         at
@@ -74,18 +96,22 @@ def weakest_slice(column: SliceColumn, overall: float, confidence: float) -> str
     else:
         weakest = max(losses, key=lambda at: losses[at].value)
     sentence = (
-        f"It is weakest where {_where(frame, weakest)} "
+        f"It is weakest {_where(frame, weakest)} "
         f"({_text.counted(int(frame['rows'].iloc[weakest]), 'row')}): {metric_name(measure)} "
         f"{scores[weakest].text(measure)}, against {Score(overall).text(measure)} on all rows."
     )
-    if standard_errors_behind and not clear:
+    if not standard_errors_behind:
+        sentence += " With no intervals, that could be noise."
+    elif not clear:
         sentence += f" Among {len(judged):,} slices, that could be noise."
+    if _depends_on_targets(measure):
+        sentence += " This metric also depends on how the targets are spread within a slice."
     return sentence
 
 
 def add_slices(page: Page, columns: Sequence[SliceColumn]) -> None:
     """Adds a table of slices. The first column gets bars, and sets the order of a long table."""
-    frame, measure = columns[0].frame, columns[0].measure
+    _, frame, measure = columns[0]
     scores = columns[0].scores()
     rows = frame["rows"].to_numpy()
     is_small = rows < SMALL_SLICE_ROWS

@@ -25,6 +25,8 @@ from evaluable.results.summary import metrics_for_classes
 from evaluable.storage.files import PathLike
 
 _MOST_SLICE_CURVES = 10
+_MOST_CLASSES_TRIED = 10
+_UNTESTED = " on these rows, which with no interval could be noise"
 
 
 def _measures_of(stream: Stream) -> dict[str, Measure]:
@@ -45,6 +47,9 @@ class _Classes(NamedTuple):
     sizes: dict[object, float]
     recalls: Floats | None = None
 
+    def are_weighted(self, stream: Stream) -> bool:
+        return sum(self.sizes.values()) != stream.rows
+
 
 def _classes_of(stream: Stream) -> _Classes:
     by_class = BuiltInMeasure("precision_recall_fscore_support", {})
@@ -61,22 +66,37 @@ def _classes_of(stream: Stream) -> _Classes:
 
 
 def _baseline_scores(
-    stream: Stream, measures: list[Measure], sizes: dict[object, float]
+    stream: Stream, measures: list[Measure], sizes: dict[object, float], label: object
 ) -> dict[str, Score]:
-    """Returns the scores of predicting the shares of the classes, for the metrics that allow it."""
+    """Returns the scores of always predicting `label`, with class shares as probabilities."""
     weights = np.array(list(sizes.values()))
     scores = {}
-    for measure in measures if sizes else ():
+    for measure in measures:
         if isinstance(measure, BuiltInMeasure) and not measure.reads_lists:
             # One weighted row stands for all rows of a class, since all get the same prediction.
             baseline = Stream([measure], list(sizes), stream.native.positive)
             prob = np.tile(weights / weights.sum(), (len(weights), 1))
             try:
-                baseline.update(list(sizes), prob=prob, sample_weight=weights)
+                baseline.update(list(sizes), [label] * len(sizes), prob, sample_weight=weights)
                 scores[measure.id] = Score(baseline.values_and_reasons()[0][measure.id])
             except ValueError:
                 continue
     return scores
+
+
+def _best_baseline(
+    stream: Stream, measures: list[Measure], sizes: dict[object, float]
+) -> dict[str, Score]:
+    """Returns the scores of the constant prediction that does best on the leading metric."""
+    lead = measures[0]
+
+    def loss(scores: dict[str, Score]) -> float:
+        value = as_loss(scores.get(lead.id, Score(math.nan)), lead).value
+        return math.inf if lead.minimize is None or math.isnan(value) else value
+
+    labels = sorted(sizes, key=sizes.__getitem__, reverse=True)[:_MOST_CLASSES_TRIED]
+    candidates = [_baseline_scores(stream, measures, sizes, label) for label in labels]
+    return min(candidates, key=loss, default={})
 
 
 def _leading_first(
@@ -99,8 +119,8 @@ def _about_baseline(score: Score, baseline: Score | None, measure: Measure) -> l
     if loss.lower <= baseline_loss <= loss.upper or loss.value == baseline_loss:
         finding = "cannot be told from it"
     else:
-        finding = "is better" if loss.value < baseline_loss else "is worse"
-        finding += ", by more than noise" if score.has_interval else ""
+        finding = "does better" if loss.value < baseline_loss else "does worse"
+        finding += ", by more than noise" if score.has_interval else _UNTESTED
     return [f"A featureless baseline scores {baseline.text(measure)}. The model {finding}."]
 
 
@@ -109,8 +129,7 @@ def _about_r2(scores: dict[str, Score]) -> list[str]:
     r2 = scores.get("r2", Score(math.nan)).value
     if not math.isfinite(r2):
         return []
-    change = f"{abs(r2):,.1%} {'lower' if r2 >= 0 else 'higher'}"
-    return [f"Its squared error is {change} than that of always predicting the mean."]
+    return [f"Its R² is {r2:z,.3f}, where always predicting the mean scores 0."]
 
 
 def _data_facts(stream: Stream, sizes: dict[object, float]) -> dict[str, str]:
@@ -183,15 +202,15 @@ def _add_numbers(
     """Adds the verdict, the scores, the data and the slices."""
     lead = measures[0]
     scores = {measure.id: Score.from_columns(values, measure.id) for measure in measures}
-    baseline = _baseline_scores(stream, measures, classes.sizes)
+    baseline = _best_baseline(stream, measures, classes.sizes)
     has_intervals = stream.native.has_intervals
     by_slice = []
     if stream.native.fields:
         frame = stream.slices(confidence if has_intervals else None)
         by_slice = [SliceColumn(metric_heading(measure), frame, measure) for measure in measures]
-    weakness = weakest_slice(by_slice[0], scores[lead.id].value, confidence) if by_slice else None
+    weakness = weakest_slice(by_slice, {id: it.value for id, it in scores.items()}, confidence)
     if weakness is None and classes.recalls is not None:
-        weakness = weakest_class(classes.recalls, stream.classes)
+        weakness = weakest_class(classes.recalls, stream.classes, classes.are_weighted(stream))
     rows = _text.counted(stream.rows, "row")
     verdict = [f"The model's {metric_name(lead)} is {scores[lead.id].text(lead)} on {rows}."]
     verdict += _about_baseline(scores[lead.id], baseline.get(lead.id), lead) + _about_r2(scores)
@@ -213,7 +232,8 @@ def _add_numbers(
         )
     if baseline:
         page.add_footnote(
-            "The baseline gives every row the shares of the classes in these rows as probabilities."
+            "The baseline gives every row the one class that scores best, and the shares of the "
+            "classes in these rows as probabilities."
         )
 
 

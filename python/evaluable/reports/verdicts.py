@@ -7,8 +7,10 @@ import numpy as np
 
 from evaluable import _text
 from evaluable.inference.multiple import Ranking
+from evaluable.reports.baseline import is_featureless
 from evaluable.reports.leaderboard import Gap, Leaderboard
 from evaluable.reports.scores import Score, metric_name
+from evaluable.results.summary import count_folds_lacking_a_class
 from evaluable.results.table import ResultTable
 
 # The best of more learners than this has noticeably gained from being picked.
@@ -20,7 +22,7 @@ def _noise(board: Leaderboard, gap: Gap) -> str:
     if math.isnan(gap.p_value):
         return ", which could not be tested against noise"
     finding = "is more than noise" if board.is_clear(gap) else "could be noise"
-    return f", which {finding} ({_text.p_value(gap.p_value)})"
+    return f", which {finding} ({board.describe_test(gap)})"
 
 
 def _about_leader(board: Leaderboard) -> str:
@@ -32,8 +34,8 @@ def _about_leader(board: Leaderboard) -> str:
         return f"The {metric} of {board.leader.name} is {score.text(board.lead)}."
     if board.lead.minimize is None:
         return (
-            f"No learner leads, since {metric} does not say whether lower is better. Name another "
-            "metric first, or give it a direction with msr(..., minimize=)."
+            f"No learner leads, since neither higher nor lower is known to be better for {metric}. "
+            "Name another metric first. For one of your own, pass minimize= to msr."
         )
     tied = [entry.name for entry in board.entries if board.score_of(entry).value == score.value]
     if len(tied) > 1:
@@ -43,11 +45,10 @@ def _about_leader(board: Leaderboard) -> str:
 
 def _about_rivals(board: Leaderboard) -> list[str]:
     """Returns sentences about the leader's gap to the runner-up and to the rest."""
-    own_baseline = board.baseline and board.baseline.table
     rivals = {
         table: gap
         for table, gap in board.gaps.items()
-        if table is not own_baseline and gap.size.value > 0
+        if not is_featureless(table) and gap.size.value > 0
     }
     if not rivals:
         return []
@@ -71,7 +72,7 @@ def _about_rivals(board: Leaderboard) -> list[str]:
 
 def _about_baseline(board: Leaderboard) -> list[str]:
     if board.baseline is board.leader and len(board.entries) > 1:
-        return ["That learner ignores the features, so none of the others has learned from them."]
+        return ["That learner ignores the features, and no other does better on this metric."]
     gap = board.gap_to_baseline()
     if board.baseline is None or gap is None or math.isnan(gap.size.value):
         return []
@@ -91,6 +92,11 @@ def caveats(tables: Sequence[ResultTable], dropped: int) -> list[str]:
     sentences = []
     if any(table.kind == "insample" for table in tables):
         sentences.append("The models were tested on their training rows, which flatters them.")
+    if lacking := max(map(count_folds_lacking_a_class, tables)):
+        sentences.append(
+            f"{_text.counted(lacking, 'test set')} had no row of some class. That distorts metrics "
+            "that average over classes, such as balanced accuracy; larger test sets would help."
+        )
     if failures := sum(len(each.failures) for table in tables for each in table.iterations):
         failed = {t.learner_id: None for t in tables if any(it.failures for it in t.iterations)}
         sentences.append(
@@ -133,7 +139,8 @@ def verdict_on_tasks(
     metric = metric_name(boards[0].lead)
     rank = f"a mean rank of {ranking.means[first]:.2f} over {len(boards)} tasks"
     if gap == 0:
-        sentences = [f"{leader} and {names[second]} tie on {metric}, with {rank}."]
+        tied = [names[at] for at in np.flatnonzero(ranking.means == ranking.means[first])]
+        sentences = [f"{_text.in_words(tied)} tie on {metric}, with {rank}."]
     else:
         sentences = [
             f"{leader} leads on {metric}, with {rank}.",

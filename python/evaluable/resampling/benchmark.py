@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 def _with_ids(
     given: Any, make_copy: Callable[[Any], Any], *, is_one: bool, number_repeats: bool
 ) -> list[Any]:
-    """Returns copies with distinct ids of one item, a list, or a dict whose keys are the ids.
+    """Copies one item, a list or a dict of items, and gives each copy a unique id.
 
     A repeated id gets a number if `number_repeats`. Otherwise it raises `ValueError`.
     """
@@ -58,6 +58,7 @@ def _is_one_resampling(given: Any) -> bool:
     """Returns whether `given` is one resampling. A list of (train, test) pairs counts as one."""
     if isinstance(given, list | tuple):
         first = given[0] if given else None
+        # A pair that starts with a tuple is a list of two splits, and not one (train, test).
         return (
             isinstance(first, list | tuple) and len(first) == 2 and not isinstance(first[0], tuple)
         )
@@ -81,8 +82,8 @@ def benchmark_grid(
         learners: Learners from `lrn`, or scikit-learn style estimators.
         resamplings: The resamplings, in any form that `resample` takes.
         param_values: Parameter settings to try, as a `ParameterGrid`, a `ParameterSampler` or a
-            list of dicts. With several learners, give those for each: in a list, or in a dict by
-            id. Each setting gets its own result, and each parameter a column in tables of scores.
+            list of dicts. With several learners, give each its own, in a list or in a dict by id.
+            Each setting gets its own result, and each parameter a column in tables of scores.
         paired: Whether to use the first resampling only for the first task, and so on.
 
     Returns:
@@ -158,7 +159,7 @@ def benchmark(
         race: A metric to race by. The learners of each task and resampling then run one fold at a
             time, and those that are clearly behind are dropped. A dropped learner keeps its folds
             in `score`, but has NaN in `aggregate`, `ranks` and `ci`.
-        seed: Fixes the splits and all that the learners draw. `None` draws a seed.
+        seed: Fixes the splits and the learners' random numbers. `None` draws a seed.
         store_models: Whether to keep the fitted models.
         n_jobs: The number of workers, or -1 for one on each core.
         backend: "auto", "threads", "processes", a `concurrent.futures.Executor` or a Dask client.

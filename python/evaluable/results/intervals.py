@@ -34,9 +34,11 @@ _TESTED_ONCE = ("holdout", "cv", "loo")
 def require_valid_splits(table: ResultTable) -> str:
     """Returns the kind of the splits. Raises `ValueError` if no interval is valid for them."""
     if (kind := table.kind) not in METHODS:
+        remedy = f"use {', '.join(METHODS)}"
+        if kind == "time_series":
+            remedy = "use holdout on a task with order=, which also tests on the latest rows"
         raise ValueError(
-            f"no interval is known to be valid for the splits of {table.resampling!r}; use "
-            f"{', '.join(METHODS)}"
+            f"no interval is known to be valid for the splits of {table.resampling!r}; {remedy}"
         )
     return kind
 

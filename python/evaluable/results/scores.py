@@ -109,6 +109,10 @@ def _score_learners(
     return {measure.id: score_learners(measure, learners) for measure in measures}, {}
 
 
+def _first_few(reasons: list[str]) -> list[str]:
+    return list(dict.fromkeys(reasons))[:2]
+
+
 def by_iteration(
     iterations: Sequence[Iteration], measures: list[Measure], sets: Sets, must_succeed: bool = True
 ) -> tuple[dict[str, list[Any]], Reasons]:
@@ -116,7 +120,7 @@ def by_iteration(
     parts = [[each] for each in iterations]
     found = score_parts(parts, measures, checked_predict_sets(sets), must_succeed)
     reasons = {
-        key: f"in {len(why)} of {len(iterations)} iterations, {why[0]}"
+        key: f"in {len(why)} of {len(iterations)} iterations, {' or '.join(_first_few(why))}"
         for key, why in found.reasons.items()
     }
     return found.columns, reasons

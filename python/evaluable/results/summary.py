@@ -34,6 +34,9 @@ def summary_metrics(tables: list[ResultTable]) -> list[str]:
     """
     suitable = _suitable_metrics(tables)
     usable = suitable
+    if any(map(count_folds_lacking_a_class, tables)):
+        # A fold of one class gives these a perfect score for always predicting that class.
+        usable = [name for name in suitable if name not in ("balanced_accuracy", "f1_macro")]
     for table in tables:
         # A table with no score at all, such as a dropped one, must not rule out every metric.
         if defined := scores_of(table, suitable):
@@ -41,6 +44,19 @@ def summary_metrics(tables: list[ResultTable]) -> list[str]:
     if usable in ([], ["accuracy"]) and "balanced_accuracy" in suitable:
         return ["balanced_accuracy", "accuracy"]
     return usable or suitable[:1]
+
+
+def count_folds_lacking_a_class(table: ResultTable) -> int:
+    """Returns how many test sets lack a class. Those of leave-one-out are scored together."""
+    data = table.data
+    if data.task_type == "regr" or data.has_several_targets:
+        return 0
+    if averaging.has_one_row_each(table.primary()):
+        return 0
+    codes = data.roles.target.coding[1]
+    tested = [each.predictions["test"] for each in table.primary() if "test" in each.predictions]
+    present = [len(np.flatnonzero(np.bincount(codes[rows.row_ids]))) for rows in tested]
+    return sum(count < len(data.classes) for count in present)
 
 
 def _suitable_metrics(tables: list[ResultTable]) -> list[str]:

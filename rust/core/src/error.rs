@@ -31,7 +31,7 @@ pub enum Error {
     /// The rows cannot be split as asked.
     #[error("{0}")]
     Split(String),
-    /// The system cannot provide about this many more bytes.
+    /// Out of memory. It holds the approximate shortfall in bytes.
     #[error("this needs about {} MB more memory than is available", .0 >> 20)]
     Memory(usize),
     /// The caller asked for the work to stop.

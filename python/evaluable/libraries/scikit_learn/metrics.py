@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# What these functions read. The name of their parameter, such as `y_pred`, does not show it.
+# The kind of prediction that each function expects, which a name such as `y_pred` does not show.
 _KINDS = {"log_loss": "prob", "d2_log_loss_score": "prob", "hinge_loss": "score"}
 # These read labels and depend on which is positive, but have no `pos_label`.
 _POSITIVE_IS_LAST = {"class_likelihood_ratios"}
@@ -22,7 +22,7 @@ def _name_of(metric: Any) -> str | None:
     return getattr(function, "__name__", None) if module.startswith("sklearn.metrics.") else None
 
 
-def is_theirs(metric: Any) -> bool:
+def is_sklearn_metric(metric: Any) -> bool:
     """Returns whether the metric is a function of `sklearn.metrics`, or a `partial` of one."""
     return _name_of(metric) is not None
 
@@ -37,7 +37,7 @@ def adapted(
     data: tuple[NDArray[Any], NDArray[Any]],
     keywords: dict[str, Any],
     labels: tuple[list[Any], Any],
-    is_of_labels: bool,
+    takes_labels: bool,
 ) -> tuple[NDArray[Any], NDArray[Any], dict[str, Any]]:
     """Returns `(truth, predicted, keywords)`, adapted to the classes and the positive class.
 
@@ -47,25 +47,26 @@ def adapted(
             positive class, or a column for each class.
         keywords: The keywords that the user has set.
         labels: `(classes, positive)`, as far as the user declared them.
-        is_of_labels: Whether the predictions are labels or values, as opposed to scores.
+        takes_labels: Whether the predictions are labels or values, as opposed to scores.
     """
     truth, predicted = data
     classes, positive = labels
     name = _name_of(metric)
     if name is None or isinstance(truth, list) or truth.shape[1:] not in ((), (1,)):
         return truth, predicted, keywords
-    if not is_of_labels and predicted.shape[1:] > (1,):
+    has_column_per_class = predicted.ndim > 1 and predicted.shape[1] > 1
+    if has_column_per_class and not takes_labels:
         if classes:
             predicted = predicted[:, np.argsort(classes)]
         return truth, predicted, keywords
     bound = getattr(metric, "keywords", {}) | keywords
     if positive is None:
-        if is_of_labels:
+        if takes_labels:
             return truth, predicted, keywords
         # A single column of scores is for the class 1, or else for the last of the classes.
-        positive = 1 if 1 in (classes or [1]) else classes[-1]
+        positive = 1 if not classes or 1 in classes else classes[-1]
     if "pos_label" in bound:
-        if not is_of_labels and bound["pos_label"] != positive:
+        if not takes_labels and bound["pos_label"] != positive:
             raise ValueError(
                 f"{name} has pos_label={bound['pos_label']!r}, but the scores are for the class "
                 f"{positive!r}; say which class is positive with positive= alone"
@@ -74,14 +75,14 @@ def adapted(
     parameters = inspect.signature(metric).parameters
     if "pos_label" in parameters:
         average = bound.get("average", getattr(parameters.get("average"), "default", "binary"))
-        if average == "binary" or not is_of_labels:
+        if average == "binary" or not takes_labels:
             keywords = keywords | {"pos_label": positive}
         return truth, predicted, keywords
-    if is_of_labels and (name not in _POSITIVE_IS_LAST or "labels" in bound):
+    if takes_labels and (name not in _POSITIVE_IS_LAST or "labels" in bound):
         return truth, predicted, keywords
     # Without `pos_label`, the only way to name the positive class is to recode it as 1.
     truth = (truth == positive).astype(np.int64)
-    if is_of_labels:
+    if takes_labels:
         predicted = (predicted == positive).astype(np.int64)
     if "labels" in parameters:
         keywords = keywords | {"labels": [0, 1]}
