@@ -77,8 +77,10 @@ def test_classes_are_very_unequal_from_three_to_one(sizes, positive, lead):
 
 def test_a_metric_that_a_fold_leaves_undefined_does_not_lead():
     two_events = np.sort(SIGNAL)[-2] <= SIGNAL
-    for bmr in (run(two_events, LogisticRegression()), run(RARE, GaussianNB(), ev.rsmp("loo"))):
-        assert summary_metrics(bmr.tables) == ["log_loss", "accuracy"]
+    assert summary_metrics(run(two_events, LogisticRegression()).tables) == ["log_loss", "accuracy"]
+    # Leave-one-out scores its rows together, so no class is lacking.
+    bmr = run(RARE, GaussianNB(), ev.rsmp("loo"))
+    assert summary_metrics(bmr.tables) == ["balanced_accuracy", "log_loss", "accuracy"]
 
 
 def test_tasks_of_both_types_are_shown_but_have_no_common_metrics():
