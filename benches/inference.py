@@ -11,6 +11,10 @@ import polars as pl
 import polars_ds as pds
 import rapidstats
 from matplotlib.figure import Figure
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 
 import evaluable as ev
 from table import binary, main, race, row
@@ -244,6 +248,17 @@ def _():
 
     times = best_times({"all": lambda: draw(10**7), "few": lambda: draw(100)})
     return times["all"], "100 rows", times["few"], shown(times["all"]), "1 s", times["all"] < 1
+
+
+@row("A report of three learners on 5,000 rows, by ten slices")
+def _():
+    features, truth = make_classification(5000, flip_y=0.2, random_state=0)
+    learners = [GaussianNB(), LogisticRegression(), DecisionTreeClassifier(max_depth=4)]
+    bmr = ev.benchmark(ev.benchmark_grid(ev.Task(features, truth), learners, ev.rsmp("cv")), seed=1)
+    works = {"sliced": lambda: bmr.report(by=np.arange(5000) % 10), "whole": bmr.report}
+    times = best_times(works, 3.0)
+    seconds = times["sliced"]
+    return seconds, "no slices", times["whole"], shown(seconds), "1 s", seconds < 1
 
 
 if __name__ == "__main__":
