@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evaluable.data import keys
+from evaluable.data.slicing import named_in_order
 from evaluable.inference.sliced import in_memory
 from evaluable.inference.sliced.jackknife import GroupedStates
-from evaluable.inference.sliced.records import PairedRows, SliceScores, Slicing, concatenated
+from evaluable.inference.sliced.records import PairedRows, SliceScores, KeyPositions, concatenated
 from evaluable.metrics import closed_form, intervals
 from evaluable.metrics.closed_form import Spread
 from evaluable.metrics.measure import BuiltInMeasure, Measure
@@ -48,7 +48,7 @@ def _chunks(batches: Iterable[PairedRows]) -> Iterator[PairedRows]:
 
 
 def _scores_by_slicing(
-    batches: Iterator[PairedRows], slicings: list[Slicing], measures: list[Measure], min_rows: int
+    batches: Iterator[PairedRows], slicings: list[KeyPositions], measures: list[Measure], min_rows: int
 ) -> tuple[list[list[SliceScores]], list[tuple[str, str]], str]:
     """Returns the scores, the fields of the columns that slicings use, and the method."""
     kept: list[PairedRows] = []
@@ -71,13 +71,10 @@ def _scores_by_slicing(
 def _named_in_order(
     slices: list[SliceScores], fields: list[tuple[str, str]]
 ) -> list[tuple[str, SliceScores]]:
-    import pandas
-
     if not fields:
         return [(ALL_ROWS, each) for each in slices]
     labels = [list(column) for column in zip(*(each.labels for each in slices), strict=True)]
-    frame = keys.in_order(pandas.DataFrame({"at": range(len(slices))}, keys.index_of(fields, labels)))
-    return list(zip(NAMES(frame.index), (slices[at] for at in frame["at"]), strict=True))
+    return [(name, slices[at]) for at, name in named_in_order(fields, labels).items()]
 
 
 def _tested(
@@ -121,7 +118,7 @@ def _tested(
 
 def compare_by_slice(
     batches: Iterable[PairedRows],
-    slicings: list[Slicing],
+    slicings: list[KeyPositions],
     measures: list[Measure],
     min_rows: int,
     confidence: float,

@@ -1,17 +1,19 @@
 """Compares two models slice by slice from their rows, as `ci` does for one set of rows."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evaluable import _core
 from evaluable.data import keys, roles
 from evaluable.inference.influence import paired, spread_of
 from evaluable.inference.predictions import Predictions
-from evaluable.inference.samples import Sample
-from evaluable.inference.sliced.records import NO_SPREAD, PairedRows, SliceScores, Slicing
+from evaluable.inference.samples import Sample, Units
+from evaluable.inference.sliced.records import NO_SPREAD, PairedRows, SliceScores, KeyPositions
 from evaluable.metrics.closed_form import Family, Spread
 from evaluable.metrics.measure import Measure
 
@@ -60,51 +62,91 @@ def _bootstrap_spreads(measures: list[Measure], given: Predictions) -> dict[str,
 
 
 def _scores(
-    measures: list[Measure], given: Predictions, labels: tuple[Any, ...], min_rows: int
-) -> tuple[SliceScores | None, Sample]:
-    """Returns the scores of some rows, or `None` if none counts, and the model's sample."""
-    units = None if given.are_independent else given.units()
-    model, baseline = samples = given.samples(measures, units)
-    if not (rows := model.native.rows):
-        return None, model
+    given: Predictions, samples: list[Sample], units: Units | None, min_rows: int
+) -> SliceScores:
+    """Returns the scores of some rows, with spreads if there are at least `min_rows`."""
+    model, baseline = samples
+    measures = model.measures
     spreads = {}
-    if rows >= min_rows:
+    if model.native.rows >= min_rows:
         spreads = _closed_form_spreads(samples, units.count if units else None)
         if rest := [each for each in measures if each.id not in spreads and not each.is_biased]:
             spreads |= _bootstrap_spreads(rest, given)
     in_order = [spreads.get(measure.id, NO_SPREAD) for measure in measures]
     reasons = baseline.reasons | model.reasons
-    return SliceScores(labels, rows, model.estimates, baseline.estimates, in_order, reasons), model
+    return SliceScores((), model.native.rows, model.estimates, baseline.estimates, in_order, reasons)
+
+
+def _samples(given: Predictions, measures: list[Measure]) -> tuple[list[Sample], Units | None]:
+    units = None if given.are_independent else given.units()
+    return given.samples(measures, units), units
+
+
+class _Cells:
+    """The rows, sorted by the crossing of all keys. Any slice is then a few runs of rows.
+
+    Gathering each slice from unsorted rows would read all of memory once for every slicing.
+    """
+
+    def __init__(self, rows: PairedRows) -> None:
+        numbers, labels = rows.by.numbered()
+        order = np.concatenate(list(keys.rows_by_number(numbers, len(labels[0]))))
+        self._given = rows.given.take(order)
+        self._sizes = np.bincount(numbers)
+        self._starts = np.cumsum(self._sizes) - self._sizes
+        self._by = rows.by.take(order[self._starts])
+
+    def slices(self, slicing: KeyPositions) -> Iterator[tuple[tuple[Any, ...], NDArray[np.int64]]]:
+        """Yields the labels of each slice, and the numbers of its cells."""
+        numbers, labels = keys.Keys(self._by[at] for at in slicing).numbered()
+        members = keys.rows_by_number(numbers, len(labels[0]))
+        return zip(zip(*labels, strict=True), members, strict=True)
+
+    def rows_of(self, cells: NDArray[np.int64]) -> Predictions:
+        starts = self._starts[cells]
+        sizes = self._sizes[cells]
+        if cells[-1] - cells[0] + 1 == len(cells):
+            return self._given.take(slice(starts[0], starts[-1] + sizes[-1]))
+        positions = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+        positions += np.arange(len(positions))
+        return self._given.take(positions)
 
 
 def compare(
-    rows: PairedRows, slicings: list[Slicing], measures: list[Measure], min_rows: int
+    rows: PairedRows, slicings: list[KeyPositions], measures: list[Measure], min_rows: int
 ) -> list[list[SliceScores]]:
     """Returns the scores of all rows as one slice, followed by those of each slicing."""
     given = rows.given
     if given.query is not None:
         given = replace(given, query=roles.read_keys(given.query, "query"))
-    whole, sample = _scores(measures, given, (), min_rows=0)
-    if whole is None:
+    samples, units = _samples(given, measures)
+    if not samples[0].native.rows:
         raise ValueError("there are no rows to score")
     # A slice may lack a class, so it is told what all rows show.
-    given = given.with_classes_of(sample)
-    del sample
+    given = given.with_classes_of(samples[0])
 
-    def score_slice(positions: Any, labels: tuple[Any, ...]) -> SliceScores | None:
-        return _scores(measures, given.take(positions), labels, min_rows)[0]
+    def score_slice(labels: tuple[Any, ...], members: NDArray[np.int64]) -> SliceScores | None:
+        own = cells.rows_of(members)
+        own_samples, own_units = _samples(own, measures)
+        if not own_samples[0].native.rows:
+            return None
+        return _scores(own, own_samples, own_units, min_rows)._replace(labels=labels)
 
-    found = [[whole]]
     stopper = _core.Stopper()
     with ThreadPoolExecutor(_core.thread_count(), "evaluable-slices") as pool:
         try:
-            for slicing in slicings:
-                numbers, labels = rows.keys_of(slicing).numbered()
-                members = keys.rows_by_number(numbers, len(labels[0]))
-                tasks = zip(members, zip(*labels, strict=True), strict=True)
-                scored = pool.map(lambda task: stopper.call(score_slice, *task), tasks)
-                found.append([each for each in scored if each is not None])
+            whole = pool.submit(stopper.call, _scores, given, samples, units, 0)
+            del samples
+            if slicings:
+                cells = _Cells(PairedRows(given, rows.by))
+            by_slicing = [
+                [pool.submit(stopper.call, score_slice, *each) for each in cells.slices(slicing)]
+                for slicing in slicings
+            ]
+            return [
+                [scores for future in futures if (scores := future.result()) is not None]
+                for futures in [[whole], *by_slicing]
+            ]
         finally:
             stopper.stop()
             pool.shutdown(cancel_futures=True)
-    return found

@@ -11,8 +11,8 @@ from evaluable.inference.predictions import Predictions
 from evaluable.metrics.closed_form import Spread
 from evaluable.metrics.intervals import Floats
 
-# A slicing is the positions, among `PairedRows.by`, of the columns that it crosses.
-type Slicing = tuple[int, ...]
+# A slicing, as the positions among `PairedRows.by` of the keys that it crosses.
+type KeyPositions = tuple[int, ...]
 NO_SPREAD = Spread(*[np.nan] * len(Spread._fields))
 
 
@@ -25,7 +25,7 @@ class PairedRows(NamedTuple):
     def __len__(self) -> int:
         return len(self.given.truth)
 
-    def keys_of(self, slicing: Slicing) -> keys.Keys:
+    def keys_of(self, slicing: KeyPositions) -> keys.Keys:
         return keys.Keys(self.by[at] for at in slicing)
 
 
@@ -33,7 +33,7 @@ def concatenated(batches: Sequence[PairedRows]) -> PairedRows:
     """Returns the rows of all batches, in order."""
 
     def joined(columns: list[Any]) -> Any:
-        return None if columns[0] is None else keys.concatenated_column(columns)
+        return None if columns[0] is None else keys.concatenated_column(columns, "the labels")
 
     parts = [batch.given for batch in batches]
     models = [
