@@ -123,6 +123,7 @@ CASES = {
     "false_negative_rate": counted("fnr"),
     "false_discovery_rate": counted("fdr"),
     "false_omission_rate": counted("false_omission_rate"),
+    "selection_rate": counted("ppr"),
     "true_positives": counted("tp"),
     "true_negatives": counted("tn"),
     "false_positives": counted("fp"),

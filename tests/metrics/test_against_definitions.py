@@ -98,6 +98,7 @@ def test_rates_at_thresholds(rows, digits, weighted):
         m.false_negative_rate: fn / (tp + fn),
         m.false_discovery_rate: fp / (tp + fp),
         m.false_omission_rate: fn / (tn + fn),
+        m.selection_rate: above @ w / w.sum(),
     }.items():
         same(metric(truth, prob=prob, sample_weight=weights, thresholds=cuts), want)
         same(metric(truth, score=prob, sample_weight=weights, thresholds=cuts), want)

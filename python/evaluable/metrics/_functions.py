@@ -120,6 +120,7 @@ __all__ = [
     "root_mean_squared_error",
     "root_mean_squared_log_error",
     "sae",
+    "selection_rate",
     "sensitivity",
     "sensitivity_at_specificity",
     "smape",
@@ -1472,6 +1473,77 @@ def false_omission_rate(
     """
     value: float | Any = _score(
         "false_omission_rate",
+        (y_true, y_pred, prob, logits, score, sample_weight),
+        (classes, positive, layout, class_axis),
+        (average, labels, zero_division, threshold, thresholds, ignore),
+    )
+    return value
+
+
+def selection_rate(
+    y_true: Any,
+    y_pred: Any = None,
+    sample_weight: Any = None,
+    classes: Iterable[Any] | None = None,
+    positive: Any = None,
+    *,
+    average: Literal["binary", "macro", "micro", "weighted", "samples"] | None = "binary",
+    labels: Iterable[Any] | None = None,
+    zero_division: float | None = None,
+    threshold: float | None = None,
+    thresholds: Sequence[float] | NDArray[Any] | None = None,
+    ignore: Any | None = None,
+    prob: Any = None,
+    logits: Any = None,
+    score: Any = None,
+    layout: LayoutName | None = None,
+    class_axis: int | None = None,
+) -> float | Any:
+    """The share of the rows that are predicted as a class, whatever their truth. Demographic
+    parity compares it between slices.
+
+    Args:
+        y_true: The true labels or values.
+        y_pred: The predicted labels or values.
+        sample_weight: The weight of each row. Rows of weight zero are left out.
+        classes: The labels, in the order of the predictions' columns and of per-class results.
+        positive: The positive class. It defaults to 1 for 0/1, -1/1 and bool labels.
+        average: Whether to score the positive class alone, or to average over classes or over
+            multilabel rows. None gives an array with a value for each class.
+        labels: The classes to report or average over, whether or not they occur.
+        zero_division: The value to use for 0/0, without a warning. With NaN, the class is left
+            out of an average.
+        threshold: The probability (or score) above which the positive class is predicted. Any
+            response is then ignored.
+        thresholds: Several thresholds. The result is then an array with the positive class's
+            value at each.
+        ignore: A true label whose rows or cells are left out, such as padding.
+        prob: Probabilities, in place of the second argument.
+        logits: Log-odds or the input of a softmax, in place of the second argument.
+        score: Scores to compare with `threshold`, in place of the second argument.
+        layout: What `y_true` holds, if its shape is ambiguous.
+        class_axis: The axis that holds the classes, if the shapes are ambiguous.
+
+    Returns:
+        A float from 0 to 1. With `average=None`, there is one value for each class. With
+        `thresholds`, there is one value for each threshold. An undefined value is NaN, with an
+        `UndefinedMetricWarning`.
+
+    Raises:
+        ValueError: If the arguments differ in length or hold missing values, the labels do not
+            suit the predictions or the metric, a weight is negative, or a value or parameter is
+            out of range.
+        TypeError: Unless exactly one of `y_pred`, `prob`, `logits`, `score` is given.
+
+    Example:
+        >>> import evaluable as ev
+        >>> y_true = [0, 0, 0, 1, 1, 1, 1, 1]
+        >>> y_pred = [0, 0, 1, 0, 0, 1, 1, 1]
+        >>> round(ev.metrics.selection_rate(y_true, y_pred), 3)
+        0.5
+    """
+    value: float | Any = _score(
+        "selection_rate",
         (y_true, y_pred, prob, logits, score, sample_weight),
         (classes, positive, layout, class_axis),
         (average, labels, zero_division, threshold, thresholds, ignore),

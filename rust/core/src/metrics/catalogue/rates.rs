@@ -138,6 +138,14 @@ pub const METRICS: &[Metric] = &[
         ..ERROR_RATE
     },
     Metric {
+        name: "selection_rate",
+        about: "The share of the rows that are predicted as a class, whatever their truth. \
+                Demographic parity compares it between slices.",
+        direction: Direction::Neither,
+        formula: |r| Ratio(&|c| (c.predicted(), c.actual() + c.negatives()), "has no rows").read(r),
+        ..RATE
+    },
+    Metric {
         name: "true_positives",
         about: "The number, or total weight, of the rows correctly predicted as a class.",
         aliases: aliases!("classif.tp"),
