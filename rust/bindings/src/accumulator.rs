@@ -241,6 +241,12 @@ impl Accumulator {
         Ok((keys, rows.into_pyarray(py), values::columns(py, &ids, columns)?, spreads))
     }
 
+    /// Returns whether a stream with intervals has a query with rows in two slices.
+    fn slices_share_a_query(&self, py: Python<'_>) -> Result<bool> {
+        let accumulator = &*self.0.lock(py)?;
+        detached(py, LONG, || Ok(accumulator.slices_share_a_query()))
+    }
+
     /// Returns bootstrap values by resample and then by measure, for all rows or for each slice in
     /// a range.
     fn replicates<'py>(

@@ -370,6 +370,12 @@ impl Accumulator {
         Ok(plan.read(&[planned], &self.all_rows(plan))?.pop())
     }
 
+    /// Returns whether some query has rows in two slices, so that their values are not independent.
+    /// A stream without intervals keeps no queries, and returns `false`.
+    pub fn slices_share_a_query(&self) -> bool {
+        self.slices.as_ref().is_some_and(|slices| slices.share_a_query())
+    }
+
     /// Returns the results of each slice: those of `curve` if it is given, or else of the measures.
     pub fn slices(&self, curve: Option<&Measure>) -> Result<Vec<Slice<'_>>> {
         let (Some(plan), Some(slices)) = (&self.plan, &self.slices) else { return Ok(Vec::new()) };

@@ -4,6 +4,7 @@
 //! slices. Each bucket then collects its rows from all tables, so that states still get long
 //! blocks.
 
+use std::collections::HashMap;
 use std::mem::take;
 
 use indexmap::IndexSet;
@@ -252,6 +253,15 @@ impl Slices {
             }
             self.aggregates[at].merge(aggregate, recode);
         }
+    }
+
+    /// Returns whether some query has rows in two slices. Only kept rows are looked at.
+    pub fn share_a_query(&self) -> bool {
+        let mut slice_of_query = HashMap::<_, _, foldhash::fast::RandomState>::default();
+        self.aggregates.iter().enumerate().any(|(at, aggregate)| {
+            let mut queries = aggregate.table.iter().flat_map(|table| table.queries());
+            queries.any(|query| *slice_of_query.entry(query).or_insert(at) != at)
+        })
     }
 
     /// Returns all slices merged into an empty copy of `blank`.
