@@ -2,7 +2,7 @@
 
 use evaluable_core::metrics::{Batch, Layout};
 use evaluable_core::stats::{self, Draws};
-use numpy::{IntoPyArray, PyArray1};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -111,6 +111,29 @@ impl Sample {
     fn replicates<'py>(&self, py: Python<'py>, design: &Design) -> Result<Vector<'py, f64>> {
         let replicates = || self.0.replicates(design.draws(), design.units(), design.count);
         Ok(detached(py, LONG, replicates)?.into_pyarray(py))
+    }
+
+    /// Returns, for each slicing, both models' values by slice and the spreads of the differences.
+    /// They are NaN for a slice of one class. See `stats::Sample::paired_aucs`.
+    fn paired_aucs<'py>(
+        &self,
+        baseline: &Self,
+        at: usize,
+        cells: PyReadonlyArray1<'py, i64>,
+        slicings: Vec<PyReadonlyArray1<'py, i64>>,
+    ) -> Result<Option<Vec<[Vector<'py, f64>; 2]>>> {
+        let py = cells.py();
+        let cells = cells.as_slice().map_err(PyErr::from)?;
+        let slicings = slicings.iter().map(|slices| Ok(slices.as_slice()?));
+        let slicings: Vec<&[i64]> = slicings.collect::<PyResult<_>>()?;
+        let found = detached(py, LONG, || self.0.paired_aucs(&baseline.0, at, cells, &slicings))?;
+        let to_python = |slices: Vec<Option<stats::PairedAuc>>| {
+            let values =
+                slices.iter().flat_map(|it| it.as_ref().map_or([f64::NAN; 2], |it| it.values));
+            let spreads = slices.iter().map(|slice| slice.as_ref().map(|it| it.spread));
+            [values.collect::<Vec<_>>().into_pyarray(py), spreads::flattened(py, spreads)]
+        };
+        Ok(found.map(|slicings| slicings.into_iter().map(to_python).collect()))
     }
 
     fn have_closed_forms(&self) -> Result<Vec<bool>> {

@@ -1,9 +1,9 @@
 """Compares two models slice by slice from their rows, as `ci` does for one set of rows."""
 
-from collections.abc import Iterator
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +13,24 @@ from evaluable.data import keys, roles
 from evaluable.inference.influence import paired, spread_of
 from evaluable.inference.predictions import Predictions
 from evaluable.inference.samples import Sample, Units
+from evaluable.inference.sliced.cells import Cells
 from evaluable.inference.sliced.records import NO_SPREAD, PairedRows, SliceScores, KeyPositions
 from evaluable.metrics.closed_form import Family, Spread
-from evaluable.metrics.measure import Measure
+from evaluable.metrics.measure import BuiltInMeasure, Measure
 
 # The resamples give only a standard error, for which these are plenty. Their percentiles could not
 # reach the small p-values that many slices call for.
 _RESAMPLES = 400
 _SEED = 0
+
+
+class _Difference(NamedTuple):
+    """Both models' values of one metric in one slice, and why either is undefined, if it is."""
+
+    model: float
+    baseline: float
+    spread: Spread
+    reason: str | None
 
 
 def _closed_form_spreads(samples: list[Sample], units: int | None) -> dict[str, Spread]:
@@ -61,55 +71,50 @@ def _bootstrap_spreads(measures: list[Measure], given: Predictions) -> dict[str,
     return spreads
 
 
-def _scores(
-    given: Predictions, samples: list[Sample], units: Units | None, min_rows: int
-) -> SliceScores:
-    """Returns the scores of some rows, with spreads if there are at least `min_rows`."""
-    model, baseline = samples
-    measures = model.measures
-    spreads = {}
-    if model.native.rows >= min_rows:
-        spreads = _closed_form_spreads(samples, units.count if units else None)
-        if rest := [each for each in measures if each.id not in spreads and not each.is_biased]:
-            spreads |= _bootstrap_spreads(rest, given)
-    in_order = [spreads.get(measure.id, NO_SPREAD) for measure in measures]
-    reasons = baseline.reasons | model.reasons
-    return SliceScores((), model.native.rows, model.estimates, baseline.estimates, in_order, reasons)
-
-
 def _samples(given: Predictions, measures: list[Measure]) -> tuple[list[Sample], Units | None]:
     units = None if given.are_independent else given.units()
     return given.samples(measures, units), units
 
 
-class _Cells:
-    """The rows, sorted by the crossing of all keys. Any slice is then a few runs of rows.
+def _differences(
+    given: Predictions, measures: list[Measure], min_rows: int
+) -> tuple[int, dict[str, _Difference]]:
+    """Returns the number of rows that count, and the difference in each metric by its id."""
+    samples, units = _samples(given, measures)
+    model, baseline = samples
+    if not (rows := model.native.rows):
+        return 0, {}
+    spreads = {}
+    if rows >= min_rows:
+        spreads = _closed_form_spreads(samples, units.count if units else None)
+        if rest := [each for each in measures if each.id not in spreads and not each.is_biased]:
+            spreads |= _bootstrap_spreads(rest, given)
+    reasons = baseline.reasons | model.reasons
+    return rows, {
+        measure.id: _Difference(first, second, spreads.get(measure.id, NO_SPREAD), reasons.get(measure.id))
+        for measure, first, second in zip(measures, model.estimates, baseline.estimates, strict=True)
+    }
 
-    Gathering each slice from unsorted rows would read all of memory once for every slicing.
+
+def _paired_aucs(
+    samples: list[Sample], cells: Cells, slice_numbers: list[NDArray[np.int64]]
+) -> dict[tuple[int, int], dict[str, _Difference]]:
+    """Returns the differences that the core finds for all slicings from one sort of the scores.
+
+    They are by the positions of the slicing and the slice, and then by the metric's id.
     """
-
-    def __init__(self, rows: PairedRows) -> None:
-        numbers, labels = rows.by.numbered()
-        order = np.concatenate(list(keys.rows_by_number(numbers, len(labels[0]))))
-        self._given = rows.given.take(order)
-        self._sizes = np.bincount(numbers)
-        self._starts = np.cumsum(self._sizes) - self._sizes
-        self._by = rows.by.take(order[self._starts])
-
-    def slices(self, slicing: KeyPositions) -> Iterator[tuple[tuple[Any, ...], NDArray[np.int64]]]:
-        """Yields the labels of each slice, and the numbers of its cells."""
-        numbers, labels = keys.Keys(self._by[at] for at in slicing).numbered()
-        members = keys.rows_by_number(numbers, len(labels[0]))
-        return zip(zip(*labels, strict=True), members, strict=True)
-
-    def rows_of(self, cells: NDArray[np.int64]) -> Predictions:
-        starts = self._starts[cells]
-        sizes = self._sizes[cells]
-        if cells[-1] - cells[0] + 1 == len(cells):
-            return self._given.take(slice(starts[0], starts[-1] + sizes[-1]))
-        positions = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
-        positions += np.arange(len(positions))
-        return self._given.take(positions)
+    model, baseline = samples
+    found: dict[tuple[int, int], dict[str, _Difference]] = {}
+    built_in = [measure for measure in model.measures if isinstance(measure, BuiltInMeasure)]
+    for at, measure in enumerate(built_in):
+        by_slicing = model.native.paired_aucs(baseline.native, at, cells.of_rows, slice_numbers)
+        for slicing, (values, spreads) in enumerate(by_slicing or ()):
+            pairs = values.reshape(-1, 2).tolist()
+            for number, fields in enumerate(spreads.reshape(len(pairs), -1).tolist()):
+                if not math.isnan(pairs[number][0]):
+                    difference = _Difference(*pairs[number], Spread(*fields), None)
+                    found.setdefault((slicing, number), {})[measure.id] = difference
+    return found
 
 
 def compare(
@@ -119,34 +124,48 @@ def compare(
     given = rows.given
     if given.query is not None:
         given = replace(given, query=roles.read_keys(given.query, "query"))
-    samples, units = _samples(given, measures)
-    if not samples[0].native.rows:
-        raise ValueError("there are no rows to score")
-    # A slice may lack a class, so it is told what all rows show.
-    given = given.with_classes_of(samples[0])
-
-    def score_slice(labels: tuple[Any, ...], members: NDArray[np.int64]) -> SliceScores | None:
-        own = cells.rows_of(members)
-        own_samples, own_units = _samples(own, measures)
-        if not own_samples[0].native.rows:
-            return None
-        return _scores(own, own_samples, own_units, min_rows)._replace(labels=labels)
-
     stopper = _core.Stopper()
+
+    def score_slice(slicing: int, number: int, members: NDArray[np.int64]) -> SliceScores:
+        count = cells.count_rows(members)
+        found = known.get((slicing, number), {})
+        if rest := [measure for measure in measures if measure.id not in found]:
+            own = cells.rows_of(members, sorted_rows.result()) if slicing else given
+            count, others = _differences(own, rest, min_rows if slicing else 0)
+            found |= others
+        labels = tuple(column[number] for column in numbered[slicing][1])
+        in_order = [found[measure.id] for measure in measures if count]
+        return SliceScores(
+            labels,
+            count,
+            np.array([each.model for each in in_order]),
+            np.array([each.baseline for each in in_order]),
+            [each.spread for each in in_order],
+            {id: each.reason for id, each in found.items() if each.reason},
+        )
+
     with ThreadPoolExecutor(_core.thread_count(), "evaluable-slices") as pool:
         try:
-            whole = pool.submit(stopper.call, _scores, given, samples, units, 0)
+            pending_cells = pool.submit(Cells, rows.by, len(rows))
+            samples, units = _samples(given, measures)
+            if not samples[0].native.rows:
+                raise ValueError("there are no rows to score")
+            # A slice may lack a class, so it is told what all rows show.
+            given = given.with_classes_of(samples[0])
+            cells = pending_cells.result()
+            sorted_rows = pool.submit(cells.sorted, given)
+            numbered = [cells.numbered(slicing) for slicing in [(), *slicings]]
+            known = {} if units else _paired_aucs(samples, cells, [each for each, _ in numbered])
             del samples
-            if slicings:
-                cells = _Cells(PairedRows(given, rows.by))
             by_slicing = [
-                [pool.submit(stopper.call, score_slice, *each) for each in cells.slices(slicing)]
-                for slicing in slicings
+                [
+                    pool.submit(stopper.call, score_slice, slicing, *each)
+                    for each in enumerate(keys.rows_by_number(numbers, int(numbers.max()) + 1))
+                ]
+                for slicing, (numbers, _) in enumerate(numbered)
             ]
-            return [
-                [scores for future in futures if (scores := future.result()) is not None]
-                for futures in [[whole], *by_slicing]
-            ]
+            scored = [[future.result() for future in futures] for futures in by_slicing]
         finally:
             stopper.stop()
             pool.shutdown(cancel_futures=True)
+    return [[each for each in slices if each.rows] for slices in scored]

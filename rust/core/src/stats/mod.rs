@@ -7,6 +7,7 @@
 
 mod closed_form;
 mod draws;
+mod paired_auc;
 mod replay;
 mod sample;
 mod stream;
@@ -14,5 +15,6 @@ mod stream;
 pub(crate) use closed_form::{Columns, Form, Origin, Placement, RankSums};
 pub use closed_form::{Family, Influence, Spread};
 pub use draws::Draws;
+pub use paired_auc::PairedAuc;
 pub use sample::Sample;
 pub(crate) use stream::{MAX_BUFFERED_VALUES, Poisson};

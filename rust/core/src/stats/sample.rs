@@ -1,13 +1,16 @@
 //! Resamples and influences of rows that are all in memory.
 
-use super::Influence;
+use std::any::Any;
+
 use super::draws::Draws;
 use super::replay::{Replay, Units};
 use super::stream::Poisson;
+use super::{Form, Influence, PairedAuc, paired_auc};
 use crate::data::Classes;
 use crate::metrics::one_call::add_all;
 use crate::metrics::plan::Plan;
 use crate::metrics::results::planned_measures;
+use crate::metrics::states::Ranked;
 use crate::metrics::table::Table;
 use crate::metrics::{Accumulator, Batch, Measure, MetricResult};
 use crate::{Error, Result};
@@ -83,6 +86,44 @@ impl Sample {
         require_units(table, count)?;
         let by_unit = |influence: Option<Influence>| Some(influence?.by_unit(table.keys(), count));
         Ok((results, of_rows.into_iter().map(by_unit).collect()))
+    }
+
+    /// Returns each row's score and class, if measure `at` is the plain ROC AUC of two classes and
+    /// the rows are unweighted.
+    fn ranked_rows(&self, at: usize) -> Result<Option<(Vec<f64>, Vec<bool>)>> {
+        let (plan, table) = self.rows()?;
+        let measures = &self.0.measures;
+        let is_plain_auc = measures.get(at).is_some_and(|it| it.metric().name == "roc_auc")
+            && matches!(plan.forms(measures)[at], Some(Form::Ranks { are_several: false, .. }));
+        if !is_plain_auc || table.weights().is_some() {
+            return Ok(None);
+        }
+        let state = planned_measures(measures, &plan.assigned)[at].state_indices[0];
+        let ranked = (&*plan.aggregate.states[state] as &dyn Any).downcast_ref::<Ranked>();
+        let mut buffers = Vec::new();
+        let blocks = table.blocks(&plan.classes, &mut buffers);
+        Ok(ranked.map(|ranked| ranked.scores_and_classes(&blocks)))
+    }
+
+    /// Compares measure `at` with that of `baseline`, which has the same rows, in every slice.
+    ///
+    /// Returns `None` unless it is the plain ROC AUC of unweighted rows, of which none was left
+    /// out. `cells` numbers each row's keys, and a slicing gives the slice of each cell.
+    pub fn paired_aucs(
+        &self,
+        baseline: &Self,
+        at: usize,
+        cells: &[i64],
+        slicings: &[&[i64]],
+    ) -> Result<Option<Vec<Vec<Option<PairedAuc>>>>> {
+        let mut both = crate::parallel::map(2, |model| [self, baseline][model].ranked_rows(at));
+        let (Some(second), Some(first)) = (both.remove(1)?, both.remove(0)?) else {
+            return Ok(None);
+        };
+        if first.1.len() != cells.len() || first.1 != second.1 {
+            return Ok(None);
+        }
+        paired_auc::by_slice([first.0, second.0], &first.1, cells, slicings).map(Some)
     }
 }
 

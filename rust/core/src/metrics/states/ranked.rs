@@ -138,6 +138,21 @@ impl Ranked {
         all
     }
 
+    /// Returns each row's score and whether it is positive. Each row must have just one score.
+    pub fn scores_and_classes(&self, blocks: &[Block]) -> (Vec<f64>, Vec<bool>) {
+        let rows = blocks.iter().map(|block| block.rows).sum();
+        let mut all_scores = Vec::with_capacity(rows);
+        let mut is_positive = Vec::with_capacity(rows);
+        let mut scratch = Scratch::default();
+        for block in blocks {
+            self.columns(block, 1, &mut scratch, |_, _, scores, classes, positive| {
+                all_scores.extend_from_slice(scores);
+                is_positive.extend(classes.iter().map(|&class| class == positive));
+            });
+        }
+        (all_scores, is_positive)
+    }
+
     /// Returns whether each row contributes more than one score, given `columns` columns of
     /// predictions.
     pub fn has_several_scores_in_a_row(&self, columns: usize) -> bool {
