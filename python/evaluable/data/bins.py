@@ -17,18 +17,11 @@ type Edge = int | float
 # A column of fractions with more distinct values than this is continuous.
 MOST_FRACTIONS = 30
 _MOST_COUNTED = 1 << 16
+_ROWS_AT_ONCE = 1 << 18
 # To get a short edge, this share of a bin's rows may go to its neighbour.
 _SLACK = 0.005
 _FLOAT_DIGITS = 17
 _MANTISSA_BITS = 52
-
-
-def is_continuous(values: NDArray[Any]) -> bool:
-    """Returns whether the numbers have many distinct values, of which some are not whole."""
-    if values.dtype.kind != "f":
-        return False
-    finite = values[np.isfinite(values)]
-    return bool((finite != np.floor(finite)).any()) and len(np.unique(finite)) > MOST_FRACTIONS
 
 
 def as_edge(number: float) -> Edge:
@@ -83,6 +76,12 @@ class Distribution:
         self._counts: NDArray[np.int64] = np.zeros(0, np.int64)
         self._dropped_bits = 0
         self._is_float32 = True
+        self._has_fractions = False
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether there are many distinct numbers, of which some are not whole."""
+        return self._has_fractions and len(self._values) > MOST_FRACTIONS
 
     def _truncated(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         kept = np.int64(-1 << self._dropped_bits)
@@ -95,10 +94,15 @@ class Distribution:
 
     def add(self, numbers: NDArray[Any]) -> None:
         """Counts a batch of numbers."""
+        for start in range(0, len(numbers), _ROWS_AT_ONCE):
+            self._add(numbers[start : start + _ROWS_AT_ONCE])
+
+    def _add(self, numbers: NDArray[Any]) -> None:
         finite = numbers[np.isfinite(numbers)].astype(np.float64, copy=False)
         if not len(finite):
             return
         self._is_float32 &= numbers.dtype == np.float32
+        self._has_fractions = self._has_fractions or bool((finite != np.floor(finite)).any())
         distinct, counts = np.unique(self._truncated(finite), return_counts=True)
         values = np.concatenate([self._values, distinct])
         order = np.argsort(values, kind="stable")

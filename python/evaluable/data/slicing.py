@@ -84,6 +84,11 @@ def _parse_edges(text: str, column: str, setting: str) -> tuple[bins.Edge, ...]:
     return edges
 
 
+def without_rule(text: str) -> str:
+    """Returns the column that a text names if it has a rule, and otherwise the text."""
+    return found[1] if (found := _RULE.fullmatch(text)) else text
+
+
 def parse_rule(text: Any, columns: Collection[Any]) -> Rule:
     """Returns the rule for a name such as "age" or "age:bins=25/50".
 
@@ -181,12 +186,12 @@ def _required_numbers(rule: Rule, values: Any) -> NDArray[Any]:
     return numbers
 
 
-def is_continuous(values: Any) -> bool:
-    """Returns whether a column holds so many fractions that each value should not be a slice."""
+def floats_of(values: Any) -> NDArray[Any] | None:
+    """Returns a column that may be continuous as floats, and any other column as `None`."""
     if getattr(getattr(values, "dtype", None), "name", "") == "category":
-        return False
+        return None
     numbers = _numbers(values)
-    return numbers is not None and bins.is_continuous(numbers)
+    return numbers if numbers is not None and numbers.dtype.kind == "f" else None
 
 
 def unknown_values_error(rule: Rule, reason: str) -> ValueError:
@@ -201,18 +206,24 @@ def unknown_values_error(rule: Rule, reason: str) -> ValueError:
     )
 
 
-def settled(rule: Rule, values: Any) -> Rule:
-    """Returns the rule with the edges that follow from all values of its column, if it needs any.
+def with_edges(rule: Rule, distribution: bins.Distribution) -> Rule:
+    """Returns a rule for quantiles, or the bare rule of a continuous column, as one with edges."""
+    if rule.quantiles is None and not (rule.is_bare and distribution.is_continuous):
+        return rule
+    return Rule(rule.column, edges=distribution.edges(rule.quantiles or DEFAULT_QUANTILES))
 
-    A continuous column without a rule gets `DEFAULT_QUANTILES` bins.
-    """
-    if rule.is_bare and is_continuous(values):
-        rule = Rule(rule.column, quantiles=DEFAULT_QUANTILES)
-    if rule.quantiles is None:
+
+def settled(rule: Rule, values: Any, rows: Any = slice(None)) -> Rule:
+    """Returns the rule with any edges that follow from these `rows` of its whole column."""
+    if rule.quantiles is not None:
+        numbers = _required_numbers(rule, values)
+    elif rule.is_bare and (floats := floats_of(values)) is not None:
+        numbers = floats
+    else:
         return rule
     distribution = bins.Distribution()
-    distribution.add(_required_numbers(rule, values))
-    return Rule(rule.column, edges=distribution.edges(rule.quantiles))
+    distribution.add(numbers[rows])
+    return with_edges(rule, distribution)
 
 
 def key_of_batch(rule: Rule, values: Any) -> keys.Key:
@@ -225,9 +236,16 @@ def key_of_batch(rule: Rule, values: Any) -> keys.Key:
     return keys.read_key(name, values)
 
 
-def key_of(rule: Rule, values: Any) -> keys.Key:
-    """Returns the keys of a whole column of any library, in bins if it is continuous."""
-    return key_of_batch(settled(rule, values), values)
+def key_of(rule: Rule, values: Any, rows: Any = slice(None)) -> keys.Key:
+    """Returns the keys of a whole column of any library. Any edges follow from these `rows`."""
+    return key_of_batch(settled(rule, values, rows), values)
+
+
+def keys_of_columns(by: Any) -> keys.Keys:
+    """Reads whole columns as `keys.read` does, but puts continuous ones into bins."""
+    if isinstance(by, keys.Keys):
+        return by
+    return keys.Keys(key_of(Rule(name), values) for name, values in keys.named_columns(by))
 
 
 def _value_name(value: Any) -> str:

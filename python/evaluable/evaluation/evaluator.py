@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from evaluable._checks import checked_confidence, listed_classes, one_of, whole_number
 from evaluable._progress import Progress
-from evaluable.data.keys import Keys
 from evaluable.data.layout import KINDS, LayoutName
+from evaluable.data.slicing import SlicesArgument
 from evaluable.evaluation import inputs, user_code
 from evaluable.evaluation.checkpoint_scorer import CheckpointScorer
 from evaluable.evaluation.evaluable import Evaluable
@@ -19,6 +19,7 @@ from evaluable.evaluation.model_adapter import ModelAdapter
 from evaluable.evaluation.parquet_hook import ParquetHook, require_file_for_each_step
 from evaluable.evaluation.scoring import Extras, Reading, Scoring
 from evaluable.evaluation.session import Session
+from evaluable.evaluation.slicer import Slicer, new_slicer
 from evaluable.libraries.pytorch_contents import without_weights
 from evaluable.metrics.slices import warn_once
 from evaluable.metrics.stream_intervals import resamples_for
@@ -177,6 +178,7 @@ class Evaluator(Evaluable):
         hooks: Iterable[Any] | None = None,
         *,
         by: Any = None,
+        slices: SlicesArgument | None = None,
     ) -> dict[str, Any]:
         """Scores the model until the data ends or `steps` batches are done.
 
@@ -200,15 +202,20 @@ class Evaluator(Evaluable):
             checkpoint_path: The checkpoint to score. By default it is the latest.
             hooks: `SessionRunHook`s to call around each batch.
             by: What to slice the scores by: the name of a feature, a list of names, or columns
-                with a value for each row of `x`.
+                with a value for each row of `x`. A name may have a rule: "age:bins=25/50",
+                "age:quantiles=4" or "when:by=month". Continuous values in `x` get four bins.
+            slices: Several slicings at once, in place of `by`, such as
+                `["region", "device", ["region", "device"]]`. An inner list crosses its features.
 
         Returns:
             A dict with the value of each metric, and the "global_step" of the scored model. With
-            `by`, the key "slices" holds a data frame with a row for each slice.
+            `by` or `slices`, the key "slices" holds a data frame with a row for each slice. With
+            `slices`, its rows have names such as "region=north, device=phone".
 
         Raises:
             ValueError: If there are no rows, if the data arguments conflict, if it is unclear
-                what the model's output is, or if the checkpoint is missing or damaged.
+                what the model's output is, if the checkpoint is missing or damaged, or if a
+                feature that comes in batches needs bins but has no `:bins=`.
             NotFittedError: If `model_dir` holds no checkpoint.
             KeyError: If a `MetricSpec` or `by` names a key that the batches lack.
 
@@ -229,14 +236,14 @@ class Evaluator(Evaluable):
         hooks = checked_hooks(hooks)
         label_keys = self._reading.label_keys(specs)
         data = inputs.read(x, y, input_fn, feed_fn, batch_size, steps, label_keys)
-        by = None if by is None else inputs.read_by(by, x)
+        slicer = new_slicer(by, slices, inputs.whole_features(x))
         checkpoint = self._find_checkpoint(checkpoint_path)
         for hook in hooks:
             hook.begin()
 
         model, checkpoint, positive = self._model_to_score(checkpoint)
         written = {key for hook in hooks if isinstance(hook, ParquetHook) for key in hook.features}
-        scoring = self._scoring(model, specs, positive, by, labels=data.labels, withheld=written)
+        scoring = self._scoring(model, specs, positive, slicer, data.labels, withheld=written)
         session = Session(scoring, model, checkpoint)
         expected = min(filter(None, (steps, data.batch_count)), default=None)
         done, was_stopped = session.evaluate(
@@ -265,6 +272,7 @@ class Evaluator(Evaluable):
         n_jobs: int | None = None,
         backend: Any = "auto",
         by: str | Iterable[str] | None = None,
+        slices: SlicesArgument | None = None,
     ) -> dict[str, Any]:
         """Scores shards of the data separately, in parallel if asked, and merges them exactly.
 
@@ -282,7 +290,9 @@ class Evaluator(Evaluable):
             checkpoint_path: The checkpoint to score. By default it is the latest.
             n_jobs: The number of workers, as for `resample`.
             backend: Where the workers run, as for `resample`.
-            by: The name of a feature to slice the scores by, or a list of names.
+            by: The name of a feature to slice the scores by, or a list of names. A name may have
+                the rule ":bins=" or ":by=", as for `evaluate`.
+            slices: Several slicings at once, as for `evaluate`.
 
         Returns:
             A dict with the value of each metric and the "global_step", as from `evaluate`.
@@ -314,8 +324,7 @@ class Evaluator(Evaluable):
         specs = self._specs(metrics)
         request = Request(n_jobs, backend)
         model, checkpoint, positive = self._model_to_score(self._find_checkpoint(checkpoint_path))
-        slice_keys = None if by is None else inputs.read_by(by, None)
-        new_scoring = partial(self._scoring, model, specs, positive, slice_keys)
+        new_scoring = partial(self._scoring_of_shard, model, specs, positive, by, slices)
         scoring = new_scoring()
 
         estimator = getattr(model, "model", model) if scoring.model.is_estimator else None
@@ -420,12 +429,18 @@ class Evaluator(Evaluable):
             positive = restored.positive
         return _ModelToScore(restored.model, restored.checkpoint, positive)
 
+    def _scoring_of_shard(
+        self, model: Any, specs: Specs | None, positive: Any, by: Any, slices: Any
+    ) -> Scoring:
+        """Returns the empty metrics of one shard, with a slicer of its own."""
+        return self._scoring(model, specs, positive, new_slicer(by, slices, None))
+
     def _scoring(
         self,
         model: Any,
         specs: Specs | None,
         positive: Any,
-        by: list[Any] | Keys | None,
+        by: Slicer | None,
         labels: Any = None,
         withheld: Iterable[Any] = (),
     ) -> Scoring:
@@ -435,8 +450,8 @@ class Evaluator(Evaluable):
         slice keys, unless it names them.
         """
         keys = {key for spec, _ in specs or () for key in (spec.weight_key, spec.query_key)}
-        if by and not isinstance(by, Keys):
-            keys.update(by)
+        if by:
+            keys.update(by.features)
         keys.discard(None)
         adapter = self._adapter(model, keys.union(withheld))
         if by and "slices" in (measure.id for _, measure in specs or ()):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evaluable._checks import whole_number
-from evaluable.data import keys, tables
+from evaluable.data import tables
 from evaluable.data.columns import as_array, as_column, library_of
 from evaluable.evaluation.batches import LabelKeys
 from evaluable.evaluation.evaluable import OutOfRangeError
@@ -76,27 +76,9 @@ def read(
     return _from_arrays(x, y, size)
 
 
-def read_by(by: Any, x: Any) -> list[Any] | keys.Keys:
-    """Returns `by` as a list of feature names, or as key columns for the rows of `x`."""
-    rows = None if x is None or _has_iterator(x) else tables.row_count(x)
-    if isinstance(by, str):
-        return [by]
-    if isinstance(by, list | tuple) and by and all(isinstance(name, str) for name in by):
-        # As many strings as rows are a column of keys, unless they all name features.
-        feature_names = None
-        if isinstance(x, Mapping):
-            feature_names = list(x)
-        elif rows:
-            feature_names = tables.column_names(x)
-        if len(by) != rows or set(by) <= set(feature_names or ()):
-            return list(by)
-    if rows is None:
-        raise ValueError("batches may come in any order, so by= must name features of the batches")
-    columns = keys.read(by)
-    for key in columns:
-        if len(key.column) != rows:
-            raise ValueError(f"by has {len(key.column)} rows but x has {rows}")
-    return columns
+def whole_features(x: Any) -> Any:
+    """Returns `x` if it holds all rows at once, or `None` if the features come in batches."""
+    return None if _has_iterator(x) else x
 
 
 def require_repeatable(*sources: Any) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from evaluable.data import keys, tables
+from evaluable.data import keys
 from evaluable.data.columns import as_column, numbers_of
 from evaluable.data.layout import KINDS, Demands, Layout, LayoutName, decide_for_all_rows
 from evaluable.evaluation import selection
@@ -14,9 +14,11 @@ from evaluable.evaluation.batches import LabelKeys
 from evaluable.evaluation.metric_spec import MetricSpec, Specs, as_specs
 from evaluable.evaluation.model_adapter import ModelAdapter
 from evaluable.evaluation.selection import FEATURES, LABELS, OUTPUT, Selection, value_at
+from evaluable.evaluation.slicer import Slicer
 from evaluable.evaluation.token_alignment import Alignment, TokenAligner
 from evaluable.metrics.defaults import defaults_for_batch
 from evaluable.metrics.measure import Measure, msr
+from evaluable.metrics.slices import Slices, flat_table
 from evaluable.metrics.stream import Stream
 
 if TYPE_CHECKING:
@@ -28,11 +30,11 @@ class Extras(NamedTuple):
     """What to compute besides the value of each metric.
 
     Attributes:
-        by: The names of the features to slice by, or key columns for all rows.
+        by: Gives the slice keys of each batch.
         ci: Whether to compute confidence intervals. The other fields are as for `Evaluator`.
     """
 
-    by: list[Any] | keys.Keys | None = None
+    by: Slicer | None = None
     ci: bool = False
     n_resamples: int | None = None
     confidence: float = 0.95
@@ -62,10 +64,18 @@ class Reading(NamedTuple):
 
 
 class MetricGroup(NamedTuple):
-    """An accumulator for the metrics that read the same inputs, and where those inputs are."""
+    """The accumulators of the metrics that read the same inputs, and where those inputs are.
 
-    accumulator: Stream
+    There is an accumulator for each slicing, or one if there is none. Each sees all rows.
+    """
+
+    accumulators: list[Stream]
     reads: Selection
+
+    @property
+    def accumulator(self) -> Stream:
+        """The accumulator that gives the values of all rows."""
+        return self.accumulators[0]
 
 
 class _GroupKey(NamedTuple):
@@ -76,6 +86,20 @@ class _GroupKey(NamedTuple):
     classes: tuple[Any, ...] | None
     positive: Any
     ignored: Any
+
+
+def _side_by_side(found: list[Slices]) -> "pandas.DataFrame":
+    """Returns one table with the metrics of several groups, which were sliced alike."""
+    import pandas
+
+    frames = [each.frame() for each in found]
+    joined = pandas.concat([frame.drop(columns="rows") for frame in frames], axis=1)
+    counts = [frame["rows"] for frame in frames]
+    joined.insert(0, "rows", pandas.concat(counts, axis=1).max(axis=1).astype(np.int64))
+    joined = keys.in_order(joined)
+    if methods := {id: method for each in found for id, method in each.methods.items()}:
+        joined.attrs["methods"] = methods
+    return joined
 
 
 class Scoring:
@@ -117,7 +141,6 @@ class Scoring:
         self._specs = specs
         self._labels = labels
         self._reading = reading
-        self._rows_seen = 0
         self._alignments: list[Alignment] = []
         self._stated_kinds = (
             {None: "response", **reading.output} if model.task_type else reading.output
@@ -172,20 +195,17 @@ class Scoring:
 
     def slices(self) -> tuple["pandas.DataFrame", list[str]]:
         """Returns the table of slices, and a message for each kind of undefined value in it."""
-        import pandas
-
+        if not self.groups:
+            raise ValueError("slices need metrics; pass at least one, or leave out by= and slices=")
         confidence = self.extras.confidence if self.extras.ci else None
-        found = [group.accumulator.slice_values(confidence) for group in self.groups]
-        if not found:
-            raise ValueError("slices need metrics; pass at least one, or leave out by=")
-        frames = [each.frame() for each in found]
-        joined = pandas.concat([frame.drop(columns="rows") for frame in frames], axis=1)
-        counts = [frame["rows"] for frame in frames]
-        joined.insert(0, "rows", pandas.concat(counts, axis=1).max(axis=1).astype(np.int64))
-        joined = keys.in_order(joined)
-        if self.extras.ci:
-            joined.attrs["methods"] = {id: m for each in found for id, m in each.methods.items()}
-        return joined, [line for each in found for line in each.problems()]
+        by_slicing = [
+            [accumulator.slice_values(confidence) for accumulator in accumulators]
+            for accumulators in zip(*(group.accumulators for group in self.groups), strict=True)
+        ]
+        frames = list(map(_side_by_side, by_slicing))
+        problems = [line for found in by_slicing for each in found for line in each.problems()]
+        is_flat = self.extras.by is not None and self.extras.by.is_flat
+        return flat_table(frames) if is_flat else frames[0], problems
 
     def merge(self, groups: list[MetricGroup], ids: list[str]) -> None:
         """Merges in the metrics' states from another shard of the data."""
@@ -199,7 +219,8 @@ class Scoring:
                     "name them with metrics="
                 )
             for mine, theirs in zip(self.groups, groups, strict=True):
-                mine.accumulator.merge(theirs.accumulator)
+                for total, part in zip(mine.accumulators, theirs.accumulators, strict=True):
+                    total.merge(part)
 
     def prepare(self, *step: Any) -> Any:
         """Sets up the accumulators from the first batch's `(features, labels, output)`.
@@ -248,7 +269,7 @@ class Scoring:
         ]
 
         if len(self.groups) == 1 and not self.extras.by and not hasattr(step[OUTPUT], "_fields"):
-            accumulator, (truth, arguments) = self.groups[0]
+            (accumulator,), (truth, arguments) = self.groups[0]
             is_plain = truth == (LABELS,) and all(path[0] == OUTPUT for path in arguments if path)
             if is_plain and not (accumulator.custom or self._alignments[0].is_needed):
                 return accumulator.native, [path and path[1:] for path in arguments]
@@ -270,15 +291,16 @@ class Scoring:
 
         reads = key.reads
         stated = self._with_class_axis(key.layout, alignment)
-        accumulator = new_stream(stated)
-        if self._labels is None or alignment.is_by_token or reads.truth[0] != LABELS:
-            return MetricGroup(accumulator, reads)
-        # All labels are known, so they are read as a function of `ev.metrics` would read them.
-        paths = zip(selection.ARGUMENTS, reads.arguments, strict=True)
-        given = {name: value_at(path, step) for name, path in paths if path}
-        demands = Demands(**accumulator.native.demands)
-        layout = decide_for_all_rows(self._labels, given, stated, demands, key.classes)
-        return MetricGroup(accumulator if layout is None else new_stream(layout), reads)
+        layout = stated
+        if self._labels is not None and not alignment.is_by_token and reads.truth[0] == LABELS:
+            # All labels are known, so they are read as a function of `ev.metrics` would read them.
+            paths = zip(selection.ARGUMENTS, reads.arguments, strict=True)
+            given = {name: value_at(path, step) for name, path in paths if path}
+            demands = Demands(**new_stream(stated).native.demands)
+            decided = decide_for_all_rows(self._labels, given, stated, demands, key.classes)
+            layout = stated if decided is None else decided
+        count = self.extras.by.count if self.extras.by else 1
+        return MetricGroup([new_stream(layout) for _ in range(count)], reads)
 
     def _alignment(self, step: tuple[Any, ...], reads: Selection, stated: Layout) -> Alignment:
         if reads.truth[0] != LABELS or (self.model.is_estimator and not self._reading.shift_labels):
@@ -319,26 +341,16 @@ class Scoring:
             return stated._replace(class_axis=alignment.class_axis)
         return stated
 
-    def _slice_keys(self, step: tuple[Any, ...]) -> keys.Keys | None:
-        """Returns the slice keys of this batch's rows, or `None` if there are no slices."""
-        by = self.extras.by
-        if isinstance(by, keys.Keys):
-            first_row = self._rows_seen
-            self._rows_seen += tables.row_count(step[FEATURES])
-            return by.take(slice(first_row, self._rows_seen))
-        if by is None:
-            return None
-        return keys.read({name: value_at((FEATURES, name), step) for name in by})
-
     def _update(self, *step: Any) -> None:
-        by = self._slice_keys(step)
-        for (accumulator, reads), alignment in zip(self.groups, self._alignments, strict=True):
+        slicer = self.extras.by
+        slicings = slicer.keys_of_next(step[FEATURES]) if slicer else [None]
+        for (accumulators, reads), alignment in zip(self.groups, self._alignments, strict=True):
             truth, arguments = reads
             given: list[Any] = [path and value_at(path, step) for path in (truth, *arguments)]
             given = self.aligner.align(alignment, step[FEATURES], given)
-            # `update` takes the slice keys just before the query.
-            given.insert(-1, by)
-            accumulator.update(*given)
+            *columns, query = given
+            for accumulator, by in zip(accumulators, slicings, strict=True):
+                accumulator.update(*columns, by=by, query=query)  # type: ignore[misc]
 
     def _default_specs(self, step: tuple[Any, ...]) -> Specs:
         """Returns the default metrics for the labels and outputs of the first batch."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from evaluable._checks import checked_confidence, checked_seed
-from evaluable.data import keys
+from evaluable.data import keys, slicing
 from evaluable.data.layout import KINDS, LayoutName
 from evaluable.inference import bootstrap
 from evaluable.inference.estimates import Interval, by_closed_form, value_or_difference
@@ -243,7 +243,7 @@ def ci(
     is_default = n_resamples is None and method is None and not given.is_stratified
     options = _Options(checked_confidence(confidence), is_default, resampling)
     measures = as_measures(metrics)
-    slice_keys = keys.Keys() if by is None else keys.read(by)
+    slice_keys = keys.Keys() if by is None else slicing.keys_of_columns(by)
     if not (ids := distinct_ids(measures)):
         raise ValueError("metrics= names no metric")
     is_built_in = all(isinstance(each, BuiltInMeasure) for each in measures)

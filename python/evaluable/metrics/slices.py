@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evaluable._core import UndefinedMetricWarning
-from evaluable.data import keys
+from evaluable.data import keys, slicing
 from evaluable.metrics.intervals import Bounds, Floats
 
 if TYPE_CHECKING:
     import pandas
 
+# The name of the index of a table that holds several slicings.
+SLICE = "slice"
 # How many slices a warning names for each problem, and how many problems it lists.
 _MOST_SLICES_NAMED = 3
 _MOST_PROBLEMS = 8
@@ -96,6 +98,18 @@ def flattened(frame: "pandas.DataFrame", taken: Iterable[str] = ()) -> "pandas.D
     return frame.reset_index(
         names=[f"by_{name}" if name in used else name for name in frame.index.names]
     )
+
+
+def flat_table(frames: Sequence["pandas.DataFrame"]) -> "pandas.DataFrame":
+    """Returns the tables of several slicings as one, whose index "slice" has the slices' names."""
+    import pandas
+
+    names = [slicing.slice_name(frame.index.names, key) for frame in frames for key in frame.index]
+    table = pandas.concat(frames, ignore_index=True).set_axis(pandas.Index(names, name=SLICE))
+    # Two rules for one column can share a bin, as "age:bins=25" and "age:bins=25/50" do.
+    table = table[~table[["rows"]].reset_index().duplicated().to_numpy()]
+    table.attrs = dict(frames[0].attrs)
+    return table
 
 
 def warn_once(problems: Sequence[str], stacklevel: int = 3) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from evaluable._checks import one_of
 from evaluable.data.columns import as_array, as_column
 from evaluable.data.layout import KINDS
+from evaluable.data.slicing import keys_of_columns
 from evaluable.learners.prediction import Prediction, scoring_arguments
 from evaluable.metrics.measure import BuiltInMeasure
 from evaluable.metrics.stream import Stream
@@ -94,6 +95,8 @@ def folds_by_model(data: Any, keywords: dict[str, Any]) -> dict[str, list[Rows]]
     label = keywords.pop("label", None)
     positive = keywords.pop("positive", None)
     classes = keywords.pop("classes", None)
+    if "by" in keywords and not isinstance(data, Result):
+        keywords["by"] = keys_of_columns(keywords["by"])
     if not isinstance(data, Prediction | Result):
         for name in keywords:
             one_of(name, (*KINDS, "sample_weight", "by"), "argument")

@@ -11,6 +11,7 @@ import pandas
 from evaluable import _text
 from evaluable.data.keys import name_of
 from evaluable.metrics.measure import Measure
+from evaluable.metrics.slices import SLICE
 from evaluable.plots.axes import SMALL_SLICE_ROWS, limits_for_slices
 from evaluable.reports.pages import Page
 from evaluable.reports.scores import Score, as_loss, metric_name
@@ -36,6 +37,8 @@ class SliceColumn(NamedTuple):
 def _where(frame: pandas.DataFrame, position: int) -> str:
     """Returns a slice as a condition, such as "region is north and device is phone"."""
     key = frame.index[position]
+    if frame.index.names == [SLICE] and "=" in str(key):
+        return str(key)
     values = key if isinstance(key, tuple) else (key,)
     pairs = zip(frame.index.names, values, strict=True)
     return " and ".join(f"{column} is {name_of(value)}" for column, value in pairs)

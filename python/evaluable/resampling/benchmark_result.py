@@ -6,6 +6,7 @@ from typing import Any, Self
 import pandas
 
 from evaluable._checks import one_of
+from evaluable.data.slicing import SlicesArgument
 from evaluable.data.task import Task
 from evaluable.learners.learner import Learner
 from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures
@@ -388,6 +389,7 @@ class BenchmarkResult:
         by: Any = None,
         confidence: float | None = None,
         *,
+        slices: SlicesArgument | None = None,
         n_resamples: int | None = None,
     ) -> pandas.DataFrame:
         """Scores each result separately for each value of `by`, as `ResampleResult.slices` does.
@@ -395,14 +397,18 @@ class BenchmarkResult:
         Args:
             metrics: A metric, a list of metrics, or a dict whose keys name the columns.
             by: The name of a column of the task's data, a list of names, or a value for each row.
+                A name may have a rule: "age:bins=25/50", "age:quantiles=4" or "when:by=month".
+                A continuous column without a rule gets four bins.
             confidence: Adds the columns `<metric>_lower` and `<metric>_upper`.
+            slices: Several slicings, in place of `by`, such as `["region", ["region", "device"]]`.
+                They give one table, whose slices have names such as "region=north, device=phone".
             n_resamples: Asks for a bootstrap with this many resamples, not a closed form.
 
         Returns:
             A row for each slice of each result. Learners that a race dropped are left out.
 
         Raises:
-            TypeError: `by` is missing.
+            TypeError: Neither `by` nor `slices` is given.
             ValueError: `by` does not fit a task, a metric does not score test predictions, or no
                 interval is valid for the splits.
 
@@ -418,7 +424,7 @@ class BenchmarkResult:
             2       tree   virginica    50      0.92
             3      guess      setosa    50      0.32
         """
-        return frames.sliced(self._tables, True, metrics, by, confidence, n_resamples)
+        return frames.sliced(self._tables, True, metrics, by, confidence, n_resamples, slices)
 
     def report(
         self,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas
 
 from evaluable._checks import one_of
+from evaluable.data.slicing import SlicesArgument
 from evaluable.data.task import Task
 from evaluable.learners.learner import Learner
 from evaluable.learners.prediction import Prediction
@@ -279,6 +280,7 @@ class ResampleResult:
         by: Any = None,
         confidence: float | None = None,
         *,
+        slices: SlicesArgument | None = None,
         n_resamples: int | None = None,
     ) -> pandas.DataFrame:
         """Scores the test rows separately for each value of `by`.
@@ -289,15 +291,19 @@ class ResampleResult:
         Args:
             metrics: A metric, a list of metrics, or a dict whose keys name the columns.
             by: The name of a column of the task's data, a list of names, or a value for each row.
+                A name may have a rule: "age:bins=25/50", "age:quantiles=4" or "when:by=month".
+                A continuous column without a rule gets four bins.
             confidence: Adds the columns `<metric>_lower` and `<metric>_upper`, a confidence
                 interval from the slice's rows. `attrs["methods"]` names each metric's method.
+            slices: Several slicings, in place of `by`, such as `["region", ["region", "device"]]`.
+                They give one table, whose slices have names such as "region=north, device=phone".
             n_resamples: Asks for a bootstrap with this many resamples, not a closed form.
 
         Returns:
             A row for each slice, with its number of distinct `rows` and a column for each metric.
 
         Raises:
-            TypeError: `by` is missing.
+            TypeError: Neither `by` nor `slices` is given.
             ValueError: `by` does not fit the task, a metric does not score test predictions, no
                 interval is valid for the splits, or a race dropped the learner.
 
@@ -311,7 +317,7 @@ class ResampleResult:
             versicolor    50      0.92
             virginica     50      0.92
         """
-        return frames.sliced(self.tables, False, metrics, by, confidence, n_resamples)
+        return frames.sliced(self.tables, False, metrics, by, confidence, n_resamples, slices)
 
     def report(
         self,

@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 import pandas
 
+from evaluable.data.slicing import SlicesArgument, require_one_form
 from evaluable.inference.multiple import Ranking
 from evaluable.metrics.intervals import interval_frame
 from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures, distinct_ids
-from evaluable.metrics.slices import flattened, warn_once
+from evaluable.metrics.slices import flat_table, flattened, warn_once
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.results import comparison, intervals, parameters, scores
 from evaluable.results.learner_scores import is_across_iterations
 from evaluable.results.options import NO_METHOD, Options, reworded
 from evaluable.results.scores import Reasons, Sets
-from evaluable.results.slices import slices_of
+from evaluable.results.slices import slices_of, slicings_of
 from evaluable.results.table import IDS, TEST, ResultTable, complete, require_complete
 from evaluable.trials.job import Failure
 
@@ -217,26 +218,30 @@ def sliced(
     by: Any,
     confidence: float | None,
     n_resamples: int | None = None,
+    slices: SlicesArgument | None = None,
 ) -> pandas.DataFrame:
     """Returns the table of `slices`. In a benchmark, each row starts with its result's ids."""
-    if by is None:
-        raise TypeError("slices needs by=: the name of a column, or a value for each row")
+    if by is None and slices is None:
+        raise TypeError(
+            "slices needs by=: the name of a column, or a value for each row; or slices= for "
+            "several slicings"
+        )
+    require_one_form(by, slices)
     options = None if confidence is None else Options(confidence, n_resamples=n_resamples)
     tables = complete(tables)
-    results = [slices_of(table, table.measures(metrics), by, options) for table in tables]
-    if is_benchmark:
-        problems = [
-            f"for {table.learner_id!r} {problem}"
-            for table, result in zip(tables, results, strict=True)
-            for problem in result.slices.problems()
-        ]
-        frame = stacked(tables, [flattened(result.slices.frame(), IDS) for result in results])
-    else:
-        problems = results[0].slices.problems()
-        frame = results[0].slices.frame()
+    parts, problems, methods = [], [], []
+    for table in tables:
+        slicings = [by] if slices is None else slicings_of(table.data, slices)
+        results = [slices_of(table, table.measures(metrics), each, options) for each in slicings]
+        own = [result.slices.frame() for result in results]
+        parts.append(own[0] if slices is None else flat_table(own))
+        prefix = f"for {table.learner_id!r} " if is_benchmark else ""
+        problems += [prefix + line for result in results for line in result.slices.problems()]
+        methods += [result.methods for result in results]
+    frame = stacked(tables, [flattened(part, IDS) for part in parts]) if is_benchmark else parts[0]
     warn_once(problems, stacklevel=4)
     if options:
-        frame.attrs["methods"] = _method_names([result.methods for result in results])
+        frame.attrs["methods"] = _method_names(methods)
     return frame
 
 

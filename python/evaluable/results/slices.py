@@ -8,7 +8,7 @@ Slices are numbered from 0, and `slice_of_row` maps a row id to its slice. The f
 and `_set_*` fill in the `Slices` that they are given.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from evaluable._checks import one_of
 from evaluable._core import derive_seed
-from evaluable.data import keys, tables
+from evaluable.data import keys, slicing, tables
 from evaluable.data.dataset import Dataset
 from evaluable.learners.prediction import Prediction, pooled, scoring_arguments
 from evaluable.metrics.intervals import Floats
@@ -62,20 +62,45 @@ class _ScoredPart(NamedTuple):
 
 
 def _column_keys(data: Dataset, name: Any, row_ids: Any) -> keys.Keys:
-    """Returns the values of the task's column `name` in these rows."""
+    """Returns the keys of these rows for the name of a column, which may have a rule.
+
+    The edges of bins follow from all rows of the task, so every fold and learner has the same.
+    """
     known = None if data.table is None else tables.column_names(data.table)
     if known is None:
-        raise ValueError(f"the task has no named columns, so pass the values of {name!r} as by=")
-    column = tables.get_column(data.table, one_of(name, known, "column"))
-    return keys.read({name: column}).take(row_ids)
+        text = str(name) if isinstance(name, slicing.Rule) else name
+        raise ValueError(f"the task has no named columns, so pass the values of {text!r} as by=")
+    rule = name if isinstance(name, slicing.Rule) else slicing.parse_rule(name, known)
+    column = tables.get_column(data.table, one_of(rule.column, known, "column"))
+    return keys.Keys([slicing.key_of(rule, column, data.rows)]).take(row_ids)
+
+
+def _given_keys(data: Dataset, by: Any) -> keys.Keys:
+    """Returns the keys of columns of values, which are for all rows of the data or of the task."""
+    if isinstance(by, keys.Keys):
+        return by
+    columns = keys.Keys()
+    for name, values in keys.named_columns(by):
+        has_all_rows = isinstance(values, Sized) and len(values) == data.total_rows
+        rows = data.rows if has_all_rows else slice(None)
+        columns.append(slicing.key_of(slicing.Rule(name), values, rows))
+    return columns
+
+
+def slicings_of(data: Dataset, slices: slicing.SlicesArgument) -> list[slicing.Slicing]:
+    """Returns the slicings of `slices=`, each of which can be passed as `by`."""
+    names = () if data.table is None else tables.column_names(data.table) or ()
+    return slicing.parse_slices(slices, names)
 
 
 def keys_at(data: Dataset, by: Any, row_ids: Any) -> keys.Keys:
     """Returns the values that define the slices of these rows.
 
-    `by` is a column's name, a list of names, or values. Values may be given for every row of the
-    task's data, or only for the rows that the task has in view.
+    `by` is a column's name, a list of names, a slicing, or values. Values may be given for every
+    row of the task's data, or only for the rows that the task has in view.
     """
+    if isinstance(by, tuple) and by and isinstance(by[0], slicing.Rule):
+        return keys.Keys(key for rule in by for key in _column_keys(data, rule, row_ids))
     names = () if data.table is None else tables.column_names(data.table) or ()
 
     def is_name(item: Any) -> bool:
@@ -92,7 +117,7 @@ def keys_at(data: Dataset, by: Any, row_ids: Any) -> keys.Keys:
             for each in items
         )
         return keys.Keys(key for part in parts for key in part)
-    columns = keys.read(by)
+    columns = _given_keys(data, by)
     for key in columns:
         if len(key.column) != columns.rows or columns.rows not in row_counts:
             raise ValueError(f"by has {len(key.column)} rows but the task has {len(data.rows)}")
