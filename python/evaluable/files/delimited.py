@@ -15,7 +15,7 @@ from pyarrow import csv as arrow_csv
 
 from evaluable._errors import RowError
 from evaluable.files import numeric
-from evaluable.files.pieces import Batch, Dialect, Piece, WantedColumns, batch_from_arrow
+from evaluable.files.pieces import Batch, Dialect, Piece, Reader, WantedColumns, batch_from_arrow
 from evaluable.files.text_blocks import BLOCK_BYTES, blocks
 
 _DELIMITERS = ",\t;|"
@@ -89,8 +89,10 @@ def _require_no_row_above(header: _Header, lines: list[str], wanted: WantedColum
             )
 
 
-def _read_header(head: bytes, wanted: WantedColumns, dialect: Dialect) -> tuple[_Header, int]:
-    """Returns the header among a file's first bytes, and the offset at which the data starts."""
+def _first_lines(head: bytes) -> tuple[list[bytes], list[str]]:
+    """Returns the lines among a file's first bytes that may be its header, raw and decoded."""
+    if not head.strip():
+        raise ValueError("the file is empty: it has no header")
     end = head.find(b"\n", 1 << 16) + 1 or len(head)
     raw_lines = head[:end].splitlines(keepends=True)[:_MAX_HEADER_LINES]
     lines = [line.decode("utf-8-sig", "replace") for line in raw_lines]
@@ -98,6 +100,12 @@ def _read_header(head: bytes, wanted: WantedColumns, dialect: Dialect) -> tuple[
         raise ValueError(
             "the file is not a table, or is not in UTF-8; for UTF-16, pass encoding='utf-16'"
         )
+    return raw_lines, lines
+
+
+def _read_header(head: bytes, wanted: WantedColumns, dialect: Dialect) -> tuple[_Header, int]:
+    """Returns the header among a file's first bytes, and the offset at which the data starts."""
+    raw_lines, lines = _first_lines(head)
     header = _best_header(lines, wanted.required, dialect)
     names = header.names
     if len(names) == 1 and names[0] not in wanted.required and not dialect.delimiter:
@@ -297,13 +305,21 @@ def _decoded(name: str, column: Any) -> Any:
         ) from None
 
 
-def delimited_pieces(
-    stream: Any, bytes_read: Callable[[], int], wanted: WantedColumns, dialect: Dialect
+def delimited_reader(stream: Any, bytes_read: Callable[[], int], dialect: Dialect) -> Reader:
+    """Returns a reader of delimited text. `bytes_read` tells how far the file has been read."""
+
+    def column_names(expected: list[str]) -> list[str]:
+        _, lines = _first_lines(stream.read(BLOCK_BYTES))
+        return _best_header(lines, expected, dialect).names
+
+    return Reader(column_names, partial(_pieces, stream, bytes_read, dialect))
+
+
+def _pieces(
+    stream: Any, bytes_read: Callable[[], int], dialect: Dialect, wanted: WantedColumns
 ) -> Iterator[Piece]:
-    """Yields a piece for each block of rows. `bytes_read` tells how far the file has been read."""
+    """Yields a piece for each block of rows."""
     head = stream.read(BLOCK_BYTES)
-    if not head.strip():
-        raise ValueError("the file is empty: it has no header")
     header, data_start = _read_header(head, wanted, dialect)
     positions = {name: header.names.index(name) for name in wanted.select_from(header.names)}
     parser = _Parser(

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -64,7 +65,7 @@ def _is_distinctive(rows: Any) -> bool:
 
 def _without_format(path: str) -> str:
     """Returns the absolute path without extensions such as .csv.gz."""
-    unpacked = os.path.abspath(path).removesuffix(".gz")
+    unpacked = re.sub(r"\.(gz|zst|bz2)$", "", os.path.abspath(path))
     stem, suffix = os.path.splitext(unpacked)
     return stem if suffix.lower() in _FORMATS else unpacked
 
@@ -100,7 +101,7 @@ class FirstRows:
             if self._count == _FIRST_ROWS and not _is_distinctive(np.concatenate(self.parts)):
                 self._wanted = _MAX_FIRST_ROWS
 
-    def as_shard(self, name: str, path: str, rows: int) -> Shards:
+    def as_shard(self, name: str, rows: int) -> Shards:
         """Returns the record of one file, under a digest of its row count and first rows.
 
         If the rows are not distinctive, the file counts as a duplicate only of one whose path
@@ -111,7 +112,7 @@ class FirstRows:
         digest = hashlib.sha256(b"(%d, [])" % rows + first.tobytes()).hexdigest()
         if _is_distinctive(first):
             return Shards(by_rows={digest: name})
-        return Shards(by_path={f"{digest} {_without_format(path)}": name})
+        return Shards(by_path={f"{digest} {_without_format(name)}": name})
 
 
 @dataclass

@@ -1,7 +1,9 @@
-"""Reads JSON Lines."""
+"""Reads JSON Lines, and a JSON array of objects, which it first turns into lines."""
 
+import codecs
 import json
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -11,13 +13,81 @@ from pyarrow import compute as pc
 from pyarrow import json as arrow_json
 
 from evaluable._errors import RowError
+from evaluable.files.columns import FieldPath, flattened, names_of, selected_paths
 from evaluable.files.numeric import MAX_EXACT_FLOAT
-from evaluable.files.pieces import Batch, Dialect, Piece, WantedColumns, batch_from_arrow
+from evaluable.files.pieces import Batch, Dialect, Piece, Reader, WantedColumns, batch_from_arrow
 from evaluable.files.spellings import loose_key
-from evaluable.files.text_blocks import blocks
+from evaluable.files.text_blocks import BLOCK_BYTES, MAX_ROW_BYTES, blocks
 
 _TYPES = {bool: pa.bool_(), str: pa.string(), float: pa.float64(), list: pa.list_(pa.float64())}
 _LINES_HINT = 'write one object per line, as to_json(orient="records", lines=True) does'
+_SEPARATOR = re.compile(r"\s*([,\]])\s*")
+
+
+def _lines_of_array(stream: Any) -> Iterator[bytes]:
+    """Yields the objects of a JSON array as blocks of lines, without holding the whole array."""
+    decode = codecs.getincrementaldecoder("utf-8")().decode
+    parse = json.JSONDecoder().raw_decode
+    text = decode(stream.read(BLOCK_BYTES)).lstrip().removeprefix("[").lstrip()
+    is_closed = text.startswith("]")
+    at = int(is_closed)
+    rows = 0
+    while not is_closed:
+        lines = []
+        problem = "a comma or the closing bracket is missing"
+        try:
+            while not is_closed and (after := _SEPARATOR.match(text, parse(text, at)[1])):
+                # Within an object, a line break can only be white space.
+                lines.append(text[at : after.start()].replace("\n", " ").replace("\r", " "))
+                at = after.end()
+                is_closed = after[1] == "]"
+        except (ValueError, RecursionError) as error:
+            problem = getattr(error, "msg", str(error))  # More text may complete the object.
+        rows += len(lines)
+        yield "\n".join(lines).encode()
+        more = stream.read(max(BLOCK_BYTES, len(text) - at))
+        if not is_closed and (not more or len(text) - at > MAX_ROW_BYTES):
+            raise RowError("", rows, f"the JSON array is damaged or cut short ({problem})")
+        text = (text[at:] + decode(more)).lstrip()
+        at = 0
+    if text[at:].strip() or any(map(bytes.strip, blocks(stream))):
+        raise ValueError("more text follows the JSON array; save each array as a file of its own")
+
+
+def _paths_of(record: dict[str, Any]) -> Iterator[FieldPath]:
+    for name, value in record.items():
+        yield (name,)
+        if isinstance(value, dict):
+            yield from ((name, *path) for path in _paths_of(value))
+
+
+def _paths_among(records: Iterable[dict[str, Any]]) -> list[FieldPath]:
+    """Returns the path of each field that some record has, nested or not."""
+    try:
+        return list(dict.fromkeys(path for record in records for path in _paths_of(record)))
+    except RecursionError:
+        raise ValueError("the objects are nested too deeply") from None
+
+
+def _values_at(path: FieldPath, records: list[dict[str, Any]]) -> list[Any]:
+    """Returns the value of a field in each record, or `None` where it is absent."""
+    values: list[Any] = [record.get(path[0]) for record in records]
+    for depth, name in enumerate(path[1:], 1):
+        for row, value in enumerate(values):
+            if not isinstance(value, dict | None):
+                problem = f"the value is not an object, so it has no field {name!r}"
+                raise RowError(".".join(path[:depth]), row, problem)
+            values[row] = None if value is None else value.get(name)
+    return values
+
+
+def _nested_fields(types: dict[FieldPath, Any]) -> list[tuple[str, Any]]:
+    """Returns the fields of an Arrow schema that has these types at these paths."""
+    fields = []
+    for name in dict.fromkeys(path[0] for path in types):
+        inner = {path[1:]: kind for path, kind in types.items() if path[0] == name}
+        fields.append((name, inner[()] if () in inner else pa.struct(_nested_fields(inner))))
+    return fields
 
 
 def _records(block: bytes) -> Iterator[dict[str, Any]]:
@@ -39,7 +109,7 @@ def _first_records(block: bytes) -> list[dict[str, Any]]:
 
 
 def _parsed_by_arrow(
-    block: bytes, names: list[str], wanted: WantedColumns, dialect: Dialect
+    block: bytes, selected: dict[str, FieldPath], wanted: WantedColumns, dialect: Dialect
 ) -> Batch | None:
     """Parses a block quickly, with the types of its first rows.
 
@@ -48,20 +118,20 @@ def _parsed_by_arrow(
     first = _first_records(block)
     must_be_exact = {*wanted.keys, *wanted.labels}
     fields = []
-    for name in names:
-        kinds = [type(each[name]) for each in first if each.get(name) is not None] or [str]
+    for name, path in selected.items():
+        kinds = [type(each) for each in _values_at(path, first) if each is not None] or [str]
         is_whole = name in must_be_exact and float not in kinds
         fields.append((name, _TYPES.get(kinds[0], pa.int64() if is_whole else pa.float64())))
+    schema = pa.schema(_nested_fields({selected[name]: kind for name, kind in fields}))
     try:
         table = arrow_json.read_json(
             pa.BufferReader(block),
             arrow_json.ReadOptions(use_threads=False, block_size=len(block) + 1),
-            arrow_json.ParseOptions(
-                explicit_schema=pa.schema(fields), unexpected_field_behavior="ignore"
-            ),
+            arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
         )
         table.validate(full=True)
-    except pa.ArrowInvalid:
+        table = flattened(table, selected)
+    except pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError:
         return None
     floats = (
         table[name] for name, kind in fields if name in must_be_exact and kind == pa.float64()
@@ -69,7 +139,7 @@ def _parsed_by_arrow(
     if any((pc.max(pc.abs(each)).as_py() or 0) >= MAX_EXACT_FLOAT for each in floats):
         return None
     # A field that is null throughout has no type.
-    nulls = frozenset(name for name in names if table[name].null_count == table.num_rows)
+    nulls = frozenset(name for name in selected if table[name].null_count == table.num_rows)
     return batch_from_arrow(table, dialect)._replace(untyped=nulls)
 
 
@@ -81,18 +151,21 @@ def _as_text(value: Any) -> str | None:
     return None if key is None else str(key)
 
 
-def _parsed_by_row(block: bytes, names: list[str], dialect: Dialect) -> Batch:
+def _parsed_by_row(block: bytes, selected: dict[str, FieldPath], dialect: Dialect) -> Batch:
     """Parses a block slowly in Python, which copes with types that change from row to row."""
     records = list(_records(block))
     columns = {}
     untyped = set()
     mixed = {}
-    for name in names:
-        found = [record.get(name) for record in records]
+    for name, path in selected.items():
+        found = _values_at(path, records)
         # The first row in which each type occurs.
         first_rows = {type(found[row]): row for row in reversed(range(len(found)))}
         if dict in first_rows:
-            raise RowError(name, first_rows[dict], f"the value is an object; {_LINES_HINT}")
+            row = first_rows[dict]
+            field = f"{name}.{next(iter(found[row]), 'field')}"
+            problem = f"the value is an object; name a field, such as {field!r}, or {_LINES_HINT}"
+            raise RowError(name, row, problem)
         if list in first_rows:
             columns[name] = pa.array(found, _TYPES[list])
             continue
@@ -108,26 +181,42 @@ def _parsed_by_row(block: bytes, names: list[str], dialect: Dialect) -> Batch:
 
 
 def _batches(
-    block: bytes, names: list[str], wanted: WantedColumns, dialect: Dialect
+    block: bytes, selected: dict[str, FieldPath], wanted: WantedColumns, dialect: Dialect
 ) -> Iterator[Batch]:
-    batch = _parsed_by_arrow(block, names, wanted, dialect) or _parsed_by_row(block, names, dialect)
+    batch = _parsed_by_arrow(block, selected, wanted, dialect)
+    batch = batch or _parsed_by_row(block, selected, dialect)
     yield batch._replace(options=("encoding",))
 
 
-def json_lines_pieces(
-    stream: Any, bytes_read: Callable[[], int], wanted: WantedColumns, dialect: Dialect
-) -> Iterator[Piece]:
-    """Yields a piece for each block of lines. `bytes_read` tells how far the file has been read."""
-    names = None
-    for block in filter(bytes.strip, blocks(stream)):
-        if names is None:
-            first = _first_records(block)
-            is_one_line = len(first) == 1 and b"\n" not in block.strip()
-            if is_one_line and all(isinstance(each, list) for each in first[0].values()):
-                raise ValueError(f"the file is one object of lists; {_LINES_HINT}")
-            # A field may be absent from the first records, and occur later in the block.
-            seen = first if set(wanted.required) <= set().union(*first) else _records(block)
-            names = wanted.select_from(
-                list(dict.fromkeys(name for record in seen for name in record))
-            )
-        yield Piece(partial(_batches, block, names, wanted, dialect), bytes_read())
+def _selected_in(block: bytes, wanted: WantedColumns) -> dict[str, FieldPath]:
+    """Returns the path of each wanted field, as the first block of a file shows it."""
+    first = _first_records(block)
+    if len(first) == 1 and b"\n" not in block.strip():
+        if all(isinstance(each, list) for each in first[0].values()):
+            raise ValueError(f"the file is one object of lists; {_LINES_HINT}")
+        is_of_objects = all(isinstance(each, dict | list) for each in first[0].values())
+        if is_of_objects and not set(wanted.required) <= set(names_of(_paths_among(first))):
+            raise ValueError(f"the file is one object without the named fields; {_LINES_HINT}")
+    paths = _paths_among(first)
+    if not {(name,) for name in wanted.required} <= set(paths):
+        # A field may be absent from the first records, and occur later in the block.
+        paths = _paths_among(_records(block))
+    return selected_paths(paths, wanted)
+
+
+def json_reader(
+    stream: Any, bytes_read: Callable[[], int], dialect: Dialect, is_array: bool
+) -> Reader:
+    """Returns a reader of JSON objects. `bytes_read` tells how far the file has been read."""
+    lines = filter(bytes.strip, _lines_of_array(stream) if is_array else blocks(stream))
+
+    def column_names(_expected: list[str]) -> list[str]:
+        return names_of(_paths_among(_records(next(lines, b""))))
+
+    def pieces(wanted: WantedColumns) -> Iterator[Piece]:
+        selected = None
+        for block in lines:
+            selected = selected or _selected_in(block, wanted)
+            yield Piece(partial(_batches, block, selected, wanted, dialect), bytes_read())
+
+    return Reader(column_names, pieces)

@@ -1,6 +1,8 @@
 """The records that all readers share. A reader cuts a file into pieces, which yield batches."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -112,6 +114,65 @@ class Piece(NamedTuple):
 
     read: Callable[[], Iterator[Batch]]
     end_offset: int
+
+
+class Source(ABC):
+    """Something that holds rows: a file, a pipe, or a table in this process.
+
+    Attributes:
+        name: What messages and saved states call it. It holds no secret.
+        size: Its length in bytes, or 0 if that is not known.
+        partition: The value of each column that its folders supply, as `day=3` does.
+    """
+
+    def __init__(
+        self, name: str, size: int = 0, partition: Mapping[str, str | None] | None = None
+    ) -> None:
+        self.name = name
+        self.size = size
+        self.partition = dict(partition or {})
+
+    @abstractmethod
+    def pieces(self, wanted: WantedColumns, dialect: Dialect, files: ExitStack) -> Iterator[Piece]:
+        """Returns the pieces of the source, which can be read for as long as `files` is open."""
+
+    @abstractmethod
+    def column_names(self, expected: list[str], dialect: Dialect) -> list[str]:
+        """Returns the names of all columns, with nested fields and the columns of folders.
+
+        `expected` helps to find the header of a text file. This uses up a pipe, so ask the result
+        of `rereadable`.
+        """
+
+    def rereadable(self, files: ExitStack) -> Source:
+        """Returns this source, or if it can be read only once, a copy that `files` deletes."""
+        return self
+
+    def digest(self, unpacked: bool = False) -> str | None:
+        """Returns a digest that the source shares with its copies, or `None` if it has none.
+
+        With `unpacked`, the digest of a compressed file is that of its content. Only a plain local
+        file need not have been read first.
+        """
+        return None
+
+    def for_workers(self) -> Source:
+        """Returns a source that another process can read, or raises `ValueError`."""
+        raise ValueError(
+            f"workers cannot read {self.name}, which is not a file; leave out backend="
+        )
+
+
+class Reader(NamedTuple):
+    """An open file of a known format. Only one of the two functions may be called, and once.
+
+    Attributes:
+        column_names: Returns the names of its columns, given some that are expected.
+        pieces: Yields the pieces that hold the wanted columns.
+    """
+
+    column_names: Callable[[list[str]], list[str]]
+    pieces: Callable[[WantedColumns], Iterator[Piece]]
 
 
 class FileRowError(RowError):

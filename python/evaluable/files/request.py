@@ -1,6 +1,5 @@
 """Says which columns are scored by which metrics, and turns a batch into their arguments."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +12,8 @@ from evaluable.data.columns import Column
 from evaluable.data.keys import INFERRED, Key, Keys
 from evaluable.data.layout import KINDS, Layout, LayoutName
 from evaluable.files import class_columns, labels, numeric
-from evaluable.files.pieces import Batch, Dialect, WantedColumns, is_text
+from evaluable.files.batches import Reading
+from evaluable.files.pieces import Batch, Dialect, is_text
 from evaluable.files.spellings import SpellingsByColumn
 from evaluable.metrics.defaults import defaults_for_batch
 from evaluable.metrics.measure import BuiltInMeasure, Measure, as_measures
@@ -73,12 +73,13 @@ class Request:
         """The kinds of prediction that were given, such as "prob"."""
         return [kind for kind in KINDS if kind in self.columns]
 
-    def wanted(self, supplied: Iterable[str]) -> WantedColumns:
-        """Returns the columns to read from a file whose folders supply the columns `supplied`."""
-        names = dict.fromkeys(name for names in self.columns.values() for name in names)
-        optional = [name for name in supplied if name in names]
-        required = [name for name in names if name not in optional]
-        return WantedColumns(required, optional, self.key_columns, self.label_columns)
+    @cached_property
+    def reading(self) -> Reading:
+        """Which columns to read, and how."""
+        names = [name for names in self.columns.values() for name in names]
+        return Reading(
+            names, self.key_columns, self.label_columns, self.dialect, self.text, self.classes
+        )
 
     @cached_property
     def _stated(self) -> labels.StatedLabels:

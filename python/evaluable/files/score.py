@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +12,20 @@ from evaluable._checks import checked_seed, listed_classes, one_of
 from evaluable._progress import Progress
 from evaluable.data.layout import LayoutName
 from evaluable.files import local_scoring, states
-from evaluable.files.duplicates import ALLOW_DUPLICATES_HINT
+from evaluable.files.columns import expand_patterns, is_pattern
 from evaluable.files.outputs import Outputs, checked_outputs, finish
 from evaluable.files.paths import Paths, expand_paths
 from evaluable.files.pieces import Dialect
 from evaluable.files.request import Request
 from evaluable.files.sources import (
     Source,
-    identical_files,
-    nonempty_sources,
+    Sources,
+    local_paths,
+    named_sources,
+    require_no_copies,
     text_partition_columns,
+    with_patterns_expanded,
+    without_empty,
 )
 from evaluable.metrics.measure import BuiltInMeasure, Metrics, as_measures
 from evaluable.storage.files import PathLike
@@ -36,17 +41,26 @@ def _column_names(argument: str, given: str | Iterable[str]) -> list[str]:
     return names
 
 
-def _require_no_copies(request: Request, sources: list[Source]) -> None:
-    """Raises `ValueError` if two files have the same bytes, unless duplicates are allowed."""
-    if request.allow_duplicates:
-        return
-    for first, copy in identical_files(sources):
-        # Jobs write identical files for parts without rows, which do no harm.
-        if local_scoring.has_rows(request, first):
-            raise ValueError(
-                f"{copy.name} is a copy of {first.name}, so its rows would count twice; "
-                f"{ALLOW_DUPLICATES_HINT}"
-            )
+def _with_patterns_expanded(request: Request, sources: list[Source]) -> Request:
+    """Returns the request with the columns that its patterns match in the sources."""
+    keywords = {states.KEYWORD_OF_ROLE.get(role, role): role for role in request.columns}
+    given = {keyword: request.columns[role] for keyword, role in keywords.items()}
+    expanded = with_patterns_expanded(given, sources, request.dialect)
+    columns = {
+        role: _column_names(keyword, expanded[keyword]) for keyword, role in keywords.items()
+    }
+    for keyword in ("weight", "query"):
+        if len(expanded.get(keyword, ())) > 1:
+            raise ValueError(f"{keyword}= needs one column, not {expanded[keyword]!r}")
+    request = replace(request, columns=columns)
+    text = expand_patterns(request.text, [*request.label_columns, *request.key_columns])
+    return replace(request, text=frozenset(text))
+
+
+def _require_text_used(request: Request) -> None:
+    """Raises `ValueError` if `text=` names a column that holds neither labels nor keys."""
+    for name in sorted(request.text):
+        one_of(name, [*request.label_columns, *request.key_columns], "column of labels or keys")
 
 
 def _shards_in(state: str | None) -> dict[str, str]:
@@ -81,7 +95,7 @@ def _require_dialect_used(dialect: Dialect, scored: states.Scored) -> None:
 
 
 def score_files(
-    paths: Paths,
+    source: Sources,
     truth: str | Iterable[str],
     *,
     response: Names = None,
@@ -110,17 +124,25 @@ def score_files(
     text: Names = None,
     allow_duplicates: bool = False,
     allow_empty: bool = False,
+    storage_options: Mapping[str, Any] | None = None,
     n_jobs: int | None = None,
     backend: Any = "auto",
     progress: bool | None = None,
 ) -> dict[str, Any]:
     """Scores files of predictions, without loading them into memory at once.
 
-    It reads Parquet, Arrow, CSV, TSV and JSON Lines, gzipped or not, and detects the format from
-    the content. It needs pyarrow. The command `evaluable score` does the same in a shell.
+    It reads Parquet, Arrow, CSV, TSV, JSON Lines and JSON arrays, plain or compressed with gzip,
+    zstd or bz2, and detects the format from the content. It needs pyarrow. The command
+    `evaluable score` does the same in a shell.
+
+    A column's name may be that of a nested field, such as `"pred.p"`, or a pattern, such as
+    `"p_*"`. A column of exactly that name comes first.
 
     Args:
-        paths: Files, folders or patterns such as `"preds/*.parquet"`. `"-"` is standard input.
+        source: A file, folder or pattern such as `"preds/*.parquet"`, or a URL of one, or `"-"` for
+            standard input. It may also be a table: a pandas or polars frame, a LazyFrame, a pyarrow
+            dataset, or any object with an Arrow stream, such as a DuckDB relation. A list of these
+            is scored as one.
         truth: The column of true labels or values, or a list with a column for each label.
         response: The column of predicted labels or values.
         prob: The column of the positive class's probability, or a list with a column for each
@@ -152,6 +174,7 @@ def score_files(
             written, so that 007 differs from 7.
         allow_duplicates: Whether to count the rows of a repeated file twice, instead of raising.
         allow_empty: Whether to skip files that hold only white space, instead of raising.
+        storage_options: What fsspec needs to open the URLs, such as credentials or an endpoint.
         n_jobs: The number of threads or workers. By default, all are used.
         backend: `"processes"`, an executor or a Dask client scores each file in a worker, which
             must see the file under the same path. By default, threads of this process do the work.
@@ -164,7 +187,9 @@ def score_files(
 
     Raises:
         FileNotFoundError: If a path names no file.
-        ImportError: If pyarrow is missing, or matplotlib for a report.
+        ImportError: If pyarrow is missing, or fsspec for a URL, or matplotlib for a report.
+        OSError: If a URL cannot be read.
+        TypeError: If `source` is neither a path nor a table.
         ValueError: If a file or a row cannot be read or is ambiguous, rows would count twice, a
             path is inside a Delta, Iceberg or Hudi table, an argument would have no effect, or an
             output would overwrite an input, a file of another kind or a state of other files. The
@@ -215,8 +240,9 @@ def score_files(
         ignore=ignore,
         layout=layout,
     )
-    for name in sorted(request.text):
-        one_of(name, [*request.label_columns, *request.key_columns], "column of labels or keys")
+    has_patterns = any(map(is_pattern, [*request.reading.columns, *request.text]))
+    if not has_patterns:
+        _require_text_used(request)
     seed = checked_seed(seed)
     workers = placement.Request(-1 if n_jobs is None else n_jobs, backend)
     if save_state is not None and not all(
@@ -228,31 +254,40 @@ def score_files(
         )
     request.new_stream(seed)  # Refuses bad metrics before any file is opened.
     request.require_all_used()
-    files = expand_paths(paths, allow_duplicates)
-    outputs = checked_outputs(files, confidence, report, save_state)
-    sources = nonempty_sources(files, allow_empty)
-    request = replace(request, text=request.text | text_partition_columns(sources))
-    _require_no_copies(request, sources)
-    _require_no_shard_lost(outputs.state, sources)
-    if backend not in ("auto", "threads"):
-        from evaluable.files import worker_scoring
+    named = named_sources(source, allow_duplicates, storage_options)
+    outputs = checked_outputs(local_paths(named), confidence, report, save_state)
+    sources = without_empty(named, allow_empty)
+    with ExitStack() as copies:
+        if has_patterns:
+            if backend in ("auto", "threads"):
+                sources = [each.rereadable(copies) for each in sources]
+            else:
+                sources = [each.for_workers() for each in sources]
+            request = _with_patterns_expanded(request, sources)
+            _require_text_used(request)
+        request = replace(request, text=request.text | text_partition_columns(sources))
+        if not allow_duplicates:
+            require_no_copies(sources, request.reading)
+        _require_no_shard_lost(outputs.state, sources)
+        if backend not in ("auto", "threads"):
+            from evaluable.files import worker_scoring
 
-        scored = worker_scoring.score(
-            request, sources, workers, seed, save_state is not None, progress
-        )
-    else:
-        bar = Progress(progress, sum(source.size for source in sources) >> 20 or None, "MiB")
-        try:
-            scored = local_scoring.score(
-                request,
-                sources,
-                seed=seed,
-                threads=workers.jobs(_core.thread_count()),
-                identify=save_state is not None,
-                advance=lambda done: bar.advance(done >> 20),
+            scored = worker_scoring.score(
+                request, sources, workers, seed, save_state is not None, progress
             )
-        finally:
-            bar.close()
+        else:
+            bar = Progress(progress, sum(source.size for source in sources) >> 20 or None, "MiB")
+            try:
+                scored = local_scoring.score(
+                    request,
+                    sources,
+                    seed=seed,
+                    threads=workers.jobs(_core.thread_count()),
+                    identify=save_state is not None,
+                    advance=lambda done: bar.advance(done >> 20),
+                )
+            finally:
+                bar.close()
     _require_dialect_used(request.dialect, scored)
     return finish(scored, outputs)
 

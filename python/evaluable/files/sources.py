@@ -1,182 +1,113 @@
-"""Opens the files to score, and picks the reader for each."""
+"""Turns what the caller passes as a source into a list of `Source` objects, and checks them."""
 
-import codecs
-import gzip
-import hashlib
-import io
 import os
-import shutil
-import sys
-import tempfile
-import zlib
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatch
 from typing import Any
 
-import pyarrow as pa
-
-from evaluable.files import parquet_arrow, states
-from evaluable.files.delimited import delimited_pieces
-from evaluable.files.json_lines import json_lines_pieces
-from evaluable.files.paths import STANDARD_INPUT, partition_of
-from evaluable.files.pieces import Dialect, Piece, WantedColumns
+from evaluable.files.batches import Reading, errors_located_in, has_rows
+from evaluable.files.columns import expand_patterns, is_pattern
+from evaluable.files.duplicates import ALLOW_DUPLICATES_HINT
+from evaluable.files.file_source import FileSource
+from evaluable.files.paths import (
+    STANDARD_INPUT,
+    files_named_by,
+    named_twice_error,
+    require_named_once,
+)
+from evaluable.files.pieces import Dialect, Source
 from evaluable.files.spellings import loose_key
-from evaluable.storage.copies import GZIP, copies_among
+from evaluable.files.tables import table_source
+from evaluable.files.urls import UrlSource, is_url, url_sources
+from evaluable.storage.copies import copies_among
 from evaluable.storage.lakes import require_outside_tables
 
-# A digest covers this many bytes at each end of a file.
-_DIGEST_BYTES = 1 << 20
+__all__ = [
+    "Source",
+    "Sources",
+    "expand_patterns",
+    "local_paths",
+    "named_sources",
+    "require_no_copies",
+    "sources_of",
+    "text_partition_columns",
+    "with_patterns_expanded",
+    "without_empty",
+]
+
+# A path, a URL, a table of one of many libraries, or a list of these.
+type Sources = Any
+
 # Spark writes an empty file for a part without rows in these formats, but never in Parquet.
-_SPARK_TEXT_PARTS = ("part-*.csv", "part-*.json", "part-*.csv.gz", "part-*.json.gz")
-_LONGEST_BLANK = 256
-
-# The first bytes of each format.
-_PARQUET = b"PAR1"
-_ARROW_FILE = b"ARROW1"
-_ARROW_STREAM = b"\xff\xff\xff\xff"
-# Zip (which includes .xlsx), .xls, Zstandard, bzip2 and xz.
-_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x28\xb5\x2f\xfd", b"BZh9", b"\xfd7zXZ")
+_SPARK_TEXT_PARTS = [
+    f"part-*.{kind}{packing}" for kind in ("csv", "json") for packing in ("", ".gz", ".zst", ".bz2")
+]
 
 
-class _RewoundStream(io.RawIOBase):
-    """Gives back the bytes `start`, which were read to detect the format, and then the rest.
-
-    It counts the bytes in `size`. With `keeps_ends` it keeps the first and the last for a digest.
-    """
-
-    def __init__(self, start: bytes, rest: Any, keeps_ends: bool = False) -> None:
-        self._start = start
-        self._rest = rest
-        self._keeps_ends = keeps_ends
-        self.size = 0
-        self.head = bytearray()
-        self.tail = bytearray()
-
-    def readable(self) -> bool:
-        return True
-
-    def read(self, size: int = -1, /) -> bytes:
-        wanted = len(self._start) if size < 0 else size
-        data, self._start = self._start[:wanted], self._start[wanted:]
-        data += self._rest.read(size if size < 0 else size - len(data))
-        self.size += len(data)
-        if self._keeps_ends:
-            self.head += data[: _DIGEST_BYTES - len(self.head)]
-            self.tail += data[-_DIGEST_BYTES:]
-            del self.tail[:-_DIGEST_BYTES]
-        return bytes(data)
+def _listed(given: Sources) -> list[Any]:
+    """Returns the items of a list of sources, or a list of the one source that is given."""
+    is_one = isinstance(given, str | bytes | os.PathLike | Mapping) or table_source(given, "")
+    return list(given) if isinstance(given, Iterable) and not is_one else [given]
 
 
-class Source:
-    """One file, or standard input. Its first bytes decide its format, whatever its name is.
-
-    Attributes:
-        name: What messages call it.
-        size: Its length in bytes, or 0 for a pipe.
-        partition: The value of each column that its folders supply, as `day=3` does.
-    """
-
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.name = "standard input" if path == STANDARD_INPUT else path
-        self.is_regular_file = path != STANDARD_INPUT and os.path.isfile(path)
-        self.size = os.path.getsize(path) if self.is_regular_file else 0
-        self.partition = {} if path == STANDARD_INPUT else partition_of(path)
-        self._piped: _RewoundStream | None = None
-        self._unpacked_digest: str | None = None
-
-    def pieces(self, wanted: WantedColumns, dialect: Dialect, files: ExitStack) -> Iterator[Piece]:
-        """Returns the pieces of the file, which can be read for as long as `files` is open."""
-        is_named = self.path != STANDARD_INPUT
-        raw = files.enter_context(open(self.path, "rb")) if is_named else sys.stdin.buffer  # noqa: SIM115
-        start = raw.read(6)
-        counted = _RewoundStream(start, raw, keeps_ends=not self.size)
-        self._piped = None if self.size else counted
-        stream: Any = counted
-        if is_packed := start.startswith(GZIP):
-            unpacked = files.enter_context(gzip.GzipFile(fileobj=stream, mode="rb"))
-            start = unpacked.read(6)
-            stream = _RewoundStream(start, unpacked, keeps_ends=True)
-            files.callback(self._note_unpacked, stream)
-        if start.startswith((_PARQUET, _ARROW_FILE)):
-            # These formats are read from their end, so a pipe or a gzipped file needs a copy.
-            path = _temporary_copy(stream, files) if is_packed or not self.size else self.path
-            data = files.enter_context(pa.OSFile(path))
-            if start.startswith(_PARQUET):
-                return parquet_arrow.parquet_pieces(data, path, self.size, wanted, dialect)
-            return parquet_arrow.arrow_pieces(data, path, wanted, dialect)
-        if start.startswith(_ARROW_STREAM):
-            return parquet_arrow.arrow_pieces(stream, None, wanted, dialect)
-        if start.startswith(_ARCHIVES):
-            raise ValueError("this is a workbook or an archive; save it as CSV, or unpack it")
-        if codecs.lookup(dialect.encoding).name not in ("utf-8", "utf-8-sig"):
-            stream = pa.transcoding_input_stream(pa.input_stream(stream), dialect.encoding, "utf-8")
-        start = stream.read(4096).removeprefix(codecs.BOM_UTF8)
-        if start.startswith(states.MAGIC):
-            raise ValueError("this is a saved state, not predictions; read it with merge_states()")
-        is_json = start.lstrip(b"[ \t\r\n").startswith(b"{")
-        reader = json_lines_pieces if is_json else delimited_pieces
-        return reader(_RewoundStream(start, stream), lambda: counted.size, wanted, dialect)
-
-    def digest(self, unpacked: bool = False) -> str:
-        """Returns a digest that the file shares with its copies.
-
-        With `unpacked`, the digest of a gzipped file is that of its content. Such a file, and a
-        pipe, must have been read first.
-        """
-        if unpacked and self._unpacked_digest:
-            return self._unpacked_digest
-        if self._piped is not None:
-            return self._digest_of(self._piped.size, self._piped.head + self._piped.tail)
-        with open(self.path, "rb") as file:
-            head = file.read(_DIGEST_BYTES)
-            file.seek(max(self.size - _DIGEST_BYTES, 0))
-            return self._digest_of(self.size, head + file.read())
-
-    def _note_unpacked(self, stream: _RewoundStream) -> None:
-        self._unpacked_digest = self._digest_of(stream.size, stream.head + stream.tail)
-
-    def _digest_of(self, size: int, ends: bytes | bytearray) -> str:
-        about = repr((size, sorted(self.partition.items()))).encode()
-        return hashlib.sha256(about + ends).hexdigest()
+def _sources_of_item(item: Any, number: int | None, options: Mapping[str, Any]) -> Sequence[Source]:
+    """Returns the sources that one path, URL or table stands for. `number` is its place in a list."""
+    if isinstance(item, Source):
+        return [item]
+    if isinstance(item, str | os.PathLike):
+        path = os.fspath(item)
+        if is_url(path):
+            return url_sources(path, options)
+        return [FileSource(file) for file in files_named_by(path)]
+    kind = type(item).__name__
+    table = table_source(item, f"the {kind}" if number is None else f"the {kind} at index {number}")
+    if table is None:
+        raise TypeError(
+            "a source must be a path, a URL, a data frame, a pyarrow dataset, an object with an "
+            f"Arrow stream, or a list of these, not {kind}"
+        )
+    return [table]
 
 
-def _temporary_copy(stream: Any, files: ExitStack) -> str:
-    """Writes a stream of Parquet or Arrow to a file that `files` deletes, and returns its path."""
-    path = os.path.join(files.enter_context(tempfile.TemporaryDirectory()), "input")
-    with open(path, "wb") as copy:
-        shutil.copyfileobj(stream, copy)
-    parquet_arrow.require_one_file(path)
-    return path
+def _local_files(sources: Iterable[Source]) -> list[FileSource]:
+    return [each for each in sources if isinstance(each, FileSource) and not each.is_remote]
 
 
-def _is_blank(path: str) -> bool:
-    """Returns whether the file holds only white space, gzipped or not.
-
-    The size does not tell: pandas writes empty JSON Lines as a line break, and gzip adds a header.
-    """
-    with open(path, "rb") as file:
-        start = file.read(_LONGEST_BLANK)
-    if start.startswith(GZIP):
-        # A damaged file is reported later, by its reader.
-        with suppress(gzip.BadGzipFile, EOFError, zlib.error), gzip.open(path) as unpacked:
-            start = unpacked.read(_LONGEST_BLANK)
-    return len(start) < _LONGEST_BLANK and not start.removeprefix(codecs.BOM_UTF8).strip()
+def local_paths(sources: Iterable[Source]) -> list[str]:
+    """Returns the paths of the sources that are files of this machine, or pipes."""
+    return [file.path for file in _local_files(sources)]
 
 
-def nonempty_sources(files: list[str], allow_empty: bool) -> list[Source]:
-    """Returns a source for each file that is not empty.
+def named_sources(
+    given: Sources, allow_duplicates: bool, storage_options: Mapping[str, Any] | None
+) -> list[Source]:
+    """Returns the sources as `sources_of` does, but with the empty files among them."""
+    items = _listed(given)
+    found: list[Source] = []
+    seen = set()
+    for at, item in enumerate(items):
+        for source in _sources_of_item(item, at if len(items) > 1 else None, storage_options or {}):
+            found.append(source)
+            if isinstance(source, FileSource) and not source.is_remote:
+                continue
+            identity = (source.name, source.path) if isinstance(source, UrlSource) else id(item)
+            if identity in seen and not allow_duplicates:
+                raise named_twice_error(source.name)
+            seen.add(identity)
+    if not found:
+        raise ValueError("no files were named")
+    paths = local_paths(found)
+    require_named_once(paths, allow_duplicates)
+    require_outside_tables(path for path in paths if path != STANDARD_INPUT)
+    return found
 
-    Raises:
-        ValueError: If a file is inside a Delta, Iceberg or Hudi table, or is empty without
-            `allow_empty`, since its writer may have failed.
-    """
-    require_outside_tables(file for file in files if file != STANDARD_INPUT)
+
+def without_empty(sources: Iterable[Source], allow_empty: bool) -> list[Source]:
+    """Returns the sources without empty files, or raises `ValueError` unless those are allowed."""
     found = []
-    for source in map(Source, files):
-        if not (source.is_regular_file and _is_blank(source.path)):
+    for source in sources:
+        if not (isinstance(source, FileSource) and source.is_blank()):
             found.append(source)
             continue
         name = os.path.basename(source.path)
@@ -188,12 +119,32 @@ def nonempty_sources(files: list[str], allow_empty: bool) -> list[Source]:
     return found
 
 
-def identical_files(sources: list[Source]) -> Iterator[tuple[Source, Source]]:
-    """Yields `(first, copy)` for files with the same bytes.
+def sources_of(
+    given: Sources,
+    *,
+    allow_duplicates: bool = False,
+    allow_empty: bool = False,
+    storage_options: Mapping[str, Any] | None = None,
+) -> list[Source]:
+    """Returns a source for each table and each file, other than an empty one, that is named.
+
+    To refuse copies of a file too, call `require_no_copies` once the columns are known.
+
+    Raises:
+        FileNotFoundError: If a path or a URL names no file.
+        TypeError: If something is neither a path nor a table.
+        ValueError: If a file is inside a Delta, Iceberg or Hudi table, or is named twice or empty
+            and that is not allowed.
+    """
+    return without_empty(named_sources(given, allow_duplicates, storage_options), allow_empty)
+
+
+def _identical_files(sources: Iterable[Source]) -> Iterator[tuple[Source, Source]]:
+    """Yields `(first, copy)` for local files with the same bytes.
 
     Files under folders such as `day=1` and `day=2` hold different rows, so they are not copies.
     """
-    by_path = {source.path: source for source in sources if source.size}
+    by_path = {file.path: file for file in _local_files(sources) if file.size}
     for paths in copies_among(list(by_path)):
         alike = [by_path[path] for path in paths]
         shared = set.intersection(*(set(source.partition) for source in alike))
@@ -204,8 +155,51 @@ def identical_files(sources: list[Source]) -> Iterator[tuple[Source, Source]]:
                 yield first, source
 
 
-def text_partition_columns(sources: list[Source]) -> set[str]:
+def require_no_copies(sources: Iterable[Source], reading: Reading) -> None:
+    """Raises `ValueError` if two local files have the same bytes."""
+    for first, copy in _identical_files(sources):
+        # Jobs write identical files for parts without rows, which do no harm.
+        if has_rows(first, reading):
+            raise ValueError(
+                f"{copy.name} is a copy of {first.name}, so its rows would count twice; "
+                f"{ALLOW_DUPLICATES_HINT}"
+            )
+
+
+def text_partition_columns(sources: Iterable[Source]) -> set[str]:
     """Returns the columns that must be read as text to keep folders such as v=1 and v=1.0 apart."""
     pairs = {pair for source in sources for pair in source.partition.items()}
     counts = Counter((name, loose_key(text)) for name, text in pairs)
     return {name for (name, _), count in counts.items() if count > 1}
+
+
+def with_patterns_expanded(
+    given: Mapping[str, list[str]], sources: Iterable[Source], dialect: Dialect
+) -> dict[str, list[str]]:
+    """Returns the columns of each keyword, with the matches of its patterns in rereadable sources.
+
+    Raises:
+        ValueError: If a pattern matches no column, other columns in one source than in another, or
+            a column of another keyword.
+    """
+    exact = [name for names in given.values() for name in names if not is_pattern(name)]
+    first: dict[str, list[str]] = {}
+    for source in sources:
+        with errors_located_in(source):
+            if not (columns := source.column_names(exact, dialect)):
+                continue  # An empty JSON array has no columns.
+            for keyword, names in given.items():
+                found = expand_patterns(names, columns)
+                if odd := set(found) ^ set(first.setdefault(keyword, found)):
+                    raise ValueError(
+                        f"{keyword}= matches other columns here than in the files before, such as "
+                        f"{min(odd)!r}; list the columns"
+                    )
+    for keyword, found in first.items():
+        others = {name for other, names in first.items() if other != keyword for name in names}
+        if shared := others.intersection(found).difference(given[keyword]):
+            raise ValueError(
+                f"the pattern in {keyword}= also matches {min(shared)!r}, which has another use; "
+                "narrow the pattern, or list the columns"
+            )
+    return first or dict(given)

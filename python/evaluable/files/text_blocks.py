@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 BLOCK_BYTES = 1 << 21
-_MAX_ROW_BYTES = 1 << 26
+MAX_ROW_BYTES = 1 << 26
 
 
 def blocks(
@@ -22,9 +22,9 @@ def blocks(
             pending = chunk[end:]
             continue
         pending += chunk
-        if len(pending) > _MAX_ROW_BYTES:
+        if len(pending) > MAX_ROW_BYTES:
             raise ValueError(
-                f"a row is longer than {_MAX_ROW_BYTES >> 20} MiB; if a quote is never closed "
+                f"a row is longer than {MAX_ROW_BYTES >> 20} MiB; if a quote is never closed "
                 "because quotes are plain text in this file, pass quotes=False"
             )
     if pending:

@@ -1,6 +1,5 @@
 """Scores each file in a worker of a backend: processes, an executor or a Dask client."""
 
-import os
 import threading
 from contextlib import closing
 
@@ -11,29 +10,29 @@ from evaluable.execution.native_threads import share_of_cores
 from evaluable.execution.work import Traits, Work
 from evaluable.execution.workers import workers_for
 from evaluable.files import local_scoring
+from evaluable.files.pieces import Source
 from evaluable.files.request import Request
-from evaluable.files.sources import Source
 from evaluable.files.states import Scored
 
 
 class _Files(Work[int, Scored]):
-    """The work of scoring files. An item is the index of a file in `paths`."""
+    """The work of scoring files. An item is the index of a file in `sources`."""
 
     traits = Traits(gains_from_threads=True)
 
-    def __init__(self, request: Request, paths: list[str], seed: int, identify: bool) -> None:
+    def __init__(self, request: Request, sources: list[Source], seed: int, identify: bool) -> None:
         self._request = request
-        self._paths = paths
+        self._sources = sources
         self._seed = seed
         self._identify = identify
 
     def describe(self, item: int) -> str:
-        return self._paths[item]
+        return self._sources[item].name
 
     def run(self, item: int) -> Scored:
         return local_scoring.score(
             self._request,
-            [Source(self._paths[item])],
+            [self._sources[item]],
             seed=derive_seed(self._seed, item),
             threads=share_of_cores(1),
             identify=self._identify,
@@ -50,11 +49,7 @@ def score(
     progress: bool | None,
 ) -> Scored:
     """Returns the merged result of all sources, as `local_scoring.score` does."""
-    for source in sources:
-        if not source.is_regular_file:
-            raise ValueError(
-                f"workers cannot read {source.name}, which is a pipe; leave out backend="
-            )
+    sent = [source.for_workers() for source in sources]
     request = local_scoring.settled(request, sources)
     total = Scored(request.new_stream(seed), request.columns)
     unmerged: dict[int, Scored] = {}
@@ -74,10 +69,9 @@ def score(
                 merged += 1
         bar.advance(merged)
 
-    paths = [os.path.abspath(source.path) for source in sources]
     with (
-        closing(Progress(progress, len(paths), "file")) as bar,
-        workers_for(_Files(request, paths, seed, identify), where, len(paths)) as workers,
+        closing(Progress(progress, len(sent), "file")) as bar,
+        workers_for(_Files(request, sent, seed, identify), where, len(sent)) as workers,
     ):
-        workers.run_round(range(len(paths)), merge_in_order)
+        workers.run_round(range(len(sent)), merge_in_order)
     return total

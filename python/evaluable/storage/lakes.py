@@ -5,28 +5,45 @@ Only a table's log says which files and rows are current, and that is for its ow
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 # Catalogs write 00001-<uuid>.metadata.json, and tables without a catalog v1.metadata.json.
 _ICEBERG_VERSION = re.compile(r"(v\d+|\d+-[-0-9a-f]{36})(\.gz)?\.metadata\.json(\.gz)?")
 _READERS = {
     "Delta": "deltalake.DeltaTable(path).to_pyarrow_table()",
     "Iceberg": "PyIceberg's table.scan().to_arrow()",
-    "Hudi": "Spark's read.format('hudi')",
+    "Hudi": "Spark's read.format('hudi').load(path).toArrow()",
 }
 
 
-def _format_of(folder: str) -> str | None:
+def _names_in(folder: str) -> list[str]:
+    return os.listdir(folder) if os.access(folder, os.R_OK) else []
+
+
+def table_format(
+    folder: str,
+    is_folder: Callable[[str], bool] = os.path.isdir,
+    names_in: Callable[[str], list[str]] = _names_in,
+) -> str | None:
     """Returns the format of the table whose top folder this is, if it is one."""
-    if os.path.isdir(os.path.join(folder, "_delta_log")):
+    inside = folder.rstrip("/") + "/"
+    if is_folder(inside + "_delta_log"):
         return "Delta"
-    if os.path.isdir(os.path.join(folder, ".hoodie")):
+    if is_folder(inside + ".hoodie"):
         return "Hudi"
-    metadata = os.path.join(folder, "metadata")
-    is_listable = os.path.isdir(metadata) and os.access(metadata, os.R_OK)
-    if is_listable and any(map(_ICEBERG_VERSION.fullmatch, os.listdir(metadata))):
+    metadata = inside + "metadata"
+    if is_folder(metadata) and any(map(_ICEBERG_VERSION.fullmatch, names_in(metadata))):
         return "Iceberg"
     return None
+
+
+def inside_table_error(file: str, folder: str, format_name: str) -> ValueError:
+    """Returns the error for a file inside the table whose top folder is `folder`."""
+    return ValueError(
+        f"{file} is inside the {format_name} table {folder}, whose files may hold deleted or "
+        f"replaced rows; in Python, pass {_READERS[format_name]} in place of the path, or export "
+        "those rows"
+    )
 
 
 def require_outside_tables(files: Iterable[str]) -> None:
@@ -40,11 +57,7 @@ def require_outside_tables(files: Iterable[str]) -> None:
     for named, file in file_by_folder.items():
         for folder in (os.path.abspath(named), os.path.realpath(named)):
             while folder not in checked:
-                if name := _format_of(folder):
-                    raise ValueError(
-                        f"{file} is inside the {name} table {folder}, whose files may hold deleted "
-                        f"or replaced rows; read the table with {_READERS[name]}, and score those "
-                        "rows or an export of them"
-                    )
+                if name := table_format(folder):
+                    raise inside_table_error(file, folder, name)
                 checked.add(folder)
                 folder = os.path.dirname(folder)
