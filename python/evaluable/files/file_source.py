@@ -153,7 +153,7 @@ class FileSource(Source):
     def is_blank(self) -> bool:
         """Returns whether this is a regular file of only white space, compressed or not.
 
-        The size does not tell: pandas writes empty JSON Lines as a line break, and gzip adds a header.
+        Its size does not tell: pandas writes a line break for no rows, and gzip adds a header.
         """
         if not self.is_regular_file:
             return False

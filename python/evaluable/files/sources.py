@@ -52,7 +52,7 @@ def _listed(given: Sources) -> list[Any]:
 
 
 def _sources_of_item(item: Any, number: int | None, options: Mapping[str, Any]) -> Sequence[Source]:
-    """Returns the sources that one path, URL or table stands for. `number` is its place in a list."""
+    """Returns the sources of one path, URL or table. `number` is its place in a list."""
     if isinstance(item, Source):
         return [item]
     if isinstance(item, str | os.PathLike):

@@ -91,7 +91,7 @@ class _TableSource(Source):
 
 
 class _ArrowStream(_TableSource):
-    """Any object with `__arrow_c_stream__`. Its stream is opened once, as it may be the only one."""
+    """Any object with `__arrow_c_stream__`. Its stream is opened once, as it may have no other."""
 
     _reader: Any = None
     _is_used_up = False
