@@ -236,7 +236,7 @@ def test_an_ignored_word_is_no_class():
     assert ev.score_files("pets", "y", prob=["p_cat", "p_dog"], ignore="unk")["accuracy"] == 0.5
     frame = pd.DataFrame({"y": ["unk", 0, 1, "unk", 1], "r": [1, 0, 1, "unk", 0]})
     for text in (frame.to_csv(), frame.to_json(orient="records", lines=True)):
-        options = {"paths": written("f", text.encode()), "truth": "y", "response": "r"}
+        options = {"source": written("f", text.encode()), "truth": "y", "response": "r"}
         assert ev.score_files(**options, ignore="unk")["accuracy"] == pytest.approx(2 / 3)
         for metric, want in (("recall", 1 / 2), ("mae", 1 / 3)):
             found = ev.score_files(**options, ignore="unk", metrics=metric)

@@ -203,7 +203,7 @@ def test_files_of_all_forms_score_as_one():
         ("", "f: the file is empty", None),
         (gzip.compress(CSV.encode())[:-20], "f: Compressed file ended", None),
         (FRAME.to_parquet()[:-9], "f: .*Parquet", None),
-        (FRAME.to_json(orient="records"), "one JSON object on each line", None),
+        (FRAME.to_json(orient="records")[:-9], "row 600: the JSON array is damaged", None),
         (
             FRAME.to_json(orient="records", lines=True)[:-9],
             "row 600: expected one JSON object",

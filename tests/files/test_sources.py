@@ -120,18 +120,31 @@ def test_odd_columns_of_pandas_matter_only_if_used():
         ev.score_files(frame, "y", prob="odd")
 
 
+def test_periods_and_intervals_of_pandas_keep_their_names():
+    frame = FRAME.assign(month=pd.Period("2024-03"), band=pd.cut(FRAME.p, [0, 0.5, 1]))
+    found = ev.score_files(frame, "y", prob="p", by=["month", "band"], metrics="brier")
+    assert found["slices"].index.tolist() == [("2024-03", "(0.0, 0.5]"), ("2024-03", "(0.5, 1.0]")]
+
+
 def test_lazy_frame_computes_only_wanted_columns():
     pl = pytest.importorskip("polars")
     frame = pl.from_arrow(TABLE).rename({"p": "^p$"}).lazy()
     frame = frame.with_columns(fails=pl.col("g").cast(pl.Int64))
     assert_scores_frame(frame, "^p$")
-    with pytest.raises(ValueError, match="the LazyFrame: .*conversion"):
+    with pytest.raises(ValueError, match=r"the LazyFrame: .*conversion"):
         ev.score_files(frame, "y", prob="fails")
 
 
 def test_relations_of_one_connection_keep_all_their_rows():
     relation = pytest.importorskip("duckdb").connect().from_arrow(TABLE)
     assert_scores_frame([relation.limit(90), relation.limit(200, offset=90)], "p*")
+
+
+def test_connection_is_free_after_an_error():
+    connection = pytest.importorskip("duckdb").connect()
+    with pytest.raises(ValueError, match="unknown column") as caught:
+        assert_scores_frame(connection.sql("from range(3000000)"))
+    assert connection.sql("select 1").fetchall() == [(1,)], caught
 
 
 def test_bootstrap_does_not_depend_on_batches_of_stream():
@@ -164,10 +177,9 @@ def test_what_is_no_table_is_refused():
 
 def test_advice_for_delta_folder_works():
     table = delta_table(TABLE)
-    with pytest.raises(ValueError, match=r"DeltaTable\(path\)\.to_pyarrow_table\(\) in place"):
+    with pytest.raises(ValueError, match=r"DeltaTable\(path\)\.scan\(\), and pass that"):
         assert_scores_frame("lake")
-    assert_scores_frame(table.to_pyarrow_table())
-    assert_scores_frame(table.to_pyarrow_dataset())
+    assert_scores_frame(table.scan())
 
 
 def test_expand_patterns():

@@ -172,6 +172,13 @@ def test_web_server_that_sends_no_parts(score, server, name):
     assert SECRET.encode() not in Path("a.state").read_bytes()
 
 
+def test_files_in_archives():
+    for name, rows in {"a.zip": FRAME[:90], "b.zip": FRAME[90:]}.items():
+        rows.to_csv(name, compression={"method": "zip", "archive_name": "rows.csv"})
+    urls = ["zip://rows.csv::a.zip", "zip://*.csv::b.zip"]
+    assert ev.score_files(urls, "y", prob="p", metrics="roc_auc")["roc_auc"] == AUC
+
+
 def test_errors_hold_no_secrets(score, server):
     hidden = "wrong-" + SECRET
     web = f"{server.url}/bucket/all.csv"

@@ -112,10 +112,10 @@ def _read_header(head: bytes, wanted: WantedColumns, dialect: Dialect) -> tuple[
         raise ValueError(
             f"the header is one column, {names[0][:80]!r}; if it is several, pass delimiter="
         )
-    if names and names[0].startswith('{"'):
+    if names and names[0].startswith(('{"', '[{"')):
         raise ValueError(
-            "the file looks like JSON Lines, but has other text before its first object; "
-            "remove that text"
+            "the file looks like JSON Lines or a JSON array, but has other text before its first "
+            "object; remove that text"
         )
     wanted.select_from(names)  # Raises if a column is missing.
     _require_no_row_above(header, lines, wanted)

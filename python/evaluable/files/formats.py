@@ -42,7 +42,7 @@ _NOT_READ = {
     rb"\x80[\x02-\x05]": ("a pickle", _EXPORT),
     rb"\x93NUMPY": ("a NumPy array", _EXPORT),
     rb"SQLite format 3\0": ("an SQLite database", _EXPORT),
-    rb".{4}\0{0,4}.{0,4}DUCK.\0": ("a DuckDB database", _EXPORT),
+    rb".{8}DUCK..\0": ("a DuckDB database", _EXPORT),
     rb"\x89HDF": ("an HDF5 file", _EXPORT),
     rb"FEA1": ("a Feather file of version 1", _EXPORT),
     rb"PARE.{0,64}\0": ("an encrypted Parquet file", "decrypt it"),

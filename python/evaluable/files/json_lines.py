@@ -96,7 +96,8 @@ def _records(block: bytes) -> Iterator[dict[str, Any]]:
         try:
             record = json.loads(line)
         except (ValueError, RecursionError) as error:
-            raise RowError("", row, f"expected one JSON object on each line ({error})") from None
+            problem = f"expected one JSON object on each line ({error}); {_LINES_HINT}"
+            raise RowError("", row, problem) from None
         if not isinstance(record, dict):
             raise RowError("", row, f"expected one JSON object on each line; {_LINES_HINT}")
         yield record

@@ -12,6 +12,7 @@ from evaluable._checks import checked_seed, listed_classes, one_of
 from evaluable._progress import Progress
 from evaluable.data.layout import LayoutName
 from evaluable.files import local_scoring, states
+from evaluable.files.batches import errors_located_in
 from evaluable.files.columns import expand_patterns, is_pattern
 from evaluable.files.outputs import Outputs, checked_outputs, finish
 from evaluable.files.paths import Paths, expand_paths
@@ -39,6 +40,11 @@ def _column_names(argument: str, given: str | Iterable[str]) -> list[str]:
     if not names or not are_text or len(set(names)) < len(names):
         raise ValueError(f"{argument}= needs the names of distinct columns, not {names!r}")
     return names
+
+
+def _rereadable(source: Source, copies: ExitStack) -> Source:
+    with errors_located_in(source):
+        return source.rereadable(copies)
 
 
 def _with_patterns_expanded(request: Request, sources: list[Source]) -> Request:
@@ -260,7 +266,7 @@ def score_files(
     with ExitStack() as copies:
         if has_patterns:
             if backend in ("auto", "threads"):
-                sources = [each.rereadable(copies) for each in sources]
+                sources = [_rereadable(each, copies) for each in sources]
             else:
                 sources = [each.for_workers() for each in sources]
             request = _with_patterns_expanded(request, sources)

@@ -113,10 +113,18 @@ class _ArrowStream(_TableSource):
         self._is_used_up = True
         return self._opened()
 
+    def pieces(self, wanted: WantedColumns, dialect: Dialect, files: ExitStack) -> Iterator[Piece]:
+        # A stream that an error left open would keep a DuckDB connection busy.
+        files.enter_context(self._opened())
+        return super().pieces(wanted, dialect, files)
+
     def rereadable(self, files: ExitStack) -> Source:
         path = os.path.join(files.enter_context(tempfile.TemporaryDirectory()), "stream")
-        reader = self._batches([])
-        with pa.OSFile(path, "wb") as file, pa.ipc.new_stream(file, reader.schema) as writer:
+        with (
+            self._batches([]) as reader,
+            pa.OSFile(path, "wb") as file,
+            pa.ipc.new_stream(file, reader.schema) as writer,
+        ):
             for batch in reader:
                 writer.write_batch(batch)
         return _SpooledStream(path, self.name)
@@ -154,6 +162,15 @@ class _ArrowDataset(_ArrowTable):
         return self._table.to_batches(columns={name: dataset.field(name) for name in names})
 
 
+def _with_spans_as_text(column: Any) -> Any:
+    """Returns periods and intervals as pandas prints them, since Arrow holds bare numbers."""
+    pandas = sys.modules["pandas"]
+    is_categorical = isinstance(column.dtype, pandas.CategoricalDtype)
+    kind = column.dtype.categories.dtype if is_categorical else column.dtype
+    is_span = isinstance(kind, pandas.PeriodDtype | pandas.IntervalDtype)
+    return column.astype("string") if is_span else column
+
+
 class _PandasFrame(_TableSource):
     """A pandas frame. Only the wanted columns are converted, since others may hold anything."""
 
@@ -183,7 +200,7 @@ class _PandasFrame(_TableSource):
         arrays = {}
         for name in names:
             try:
-                arrays[name] = pa.array(by_name[name], from_pandas=True)
+                arrays[name] = pa.array(_with_spans_as_text(by_name[name]), from_pandas=True)
             except _CONVERSION_ERRORS as error:
                 raise ValueError(
                     f"the column {name!r} cannot be read ({error.args[0]}); give all its values "

@@ -92,8 +92,9 @@ class _Location:
 class _RemoteFile(io.RawIOBase):
     """An open file of fsspec, whose errors hold no secrets."""
 
-    def __init__(self, file: Any, location: _Location) -> None:
+    def __init__(self, file: Any, system: Any, location: _Location) -> None:
         self._file = file
+        self._system = system  # Some close their files when they are collected.
         self._location = location
 
     def readable(self) -> bool:
@@ -132,7 +133,7 @@ class UrlSource(FileSource):
         options = {"block_size": 0} if self._location.is_web else {"cache_type": "none"}
         with self._location.errors_without_secrets():
             file = files.enter_context(system.open(self.path, "rb", **options))
-        return _RemoteFile(file, self._location)
+        return _RemoteFile(file, system, self._location)
 
     def _open_for_arrow(self, files: ExitStack) -> Any:
         return files.enter_context(pa.PythonFile(self._open(files), "r"))
@@ -148,7 +149,7 @@ def _sizes_of_files(system: Any, path: str) -> dict[str, int]:
     is_pattern = any(mark in path for mark in "*?[") and not system.exists(path)
     matches = system.glob(path, detail=True) if is_pattern else {path: system.info(path)}
     named = set(path.split("/"))
-    entries = {}
+    entries: dict[str, Any] = {}
     for match, entry in matches.items():
         entries |= (
             system.find(match, detail=True) if entry["type"] == "directory" else {match: entry}
@@ -197,13 +198,15 @@ def url_sources(url: str, options: Mapping[str, Any]) -> list[UrlSource]:
         if not sizes:
             raise FileNotFoundError
         table = _table_around(system, sizes)
-    # What the file system left off the URL, such as the scheme and a host.
-    prefix = location.name.rstrip("/").removesuffix(path.strip("/"))
-    if prefix == location.name.rstrip("/"):
-        prefix = prefix.partition("://")[0] + "://"
+    # A chain such as zip://a.csv::s3://bucket/b.zip names the file first, and then its archive.
+    scheme, _, rest = location.name.partition("://")
+    named, chain, archive = rest.partition("::")
+    # The file system may have left a host off the path.
+    host = named.rstrip("/").removesuffix(path.strip("/"))
+    host = "" if host == named.rstrip("/") else host
 
     def name_of(file: str) -> str:
-        return prefix + file.lstrip("/")
+        return f"{scheme}://{host}{file.lstrip('/')}{chain}{archive}"
 
     if table is not None:
         raise inside_table_error(name_of(table[0]), name_of(table[1]), table[2])

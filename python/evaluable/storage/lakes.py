@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable
 # Catalogs write 00001-<uuid>.metadata.json, and tables without a catalog v1.metadata.json.
 _ICEBERG_VERSION = re.compile(r"(v\d+|\d+-[-0-9a-f]{36})(\.gz)?\.metadata\.json(\.gz)?")
 _READERS = {
-    "Delta": "deltalake.DeltaTable(path).to_pyarrow_table()",
-    "Iceberg": "PyIceberg's table.scan().to_arrow()",
+    "Delta": "deltalake.DeltaTable(path).scan()",
+    "Iceberg": "PyIceberg's table.scan().to_arrow_batch_reader()",
     "Hudi": "Spark's read.format('hudi').load(path).toArrow()",
 }
 
@@ -41,8 +41,8 @@ def inside_table_error(file: str, folder: str, format_name: str) -> ValueError:
     """Returns the error for a file inside the table whose top folder is `folder`."""
     return ValueError(
         f"{file} is inside the {format_name} table {folder}, whose files may hold deleted or "
-        f"replaced rows; in Python, pass {_READERS[format_name]} in place of the path, or export "
-        "those rows"
+        f"replaced rows; read the table with {_READERS[format_name]}, and pass that to "
+        "score_files(), or use an export of it"
     )
 
 
