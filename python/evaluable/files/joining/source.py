@@ -1,0 +1,293 @@
+"""A source whose rows are put together from predictions, labels and a baseline."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import batched, chain, combinations
+from typing import Any, NamedTuple
+
+from evaluable._checks import one_of
+from evaluable._errors import RowError
+from evaluable.files.joining.agreement import first_difference
+from evaluable.files.joining.ids import IdColumn
+from evaluable.files.joining.matches import Matches
+from evaluable.files.joining.matching import Dropped, Matcher, Rules
+from evaluable.files.joining.sides import BASELINE, LABELS, PREDICTIONS, Side, baseline_column
+from evaluable.files.joining.store import Store
+from evaluable.files.joining.tables import batch_of, recut
+from evaluable.files.pieces import Batch, Dialect, FileRowError, Piece, WantedColumns
+from evaluable.files.sources import Source
+
+_BATCH_ROWS = 1 << 16
+_BATCHES_PER_PIECE = 4
+_MEMORY_BYTES = 1 << 30
+_ON_HINT = "pass on= with the column of ids by which to match the rows"
+
+
+class _Shared(NamedTuple):
+    """A column in which two sides must agree."""
+
+    name: str
+    first: Side
+    second: Side
+
+
+def _batch_rows(tables: list[Any]) -> int:
+    """Returns how many rows a batch has: fewer if the first row holds long lists."""
+    firsts = [column[0].as_py() for table in tables for column in table.columns if _has_lists(column)]
+    width = sum(len(values or ()) for values in firsts) + sum(it.num_columns for it in tables)
+    return max(256, _BATCH_ROWS * 16 // max(16, width))
+
+
+def _has_lists(column: Any) -> bool:
+    return hasattr(column.type, "value_field")
+
+
+class JoinedSource(Source):
+    """The joined rows, in the order of the predictions. `joined` makes one.
+
+    Attributes:
+        dropped: After a reading, how many rows were left out of each side that lost any.
+    """
+
+    def __init__(
+        self,
+        sources: dict[str, list[Source]],
+        on: list[str],
+        rules: Rules,
+        prediction_columns: list[str],
+        truth_columns: list[str],
+        keeps_rows: bool,
+    ) -> None:
+        self.name = self.path = "the joined files"
+        self.size = 0
+        self.partition = {}
+        self.rereadable = all(each.rereadable for each in chain(*sources.values()))
+        self.dropped: dict[str, Dropped] = {}
+        self._sources = sources
+        self._on = on
+        self._rules = rules
+        self._prediction_columns = prediction_columns
+        self._truth_columns = truth_columns
+        self._keeps_rows = keeps_rows
+        self._sides: list[Side] = []
+        self._matches: Matches | None = None
+
+    def _new_sides(self, dialect: Dialect) -> dict[str, Side]:
+        return {
+            name: Side(name, sources, columns_of(sources, dialect))
+            for name, sources in self._sources.items()
+        }
+
+    def _suppliers(self, sides: dict[str, Side]) -> dict[str, tuple[Side, str]]:
+        """Returns the side of each joined column, and the name that it has there."""
+        found = {}
+        for side in (sides[name] for name in (BASELINE, PREDICTIONS, LABELS) if name in sides):
+            found |= {name: (side, name) for name in side.available}
+        for name in self._prediction_columns:
+            found[name] = (sides[PREDICTIONS], name)
+            if BASELINE in sides:
+                found[baseline_column(name)] = (sides[BASELINE], name)
+        return found
+
+    def column_names(self, dialect: Dialect) -> list[str]:
+        """Returns the names of the joined columns."""
+        return list(self._suppliers(self._new_sides(dialect)))
+
+    def _shared_columns(self, read: list[str]) -> Iterator[_Shared]:
+        """Yields the columns in which two sides must agree, given the columns that are read."""
+        for first, second in combinations(self._sides, 2):
+            names = [name for name in first.available if name in second.available]
+            names = [name for name in names if name not in self._prediction_columns]
+            truth = [name for name in names if name in self._truth_columns]
+            if self._on:
+                has_labels = any(set(truth) <= set(side.supplies) for side in self._labels)
+                is_checked = second.name == BASELINE and first.name != LABELS and not has_labels
+                names = truth if is_checked else []
+            elif truth:
+                names = [name for name in names if name in read or name in truth]
+            yield from (_Shared(name, first, second) for name in names)
+
+    @property
+    def _labels(self) -> list[Side]:
+        return [side for side in self._sides if side.name == LABELS]
+
+    def _plan(self, wanted: WantedColumns, dialect: Dialect) -> list[_Shared]:
+        """Tells each side which columns to read, and returns those that must agree."""
+        sides = self._new_sides(dialect)
+        suppliers = self._suppliers(sides)
+        read = wanted.select_from(list(suppliers))
+        for name in read:
+            side, own_name = suppliers[name]
+            side.supplies[name] = own_name
+        self._sides = list(sides.values())
+        shared = list(self._shared_columns(read))
+        for name, first, second in shared:
+            first.compared.append(name)
+            second.compared.append(name)
+        return shared
+
+    def _matched(
+        self, wanted: WantedColumns, dialect: Dialect, files: ExitStack
+    ) -> dict[Side, Iterator[Any]]:
+        """Returns the tables of each side that has values, such that rows pair by position."""
+        limit = float("inf") if self._keeps_rows else self._rules.memory_bytes // 4
+        store = Store(files, limit)
+        on = [IdColumn(name) for name in self._on]
+        for side in self._sides:
+            side.load(on, wanted, dialect, self._rules.text, store)
+            if not side.rows:
+                raise ValueError(f"there are no rows in the {side.name}")
+        for column in on:
+            column.require_unambiguous()
+        self._matches, self.dropped = Matcher(self._sides, on, store, self._rules).match()
+        tables: dict[Side, Iterator[Any]] = {}
+        for side in self._sides:
+            side.ids.clear()
+            if side.columns and self._matches:
+                tables[side] = self._matches.values(side, dialect)
+            elif side.columns:
+                tables[side] = (stored() for stored in side.values)
+        return tables
+
+    def _row_of(self, side: Side, joined_row: int) -> int:
+        return self._matches.row_of(side, joined_row) if self._matches else joined_row
+
+    def located(self, error: RowError) -> FileRowError:
+        """Returns an error about a joined row as one about the row of the file that it came from.
+
+        The `files` of the reading must still be open.
+        """
+        names = [error.argument, *error.argument.split(", ")]
+        suppliers = (side for name in names for side in self._sides if name in side.supplies)
+        side = next(suppliers, self._sides[0])
+        column = ", ".join(side.supplies.get(name, name) for name in names[1:])
+        return side.error_at(self._row_of(side, error.row), column, error.problem)
+
+    def _require_agreement(self, shared: _Shared, parts: dict[Side, Batch], start: int) -> None:
+        name, first, second = shared
+        if (row := first_difference(parts[first], parts[second], name)) < 0:
+            return
+        found = " but ".join(
+            f"{parts[side].columns[name][row].as_py()!r:.60} in "
+            f"{side.place_of(self._row_of(side, start + row))}"
+            for side in (first, second)
+        )
+        if self._on:
+            raise ValueError(
+                f"the truth {name!r} differs for one id: it is {found}; pass labels= with the file "
+                "that has the right truth"
+            )
+        raise ValueError(f"the rows do not pair by position: {name!r} is {found}; {_ON_HINT}")
+
+    def _aligned(
+        self, tables: dict[Side, Iterator[Any]], dialect: Dialect
+    ) -> Iterator[dict[Side, Batch]]:
+        """Yields the same run of rows from each side. Raises `ValueError` if one ends early."""
+        firsts = {side: next(each, None) for side, each in tables.items()}
+        rows = _batch_rows([table for table in firsts.values() if table is not None])
+        runs = {
+            side: recut(chain([] if first is None else [first], tables[side]), rows, dialect)
+            for side, first in firsts.items()
+        }
+        while True:
+            parts = {side: next(each, ()) for side, each in runs.items()}
+            if len(lengths := set(map(len, parts.values()))) > 1:
+                break
+            if lengths == {0}:
+                return
+            yield {side: batch_of(table, dialect) for side, table in parts.items()}
+        for _ in chain(*tables.values()):
+            pass  # The sides count their rows as they are read.
+        counts = ", ".join(f"{side.rows:,} in the {side.name}" for side in tables)
+        raise ValueError(f"the files differ in their numbers of rows ({counts}); {_ON_HINT}")
+
+    def _batches(self, wanted: WantedColumns, dialect: Dialect, files: ExitStack) -> Iterator[Batch]:
+        shared = self._plan(wanted, dialect)
+        if self._on:
+            tables = self._matched(wanted, dialect, files)
+        else:
+            tables = {side: side.tables(wanted, dialect, self._rules.text) for side in self._sides}
+        rows = skipped = 0
+        for parts in self._aligned(tables, dialect):
+            for each in shared:
+                self._require_agreement(each, parts, rows)
+            columns = [(name, parts[side], own) for side in parts for name, own in side.supplies.items()]
+            first = next(iter(parts.values()))
+            newly_skipped = sum(side.skipped for side in self._sides) - skipped
+            yield Batch(
+                columns={name: part.columns[own] for name, part, own in columns},
+                rows=first.rows,
+                dialect=first.dialect,
+                skipped=newly_skipped,
+                untyped=frozenset(name for name, part, own in columns if own in part.untyped),
+                mixed={name: 0 for name, part, own in columns if own in part.mixed},
+                options=tuple(sorted(set().union(*(side.options for side in self._sides)))),
+            )
+            rows += first.rows
+            skipped += newly_skipped
+
+    def pieces(self, wanted: WantedColumns, dialect: Dialect, files: ExitStack) -> Iterator[Piece]:
+        """Joins the files, and yields pieces that can be read for as long as `files` is open."""
+        files.callback(self._forget_rows)
+        for batches in batched(self._batches(wanted, dialect, files), _BATCHES_PER_PIECE, strict=False):
+            yield Piece(partial(iter, batches), 0)
+
+    def _forget_rows(self) -> None:
+        self._sides = []
+        self._matches = None
+
+
+def joined(
+    predictions: Sequence[Source],
+    *,
+    labels: Sequence[Source] | None = None,
+    baseline: Sequence[Source] | None = None,
+    on: Sequence[str] | None = None,
+    duplicates: str = "error",
+    unmatched: str = "error",
+    prediction_columns: Iterable[str],
+    truth_columns: Iterable[str],
+    text: Iterable[str] = (),
+    keeps_rows: bool = False,
+    threads: int = 1,
+    memory_bytes: int = _MEMORY_BYTES,
+) -> JoinedSource:
+    """Returns a source that joins the files each time that it is read.
+
+    Args:
+        predictions: The files that have the predictions. Their order is that of the joined rows.
+        labels: The files that supply every other column that they have.
+        baseline: The files whose predictions appear under the names that `baseline_column` gives.
+        on: The columns of ids. Without them, rows pair by position.
+        duplicates: "error", or whether to keep the "first" or the "last" row of a repeated id.
+        unmatched: "error", "drop" to leave out ids that some side lacks, or "extra_labels" to
+            leave out only labels.
+        prediction_columns: The columns that hold predictions.
+        truth_columns: The columns that hold the truth.
+        text: The untyped columns to read exactly as they are written, which may include ids.
+        keeps_rows: Whether the caller keeps all rows in memory, so that the join may do so too.
+        threads: How many threads DuckDB may use.
+        memory_bytes: Roughly how much memory the join may use, unless `keeps_rows` is true.
+
+    Raises:
+        ValueError: If an argument is not valid, or would have no effect.
+    """
+    one_of(duplicates, ("error", "first", "last"), "value of duplicates=")
+    one_of(unmatched, ("error", "drop", "extra_labels"), "value of unmatched=")
+    for name, value in {"duplicates": duplicates, "unmatched": unmatched}.items():
+        if value != "error" and not on:
+            raise ValueError(f"{name}= is about ids, so it needs on=")
+    if unmatched == "extra_labels" and labels is None:
+        raise ValueError("unmatched='extra_labels' needs labels=")
+    given = {PREDICTIONS: predictions, LABELS: labels, BASELINE: baseline}
+    sources = {name: list(each) for name, each in given.items() if each is not None}
+    if len(sources) == 1:
+        raise ValueError("on= matches the rows of different files, so it needs labels=")
+    for name in sources:
+        if not sources[name]:
+            raise ValueError(f"there are no rows in the {name}")
+    rules = Rules(duplicates, unmatched, frozenset(text), memory_bytes, threads)
+    return JoinedSource(
+        sources, list(on or ()), rules, list(prediction_columns), list(truth_columns), keeps_rows
+    )
