@@ -30,6 +30,7 @@ class Reading:
         dialect: How text files are written.
         text: The columns of delimited files and of folders to read exactly as they are written.
         classes: The classes that the caller listed, which are not taken for a repeated header.
+        ids: The columns in which few values repeat.
     """
 
     columns: list[str]
@@ -38,13 +39,14 @@ class Reading:
     dialect: Dialect = field(default_factory=Dialect)
     text: frozenset[str] = frozenset()
     classes: list[Any] | None = None
+    ids: Sequence[str] = ()
 
     def wanted(self, source: Source) -> WantedColumns:
         """Returns the columns to read from a source, whose folders may supply some."""
         names = dict.fromkeys(self.columns)
         optional = [name for name in source.partition if name in names]
         required = [name for name in names if name not in optional]
-        return WantedColumns(required, optional, self.keys, self.labels)
+        return WantedColumns(required, optional, self.keys, self.labels, self.ids)
 
 
 class Step(NamedTuple):
@@ -71,8 +73,7 @@ def errors_located_in(source: Source, rows_before: int = 0) -> Iterator[None]:
     except FileRowError:
         raise
     except RowError as error:
-        row = rows_before + error.row
-        raise FileRowError(source.name, error.argument, row, error.problem) from None
+        raise source.error_at(rows_before + error.row, error.argument, error.problem) from None
     except UnicodeError as error:
         raise ValueError(f"{source.name}: {error}; pass the file's encoding in encoding=") from None
     except (ValueError, EOFError, OSError, zlib.error, ZstdError, pa.ArrowException) as error:

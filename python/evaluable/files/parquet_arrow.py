@@ -114,7 +114,9 @@ def _parquet_pieces(
     texts = [
         name
         for name, kind in zip(names, types, strict=True)
-        if kind in (pa.string(), pa.large_string()) and len(selected[name]) == 1
+        if kind in (pa.string(), pa.large_string())
+        and len(selected[name]) == 1
+        and name not in wanted.ids
     ]
     widest = max(map(_values_per_row, types))
 

@@ -52,12 +52,14 @@ class WantedColumns(NamedTuple):
         optional: The columns that folders such as `day=3` supply, unless the file has them.
         keys: The required or optional columns that name slices or queries.
         labels: The required or optional columns that may hold classes.
+        ids: The columns in which few values repeat, so that a dictionary would only cost time.
     """
 
     required: list[str]
     optional: list[str]
     keys: list[str]
     labels: list[str]
+    ids: Sequence[str] = ()
 
     def select_from(self, names: Sequence[str]) -> list[str]:
         """Returns the columns to read from a file whose columns are `names`.
@@ -155,6 +157,10 @@ class Source(ABC):
         file need not have been read first.
         """
         return None
+
+    def error_at(self, row: int, column: str, problem: str) -> FileRowError:
+        """Returns an error about one of its rows, which says where the user can find that row."""
+        return FileRowError(self.name, column, row, problem)
 
     def for_workers(self) -> Source:
         """Returns a source that another process can read, or raises `ValueError`."""

@@ -25,7 +25,7 @@ def _keys(batch: Batch, name: str) -> Any:
 
 
 def _same_numbers(first: Batch, second: Batch, name: str, rows: Any) -> Any:
-    """Returns a mask of the given rows whose numbers are equal, as 0.50 and 0.5 or true and 1 are."""
+    """Returns a mask of the given rows whose numbers are equal, as 0.50 and 0.5 are."""
     columns = [decoded(batch.columns[name]).take(rows) for batch in (first, second)]
     a, b = (numeric.numbers(column, name, first.dialect).astype(float) for column in columns)
     if a.shape != b.shape:

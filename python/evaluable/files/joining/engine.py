@@ -140,7 +140,7 @@ class Engine:
         joins = " ".join(f"JOIN {other} USING ({self._ids})" for other in others)
         query = f"SELECT {positions} FROM {first} {joins}"
         reader = self._interruptibly(
-            lambda: self._connection.execute(query).to_arrow_reader(_FETCHED_ROWS)
+            lambda: self._connection.sql(query).to_arrow_reader(_FETCHED_ROWS)
         )
         with reader:
             while (batch := self._interruptibly(lambda: next(reader, None))) is not None:

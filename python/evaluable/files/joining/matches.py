@@ -23,7 +23,7 @@ type _Blocks = defaultdict[int, list[Stored]]
 
 
 def _ordered(values: Rows, positions: Rows, size: int) -> Rows:
-    """Returns row numbers in the order of their `positions`, which are distinct and below `size`."""
+    """Returns row numbers in the order of their distinct `positions`, which are below `size`."""
     if (positions[1:] > positions[:-1]).all():
         return values
     placed = np.full(size, -1)

@@ -13,8 +13,12 @@ from evaluable.files.joining.matches import Matches
 from evaluable.files.joining.sides import LABELS, Side
 from evaluable.files.joining.store import Store
 
-# What a row number, and its place in a hash table, add to the bytes of a row's values.
+# The shares of the memory for DuckDB, and for a block of rows, which is copied a few times.
+_ENGINE_SHARE = 1 / 2
+_BLOCK_SHARE = 1 / 16
+# What row numbers add to the bytes of a row's values.
 _BYTES_PER_MATCH = 32
+# If all rows are in memory, DuckDB gets this much more for each, so that it need not spill.
 _BYTES_PER_HASHED_ID = 256
 
 
@@ -37,6 +41,7 @@ class Rules:
     duplicates: str
     unmatched: str
     text: frozenset[str]
+    classes: list[Any] | None
     memory_bytes: int
     threads: int
 
@@ -61,7 +66,7 @@ class Matcher:
 
         Raises `ValueError` for duplicate or unmatched ids that the rules do not allow.
         """
-        memory_bytes = self._rules.memory_bytes // 2
+        memory_bytes = int(self._rules.memory_bytes * _ENGINE_SHARE)
         if self._in_memory:
             self._store.lift_limit()
             memory_bytes += _BYTES_PER_HASHED_ID * sum(side.rows for side in self._sides)
@@ -99,7 +104,8 @@ class Matcher:
         block_rows = max(side.rows for side in self._sides)
         if not self._in_memory:
             widest = max(side.value_bytes // side.rows for side in self._sides)
-            block_rows = max(1, self._rules.memory_bytes // 16 // (widest + _BYTES_PER_MATCH))
+            block_bytes = int(self._rules.memory_bytes * _BLOCK_SHARE)
+            block_rows = max(1, block_bytes // (widest + _BYTES_PER_MATCH))
         matches = Matches(self._sides, self._store, block_rows)
         for table in tables:
             if len(table):

@@ -1,26 +1,35 @@
 """A source whose rows are put together from predictions, labels and a baseline."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from copy import copy
 from functools import partial
 from itertools import batched, chain, combinations
 from typing import Any, NamedTuple
 
 from evaluable._checks import one_of
-from evaluable._errors import RowError
+from evaluable.files.batches import Reading, errors_located_in
 from evaluable.files.joining.agreement import first_difference
 from evaluable.files.joining.ids import IdColumn
 from evaluable.files.joining.matches import Matches
 from evaluable.files.joining.matching import Dropped, Matcher, Rules
-from evaluable.files.joining.sides import BASELINE, LABELS, PREDICTIONS, Side, baseline_column
+from evaluable.files.joining.sides import (
+    BASELINE,
+    LABELS,
+    PREDICTIONS,
+    Side,
+    baseline_column,
+    columns_of,
+)
 from evaluable.files.joining.store import Store
 from evaluable.files.joining.tables import batch_of, recut
-from evaluable.files.pieces import Batch, Dialect, FileRowError, Piece, WantedColumns
-from evaluable.files.sources import Source
+from evaluable.files.pieces import Batch, Dialect, FileRowError, Piece, Source, WantedColumns
 
 _BATCH_ROWS = 1 << 16
 _BATCHES_PER_PIECE = 4
 _MEMORY_BYTES = 1 << 30
+# Rows beyond this share of the memory go to disk.
+_KEPT_SHARE = 1 / 4
 _ON_HINT = "pass on= with the column of ids by which to match the rows"
 
 
@@ -34,7 +43,9 @@ class _Shared(NamedTuple):
 
 def _batch_rows(tables: list[Any]) -> int:
     """Returns how many rows a batch has: fewer if the first row holds long lists."""
-    firsts = [column[0].as_py() for table in tables for column in table.columns if _has_lists(column)]
+    firsts = [
+        column[0].as_py() for table in tables for column in table.columns if _has_lists(column)
+    ]
     width = sum(len(values or ()) for values in firsts) + sum(it.num_columns for it in tables)
     return max(256, _BATCH_ROWS * 16 // max(16, width))
 
@@ -43,10 +54,20 @@ def _has_lists(column: Any) -> bool:
     return hasattr(column.type, "value_field")
 
 
+def _rereadable(by_side: dict[str, list[Source]], files: ExitStack) -> dict[str, list[Source]]:
+    found: dict[str, list[Source]] = {name: [] for name in by_side}
+    for name, sources in by_side.items():
+        for source in sources:
+            with errors_located_in(source):
+                found[name].append(source.rereadable(files))
+    return found
+
+
 class JoinedSource(Source):
     """The joined rows, in the order of the predictions. `joined` makes one.
 
     Attributes:
+        sources: The sources of each side.
         dropped: After a reading, how many rows were left out of each side that lost any.
     """
 
@@ -59,12 +80,9 @@ class JoinedSource(Source):
         truth_columns: list[str],
         keeps_rows: bool,
     ) -> None:
-        self.name = self.path = "the joined files"
-        self.size = 0
-        self.partition = {}
-        self.rereadable = all(each.rereadable for each in chain(*sources.values()))
+        super().__init__("the joined files")
         self.dropped: dict[str, Dropped] = {}
-        self._sources = sources
+        self.sources = sources
         self._on = on
         self._rules = rules
         self._prediction_columns = prediction_columns
@@ -73,11 +91,18 @@ class JoinedSource(Source):
         self._sides: list[Side] = []
         self._matches: Matches | None = None
 
-    def _new_sides(self, dialect: Dialect) -> dict[str, Side]:
-        return {
-            name: Side(name, sources, columns_of(sources, dialect))
-            for name, sources in self._sources.items()
-        }
+    def _new_sides(self, by_side: dict[str, list[Source]], dialect: Dialect) -> dict[str, Side]:
+        sides = {}
+        for name, sources in by_side.items():
+            expected = self._truth_columns if name == LABELS else self._prediction_columns
+            sides[name] = Side(name, sources, columns_of(sources, [*self._on, *expected], dialect))
+        return sides
+
+    def rereadable(self, files: ExitStack) -> JoinedSource:
+        """Returns a copy that can be read several times, and that shares `dropped`."""
+        copied = copy(self)
+        copied.sources = _rereadable(self.sources, files)
+        return copied
 
     def _suppliers(self, sides: dict[str, Side]) -> dict[str, tuple[Side, str]]:
         """Returns the side of each joined column, and the name that it has there."""
@@ -87,34 +112,33 @@ class JoinedSource(Source):
         for name in self._prediction_columns:
             found[name] = (sides[PREDICTIONS], name)
             if BASELINE in sides:
+                if baseline_column(name) in [*self._prediction_columns, *self._truth_columns]:
+                    raise ValueError(f"rename the column {baseline_column(name)!r}")
                 found[baseline_column(name)] = (sides[BASELINE], name)
         return found
 
-    def column_names(self, dialect: Dialect) -> list[str]:
+    def column_names(self, expected: list[str], dialect: Dialect) -> list[str]:
         """Returns the names of the joined columns."""
-        return list(self._suppliers(self._new_sides(dialect)))
+        return list(self._suppliers(self._new_sides(self.sources, dialect)))
 
     def _shared_columns(self, read: list[str]) -> Iterator[_Shared]:
         """Yields the columns in which two sides must agree, given the columns that are read."""
+        in_labels = {name for side in self._sides if side.name == LABELS for name in side.available}
         for first, second in combinations(self._sides, 2):
             names = [name for name in first.available if name in second.available]
             names = [name for name in names if name not in self._prediction_columns]
             truth = [name for name in names if name in self._truth_columns]
             if self._on:
-                has_labels = any(set(truth) <= set(side.supplies) for side in self._labels)
-                is_checked = second.name == BASELINE and first.name != LABELS and not has_labels
-                names = truth if is_checked else []
+                # A truth that the labels have overrides that of the other sides.
+                names = [name for name in truth if name not in in_labels]
             elif truth:
                 names = [name for name in names if name in read or name in truth]
+            else:
+                names = [name for name in names if first.available[name] and second.available[name]]
             yield from (_Shared(name, first, second) for name in names)
 
-    @property
-    def _labels(self) -> list[Side]:
-        return [side for side in self._sides if side.name == LABELS]
-
-    def _plan(self, wanted: WantedColumns, dialect: Dialect) -> list[_Shared]:
+    def _plan(self, sides: dict[str, Side], wanted: WantedColumns) -> list[_Shared]:
         """Tells each side which columns to read, and returns those that must agree."""
-        sides = self._new_sides(dialect)
         suppliers = self._suppliers(sides)
         read = wanted.select_from(list(suppliers))
         for name in read:
@@ -127,25 +151,33 @@ class JoinedSource(Source):
             second.compared.append(name)
         return shared
 
-    def _matched(
-        self, wanted: WantedColumns, dialect: Dialect, files: ExitStack
-    ) -> dict[Side, Iterator[Any]]:
+    def _streamed(self, reading: Reading, files: ExitStack) -> dict[Side, Iterator[Any]]:
+        """Returns the tables of each side, in the order of its files."""
+        return {
+            side: files.enter_context(
+                closing(side.tables(side.own_reading(reading, []), self._rules.threads))
+            )
+            for side in self._sides
+        }
+
+    def _matched(self, reading: Reading, files: ExitStack) -> dict[Side, Iterator[Any]]:
         """Returns the tables of each side that has values, such that rows pair by position."""
-        limit = float("inf") if self._keeps_rows else self._rules.memory_bytes // 4
+        limit = float("inf") if self._keeps_rows else self._rules.memory_bytes * _KEPT_SHARE
         store = Store(files, limit)
         on = [IdColumn(name) for name in self._on]
         for side in self._sides:
-            side.load(on, wanted, dialect, self._rules.text, store)
+            side.load(on, side.own_reading(reading, self._on), self._rules.threads, store)
             if not side.rows:
                 raise ValueError(f"there are no rows in the {side.name}")
         for column in on:
             column.require_unambiguous()
-        self._matches, self.dropped = Matcher(self._sides, on, store, self._rules).match()
+        self._matches, dropped = Matcher(self._sides, on, store, self._rules).match()
+        self.dropped.update(dropped)
         tables: dict[Side, Iterator[Any]] = {}
         for side in self._sides:
             side.ids.clear()
             if side.columns and self._matches:
-                tables[side] = self._matches.values(side, dialect)
+                tables[side] = self._matches.values(side, reading.dialect)
             elif side.columns:
                 tables[side] = (stored() for stored in side.values)
         return tables
@@ -153,16 +185,19 @@ class JoinedSource(Source):
     def _row_of(self, side: Side, joined_row: int) -> int:
         return self._matches.row_of(side, joined_row) if self._matches else joined_row
 
-    def located(self, error: RowError) -> FileRowError:
+    def error_at(self, row: int, column: str, problem: str) -> FileRowError:
         """Returns an error about a joined row as one about the row of the file that it came from.
 
         The `files` of the reading must still be open.
         """
-        names = [error.argument, *error.argument.split(", ")]
+        # An error about a matrix lists all its columns.
+        names = (
+            [column] if any(column in side.supplies for side in self._sides) else column.split(", ")
+        )
         suppliers = (side for name in names for side in self._sides if name in side.supplies)
         side = next(suppliers, self._sides[0])
-        column = ", ".join(side.supplies.get(name, name) for name in names[1:])
-        return side.error_at(self._row_of(side, error.row), column, error.problem)
+        column = ", ".join(side.supplies.get(name, name) for name in names)
+        return side.error_at(self._row_of(side, row), column, problem)
 
     def _require_agreement(self, shared: _Shared, parts: dict[Side, Batch], start: int) -> None:
         name, first, second = shared
@@ -202,26 +237,32 @@ class JoinedSource(Source):
         counts = ", ".join(f"{side.rows:,} in the {side.name}" for side in tables)
         raise ValueError(f"the files differ in their numbers of rows ({counts}); {_ON_HINT}")
 
-    def _batches(self, wanted: WantedColumns, dialect: Dialect, files: ExitStack) -> Iterator[Batch]:
-        shared = self._plan(wanted, dialect)
-        if self._on:
-            tables = self._matched(wanted, dialect, files)
-        else:
-            tables = {side: side.tables(wanted, dialect, self._rules.text) for side in self._sides}
+    def _batches(
+        self, wanted: WantedColumns, dialect: Dialect, files: ExitStack
+    ) -> Iterator[Batch]:
+        # Asking a pipe for its columns would use it up.
+        shared = self._plan(self._new_sides(_rereadable(self.sources, files), dialect), wanted)
+        columns = [name for side in self._sides for name in side.supplies]
+        reading = Reading(
+            columns, wanted.keys, wanted.labels, dialect, self._rules.text, self._rules.classes
+        )
+        tables = self._matched(reading, files) if self._on else self._streamed(reading, files)
         rows = skipped = 0
         for parts in self._aligned(tables, dialect):
             for each in shared:
                 self._require_agreement(each, parts, rows)
-            columns = [(name, parts[side], own) for side in parts for name, own in side.supplies.items()]
+            found = [
+                (name, parts[side], own) for side in parts for name, own in side.supplies.items()
+            ]
             first = next(iter(parts.values()))
             newly_skipped = sum(side.skipped for side in self._sides) - skipped
             yield Batch(
-                columns={name: part.columns[own] for name, part, own in columns},
+                columns={name: part.columns[own] for name, part, own in found},
                 rows=first.rows,
                 dialect=first.dialect,
                 skipped=newly_skipped,
-                untyped=frozenset(name for name, part, own in columns if own in part.untyped),
-                mixed={name: 0 for name, part, own in columns if own in part.mixed},
+                untyped=frozenset(name for name, part, own in found if own in part.untyped),
+                mixed={name: 0 for name, part, own in found if own in part.mixed},
                 options=tuple(sorted(set().union(*(side.options for side in self._sides)))),
             )
             rows += first.rows
@@ -230,7 +271,9 @@ class JoinedSource(Source):
     def pieces(self, wanted: WantedColumns, dialect: Dialect, files: ExitStack) -> Iterator[Piece]:
         """Joins the files, and yields pieces that can be read for as long as `files` is open."""
         files.callback(self._forget_rows)
-        for batches in batched(self._batches(wanted, dialect, files), _BATCHES_PER_PIECE, strict=False):
+        for batches in batched(
+            self._batches(wanted, dialect, files), _BATCHES_PER_PIECE, strict=False
+        ):
             yield Piece(partial(iter, batches), 0)
 
     def _forget_rows(self) -> None:
@@ -249,6 +292,7 @@ def joined(
     prediction_columns: Iterable[str],
     truth_columns: Iterable[str],
     text: Iterable[str] = (),
+    classes: list[Any] | None = None,
     keeps_rows: bool = False,
     threads: int = 1,
     memory_bytes: int = _MEMORY_BYTES,
@@ -266,8 +310,9 @@ def joined(
         prediction_columns: The columns that hold predictions.
         truth_columns: The columns that hold the truth.
         text: The untyped columns to read exactly as they are written, which may include ids.
+        classes: The classes that the caller listed, which are not taken for a repeated header.
         keeps_rows: Whether the caller keeps all rows in memory, so that the join may do so too.
-        threads: How many threads DuckDB may use.
+        threads: How many threads read the files and match the ids.
         memory_bytes: Roughly how much memory the join may use, unless `keeps_rows` is true.
 
     Raises:
@@ -287,7 +332,7 @@ def joined(
     for name in sources:
         if not sources[name]:
             raise ValueError(f"there are no rows in the {name}")
-    rules = Rules(duplicates, unmatched, frozenset(text), memory_bytes, threads)
+    rules = Rules(duplicates, unmatched, frozenset(text), classes, memory_bytes, threads)
     return JoinedSource(
         sources, list(on or ()), rules, list(prediction_columns), list(truth_columns), keeps_rows
     )
