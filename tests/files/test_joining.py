@@ -166,11 +166,11 @@ def test_ids_match_by_value_across_formats(typed, cells):
     ("new", "labels", "options", "message"),
     [
         ("id,p\n1,.1\n2,.1\n1,.1\n", Y + "3,0\n3,1\n", {},
-         r"1 in the predictions \(on 2 rows\), such as 1; 1 in the labels \(on 3 rows\), such as 3"),
+         r"1 in the predictions \(on 2 rows\), such as 1; 1 in the labels \(on 3 rows\), .* 3"),
         ("id,p\n1,.1\n1,.2\n", "id,y\n1,0\n1,1\n", {}, "more than once"),
         ("id,p\na,.1\nb,.2\n", "id,y\nb,0\na,1\nc,1\nc,0\n", {"unmatched": "drop"}, "such as 'c'"),
         ("id,p\n1,.1\n9,.1\n", Y, {},
-         "1 in the predictions but not in the labels, such as 9; 2 in the labels .* 2, 3.*'drop'"),
+         "1 in the predictions but not in the labels, .* 9; 2 in the labels .* 2, 3.*'drop'"),
         ("id,p\n1,.1\n", Y, {}, "unmatched='extra_labels'"),
         ("id,p\n1,.1\n9,.1\n", Y, {"unmatched": "extra_labels"}, "such as 9. Pass"),
         ("id,p\n9,.1\n", Y, {"unmatched": "drop"}, "no id is in all"),
@@ -184,6 +184,7 @@ def test_ids_match_by_value_across_formats(typed, cells):
         ({"id": ["1", "02"], "p": [0.1, 0.2]}, Y, {"unmatched": "drop"}, "two ids or one"),
         (f"id,p\n1,.1\n{str(UUIDS[0]).upper()},.2\n", f"{Y}{UUIDS[0]},1\n", {"unmatched": "drop"},
          "two ids or one"),
+        ('id,p\n1,.1\n"1,000",.2\n', Y + "1000,1\n", {"unmatched": "drop"}, "two ids or one"),
         ({"id": ["1.0"], "p": [0.1]}, "id,y\n1.0,1\n", {}, "text='id'"),
         ("id,p\n1,.1\n1.0,.2\n1.10,.3\n", Y, {"duplicates": "first"}, "text='id'"),
         ("key,p\n1,.1\n", Y, {}, "new0: .*'id'"),
@@ -213,8 +214,21 @@ def test_extra_labels_are_counted():
 
 def test_one_id_on_every_row_is_refused_without_forming_all_pairs():
     ids = ["same"] * 100_000
+    labels = {"id": [*ids, "same"], "y": [1] * 100_001}
     with pytest.raises(ValueError, match="on 100,001 rows"):
-        scored(join({"id": ids, "p": np.ones(100_000)}, {"id": [*ids, "same"], "y": [1] * 100_001}))
+        scored(join({"id": ids, "p": np.ones(100_000)}, labels, "id,p\nother,1\n"))
+
+
+@pytest.mark.usefixtures("place")
+@pytest.mark.parametrize("rows", [100, 2100])
+def test_categories_of_several_files_are_merged(rows):
+    ids = np.arange(2 * rows)
+    labels = [
+        pd.DataFrame({"id": part, "y": pd.Categorical(part.astype(str), ordered=True)})
+        for part in (ids[:rows], ids[rows:])
+    ]
+    source = join({"id": ids[::-1], "p": ids}, labels)
+    assert rows_of(source, "y") == {"y": ids[::-1].astype(str).tolist()}
 
 
 @pytest.mark.usefixtures("place")

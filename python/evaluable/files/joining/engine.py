@@ -24,6 +24,7 @@ _FETCHED_ROWS = 1 << 20
 # Each thread needs some of the memory limit for itself.
 _BYTES_PER_THREAD = 125 << 20
 _EXAMPLES = 3
+_GROUPED = r"-?\d{1,3}([.,\x27 \x{a0}\x{202f}]\d{3})+"
 _UUID = r"\{?[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){4}[0-9a-fA-F]{8}\}?"
 
 type Id = tuple[Any, ...]
@@ -40,13 +41,19 @@ def _id_schema(on: list[IdColumn]) -> Any:
     return pa.schema((f"id{at}", kind) for at, kind in enumerate(kinds))
 
 
-def _loosely(column: str) -> str:
-    """Returns an expression that is equal for 007 and 7, and for all spellings of a UUID."""
-    text = f"trim({column}::VARCHAR)"
+def _loosely(column: str, without_groups: bool) -> str:
+    """Returns an expression that is equal for 007 and 7, and for all spellings of a UUID.
+
+    It reads 1,000 as a thousand with `without_groups`, and otherwise as one.
+    """
+    text = f"trim({column})"
+    if without_groups:
+        text = f"""if(regexp_full_match({text}, '{_GROUPED}'),
+            regexp_replace({text}, '[^-0-9]', '', 'g'), {text})"""
+    number = f"try_cast(replace({text}, ',', '.') AS DOUBLE)"
     return f"""CASE
         WHEN regexp_full_match({text}, '{_UUID}') THEN lower(translate({text}, '-{{}}', ''))
-        WHEN isfinite(try_cast(replace({text}, ',', '.') AS DOUBLE))
-            THEN (try_cast(replace({text}, ',', '.') AS DOUBLE) + 0)::VARCHAR
+        WHEN isfinite({number}) THEN ({number} + 0)::VARCHAR
         ELSE {text} END"""
 
 
@@ -176,6 +183,9 @@ class Engine:
         """
         self._save_unmatched(side, other, "a")
         self._save_unmatched(other, side, "b")
+        return self._lookalikes(loose, False) or self._lookalikes(loose, True)
+
+    def _lookalikes(self, loose: list[bool], without_groups: bool) -> tuple[Id, Id] | None:
         conditions = []
         for name, is_loose in zip(self._id_names, loose, strict=True):
             a, b = f"a.{name}", f"b.{name}"
@@ -184,7 +194,8 @@ class Engine:
                 continue
             # Two long integers may round to one float, but they are not one id.
             are_integers = f"regexp_matches({a}, '{INTEGER}') AND regexp_matches({b}, '{INTEGER}')"
-            conditions += [f"{_loosely(a)} = {_loosely(b)}", f"({a} = {b} OR NOT ({are_integers}))"]
+            conditions.append(f"({a} = {b} OR NOT ({are_integers}))")
+            conditions.append(f"{_loosely(a, without_groups)} = {_loosely(b, without_groups)}")
         mine, theirs = (", ".join(f"{it}.{name}" for name in self._id_names) for it in "ab")
         found = self._fetch(f"""
             SELECT row({mine}), row({theirs}) FROM a JOIN b ON {" AND ".join(conditions)}

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from evaluable._core import check_interrupt
 from evaluable.files.joining.sides import PREDICTIONS, Side
 from evaluable.files.joining.store import Store, Stored
-from evaluable.files.joining.tables import arrow_rows, concatenated, numpy_rows, recut
+from evaluable.files.joining.tables import arrow_rows, concatenated, numpy_rows, recut, taken
 from evaluable.files.pieces import Dialect
 
 type Rows = NDArray[np.int64]
@@ -61,7 +61,7 @@ class Matches:
         counts = np.bincount(numbers)
         # NumPy sorts short integers in linear time.
         order = np.argsort(numbers.astype(np.min_scalar_type(len(counts))), kind="stable")
-        table = table.take(arrow_rows(order))
+        table = taken(table, order)
         starts = np.cumsum(counts) - counts
         for number in np.flatnonzero(counts).tolist():
             blocks[number].append(self._store.put(table.slice(starts[number], counts[number])))
@@ -110,9 +110,9 @@ class Matches:
                 continue
             rows, targets = self._pairs_in(side, block)
             if not self._store.has_spilled:
-                yield table.take(arrow_rows(_ordered(rows, targets, self._block_rows)))
+                yield taken(table, _ordered(rows, targets, self._block_rows))
                 return
-            matched = table.take(arrow_rows(rows))
+            matched = taken(table, rows)
             self._distribute(matched.add_column(0, "target", arrow_rows(targets)), by_target)
         yield from map(partial(self._in_order, by_target, dialect), sorted(by_target))
 
@@ -120,4 +120,4 @@ class Matches:
         table = concatenated([stored() for stored in by_target[block]], dialect)
         positions = numpy_rows(table.column(0)) - block * self._block_rows
         order = _ordered(np.arange(len(table)), positions, self._block_rows)
-        return table.remove_column(0).take(arrow_rows(order))
+        return taken(table.remove_column(0), order)

@@ -76,6 +76,9 @@ class Matcher:
                 if not self._has_duplicates(engine, self._sides[0]):
                     return None, {}
                 matches, suspects = None, self._sides
+            elif any(shortcuts.sample_has_duplicates(side, self._on) for side in self._sides):
+                # Joining an id that is on many rows would take time in the square of their number.
+                matches, suspects = None, self._sides
             else:
                 matches, suspects = self._first_attempt(engine)
             if self._drop_duplicates(engine, suspects) or matches is None:
@@ -111,7 +114,7 @@ class Matcher:
             if len(table):
                 matches.add(table)
             if matches.count > min(side.rows for side in self._sides):
-                break  # Ids are repeated, and their matches may grow with the square of the rows.
+                break  # Ids are repeated, so these matches will not be used.
         return matches
 
     def _has_duplicates(self, engine: Engine, side: Side) -> bool:

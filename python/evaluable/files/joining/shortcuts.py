@@ -16,6 +16,7 @@ from evaluable.files.numeric import as_numpy
 from evaluable.files.pieces import Dialect
 
 _COMPARED_ROWS = 1 << 16
+_ROWS_PER_SAMPLED = 128
 # Integers may index a table if it has at most this many slots for each row.
 _SLOTS_PER_ROW = 4
 
@@ -61,10 +62,24 @@ def are_surely_distinct(side: Side, on: list[IdColumn], in_memory: bool) -> bool
     if _are_integers(on):
         ids = np.sort(_integers(side))
         return bool((ids[1:] != ids[:-1]).all())
-    table = pa.Table.from_batches(id_batches(side, on))
-    if len(on) == 1:
-        return len(table[0].unique()) == side.rows
-    return len(table.group_by(table.column_names).aggregate([])) == side.rows
+    return _are_distinct(pa.Table.from_batches(id_batches(side, on)))
+
+
+def _are_distinct(ids: Any) -> bool:
+    distinct = (
+        ids[0].unique() if ids.num_columns == 1 else ids.group_by(ids.column_names).aggregate([])
+    )
+    return len(distinct) == len(ids)
+
+
+def sample_has_duplicates(side: Side, on: list[IdColumn]) -> bool:
+    """Returns whether an id is repeated in a sample, as one that is on very many rows will be."""
+    rng = np.random.default_rng(0)
+    sample = []
+    for batch in id_batches(side, on):
+        rows = rng.choice(len(batch), len(batch) // _ROWS_PER_SAMPLED + 1, replace=False)
+        sample.append(batch.take(arrow_rows(rows)))
+    return not _are_distinct(pa.Table.from_batches(sample))
 
 
 def dense_matches(sides: list[Side], on: list[IdColumn]) -> Any:

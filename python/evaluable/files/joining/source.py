@@ -262,7 +262,7 @@ class JoinedSource(Source):
                 dialect=first.dialect,
                 skipped=newly_skipped,
                 untyped=frozenset(name for name, part, own in found if own in part.untyped),
-                mixed={name: 0 for name, part, own in found if own in part.mixed},
+                mixed={name: part.mixed[own] for name, part, own in found if own in part.mixed},
                 options=tuple(sorted(set().union(*(side.options for side in self._sides)))),
             )
             rows += first.rows

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pyarrow import compute as pc
 
 from evaluable.files.joining.ids import is_own_key
-from evaluable.files.numeric import as_numpy
+from evaluable.files.numeric import as_numpy, first_true
 from evaluable.files.pieces import Batch, Dialect, batch_from_arrow, is_text
 
 _UNTYPED = {b"text": b"untyped"}
@@ -34,6 +34,29 @@ def _with_marks_swapped(column: Any) -> Any:
     return pc.if_else(pc.match_substring_regex(column, _NUMBER_WITH_MARKS), swapped, column)
 
 
+def _has_short_dictionary(column: Any) -> bool:
+    """Returns whether an array has a dictionary that is cheap, and possible, to merge."""
+    if not pa.types.is_dictionary(column.type):
+        return False
+    return len(column.dictionary) <= _LONGEST_DICTIONARY and not column.dictionary.null_count
+
+
+def taken(table: Any, rows: NDArray[np.integer]) -> Any:
+    """Returns the given rows of a table."""
+    for at, field in enumerate(table.schema):
+        # Arrow first joins the chunks, and 32-bit offsets reach only this far.
+        if field.type == pa.string() and table.column(at).nbytes >= 2**31:
+            wide = field.with_type(pa.large_string())
+            table = table.set_column(at, wide, table.column(at).cast(wide.type))
+    table = table.take(arrow_rows(rows))
+    for at, field in enumerate(table.schema):
+        column = table.column(at)
+        if pa.types.is_dictionary(field.type) and not _has_short_dictionary(column.chunk(0)):
+            plain = field.with_type(field.type.value_type)
+            table = table.set_column(at, plain, column.cast(plain.type))
+    return table
+
+
 def decoded(column: Any) -> Any:
     """Returns a column without dictionary encoding."""
     return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
@@ -47,10 +70,11 @@ def table_of(batch: Batch, names: list[str], keys: list[str], dialect: Dialect) 
     fields, columns = [], []
     for name in names:
         column = batch.columns[name]
-        if pa.types.is_dictionary(column.type) and (
-            name in batch.untyped or len(column.dictionary) > _LONGEST_DICTIONARY
-        ):
+        if name in batch.untyped or not _has_short_dictionary(column):
             column = decoded(column)
+        else:
+            # The dictionaries of several files may together outgrow a narrow index.
+            column = column.cast(pa.dictionary(pa.int32(), column.type.value_type))
         if column.type == pa.string_view():
             column = column.cast(pa.large_string())  # Arrow cannot reorder views.
         metadata = _MIXED if name in batch.mixed else None
@@ -63,12 +87,22 @@ def table_of(batch: Batch, names: list[str], keys: list[str], dialect: Dialect) 
     return pa.Table.from_arrays(columns, schema=pa.schema(fields))
 
 
+def _first_mixed_row(column: Any) -> int:
+    """Returns the first row that has a number after a word or a word after a number, or 0."""
+    is_number = pc.match_substring_regex(column, _NUMBER_WITH_MARKS)
+    return max(first_true(is_number), first_true(pc.invert(is_number)), 0)
+
+
 def batch_of(table: Any, dialect: Dialect) -> Batch:
     """Returns a table as a batch, undoing `table_of`."""
     return batch_from_arrow(table, dialect)._replace(
         dialect=Dialect(decimal=_decimal_mark(dialect), thousands=dialect.thousands),
         untyped=frozenset(field.name for field in table.schema if field.metadata == _UNTYPED),
-        mixed={field.name: 0 for field in table.schema if field.metadata == _MIXED},
+        mixed={
+            field.name: _first_mixed_row(table[field.name])
+            for field in table.schema
+            if field.metadata == _MIXED
+        },
     )
 
 
