@@ -4,6 +4,7 @@ Only ids and row numbers reach DuckDB, under names of our own: a table for each 
 columns `id0`, `id1`, ... and `position`.
 """
 
+import errno
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -111,8 +112,9 @@ class Engine:
             return future.result()
         except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
             raise OSError(
+                errno.ENOSPC,
                 f"the join ran out of room ({str(error).splitlines()[0]}); set TMPDIR to a "
-                "folder on a disk with more free space"
+                "folder with more free space, or save all files in one order of ids",
             ) from None
 
     def _table(self, side: Side) -> str:

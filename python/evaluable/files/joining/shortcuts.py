@@ -96,7 +96,7 @@ def dense_matches(sides: list[Side], on: list[IdColumn]) -> Any:
         return None
     for each in ids:
         each -= lowest
-    rows = [np.arange(len(wanted))]
+    rows: list[NDArray[np.integer]] = [np.arange(len(wanted))]
     is_matched = np.ones(len(wanted), bool)
     for other in others:
         row_of_id = np.full(slots, -1, np.int32)

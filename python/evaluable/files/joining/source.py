@@ -106,7 +106,7 @@ class JoinedSource(Source):
 
     def _suppliers(self, sides: dict[str, Side]) -> dict[str, tuple[Side, str]]:
         """Returns the side of each joined column, and the name that it has there."""
-        found = {}
+        found: dict[str, tuple[Side, str]] = {}
         for side in (sides[name] for name in (BASELINE, PREDICTIONS, LABELS) if name in sides):
             found |= {name: (side, name) for name in side.available}
         for name in self._prediction_columns:
