@@ -26,6 +26,10 @@ from .evaluation.parquet_hook import ParquetHook as ParquetHook
 from .evaluation.stock_hooks import LoggingHook as LoggingHook
 from .evaluation.stock_hooks import StopOnNanHook as StopOnNanHook
 from .evaluation.stock_hooks import TimeLimitHook as TimeLimitHook
+from .files.compare import compare_files as compare_files
+from .gates.gate import GateResult as GateResult
+from .gates.gate import gate as gate
+from .reports.flat import flatten as flatten
 from .files.score import merge_states as merge_states
 from .files.score import score_files as score_files
 from .inference.bootstrap import bootstrap as bootstrap

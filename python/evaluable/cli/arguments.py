@@ -143,7 +143,7 @@ def _add_join_options(parser: argparse.ArgumentParser, command: str) -> None:
     add("--labels", action="append", metavar="PATH", help="files with the truth and other columns")
     add("--on", type=parse_names, metavar="A,B", help="the id that matches rows (default: position)")
     add("--duplicates", metavar="RULE", help="keep the `first` or `last` row of a repeated id")
-    add("--unmatched", metavar="RULE", help="UNMATCHED")
+    add("--unmatched", metavar="RULE", help="for ids that a file lacks: `drop` them, or allow only `extra_labels`")
     add(
         "--storage-options",
         type=parse_storage_options,

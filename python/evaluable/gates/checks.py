@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from evaluable._checks import one_of
 from evaluable.gates.limits import Limit
+from evaluable.metrics.slices import slice_names
 from evaluable.reports.findings import Finding, Findings
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def _check_slice(
 
 
 def _rows_of(slices: "pandas.DataFrame") -> Iterator[tuple[str, Mapping[Any, Any]]]:
-    return zip(NAMES(slices.index), slices.to_dict("records"), strict=True)
+    return zip(slice_names(slices), slices.to_dict("records"), strict=True)
 
 
 def check_scores(

@@ -100,6 +100,13 @@ def flattened(frame: "pandas.DataFrame", taken: Iterable[str] = ()) -> "pandas.D
     )
 
 
+def slice_names(table: "pandas.DataFrame") -> list[str]:
+    """Returns a name such as "region=north" for each row of a table of slices."""
+    if table.index.names == [SLICE] and table.index.astype(str).str.contains("=").all():
+        return list(table.index)
+    return [slicing.slice_name(table.index.names, key) for key in table.index]
+
+
 def flat_table(frames: Sequence["pandas.DataFrame"]) -> "pandas.DataFrame":
     """Returns the tables of several slicings as one, whose index "slice" has the slices' names."""
     import pandas

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evaluable.metrics.slices import slice_names
+
 if TYPE_CHECKING:
     import pandas
 
@@ -24,7 +26,7 @@ def _rows_of(frame: "pandas.DataFrame") -> Iterator[tuple[_Path, Mapping[Any, An
     records = frame.to_dict("records")
     if {"slice", "metric"} <= set(frame.columns):
         return (((row["slice"], row["metric"]), row) for row in records)
-    names = frame["slice"] if "slice" in frame else NAMES(frame.index)
+    names = frame["slice"] if "slice" in frame else slice_names(frame)
     return (((name,), row) for name, row in zip(names, records, strict=True))
 
 

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from evaluable import _text
+from evaluable.metrics.slices import slice_names
 from evaluable.reports.comparisons import Comparison, Row, measure_named, verdict
 from evaluable.reports.findings import Findings
 from evaluable.reports.scores import Score
@@ -90,7 +91,7 @@ def _slices_table(frame: "pandas.DataFrame") -> str:
             f"{row['rows']:,}",
             *(Score.from_columns(row, id).text(measure) for id, measure in measures.items()),
         ]
-        for name, row in zip(NAMES(frame.index), records, strict=True)
+        for name, row in zip(slice_names(frame), records, strict=True)
     ]
     return _table(["Slice", "Rows", *map(_code, measures)], rows)
 
