@@ -29,7 +29,7 @@ jobs:
             --truth y --prob p --slice region --slice device --slice region,device \
             --fail-regression roc_auc=0.01 --markdown --report comparison.html \
             >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v4
         if: always()
         with:
           name: comparison
