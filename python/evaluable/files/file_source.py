@@ -135,6 +135,10 @@ class FileSource(Source):
             names = self._reader(dialect, files).column_names(in_file)
         return names + [name for name in self.partition if name not in names]
 
+    @property
+    def can_be_reread(self) -> bool:
+        return self.is_regular_file
+
     def rereadable(self, files: ExitStack) -> Source:
         if self.is_regular_file:
             return self

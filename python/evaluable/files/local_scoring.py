@@ -25,21 +25,15 @@ type _PieceResult = tuple[Scored, FirstRows]
 
 def _score_piece(request: Request, step: Step, seed: int, compare: bool) -> _PieceResult:
     """Returns the result of one piece, and its first rows if `compare` is true."""
-    part = Scored(request.new_stream(seed), request.columns)
+    part = request.new_scored(seed)
     first_rows = FirstRows()
-    with rows_counted_from(lambda: part.rows):
+    with rows_counted_from(lambda: part.tally.rows):
         for batch in batches_of(step, request.reading):
-            if batch.rows:
-                arguments = request.arguments(batch, part.spellings)
-                request.update(part.stream, arguments)
-                if compare:
-                    first_rows.add(arguments)
-            part.rows += batch.rows
-            part.skipped += batch.skipped
-            part.options_used |= request.options_used(batch)
-    for name in step.source.partition.keys() & request.key_columns:
-        # Two folders such as v=1 and v=1.0 are meant to differ.
-        part.spellings[name].may_be_codes = True
+            with request.reading_of(batch, step.source, part.tally) as arguments:
+                if arguments:
+                    request.update_all(part.streams, arguments)
+                    if compare:
+                        first_rows.add(arguments)
     return part, first_rows
 
 
@@ -63,7 +57,7 @@ class _Merger:
     """Merges the results of pieces in the order of the files, and refuses duplicate files."""
 
     def __init__(self, request: Request, seed: int, compare: bool, identify: bool) -> None:
-        self.total = Scored(request.new_stream(seed), request.columns)
+        self.total = request.new_scored(seed)
         self._allow_duplicates = request.allow_duplicates
         self._compare = compare
         self._identify = identify
@@ -80,11 +74,11 @@ class _Merger:
             part, first_rows = future.result()
             self.total.merge(part, self._allow_duplicates)
         self._first_rows_of_file.extend(first_rows)
-        self._rows_of_file += part.rows
+        self._rows_of_file += part.tally.rows
         return self._bytes_of_finished_files + step.piece.end_offset
 
     def _finish_file(self, source: Source) -> None:
-        if self._compare and self._rows_of_file:
+        if self._compare and self._first_rows_of_file.parts:
             shard = self._first_rows_of_file.as_shard(source.name, self._rows_of_file)
             if self._identify and (digest := source.digest()):
                 shard.by_bytes[digest] = source.name

@@ -1,11 +1,13 @@
 """Turns the scored rows into the outputs: metric values, a report and a saved state."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from evaluable._checks import checked_confidence, extra
-from evaluable._progress import logger
+from evaluable.data.keys import INFERRED
+from evaluable.files.spellings import SpellingsByColumn
 from evaluable.files.states import STATE, Scored
-from evaluable.metrics.slices import Slices, warn_once
+from evaluable.metrics.slices import Slices, flat_table, warn_once
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.storage.files import PathLike
 from evaluable.storage.outputs import writable
@@ -36,23 +38,31 @@ def checked_outputs(
     return Outputs(level, writable(report, REPORT, [*inputs, state] if state else inputs), state)
 
 
-def _slices(scored: Scored, confidence: float) -> Slices:
-    """Returns the metrics of each slice. Keys stay text if a file gave them that type."""
-    found = scored.stream.slice_values(confidence if scored.stream.native.has_intervals else None)
-    fields = list(found.fields)
-    for at, (name, _) in enumerate(found.fields):
-        if scored.spellings[name].is_text:
+def with_declared_text(
+    fields: Sequence[tuple[str, str]], labels: list[list[Any]], spellings: SpellingsByColumn
+) -> tuple[list[tuple[str, str]], list[list[Any]]]:
+    """Returns the fields and labels of slices. Keys stay text if a file gave them that type."""
+    fields, labels = list(fields), list(labels)
+    for at, (name, kind) in enumerate(fields):
+        if kind == INFERRED and spellings[name].is_text:
             fields[at] = name, "text"
-            found.labels[at] = [None if key is None else str(key) for key in found.labels[at]]
-    found.fields = fields
+            labels[at] = [None if key is None else str(key) for key in labels[at]]
+    return fields, labels
+
+
+def slices_of(scored: Scored, confidence: float) -> list[Slices]:
+    """Returns the metrics of each slice, for each slicing."""
+    found = []
+    for stream in scored.streams:
+        own = stream.slice_values(confidence if stream.native.has_intervals else None)
+        own.fields, own.labels = with_declared_text(own.fields, own.labels, scored.tally.spellings)
+        found.append(own)
     return found
 
 
 def finish(scored: Scored, outputs: Outputs) -> dict[str, Any]:
     """Writes the state and the report, and returns the value of each metric by its id."""
     stream = scored.stream
-    if scored.skipped:
-        logger().warning("%d rows with nothing in any field were left out", scored.skipped)
     if outputs.state is not None:
         scored.save(outputs.state)
     elif not stream.rows:
@@ -60,11 +70,13 @@ def finish(scored: Scored, outputs: Outputs) -> dict[str, Any]:
     values, reasons = stream.values_with_ends(outputs.confidence)
     warn_undefined(reasons, stacklevel=4)
     if stream.native.fields:
-        found = _slices(scored, outputs.confidence)
-        values["slices"] = found.frame()
-        warn_once(found.problems(), stacklevel=4)
+        found = slices_of(scored, outputs.confidence)
+        frames = [each.frame() for each in found]
+        values["slices"] = flat_table(frames) if scored.is_flat else frames[0]
+        warn_once([line for each in found for line in each.problems()], stacklevel=4)
     if outputs.report is not None:
         from evaluable.reports.streams import report_of_stream
 
-        report_of_stream(stream, outputs.report, "Evaluation", outputs.confidence)
+        table = values["slices"] if stream.native.fields else None
+        report_of_stream(stream, outputs.report, "Evaluation", outputs.confidence, slices=table)
     return values

@@ -146,6 +146,11 @@ class Source(ABC):
         of `rereadable`.
         """
 
+    @property
+    def can_be_reread(self) -> bool:
+        """Whether it can be read more than once without `rereadable`."""
+        return True
+
     def rereadable(self, files: ExitStack) -> Source:
         """Returns this source, or if it can be read only once, a copy that `files` deletes."""
         return self

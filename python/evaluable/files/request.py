@@ -1,6 +1,8 @@
 """Says which columns are scored by which metrics, and turns a batch into their arguments."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +11,16 @@ import numpy as np
 from evaluable._core import Coded
 from evaluable._errors import RowError
 from evaluable.data.columns import Column
-from evaluable.data.keys import INFERRED, Key, Keys
+from evaluable.data.keys import Keys
 from evaluable.data.layout import KINDS, Layout, LayoutName
-from evaluable.files import class_columns, labels, numeric
+from evaluable.data.slicing import Rule, Slicing, distinct_rules, keys_by_slicing
+from evaluable.files import class_columns, labels, numeric, slice_keys
 from evaluable.files.batches import Reading
-from evaluable.files.pieces import Batch, Dialect, is_text
+from evaluable.files.filters import Condition, kept_rows
+from evaluable.files.pieces import Batch, Dialect, Source, is_text
 from evaluable.files.spellings import SpellingsByColumn
+from evaluable.files.states import Scored
+from evaluable.files.tallies import Tally
 from evaluable.metrics.defaults import defaults_for_batch
 from evaluable.metrics.measure import BuiltInMeasure, Measure, as_measures
 from evaluable.metrics.stream import Stream
@@ -30,6 +36,11 @@ class Request:
         columns: The column names for each role. A role is a keyword of `Accumulator.update`.
         measures: The metrics, or `None` until the first rows have chosen the defaults.
         text: The columns of delimited files and of folders to read as text, exactly as written.
+        slices: The names in each slicing of `slices=`, or `None` if that was not given.
+        slicings: The parsed slicings of `by=` or `slices=`. `with_slicings` sets them.
+        conditions: The conditions of `where=`.
+        baseline: The baseline's column for each column of predictions, if there is a baseline.
+        is_settled: Whether this is the result of `settled`.
         has_text_truth: Whether the first file declares the truth to be text.
         ignores_word: Whether `ignore` is a word while the other true labels are numbers.
     """
@@ -45,6 +56,11 @@ class Request:
     allow_duplicates: bool = False
     ignore: Any = None
     layout: LayoutName | None = None
+    slices: list[list[str]] | None = None
+    slicings: list[Slicing] = field(default_factory=list)
+    conditions: list[Condition] = field(default_factory=list)
+    baseline: dict[str, str] = field(default_factory=dict)
+    is_settled: bool = False
     has_text_truth: bool = False
     ignores_word: bool = False
 
@@ -62,14 +78,40 @@ class Request:
 
     @property
     def label_columns(self) -> list[str]:
-        return [names[0] for role, names in self.columns.items() if self._holds_labels(role)]
+        own = [names[0] for role, names in self.columns.items() if self._holds_labels(role)]
+        return own + [self.baseline[name] for name in own if name in self.baseline]
 
-    @property
+    @cached_property
     def key_columns(self) -> list[str]:
-        return [*self.columns.get("by", ()), *self.columns.get("query", ())]
+        """The columns whose text need not be numbers, other than those of labels."""
+        sliced = [rule.column for rule in self.rules if not rule.reads_numbers]
+        roles = [role for role in self.columns if role != "by"]
+        scored = {name for role in roles for name in self.columns[role]}
+        compared = [each.column for each in self.conditions if not each.reads_numbers]
+        filtered = [name for name in compared if name not in scored]
+        return [*sliced, *self.columns.get("query", ()), *filtered]
 
     @property
-    def _kinds(self) -> list[str]:
+    def prediction_columns(self) -> list[str]:
+        return [name for kind in self.kinds for name in self.columns[kind]]
+
+    @property
+    def slice_names(self) -> list[list[str]]:
+        """The names in each slicing, as the caller gave them. It serves until they are parsed."""
+        return self.slices or ([self.columns["by"]] if "by" in self.columns else [])
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        """The distinct rules of the slicings, in the order of the keys that `arguments` gives."""
+        return distinct_rules(self.slicings)
+
+    def with_slicings(self, slicings: list[Slicing]) -> Request:
+        """Returns a copy that has these slicings, and reads their columns."""
+        names = list(dict.fromkeys(rule.column for rule in distinct_rules(slicings)))
+        return replace(self, slicings=slicings, columns=self.columns | {"by": names})
+
+    @property
+    def kinds(self) -> list[str]:
         """The kinds of prediction that were given, such as "prob"."""
         return [kind for kind in KINDS if kind in self.columns]
 
@@ -77,6 +119,7 @@ class Request:
     def reading(self) -> Reading:
         """Which columns to read, and how."""
         names = [name for names in self.columns.values() for name in names]
+        names += [*self.baseline.values(), *(condition.column for condition in self.conditions)]
         return Reading(
             names, self.key_columns, self.label_columns, self.dialect, self.text, self.classes
         )
@@ -108,11 +151,19 @@ class Request:
             seed=seed if self.ci else None,
         )
 
+    def new_scored(self, seed: int) -> Scored:
+        """Returns an empty result, with a stream for each slicing."""
+        streams = [self.new_stream(seed) for _ in range(max(len(self.slicings), 1))]
+        # A slice for each value is the same slicing however it was asked for.
+        slicings = [
+            [str(replace(rule, keeps_values=False)) for rule in each] for each in self.slicings
+        ]
+        return Scored(streams, self.columns, slicings, is_flat=self.slices is not None)
+
     def _column(self, role: str, name: str, batch: Batch, spellings: SpellingsByColumn) -> Column:
         """Returns one column of the batch as keys, labels or numbers, as its role requires."""
-        if role in ("by", "query"):
-            read = labels.slice_keys if role == "by" else labels.query_keys
-            return read(batch, name, spellings[name])
+        if role == "query":
+            return labels.query_keys(batch, name, spellings[name])
         if self._holds_labels(role):
             return labels.class_labels(batch, name, self._stated, spellings[spellings.LABELS])
         column = numeric.numbers(batch.columns[name], name, batch.dialect)
@@ -125,26 +176,60 @@ class Request:
             return batch
         truth = self.columns["y_true"][0]
         response = self.columns.get("response", [])
+        response = response + [self.baseline[name] for name in response if name in self.baseline]
         return labels.with_word_as_number(self.ignore, batch, truth, response)
+
+    def _argument(
+        self, role: str, names: list[str], batch: Batch, spellings: SpellingsByColumn
+    ) -> Any:
+        if role == "by":
+            return Keys(slice_keys.key_of(rule, batch, spellings) for rule in self.rules)
+        columns: list[Any] = [self._column(role, name, batch, spellings) for name in names]
+        return columns[0] if len(columns) == 1 else np.vstack([each.T for each in columns]).T
 
     def arguments(self, batch: Batch, spellings: SpellingsByColumn) -> dict[str, Any]:
         """Returns a batch as arguments of `Accumulator.update`, and records its `spellings`.
 
+        "by" has a key for each of `rules`. With a baseline, "baseline" has its predictions by kind.
         Raises `RowError`, with the column's name, for a value that cannot be read.
         """
-        found: dict[str, Any] = {}
         batch = self._without_ignored_word(batch)
-        for role, names in self.columns.items():
-            columns: list[Any] = [self._column(role, name, batch, spellings) for name in names]
-            if role == "by":
-                found[role] = Keys(
-                    Key(name, INFERRED, each) for name, each in zip(names, columns, strict=True)
+        found = {
+            role: self._argument(role, names, batch, spellings)
+            for role, names in self.columns.items()
+        }
+        if self.baseline:
+            found["baseline"] = {
+                kind: self._argument(
+                    kind, [self.baseline[name] for name in self.columns[kind]], batch, spellings
                 )
-            elif len(columns) == 1:
-                found[role] = columns[0]
-            else:
-                found[role] = np.vstack([each.T for each in columns]).T
+                for kind in self.kinds
+            }
         return found
+
+    @contextmanager
+    def reading_of(self, batch: Batch, source: Source, tally: Tally) -> Iterator[dict[str, Any]]:
+        """Gives the `arguments` of the rows that `where` keeps, which are empty if it keeps none.
+
+        A `RowError` gets its row in the whole batch. The batch is counted once the context ends.
+        """
+        with kept_rows(self.conditions, batch, tally.matches) as kept:
+            arguments = self.arguments(kept, tally.spellings) if kept.rows else {}
+            if "by" in arguments:
+                tally.numeric_keys.add(self.rules, arguments["by"], kept)
+            yield arguments
+        tally.rows += batch.rows
+        tally.skipped += batch.skipped
+        tally.options_used |= self.options_used(batch)
+        for name in source.partition.keys() & self.key_columns:
+            # Two folders such as v=1 and v=1.0 are meant to differ.
+            tally.spellings[name].may_be_codes = True
+
+    def update_all(self, streams: list[Stream], arguments: dict[str, Any]) -> None:
+        """Adds a batch to the stream of each slicing."""
+        by_slicing = keys_by_slicing(self.slicings, arguments["by"]) if self.slicings else [None]
+        for stream, by in zip(streams, by_slicing, strict=True):
+            self.update(stream, arguments | {"by": by})
 
     def update(self, stream: Stream, arguments: dict[str, Any]) -> None:
         """Adds a batch to the stream. A `RowError` names the file's column, not the role."""
@@ -171,9 +256,15 @@ class Request:
     @property
     def needs_rows(self) -> bool:
         """Whether the first rows are needed, because `settled` may change or refuse something."""
-        has_matrix = any(len(self.columns[role]) > 1 for role in ("y_true", *self._kinds))
+        has_matrix = any(len(self.columns[role]) > 1 for role in ("y_true", *self.kinds))
         names_labels = any(it is not None for it in (self.classes, self.positive, self.ignore))
-        return self.measures is None or has_matrix or names_labels or len(self._kinds) > 1
+        is_open = self.measures is None or has_matrix or names_labels or len(self.kinds) > 1
+        return is_open and not self.is_settled
+
+    @property
+    def looks_for_first_match(self) -> bool:
+        """Whether it is settled by the first rows that `where` keeps, in a pass of its own."""
+        return bool(self.conditions) and self.needs_rows
 
     def settled(self, first: Batch) -> Request:
         """Returns a copy with the metrics, classes and layout that follow from the first rows.
@@ -181,6 +272,15 @@ class Request:
         Raises:
             ValueError: If the rows leave the classes open, or show that an argument has no effect.
         """
+        # Neither slices nor a baseline have a say in this.
+        own = {role: names for role, names in self.columns.items() if role != "by"}
+        plain = replace(self, columns=own, baseline={}).settled_for_metrics(first)
+        return replace(
+            plain, columns=self.columns | plain.columns, baseline=self.baseline, is_settled=True
+        )
+
+    def settled_for_metrics(self, first: Batch) -> Request:
+        """Does the work of `settled`, for a request that has neither slices nor a baseline."""
         request = self._with_type_of_truth(first)
         given = request.arguments(first, SpellingsByColumn())
         has_matrix = isinstance(given["y_true"], np.ndarray) and given["y_true"].shape[1:] > (1,)
@@ -195,9 +295,9 @@ class Request:
         if has_matrix:
             # Pieces are scored independently, so they must all be told the first one's layout.
             stream = replace(request, ci=False, n_resamples=None).new_stream(0)
-            request.update(stream, request.arguments(first, SpellingsByColumn()) | {"by": None})
+            request.update(stream, request.arguments(first, SpellingsByColumn()))
             request = replace(request, layout=stream.layout)
-        if len(self._kinds) > 1:
+        if len(self.kinds) > 1:
             request.require_predictions_read(request.arguments(first, SpellingsByColumn()))
         return request
 
@@ -228,9 +328,9 @@ class Request:
     def _paired_columns(self) -> dict[str, list[str]]:
         """Returns the columns, reordered so that each label's truth and prediction line up."""
         columns = dict(self.columns)
-        if any(len(columns[kind]) == 1 for kind in self._kinds):
+        if any(len(columns[kind]) == 1 for kind in self.kinds):
             columns["y_true"] = class_columns.sorted_by_number(columns["y_true"])
-        for kind in self._kinds:
+        for kind in self.kinds:
             truth = columns["y_true"]
             names = columns[kind]
             if len(truth) == 1:
@@ -266,7 +366,7 @@ class Request:
         inputs = {
             m.native.inputs if isinstance(m, BuiltInMeasure) else "any" for m in self.measures
         }
-        unused = self._kinds if inputs == {"truth"} else []
+        unused = self.kinds if inputs == {"truth"} else []
         # Intervals resample whole queries, so they use the column whatever the metric.
         if "query" in self.columns and "lists" not in inputs and not self.ci:
             unused.append("query")
@@ -281,9 +381,9 @@ class Request:
 
         Each kind is replaced by NaN in turn. If no metric refuses the NaN, none reads that kind.
         """
-        given = {role: each for role, each in given.items() if role not in ("by", "sample_weight")}
+        given = {role: each for role, each in given.items() if role != "sample_weight"}
         plain = replace(self, ci=False, n_resamples=None)
-        for kind in self._kinds:
+        for kind in self.kinds:
             shape = len(given[kind]) if isinstance(given[kind], Coded) else given[kind].shape
             try:
                 plain.new_stream(0).update(**given | {kind: np.full(shape, np.nan)})

@@ -3,70 +3,26 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import closing
 from typing import Any
 
 from evaluable import _core
-from evaluable._checks import checked_seed, listed_classes, one_of
+from evaluable._checks import checked_seed
 from evaluable._progress import Progress
 from evaluable.data.layout import LayoutName
+from evaluable.data.slicing import SlicesArgument
 from evaluable.files import local_scoring, states
-from evaluable.files.batches import errors_located_in
-from evaluable.files.columns import expand_patterns, is_pattern
+from evaluable.files.filters import Where
+from evaluable.files.inputs import named_inputs
+from evaluable.files.jobs import Job
+from evaluable.files.keywords import Names, new_request
 from evaluable.files.outputs import Outputs, checked_outputs, finish
 from evaluable.files.paths import Paths, expand_paths
 from evaluable.files.pieces import Dialect
-from evaluable.files.request import Request
-from evaluable.files.sources import (
-    Source,
-    Sources,
-    local_paths,
-    named_sources,
-    require_no_copies,
-    text_partition_columns,
-    with_patterns_expanded,
-    without_empty,
-)
-from evaluable.metrics.measure import BuiltInMeasure, Metrics, as_measures
+from evaluable.files.preparing import prepared
+from evaluable.files.sources import Source, Sources
+from evaluable.metrics.measure import BuiltInMeasure, Metrics
 from evaluable.storage.files import PathLike
-
-type Names = str | Iterable[str] | None
-
-
-def _column_names(argument: str, given: str | Iterable[str]) -> list[str]:
-    names = [given] if isinstance(given, str) else list(given)
-    are_text = all(isinstance(name, str) for name in names)
-    if not names or not are_text or len(set(names)) < len(names):
-        raise ValueError(f"{argument}= needs the names of distinct columns, not {names!r}")
-    return names
-
-
-def _rereadable(source: Source, copies: ExitStack) -> Source:
-    with errors_located_in(source):
-        return source.rereadable(copies)
-
-
-def _with_patterns_expanded(request: Request, sources: list[Source]) -> Request:
-    """Returns the request with the columns that its patterns match in the sources."""
-    keywords = {states.KEYWORD_OF_ROLE.get(role, role): role for role in request.columns}
-    given = {keyword: request.columns[role] for keyword, role in keywords.items()}
-    expanded = with_patterns_expanded(given, sources, request.dialect)
-    columns = {
-        role: _column_names(keyword, expanded[keyword]) for keyword, role in keywords.items()
-    }
-    for keyword in ("weight", "query"):
-        if len(expanded.get(keyword, ())) > 1:
-            raise ValueError(f"{keyword}= needs one column, not {expanded[keyword]!r}")
-    request = replace(request, columns=columns)
-    text = expand_patterns(request.text, [*request.label_columns, *request.key_columns])
-    return replace(request, text=frozenset(text))
-
-
-def _require_text_used(request: Request) -> None:
-    """Raises `ValueError` if `text=` names a column that holds neither labels nor keys."""
-    for name in sorted(request.text):
-        one_of(name, [*request.label_columns, *request.key_columns], "column of labels or keys")
 
 
 def _shards_in(state: str | None) -> dict[str, str]:
@@ -92,12 +48,17 @@ def _require_no_shard_lost(state: str | None, sources: list[Source]) -> None:
         )
 
 
-def _require_dialect_used(dialect: Dialect, scored: states.Scored) -> None:
-    """Raises `ValueError` for an option for text files that affected none of the files."""
-    for name, default in vars(Dialect()).items():
-        value = getattr(dialect, name)
-        if scored.rows and value != default and name not in scored.options_used:
-            raise ValueError(f"{name}={value!r} applies to none of these files; leave it out")
+def _score_on_threads(job: Job, seed: int, identify: bool, progress: bool | None) -> states.Scored:
+    size = sum(source.size for source in job.sources)
+    with closing(Progress(progress, size >> 20 or None, "MiB")) as bar:
+        return local_scoring.score(
+            job.request,
+            job.sources,
+            seed=seed,
+            threads=job.threads,
+            identify=identify,
+            advance=lambda done: bar.advance(done >> 20),
+        )
 
 
 def score_files(
@@ -110,7 +71,13 @@ def score_files(
     score: Names = None,
     weight: str | None = None,
     by: Names = None,
+    slices: SlicesArgument | None = None,
+    where: Where | None = None,
     query: str | None = None,
+    labels: Sources = None,
+    on: Names = None,
+    duplicates: str = "error",
+    unmatched: str = "error",
     metrics: Metrics | None = None,
     classes: Iterable[Any] | None = None,
     positive: Any = None,
@@ -156,8 +123,19 @@ def score_files(
         logits: The same as `prob`, for log-odds.
         score: The same as `prob`, for any score that is higher for a likelier class.
         weight: The column of row weights.
-        by: The columns to slice by. A folder such as `day=3` counts as a column.
+        by: The columns to slice by, crossed. A folder such as `day=3` counts as a column. A name
+            may have a rule: `"age:bins=25/50"`, `"age:quantiles=4"`, or `"when:by=month"` (or
+            `week` or `day`). A continuous column without a rule gets four bins.
+        slices: Several slicings in one pass, in place of `by`, such as
+            `["region", "device", ["region", "device"]]`. An inner list crosses its columns.
+        where: Scores only the rows that meet a condition such as `"country=DE"` or `"age>=18"`, all
+            of a list of conditions, or all equalities of a dict.
         query: The column that says which query each row belongs to, for ranking metrics.
+        labels: Other files or tables that hold the truth, and any columns to slice or filter by.
+        on: The columns of ids that match the rows of `labels`. Without it, rows pair by position.
+        duplicates: `"first"` or `"last"` keeps that row of a repeated id, instead of raising.
+        unmatched: `"drop"` leaves out the ids that one side lacks, instead of raising.
+            `"extra_labels"` leaves out only labels that have no prediction.
         metrics: Names of metrics, or `ev.msr` objects. By default the first rows choose metrics
             that suit the columns.
         classes: The class of each column of predictions, if their names do not say so.
@@ -189,18 +167,19 @@ def score_files(
 
     Returns:
         The value of each metric by its id. `ci` adds `<id>_lower`, `<id>_upper` and `<id>_method`.
-        `by` adds a data frame under `"slices"`, with a row for each slice.
+        `by` or `slices` adds a data frame under `"slices"`, with a row for each slice. With
+        `slices`, its rows have names such as "region=north, device=phone".
 
     Raises:
         FileNotFoundError: If a path names no file.
         ImportError: If pyarrow is missing, or fsspec for a URL, or matplotlib for a report.
         OSError: If a URL cannot be read.
         TypeError: If `source` is neither a path nor a table.
-        ValueError: If a file or a row cannot be read or is ambiguous, rows would count twice, a
-            path is inside a Delta, Iceberg or Hudi table, an argument would have no effect, or an
-            output would overwrite an input, a file of another kind or a state of other files. The
-            error for a bad row has the attributes `file`, `argument` (the column), `row` (counted
-            from 0) and `problem`.
+        ValueError: If a file or a row cannot be read or is ambiguous, rows would count twice, ids
+            are repeated or unmatched, no row meets `where`, a path is inside a Delta, Iceberg or
+            Hudi table, an argument would have no effect, or an output would overwrite an input, a
+            file of another kind or a state of other files. The error for a bad row has the
+            attributes `file`, `argument` (the column), `row` (counted from 0) and `problem`.
 
     Example:
         >>> import pandas as pd
@@ -212,89 +191,66 @@ def score_files(
     """
     from evaluable.execution import placement
 
-    roles = {
-        "y_true": truth,
-        "response": response,
-        "prob": prob,
-        "logits": logits,
-        "score": score,
-        "sample_weight": weight,
-        "by": by,
-        "query": query,
-    }
-    columns = {
-        role: _column_names(states.KEYWORD_OF_ROLE.get(role, role), names)
-        for role, names in roles.items()
-        if names is not None
-    }
     for name, value in {"n_resamples": n_resamples, "confidence": confidence, "seed": seed}.items():
         if value is not None and not ci:
             raise ValueError(f"{name}= is for intervals, so it needs ci=True")
-    measures = None if metrics is None else as_measures(metrics)
-    if measures == []:
-        raise ValueError("metrics= names no metric; leave it out to get the default metrics")
-    request = Request(
-        columns=columns,
-        measures=measures,
-        classes=listed_classes(classes),
+    request = new_request(
+        truth,
+        response=response,
+        prob=prob,
+        logits=logits,
+        score=score,
+        weight=weight,
+        by=by,
+        slices=slices,
+        where=where,
+        query=query,
+        metrics=metrics,
+        classes=classes,
         positive=positive,
-        dialect=Dialect(delimiter, decimal, thousands, encoding, quotes),
-        ci=ci,
-        n_resamples=n_resamples,
-        text=frozenset(() if text is None else _column_names("text", text)),
-        allow_duplicates=allow_duplicates,
         ignore=ignore,
         layout=layout,
+        ci=ci,
+        n_resamples=n_resamples,
+        dialect=Dialect(delimiter, decimal, thousands, encoding, quotes),
+        text=text,
+        allow_duplicates=allow_duplicates,
     )
-    has_patterns = any(map(is_pattern, [*request.reading.columns, *request.text]))
-    if not has_patterns:
-        _require_text_used(request)
-    seed = checked_seed(seed)
+    fixed_seed = checked_seed(seed)
     workers = placement.Request(-1 if n_jobs is None else n_jobs, backend)
-    if save_state is not None and not all(
-        isinstance(each, BuiltInMeasure) for each in measures or ()
-    ):
+    saves_state = save_state is not None
+    if saves_state and not all(isinstance(it, BuiltInMeasure) for it in request.measures or ()):
         raise ValueError(
             "a saved state holds no code, so it takes only built-in metrics; "
             "leave out save_state= or the custom metrics"
         )
-    request.new_stream(seed)  # Refuses bad metrics before any file is opened.
-    request.require_all_used()
-    named = named_sources(source, allow_duplicates, storage_options)
-    outputs = checked_outputs(local_paths(named), confidence, report, save_state)
-    sources = without_empty(named, allow_empty)
-    with ExitStack() as copies:
-        if has_patterns:
-            if backend in ("auto", "threads"):
-                sources = [_rereadable(each, copies) for each in sources]
-            else:
-                sources = [each.for_workers() for each in sources]
-            request = _with_patterns_expanded(request, sources)
-            _require_text_used(request)
-        request = replace(request, text=request.text | text_partition_columns(sources))
-        if not allow_duplicates:
-            require_no_copies(sources, request.reading)
-        _require_no_shard_lost(outputs.state, sources)
-        if backend not in ("auto", "threads"):
-            from evaluable.files import worker_scoring
+    inputs = named_inputs(
+        source,
+        labels=labels,
+        on=on,
+        duplicates=duplicates,
+        unmatched=unmatched,
+        allow_duplicates=allow_duplicates,
+        allow_empty=allow_empty,
+        storage_options=storage_options,
+    )
+    outputs = checked_outputs(inputs.paths, confidence, report, save_state)
+    for_workers = backend not in ("auto", "threads")
 
-            scored = worker_scoring.score(
-                request, sources, workers, seed, save_state is not None, progress
-            )
-        else:
-            bar = Progress(progress, sum(source.size for source in sources) >> 20 or None, "MiB")
-            try:
-                scored = local_scoring.score(
-                    request,
-                    sources,
-                    seed=seed,
-                    threads=workers.jobs(_core.thread_count()),
-                    identify=save_state is not None,
-                    advance=lambda done: bar.advance(done >> 20),
-                )
-            finally:
-                bar.close()
-    _require_dialect_used(request.dialect, scored)
+    def score_all(job: Job) -> states.Scored:
+        if not for_workers:
+            return _score_on_threads(job, fixed_seed, saves_state, progress)
+        from evaluable.files import worker_scoring
+
+        return worker_scoring.score(
+            job.request, job.sources, workers, fixed_seed, saves_state, progress
+        )
+
+    threads = workers.jobs(_core.thread_count())
+    with prepared(request, inputs, threads, for_workers=for_workers) as job:
+        _require_no_shard_lost(outputs.state, job.sources)
+        scored = job.run(score_all, saves_state)
+        job.check(scored.tally)
     return finish(scored, outputs)
 
 
@@ -352,8 +308,9 @@ def merge_states(
 
     Raises:
         FileNotFoundError: If a path names no file.
-        ValueError: If a state is damaged, the states differ in columns or metrics, a file is in two
-            of them, or an output would overwrite a file of another kind or a state of other files.
+        ValueError: If a state is damaged, the states differ in columns, metrics, slicings or the
+            edges of bins, a file is in two of them, or an output would overwrite a file of another
+            kind or a state of other files.
 
     Example:
         >>> import pandas as pd

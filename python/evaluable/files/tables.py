@@ -118,6 +118,10 @@ class _ArrowStream(_TableSource):
         files.enter_context(self._opened())
         return super().pieces(wanted, dialect, files)
 
+    @property
+    def can_be_reread(self) -> bool:
+        return False
+
     def rereadable(self, files: ExitStack) -> Source:
         path = os.path.join(files.enter_context(tempfile.TemporaryDirectory()), "stream")
         with (

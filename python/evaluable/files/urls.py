@@ -15,7 +15,7 @@ from evaluable._checks import extra
 from evaluable.files.file_source import FileSource
 from evaluable.files.paths import is_data, partition_of
 from evaluable.files.pieces import Source
-from evaluable.storage.lakes import inside_table_error, table_format
+from evaluable.storage.table_formats import inside_table_error, table_format
 
 # A scheme has at least two letters, since C://data is a path on Windows.
 _SCHEME = re.compile(r"[a-zA-Z][\w+.-]+(::[\w+.-]+)*://")

@@ -51,7 +51,7 @@ def score(
     """Returns the merged result of all sources, as `local_scoring.score` does."""
     sent = [source.for_workers() for source in sources]
     request = local_scoring.settled(request, sources)
-    total = Scored(request.new_stream(seed), request.columns)
+    total = request.new_scored(seed)
     unmerged: dict[int, Scored] = {}
     merged = 0
     lock = threading.Lock()

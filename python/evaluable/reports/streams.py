@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from pandas import DataFrame
 
 from evaluable import _text, plots
 from evaluable._checks import checked_confidence, one_of
@@ -155,7 +156,9 @@ def _add_plots(page: Page, stream: Stream, confidence: float) -> None:
         page.add_plot("ROC curve by slice", plots.roc, stream)
 
 
-def _fill(page: Page, stream: Stream, lead: str | None, confidence: float) -> None:
+def _fill(
+    page: Page, stream: Stream, lead: str | None, confidence: float, slices: DataFrame | None
+) -> None:
     values, reasons = stream.values_with_ends(confidence)
     warn_undefined(reasons)
     numbers = [id for id, value in values.items() if isinstance(value, int | float)]
@@ -163,7 +166,7 @@ def _fill(page: Page, stream: Stream, lead: str | None, confidence: float) -> No
     classes = _classes_of(stream)
     if measures:
         measures = _leading_first(measures, classes.sizes, lead, stream.native.positive)
-        _add_numbers(page, stream, measures, values, classes, confidence)
+        _add_numbers(page, stream, measures, values, classes, confidence, slices)
     else:
         rows = _text.counted(stream.rows, "row")
         page.add_verdict([f"The model was scored on {rows}, by no metric that is one number."])
@@ -179,6 +182,7 @@ def _add_numbers(
     values: dict[str, object],
     classes: _Classes,
     confidence: float,
+    slices: DataFrame | None,
 ) -> None:
     """Adds the verdict, the scores, the data and the slices."""
     lead = measures[0]
@@ -187,7 +191,7 @@ def _add_numbers(
     has_intervals = stream.native.has_intervals
     by_slice = []
     if stream.native.fields:
-        frame = stream.slices(confidence if has_intervals else None)
+        frame = stream.slices(confidence if has_intervals else None) if slices is None else slices
         by_slice = [SliceColumn(metric_heading(measure), frame, measure) for measure in measures]
     weakness = weakest_slice(by_slice[0], scores[lead.id].value, confidence) if by_slice else None
     if weakness is None and classes.recalls is not None:
@@ -218,8 +222,17 @@ def _add_numbers(
 
 
 def report_of_stream(
-    stream: Stream, path: PathLike | None, title: str, confidence: float, lead: str | None = None
+    stream: Stream,
+    path: PathLike | None,
+    title: str,
+    confidence: float,
+    lead: str | None = None,
+    slices: DataFrame | None = None,
 ) -> HtmlReport:
-    """Returns the report, and writes it to `path` if there is one. See `Accumulator.report`."""
-    fill = partial(_fill, stream=stream, lead=lead, confidence=checked_confidence(confidence))
+    """Returns the report, and writes it to `path` if there is one. See `Accumulator.report`.
+
+    `slices` is a table to show in place of the stream's own slices.
+    """
+    level = checked_confidence(confidence)
+    fill = partial(_fill, stream=stream, lead=lead, confidence=level, slices=slices)
     return build_report(title, path, fill)

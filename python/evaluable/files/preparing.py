@@ -1,0 +1,171 @@
+"""Fits a request to its files: patterns, the rules of slicings, and the join."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+from evaluable._checks import one_of
+from evaluable.data import slicing
+from evaluable.data.layout import KINDS
+from evaluable.files.batches import errors_located_in
+from evaluable.files.columns import expand_patterns, is_pattern
+from evaluable.files.inputs import Inputs
+from evaluable.files.jobs import Job
+from evaluable.files.keywords import column_names
+from evaluable.files.request import Request
+from evaluable.files.sources import (
+    Source,
+    require_no_copies,
+    text_partition_columns,
+    with_patterns_expanded,
+    without_empty,
+)
+from evaluable.files.states import KEYWORD_OF_ROLE
+
+
+def _rereadable(source: Source, copies: ExitStack) -> Source:
+    with errors_located_in(source):
+        return source.rereadable(copies)
+
+
+def _with_patterns_expanded(request: Request, inputs: Inputs) -> Request:
+    """Returns the request with the columns that its patterns match.
+
+    If there are files of labels, only the patterns of predictions are looked up in the others.
+    """
+    groups = [(list(request.columns), inputs.predictions)]
+    if inputs.labels is not None:
+        others = [role for role in request.columns if role not in KINDS]
+        groups = [(request.kinds, inputs.predictions), (others, inputs.labels)]
+    columns = dict(request.columns)
+    for roles, sources in groups:
+        keywords = {KEYWORD_OF_ROLE.get(role, role): role for role in roles}
+        given = {keyword: columns[role] for keyword, role in keywords.items()}
+        for keyword, names in with_patterns_expanded(given, sources, request.dialect).items():
+            if keyword in ("weight", "query") and len(names) > 1:
+                raise ValueError(f"{keyword}= needs one column, not {names!r}")
+            columns[keywords[keyword]] = column_names(keyword, names)
+    return replace(request, columns=columns)
+
+
+def _names_with_rules(request: Request) -> list[str]:
+    """Returns the names to slice by that have a rule, unless a column has that very name."""
+    names = [name for crossed in request.slice_names for name in crossed]
+    return [name for name in names if slicing.without_rule(name) != name]
+
+
+def _with_slicings(request: Request, inputs: Inputs) -> Request:
+    """Returns the request with its slicings parsed."""
+    known: list[str] = []
+    if with_rules := _names_with_rules(request):
+        scored = [name for name in request.reading.columns if name not in with_rules]
+        expected = [*scored, *inputs.on, *map(slicing.without_rule, with_rules)]
+        for source in (side[0] for side in inputs.sides if side):
+            with errors_located_in(source):
+                known += source.column_names(expected, request.dialect)
+    if not request.slice_names:
+        return request
+    return request.with_slicings(slicing.parse_slices(request.slice_names, known))
+
+
+def _with_text_columns(request: Request, inputs: Inputs) -> Request:
+    """Returns the request with `text=` expanded and checked, and with what folders need."""
+    allowed = [*request.label_columns, *request.key_columns, *inputs.on]
+    text = expand_patterns(sorted(request.text), allowed)
+    for name in text:
+        one_of(name, allowed, "column of labels or keys")
+    return replace(request, text=frozenset(text) | text_partition_columns(inputs.sources))
+
+
+def _with_baseline(request: Request, inputs: Inputs, names: list[str] | None) -> Request:
+    """Returns the request with the baseline's column for each column of predictions."""
+    own = request.prediction_columns
+    if inputs.baseline is not None:
+        from evaluable.files.joining import baseline_column
+
+        names = list(map(baseline_column, own))
+    if names is None:
+        return request
+    if len(names) != len(own):
+        raise ValueError(f"baseline= needs a column for each of {own}, but it has {names}")
+    return replace(request, baseline=dict(zip(own, names, strict=True)))
+
+
+def _require_no_copies(request: Request, inputs: Inputs) -> None:
+    for side in inputs.sides:
+        reading = request.reading
+        if inputs.asks_for_join:
+            own = request.columns["y_true"] if side is inputs.labels else request.prediction_columns
+            reading = replace(reading, columns=inputs.on or own)
+        require_no_copies(side, reading)
+
+
+def _keeps_rows(request: Request) -> bool:
+    """Returns whether the metrics keep every row in memory, as an exact ROC AUC does."""
+    from evaluable.results.averaging import ranks_rows
+
+    measures = request.measures or ()
+    return any(ranks_rows(each) and not each.params.get("max_error") for each in measures)
+
+
+def _joined(request: Request, inputs: Inputs, threads: int, keeps_rows: bool) -> Source:
+    from evaluable.files.joining import joined
+
+    return joined(
+        inputs.predictions,
+        labels=inputs.labels,
+        baseline=inputs.baseline,
+        on=inputs.on,
+        duplicates=inputs.duplicates,
+        unmatched=inputs.unmatched,
+        prediction_columns=request.prediction_columns,
+        truth_columns=request.columns["y_true"],
+        text=request.text,
+        classes=request.classes,
+        keeps_rows=keeps_rows or _keeps_rows(request),
+        threads=threads,
+    )
+
+
+@contextmanager
+def prepared(
+    request: Request,
+    inputs: Inputs,
+    threads: int,
+    *,
+    baseline_columns: list[str] | None = None,
+    keeps_rows: bool = False,
+    for_workers: bool = False,
+) -> Iterator[Job]:
+    """Gives the job of reading these inputs. Copies of pipes last until the context ends.
+
+    Args:
+        request: The result of `new_request`.
+        inputs: The result of `named_inputs`.
+        threads: How many threads read the files.
+        baseline_columns: The baseline's predictions, if they are columns beside the model's.
+        keeps_rows: Whether the caller keeps all rows in memory, so that a join may do so too.
+        for_workers: Whether other processes will read the files.
+    """
+    inputs = inputs.with_each_side(lambda side: without_empty(side, inputs.allow_empty))
+    if for_workers and inputs.asks_for_join:
+        raise ValueError("workers cannot join files, as labels= asks; leave out backend=")
+    named = [name for names in request.columns.values() for name in names]
+    has_patterns = any(map(is_pattern, named))
+    reads_twice = has_patterns or _names_with_rules(request) or request.looks_for_first_match
+    with ExitStack() as copies:
+        if reads_twice and for_workers:
+            inputs = inputs.with_each_side(lambda side: [each.for_workers() for each in side])
+        elif reads_twice:
+            inputs = inputs.with_each_side(lambda side: [_rereadable(it, copies) for it in side])
+        if has_patterns:
+            request = _with_patterns_expanded(request, inputs)
+        request = _with_text_columns(_with_slicings(request, inputs), inputs)
+        request = _with_baseline(request, inputs, baseline_columns)
+        if not request.allow_duplicates:
+            _require_no_copies(request, inputs)
+        sources = inputs.predictions
+        if inputs.asks_for_join:
+            sources = [_joined(request, inputs, threads, keeps_rows)]
+        can_be_reread = all(source.can_be_reread for source in inputs.sources)
+        yield Job(request, sources, threads, can_be_reread)
