@@ -168,7 +168,7 @@ def keys_by_slicing(slicings: Sequence[Slicing], by: keys.Keys) -> list[keys.Key
     return [keys.Keys(key_of_rule[rule] for rule in slicing) for slicing in slicings]
 
 
-def _numbers(values: Any) -> NDArray[Any] | None:
+def as_numbers(values: Any) -> NDArray[Any] | None:
     """Returns a column as a vector of numbers, or `None` if it holds anything else."""
     with suppress(TypeError, ValueError):
         column = as_column(values, "by")
@@ -178,7 +178,7 @@ def _numbers(values: Any) -> NDArray[Any] | None:
 
 
 def _required_numbers(rule: Rule, values: Any) -> NDArray[Any]:
-    if (numbers := _numbers(values)) is None:
+    if (numbers := as_numbers(values)) is None:
         raise ValueError(
             f"{str(rule)!r} needs a column of numbers; slice other values by the name alone, and "
             f"times by a period, as in '{rule.column}:by=month'"
@@ -190,7 +190,7 @@ def floats_of(values: Any) -> NDArray[Any] | None:
     """Returns a column that may be continuous as floats, and any other column as `None`."""
     if getattr(getattr(values, "dtype", None), "name", "") == "category":
         return None
-    numbers = _numbers(values)
+    numbers = as_numbers(values)
     return numbers if numbers is not None and numbers.dtype.kind == "f" else None
 
 

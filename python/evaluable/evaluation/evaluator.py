@@ -21,6 +21,7 @@ from evaluable.evaluation.scoring import Extras, Reading, Scoring
 from evaluable.evaluation.session import Session
 from evaluable.evaluation.slicer import Slicer, new_slicer
 from evaluable.libraries.pytorch_contents import without_weights
+from evaluable.metrics.gaps import Reference, checked_reference
 from evaluable.metrics.slices import warn_once
 from evaluable.metrics.stream_intervals import resamples_for
 from evaluable.metrics.undefined import warn_undefined
@@ -179,6 +180,7 @@ class Evaluator(Evaluable):
         *,
         by: Any = None,
         slices: SlicesArgument | None = None,
+        reference: Reference | None = None,
     ) -> dict[str, Any]:
         """Scores the model until the data ends or `steps` batches are done.
 
@@ -206,6 +208,9 @@ class Evaluator(Evaluable):
                 "age:quantiles=4" or "when:by=month". Continuous values in `x` get four bins.
             slices: Several slicings at once, in place of `by`, such as
                 `["region", "device", ["region", "device"]]`. An inner list crosses its features.
+            reference: The name of a slice, such as "region=north". It adds each slice's gap and
+                ratio to that one, as `<id>_gap` and `<id>_ratio`, with any intervals. It applies
+                within its own slicing, and a list may name one for each.
 
         Returns:
             A dict with the value of each metric, and the "global_step" of the scored model. With
@@ -237,6 +242,7 @@ class Evaluator(Evaluable):
         label_keys = self._reading.label_keys(specs)
         data = inputs.read(x, y, input_fn, feed_fn, batch_size, steps, label_keys)
         slicer = new_slicer(by, slices, inputs.whole_features(x))
+        checked_reference(reference, has_slices=slicer is not None)
         checkpoint = self._find_checkpoint(checkpoint_path)
         for hook in hooks:
             hook.begin()
@@ -257,6 +263,7 @@ class Evaluator(Evaluable):
             has_run=done > 0,
             status="partial" if was_stopped and done != expected else "scored",
             max_steps=steps if was_cut_by_steps else None,
+            reference=reference,
         )
 
     def evaluate_shards(
@@ -273,6 +280,7 @@ class Evaluator(Evaluable):
         backend: Any = "auto",
         by: str | Iterable[str] | None = None,
         slices: SlicesArgument | None = None,
+        reference: Reference | None = None,
     ) -> dict[str, Any]:
         """Scores shards of the data separately, in parallel if asked, and merges them exactly.
 
@@ -293,6 +301,7 @@ class Evaluator(Evaluable):
             by: The name of a feature to slice the scores by, or a list of names. A name may have
                 the rule ":bins=" or ":by=", as for `evaluate`.
             slices: Several slicings at once, as for `evaluate`.
+            reference: The slice to compare the others with, as for `evaluate`.
 
         Returns:
             A dict with the value of each metric and the "global_step", as from `evaluate`.
@@ -326,6 +335,7 @@ class Evaluator(Evaluable):
         model, checkpoint, positive = self._model_to_score(self._find_checkpoint(checkpoint_path))
         new_scoring = partial(self._scoring_of_shard, model, specs, positive, by, slices)
         scoring = new_scoring()
+        checked_reference(reference, has_slices=scoring.extras.by is not None)
 
         estimator = getattr(model, "model", model) if scoring.model.is_estimator else None
         was_fitted_to_array = hasattr(estimator, "n_features_in_") and not hasattr(
@@ -346,7 +356,7 @@ class Evaluator(Evaluable):
         show_once(warning for part in parts for warning in part.warnings)
         for part in parts:
             scoring.merge(part.groups, part.ids)
-        return self._finish(scoring, checkpoint, name, has_run=bool(listed))
+        return self._finish(scoring, checkpoint, name, has_run=bool(listed), reference=reference)
 
     def evaluate_checkpoints(
         self,
@@ -468,6 +478,7 @@ class Evaluator(Evaluable):
         has_run: bool,
         status: str = "scored",
         max_steps: int | None = None,
+        reference: Reference | None = None,
     ) -> dict[str, Any]:
         """Returns the result, after recording it in the history and giving its warnings."""
         has_metrics = bool(scoring.ids) or scoring.uses_defaults
@@ -479,7 +490,7 @@ class Evaluator(Evaluable):
             History(self.model_dir, name).report(outcome)
         warn_undefined(reasons, stacklevel=4)
         if scoring.extras.by:
-            values["slices"], problems = scoring.slices()
+            values["slices"], problems = scoring.slices(reference)
             warn_once(problems, stacklevel=4)
         return {**values, "global_step": 0 if checkpoint is None else checkpoint.global_step}
 

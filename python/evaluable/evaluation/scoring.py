@@ -17,6 +17,7 @@ from evaluable.evaluation.selection import FEATURES, LABELS, OUTPUT, Selection, 
 from evaluable.evaluation.slicer import Slicer
 from evaluable.evaluation.token_alignment import Alignment, TokenAligner
 from evaluable.metrics.defaults import defaults_for_batch
+from evaluable.metrics.gaps import Reference, add_gaps
 from evaluable.metrics.measure import Measure, msr
 from evaluable.metrics.slices import Slices, flat_table
 from evaluable.metrics.stream import Stream
@@ -193,15 +194,18 @@ class Scoring:
             reasons |= why
         return values, reasons
 
-    def slices(self) -> tuple["pandas.DataFrame", list[str]]:
+    def slices(self, reference: Reference | None = None) -> tuple["pandas.DataFrame", list[str]]:
         """Returns the table of slices, and a message for each kind of undefined value in it."""
         if not self.groups:
             raise ValueError("slices need metrics; pass at least one, or leave out by= and slices=")
         confidence = self.extras.confidence if self.extras.ci else None
-        by_slicing = [
-            [accumulator.slice_values(confidence) for accumulator in accumulators]
-            for accumulators in zip(*(group.accumulators for group in self.groups), strict=True)
+        by_group = [
+            [accumulator.slice_values(confidence) for accumulator in group.accumulators]
+            for group in self.groups
         ]
+        for slicings in by_group:
+            add_gaps(slicings, reference)
+        by_slicing = list(map(list, zip(*by_group, strict=True)))
         frames = list(map(_side_by_side, by_slicing))
         problems = [line for found in by_slicing for each in found for line in each.problems()]
         is_flat = self.extras.by is not None and self.extras.by.is_flat

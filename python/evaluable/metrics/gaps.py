@@ -97,7 +97,9 @@ def _add_columns(found: Slices, place: int | None) -> None:
             continue
         for name, compared in _compared(found, id, place).items():
             if name in found.columns:
-                raise ValueError(f"reference= adds the column {name!r}; give that metric another id")
+                raise ValueError(
+                    f"reference= adds the column {name!r}; give that metric another id"
+                )
             columns[name] = compared[0]
             if id in found.ends:
                 found.ends[name] = compared[1:]

@@ -22,6 +22,16 @@ from evaluable.metrics.undefined import warn_undefined
 if TYPE_CHECKING:
     from evaluable.models.scorer import Scorer
 
+_TOTALS = (
+    "count",
+    "sse",
+    "sae",
+    "true_positives",
+    "true_negatives",
+    "false_positives",
+    "false_negatives",
+)
+
 
 class _LearnerMetric(NamedTuple):
     """The declaration of a measure of learners. `minimize` is `None` if the user must say."""
@@ -207,6 +217,11 @@ class Measure:
         return False
 
     @property
+    def is_total(self) -> bool:
+        """Whether the metric is a sum over rows, so that it grows with their number."""
+        return False
+
+    @property
     def pooling(self) -> str:
         """How the value follows from the rows' losses: their "mean", its "root", or "other"."""
         return "other"
@@ -365,6 +380,10 @@ class BuiltInMeasure(Measure):
     @property
     def has_row_loss(self) -> bool:
         return bool(self.native.declaration["has_row_loss"])
+
+    @property
+    def is_total(self) -> bool:
+        return self.name in _TOTALS or self.params.get("normalize") is False
 
     @property
     def pooling(self) -> str:

@@ -33,6 +33,7 @@ class Slices:
         reasons: For each metric and each reason why it is undefined, the slices' positions.
         ends: The lower and the upper bounds of each metric that has confidence intervals.
         methods: How the intervals of each such metric were made.
+        are_dependent: Whether some group or query has rows in two slices.
     """
 
     fields: Sequence[tuple[str, str]]
@@ -42,6 +43,7 @@ class Slices:
     reasons: dict[str, dict[str, list[int]]]
     ends: dict[str, Floats] = field(default_factory=dict)
     methods: dict[str, str] = field(default_factory=dict)
+    are_dependent: bool = False
 
     def note(self, id: str, reason: str, places: Iterable[int]) -> None:
         """Records why a metric is undefined in the slices at these positions."""

@@ -14,6 +14,7 @@ from evaluable.data import keys
 from evaluable.data.layout import KINDS, Demands, Layout, LayoutName
 from evaluable.metrics import confusion, intervals, remedies
 from evaluable.metrics.custom import CustomState, read_batch
+from evaluable.metrics.gaps import add_gaps
 from evaluable.metrics.measure import (
     BuiltInMeasure,
     Measure,
@@ -358,12 +359,16 @@ class Stream:
             raise ValueError("intervals must be asked for first: make the Accumulator with ci=True")
         return checked_confidence(confidence)
 
-    def slices(self, confidence: float | None = None) -> "pandas.DataFrame":
+    def slices(
+        self, confidence: float | None = None, *, reference: str | None = None
+    ) -> "pandas.DataFrame":
         """Computes each metric for each value of the `by` that was passed to `update`.
 
         Args:
             confidence: The level of the intervals, if the accumulator keeps them. The default is
                 0.95.
+            reference: The name of a slice, such as "region=north". It adds each slice's gap and
+                ratio to that one, as `<id>_gap` and `<id>_ratio`, with any intervals.
 
         Returns:
             A row for each slice, with its number of `rows` and a column for each metric. With `ci`
@@ -371,8 +376,8 @@ class Stream:
             `attrs["methods"]` says how each interval was made.
 
         Raises:
-            ValueError: If no rows were added with `by`, or `confidence` is given but the
-                accumulator keeps no intervals.
+            ValueError: If no rows were added with `by`, `confidence` is given but the
+                accumulator keeps no intervals, or `reference` names no slice.
 
         Example:
             >>> import evaluable as ev
@@ -385,6 +390,7 @@ class Stream:
             west       1       1.0
         """
         found = self.slice_values(confidence)
+        add_gaps([found], reference)
         warn_once(found.problems())
         return found.frame()
 
@@ -426,6 +432,7 @@ class Stream:
                 )
                 for id, each in bounds.items():
                     found.set_bounds(id, each)
+                found.are_dependent = self.native.slices_share_a_query()
         return found
 
     def reset(self) -> None:

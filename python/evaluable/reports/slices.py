@@ -16,7 +16,6 @@ from evaluable.plots.axes import SMALL_SLICE_ROWS, limits_for_slices
 from evaluable.reports.pages import Page
 from evaluable.reports.scores import Score, as_loss, metric_name
 from evaluable.reports.tables import Bars, Column, scores_table
-from evaluable.results.averaging import is_total
 
 _MOST_ROWS = 500
 # A longer table starts with the weakest slices, where a shorter one keeps the order of its keys.
@@ -51,7 +50,7 @@ def weakest_slice(column: SliceColumn, overall: float, confidence: float) -> str
     so that a small slice does not win by its noise.
     """
     frame, measure = column.frame, column.measure
-    if measure.minimize is None or is_total(measure) or not math.isfinite(overall):
+    if measure.minimize is None or measure.is_total or not math.isfinite(overall):
         return None
     scores = column.scores()
     judged = [

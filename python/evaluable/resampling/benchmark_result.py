@@ -9,17 +9,18 @@ from evaluable._checks import one_of
 from evaluable.data.slicing import SlicesArgument
 from evaluable.data.task import Task
 from evaluable.learners.learner import Learner
+from evaluable.metrics.gaps import Reference
 from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.reports.html_report import HtmlReport
 from evaluable.resampling.resample_result import ResampleResult
-from evaluable.results import frames, saving
+from evaluable.results import frames, saving, worst
 from evaluable.results.best import Best, best_of
 from evaluable.results.display import display_benchmark
 from evaluable.results.fits import fits_of
 from evaluable.results.options import Options
 from evaluable.results.scores import Reasons, Sets
-from evaluable.results.table import IDS, ResultTable
+from evaluable.results.table import IDS, ResultTable, complete
 from evaluable.splits.resampling import Resampling
 from evaluable.storage.files import PathLike
 
@@ -390,6 +391,7 @@ class BenchmarkResult:
         confidence: float | None = None,
         *,
         slices: SlicesArgument | None = None,
+        reference: Reference | None = None,
         n_resamples: int | None = None,
     ) -> pandas.DataFrame:
         """Scores each result separately for each value of `by`, as `ResampleResult.slices` does.
@@ -402,6 +404,9 @@ class BenchmarkResult:
             confidence: Adds the columns `<metric>_lower` and `<metric>_upper`.
             slices: Several slicings, in place of `by`, such as `["region", ["region", "device"]]`.
                 They give one table, whose slices have names such as "region=north, device=phone".
+            reference: The name of a slice, such as "region=north". It adds each slice's gap and
+                ratio to that one, as `<id>_gap` and `<id>_ratio`, with any intervals. It applies
+                within its own slicing, and a list may name one for each.
             n_resamples: Asks for a bootstrap with this many resamples, not a closed form.
 
         Returns:
@@ -424,7 +429,51 @@ class BenchmarkResult:
             2       tree   virginica    50      0.92
             3      guess      setosa    50      0.32
         """
-        return frames.sliced(self._tables, True, metrics, by, confidence, n_resamples, slices)
+        return frames.sliced(
+            self._tables, True, metrics, by, confidence, n_resamples, slices, reference
+        )
+
+    def worst_slices(
+        self,
+        metric: Metric | None = None,
+        columns: worst.Columns = None,
+        min_rows: int = 100,
+        top: int = 10,
+    ) -> pandas.DataFrame:
+        """Searches for where each model is worst, as `ResampleResult.worst_slices` does.
+
+        Args:
+            metric: One metric that has a standard error in closed form, such as "log_loss".
+            columns: The names of the columns to search, by default the task's features. Numbers
+                with over 30 distinct values get four bins, and times get a period, unless the name
+                has a rule as for `slices`.
+            min_rows: The fewest rows that a slice may have.
+            top: The most slices to list for each result.
+
+        Returns:
+            The slices of each result, after its ids. Each result's search is adjusted on its own.
+            Learners that a race dropped are left out.
+
+        Raises:
+            ValueError: The metric does not suit a search, no interval is valid for the splits, no
+                slice is large enough to judge, or there are over 100 columns.
+
+        Example:
+            >>> import numpy as np
+            >>> import pandas as pd
+            >>> import evaluable as ev
+            >>> rng = np.random.default_rng(0)
+            >>> data = pd.DataFrame({"shop": list("abcd") * 500, "y": rng.normal(size=2000)})
+            >>> data.loc[data["shop"] == "c", "y"] *= 3
+            >>> task = ev.Task(data, target="y")
+            >>> bmr = ev.benchmark(ev.benchmark_grid(task, ev.lrn("regr.featureless"), 5), seed=1)
+            >>> bmr.worst_slices("rmse")[["learner_id", "slice", "rows"]]
+                     learner_id   slice  rows
+            0  regr.featureless  shop=c   500
+        """
+        tables = complete(self._tables)
+        found = [worst.worst_of(table, metric, columns, min_rows, top) for table in tables]
+        return frames.stacked(tables, found)
 
     def report(
         self,

@@ -11,14 +11,15 @@ from evaluable.data.slicing import SlicesArgument
 from evaluable.data.task import Task
 from evaluable.learners.learner import Learner
 from evaluable.learners.prediction import Prediction
-from evaluable.metrics.measure import Metrics, as_measures, checked_predict_sets
+from evaluable.metrics.gaps import Reference
+from evaluable.metrics.measure import Metric, Metrics, as_measures, checked_predict_sets
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.reports.html_report import HtmlReport
-from evaluable.results import frames, saving, scores
+from evaluable.results import frames, saving, scores, worst
 from evaluable.results.display import display_resample
 from evaluable.results.options import Options
 from evaluable.results.scores import Sets
-from evaluable.results.table import ResultTable
+from evaluable.results.table import ResultTable, complete
 from evaluable.splits.resampling import Resampling
 from evaluable.storage.files import PathLike
 
@@ -281,6 +282,7 @@ class ResampleResult:
         confidence: float | None = None,
         *,
         slices: SlicesArgument | None = None,
+        reference: Reference | None = None,
         n_resamples: int | None = None,
     ) -> pandas.DataFrame:
         """Scores the test rows separately for each value of `by`.
@@ -297,6 +299,9 @@ class ResampleResult:
                 interval from the slice's rows. `attrs["methods"]` names each metric's method.
             slices: Several slicings, in place of `by`, such as `["region", ["region", "device"]]`.
                 They give one table, whose slices have names such as "region=north, device=phone".
+            reference: The name of a slice, such as "region=north". It adds each slice's gap and
+                ratio to that one, as `<id>_gap` and `<id>_ratio`, with any intervals. It applies
+                within its own slicing, and a list may name one for each.
             n_resamples: Asks for a bootstrap with this many resamples, not a closed form.
 
         Returns:
@@ -317,7 +322,52 @@ class ResampleResult:
             versicolor    50      0.92
             virginica     50      0.92
         """
-        return frames.sliced(self.tables, False, metrics, by, confidence, n_resamples, slices)
+        return frames.sliced(
+            self.tables, False, metrics, by, confidence, n_resamples, slices, reference
+        )
+
+    def worst_slices(
+        self,
+        metric: Metric | None = None,
+        columns: worst.Columns = None,
+        min_rows: int = 100,
+        top: int = 10,
+    ) -> pandas.DataFrame:
+        """Searches the values of columns, alone and in pairs, for where the model is worst.
+
+        A slice is listed only if it is worse than all rows by more than noise. The test allows for
+        the search, so that noise alone gives an empty table at least 19 times in 20.
+
+        Args:
+            metric: One metric that has a standard error in closed form, such as "log_loss".
+            columns: The names of the columns to search, by default the task's features. Numbers
+                with over 30 distinct values get four bins, and times get a period, unless the name
+                has a rule as for `slices`.
+            min_rows: The fewest rows that a slice may have.
+            top: The most slices to list.
+
+        Returns:
+            A row for each slice, the clearest first. The columns are `slice`, `rows`, the score
+            with the bounds of its 95% interval, the `overall` score, and `p_adjusted`.
+
+        Raises:
+            ValueError: The metric does not suit a search, no interval is valid for the splits, no
+                slice is large enough to judge, or there are over 100 columns.
+
+        Example:
+            >>> import numpy as np
+            >>> import pandas as pd
+            >>> import evaluable as ev
+            >>> rng = np.random.default_rng(0)
+            >>> data = pd.DataFrame({"shop": list("abcd") * 500, "y": rng.normal(size=2000)})
+            >>> data.loc[data["shop"] == "c", "y"] *= 3
+            >>> task = ev.Task(data, target="y")
+            >>> rr = ev.resample(task, ev.lrn("regr.featureless"), 5, seed=1)
+            >>> rr.worst_slices("rmse")[["slice", "rows", "rmse", "overall"]].round(1)
+                slice  rows  rmse  overall
+            0  shop=c   500   3.0      1.7
+        """
+        return worst.worst_of(complete(self.tables)[0], metric, columns, min_rows, top)
 
     def report(
         self,

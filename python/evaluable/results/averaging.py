@@ -10,15 +10,6 @@ FEW_ROWS = 30
 
 # These metrics rank the rows, although their declared input is not a score.
 _OTHER_RANK_METRICS = ("spearman", "kendall", "binned_auc", "classif.mauc_mu")
-_TOTALS = (
-    "count",
-    "sse",
-    "sae",
-    "true_positives",
-    "true_negatives",
-    "false_positives",
-    "false_negatives",
-)
 
 
 def ranks_rows(measure: Measure) -> bool:
@@ -36,13 +27,6 @@ def ranks_rows(measure: Measure) -> bool:
     return (reads_scores and not measure.has_row_loss) or measure.name in _OTHER_RANK_METRICS
 
 
-def is_total(measure: Measure) -> bool:
-    """Returns whether the metric is a sum over rows, which pooling the folds would multiply."""
-    if not isinstance(measure, BuiltInMeasure):
-        return False
-    return measure.name in _TOTALS or measure.params.get("normalize") is False
-
-
 def has_one_row_each(iterations: Sequence[Iteration], sets: Sequence[str] = ("test",)) -> bool:
     """Returns whether there are several iterations of one row each, as under leave-one-out."""
     return len(iterations) > 1 and all(
@@ -56,7 +40,7 @@ def is_pooled(measure: Measure, iterations: Sequence[Iteration], sets: Sequence[
     That happens only when each iteration has one row. The RMSE of one row is its absolute error,
     and its weight cancels, so the mean of such scores would be a different metric.
     """
-    if isinstance(measure, LearnerMeasure) or ranks_rows(measure) or is_total(measure):
+    if isinstance(measure, LearnerMeasure) or ranks_rows(measure) or measure.is_total:
         return False
     if isinstance(measure, PythonMeasure) and measure.prediction_kind != "response":
         # A Python metric of probabilities or scores might rank the rows.

@@ -106,7 +106,7 @@ def parts_of(
     if the estimate averages them, because so few rows show little of how a score varies. `is_small`
     says that the rows are a small slice, for which the estimate pools the folds too.
     """
-    if averaging.is_total(measure):
+    if measure.is_total:
         return [Part(rows, 1 / len(table.primary())) for rows in pooled_by_repeat(folds)]
     if averaging.ranks_rows(measure):
         if len(table.primary()) > 1:

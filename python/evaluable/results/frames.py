@@ -12,6 +12,7 @@ import pandas
 
 from evaluable.data.slicing import SlicesArgument, require_one_form
 from evaluable.inference.multiple import Ranking
+from evaluable.metrics.gaps import Reference, add_gaps
 from evaluable.metrics.intervals import interval_frame
 from evaluable.metrics.measure import Measure, Metric, Metrics, as_measures, distinct_ids
 from evaluable.metrics.slices import flat_table, flattened, warn_once
@@ -219,6 +220,7 @@ def sliced(
     confidence: float | None,
     n_resamples: int | None = None,
     slices: SlicesArgument | None = None,
+    reference: Reference | None = None,
 ) -> pandas.DataFrame:
     """Returns the table of `slices`. In a benchmark, each row starts with its result's ids."""
     if by is None and slices is None:
@@ -233,6 +235,7 @@ def sliced(
     for table in tables:
         slicings = [by] if slices is None else slicings_of(table.data, slices)
         results = [slices_of(table, table.measures(metrics), each, options) for each in slicings]
+        add_gaps([result.slices for result in results], reference)
         own = [result.slices.frame() for result in results]
         parts.append(own[0] if slices is None else flat_table(own))
         prefix = f"for {table.learner_id!r} " if is_benchmark else ""

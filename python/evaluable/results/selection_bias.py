@@ -22,7 +22,6 @@ from evaluable.learners.prediction import Prediction, row_losses, scoring_argume
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import Measure
 from evaluable.metrics.stream import Stream
-from evaluable.results import averaging
 from evaluable.results.folds import Part, folds_of, parts_of, taken, weights_of
 from evaluable.results.mean_of_parts import Population
 from evaluable.results.scores import sign_of_loss
@@ -88,7 +87,7 @@ class _PartScorer:
                 stream.update(rows.truth, **given, by=own[resamples])
                 column = stream.slice_values().frame()[self._measure.id]
                 values[column.index] = column
-        if averaging.is_total(self._measure):
+        if self._measure.is_total:
             # Scale a total from the left-out rows up to all rows.
             values /= is_out.mean(axis=1)
         return values
@@ -110,7 +109,7 @@ def _stages(
     for start, end in pairwise(sorted({0, *map(len, folds)})):
         candidates = [index for index, own in enumerate(folds) if len(own) >= end]
         # The parts of a total have their share of all folds already.
-        share = 1 if averaging.is_total(measure) else (end - start) / len(folds[winner])
+        share = 1 if measure.is_total else (end - start) / len(folds[winner])
         parts = [parts_of(tables[winner], folds[each][start:end], measure) for each in candidates]
         scorers = [_PartScorer(same, measure, population) for same in zip(*parts, strict=True)]
         for scorer in scorers:

@@ -23,7 +23,7 @@ from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import Measure, distinct_ids
 from evaluable.metrics.slices import Slices
 from evaluable.metrics.stream import TaskStream
-from evaluable.results import averaging, row_intervals, scores
+from evaluable.results import averaging, design, row_intervals, scores
 from evaluable.results.folds import (
     Fold,
     can_be_ranked,
@@ -77,8 +77,6 @@ def _column_keys(data: Dataset, name: Any, row_ids: Any) -> keys.Keys:
 
 def _given_keys(data: Dataset, by: Any) -> keys.Keys:
     """Returns the keys of columns of values, which are for all rows of the data or of the task."""
-    if isinstance(by, keys.Keys):
-        return by
     columns = keys.Keys()
     for name, values in keys.named_columns(by):
         has_all_rows = isinstance(values, Sized) and len(values) == data.total_rows
@@ -97,8 +95,10 @@ def keys_at(data: Dataset, by: Any, row_ids: Any) -> keys.Keys:
     """Returns the values that define the slices of these rows.
 
     `by` is a column's name, a list of names, a slicing, or values. Values may be given for every
-    row of the task's data, or only for the rows that the task has in view.
+    row of the task's data, as `Keys` must be, or only for the rows that the task has in view.
     """
+    if isinstance(by, keys.Keys):
+        return by.take(row_ids)
     if isinstance(by, tuple) and by and isinstance(by[0], slicing.Rule):
         return keys.Keys(key for rule in by for key in _column_keys(data, rule, row_ids))
     names = () if data.table is None else tables.column_names(data.table) or ()
@@ -280,7 +280,7 @@ def _add_unranked(
     is_small = _are_small(folds, slice_of_row, count)
     ones = np.ones(count)
     unaveraged = [each for each in measures if each.name.endswith("confusion_matrix")]
-    totals = [each for each in measures if averaging.is_total(each) and each not in unaveraged]
+    totals = [each for each in measures if each.is_total and each not in unaveraged]
     others = [each for each in measures if each not in totals + unaveraged]
     sums: list[_ScoredPart] = []
     parts: list[_ScoredPart] = []
@@ -355,10 +355,17 @@ def _add_intervals(
     return methods
 
 
-def slices_of(
-    table: ResultTable, measures: list[Measure], by: Any, options: Options | None
-) -> SlicedScores:
-    """Scores a table by slice. With `options`, adds confidence intervals."""
+def _share_a_group(table: ResultTable, row_ids: Any, slice_of_row: Any) -> bool:
+    """Returns whether some group has rows in two slices."""
+    if (groups := design.groups_at(table, row_ids)) is None:
+        return False
+    order = np.argsort(groups)
+    is_same_group = np.diff(groups[order]) == 0
+    return bool(np.diff(slice_of_row[row_ids[order]])[is_same_group].any())
+
+
+def require_test_metrics(measures: list[Measure]) -> None:
+    """Raises `ValueError` unless all the metrics score the test predictions."""
     for measure in measures:
         if measure.predict_sets not in (None, TEST):
             raise ValueError(
@@ -366,6 +373,13 @@ def slices_of(
             )
     for measure in measures:
         measure.require_predictions()
+
+
+def slices_of(
+    table: ResultTable, measures: list[Measure], by: Any, options: Options | None
+) -> SlicedScores:
+    """Scores a table by slice. With `options`, adds confidence intervals."""
+    require_test_metrics(measures)
     if options:
         require_valid_splits(table)
     if not (folds := folds_of(table)):
@@ -386,6 +400,7 @@ def slices_of(
             _set_aggregates(result, table, _numeric_measures(result, measures))
     if options is None:
         return SlicedScores(result, {})
+    result.are_dependent = _share_a_group(table, tested, slice_of_row)
     numeric = _numeric_measures(result, measures)
     methods = _add_intervals(result, table, folds, numeric, slice_of_row, options)
     return SlicedScores(result, methods)

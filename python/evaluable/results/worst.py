@@ -1,7 +1,7 @@
 """Searches the columns of a result's task for the slices in which the model is worst."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -25,7 +25,7 @@ from evaluable.results.options import Options
 from evaluable.results.slices import require_test_metrics, slices_of
 from evaluable.results.table import TEST, ResultTable
 
-type Columns = str | Iterable[Any] | None
+type Columns = str | Sequence[Any] | None
 
 
 def _all_columns(data: Dataset) -> list[Any]:
@@ -51,8 +51,10 @@ def _rules(data: Dataset, columns: Columns) -> list[slicing.Rule]:
     return rules
 
 
-def _keys(data: Dataset, rules: Sequence[slicing.Rule], row_ids: Rows, are_named: bool) -> keys.Keys:
-    """Returns the keys of these rows. Features such as lists are left out, unless they are named."""
+def _keys(
+    data: Dataset, rules: Sequence[slicing.Rule], row_ids: Rows, are_named: bool
+) -> keys.Keys:
+    """Returns the keys of these rows. A column of lists, say, is left out unless it is named."""
     is_matrix = isinstance(data.table, np.ndarray)
     found = keys.Keys()
     for rule in rules:
