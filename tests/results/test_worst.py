@@ -85,9 +85,9 @@ def test_repeats_add_no_evidence(data):
 
 
 def test_the_rows_of_a_group_count_as_one(data):
-    copies = data.loc[np.arange(ROWS) % 100].reset_index(drop=True)
+    copies = data.drop(columns=["when", "name"]).iloc[np.arange(ROWS) % 100]
     columns = ["region", "device", "age"]
-    assert not result_of(copies).worst_slices("mae", columns).empty
+    assert not result_of(copies.drop(columns="id")).worst_slices("mae", columns).empty
     assert result_of(copies, group="id").worst_slices("mae", columns).empty
 
 

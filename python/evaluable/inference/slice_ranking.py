@@ -14,25 +14,26 @@ if TYPE_CHECKING:
 LEVEL = 0.05
 
 
-def _are_explained(clear: "pandas.DataFrame") -> NDArray[np.bool_]:
-    """Returns for each slice whether it is a pair that is no worse than one of its two values.
+def _are_explained(judged: "pandas.DataFrame", is_clear: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Returns for each slice whether it is a pair that is no worse than a clearly bad parent.
 
-    All these slices are clearly bad. If one region is bad, so is each device within it, which is
-    not worth a row unless that device is clearly worse than the region.
+    If one region is bad, so is each device within it. That is not worth a row unless the device is
+    clearly worse than the region, allowing for how many such pairs there are.
     """
     from scipy.special import ndtri
 
-    position_of = {conditions: at for at, conditions in enumerate(clear["conditions"])}
+    listed = judged["conditions"].tolist()
+    position_of = {listed[at]: at for at in np.flatnonzero(is_clear)}
     links = [
         (at, position_of[condition,])
-        for conditions, at in position_of.items()
+        for at, conditions in enumerate(listed)
         for condition in conditions
         if len(conditions) > 1 and (condition,) in position_of
     ]
-    are_explained = np.zeros(len(clear), bool)
+    are_explained = np.zeros(len(judged), bool)
     if links:
         pairs, parents = np.array(links).T
-        rows, excess, error = (clear[name].to_numpy() for name in ("rows", "excess", "error"))
+        rows, excess, error = (judged[name].to_numpy() for name in ("rows", "excess", "error"))
         # The parent includes the pair's rows, so their difference varies less than the pair does.
         noise = error[pairs] * np.sqrt(1 - rows[pairs] / rows[parents])
         bound = -ndtri(LEVEL / len(set(pairs)))
@@ -55,8 +56,8 @@ def ranked(tests: "pandas.DataFrame", top: int) -> "pandas.DataFrame":
     """
     judged = tests[tests["p_value"].notna()]
     judged = judged.assign(p_adjusted=holm(judged["p_value"].to_numpy()))
-    clear = judged[judged["p_adjusted"] <= LEVEL]
-    clear = clear[~_are_explained(clear)]
+    is_clear = judged["p_adjusted"].to_numpy() <= LEVEL
+    clear = judged[is_clear & ~_are_explained(judged, is_clear)]
     # The p-values of the clearest slices may all round to zero, so they cannot give the order.
     order = np.argsort(-(clear["excess"] / clear["error"]).to_numpy(), kind="stable")
     worst = clear.iloc[order[:top]]
