@@ -48,12 +48,16 @@ def require_small_search(columns: int, rows: int, argument: str) -> None:
         )
 
 
+def has_many_values(numbers: NDArray[Any]) -> bool:
+    """Returns whether a column of numbers has too many values to be searched by each of them."""
+    return len(np.unique(numbers[np.isfinite(numbers)])) > bins.MOST_FRACTIONS
+
+
 def _key_of_numbers(rule: Rule, values: Any, numbers: NDArray[Any]) -> keys.Key | None:
-    known = numbers[np.isfinite(numbers)]
-    distinct = np.unique(known)
-    if len(distinct) <= bins.MOST_FRACTIONS:
+    if not has_many_values(numbers):
         return slicing.key_of(rule, values)
-    if len(distinct) == len(known) and not (distinct % 1).any():
+    known = numbers[np.isfinite(numbers)]
+    if not (known % 1).any() and len(np.unique(known)) == len(known):
         return None
     return slicing.key_of(Rule(rule.column, quantiles=slicing.DEFAULT_QUANTILES), numbers)
 

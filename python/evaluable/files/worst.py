@@ -1,0 +1,140 @@
+"""Searches the columns of files for the worst slices. It holds those columns in memory."""
+
+from collections import defaultdict
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from evaluable.data import keys, slicing
+from evaluable.data.candidates import has_many_values, require_small_search, searched_key
+from evaluable.data.slicing import Rule
+from evaluable.files import cells, slice_keys
+from evaluable.files.batches import errors_located_in, read_batches
+from evaluable.files.filters import Matches, kept_rows
+from evaluable.files.jobs import Job
+from evaluable.files.outputs import with_declared_text
+from evaluable.files.pieces import Batch
+from evaluable.files.request import Request
+from evaluable.files.spellings import SpellingsByColumn
+from evaluable.inference.worst import Predictions, Search, worst_slices
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class _Rows(NamedTuple):
+    """The rows that `where` keeps.
+
+    Attributes:
+        request: The settled request, without slicings.
+        arguments: All the rows, as keywords of `Accumulator.update`.
+        batches: The searched columns of each batch, as the files hold them.
+    """
+
+    request: Request
+    arguments: dict[str, Any]
+    batches: list[Batch]
+
+
+def searched_rules(job: Job, ids: list[str]) -> list[Rule]:
+    """Returns the rules of the slicings, or else one for each unused column that all sources have.
+
+    `ids` are the columns of a join. Raises `ValueError` if there are too many columns.
+    """
+    request = job.request
+    rules = request.rules
+    if not rules:
+        used = [*request.reading.columns, *ids]
+        listed = []
+        for source in job.sources:
+            with errors_located_in(source):
+                listed.append(source.column_names(used, request.dialect))
+        # A column that `where` compares may still vary among the rows that it keeps.
+        scored = {*ids, *(name for names in request.columns.values() for name in names)}
+        common = set(listed[0]).intersection(*listed) - scored
+        rules = [Rule(name) for name in dict.fromkeys(listed[0]) if name in common]
+    require_small_search(len(rules), 0, "slices")
+    return rules
+
+
+def _read(job: Job, names: list[str]) -> _Rows:
+    columns = {role: each for role, each in job.request.columns.items() if role != "by"}
+    request = replace(job.request, columns=columns, slices=None, slicings=[])
+    reading = replace(request.reading, columns=[*request.reading.columns, *names])
+    spellings = SpellingsByColumn()
+    parts = defaultdict(list)
+    searched = []
+    with closing(read_batches(job.sources, reading, job.threads)) as batches:
+        for source, first_row, batch in batches:
+            with (
+                errors_located_in(source, first_row),
+                kept_rows(request.conditions, batch, Matches()) as kept,
+            ):
+                if not kept.rows:
+                    continue
+                if request.needs_rows:
+                    request = request.settled(kept)
+                for role, column in request.arguments(kept, spellings).items():
+                    parts[role].append(column)
+                searched.append(kept._replace(columns={name: kept.columns[name] for name in names}))
+    arguments = {role: keys.concatenated_column(each, role) for role, each in parts.items()}
+    return _Rows(request, arguments, searched)
+
+
+def _key_of_values(rule: Rule, batches: list[Batch]) -> keys.Key:
+    """Returns a key for each value of a column, as `slices=` would read it."""
+    spellings = SpellingsByColumn()
+    parts = [keys.Keys([slice_keys.key_of(rule, batch, spellings)]) for batch in batches]
+    by = keys.concatenated(parts)
+    ((_, kind),), _ = with_declared_text(by.fields, [[]], spellings)
+    return by[0]._replace(kind=kind)
+
+
+def _key(rule: Rule, batches: list[Batch]) -> keys.Key | None:
+    """Returns the keys by which a column is searched, as `searched_key` does."""
+    name = rule.column
+
+    def whole(read: Any) -> Any:
+        return np.concatenate([read(batch, name) for batch in batches])
+
+    if rule.reads_numbers or rule.period:
+        return searched_key(rule, whole(cells.times if rule.period else cells.numbers))
+    first = batches[0]
+    is_coded = pa.types.is_dictionary(first.columns[name].type) and name not in first.untyped
+    if rule.is_bare and not (is_coded or first.is_typed_text(name)):
+        with suppress(ValueError):
+            if has_many_values(numbers := whole(cells.numbers)):
+                return searched_key(rule, numbers)
+            return _key_of_values(rule, batches)
+    if rule.is_bare:
+        with suppress(ValueError):
+            return searched_key(rule, whole(cells.times))
+    return _key_of_values(rule, batches)
+
+
+def worst_of(job: Job, rules: list[Rule], min_rows: int, top: int) -> pandas.DataFrame:
+    """Reads the job's sources again, and returns the worst slices by its first metric."""
+    request, arguments, batches = _read(job, list(dict.fromkeys(rule.column for rule in rules)))
+    assert request.measures
+    measure = request.measures[0]
+    search = Search(measure, min_rows, top)
+    by = keys.Keys()
+    for rule in rules:
+        # A column of lists, say, is left out. A named column has been read once without an error.
+        with suppress(ValueError, pa.ArrowException):
+            if (key := _key(rule, batches)) is not None:
+                by.append(key)
+    rows = sum(batch.rows for batch in batches)
+    batches.clear()
+    groups = None
+    if "query" in arguments:
+        groups, _ = keys.Keys([keys.Key("query", "", arguments.pop("query"))]).numbered()
+    new_stream = partial(
+        replace(request, measures=[measure], ci=True, n_resamples=None).new_stream, 0
+    )
+    predictions = Predictions(new_stream, arguments, groups)
+    return worst_slices(search, predictions, by, rows).frame(measure.id)
