@@ -46,7 +46,7 @@ def _score(options: dict[str, Any], limits: list[Limit], each_slice: bool) -> Ga
 
 
 def _compare(options: dict[str, Any], limits: list[Limit], each_slice: bool) -> GateResult:
-    from evaluable.files.compare import compare_to_table
+    from evaluable.files.compare import compare_files
 
     source = _source(options)
     measures = measures_with_limits(options.pop("metrics") or [], limits)
@@ -57,9 +57,10 @@ def _compare(options: dict[str, Any], limits: list[Limit], each_slice: bool) -> 
         # One name may be a column as well as a path.
         [options["baseline"]] = options["baseline"]
     given = {name: value for name, value in options.items() if value is not None}
-    table = compare_to_table(source, metrics=measures or None, **given)
+    table = compare_files(source, metrics=measures or None, **given)
     result = apply_limits(table, limits, each_slice, None)
-    if options["report"] is not None:
+    if limits and options["report"] is not None:
+        # Now the verdict can open with the outcome of the gate.
         result.report(options["report"])
     return result
 

@@ -157,6 +157,7 @@ def formatted(result: GateResult, output_format: str | None) -> str:
             "notes": results.attrs["notes"],
             "comparison": results,
         }
+        | {key: value for key, value in results.attrs.items() if key == "worst"}
     )
 
 

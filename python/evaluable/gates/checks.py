@@ -64,6 +64,11 @@ def check_scores(
 def _check_regression(
     comparison: "Comparison", limit: Limit, level: float, findings: Findings
 ) -> None:
+    if limit.key in comparison.without_intervals:
+        raise ValueError(
+            f"{limit.key} has no interval, so a regression cannot be told from noise; use another "
+            "metric, or fail_under= or fail_over="
+        )
     for row in comparison.rows_of(limit.key):
         is_beyond_margin = row.loss > limit.value
         is_small = row.slice is not None and row.rows < comparison.min_rows

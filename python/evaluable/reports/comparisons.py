@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evaluable import _text
 from evaluable._checks import one_of
@@ -99,6 +99,8 @@ class Comparison:
         self.min_rows: int = attrs["min_rows"]
         self.is_jackknife = attrs["method"] == "jackknife"
         self.notes: list[str] = attrs.get("notes", [])
+        self.without_intervals: list[str] = attrs["without_intervals"]
+        self.worst: list[dict[str, Any]] | None = attrs.get("worst")
         self.measures: dict[str, Measure] = {}
         for id in table["metric"].unique():
             known = measure_named(id)
@@ -206,6 +208,20 @@ def _about_slices(comparison: Comparison, show: _Escape, prose: _Escape) -> list
     return sentences
 
 
+def _about_worst(comparison: Comparison, show: _Escape) -> list[str]:
+    if comparison.worst is None:
+        return []
+    if not comparison.worst:
+        return ["The search found no slice that is behind the baseline by more than noise."]
+    measure = next(iter(comparison.measures.values()))
+    found = [
+        f"{show(row['slice'])} ({Score(row['model']).text(measure)} against "
+        f"{Score(row['baseline']).text(measure)} on {_text.counted(row['rows'], 'row')})"
+        for row in comparison.worst
+    ]
+    return [f"The search found it furthest behind in {_text.in_words(found, most=20)}."]
+
+
 def verdict(
     comparison: Comparison, findings: Findings | None, show: _Escape = str, prose: _Escape = str
 ) -> list[str]:
@@ -218,4 +234,5 @@ def verdict(
     failed = [each.metric for each in findings.failures] if findings else []
     leading = [row for row in overall if [row.measure.id] == failed[:1]] or overall[:1]
     sentences = [prose(_about_all_rows(comparison, row)) for row in leading]
-    return [*sentences, *_about_slices(comparison, show, prose), *map(prose, comparison.notes)]
+    notes = [prose(f"The comparison {note}." if note[0].isalpha() else f"{note}.") for note in comparison.notes]
+    return [*sentences, *_about_slices(comparison, show, prose), *_about_worst(comparison, show), *notes]

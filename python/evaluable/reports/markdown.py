@@ -96,6 +96,11 @@ def _slices_table(frame: "pandas.DataFrame") -> str:
     return _table(["Slice", "Rows", *map(_code, measures)], rows)
 
 
+def _worst_table(worst: "pandas.DataFrame") -> str:
+    id = worst.columns[2]
+    return _slices_table(worst.set_index("slice")[["rows", id, f"{id}_lower", f"{id}_upper"]])
+
+
 def of_scores(values: Mapping[str, Any], findings: Findings | None) -> str:
     """Returns the outcome of any gate, and tables of one model's scores and slices."""
     rows = [
@@ -106,6 +111,9 @@ def of_scores(values: Mapping[str, Any], findings: Findings | None) -> str:
     if "slices" in values:
         slices = values["slices"]
         parts.append(_folded(_text.counted(len(slices), "slice"), _slices_table(slices)))
+    if (worst := values.get("worst")) is not None:
+        parts.append("#### The worst slices")
+        parts.append(_worst_table(worst) if len(worst) else "None is worse by more than noise.")
     return "\n\n".join(parts)
 
 

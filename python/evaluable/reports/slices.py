@@ -16,7 +16,6 @@ from evaluable.plots.axes import SMALL_SLICE_ROWS, limits_for_slices
 from evaluable.reports.pages import Page
 from evaluable.reports.scores import Score, as_loss, metric_name
 from evaluable.reports.tables import Bars, Column, scores_table
-from evaluable.results.averaging import is_total
 
 _MOST_ROWS = 500
 # A longer table starts with the weakest slices, where a shorter one keeps the order of its keys.
@@ -59,7 +58,7 @@ def weakest_slice(
         column
         for column in columns
         if column.measure.minimize is not None
-        and not is_total(column.measure)
+        and not column.measure.is_total
         and math.isfinite(overall[column.measure.id])
     ]
     if not usable:

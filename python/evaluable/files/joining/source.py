@@ -76,7 +76,7 @@ class JoinedSource(Source):
         sources: dict[str, list[Source]],
         on: list[str],
         rules: Rules,
-        prediction_columns: list[str],
+        prediction_columns: dict[str, str],
         truth_columns: list[str],
         keeps_rows: bool,
     ) -> None:
@@ -85,7 +85,8 @@ class JoinedSource(Source):
         self.sources = sources
         self._on = on
         self._rules = rules
-        self._prediction_columns = prediction_columns
+        self._prediction_columns = list(prediction_columns)
+        self._name_in_baseline = prediction_columns
         self._truth_columns = truth_columns
         self._keeps_rows = keeps_rows
         self._sides: list[Side] = []
@@ -94,7 +95,11 @@ class JoinedSource(Source):
     def _new_sides(self, by_side: dict[str, list[Source]], dialect: Dialect) -> dict[str, Side]:
         sides = {}
         for name, sources in by_side.items():
-            expected = self._truth_columns if name == LABELS else self._prediction_columns
+            expected = {
+                PREDICTIONS: self._prediction_columns,
+                LABELS: self._truth_columns,
+                BASELINE: list(self._name_in_baseline.values()),
+            }[name]
             sides[name] = Side(name, sources, columns_of(sources, [*self._on, *expected], dialect))
         return sides
 
@@ -114,7 +119,7 @@ class JoinedSource(Source):
             if BASELINE in sides:
                 if baseline_column(name) in [*self._prediction_columns, *self._truth_columns]:
                     raise ValueError(f"rename the column {baseline_column(name)!r}")
-                found[baseline_column(name)] = (sides[BASELINE], name)
+                found[baseline_column(name)] = (sides[BASELINE], self._name_in_baseline[name])
         return found
 
     def column_names(self, expected: list[str], dialect: Dialect) -> list[str]:
@@ -124,9 +129,10 @@ class JoinedSource(Source):
     def _shared_columns(self, read: list[str]) -> Iterator[_Shared]:
         """Yields the columns in which two sides must agree, given the columns that are read."""
         in_labels = {name for side in self._sides if side.name == LABELS for name in side.available}
+        predicted = {*self._name_in_baseline, *self._name_in_baseline.values()}
         for first, second in combinations(self._sides, 2):
             names = [name for name in first.available if name in second.available]
-            names = [name for name in names if name not in self._prediction_columns]
+            names = [name for name in names if name not in predicted]
             truth = [name for name in names if name in self._truth_columns]
             if self._on:
                 # A truth that the labels have overrides that of the other sides.
@@ -291,6 +297,7 @@ def joined(
     unmatched: str = "error",
     prediction_columns: Iterable[str],
     truth_columns: Iterable[str],
+    baseline_columns: Iterable[str] | None = None,
     text: Iterable[str] = (),
     classes: list[Any] | None = None,
     keeps_rows: bool = False,
@@ -309,6 +316,7 @@ def joined(
             leave out only labels.
         prediction_columns: The columns that hold predictions.
         truth_columns: The columns that hold the truth.
+        baseline_columns: The baseline's name for each of `prediction_columns`, if they differ.
         text: The untyped columns to read exactly as they are written, which may include ids.
         classes: The classes that the caller listed, which are not taken for a repeated header.
         keeps_rows: Whether the caller keeps all rows in memory, so that the join may do so too.
@@ -333,6 +341,6 @@ def joined(
         if not sources[name]:
             raise ValueError(f"there are no rows in the {name}")
     rules = Rules(duplicates, unmatched, frozenset(text), classes, memory_bytes, threads)
-    return JoinedSource(
-        sources, list(on or ()), rules, list(prediction_columns), list(truth_columns), keeps_rows
-    )
+    own = list(prediction_columns)
+    names = dict(zip(own, baseline_columns or own, strict=True))
+    return JoinedSource(sources, list(on or ()), rules, names, list(truth_columns), keeps_rows)

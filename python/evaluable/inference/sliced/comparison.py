@@ -1,12 +1,10 @@
 """Turns batches of two models' predictions into a table of differences with their tests."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evaluable.data.slicing import named_in_order
 from evaluable.inference.sliced import in_memory
 from evaluable.inference.sliced.jackknife import GroupedStates
 from evaluable.inference.sliced.records import PairedRows, SliceScores, KeyPositions, concatenated
@@ -24,6 +22,9 @@ MOST_ROWS_KEPT = 5_000_000
 _ROWS_PER_CHUNK = 1 << 20
 _UNKNOWN_SPREAD = "its standard error is undefined"
 
+# Takes the fields and labels of one slicing. Returns each slice's name by its number, in order.
+type SliceNamer = Callable[[list[tuple[str, str]], list[list[Any]]], dict[int, str]]
+
 
 def keeps_rows(measures: Sequence[Measure], has_query: bool) -> bool:
     """Returns whether a comparison by these metrics holds all rows, however many there are."""
@@ -31,50 +32,6 @@ def keeps_rows(measures: Sequence[Measure], has_query: bool) -> bool:
         isinstance(measure, BuiltInMeasure) and measure.native.declaration["memory"] == "fixed"
         for measure in measures
     )
-
-
-def _chunks(batches: Iterable[PairedRows]) -> Iterator[PairedRows]:
-    waiting: list[PairedRows] = []
-    rows = 0
-    for batch in batches:
-        waiting.append(batch)
-        rows += len(batch)
-        if rows >= _ROWS_PER_CHUNK:
-            yield concatenated(waiting)
-            waiting = []
-            rows = 0
-    if waiting:
-        yield concatenated(waiting)
-
-
-def _scores_by_slicing(
-    batches: Iterator[PairedRows], slicings: list[KeyPositions], measures: list[Measure], min_rows: int
-) -> tuple[list[list[SliceScores]], list[tuple[str, str]], str]:
-    """Returns the scores, the fields of the columns that slicings use, and the method."""
-    kept: list[PairedRows] = []
-    rows = 0
-    for batch in batches:
-        kept.append(batch)
-        rows += len(batch)
-        if rows > MOST_ROWS_KEPT and not keeps_rows(measures, batch.given.query is not None):
-            states = GroupedStates(batch.given, slicings, measures)
-            for chunk in _chunks(chain(kept, batches)):
-                states.add(chunk)
-            return states.compare(), batch.by.fields, "jackknife"
-    if not kept:
-        raise ValueError("there are no rows to score")
-    whole = concatenated(kept)
-    kept.clear()
-    return in_memory.compare(whole, slicings, measures, min_rows), whole.by.fields, "rows"
-
-
-def _named_in_order(
-    slices: list[SliceScores], fields: list[tuple[str, str]]
-) -> list[tuple[str, SliceScores]]:
-    if not fields:
-        return [(ALL_ROWS, each) for each in slices]
-    labels = [list(column) for column in zip(*(each.labels for each in slices), strict=True)]
-    return [(name, slices[at]) for at, name in named_in_order(fields, labels).items()]
 
 
 def _tested(
@@ -116,42 +73,74 @@ def _tested(
     return columns, reasons
 
 
-def compare_by_slice(
-    batches: Iterable[PairedRows],
-    slicings: list[KeyPositions],
-    measures: list[Measure],
-    min_rows: int,
-    confidence: float,
-) -> "pandas.DataFrame":
-    """Returns a row for each slice and metric. See `compare_files` for its columns and `attrs`."""
-    import pandas
+class SlicedComparison:
+    """Takes batches of both models' predictions, and then compares them in every slice."""
 
-    by_slicing, fields, method = _scores_by_slicing(iter(batches), slicings, measures, min_rows)
-    named = [
-        pair
-        for slicing, slices in zip([(), *slicings], by_slicing, strict=True)
-        for pair in _named_in_order(slices, [fields[at] for at in slicing])
-    ]
-    slices = [each for _, each in named]
-    parts = []
-    not_judged: dict[str, dict[str, list[str]]] = {}
-    for at, measure in enumerate(measures):
-        columns, reasons = _tested(slices, at, measure, min_rows, confidence)
-        start = {
-            "slice": [name for name, _ in named],
-            "metric": measure.id,
-            "rows": [each.rows for each in slices],
+    def __init__(self, slicings: list[KeyPositions], measures: list[Measure]) -> None:
+        self._slicings = slicings
+        self._measures = measures
+        self._waiting: list[PairedRows] = []
+        self._waiting_rows = 0
+        self._fields: list[tuple[str, str]] = []
+        self._states: GroupedStates | None = None
+
+    def add(self, batch: PairedRows) -> None:
+        self._waiting.append(batch)
+        self._waiting_rows += len(batch)
+        self._fields = batch.by.fields
+        is_large = self._states is None and self._waiting_rows > MOST_ROWS_KEPT
+        if is_large and not keeps_rows(self._measures, batch.given.query is not None):
+            self._states = GroupedStates(batch.given, self._slicings, self._measures)
+        if self._states is not None and self._waiting_rows >= _ROWS_PER_CHUNK:
+            self._states.add(self._take_waiting())
+
+    def _take_waiting(self) -> PairedRows:
+        rows = concatenated(self._waiting)
+        self._waiting = []
+        self._waiting_rows = 0
+        return rows
+
+    def _scores(self, min_rows: int) -> list[list[SliceScores]]:
+        if self._states is None:
+            return in_memory.compare(self._take_waiting(), self._slicings, self._measures, min_rows)
+        if self._waiting:
+            self._states.add(self._take_waiting())
+        return self._states.compare()
+
+    def _named_slices(self, min_rows: int, name_slices: SliceNamer) -> dict[str, SliceScores]:
+        [whole], *by_slicing = self._scores(min_rows)
+        named = {ALL_ROWS: whole}
+        for slicing, slices in zip(self._slicings, by_slicing, strict=True):
+            labels = [list(column) for column in zip(*(it.labels for it in slices), strict=True)]
+            for at, name in name_slices([self._fields[at] for at in slicing], labels).items():
+                # Two rules for one column can share a bin, which is then one slice.
+                if name in named and named[name].rows != slices[at].rows:
+                    raise ValueError(f"two different slices are both called {name!r}")
+                named[name] = slices[at]
+        return named
+
+    def table(self, min_rows: int, confidence: float, name_slices: SliceNamer) -> "pandas.DataFrame":
+        """Returns a row for each slice and metric, as `compare_files` describes. Call it once."""
+        import pandas
+
+        named = self._named_slices(min_rows, name_slices)
+        slices = list(named.values())
+        parts = []
+        not_judged: dict[str, dict[str, list[str]]] = {}
+        for at, measure in enumerate(self._measures):
+            columns, reasons = _tested(slices, at, measure, min_rows, confidence)
+            start = {"slice": list(named), "metric": measure.id, "rows": [it.rows for it in slices]}
+            parts.append(pandas.DataFrame(start | columns))
+            for name, reason in zip(named, reasons, strict=True):
+                if reason is not None:
+                    not_judged.setdefault(measure.id, {}).setdefault(reason, []).append(name)
+        table = pandas.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+        table.attrs = {
+            "confidence": confidence,
+            "min_rows": min_rows,
+            "method": "rows" if self._states is None else "jackknife",
+            "minimize": {measure.id: measure.minimize for measure in self._measures},
+            "without_intervals": [measure.id for measure in self._measures if measure.is_biased],
+            "not_judged": not_judged,
         }
-        parts.append(pandas.DataFrame(start | columns))
-        for (name, _), reason in zip(named, reasons, strict=True):
-            if reason is not None:
-                not_judged.setdefault(measure.id, {}).setdefault(reason, []).append(name)
-    table = pandas.concat(parts).sort_index(kind="stable").reset_index(drop=True)
-    table.attrs = {
-        "confidence": confidence,
-        "min_rows": min_rows,
-        "method": method,
-        "minimize": {measure.id: measure.minimize for measure in measures},
-        "not_judged": not_judged,
-    }
-    return table
+        return table
