@@ -26,6 +26,12 @@ def classes(rng, is_bad, shift=0.0):
     return {"y_true": truth ^ (is_bad & (rng.random(ROWS) < 1 / 3)), "prob": prob}
 
 
+def rare_ranked(rng, is_bad):
+    """Returns scores for a rare class, which rank the bad rows in reverse."""
+    truth = rng.random(ROWS) < 0.02
+    return {"y_true": truth, "score": (rng.normal(size=ROWS) + 1.5 * truth) * (1 - 2 * is_bad)}
+
+
 def skewed(rng, is_bad, sigma=1.0):
     errors = rng.lognormal(0, sigma, ROWS) * np.where(is_bad, 4, 1)
     return {"y_true": errors, "response": np.zeros(ROWS)}
@@ -44,7 +50,7 @@ CASES = {
     "accuracy, 2% positive": ("accuracy", rare),
     "accuracy, skewed weights": ("accuracy", weighted),
     "ROC AUC": ("roc_auc", classes),
-    "ROC AUC, 2% positive": ("roc_auc", rare),
+    "ROC AUC, 2% positive": ("roc_auc", rare_ranked),
     "RMSE, lognormal errors": ("rmse", skewed),
     "RMSE, mildly skewed errors": ("rmse", partial(skewed, sigma=0.25)),
     "RMSE, uneven groups": ("rmse", None),

@@ -28,6 +28,7 @@ def data():
             "is_new": rng.random(ROWS) < 0.5,
             "size": rng.random(ROWS),
             "when": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 250, ROWS), "D"),
+            "about": [{"kind": "plain"}] * ROWS,
             "tags": [["a", "b"][: row % 3] for row in range(ROWS)],
         }
     )
@@ -43,8 +44,8 @@ def worst_of(source, **options):
 
 @pytest.mark.parametrize("format", WRITERS)
 def test_files_give_the_slices_of_a_result(data, tmp_path, format):
-    # Text files cannot tell these lists from words.
-    frame = data if format in ("parquet", "jsonl") else data.drop(columns="tags")
+    # Text files cannot tell lists and objects from words.
+    frame = data if format in ("parquet", "jsonl") else data.drop(columns=["about", "tags"])
     for at in (0, 1):
         WRITERS[format](frame.iloc[at::2], tmp_path / f"{at}.{format}")
     zero = DummyRegressor(strategy="constant", constant=0)
@@ -55,6 +56,14 @@ def test_files_give_the_slices_of_a_result(data, tmp_path, format):
     pd.testing.assert_frame_equal(found, wanted, rtol=0.01, atol=0)
 
 
+def test_numbers_with_commas_do_not_pass_for_ids(data, tmp_path):
+    path = tmp_path / "whole.csv"
+    WRITERS["german"](data[["size", "y", "guess"]].astype({"y": int, "guess": int}), path)
+    with pytest.raises(ValueError, match="'size' holds numbers with commas"):
+        worst_of(path)
+    assert worst_of(path, decimal=",")["slice"][0].endswith("and over")
+
+
 def test_named_columns_rules_and_filters(data):
     found = worst_of(data, slices=["size:bins=0.75", "is_new"], where="region=north")
     assert found["slice"].tolist() == ["size=0.75 and over"]
@@ -62,7 +71,7 @@ def test_named_columns_rules_and_filters(data):
 
 
 def test_columns_of_the_labels_are_searched(data):
-    labels = data.drop(columns=["guess", "tags"]).iloc[::-1]
+    labels = data.drop(columns=["guess", "about", "tags"]).iloc[::-1]
     found = worst_of(data[["id", "guess"]], labels=labels, on="id")
     pd.testing.assert_frame_equal(found, worst_of(data))
 

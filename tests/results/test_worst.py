@@ -110,6 +110,7 @@ def test_a_matrix_in_a_benchmark_with_rows_in_another_order(data):
     [
         (["median_absolute_error"], "no standard error"),
         (["sse"], "is a total"),
+        (["r2"], "biased in small slices"),
         (["bias"], "neither high nor low"),
         ([["mae", "rmse"]], "only one"),
         (["mae", "regoin"], "did you mean 'region'"),

@@ -152,7 +152,9 @@ def _as_text(value: Any) -> str | None:
     return None if key is None else str(key)
 
 
-def _parsed_by_row(block: bytes, selected: dict[str, FieldPath], dialect: Dialect) -> Batch:
+def _parsed_by_row(
+    block: bytes, selected: dict[str, FieldPath], wanted: WantedColumns, dialect: Dialect
+) -> Batch:
     """Parses a block slowly in Python, which copes with types that change from row to row."""
     records = list(_records(block))
     columns = {}
@@ -162,6 +164,12 @@ def _parsed_by_row(block: bytes, selected: dict[str, FieldPath], dialect: Dialec
         found = _values_at(path, records)
         # The first row in which each type occurs.
         first_rows = {type(found[row]): row for row in reversed(range(len(found)))}
+        nested = [found[first_rows[kind]] for kind in (dict, list) if kind in first_rows]
+        if nested and name in wanted.keys:
+            # Only the type matters: as in other formats, it is refused if it is used as a key.
+            fields = pa.struct(dict.fromkeys(nested[0], pa.null())) if dict in first_rows else None
+            columns[name] = pa.nulls(len(found), pa.list_(pa.null()) if fields is None else fields)
+            continue
         if dict in first_rows:
             row = first_rows[dict]
             field = f"{name}.{next(iter(found[row]), 'field')}"
@@ -185,7 +193,7 @@ def _batches(
     block: bytes, selected: dict[str, FieldPath], wanted: WantedColumns, dialect: Dialect
 ) -> Iterator[Batch]:
     batch = _parsed_by_arrow(block, selected, wanted, dialect)
-    batch = batch or _parsed_by_row(block, selected, dialect)
+    batch = batch or _parsed_by_row(block, selected, wanted, dialect)
     yield batch._replace(options=("encoding",))
 
 

@@ -7,6 +7,7 @@ from evaluable._checks import checked_confidence, extra
 from evaluable.data.keys import INFERRED
 from evaluable.files.spellings import SpellingsByColumn
 from evaluable.files.states import STATE, Scored
+from evaluable.metrics.gaps import Reference, add_gaps, checked_reference
 from evaluable.metrics.slices import Slices, flat_table, warn_once
 from evaluable.metrics.undefined import warn_undefined
 from evaluable.storage.files import PathLike
@@ -60,9 +61,10 @@ def slices_of(scored: Scored, confidence: float) -> list[Slices]:
     return found
 
 
-def finish(scored: Scored, outputs: Outputs) -> dict[str, Any]:
+def finish(scored: Scored, outputs: Outputs, reference: Reference | None = None) -> dict[str, Any]:
     """Writes the state and the report, and returns the value of each metric by its id."""
     stream = scored.stream
+    checked_reference(reference, has_slices=bool(stream.native.fields))
     if outputs.state is not None:
         scored.save(outputs.state)
     elif not stream.rows:
@@ -71,6 +73,7 @@ def finish(scored: Scored, outputs: Outputs) -> dict[str, Any]:
     warn_undefined(reasons, stacklevel=4)
     if stream.native.fields:
         found = slices_of(scored, outputs.confidence)
+        add_gaps(found, reference)
         frames = [each.frame() for each in found]
         values["slices"] = flat_table(frames) if scored.is_flat else frames[0]
         warn_once([line for each in found for line in each.problems()], stacklevel=4)

@@ -136,6 +136,7 @@ def prepared(
     baseline_columns: list[str] | None = None,
     keeps_rows: bool = False,
     for_workers: bool = False,
+    reads_twice: bool = False,
 ) -> Iterator[Job]:
     """Gives the job of reading these inputs. Copies of pipes last until the context ends.
 
@@ -146,13 +147,14 @@ def prepared(
         baseline_columns: The baseline's predictions, if they are columns beside the model's.
         keeps_rows: Whether the caller keeps all rows in memory, so that a join may do so too.
         for_workers: Whether other processes will read the files.
+        reads_twice: Whether the caller will read the sources more than once.
     """
     inputs = inputs.with_each_side(lambda side: without_empty(side, inputs.allow_empty))
     if for_workers and inputs.asks_for_join:
         raise ValueError("workers cannot join files, as labels= asks; leave out backend=")
     named = [name for names in request.columns.values() for name in names]
     has_patterns = any(map(is_pattern, named))
-    reads_twice = has_patterns or _names_with_rules(request) or request.looks_for_first_match
+    reads_twice |= has_patterns or bool(_names_with_rules(request)) or request.looks_for_first_match
     with ExitStack() as copies:
         if reads_twice and for_workers:
             inputs = inputs.with_each_side(lambda side: [each.for_workers() for each in side])

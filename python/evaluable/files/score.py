@@ -11,7 +11,7 @@ from evaluable._checks import checked_seed
 from evaluable._progress import Progress
 from evaluable.data.layout import LayoutName
 from evaluable.data.slicing import SlicesArgument
-from evaluable.files import local_scoring, states
+from evaluable.files import local_scoring, states, worst_search
 from evaluable.files.filters import Where
 from evaluable.files.inputs import named_inputs
 from evaluable.files.jobs import Job
@@ -21,6 +21,7 @@ from evaluable.files.paths import Paths, expand_paths
 from evaluable.files.pieces import Dialect
 from evaluable.files.preparing import prepared
 from evaluable.files.sources import Source, Sources
+from evaluable.metrics.gaps import Reference, checked_reference
 from evaluable.metrics.measure import BuiltInMeasure, Metrics
 from evaluable.storage.files import PathLike
 
@@ -72,6 +73,9 @@ def score_files(
     weight: str | None = None,
     by: Names = None,
     slices: SlicesArgument | None = None,
+    reference: Reference | None = None,
+    worst: int | None = None,
+    min_rows: int | None = None,
     where: Where | None = None,
     query: str | None = None,
     labels: Sources = None,
@@ -128,6 +132,13 @@ def score_files(
             `week` or `day`). A continuous column without a rule gets four bins.
         slices: Several slicings in one pass, in place of `by`, such as
             `["region", "device", ["region", "device"]]`. An inner list crosses its columns.
+        reference: The name of a slice, such as `"region=north"`. It adds each slice's gap and ratio
+            to that one, as `<id>_gap` and `<id>_ratio`, with any intervals. It applies within its
+            own slicing, and a list may name one for each.
+        worst: Lists up to this many slices in which the first metric is worse than noise explains,
+            as `ResampleResult.worst_slices` does. It searches the columns of `by` or `slices`, or
+            else all other columns, alone and in pairs. It holds those columns in memory.
+        min_rows: The fewest rows that a slice of `worst` may have, by default 100.
         where: Scores only the rows that meet a condition such as `"country=DE"` or `"age>=18"`, all
             of a list of conditions, or all equalities of a dict.
         query: The column that says which query each row belongs to, for ranking metrics.
@@ -168,7 +179,8 @@ def score_files(
     Returns:
         The value of each metric by its id. `ci` adds `<id>_lower`, `<id>_upper` and `<id>_method`.
         `by` or `slices` adds a data frame under `"slices"`, with a row for each slice. With
-        `slices`, its rows have names such as "region=north, device=phone".
+        `slices`, its rows have names such as "region=north, device=phone". `worst` adds a data
+        frame under `"worst"`.
 
     Raises:
         FileNotFoundError: If a path names no file.
@@ -216,6 +228,8 @@ def score_files(
         text=text,
         allow_duplicates=allow_duplicates,
     )
+    checked_reference(reference, has_slices=bool(request.slice_names))
+    wanted = worst_search.checked_wanted(request, worst, min_rows)
     fixed_seed = checked_seed(seed)
     workers = placement.Request(-1 if n_jobs is None else n_jobs, backend)
     saves_state = save_state is not None
@@ -247,11 +261,17 @@ def score_files(
         )
 
     threads = workers.jobs(_core.thread_count())
-    with prepared(request, inputs, threads, for_workers=for_workers) as job:
+    searched = {}
+    with prepared(
+        request, inputs, threads, for_workers=for_workers, reads_twice=wanted is not None
+    ) as job:
+        rules = worst_search.searched_rules(job, inputs.on) if wanted else []
         _require_no_shard_lost(outputs.state, job.sources)
         scored = job.run(score_all, saves_state)
         job.check(scored.tally)
-    return finish(scored, outputs)
+        if wanted:
+            searched["worst"] = worst_search.worst_of(job, rules, wanted, scored.stream.rows)
+    return finish(scored, outputs, reference) | searched
 
 
 def load_merged(
@@ -286,6 +306,7 @@ def load_merged(
 def merge_states(
     paths: Paths,
     *,
+    reference: Reference | None = None,
     confidence: float | None = None,
     report: PathLike | None = None,
     save_state: PathLike | None = None,
@@ -298,6 +319,7 @@ def merge_states(
 
     Args:
         paths: The saved states, as files, folders or patterns such as `"*.state"`.
+        reference: The slice to compare the others with, as for `score_files`.
         confidence: The confidence level, by default 0.95. It needs states saved with `ci=True`.
         report: The path of an HTML report to write.
         save_state: The path at which to save the merged state. It may be one of `paths`.
@@ -324,4 +346,4 @@ def merge_states(
         >>> ev.merge_states(["may.state", "june.state"])
         {'roc_auc': 0.75}
     """
-    return finish(*load_merged(paths, confidence, report, save_state, allow_duplicates))
+    return finish(*load_merged(paths, confidence, report, save_state, allow_duplicates), reference)

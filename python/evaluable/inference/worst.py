@@ -20,7 +20,7 @@ from evaluable.data import keys
 from evaluable.data.candidates import Candidates, candidate_slicings
 from evaluable.inference.slice_ranking import ranked
 from evaluable.metrics import closed_form, intervals
-from evaluable.metrics.closed_form import Spread
+from evaluable.metrics.closed_form import Family, Spread
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import BuiltInMeasure, Measure
 from evaluable.metrics.stream import Stream
@@ -157,18 +157,23 @@ def _overall(predictions: Predictions, measure: Measure, rows: int) -> _Scores:
     if stream.native.are_resampled[0]:
         raise _unsuited_error(measure, "has no standard error in closed form")
     whole = Candidates([()], np.array([rows]), np.zeros(rows, np.uint8))
-    return _scores(predictions, measure, whole)
+    scores = _scores(predictions, measure, whole)
+    is_mean_of_rows = measure.has_row_loss or measure.reads_lists
+    if scores.spread.family[0] == Family.MEANS and not is_mean_of_rows:
+        # R2, for example, is low in every slice that happens to lack the largest true values.
+        raise _unsuited_error(measure, "is not a mean of losses, and is biased in small slices")
+    return scores
 
 
-def _errors(scores: _Scores, overall: _Scores) -> Floats:
-    """Returns the standard error with which each slice is tested."""
-    own = np.sqrt(scores.variances)
+def _errors(scores: _Scores, overall: _Scores) -> tuple[Floats, Floats]:
+    """Returns each slice's standard error, and the one for testing it against all rows."""
     at_random = np.sqrt(overall.variances * overall.sizes / scores.sizes)
+    errors = np.maximum(np.sqrt(scores.variances), at_random)
     # The variance of a plain proportion follows from its value. The error halfway to the overall
     # value then suits the test, and finds a slice by a few mistakes where mistakes are rare.
     binomial = scores.values * (1 - scores.values) / scores.sizes
     is_proportion = np.isclose(scores.spread.variance, binomial, rtol=1e-4, atol=0)
-    return np.asarray(np.maximum(np.where(is_proportion, (own + at_random) / 2, own), at_random))
+    return errors, np.where(is_proportion, (errors + at_random) / 2, errors)
 
 
 def _tests(
@@ -181,14 +186,14 @@ def _tests(
     # A slice may look worse only because the metric is biased at its size.
     bias = np.maximum(direction * scores.spread.bias, 0)
     excess = direction * (scores.values - overall.values) - bias
-    errors = _errors(scores, overall)
+    errors, test_errors = _errors(scores, overall)
     is_judged = (scores.sizes >= _FEWEST_UNITS) & (scores.rows.round() >= search.min_rows)
     return {
         "conditions": np.fromiter(candidates.conditions, object),
         "rows": scores.rows.round(),
         "excess": excess,
         "error": errors,
-        "p_value": np.where(is_judged, stdtr(scores.sizes - 1, -excess / errors), np.nan),
+        "p_value": np.where(is_judged, stdtr(scores.sizes - 1, -excess / test_errors), np.nan),
         "score": scores.values,
         **scores.spread._asdict(),
     }

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import compute as pc
 
-from evaluable.data import keys, slicing
+from evaluable._checks import whole_number
+from evaluable.data import keys
 from evaluable.data.candidates import has_many_values, require_small_search, searched_key
 from evaluable.data.slicing import Rule
 from evaluable.files import cells, slice_keys
@@ -26,6 +28,16 @@ if TYPE_CHECKING:
     import pandas
 
 
+_DEFAULT_MIN_ROWS = 100
+
+
+class Wanted(NamedTuple):
+    """The checked keywords `min_rows` and `worst`."""
+
+    min_rows: int
+    top: int
+
+
 class _Rows(NamedTuple):
     """The rows that `where` keeps.
 
@@ -38,6 +50,22 @@ class _Rows(NamedTuple):
     request: Request
     arguments: dict[str, Any]
     batches: list[Batch]
+
+
+def checked_wanted(request: Request, worst: int | None, min_rows: int | None) -> Wanted | None:
+    """Returns what to search for, or `None` if nothing. It checks what it can without any rows."""
+    if worst is None:
+        if min_rows is not None:
+            raise ValueError("min_rows= is for the search for the worst slices, so it needs worst=")
+        return None
+    wanted = Wanted(
+        _DEFAULT_MIN_ROWS if min_rows is None else min_rows, whole_number(worst, "worst")
+    )
+    if request.measures:
+        Search(request.measures[0], *wanted)
+    if any(measure.id == "worst" for measure in request.measures or ()):
+        raise ValueError("with worst=, no metric may be called 'worst'; give it another id")
+    return wanted
 
 
 def searched_rules(job: Job, ids: list[str]) -> list[Rule]:
@@ -64,7 +92,10 @@ def searched_rules(job: Job, ids: list[str]) -> list[Rule]:
 def _read(job: Job, names: list[str]) -> _Rows:
     columns = {role: each for role, each in job.request.columns.items() if role != "by"}
     request = replace(job.request, columns=columns, slices=None, slicings=[])
-    reading = replace(request.reading, columns=[*request.reading.columns, *names])
+    reading = job.request.reading
+    # As keys, the added columns have no say in how the numbers of the others are read.
+    added = [name for name in names if name not in reading.columns]
+    reading = replace(reading, columns=[*reading.columns, *added], keys=[*reading.keys, *added])
     spellings = SpellingsByColumn()
     parts = defaultdict(list)
     searched = []
@@ -94,6 +125,23 @@ def _key_of_values(rule: Rule, batches: list[Batch]) -> keys.Key:
     return by[0]._replace(kind=kind)
 
 
+def _require_no_commas(name: str, batch: Batch) -> None:
+    """Raises `ValueError` for a column of numbers with commas, which would pass for ids."""
+    if name not in batch.untyped or batch.dialect.decimal or batch.dialect.thousands:
+        return
+    try:
+        numbers = cells.numbers(batch._replace(dialect=replace(batch.dialect, decimal=",")), name)
+    except ValueError:
+        return
+    if (
+        has_many_values(numbers)
+        and pc.any(pc.match_substring(cells.decoded(batch.columns[name]), ",")).as_py()
+    ):
+        raise ValueError(
+            f"the column {name!r} holds numbers with commas; pass decimal=',' or thousands=','"
+        )
+
+
 def _key(rule: Rule, batches: list[Batch]) -> keys.Key | None:
     """Returns the keys by which a column is searched, as `searched_key` does."""
     name = rule.column
@@ -116,14 +164,19 @@ def _key(rule: Rule, batches: list[Batch]) -> keys.Key | None:
     return _key_of_values(rule, batches)
 
 
-def worst_of(job: Job, rules: list[Rule], min_rows: int, top: int) -> pandas.DataFrame:
+def worst_of(job: Job, rules: list[Rule], wanted: Wanted, scored_rows: int) -> "pandas.DataFrame":
     """Reads the job's sources again, and returns the worst slices by its first metric."""
+    if not scored_rows:
+        raise ValueError("there are no rows to score")
+    require_small_search(len(rules), scored_rows, "slices")
     request, arguments, batches = _read(job, list(dict.fromkeys(rule.column for rule in rules)))
     assert request.measures
     measure = request.measures[0]
-    search = Search(measure, min_rows, top)
+    search = Search(measure, *wanted)
     by = keys.Keys()
     for rule in rules:
+        if rule.is_bare:
+            _require_no_commas(rule.column, batches[0])
         # A column of lists, say, is left out. A named column has been read once without an error.
         with suppress(ValueError, pa.ArrowException):
             if (key := _key(rule, batches)) is not None:
@@ -133,8 +186,6 @@ def worst_of(job: Job, rules: list[Rule], min_rows: int, top: int) -> pandas.Dat
     groups = None
     if "query" in arguments:
         groups, _ = keys.Keys([keys.Key("query", "", arguments.pop("query"))]).numbered()
-    new_stream = partial(
-        replace(request, measures=[measure], ci=True, n_resamples=None).new_stream, 0
-    )
-    predictions = Predictions(new_stream, arguments, groups)
+    request = replace(request, measures=[measure], ci=True, n_resamples=None)
+    predictions = Predictions(partial(request.new_stream, 0), arguments, groups)
     return worst_slices(search, predictions, by, rows).frame(measure.id)
