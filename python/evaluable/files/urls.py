@@ -83,7 +83,7 @@ class _Location:
 
     def file_system(self) -> tuple[Any, str]:
         """Returns the fsspec file system of the URL, and the path within it."""
-        fsspec = extra("fsspec", "remote")
+        fsspec = extra("fsspec")
         with self.errors_without_secrets():
             system, path = fsspec.url_to_fs(self.url, **self.options)
         return system, path
