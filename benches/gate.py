@@ -24,7 +24,7 @@ AUC = 0.83
 
 
 def two_models(rng, sizes, share, drop=0.0, correlation=0.8):
-    """Returns rows of two models with equal AUCs, except that slice 0 of the new one has dropped."""
+    """Returns rows of two models with equal AUCs, except for a drop in slice 0 of the new one."""
     slices = np.arange(len(sizes)).repeat(sizes)
     truth = rng.random(len(slices)) < share
     common, *own = rng.normal(size=(3, len(slices)))
@@ -35,7 +35,7 @@ def two_models(rng, sizes, share, drop=0.0, correlation=0.8):
 
 
 def failure_rate(runs, metrics, sizes, share, drop=0.0, correlation=0.8):
-    """Returns how often the gate fails with no margin, or with a drop, how often it names slice 0."""
+    """Returns how often a gate with no margin fails. With a drop, only slice 0 counts."""
     failures = 0
     for seed in range(runs):
         rows = two_models(np.random.default_rng(seed), sizes, share, drop, correlation)
@@ -65,7 +65,7 @@ def simulation():
     print(f"| No regression, by the jackknife: log loss and F1, 5% positive | {rate} |")
 
 
-def write_files(folder, rows, id_type=pa.int64(), is_shuffled=True, part_rows=10**7):
+def write_files(folder, rows, id_type="int64", is_shuffled=True, part_rows=10**7):
     """Writes new/, old/ and labels/, each with the same ids in an order of its own."""
     rng = np.random.default_rng(0)
     parts = rows // part_rows
@@ -106,7 +106,9 @@ def time_comparison(title, **options):
 
         def ours():
             given = {"labels": labels, "on": "id", "slices": SLICINGS}
-            return ev.compare_files(new, old, "y", prob="p", metrics=["roc_auc", "log_loss"], **given)
+            return ev.compare_files(
+                new, old, "y", prob="p", metrics=["roc_auc", "log_loss"], **given
+            )
 
         joined = join()
         want = [ev.metrics.roc_auc(joined["y"], joined[side]) for side in ("p", "baseline")]
@@ -132,14 +134,22 @@ def memory():
             "compare new --baseline old --labels labels --on id --truth y --prob p --slice region "
             "--slice device --slice region,device --metrics log_loss,brier,accuracy,f1 --json"
         )
-        # A fresh parent, whose only child is the command, so that the writer's memory is not counted.
+        # The command gets a parent of its own, so that the writer's memory is not counted.
         watcher = (
             "import resource, subprocess, sys; "
             "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
             "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
         )
         started = time.perf_counter()
-        arguments = [sys.executable, "-c", watcher, sys.executable, "-m", "evaluable", *command.split()]
+        arguments = [
+            sys.executable,
+            "-c",
+            watcher,
+            sys.executable,
+            "-m",
+            "evaluable",
+            *command.split(),
+        ]
         peak = int(subprocess.check_output(arguments, cwd=name))
         print(f"100M shuffled rows: {shown(time.perf_counter() - started)}, at most {peak:,} MB")
 

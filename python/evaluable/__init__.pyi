@@ -27,11 +27,10 @@ from .evaluation.stock_hooks import LoggingHook as LoggingHook
 from .evaluation.stock_hooks import StopOnNanHook as StopOnNanHook
 from .evaluation.stock_hooks import TimeLimitHook as TimeLimitHook
 from .files.compare import compare_files as compare_files
-from .gates.gate import GateResult as GateResult
-from .gates.gate import gate as gate
-from .reports.flat import flatten as flatten
 from .files.score import merge_states as merge_states
 from .files.score import score_files as score_files
+from .gates.gate import GateResult as GateResult
+from .gates.gate import gate as gate
 from .inference.bootstrap import bootstrap as bootstrap
 from .inference.ci import ci as ci
 from .inference.paired import delong as delong
@@ -42,6 +41,7 @@ from .learners.registry import lrn as lrn
 from .metrics.measure import Measure as Measure
 from .metrics.measure import msr as msr
 from .models.base import BaseLearner as BaseLearner
+from .reports.flat import flatten as flatten
 from .reports.html_report import HtmlReport as HtmlReport
 from .resampling.benchmark import benchmark as benchmark
 from .resampling.benchmark import benchmark_grid as benchmark_grid

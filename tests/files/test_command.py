@@ -98,7 +98,10 @@ def test_gates(run, line, failure):
         (f"{SCORE} --encoding nope", "unknown encoding"),
         (f"{SCORE} missing.csv", "no file matches missing.csv"),
         (f"{SCORE} --metric f1", "unrecognized arguments: --metric"),
-        (f"{SCORE} --prob y", "--prob repeats an earlier option: score each model by itself"),
+        (
+            f"{SCORE} --prob y",
+            "--prob repeats an earlier option: use `evaluable compare` for two models",
+        ),
         (f"{SCORE} --weight y --weight p", "--weight repeats"),
         (f"{SCORE} --by y --by g", "--by repeats"),
         (f"{SCORE} --progress --no-progress", "--no-progress repeats"),

@@ -44,7 +44,17 @@ def test_each_slice_has_the_interval_of_ci_at_bonferronis_level(weight, decimals
     frame = FRAME.assign(**FRAME[["new", "old"]].round(decimals).clip(0.01, 0.99))
     metrics = {"roc_auc": sk.roc_auc_score, "log_loss": sk.log_loss, "f1": None}
     table = compare(frame, slices=SLICES, metrics=list(metrics), weight=weight)
-    assert list(table) == "slice metric rows model baseline difference lower upper p_adjusted".split()
+    assert list(table) == [
+        "slice",
+        "metric",
+        "rows",
+        "model",
+        "baseline",
+        "difference",
+        "lower",
+        "upper",
+        "p_adjusted",
+    ]
     assert list(table["slice"].unique()) == [name for name, _ in parts(frame)]
     for name, part in parts(frame):
         found = table[table["slice"] == name].set_index("metric")
@@ -55,7 +65,9 @@ def test_each_slice_has_the_interval_of_ci_at_bonferronis_level(weight, decimals
         assert_close(found[["difference", "lower", "upper"]], want[["estimate", "lower", "upper"]])
         assert_close(found["p_adjusted"], np.minimum(12 * want["p_value"], 1))
         for id in ("roc_auc", "log_loss"):
-            scores = [metrics[id](part["y"], part[it], sample_weight=weights) for it in ("new", "old")]
+            scores = [
+                metrics[id](part["y"], part[it], sample_weight=weights) for it in ("new", "old")
+            ]
             assert_close(found.loc[id, ["model", "baseline"]].tolist(), scores)
 
 
@@ -109,7 +121,12 @@ def test_a_metric_without_a_closed_form_reaches_small_p_values():
     assert (table["p_adjusted"] < 1e-9).all()
     errors = np.abs(frame[["new", "old"]].to_numpy().T - frame["y"].to_numpy())
     error = stats.bootstrap(
-        errors, lambda a, b, axis: np.median(a, axis) - np.median(b, axis), paired=True, n_resamples=300, method="basic", rng=0
+        errors,
+        lambda a, b, axis: np.median(a, axis) - np.median(b, axis),
+        paired=True,
+        n_resamples=300,
+        method="basic",
+        rng=0,
     ).standard_error
     half_width = (table["upper"][0] - table["lower"][0]) / 2
     assert half_width == pytest.approx(error * stats.norm.isf(0.025 / 4), rel=0.2)
@@ -143,7 +160,9 @@ def test_a_baseline_that_could_be_a_file_or_a_column_is_not_guessed(tmp_path, mo
     with pytest.raises(ValueError, match="baseline_columns="):
         compare()
     found = ev.compare_files(FRAME, truth="y", prob="new", baseline_columns="old", metrics="brier")
-    other = ev.compare_files(FRAME, "./old", "y", prob="new", baseline_columns="old", metrics="brier")
+    other = ev.compare_files(
+        FRAME, "./old", "y", prob="new", baseline_columns="old", metrics="brier"
+    )
     pd.testing.assert_frame_equal(found, other)
     assert_close(found["baseline"][0], sk.brier_score_loss(FRAME["y"], FRAME["old"]))
 

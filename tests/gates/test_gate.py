@@ -18,7 +18,9 @@ def release(rows=20_000, seed=0):
     """Two like models, except that the new one is much worse in one region of twenty."""
     rng = np.random.default_rng(seed)
     truth = (rng.random(rows) < 0.3).astype(int)
-    region = np.array([ODD, *(f"r{at}" for at in range(1, 20))], object)[rng.integers(20, size=rows)]
+    region = np.array([ODD, *(f"r{at}" for at in range(1, 20))], object)[
+        rng.integers(20, size=rows)
+    ]
     region[:7] = "tiny"
     signal = rng.normal(size=rows) + 1.5 * truth
     noise = rng.normal(size=(2, rows)) * [np.where(region == ODD, 3, 0.5), np.full(rows, 0.5)]
@@ -27,7 +29,9 @@ def release(rows=20_000, seed=0):
 
 
 FRAME = release()
-TABLE = ev.compare_files(FRAME, "old", "y", prob="new", slices="region", metrics=["roc_auc", "brier"])
+TABLE = ev.compare_files(
+    FRAME, "old", "y", prob="new", slices="region", metrics=["roc_auc", "brier"]
+)
 
 
 def failed_slices(result):
@@ -50,7 +54,9 @@ def test_a_slice_fails_if_it_is_worse_by_more_than_the_margin_and_more_than_nois
 
 
 def test_a_floor_can_hold_in_each_slice():
-    scores = ev.score_files(FRAME, "y", prob="new", slices="region", metrics="roc_auc", where="region!=tiny")
+    scores = ev.score_files(
+        FRAME, "y", prob="new", slices="region", metrics="roc_auc", where="region!=tiny"
+    )
     for results in (scores, TABLE):
         assert ev.gate(results, fail_under={"roc_auc": 0.75})
         [failure] = ev.gate(results, fail_under={"roc_auc": 0.75}, each_slice=True).failures
@@ -104,7 +110,9 @@ def test_names_stay_text_in_markdown_and_html():
 
 def test_markdown_of_many_slices_fits_a_comment():
     frame = FRAME.assign(shop=[f"{at % 2000:0100}x" for at in range(len(FRAME))])
-    table = ev.compare_files(frame, "old", "y", prob="new", slices="shop", metrics="brier", min_rows=5)
+    table = ev.compare_files(
+        frame, "old", "y", prob="new", slices="shop", metrics="brier", min_rows=5
+    )
     text = ev.gate(table, fail_over={"brier": 0}, each_slice=True).to_markdown()
     assert 20_000 < len(text) < 65_000
 
@@ -112,11 +120,13 @@ def test_markdown_of_many_slices_fits_a_comment():
 def test_flat_results_suit_json_and_mlflow(tmp_path):
     names = ["a b", "a_b", "..", "/", "é" * 300, "é" * 301]
     frame = FRAME.assign(shop=np.resize(names, len(FRAME)))
-    scores = ev.score_files(frame, "y", prob="new", by="shop", metrics=["f1", "confusion_matrix"], ci=True)
-    flat = ev.flatten(scores)
-    assert sorted(value for key, value in flat.items() if key.endswith("/rows") or "/rows_" in key) == sorted(
-        scores["slices"]["rows"]
+    scores = ev.score_files(
+        frame, "y", prob="new", by="shop", metrics=["f1", "confusion_matrix"], ci=True
     )
+    flat = ev.flatten(scores)
+    assert sorted(
+        value for key, value in flat.items() if key.endswith("/rows") or "/rows_" in key
+    ) == sorted(scores["slices"]["rows"])
     assert flat["confusion_matrix/0_1"] == scores["confusion_matrix"][0, 1]
     flat |= ev.flatten(TABLE)
     assert flat["all/roc_auc/difference"] == TABLE["difference"][0]
@@ -159,7 +169,9 @@ def test_the_command_fails_and_names_the_slice_in_every_format(run, tmp_path):
         f"evaluable: not judged: {want.not_judged[0]}",
         f"evaluable: failed: {want.failures[0]}",
     ]
-    assert [row["model"] for row in found["comparison"]] == pytest.approx(TABLE["model"][::2].tolist())
+    assert [row["model"] for row in found["comparison"]] == pytest.approx(
+        TABLE["model"][::2].tolist()
+    )
     assert "The gate failed" in (tmp_path / "page.html").read_text("utf-8")
     assert run(f"{line} --markdown")[1].startswith("### The gate failed")
     assert json.loads(run(f"{line} --flat")[1])["all/roc_auc/rows"] == len(FRAME)

@@ -1,24 +1,19 @@
 """Declares the command's options and their help."""
 
 import argparse
-import csv
-import math
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn, get_args
 
-from evaluable._core import __version__, catalogue
+from evaluable._core import __version__
 from evaluable.cli.values import parse_limits, parse_names, parse_storage_options
 from evaluable.data.layout import LayoutName
-from evaluable.metrics.measure import Measure, msr
 
 # The attribute under which `_StoreOnce` remembers the options that it has seen.
 _SEEN_OPTIONS = "seen options"
 _HINT_IF_REPEATED = dict.fromkeys(
     ("prob", "logits", "score"),
-    ": for two models use `evaluable compare`, and for one model's classes write a,b and pass --classes",
+    ": use `evaluable compare` for two models, or a,b and --classes for one model's classes",
 ) | dict.fromkeys(("truth", "response", "by", "classes", "text"), ": write several as a,b")
 _LAYOUTS = get_args(LayoutName.__value__)
 
@@ -80,7 +75,9 @@ def _add_output_options(parser: argparse.ArgumentParser, command: str) -> None:
         "flat": "print one JSON object of plain numbers, with keys that MLflow accepts",
         "markdown": "print Markdown for a pull request",
     }.items():
-        formats.add_argument(f"--{name}", action="store_const", const=name, dest="format", help=about)
+        formats.add_argument(
+            f"--{name}", action="store_const", const=name, dest="format", help=about
+        )
     add = group.add_argument
     add("--report", metavar="FILE", help="write an HTML report")
     if command != "compare":
@@ -141,9 +138,21 @@ def _add_join_options(parser: argparse.ArgumentParser, command: str) -> None:
             help="the baseline's columns of predictions, if their names differ from the model's",
         )
     add("--labels", action="append", metavar="PATH", help="files with the truth and other columns")
-    add("--on", type=parse_names, metavar="A,B", help="the id that matches rows (default: position)")
-    add("--duplicates", metavar="RULE", help="keep the `first` or `last` row of a repeated id")
-    add("--unmatched", metavar="RULE", help="for ids that a file lacks: `drop` them, or allow only `extra_labels`")
+    add(
+        "--on", type=parse_names, metavar="A,B", help="the id that matches rows (default: position)"
+    )
+    add(
+        "--duplicates",
+        default="error",
+        metavar="RULE",
+        help="keep the `first` or `last` row of a repeated id",
+    )
+    add(
+        "--unmatched",
+        default="error",
+        metavar="RULE",
+        help="for ids that a file lacks: `drop` them, or allow only `extra_labels`",
+    )
     add(
         "--storage-options",
         type=parse_storage_options,
@@ -160,7 +169,7 @@ def _add_slice_options(parser: argparse.ArgumentParser, command: str) -> None:
         dest="slices",
         type=parse_names,
         metavar="A,B",
-        help="add a slicing: region, region,device, age:bins=25/50, age:quantiles=4 or day:by=month",
+        help="a slicing: region, region,device, age:bins=25/50, age:quantiles=4 or day:by=month",
     )
     if command == "score":
         add("--by", type=parse_names, metavar="A,B", help="one slicing, with a column for each key")
@@ -214,7 +223,9 @@ def _add_input_options(parser: argparse.ArgumentParser, command: str) -> None:
     add("--ignore", metavar="LABEL", help="leave out the rows with this true label, such as -100")
     add("--layout", metavar="NAME", help=f"what the truth holds: {', '.join(_LAYOUTS)}")
     if command == "score":
-        add("--ci", action="store_true", help="add confidence intervals, in closed form if possible")
+        add(
+            "--ci", action="store_true", help="add confidence intervals, in closed form if possible"
+        )
         add("--n-resamples", type=int, metavar="N", help="take all intervals from N resamples")
         add("--seed", type=int, metavar="N", help="the seed of the bootstrap (default: 0)")
 
@@ -244,7 +255,9 @@ def _add_input_options(parser: argparse.ArgumentParser, command: str) -> None:
 
 
 def _build_parser() -> _Parser:
-    main = _Parser("evaluable", description="Score and compare files of predictions.", allow_abbrev=False)
+    main = _Parser(
+        "evaluable", description="Score and compare files of predictions.", allow_abbrev=False
+    )
     main.add_argument("--version", action="version", version=f"evaluable {__version__}")
     commands = main.add_subparsers(dest="command", required=True)
 
@@ -283,7 +296,9 @@ def _build_parser() -> _Parser:
             help="count the rows of a repeated file twice instead of failing",
         )
     metrics = add_command("metrics", "list the metrics and their parameters")
-    metrics.add_argument("--json", action="store_const", const="json", dest="format", help="print one JSON object")
+    metrics.add_argument(
+        "--json", action="store_const", const="json", dest="format", help="print one JSON object"
+    )
     return main
 
 

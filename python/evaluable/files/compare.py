@@ -240,7 +240,9 @@ def compare_files(
     with ExitStack() as stack:
         if isinstance(baseline, str) and baseline_columns is None:
             # Asking a pipe for its columns would use it up.
-            inputs = replace(inputs, predictions=[rereadable(it, stack) for it in inputs.predictions])
+            inputs = replace(
+                inputs, predictions=[rereadable(it, stack) for it in inputs.predictions]
+            )
             if _is_column(baseline, request, inputs):
                 baseline_columns = baseline
                 baseline = None

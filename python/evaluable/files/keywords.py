@@ -46,6 +46,7 @@ def new_request(
     dialect: Dialect | None = None,
     text: Names = None,
     allow_duplicates: bool = False,
+    is_comparison: bool = False,
 ) -> Request:
     """Returns the request for these keywords of `score_files`, without opening any file."""
     slicing.require_one_form(by, slices)
@@ -77,6 +78,7 @@ def new_request(
         n_resamples=n_resamples,
         text=frozenset(() if text is None else column_names("text", text)),
         allow_duplicates=allow_duplicates,
+        is_comparison=is_comparison,
         ignore=ignore,
         layout=layout,
         slices=None if slices is None else slicing.listed_slicings(slices),

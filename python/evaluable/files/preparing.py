@@ -7,6 +7,7 @@ from dataclasses import replace
 from evaluable._checks import one_of
 from evaluable.data import slicing
 from evaluable.data.layout import KINDS
+from evaluable.files import baselines
 from evaluable.files.batches import errors_located_in
 from evaluable.files.columns import expand_patterns, is_pattern
 from evaluable.files.inputs import Inputs
@@ -23,7 +24,8 @@ from evaluable.files.sources import (
 from evaluable.files.states import KEYWORD_OF_ROLE
 
 
-def _rereadable(source: Source, copies: ExitStack) -> Source:
+def rereadable(source: Source, copies: ExitStack) -> Source:
+    """Returns the source, or for a pipe a temporary copy that lasts until `copies` closes."""
     with errors_located_in(source):
         return source.rereadable(copies)
 
@@ -78,24 +80,25 @@ def _with_text_columns(request: Request, inputs: Inputs) -> Request:
 
 
 def _with_baseline(request: Request, inputs: Inputs, names: list[str] | None) -> Request:
-    """Returns the request with the baseline's column for each column of predictions."""
+    """Returns the request with the baseline's column, among those read, for each of the model's."""
+    if not request.is_comparison:
+        return request
+    baselines.require_two_models(request, inputs, names)
     own = request.prediction_columns
-    if inputs.baseline is not None:
+    if inputs.baseline is not None or names is None:
         from evaluable.files.joining import baseline_column
 
         names = list(map(baseline_column, own))
-    if names is None:
-        return request
-    if len(names) != len(own):
-        raise ValueError(f"baseline= needs a column for each of {own}, but it has {names}")
     return replace(request, baseline=dict(zip(own, names, strict=True)))
 
 
-def _require_no_copies(request: Request, inputs: Inputs) -> None:
+def _require_no_copies(request: Request, inputs: Inputs, of_baseline: list[str] | None) -> None:
     for side in inputs.sides:
         reading = request.reading
         if inputs.asks_for_join:
             own = request.columns["y_true"] if side is inputs.labels else request.prediction_columns
+            if side is inputs.baseline:
+                own = of_baseline or own
             reading = replace(reading, columns=inputs.on or own)
         require_no_copies(side, reading)
 
@@ -108,7 +111,9 @@ def _keeps_rows(request: Request) -> bool:
     return any(ranks_rows(each) and not each.params.get("max_error") for each in measures)
 
 
-def _joined(request: Request, inputs: Inputs, threads: int, keeps_rows: bool) -> Source:
+def _joined(
+    request: Request, inputs: Inputs, of_baseline: list[str] | None, threads: int, keeps_rows: bool
+) -> Source:
     from evaluable.files.joining import joined
 
     return joined(
@@ -120,6 +125,7 @@ def _joined(request: Request, inputs: Inputs, threads: int, keeps_rows: bool) ->
         unmatched=inputs.unmatched,
         prediction_columns=request.prediction_columns,
         truth_columns=request.columns["y_true"],
+        baseline_columns=of_baseline if inputs.baseline else None,
         text=request.text,
         classes=request.classes,
         keeps_rows=keeps_rows or _keeps_rows(request),
@@ -133,7 +139,7 @@ def prepared(
     inputs: Inputs,
     threads: int,
     *,
-    baseline_columns: list[str] | None = None,
+    baseline_columns: baselines.BaselineColumns = None,
     keeps_rows: bool = False,
     for_workers: bool = False,
     reads_twice: bool = False,
@@ -144,7 +150,7 @@ def prepared(
         request: The result of `new_request`.
         inputs: The result of `named_inputs`.
         threads: How many threads read the files.
-        baseline_columns: The baseline's predictions, if they are columns beside the model's.
+        baseline_columns: The baseline's columns, unless they are named as the model's are.
         keeps_rows: Whether the caller keeps all rows in memory, so that a join may do so too.
         for_workers: Whether other processes will read the files.
         reads_twice: Whether the caller will read the sources more than once.
@@ -154,20 +160,25 @@ def prepared(
         raise ValueError("workers cannot join files, as labels= asks; leave out backend=")
     named = [name for names in request.columns.values() for name in names]
     has_patterns = any(map(is_pattern, named))
+    # A pattern among the baseline's columns is looked up in the files too.
+    reads_twice |= baseline_columns is not None
     reads_twice |= has_patterns or bool(_names_with_rules(request)) or request.looks_for_first_match
     with ExitStack() as copies:
         if reads_twice and for_workers:
             inputs = inputs.with_each_side(lambda side: [each.for_workers() for each in side])
         elif reads_twice:
-            inputs = inputs.with_each_side(lambda side: [_rereadable(it, copies) for it in side])
+            inputs = inputs.with_each_side(lambda side: [rereadable(it, copies) for it in side])
         if has_patterns:
             request = _with_patterns_expanded(request, inputs)
         request = _with_text_columns(_with_slicings(request, inputs), inputs)
-        request = _with_baseline(request, inputs, baseline_columns)
+        names = None
+        if baseline_columns is not None:
+            names = baselines.paired_columns(baseline_columns, request, inputs)
+        request = _with_baseline(request, inputs, names)
         if not request.allow_duplicates:
-            _require_no_copies(request, inputs)
+            _require_no_copies(request, inputs, names)
         sources = inputs.predictions
         if inputs.asks_for_join:
-            sources = [_joined(request, inputs, threads, keeps_rows)]
+            sources = [_joined(request, inputs, names, threads, keeps_rows)]
         can_be_reread = all(source.can_be_reread for source in inputs.sources)
         yield Job(request, sources, threads, can_be_reread)

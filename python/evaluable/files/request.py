@@ -40,6 +40,7 @@ class Request:
         slicings: The parsed slicings of `by=` or `slices=`. `with_slicings` sets them.
         conditions: The conditions of `where=`.
         baseline: The baseline's column for each column of predictions, if there is a baseline.
+        is_comparison: Whether it is for two models, whose differences always get intervals.
         is_settled: Whether this is the result of `settled`.
         has_text_truth: Whether the first file declares the truth to be text.
         ignores_word: Whether `ignore` is a word while the other true labels are numbers.
@@ -60,6 +61,7 @@ class Request:
     slicings: list[Slicing] = field(default_factory=list)
     conditions: list[Condition] = field(default_factory=list)
     baseline: dict[str, str] = field(default_factory=dict)
+    is_comparison: bool = False
     is_settled: bool = False
     has_text_truth: bool = False
     ignores_word: bool = False
@@ -138,14 +140,21 @@ class Request:
         # The ignored label is converted just as a positive class would be.
         return labels.stated_labels(None, self.ignore, as_text).positive
 
+    @property
+    def stated_for_metrics(self) -> dict[str, Any]:
+        """The keywords that say how to read the labels, in the type that the files have them."""
+        return {
+            "classes": self._stated.classes,
+            "positive": self._stated.positive,
+            "ignore": self._ignored,
+            "layout": self.layout,
+        }
+
     def new_stream(self, seed: int) -> Stream:
         """Returns an empty stream of the metrics. `seed` fixes its bootstrap resamples."""
         return Stream(
             self.measures or (),
-            self._stated.classes,
-            self._stated.positive,
-            ignore=self._ignored,
-            layout=self.layout,
+            **self.stated_for_metrics,
             ci=self.ci,
             n_resamples=self.n_resamples,
             seed=seed if self.ci else None,
@@ -368,7 +377,11 @@ class Request:
         }
         unused = self.kinds if inputs == {"truth"} else []
         # Intervals resample whole queries, so they use the column whatever the metric.
-        if "query" in self.columns and "lists" not in inputs and not self.ci:
+        if (
+            "query" in self.columns
+            and "lists" not in inputs
+            and not (self.ci or self.is_comparison)
+        ):
             unused.append("query")
         if self._reads_values:
             stated = {"classes": self.classes, "positive": self.positive}

@@ -52,6 +52,14 @@ class _Rows(NamedTuple):
     batches: list[Batch]
 
 
+class SearchedRows(NamedTuple):
+    """The rows as in `_Rows`, with the keys of the columns that can be searched."""
+
+    request: Request
+    arguments: dict[str, Any]
+    by: keys.Keys
+
+
 def checked_wanted(request: Request, worst: int | None, min_rows: int | None) -> Wanted | None:
     """Returns what to search for, or `None` if nothing. It checks what it can without any rows."""
     if worst is None:
@@ -83,10 +91,15 @@ def searched_rules(job: Job, ids: list[str]) -> list[Rule]:
                 listed.append(source.column_names(used, request.dialect))
         # A column that `where` compares may still vary among the rows that it keeps.
         scored = {*ids, *(name for names in request.columns.values() for name in names)}
+        scored.update(request.baseline.values())
         common = set(listed[0]).intersection(*listed) - scored
         rules = [Rule(name) for name in dict.fromkeys(listed[0]) if name in common]
     require_small_search(len(rules), 0, "slices")
     return rules
+
+
+def _joined(parts: dict[str, list[Any]]) -> dict[str, Any]:
+    return {role: keys.concatenated_column(each, role) for role, each in parts.items()}
 
 
 def _read(job: Job, names: list[str]) -> _Rows:
@@ -98,6 +111,7 @@ def _read(job: Job, names: list[str]) -> _Rows:
     reading = replace(reading, columns=[*reading.columns, *added], keys=[*reading.keys, *added])
     spellings = SpellingsByColumn()
     parts = defaultdict(list)
+    of_baseline = defaultdict(list)
     searched = []
     with closing(read_batches(job.sources, reading, job.threads)) as batches:
         for source, first_row, batch in batches:
@@ -109,10 +123,15 @@ def _read(job: Job, names: list[str]) -> _Rows:
                     continue
                 if request.needs_rows:
                     request = request.settled(kept)
-                for role, column in request.arguments(kept, spellings).items():
+                given = request.arguments(kept, spellings)
+                for kind, column in given.pop("baseline", {}).items():
+                    of_baseline[kind].append(column)
+                for role, column in given.items():
                     parts[role].append(column)
                 searched.append(kept._replace(columns={name: kept.columns[name] for name in names}))
-    arguments = {role: keys.concatenated_column(each, role) for role, each in parts.items()}
+    arguments = _joined(parts)
+    if of_baseline:
+        arguments["baseline"] = _joined(of_baseline)
     return _Rows(request, arguments, searched)
 
 
@@ -164,15 +183,12 @@ def _key(rule: Rule, batches: list[Batch]) -> keys.Key | None:
     return _key_of_values(rule, batches)
 
 
-def worst_of(job: Job, rules: list[Rule], wanted: Wanted, scored_rows: int) -> "pandas.DataFrame":
-    """Reads the job's sources again, and returns the worst slices by its first metric."""
+def searched_rows(job: Job, rules: list[Rule], scored_rows: int) -> SearchedRows:
+    """Reads the job's sources again, with the columns of these rules."""
     if not scored_rows:
         raise ValueError("there are no rows to score")
     require_small_search(len(rules), scored_rows, "slices")
     request, arguments, batches = _read(job, list(dict.fromkeys(rule.column for rule in rules)))
-    assert request.measures
-    measure = request.measures[0]
-    search = Search(measure, *wanted)
     by = keys.Keys()
     for rule in rules:
         if rule.is_bare:
@@ -181,8 +197,16 @@ def worst_of(job: Job, rules: list[Rule], wanted: Wanted, scored_rows: int) -> "
         with suppress(ValueError, pa.ArrowException):
             if (key := _key(rule, batches)) is not None:
                 by.append(key)
-    rows = sum(batch.rows for batch in batches)
-    batches.clear()
+    return SearchedRows(request, arguments, by)
+
+
+def worst_of(job: Job, rules: list[Rule], wanted: Wanted, scored_rows: int) -> "pandas.DataFrame":
+    """Returns the worst slices of the job's rows by its first metric."""
+    request, arguments, by = searched_rows(job, rules, scored_rows)
+    assert request.measures
+    measure = request.measures[0]
+    search = Search(measure, *wanted)
+    rows = len(arguments["y_true"])
     groups = None
     if "query" in arguments:
         groups, _ = keys.Keys([keys.Key("query", "", arguments.pop("query"))]).numbered()

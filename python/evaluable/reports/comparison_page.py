@@ -67,4 +67,6 @@ def report_of_comparison(
     table: "pandas.DataFrame", findings: Findings | None, path: PathLike | None, title: str
 ) -> HtmlReport:
     """Returns the report, and writes it to `path` if there is one."""
-    return build_report(title, path, partial(_fill, comparison=Comparison(table), findings=findings))
+    return build_report(
+        title, path, partial(_fill, comparison=Comparison(table), findings=findings)
+    )

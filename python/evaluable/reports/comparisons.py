@@ -234,5 +234,13 @@ def verdict(
     failed = [each.metric for each in findings.failures] if findings else []
     leading = [row for row in overall if [row.measure.id] == failed[:1]] or overall[:1]
     sentences = [prose(_about_all_rows(comparison, row)) for row in leading]
-    notes = [prose(f"The comparison {note}." if note[0].isalpha() else f"{note}.") for note in comparison.notes]
-    return [*sentences, *_about_slices(comparison, show, prose), *_about_worst(comparison, show), *notes]
+    notes = [
+        prose(f"The comparison {note}." if note[0].isalpha() else f"{note}.")
+        for note in comparison.notes
+    ]
+    return [
+        *sentences,
+        *_about_slices(comparison, show, prose),
+        *_about_worst(comparison, show),
+        *notes,
+    ]

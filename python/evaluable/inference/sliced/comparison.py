@@ -7,7 +7,7 @@ import numpy as np
 
 from evaluable.inference.sliced import in_memory
 from evaluable.inference.sliced.jackknife import GroupedStates
-from evaluable.inference.sliced.records import PairedRows, SliceScores, KeyPositions, concatenated
+from evaluable.inference.sliced.records import KeyPositions, PairedRows, SliceScores, concatenated
 from evaluable.metrics import closed_form, intervals
 from evaluable.metrics.closed_form import Spread
 from evaluable.metrics.measure import BuiltInMeasure, Measure
@@ -119,7 +119,9 @@ class SlicedComparison:
                 named[name] = slices[at]
         return named
 
-    def table(self, min_rows: int, confidence: float, name_slices: SliceNamer) -> "pandas.DataFrame":
+    def table(
+        self, min_rows: int, confidence: float, name_slices: SliceNamer
+    ) -> "pandas.DataFrame":
         """Returns a row for each slice and metric, as `compare_files` describes. Call it once."""
         import pandas
 

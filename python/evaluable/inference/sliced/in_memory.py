@@ -14,7 +14,7 @@ from evaluable.inference.influence import paired, spread_of
 from evaluable.inference.predictions import Predictions
 from evaluable.inference.samples import Sample, Units
 from evaluable.inference.sliced.cells import Cells
-from evaluable.inference.sliced.records import NO_SPREAD, PairedRows, SliceScores, KeyPositions
+from evaluable.inference.sliced.records import NO_SPREAD, KeyPositions, PairedRows, SliceScores
 from evaluable.metrics.closed_form import Family, Spread
 from evaluable.metrics.measure import BuiltInMeasure, Measure
 
@@ -91,8 +91,12 @@ def _differences(
             spreads |= _bootstrap_spreads(rest, given)
     reasons = baseline.reasons | model.reasons
     return rows, {
-        measure.id: _Difference(first, second, spreads.get(measure.id, NO_SPREAD), reasons.get(measure.id))
-        for measure, first, second in zip(measures, model.estimates, baseline.estimates, strict=True)
+        measure.id: _Difference(
+            first, second, spreads.get(measure.id, NO_SPREAD), reasons.get(measure.id)
+        )
+        for measure, first, second in zip(
+            measures, model.estimates, baseline.estimates, strict=True
+        )
     }
 
 
@@ -111,8 +115,9 @@ def _paired_aucs(
         for slicing, (values, spreads) in enumerate(by_slicing or ()):
             pairs = values.reshape(-1, 2).tolist()
             for number, fields in enumerate(spreads.reshape(len(pairs), -1).tolist()):
-                if not math.isnan(pairs[number][0]):
-                    difference = _Difference(*pairs[number], Spread(*fields), None)
+                first, second = pairs[number]
+                if not math.isnan(first):
+                    difference = _Difference(first, second, Spread(*fields), None)
                     found.setdefault((slicing, number), {})[measure.id] = difference
     return found
 

@@ -12,7 +12,7 @@ import numpy as np
 from evaluable.data import keys
 from evaluable.inference.influence import Influence, spread_of
 from evaluable.inference.predictions import Predictions
-from evaluable.inference.sliced.records import NO_SPREAD, PairedRows, SliceScores, KeyPositions
+from evaluable.inference.sliced.records import NO_SPREAD, KeyPositions, PairedRows, SliceScores
 from evaluable.metrics.closed_form import Family, Spread
 from evaluable.metrics.intervals import Floats
 from evaluable.metrics.measure import Measure
@@ -53,7 +53,9 @@ def _spread(left_out: Floats) -> Spread:
 class GroupedStates:
     """The states of both models for each slicing and each random group of rows."""
 
-    def __init__(self, like: Predictions, slicings: list[KeyPositions], measures: list[Measure]) -> None:
+    def __init__(
+        self, like: Predictions, slicings: list[KeyPositions], measures: list[Measure]
+    ) -> None:
         self._ids = [measure.id for measure in measures]
         self._empty = Stream(measures, like.classes, like.positive, **like.reading)
         self._slicings: list[KeyPositions] = [(), *slicings]

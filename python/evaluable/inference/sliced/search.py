@@ -29,7 +29,7 @@ def furthest_behind(
 
     if measure.minimize is None or measure.is_biased:
         raise ValueError(
-            f"worst= needs a first metric with an interval and a better direction, unlike {measure.id}"
+            f"worst= needs a first metric that has an interval and a direction, unlike {measure.id}"
         )
     conditions, slices = [], []
     for candidates in candidate_slicings(rows.by, min_rows):
