@@ -28,7 +28,12 @@ type Where = str | Iterable[str] | Mapping[str, Any]
 type _Mask = NDArray[np.bool_]
 
 _CONDITION = re.compile(r"(.+?)(!=|<=|>=|==?|<|>)(.*)", re.DOTALL)
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_ORDERINGS: dict[str, Any] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 _BOOLEANS = {"false": 0, "true": 1}
 _MOST_EXAMPLES = 6
 
@@ -111,7 +116,8 @@ def _equal_keys(batch: Batch, name: str, value: str) -> _Mask:
                     f"{str(label)!r} and {value!r} in where= could be two codes or one number; "
                     f"spell them alike, or pass text={name!r} to keep them apart",
                 )
-    return np.array([*(label == key for label in coded.labels), not value])[coded.codes]
+    is_equal = np.array([*(label == key for label in coded.labels), not value])
+    return np.asarray(is_equal[coded.codes])
 
 
 def _wrong_value_error(name: str, held: str, value: str) -> ValueError:
