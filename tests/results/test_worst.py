@@ -62,7 +62,9 @@ def test_a_planted_value_hides_its_children(data, condition, name):
 
 def test_ids_are_searched_only_by_a_rule(data):
     result = result_of(data, data.id < 1000)
-    assert result.worst_slices("mae").empty
+    worst = result.worst_slices("mae")
+    assert worst.empty
+    assert worst.attrs["columns"] == ["region", "device", "member", "age", "when"]
     assert result.worst_slices("mae", "id:bins=1000")["slice"].tolist() == ["id=under 1000"]
 
 

@@ -24,11 +24,13 @@ class Candidates(NamedTuple):
     """The slices of one column, or of one pair of columns, that have enough rows.
 
     Attributes:
+        columns: The name of the column, or the names of the pair.
         conditions: For each slice, what its rows satisfy, such as `("region=north", "device=tv")`.
         rows: The number of rows in each slice.
         slice_of_row: The number of each row's slice, or `len(conditions)` if it is in none.
     """
 
+    columns: tuple[str, ...]
     conditions: list[tuple[str, ...]]
     rows: NDArray[np.int64]
     slice_of_row: NDArray[np.unsignedinteger[Any]]
@@ -102,7 +104,7 @@ def _of_column(key: keys.Key, min_rows: int) -> Candidates:
     labels, rows, slice_of_row = _large_slices(keys.Keys([key]), min_rows)
     values = keys.index_of([(key.name, key.kind)], labels)
     conditions: list[tuple[str, ...]] = [(slicing.slice_name([key.name], each),) for each in values]
-    return Candidates(conditions, rows, slice_of_row)
+    return Candidates((key.name,), conditions, rows, slice_of_row)
 
 
 def _of_pair(first: Candidates, second: Candidates, min_rows: int) -> Candidates:
@@ -115,7 +117,7 @@ def _of_pair(first: Candidates, second: Candidates, min_rows: int) -> Candidates
     slice_of_row = np.full(len(is_inside), len(rows), numbers.dtype)
     slice_of_row[is_inside] = numbers
     conditions = [first.conditions[a] + second.conditions[b] for a, b in zip(*labels, strict=True)]
-    return Candidates(conditions, rows, slice_of_row)
+    return Candidates(first.columns + second.columns, conditions, rows, slice_of_row)
 
 
 def candidate_slicings(by: keys.Keys, min_rows: int) -> Iterator[Candidates]:
@@ -126,14 +128,17 @@ def candidate_slicings(by: keys.Keys, min_rows: int) -> Iterator[Candidates]:
     Raises:
         ValueError: If that leaves no column.
     """
-    singles = [(key.name, _of_column(key, min_rows)) for key in by]
-    singles = [(name, each) for name, each in singles if 0 < each.rows.max(initial=0) < by.rows]
+    singles = [_of_column(key, min_rows) for key in by]
+    singles = [each for each in singles if 0 < each.rows.max(initial=0) < by.rows]
     if not singles:
         raise ValueError(
             f"no column has a value that at least {min_rows:,} rows have and some do not, so there "
             "is no slice to search; lower min_rows=, or name other columns"
         )
-    yield from (each for _, each in singles)
-    for (first_name, first), (second_name, second) in combinations(singles, 2):
-        if first_name != second_name and (pair := _of_pair(first, second, min_rows)).conditions:
+    yield from singles
+    for first, second in combinations(singles, 2):
+        if (
+            first.columns != second.columns
+            and (pair := _of_pair(first, second, min_rows)).conditions
+        ):
             yield pair

@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import compute as pc
 
 from evaluable._checks import whole_number
 from evaluable.data import keys
 from evaluable.data.candidates import has_many_values, require_small_search, searched_key
 from evaluable.data.slicing import Rule
-from evaluable.files import cells, slice_keys
+from evaluable.files import cells, numeric, slice_keys
 from evaluable.files.batches import errors_located_in, read_batches
 from evaluable.files.filters import Matches, kept_rows
 from evaluable.files.jobs import Job
 from evaluable.files.outputs import with_declared_text
-from evaluable.files.pieces import Batch
+from evaluable.files.pieces import Batch, Dialect
 from evaluable.files.request import Request
 from evaluable.files.spellings import SpellingsByColumn
 from evaluable.inference.worst import Predictions, Search, worst_slices
@@ -125,26 +124,18 @@ def _key_of_values(rule: Rule, batches: list[Batch]) -> keys.Key:
     return by[0]._replace(kind=kind)
 
 
-def _require_no_commas(name: str, batch: Batch) -> None:
-    """Raises `ValueError` for a column of numbers with commas, which would pass for ids."""
-    if name not in batch.untyped or batch.dialect.decimal or batch.dialect.thousands:
-        return
-    try:
-        numbers = cells.numbers(batch._replace(dialect=replace(batch.dialect, decimal=",")), name)
-    except ValueError:
-        return
-    if (
-        has_many_values(numbers)
-        and pc.any(pc.match_substring(cells.decoded(batch.columns[name]), ",")).as_py()
-    ):
-        raise ValueError(
-            f"the column {name!r} holds numbers with commas; pass decimal=',' or thousands=','"
-        )
+def _with_own_decimal_mark(name: str, batches: list[Batch]) -> list[Batch]:
+    """Returns the batches with a decimal comma if this column shows one, as the others may not."""
+    texts = [batch.columns[name] for batch in batches[:1] if name in batch.untyped]
+    if numeric.decimal_mark([each.cast(pa.string()) for each in texts], Dialect()) == ".":
+        return batches
+    return [batch._replace(dialect=replace(batch.dialect, decimal=",")) for batch in batches]
 
 
 def _key(rule: Rule, batches: list[Batch]) -> keys.Key | None:
     """Returns the keys by which a column is searched, as `searched_key` does."""
     name = rule.column
+    batches = _with_own_decimal_mark(name, batches) if rule.is_bare else batches
 
     def whole(read: Any) -> Any:
         return np.concatenate([read(batch, name) for batch in batches])
@@ -175,8 +166,6 @@ def worst_of(job: Job, rules: list[Rule], wanted: Wanted, scored_rows: int) -> "
     search = Search(measure, *wanted)
     by = keys.Keys()
     for rule in rules:
-        if rule.is_bare:
-            _require_no_commas(rule.column, batches[0])
         # A column of lists, say, is left out. A named column has been read once without an error.
         with suppress(ValueError, pa.ArrowException):
             if (key := _key(rule, batches)) is not None:

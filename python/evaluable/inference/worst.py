@@ -156,7 +156,7 @@ def _overall(predictions: Predictions, measure: Measure, rows: int) -> _Scores:
         raise ValueError(f"no slice can be compared with the {measure.id} of all rows: {reason}")
     if stream.native.are_resampled[0]:
         raise _unsuited_error(measure, "has no standard error in closed form")
-    whole = Candidates([()], np.array([rows]), np.zeros(rows, np.uint8))
+    whole = Candidates((), [()], np.array([rows]), np.zeros(rows, np.uint8))
     scores = _scores(predictions, measure, whole)
     is_mean_of_rows = measure.has_row_loss or measure.reads_lists
     if scores.spread.family[0] == Family.MEANS and not is_mean_of_rows:
@@ -233,6 +233,7 @@ class Worst(NamedTuple):
         names = {"score": id, "lower": f"{id}_lower", "upper": f"{id}_upper"}
         table = self.table.assign(overall=self.overall).astype({"slice": "str", "rows": np.int64})
         frame = table[["slice", "rows", *names, "overall", "p_adjusted"]].rename(columns=names)
+        frame.attrs["columns"] = [single.columns[0] for single in self.singles]
         frame.attrs["slices_tested"] = self.judged
         return frame.reset_index(drop=True)
 
@@ -252,7 +253,7 @@ def worst_slices(search: Search, predictions: Predictions, by: keys.Keys, rows: 
         for candidates in candidate_slicings(by, search.min_rows):
             scores = _scores(predictions, measure, candidates)
             parts.append(_tests(search, candidates, scores, overall))
-            if len(candidates.conditions[0]) == 1:
+            if len(candidates.columns) == 1:
                 singles.append(candidates)
     tests = pandas.DataFrame(
         {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

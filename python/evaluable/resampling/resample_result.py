@@ -349,6 +349,7 @@ class ResampleResult:
         Returns:
             A row for each slice, the clearest first. The columns are `slice`, `rows`, the score
             with the bounds of its 95% interval, the `overall` score, and `p_adjusted`.
+            `attrs["columns"]` lists the columns that were searched, which leaves out ids.
 
         Raises:
             ValueError: The metric does not suit a search, no interval is valid for the splits, no
