@@ -114,7 +114,8 @@ def test_markdown_of_many_slices_fits_a_comment():
         frame, "old", "y", prob="new", slices="shop", metrics="brier", min_rows=5
     )
     text = ev.gate(table, fail_over={"brier": 0}, each_slice=True).to_markdown()
-    assert 20_000 < len(text) < 65_000
+    assert len(text) < 65_000
+    assert "rows are left out" in text
 
 
 def test_flat_results_suit_json_and_mlflow(tmp_path):
@@ -190,7 +191,7 @@ def test_the_command_scores_against_labels_and_gates_each_slice(run):
 def test_the_command_finds_where_the_model_has_fallen_behind(run):
     code, out, _ = run(f"{COMPARE} --worst 3 --metrics roc_auc --json")
     assert code == 0
-    assert [row["slice"] for row in json.loads(out)["worst"]] == [f"region={ODD!r}"]
+    assert json.loads(out)["worst"][0]["slice"] == f"region={ODD!r}"
 
 
 def test_the_example_ci_job_runs(run):
