@@ -95,14 +95,18 @@ def time_comparison(title, **options):
     with tempfile.TemporaryDirectory() as name:
         write_files(folder := Path(name), 10**7, **options)
         new, old, labels = (str(folder / side) for side in ("new", "old", "labels"))
-        query = (
-            "select n.p, o.p as baseline, y, region, device from read_parquet(?) n "
-            "join read_parquet(?) o using (id) join read_parquet(?) using (id)"
-        )
 
         def join():
-            paths = [f"{side}/*.parquet" for side in (new, old, labels)]
-            return duckdb.connect().execute(query, paths).to_arrow_table()
+            connection = duckdb.connect()
+            for side in ("new", "old", "labels"):
+                connection.read_parquet(str(folder / side / "*.parquet")).create_view(
+                    f"{side}_rows"
+                )
+            query = (
+                "select n.p, o.p as baseline, y, region, device "
+                "from new_rows n join old_rows o using (id) join labels_rows using (id)"
+            )
+            return connection.sql(query).to_arrow_table()
 
         def ours():
             given = {"labels": labels, "on": "id", "slices": SLICINGS}
