@@ -11,7 +11,7 @@ from evaluable._checks import checked_seed
 from evaluable._progress import Progress
 from evaluable.data.layout import LayoutName
 from evaluable.data.slicing import SlicesArgument
-from evaluable.files import local_scoring, states, worst_search
+from evaluable.files import local_scoring, states
 from evaluable.files.filters import Where
 from evaluable.files.inputs import named_inputs
 from evaluable.files.jobs import Job
@@ -229,7 +229,11 @@ def score_files(
         allow_duplicates=allow_duplicates,
     )
     checked_reference(reference, has_slices=bool(request.slice_names))
-    wanted = worst_search.checked_wanted(request, worst, min_rows)
+    wanted = None
+    if worst is not None or min_rows is not None:
+        from evaluable.files import worst_search
+
+        wanted = worst_search.checked_wanted(request, worst, min_rows)
     fixed_seed = checked_seed(seed)
     workers = placement.Request(-1 if n_jobs is None else n_jobs, backend)
     saves_state = save_state is not None

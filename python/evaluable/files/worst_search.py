@@ -51,12 +51,10 @@ class _Rows(NamedTuple):
     batches: list[Batch]
 
 
-def checked_wanted(request: Request, worst: int | None, min_rows: int | None) -> Wanted | None:
-    """Returns what to search for, or `None` if nothing. It checks what it can without any rows."""
+def checked_wanted(request: Request, worst: int | None, min_rows: int | None) -> Wanted:
+    """Returns what to search for, after the checks that need no rows."""
     if worst is None:
-        if min_rows is not None:
-            raise ValueError("min_rows= is for the search for the worst slices, so it needs worst=")
-        return None
+        raise ValueError("min_rows= is for the search for the worst slices, so it needs worst=")
     wanted = Wanted(
         _DEFAULT_MIN_ROWS if min_rows is None else min_rows, whole_number(worst, "worst")
     )
