@@ -62,8 +62,9 @@ def test_each_slice_has_the_interval_of_ci_at_bonferronis_level(weight, decimals
         given = {"prob": part["new"], "baseline": part["old"], "sample_weight": weights}
         want = ev.ci(list(metrics), part["y"], **given, confidence=1 - 0.05 / 12)
         assert found["rows"].tolist() == [len(part)] * 3
-        assert_close(found[["difference", "lower", "upper"]], want[["estimate", "lower", "upper"]])
+        assert_close(found["difference"], want["estimate"])
         # The standard error rests on a numerical derivative, whose rounding follows the row order.
+        assert_close(found[["lower", "upper"]], want[["lower", "upper"]], 1e-9)
         assert_close(found["p_adjusted"], np.minimum(12 * want["p_value"], 1), 1e-9)
         for id in ("roc_auc", "log_loss"):
             scores = [

@@ -142,12 +142,20 @@ class Engine:
         """Makes later queries see only the "first" or the "last" row of each id of a side."""
         self._kept_rows[side] = "min" if which == "first" else "max"
 
-    def matches(self, sides: list[Side]) -> Iterator[Any]:
+    def matches(self, sides: list[Side], saves_memory: bool) -> Iterator[Any]:
         """Yields tables that have each side's row for every match, in no particular order."""
-        first, *others = (f"{self._table(side)} AS {side.name}" for side in sides)
-        positions = ", ".join(f"{side.name}.position AS {side.name}" for side in sides)
-        joins = " ".join(f"JOIN {other} USING ({self._ids})" for other in others)
-        query = f"SELECT {positions} FROM {first} {joins}"
+        first, second, *others = (
+            f"(SELECT {self._ids}, position AS {side.name} FROM {self._table(side)})"
+            for side in sides
+        )
+        joined = f"{first} JOIN {second} USING ({self._ids})"
+        for third in others:
+            if saves_memory:
+                # Two joins that spill at the same time run out of memory at 100 million rows.
+                self._fetch(f"CREATE OR REPLACE TEMPORARY TABLE pairs AS SELECT * FROM {joined}")
+                joined = "pairs"
+            joined = f"{joined} JOIN {third} USING ({self._ids})"
+        query = f"SELECT {', '.join(side.name for side in sides)} FROM {joined}"
         reader = self._interruptibly(
             lambda: self._connection.sql(query).to_arrow_reader(_FETCHED_ROWS)
         )

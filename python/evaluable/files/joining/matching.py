@@ -82,7 +82,7 @@ class Matcher:
             else:
                 matches, suspects = self._first_attempt(engine)
             if self._drop_duplicates(engine, suspects) or matches is None:
-                matches = self._collected(engine.matches(self._sides))
+                matches = self._collected(engine.matches(self._sides, not self._in_memory))
             lost = {side: side.rows - self._repeats[side] - matches.count for side in self._sides}
             self._require_allowed(engine, matches, [side for side in lost if lost[side]])
         return matches, {
@@ -98,7 +98,9 @@ class Matcher:
         each row has one match, no search for duplicates is needed.
         """
         dense = shortcuts.dense_matches(self._sides, self._on) if self._in_memory else None
-        matches = self._collected(engine.matches(self._sides) if dense is None else [dense])
+        matches = self._collected(
+            engine.matches(self._sides, not self._in_memory) if dense is None else [dense]
+        )
         if any(map(matches.repeats_a_row, self._sides)):
             return matches, self._sides
         return matches, [side for side in self._sides if side.rows > matches.count]
