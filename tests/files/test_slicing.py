@@ -11,9 +11,6 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import evaluable as ev
-from evaluable.files.inputs import named_inputs
-from evaluable.files.keywords import new_request
-from evaluable.files.preparing import prepared
 
 STORED = Path(__file__).parents[1] / "stored"
 SLICES = ["region", "age:bins=25/50", ["region", "when:by=month"]]
@@ -246,22 +243,3 @@ def test_labels_in_another_file(frame, caplog):
         score(frame, on="id")
     with pytest.raises(ValueError, match=r"overwrite|input"):
         score(predictions, save_state=labels, **keywords)
-
-
-@pytest.mark.parametrize("is_apart", [False, True])
-def test_a_job_reads_a_baseline(frame, is_apart):
-    frame["old"] = 1 - frame["p"]
-    old = frame[["id", "old"]].rename(columns={"old": "p"})[::-1]
-    inputs = named_inputs(frame, baseline=old, on="id") if is_apart else named_inputs(frame)
-    request = new_request("y", prob="p", slices=["income", "region"], where="id<100")
-
-    def collect(job):
-        batches = []
-        return job.read_rows(lambda _, arguments: batches.append(arguments))[0], batches
-
-    with prepared(request, inputs, 1, baseline_columns=None if is_apart else ["old"]) as job:
-        request, (arguments,) = job.run(collect)
-    np.testing.assert_array_equal(arguments["prob"], frame["p"][:100])
-    np.testing.assert_array_equal(arguments["baseline"]["prob"], frame["old"][:100])
-    assert np.bincount(arguments["by"][0].column.codes).tolist() == [25] * 4
-    assert request.measures

@@ -60,12 +60,14 @@ def test_each_slice_has_the_interval_of_ci_at_bonferronis_level(weight, decimals
         found = table[table["slice"] == name].set_index("metric")
         weights = part.get(weight)
         given = {"prob": part["new"], "baseline": part["old"], "sample_weight": weights}
-        want = ev.ci(list(metrics), part["y"], **given, confidence=1 - 0.05 / 12)
+        # All rows get half of the level, and the eleven slices share the rest.
+        factor = 2 if name == "all" else 22
+        want = ev.ci(list(metrics), part["y"], **given, confidence=1 - 0.05 / factor)
         assert found["rows"].tolist() == [len(part)] * 3
         assert_close(found["difference"], want["estimate"])
         # The standard error rests on a numerical derivative, whose rounding follows the row order.
         assert_close(found[["lower", "upper"]], want[["lower", "upper"]], 1e-9)
-        assert_close(found["p_adjusted"], np.minimum(12 * want["p_value"], 1), 1e-9)
+        assert_close(found["p_adjusted"], np.minimum(factor * want["p_value"], 1), 1e-9)
         for id in ("roc_auc", "log_loss"):
             scores = [
                 metrics[id](part["y"], part[it], sample_weight=weights) for it in ("new", "old")
@@ -131,7 +133,7 @@ def test_a_metric_without_a_closed_form_reaches_small_p_values():
         rng=0,
     ).standard_error
     half_width = (table["upper"][0] - table["lower"][0]) / 2
-    assert half_width == pytest.approx(error * stats.norm.isf(0.025 / 4), rel=0.2)
+    assert half_width == pytest.approx(error * stats.norm.isf(0.025 / 2), rel=0.2)
 
 
 def test_without_keeping_rows_the_scores_are_the_same_and_the_intervals_alike(monkeypatch):
@@ -175,3 +177,37 @@ def test_a_model_is_not_compared_with_itself(tmp_path):
         ev.compare_files(path, path, "y", prob="new")
     with pytest.raises(ValueError, match="with itself"):
         ev.compare_files(FRAME, "new", "y", prob="new")
+
+
+def test_rows_of_one_query_count_as_one():
+    frame = FRAME.loc[FRAME.index[:300].repeat(20)]
+    found = compare(frame, query="id", metrics="roc_auc")
+    want = ev.ci("roc_auc", frame["y"], prob=frame["new"], baseline=frame["old"], group=frame["id"])
+    assert_close(found[["lower", "upper"]], want[["lower", "upper"]])
+
+
+def test_what_could_make_any_model_win_is_refused():
+    new, old = FRAME[["id", "y", "w", "new"]], FRAME[["id", "w", "old"]]
+    options = {"truth": "y", "prob": "new", "baseline_columns": "old", "on": "id"}
+    with pytest.raises(ValueError, match="unknown column of the labels 'y'"):
+        ev.compare_files(
+            new, old, labels=FRAME[["id", "y"]].add_suffix("_").assign(id=FRAME["id"]), **options
+        )
+    with pytest.raises(ValueError, match="the weight 'w' differs"):
+        ev.compare_files(new, old.assign(w=1), weight="w", **options)
+    cuts = pd.DataFrame({"y": ["Good", "Ideal"], "new": ["Good", "Good"], "old": ["good", "ideal"]})
+    with pytest.raises(ValueError, match="'good' differs from 'Good'"):
+        ev.compare_files(cuts, "old", "y", response="new")
+    cuts[["p_Ideal", "p_Good", "q0", "q1"]] = [[0.1, 0.9, 0.9, 0.1], [0.8, 0.2, 0.2, 0.8]]
+    with pytest.raises(ValueError, match="without patterns"):
+        ev.compare_files(cuts, "q*", "y", prob="p_*")
+    given = {"prob": ["p_Ideal", "p_Good"], "baseline_columns": ["q1", "q0"], "metrics": "accuracy"}
+    assert ev.compare_files(cuts, truth="y", **given)["baseline"].item() == 1
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_date_in_a_filter_stands_for_its_whole_day(as_text):
+    times = pd.Series(pd.date_range("2024-01-30", periods=ROWS, freq="min"))
+    frame = FRAME.assign(when=times.astype(str) if as_text else times)
+    for condition, days in {"=": 1, "<=": 2, "<": 1}.items():
+        assert compare(frame, where=f"when{condition}2024-01-31")["rows"][0] == days * 24 * 60

@@ -64,6 +64,17 @@ def test_a_floor_can_hold_in_each_slice():
         assert failure.endswith("below 0.75")
 
 
+@pytest.mark.parametrize("metric", ["rmse", "mae", "r2"])
+def test_a_model_with_one_huge_error_fails_although_no_test_finds_it(metric):
+    frame = FRAME.assign(y=FRAME["old"] + FRAME["y"], new=FRAME["old"])
+    frame.loc[100, "new"] = 1e9
+    table = ev.compare_files(frame, "old", "y", response="new", slices="region", metrics=metric)
+    assert not (table["p_adjusted"] < 0.05).any()
+    result = ev.gate(table, fail_regression={metric: 0.1})
+    assert len(result.failures) == 2
+    assert "could be noise" not in result.to_markdown()
+
+
 def test_a_model_that_cannot_be_scored_fails():
     silent = FRAME.assign(new=FRAME["new"].mask(FRAME["region"] == "r1", 0))
     table = ev.compare_files(silent, "old", "y", prob="new", slices="region", metrics="precision")
@@ -177,6 +188,7 @@ def test_the_command_fails_and_names_the_slice_in_every_format(run, tmp_path):
     assert run(f"{line} --markdown")[1].startswith("### The gate failed")
     assert json.loads(run(f"{line} --flat")[1])["all/roc_auc/rows"] == len(FRAME)
     assert run(f"{line} --where region=r1")[0] == 0
+    assert json.loads(run(f"{line} --json --baseline-columns prob=p")[1]) == found
     code, out, _ = run(f"{COMPARE} --slice region")
     assert (code, "1 slice could not be judged: region=tiny." in out) == (0, True)
 

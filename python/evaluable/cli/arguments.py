@@ -6,7 +6,12 @@ from functools import partial
 from typing import Any, NoReturn, get_args
 
 from evaluable._core import __version__
-from evaluable.cli.values import parse_limits, parse_names, parse_storage_options
+from evaluable.cli.values import (
+    parse_baseline_columns,
+    parse_limits,
+    parse_names,
+    parse_storage_options,
+)
 from evaluable.data.layout import LayoutName
 
 # The attribute under which `_StoreOnce` remembers the options that it has seen.
@@ -79,6 +84,9 @@ def _add_output_options(parser: argparse.ArgumentParser, command: str) -> None:
             f"--{name}", action="store_const", const=name, dest="format", help=about
         )
     add = group.add_argument
+    if command != "compare":
+        about = "give each slice's gap and ratio to this one, such as region=north"
+        add("--reference", action="append", metavar="SLICE", help=about)
     add("--report", metavar="FILE", help="write an HTML report")
     if command != "compare":
         add("--save-state", metavar="FILE", help="save a state for `evaluable merge` to combine")
@@ -133,9 +141,10 @@ def _add_join_options(parser: argparse.ArgumentParser, command: str) -> None:
         )
         add(
             "--baseline-columns",
-            type=parse_names,
+            type=parse_baseline_columns,
             metavar="A,B",
-            help="the baseline's columns of predictions, if their names differ from the model's",
+            help="the baseline's columns, if their names differ from the model's; for several "
+            "kinds of prediction, write prob=a,response=b",
         )
     add("--labels", action="append", metavar="PATH", help="files with the truth and other columns")
     add(
@@ -173,7 +182,6 @@ def _add_slice_options(parser: argparse.ArgumentParser, command: str) -> None:
     )
     if command == "score":
         add("--by", type=parse_names, metavar="A,B", help="one slicing, with a column for each key")
-        add("--reference", metavar="SLICE", help="give each slice's gap and ratio to this one")
     add(
         "--where",
         action="append",

@@ -70,11 +70,12 @@ def _merge(options: dict[str, Any], limits: list[Limit], each_slice: bool) -> Ga
     from evaluable.files.score import load_merged
 
     min_rows = options.pop("min_rows")
+    reference = options.pop("reference")
     total, outputs = load_merged(**options)
     native = total.stream.native
     measures = [msr(each.name, id=each.id, **each.parameters) for each in native.measures]
     limits = resolved(limits, measures, native.has_intervals)
-    return apply_limits(finish(total, outputs), limits, each_slice, min_rows)
+    return apply_limits(finish(total, outputs, reference), limits, each_slice, min_rows)
 
 
 def _print_some(kind: str, lines: list[str]) -> None:

@@ -16,6 +16,8 @@ _PHRASES = {
     "ci=True": "--ci",
     "each_slice=True": "--each-slice",
     "slices=": "--slice",
+    "by kind, in a dict": "by kind, as in prob=a,response=b",
+    "a list of names crosses": "a comma between names crosses",
     "min_rows must": "--min-rows must",
     "allow_duplicates=True": "--allow-duplicates",
     "allow_empty=True": "--allow-empty",

@@ -14,6 +14,7 @@ from evaluable.metrics.slices import flattened
 from evaluable.storage.files import as_json_value
 
 _MOST_SLICES = 1000
+_NO_WORST = "None is worse than the whole by more than noise."
 _BOUNDS = ("_lower", "_upper")
 
 
@@ -103,7 +104,10 @@ def as_text(values: Mapping[str, Any]) -> str:
     ]
     parts = [_table(["metric", *columns], rows, left_aligned=1)] if rows else []
     for id, value in values.items():
-        if hasattr(value, "to_dict"):
+        if id == "worst" and hasattr(value, "to_dict"):
+            worst = _slices_table(value.set_index("slice")) if len(value) else _NO_WORST
+            parts.append(f"worst slices\n{worst}")
+        elif hasattr(value, "to_dict"):
             parts.append(_slices_table(value))
         elif id not in numbers and id not in methods:
             parts.append("\n".join(map(one_line, [id, *str(value).split("\n")])))

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from evaluable._core import catalogue
+from evaluable.data.layout import KINDS
 from evaluable.gates.limits import Kind, Limit
 from evaluable.metrics.measure import Measure, msr
 
@@ -20,6 +21,18 @@ def parse_names(text: str) -> list[str]:
     if not text.strip():
         raise argparse.ArgumentTypeError("expected a name")
     return next(csv.reader([text], skipinitialspace=True))
+
+
+def parse_baseline_columns(text: str) -> list[str] | dict[str, list[str]]:
+    """Returns the names in `a,b`, or for `prob=a,response=b` the names of each kind."""
+    names = parse_names(text)
+    by_kind: dict[str, list[str]] = {}
+    for each in names:
+        kind, _, name = each.partition("=")
+        if kind not in KINDS or not name:
+            return names
+        by_kind.setdefault(kind, []).append(name)
+    return by_kind
 
 
 def parse_limits(text: str, kind: Kind) -> list[Limit]:

@@ -6,7 +6,7 @@ more rules, and has a slice for each combination of their keys that occurs.
 
 import math
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -245,7 +245,10 @@ def keys_of_columns(by: Any) -> keys.Keys:
     """Reads whole columns as `keys.read` does, but puts continuous ones into bins."""
     if isinstance(by, keys.Keys):
         return by
-    return keys.Keys(key_of(Rule(name), values) for name, values in keys.named_columns(by))
+    # Only the key of a dict can have been written as a rule. Other names are those of columns.
+    named = keys.named_columns(by)
+    columns = [] if isinstance(by, Mapping) else [name for name, _ in named]
+    return keys.Keys(key_of(parse_rule(name, columns), values) for name, values in named)
 
 
 def _value_name(value: Any) -> str:

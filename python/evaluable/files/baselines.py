@@ -53,19 +53,23 @@ def _by_kind(given: BaselineColumns, kinds: list[str]) -> dict[str, list[str]]:
     by_kind: Mapping[str, Any] = given if isinstance(given, Mapping) else {kinds[0]: given}
     if set(by_kind) != set(kinds):
         raise ValueError(
-            f"the model has predictions of the kinds {kinds}, so baseline_columns= must be a dict "
-            "with the baseline's columns of each"
+            f"the model has predictions of the kinds {kinds}, so baseline_columns= must name the "
+            "baseline's columns by kind, in a dict"
         )
     return {kind: column_names("baseline_columns", by_kind[kind]) for kind in kinds}
 
 
-def paired_columns(given: BaselineColumns, request: Request, inputs: Inputs) -> list[str]:
+def paired_columns(
+    given: BaselineColumns, request: Request, inputs: Inputs, has_patterns: bool
+) -> list[str]:
     """Returns the baseline's column for each of `request.prediction_columns`.
 
-    Columns for several classes pair by the class in their names, or else by position.
+    Columns for several classes pair by the class in their names. Otherwise they pair by position,
+    which must be the user's order and not a pattern's. `has_patterns` is about the model's columns.
     """
     names = _by_kind(given, request.kinds)
     if any(is_pattern(name) for each in names.values() for name in each):
+        has_patterns = True
         sources = inputs.baseline or inputs.predictions
         names = with_patterns_expanded(names, sources, request.dialect)
     pairs: dict[str, str] = {}
@@ -73,6 +77,11 @@ def paired_columns(given: BaselineColumns, request: Request, inputs: Inputs) -> 
         own = request.columns[kind]
         if len(theirs) != len(own):
             raise ValueError(f"the baseline needs a column for each of {own}, but it has {theirs}")
+        if len(own) > 1 and has_patterns and not class_columns.name_same_labels(own, theirs):
+            raise ValueError(
+                f"the names do not show which of the baseline's {theirs} goes with which of {own}; "
+                "list the columns of both models, without patterns, in one order of classes"
+            )
         in_order = class_columns.in_order_of_truth(own, theirs) if len(own) > 1 else theirs
         pairs |= zip(own, in_order, strict=True)
     return [pairs[name] for name in request.prediction_columns]

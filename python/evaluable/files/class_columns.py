@@ -65,6 +65,19 @@ def sorted_by_number(columns: list[str]) -> list[str]:
     return [name for _, name in sorted(zip(numbers, columns, strict=True))]
 
 
+def _best_trimmings(first: list[str], second: list[str]) -> tuple[list[str], list[str]]:
+    """Returns both lists of names, trimmed so that as many as possible are in both."""
+    trimmings = (_trimmed_names([name.lower() for name in names]) for names in (first, second))
+    labels, names = max(product(*trimmings), key=lambda pair: len(set(pair[0]) & set(pair[1])))
+    return labels, names
+
+
+def name_same_labels(first: list[str], second: list[str]) -> bool:
+    """Returns whether two lists of columns name the same labels, as `p_a, p_b` and `qb, qa` do."""
+    labels, names = _best_trimmings(first, second)
+    return sorted(labels) == sorted(names) and len(set(names)) == len(names)
+
+
 def in_order_of_truth(truth: list[str], columns: list[str]) -> list[str]:
     """Returns the prediction columns in the order of the truth columns that name the same labels.
 
@@ -73,9 +86,8 @@ def in_order_of_truth(truth: list[str], columns: list[str]) -> list[str]:
     Raises:
         ValueError: If only some names match, and a matching pair is in different positions.
     """
-    trimmings = (_trimmed_names([name.lower() for name in names]) for names in (truth, columns))
-    labels, names = max(product(*trimmings), key=lambda pair: len(set(pair[0]) & set(pair[1])))
-    if sorted(labels) == sorted(names) and len(set(names)) == len(names):
+    labels, names = _best_trimmings(truth, columns)
+    if name_same_labels(truth, columns):
         return [columns[names.index(label)] for label in labels]
     for at, name in enumerate(names):
         # Numbers may count from 0 on one side and from 1 on the other.
@@ -117,5 +129,5 @@ def classes_of(
             return classes
     raise ValueError(
         f"the columns {list(columns)} are not evidently one model's classes; if they are, pass "
-        "classes= in their order, and if they are several models, score each by itself"
+        "classes= in their order, and if they are several models, compare them"
     )

@@ -36,6 +36,11 @@ if TYPE_CHECKING:
     import pandas
 
 
+def _ranks_queries(request: Request) -> bool:
+    """Returns whether a metric reads the queries. Otherwise they only group the rows."""
+    return any(measure.reads_lists for measure in request.measures or ())
+
+
 def _predictions(request: Request, arguments: dict[str, Any]) -> Predictions:
     """Returns both models' predictions, given what `Request.arguments` returns."""
     stated = request.stated_for_metrics
@@ -43,8 +48,8 @@ def _predictions(request: Request, arguments: dict[str, Any]) -> Predictions:
         truth=arguments["y_true"],
         models=[{kind: arguments[kind] for kind in request.kinds}, arguments["baseline"]],
         weights=arguments.get("sample_weight"),
-        query=arguments.get("query"),
-        group=None,
+        query=arguments.get("query") if _ranks_queries(request) else None,
+        group=None if _ranks_queries(request) else arguments.get("query"),
         stratify=False,
         classes=stated.pop("classes"),
         positive=stated.pop("positive"),
@@ -54,7 +59,8 @@ def _predictions(request: Request, arguments: dict[str, Any]) -> Predictions:
 
 def _validate(request: Request, arguments: dict[str, Any]) -> None:
     """Scores the batch for each model and drops the result, so that an error can name its row."""
-    own = {role: each for role, each in arguments.items() if role not in ("by", "baseline")}
+    unread = ["by", "baseline"] if _ranks_queries(request) else ["by", "baseline", "query"]
+    own = {role: each for role, each in arguments.items() if role not in unread}
     request.update(request.new_stream(0), own)
     names = {kind: [request.baseline[it] for it in request.columns[kind]] for kind in request.kinds}
     of_baseline = replace(request, columns=request.columns | names)

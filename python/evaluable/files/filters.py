@@ -7,7 +7,7 @@ import datetime
 import operator
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from numbers import Number
 from typing import Any, NamedTuple
@@ -34,6 +34,7 @@ _ORDERINGS: dict[str, Any] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _BOOLEANS = {"false": 0, "true": 1}
 _MOST_EXAMPLES = 6
 
@@ -102,6 +103,14 @@ def _compared_numbers(batch: Batch, name: str, compare: Any, number: float) -> _
         return np.asarray(compare(numeric.as_numpy(column.fill_null(0)), number) & is_known)
 
 
+def _compared_times(batch: Batch, name: str, compare: Any, value: str) -> _Mask:
+    """Compares times with a time, or their days with a date, which so stands for its whole day."""
+    times = cells.times(batch, name)
+    if _DATE.fullmatch(value):
+        times = times.astype("datetime64[D]")
+    return np.asarray(compare(times, periods.time_of(value)))
+
+
 def _equal_keys(batch: Batch, name: str, value: str) -> _Mask:
     """Returns the rows that would be in the slice of this value."""
     coded = labels.query_keys(batch, name, Spellings())
@@ -133,9 +142,13 @@ def _equal(batch: Batch, name: str, value: str) -> _Mask:
             raise _wrong_value_error(name, "numbers" if is_number else "true or false", value)
         return _compared_numbers(batch, name, operator.eq, number)
     if value and cells.holds_times(kind):
-        if (time := periods.time_of(value)) is None:
+        if periods.time_of(value) is None:
             raise _wrong_value_error(name, "times such as 2024-03-31", value)
-        return np.asarray(cells.times(batch, name) == time)
+        return _compared_times(batch, name, operator.eq, value)
+    if _DATE.fullmatch(value):
+        # Text may hold times too.
+        with suppress(RowError):
+            return _compared_times(batch, name, operator.eq, value)
     if is_number:
         return np.asarray(np.isnan(cells.numbers(batch, name)))
     return _equal_keys(batch, name, value)
@@ -149,7 +162,7 @@ def _rows_that_meet(condition: Condition, batch: Batch) -> _Mask:
     compare = _ORDERINGS[comparison]
     if (number := parse_number(value)) is not None:
         return _compared_numbers(batch, name, compare, number)
-    return np.asarray(compare(cells.times(batch, name), periods.time_of(value)))
+    return _compared_times(batch, name, compare, value)
 
 
 @dataclass

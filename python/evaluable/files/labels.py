@@ -275,3 +275,17 @@ def _note_whole_numbers(numbers: NDArray[Any], distinct: Any, spellings: Spellin
             with suppress(OverflowError):
                 return np.array([int(match[1]) for match in filter(None, written)], kind)
     return numbers
+
+
+def require_same_spelling(truth: Column, response: Column | None) -> None:
+    """Raises `ValueError` if predicted labels match the true ones only when case is ignored."""
+    if not (isinstance(truth, Coded) and isinstance(response, Coded)):
+        return
+    if set(truth.labels).isdisjoint(response.labels):
+        true_labels = {str(label).casefold(): label for label in truth.labels}
+        for label in response.labels:
+            if (alike := true_labels.get(str(label).casefold())) not in (None, label):
+                raise ValueError(
+                    f"no predicted label is a true one: {label!r} differs from {alike!r}, so every "
+                    "row would count as wrong; spell the labels alike"
+                )

@@ -125,6 +125,7 @@ def _joined(
         unmatched=inputs.unmatched,
         prediction_columns=request.prediction_columns,
         truth_columns=request.columns["y_true"],
+        weight_column=request.columns.get("sample_weight", [None])[0],
         baseline_columns=of_baseline if inputs.baseline else None,
         text=request.text,
         classes=request.classes,
@@ -173,7 +174,7 @@ def prepared(
         request = _with_text_columns(_with_slicings(request, inputs), inputs)
         names = None
         if baseline_columns is not None:
-            names = baselines.paired_columns(baseline_columns, request, inputs)
+            names = baselines.paired_columns(baseline_columns, request, inputs, has_patterns)
         request = _with_baseline(request, inputs, names)
         if not request.allow_duplicates:
             _require_no_copies(request, inputs, names)

@@ -214,6 +214,8 @@ class Request:
                 )
                 for kind in self.kinds
             }
+        for predictions in (found, found.get("baseline", {})):
+            labels.require_same_spelling(found["y_true"], predictions.get("response"))
         return found
 
     @contextmanager

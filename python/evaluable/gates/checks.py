@@ -72,7 +72,10 @@ def _check_regression(
     for row in comparison.rows_of(limit.key):
         is_beyond_margin = row.loss > limit.value
         is_small = row.slice is not None and row.rows < comparison.min_rows
-        if not math.isnan(row.p_adjusted):
+        if is_beyond_margin and comparison.has_blown_up(row) and not row.p_adjusted < level:
+            problem = f"{limit.key} is {row.scores_as_text()}, which is many times the loss"
+            findings.failures.append(Finding(row.slice, limit.key, problem))
+        elif not math.isnan(row.p_adjusted):
             if is_beyond_margin and row.p_adjusted < level:
                 findings.failures.append(Finding(row.slice, limit.key, row.describe_loss()))
         elif is_small:
@@ -102,6 +105,8 @@ def check_comparison(
         if limit.kind == "regression":
             _check_regression(comparison, limit, level, findings)
             continue
+        if not each_slice and all(row.slice for row in comparison.rows_of(limit.key)):
+            raise ValueError("the table lacks the slice 'all'; keep it, or pass each_slice=True")
         for row in comparison.rows_of(limit.key):
             if row.slice is None:
                 _check_all_rows(limit, row.model, findings)

@@ -84,7 +84,7 @@ def _freedom(spread: Spread, has_tails: bool = True) -> Floats:
     return np.asarray(np.where(is_mean & has_tails, spread.freedom, plain))
 
 
-def _quantile(freedom: Floats, confidence: float) -> Floats:
+def _quantile(freedom: Floats, confidence: float | Floats) -> Floats:
     """Returns the t quantile: the number of standard errors between the value and a bound."""
     from scipy.special import stdtrit
 
@@ -223,7 +223,7 @@ def interval(values: Any, spread: Spread, limits: tuple[float, float], confidenc
 
 
 def difference(
-    values: Any, spread: Spread, limits: tuple[float, float], confidence: float
+    values: Any, spread: Spread, limits: tuple[float, float], confidence: float | Floats
 ) -> tuple[Bounds, Floats]:
     """Returns the interval of paired differences of a metric, and the two-sided p-value of zero."""
     from scipy.special import stdtr

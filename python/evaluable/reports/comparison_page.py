@@ -53,7 +53,8 @@ def _fill(page: Page, comparison: Comparison, findings: Findings | None) -> None
         opening = [f"{findings.outcome}.", *failures[:_MOST_FAILURES_IN_VERDICT]]
         if (others := len(failures) - _MOST_FAILURES_IN_VERDICT) > 0:
             opening.append(f"It failed in {_text.counted(others, 'more place')}.")
-    page.add_verdict([*opening, *verdict(comparison, findings)])
+    has_failed = findings is not None and bool(findings.failures)
+    page.add_verdict([*opening, *verdict(comparison, findings)], has_failed)
     for id, measure in comparison.measures.items():
         rows = comparison.rows_of(id)
         overall = [row for row in rows if row.slice is None]

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     import pandas
 
 _COLUMNS = ["slice", "metric", "rows", "model", "baseline", "difference", "lower", "upper"]
+# A few huge errors inflate a standard error as fast as the difference, so no test finds them. A
+# model whose loss is so many times the baseline's, on all rows or in a slice, is worse regardless.
+_BLOW_UP_OF_ALL_ROWS = 2
+_BLOW_UP_OF_SLICE = 10
 
 type _Escape = Callable[[str], str]
 
@@ -100,6 +104,7 @@ class Comparison:
         self.is_jackknife = attrs["method"] == "jackknife"
         self.notes: list[str] = attrs.get("notes", [])
         self.without_intervals: list[str] = attrs["without_intervals"]
+        self._ideal: dict[str, float | None] = attrs["ideal"]
         self.worst: list[dict[str, Any]] | None = attrs.get("worst")
         self.measures: dict[str, Measure] = {}
         for id in table["metric"].unique():
@@ -144,8 +149,18 @@ class Comparison:
         """Returns whether the difference is more than noise."""
         return row.p_adjusted < 1 - self.confidence
 
+    def has_blown_up(self, row: Row) -> bool:
+        """Returns whether an unbounded loss is many times the baseline's, on enough rows."""
+        ideal = self._ideal[row.measure.id]
+        if ideal is None or row.rows < self.min_rows:
+            return False
+        factor = _BLOW_UP_OF_ALL_ROWS if row.slice is None else _BLOW_UP_OF_SLICE
+        return abs(row.model - ideal) > factor * abs(row.baseline - ideal)
+
     def finding(self, row: Row) -> str:
         """Returns a word or two on the model: "worse", "better", "no clear change" and so on."""
+        if self.has_blown_up(row):
+            return "worse"
         if math.isnan(row.p_adjusted):
             return "not judged"
         if not self.is_clear(row):
@@ -182,6 +197,8 @@ def _about_all_rows(comparison: Comparison, row: Row) -> str:
         "not judged": f"That could not be tested, since {row.reason}.",
         "no clear change": "That could be noise.",
     }
+    if not comparison.is_clear(row):
+        ends["worse"] = "The model is far worse, through a few very large errors."
     return f"{start} {row.scores_as_text()}. " + ends.get(
         finding, f"The model is {finding}, by more than noise."
     )
@@ -195,7 +212,7 @@ def _about_slices(comparison: Comparison, show: _Escape, prose: _Escape) -> list
     if worse:
         count = len({row.slice for row in worse})
         sentences.append(
-            f"It is worse by more than noise in {count:,} of {_text.counted(len(judged), 'slice')}"
+            f"It is clearly worse in {count:,} of {_text.counted(len(judged), 'slice')}"
             f", most of all in {show(worse[0].slice or '')}: "
             f"{prose(metric_name(worse[0].measure))} is {worse[0].scores_as_text()}."
         )

@@ -56,11 +56,12 @@ class Page:
         self._close_figures()
         self._parts.append(html)
 
-    def add_verdict(self, sentences: Sequence[str]) -> None:
+    def add_verdict(self, sentences: Sequence[str], is_failure: bool = False) -> None:
         """Adds a box of sentences. The first box is the verdict of the report."""
         self._verdict = self._verdict or list(sentences)
         lines = "".join(f"<p>{escape(sentence)}</p>" for sentence in sentences)
-        self.add_html(f'<div class="verdict">{lines}</div>')
+        classes = "verdict failure" if is_failure else "verdict"
+        self.add_html(f'<div class="{classes}">{lines}</div>')
 
     def add_heading(self, text: str, level: int = 2) -> None:
         self.add_html(f"<h{level}>{escape(text)}</h{level}>")

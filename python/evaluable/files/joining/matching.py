@@ -164,7 +164,10 @@ class Matcher:
         found = "; ".join(problems)
         if not matches.count:
             raise ValueError(f"no id is in all the files: {found}. Check on= and the files")
-        remedy = "unmatched='drop' to score only the ids that all files have"
+        remedy = (
+            "unmatched='drop' to score only the ids that all files have, but first check that no "
+            "part of the data was lost: a slice with no rows left is not listed"
+        )
         if [side.name for side in losing] == [LABELS]:
             remedy = "unmatched='extra_labels' if only some of the labelled rows were predicted"
         raise ValueError(f"some ids have no match: {found}. Pass {remedy}")

@@ -78,6 +78,7 @@ class JoinedSource(Source):
         rules: Rules,
         prediction_columns: dict[str, str],
         truth_columns: list[str],
+        weight_column: str | None,
         keeps_rows: bool,
     ) -> None:
         super().__init__("the joined files")
@@ -88,6 +89,7 @@ class JoinedSource(Source):
         self._prediction_columns = list(prediction_columns)
         self._name_in_baseline = prediction_columns
         self._truth_columns = truth_columns
+        self._weight_column = weight_column
         self._keeps_rows = keeps_rows
         self._sides: list[Side] = []
         self._matches: Matches | None = None
@@ -136,7 +138,8 @@ class JoinedSource(Source):
             truth = [name for name in names if name in self._truth_columns]
             if self._on:
                 # A truth that the labels have overrides that of the other sides.
-                names = [name for name in truth if name not in in_labels]
+                agreeing = [*truth, *(name for name in names if name == self._weight_column)]
+                names = [name for name in agreeing if name not in in_labels]
             elif truth:
                 names = [name for name in names if name in read or name in truth]
             else:
@@ -145,6 +148,9 @@ class JoinedSource(Source):
 
     def _plan(self, sides: dict[str, Side], wanted: WantedColumns) -> list[_Shared]:
         """Tells each side which columns to read, and returns those that must agree."""
+        for name in self._truth_columns if LABELS in sides else ():
+            # Otherwise a stale truth among the predictions would be scored without a word.
+            one_of(name, list(sides[LABELS].available), "column of the labels")
         suppliers = self._suppliers(sides)
         read = wanted.select_from(list(suppliers))
         for name in read:
@@ -215,9 +221,10 @@ class JoinedSource(Source):
             for side in (first, second)
         )
         if self._on:
+            role = "weight" if name == self._weight_column else "truth"
             raise ValueError(
-                f"the truth {name!r} differs for one id: it is {found}; pass labels= with the file "
-                "that has the right truth"
+                f"the {role} {name!r} differs for one id: it is {found}; pass labels= with the "
+                f"file that has the right {role}"
             )
         raise ValueError(f"the rows do not pair by position: {name!r} is {found}; {_ON_HINT}")
 
@@ -297,6 +304,7 @@ def joined(
     unmatched: str = "error",
     prediction_columns: Iterable[str],
     truth_columns: Iterable[str],
+    weight_column: str | None = None,
     baseline_columns: Iterable[str] | None = None,
     text: Iterable[str] = (),
     classes: list[Any] | None = None,
@@ -316,6 +324,7 @@ def joined(
             leave out only labels.
         prediction_columns: The columns that hold predictions.
         truth_columns: The columns that hold the truth.
+        weight_column: The column of weights, in which both models' files must agree.
         baseline_columns: The baseline's name for each of `prediction_columns`, if they differ.
         text: The untyped columns to read exactly as they are written, which may include ids.
         classes: The classes that the caller listed, which are not taken for a repeated header.
@@ -343,4 +352,6 @@ def joined(
     rules = Rules(duplicates, unmatched, frozenset(text), classes, memory_bytes, threads)
     own = list(prediction_columns)
     names = dict(zip(own, baseline_columns or own, strict=True))
-    return JoinedSource(sources, list(on or ()), rules, names, list(truth_columns), keeps_rows)
+    return JoinedSource(
+        sources, list(on or ()), rules, names, list(truth_columns), weight_column, keeps_rows
+    )

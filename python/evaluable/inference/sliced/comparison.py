@@ -1,5 +1,6 @@
 """Turns batches of two models' predictions into a table of differences with their tests."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -26,9 +27,9 @@ _UNKNOWN_SPREAD = "its standard error is undefined"
 type SliceNamer = Callable[[list[tuple[str, str]], list[list[Any]]], dict[int, str]]
 
 
-def keeps_rows(measures: Sequence[Measure], has_query: bool) -> bool:
+def keeps_rows(measures: Sequence[Measure], has_groups: bool) -> bool:
     """Returns whether a comparison by these metrics holds all rows, however many there are."""
-    return has_query or not all(
+    return has_groups or not all(
         isinstance(measure, BuiltInMeasure) and measure.native.declaration["memory"] == "fixed"
         for measure in measures
     )
@@ -45,12 +46,13 @@ def _tested(
     with np.errstate(invalid="ignore"):
         difference = model - baseline
     is_tested = ~is_small & np.isfinite(difference) & ~np.isnan(spread.variance)
-    # Bonferroni's adjustment, under which an interval and its p-value always agree.
-    tests = max(int(is_tested.sum()), 1)
+    # Bonferroni's adjustment, under which an interval and its p-value always agree. All rows get
+    # half of the level, so that adding slices does not hide a loss on the whole.
+    tested_slices = int(is_tested[1:].sum())
+    factors = np.append(2 if tested_slices else 1, np.full(len(slices) - 1, 2 * tested_slices or 1))
     tested = np.where(is_tested, difference, np.nan)
-    bounds, p_values = closed_form.difference(
-        tested, spread, measure.range, 1 - (1 - confidence) / tests
-    )
+    levels = 1 - (1 - confidence) / factors
+    bounds, p_values = closed_form.difference(tested, spread, measure.range, levels)
     reasons: list[str | None] = []
     for row, each in enumerate(slices):
         if not np.isnan(p_values[row]):
@@ -68,9 +70,16 @@ def _tested(
         "difference": difference,
         "lower": bounds.lower,
         "upper": bounds.upper,
-        "p_adjusted": np.minimum(p_values * tests, 1),
+        "p_adjusted": np.minimum(p_values * factors, 1),
     }
     return columns, reasons
+
+
+def _ideal(measure: Measure) -> float | None:
+    """Returns the best possible score of a metric that has no worst one, and else `None`."""
+    best, worst = measure.range if measure.minimize else measure.range[::-1]
+    is_one_sided = measure.minimize is not None and math.isfinite(best) and math.isinf(worst)
+    return best if is_one_sided else None
 
 
 class SlicedComparison:
@@ -89,7 +98,7 @@ class SlicedComparison:
         self._waiting_rows += len(batch)
         self._fields = batch.by.fields
         is_large = self._states is None and self._waiting_rows > MOST_ROWS_KEPT
-        if is_large and not keeps_rows(self._measures, batch.given.query is not None):
+        if is_large and not keeps_rows(self._measures, batch.has_groups):
             self._states = GroupedStates(batch.given, self._slicings, self._measures)
         if self._states is not None and self._waiting_rows >= _ROWS_PER_CHUNK:
             self._states.add(self._take_waiting())
@@ -143,6 +152,7 @@ class SlicedComparison:
             "method": "rows" if self._states is None else "jackknife",
             "minimize": {measure.id: measure.minimize for measure in self._measures},
             "without_intervals": [measure.id for measure in self._measures if measure.is_biased],
+            "ideal": {measure.id: _ideal(measure) for measure in self._measures},
             "not_judged": not_judged,
         }
         return table

@@ -129,6 +129,8 @@ def compare(
     given = rows.given
     if given.query is not None:
         given = replace(given, query=roles.read_keys(given.query, "query"))
+    if given.group is not None:
+        given = replace(given, group=roles.read_keys(given.group, "query"))
     stopper = _core.Stopper()
 
     def score_slice(slicing: int, number: int, members: NDArray[np.int64]) -> SliceScores:

@@ -25,6 +25,10 @@ class PairedRows(NamedTuple):
     def __len__(self) -> int:
         return len(self.given.truth)
 
+    @property
+    def has_groups(self) -> bool:
+        return self.given.query is not None or self.given.group is not None
+
     def keys_of(self, slicing: KeyPositions) -> keys.Keys:
         return keys.Keys(self.by[at] for at in slicing)
 
@@ -42,7 +46,7 @@ def concatenated(batches: Sequence[PairedRows]) -> PairedRows:
     ]
     shared = {
         name: joined([getattr(part, name) for part in parts])
-        for name in ("truth", "weights", "query")
+        for name in ("truth", "weights", "query", "group")
     }
     by = keys.concatenated([batch.by for batch in batches])
     return PairedRows(replace(parts[0], models=models, **shared), by)
