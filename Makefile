@@ -101,6 +101,7 @@ bench: peers
 	.venv-torch/bin/python benches/scaling.py
 	.venv-torch/bin/python benches/inference.py
 	.venv-torch/bin/python benches/files.py
+	.venv-torch/bin/python benches/gate.py
 	.venv-torch/bin/python benches/interfaces.py
 
 bench-metrics: peers

@@ -98,6 +98,7 @@ def time_comparison(title, **options):
 
         def join():
             connection = duckdb.connect()
+            connection.execute("set enable_progress_bar = false")
             for side in ("new", "old", "labels"):
                 connection.read_parquet(str(folder / side / "*.parquet")).create_view(
                     f"{side}_rows"

@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn import metrics as sk
 
 import evaluable as ev
-from evaluable.inference.sliced import comparison
+from evaluable.inference.sliced import cells, comparison
 from support import assert_close
 
 ROWS = 6000
@@ -211,3 +211,9 @@ def test_a_date_in_a_filter_stands_for_its_whole_day(as_text):
     frame = FRAME.assign(when=times.astype(str) if as_text else times)
     for condition, days in {"=": 1, "<=": 2, "<": 1}.items():
         assert compare(frame, where=f"when{condition}2024-01-31")["rows"][0] == days * 24 * 60
+
+
+def test_the_size_of_the_blocks_changes_nothing(monkeypatch):
+    want = compare(slices=SLICES)
+    monkeypatch.setattr(cells, "_BLOCK_ROWS", 1)
+    pd.testing.assert_frame_equal(compare(slices=SLICES), want, rtol=1e-8)

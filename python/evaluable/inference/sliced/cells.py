@@ -1,10 +1,10 @@
 """Cells: the crossing of all keys, of which every slice of every slicing is a union.
 
 Gathering each slice from unsorted rows would read all of memory once for every slicing. Once the
-rows are sorted by cell, a slice is a few runs of rows.
+rows are sorted by cell, a slice is made of long runs of rows.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,25 @@ from evaluable.inference.predictions import Predictions
 from evaluable.inference.sliced.records import KeyPositions
 
 type _Numbers = NDArray[np.int64]
+
+_BLOCK_ROWS = 1 << 17
+# With many cells, blocks grow so that the runs stay this long on average.
+_ROWS_PER_RUN = 256
+
+
+class SortedRows(NamedTuple):
+    """Rows in runs. `starts` and `sizes` have a row for each block and a column for each cell."""
+
+    given: Predictions
+    starts: _Numbers
+    sizes: _Numbers
+
+    def of_cells(self, cells: _Numbers) -> Predictions:
+        starts = self.starts[:, cells].ravel()
+        sizes = self.sizes[:, cells].ravel()
+        positions = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+        positions += np.arange(len(positions))
+        return self.given.take(positions)
 
 
 class Cells:
@@ -26,7 +45,6 @@ class Cells:
     def __init__(self, by: keys.Keys, rows: int) -> None:
         self.of_rows: _Numbers = by.numbered()[0] if by else np.zeros(rows, np.int64)
         self._sizes = np.bincount(self.of_rows)
-        self._starts = np.cumsum(self._sizes) - self._sizes
         any_row = np.empty(len(self._sizes), np.int64)
         any_row[self.of_rows] = np.arange(rows)
         self._keys = by.take(any_row)
@@ -40,18 +58,18 @@ class Cells:
     def count_rows(self, cells: _Numbers) -> int:
         return int(self._sizes[cells].sum())
 
-    def sorted(self, given: Predictions) -> Predictions:
-        """Returns the rows in the order of their cells."""
-        if len(self._sizes) == 1:
-            return given
-        return given.take(np.concatenate(list(keys.rows_by_number(self.of_rows, len(self._sizes)))))
-
-    def rows_of(self, cells: _Numbers, sorted_rows: Predictions) -> Predictions:
-        """Returns the rows of these cells, which must be in rising order."""
-        starts = self._starts[cells]
-        sizes = self._sizes[cells]
-        if cells[-1] - cells[0] + 1 == len(cells):
-            return sorted_rows.take(slice(starts[0], starts[-1] + sizes[-1]))
-        positions = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
-        positions += np.arange(len(positions))
-        return sorted_rows.take(positions)
+    def sorted(self, given: Predictions) -> SortedRows:
+        """Returns the rows in the order of their cells, within blocks that fit the CPU's cache."""
+        count = len(self._sizes)
+        block_rows = max(_BLOCK_ROWS, _ROWS_PER_RUN * count)
+        order = np.empty(len(self.of_rows), np.int64)
+        sizes = []
+        for start in range(0, len(order), block_rows):
+            block = self.of_rows[start : start + block_rows]
+            # NumPy's stable sort is a radix sort for small integers.
+            positions = np.argsort(block.astype(np.min_scalar_type(count)), kind="stable")
+            order[start : start + block_rows] = start + positions
+            sizes.append(np.bincount(block, minlength=count))
+        run_sizes = np.array(sizes)
+        run_starts = np.cumsum(run_sizes).reshape(run_sizes.shape) - run_sizes
+        return SortedRows(given.take(order), run_starts, run_sizes)

@@ -137,7 +137,7 @@ def compare(
         count = cells.count_rows(members)
         found = known.get((slicing, number), {})
         if rest := [measure for measure in measures if measure.id not in found]:
-            own = cells.rows_of(members, sorted_rows.result()) if slicing else given
+            own = sorted_rows.result().of_cells(members) if slicing else given
             count, others = _differences(own, rest, min_rows if slicing else 0)
             found |= others
         labels = tuple(column[number] for column in numbered[slicing][1])
@@ -160,7 +160,8 @@ def compare(
             # A slice may lack a class, so it is told what all rows show.
             given = given.with_classes_of(samples[0])
             cells = pending_cells.result()
-            sorted_rows = pool.submit(cells.sorted, given)
+            if slicings:
+                sorted_rows = pool.submit(cells.sorted, given)
             numbered = [cells.numbered(slicing) for slicing in [(), *slicings]]
             known = {} if units else _paired_aucs(samples, cells, [each for each, _ in numbered])
             del samples
