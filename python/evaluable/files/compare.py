@@ -5,6 +5,8 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from evaluable import _core
 from evaluable._checks import checked_confidence, whole_number
 from evaluable._progress import Progress
@@ -41,11 +43,17 @@ def _ranks_queries(request: Request) -> bool:
     return any(measure.reads_lists for measure in request.measures or ())
 
 
+def _narrowed(truth: Any) -> Any:
+    """Returns small whole numbers in one byte each, since the rows may be kept and copied."""
+    is_whole = isinstance(truth, np.ndarray) and truth.dtype.kind == "i"
+    return truth.astype(np.int8) if is_whole and -128 <= truth.min() <= truth.max() < 128 else truth
+
+
 def _predictions(request: Request, arguments: dict[str, Any]) -> Predictions:
     """Returns both models' predictions, given what `Request.arguments` returns."""
     stated = request.stated_for_metrics
     return Predictions(
-        truth=arguments["y_true"],
+        truth=_narrowed(arguments["y_true"]),
         models=[{kind: arguments[kind] for kind in request.kinds}, arguments["baseline"]],
         weights=arguments.get("sample_weight"),
         query=arguments.get("query") if _ranks_queries(request) else None,

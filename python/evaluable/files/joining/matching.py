@@ -97,7 +97,9 @@ class Matcher:
         An id that is repeated shows as a row with several matches, or as a row with none. So if
         each row has one match, no search for duplicates is needed.
         """
-        dense = shortcuts.dense_matches(self._sides, self._on) if self._in_memory else None
+        dense = None
+        if self._in_memory:
+            dense = shortcuts.dense_matches(self._sides, self._on, self._rules.threads)
         matches = self._collected(
             engine.matches(self._sides, not self._in_memory) if dense is None else [dense]
         )

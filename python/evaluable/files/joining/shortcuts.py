@@ -1,6 +1,7 @@
 """Answers questions about ids without DuckDB, where that is simple and quicker."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,7 @@ def sample_has_duplicates(side: Side, on: list[IdColumn]) -> bool:
     return not _are_distinct(pa.Table.from_batches(sample))
 
 
-def dense_matches(sides: list[Side], on: list[IdColumn]) -> Any:
+def dense_matches(sides: list[Side], on: list[IdColumn], threads: int) -> Any:
     """Returns the matches if the ids are integers close enough to index a table, or else `None`.
 
     Where another side repeats an id of the predictions, only one of its rows is matched.
@@ -96,13 +97,16 @@ def dense_matches(sides: list[Side], on: list[IdColumn]) -> Any:
         return None
     for each in ids:
         each -= lowest
-    rows: list[NDArray[np.integer]] = [np.arange(len(wanted))]
-    is_matched = np.ones(len(wanted), bool)
-    for other in others:
+
+    def rows_in(other: NDArray[np.int64]) -> NDArray[np.int32]:
         row_of_id = np.full(slots, -1, np.int32)
         row_of_id[other] = np.arange(len(other), dtype=np.int32)
-        rows.append(row_of_id.take(wanted))
-        is_matched &= rows[-1] >= 0
+        return row_of_id.take(wanted)
+
+    with ThreadPoolExecutor(threads, "evaluable-join") as pool:
+        found = list(pool.map(rows_in, others))
+    rows: list[NDArray[np.integer]] = [np.arange(len(wanted)), *found]
+    is_matched = np.logical_and.reduce([each >= 0 for each in found])
     if not is_matched.all():
         rows = [each[is_matched] for each in rows]
     return pa.Table.from_arrays(list(map(arrow_rows, rows)), [side.name for side in sides])

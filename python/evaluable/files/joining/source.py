@@ -1,6 +1,7 @@
 """A source whose rows are put together from predictions, labels and a baseline."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from copy import copy
 from functools import partial
@@ -48,6 +49,10 @@ def _batch_rows(tables: list[Any]) -> int:
     ]
     width = sum(len(values or ()) for values in firsts) + sum(it.num_columns for it in tables)
     return max(256, _BATCH_ROWS * 16 // max(16, width))
+
+
+def _first_or_none(tables: dict[Side, Iterator[Any]], side: Side) -> Any:
+    return next(tables[side], None)
 
 
 def _has_lists(column: Any) -> bool:
@@ -232,7 +237,13 @@ class JoinedSource(Source):
         self, tables: dict[Side, Iterator[Any]], dialect: Dialect
     ) -> Iterator[dict[Side, Batch]]:
         """Yields the same run of rows from each side. Raises `ValueError` if one ends early."""
-        firsts = {side: next(each, None) for side, each in tables.items()}
+        first_of = partial(_first_or_none, tables)
+        if self._matches and self._keeps_rows:
+            # Each side is then reordered whole for its first table, which takes a while.
+            with ThreadPoolExecutor(self._rules.threads, "evaluable-join") as pool:
+                firsts = dict(zip(tables, pool.map(first_of, tables), strict=True))
+        else:
+            firsts = {side: first_of(side) for side in tables}
         rows = _batch_rows([table for table in firsts.values() if table is not None])
         runs = {
             side: recut(chain([] if first is None else [first], tables[side]), rows, dialect)

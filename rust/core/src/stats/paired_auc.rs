@@ -5,7 +5,7 @@
 //! number, so the result is exact in any order.
 
 use super::{Family, Spread};
-use crate::metrics::order::for_each_tie;
+use crate::metrics::order::for_each_marked_tie;
 use crate::{Error, Result, interrupt, memory, parallel};
 
 /// Both models' ROC AUC in one slice, and how their difference varies.
@@ -29,8 +29,9 @@ const ENDS_TIE: u32 = 1 << 31;
 
 /// Returns the rows by falling score, in buckets that do not split a tie.
 fn sorted(scores: &[f64], groups: &[u32]) -> Vec<Vec<Entry>> {
-    for_each_tie(scores, |tie, entries: &mut Vec<Entry>| {
-        entries.extend(tie.rows().map(|row| Entry { row: row as u32, group: groups[row] }));
+    let group_of = |row: usize| groups[row];
+    for_each_marked_tie(scores, group_of, |tie, entries: &mut Vec<Entry>| {
+        entries.extend(tie.rows_and_marks().map(|(row, group)| Entry { row, group }));
         entries.last_mut().expect("a tie has a row").row |= ENDS_TIE;
     })
 }

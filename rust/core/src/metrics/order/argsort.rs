@@ -9,9 +9,9 @@ use super::sort::Sorter;
 use crate::numeric::simd::sized_slice;
 use crate::parallel;
 
-/// A value with its row number.
+/// A value with its row number, and a mark that the caller gave the row.
 #[derive(Debug, Clone, Copy, Default)]
-struct Placed(Tagged, usize);
+struct Placed(Tagged, u32, u32);
 
 impl Keyed for Placed {
     #[inline(always)]
@@ -24,7 +24,7 @@ impl Item for Placed {
     const WEIGHTED: bool = false;
 
     fn new(tagged: Tagged, _: f64) -> Self {
-        Self(tagged, 0)
+        Self(tagged, 0, 0)
     }
     #[inline(always)]
     fn tagged(self) -> Tagged {
@@ -44,7 +44,11 @@ pub(crate) struct Tie<'a> {
 
 impl Tie<'_> {
     pub fn rows(&self) -> impl Iterator<Item = usize> {
-        self.rows.iter().map(|item| item.1)
+        self.rows.iter().map(|item| item.1 as usize)
+    }
+
+    pub fn rows_and_marks(&self) -> impl Iterator<Item = (u32, u32)> {
+        self.rows.iter().map(|item| (item.1, item.2))
     }
 }
 
@@ -54,6 +58,15 @@ pub(crate) fn for_each_tie<R: Default + Send>(
     values: &[f64],
     visit: impl Fn(Tie, &mut R) + Sync,
 ) -> Vec<R> {
+    for_each_marked_tie(values, |_| 0, visit)
+}
+
+/// Like [`for_each_tie`], but each row carries `mark(row)`. That spares `visit` a random read.
+pub(crate) fn for_each_marked_tie<R: Default + Send>(
+    values: &[f64],
+    mark: impl Fn(usize) -> u32,
+    visit: impl Fn(Tie, &mut R) + Sync,
+) -> Vec<R> {
     let mut halves: [PagedVec<Placed>; 2] = Default::default();
     let mut spare = [[Placed::default(); 128]; 2];
     for (first, values) in (0..).step_by(128).zip(values.chunks(128)) {
@@ -61,7 +74,8 @@ pub(crate) fn for_each_tie<R: Default + Send>(
         let mut counts = [0; 2];
         for (row, &value) in (first..).zip(values) {
             let half = usize::from(value < 0.0);
-            spare[half][counts[half] % 128] = Placed(Tagged::of(value, false), row);
+            spare[half][counts[half] % 128] =
+                Placed(Tagged::of(value, false), row as u32, mark(row));
             counts[half] += 1;
         }
         (0..2).for_each(|half| halves[half].extend(&spare[half][..counts[half]]));

@@ -30,7 +30,7 @@ mod sort;
 mod sweep;
 
 pub(crate) use agreement::{kendall, spearman};
-pub(crate) use argsort::for_each_tie;
+pub(crate) use argsort::for_each_marked_tie;
 pub(crate) use list::{Hit, List, ListRanker};
 pub(crate) use located::RankingWithRows;
 pub(crate) use ranking::Ranking;
