@@ -83,8 +83,8 @@ def test_directions_and_ranges(key):
     declared = MLR3["measures"][key]
     measure = ev.msr(key, **({"costs": [[0, 1], [1, 0]]} if key == "classif.costs" else {}))
     assert measure.minimize is (None if declared["minimize"] == "NA" else declared["minimize"])
-    # Balanced accuracy may be adjusted for chance, and a pinball loss is never negative.
-    ours = {"classif.bacc": (-1, 1), "regr.pinball": (0, np.inf)}
+    # A pinball loss is never negative.
+    ours = {"regr.pinball": (0, np.inf)}
     assert measure.range == ours.get(key, tuple(numbers(declared["range"])))
 
 

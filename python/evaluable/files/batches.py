@@ -79,7 +79,10 @@ def errors_located_in(source: Source, rows_before: int = 0) -> Iterator[None]:
     except (ValueError, EOFError, OSError, zlib.error, ZstdError, pa.ArrowException) as error:
         if getattr(error, "errno", None):
             raise  # The operating system failed, and the file's content is not at fault.
-        raise ValueError(f"{source.name}: {error}") from None
+        located = ValueError(f"{source.name}: {error}")
+        for note in getattr(error, "__notes__", ()):
+            located.add_note(note)
+        raise located from None
 
 
 @contextmanager

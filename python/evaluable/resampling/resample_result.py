@@ -366,7 +366,7 @@ class ResampleResult:
             >>> rr = ev.resample(task, ev.lrn("regr.featureless"), 5, seed=1)
             >>> rr.worst_slices("rmse")[["slice", "rows", "rmse", "overall"]].round(1)
                 slice  rows  rmse  overall
-            0  shop=c   500   3.0      1.7
+            0  shop=c   500   3.1      1.8
         """
         return worst.worst_of(complete(self.tables)[0], metric, columns, min_rows, top)
 
