@@ -305,6 +305,7 @@ def test_files_in_one_order_need_no_duckdb():
 
 
 def test_the_database_reads_no_files_and_stops_on_ctrl_c():
+    pytest.importorskip("duckdb")
     saved("labels", Y)
     with ExitStack() as files:
         engine = Engine([], files, 1 << 28, 1)

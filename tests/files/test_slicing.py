@@ -98,7 +98,9 @@ def test_quantiles_are_of_the_kept_rows_of_all_files(frame, form, by):
     files = [saved(frame[at : at + 30], form, f"part{at}") for at in range(0, 600, 30)]
     found = score(files, "brier", by=by, where="id<400")["slices"]
     kept = frame[frame["id"] < 400]
-    errors = ((kept["p"] - kept["y"]) ** 2).groupby(pd.qcut(kept["income"], 4)).mean()
+    errors = (
+        ((kept["p"] - kept["y"]) ** 2).groupby(pd.qcut(kept["income"], 4), observed=True).mean()
+    )
     assert found["rows"].tolist() == [100] * 4
     np.testing.assert_allclose(found["brier"], errors)
     assert list(found.index) == list(score(kept, by=by)["slices"].index)
