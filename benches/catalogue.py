@@ -19,6 +19,7 @@ from sklearn import metrics as sk
 
 import evaluable as ev
 import inputs
+from evaluable import _core
 from inputs import Data
 from peers import CASES, case, on_tensors, te
 from timing import best_times, machine, shown
@@ -198,7 +199,7 @@ def main():
     parser.add_argument("--varied", action="store_true")
     parser.add_argument("metrics", nargs="*")
     arguments, race = parser.parse_args(), Race()
-    assert set(CASES) == {metric["name"] for metric in ev._core.catalogue()}, "a metric has no case"
+    assert set(CASES) == {metric["name"] for metric in _core.catalogue()}, "a metric has no case"
     chosen = set(arguments.metrics or CASES)
     for size in map(int, arguments.sizes.split(",")):
         data = lru_cache(1)(lambda make, size=size: make(size))

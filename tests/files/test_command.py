@@ -1,6 +1,7 @@
 """The command line: what it prints, and how it exits."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -220,3 +221,15 @@ def test_standard_input_and_the_progress_bar(form):
     )
     assert (done.returncode, strict(done.stdout)["roc_auc"]) == (0, 1)
     assert b"MiB" in done.stderr
+
+
+@pytest.mark.parametrize("closed", ["stdout", "stderr"])
+def test_a_gate_fails_although_nobody_reads_its_output(tmp_path, closed):
+    (tmp_path / "f.csv").write_text(CSV)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "evaluable", *SCORE.split(), "--fail-under", "roc_auc=0.9"]
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, closed: writer}
+    finished = subprocess.run(command, cwd=tmp_path, check=False, **streams)
+    os.close(writer)
+    assert finished.returncode == 1

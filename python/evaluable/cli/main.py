@@ -1,6 +1,5 @@
 """Runs the subcommands `score`, `compare`, `merge` and `metrics`."""
 
-import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -9,7 +8,7 @@ from typing import Any
 from evaluable.cli import output
 from evaluable.cli.arguments import parse_arguments
 from evaluable.cli.limits import measures_with_limits, resolved
-from evaluable.cli.messages import print_message
+from evaluable.cli.messages import print_message, print_to
 from evaluable.gates.gate import GateResult, apply_limits, require_use_for
 from evaluable.gates.limits import Limit
 from evaluable.metrics.measure import msr
@@ -90,7 +89,7 @@ def _run(options: dict[str, Any]) -> int:
     command = options.pop("command")
     output_format = options.pop("format")
     if command == "metrics":
-        print(output.catalogue_text(output_format == "json"), flush=True)
+        print_to(sys.stdout, output.catalogue_text(output_format == "json"))
         return 0
     limits = options.pop("limits") or []
     each_slice = options.pop("each_slice")
@@ -103,16 +102,8 @@ def _run(options: dict[str, Any]) -> int:
         print_message("warning", each.message)
     _print_some("not judged", result.not_judged)
     _print_some("failed", result.failures)
-    try:
-        print(output.formatted(result, output_format), flush=True)
-    except BrokenPipeError:
-        _discard_further_output()
+    print_to(sys.stdout, output.formatted(result, output_format))
     return 0 if result.passed else _GATE_FAILED
-
-
-def _discard_further_output() -> None:
-    """Redirects standard output after its reader has gone, or Python would complain at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -122,9 +113,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _run(parse_arguments(arguments))
-    except BrokenPipeError:
-        _discard_further_output()
-        return 0
     except KeyboardInterrupt:
         return _INTERRUPTED
     except Exception as error:

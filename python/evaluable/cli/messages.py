@@ -4,10 +4,12 @@ The library writes each remedy once, for Python, as in `pass positive='yes'`.
 """
 
 import ast
+import os
 import re
 import shlex
 import sys
 from contextlib import suppress
+from typing import TextIO
 
 from evaluable.cli.output import one_line
 
@@ -68,10 +70,19 @@ def for_command_line(message: str) -> str:
     return one_line(_KEYWORD.sub(_as_option, message))
 
 
+def print_to(stream: TextIO, text: str) -> None:
+    """Prints `text`, or discards it if the reader has gone, which must not change the status."""
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        # Otherwise Python would complain at exit, when it flushes the stream again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def print_message(kind: str, message: object, has_keywords: bool = True) -> None:
     """Prints a line such as `evaluable: error: ...` to standard error."""
     text = for_command_line(str(message)) if has_keywords else one_line(message)
     for note in getattr(message, "__notes__", ()):
         if found := _PARAMETER_NOTE.search(note):
             text += f" (write --metrics {found['metric']}:{found['parameter']}=VALUE)"
-    print(f"evaluable: {kind}: {text}", file=sys.stderr)
+    print_to(sys.stderr, f"evaluable: {kind}: {text}")
