@@ -69,8 +69,9 @@ def best_f1(y, p):
     return np.nanmax(2 * precision * recall / (precision + recall))
 
 
-def mean_cost(y, p, costs):
-    return (sk.confusion_matrix(y, p).T * costs).sum() / len(y)
+def mean_cost(y, p, costs, rows):
+    assert rows == "truth"
+    return (sk.confusion_matrix(y, p) * costs).sum() / len(y)
 
 
 def ranked(name, torcheval, **more):
@@ -94,7 +95,7 @@ CASES = {
         sklearn=sk.cohen_kappa_score,
         torchmetrics=on_tensors(tc.multiclass_cohen_kappa, 10),
     ),
-    "mean_cost": case(labels, {"costs": [[0, 3], [1, 0]]}, mean_cost),
+    "mean_cost": case(labels, {"costs": [[0, 3], [1, 0]], "rows": "truth"}, mean_cost),
     "confusion_matrix": case(
         class_labels,
         sklearn=sk.confusion_matrix,
@@ -168,6 +169,12 @@ CASES = {
     "roc_auc": case(scores, sklearn=sk.roc_auc_score, **ranked("roc_auc", te.binary_auroc)),
     "average_precision": case(
         scores, sklearn=sk.average_precision_score, **ranked("average_precision", te.binary_auprc)
+    ),
+    "mean_average_precision": case(
+        multilabel,
+        {"average": "macro"},
+        sk.average_precision_score,
+        torcheval=on_tensors(te.multilabel_auprc, 10),
     ),
     "pr_auc": case(scores),
     "roc_auc_interval": case(scores),

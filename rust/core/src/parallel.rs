@@ -22,6 +22,7 @@ const MAX_THREADS: usize = 1024;
 /// The usual stack size of a main thread, which deeply recursive learners rely on.
 const WORKER_STACK: usize = 8 << 20;
 const SPIN: Duration = Duration::from_micros(200);
+const LINGER: Duration = Duration::from_micros(50);
 const WATCH_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Returns how many threads to use: `EVALUABLE_NUM_THREADS`, or the CPUs this process may run on.
@@ -157,6 +158,18 @@ impl Withdrawal<'_> {
     }
 }
 
+/// The number of offers that have been made to the helpers.
+static OFFERS: AtomicUsize = AtomicUsize::new(0);
+
+/// Keeps a helper awake for a moment, or until an offer follows the one with this `number`. Kernels
+/// often come in quick succession, and waking a thread takes as long as a small one.
+fn linger(number: usize) {
+    let started = Instant::now();
+    while OFFERS.load(Ordering::Relaxed) <= number && started.elapsed() < LINGER {
+        std::hint::spin_loop();
+    }
+}
+
 /// Runs `work` on this thread and on up to `helpers` others. Unlike a rayon scope, it does not wait
 /// for a helper that is still waking up or busy, so asking for help never slows a short job.
 fn with_help(pool: &ThreadPool, helpers: usize, work: &(dyn Fn() + Sync)) {
@@ -166,6 +179,7 @@ fn with_help(pool: &ThreadPool, helpers: usize, work: &(dyn Fn() + Sync)) {
         unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(work) };
     let offer = Arc::new(Offer { work: RwLock::new(Some(lent)), panic: Mutex::new(None) });
     let withdrawal = Withdrawal(&offer);
+    let number = OFFERS.load(Ordering::Relaxed) + 1;
     for _ in 0..helpers {
         let offer = Arc::clone(&offer);
         let watch = Watch::for_helpers();
@@ -178,8 +192,10 @@ fn with_help(pool: &ThreadPool, helpers: usize, work: &(dyn Fn() + Sync)) {
                 *offer.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
             }
             caller.unpark();
+            linger(number);
         });
     }
+    OFFERS.fetch_add(1, Ordering::Relaxed);
     work();
     withdrawal.wait();
     if let Some(panic) = offer.panic.lock().unwrap_or_else(PoisonError::into_inner).take() {

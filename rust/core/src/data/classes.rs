@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Column, Label, list};
-use crate::numeric::simd::{self, vectorized};
+use crate::numeric::simd::vectorized;
 use crate::{Error, Result};
 
 const UNKNOWN: u32 = u32::MAX;
@@ -382,7 +382,8 @@ fn encode_pair(labels: &[Label], values: &mut [u32]) -> bool {
     let [first, second] = labels else { return false };
     let (Some(first), Some(second)) = (small(first), small(second)) else { return false };
     vectorized!({
-        let known = simd::all(values, |value| (value == first) | (value == second));
+        let is_other = move |&value: &u32| u32::from((value != first) & (value != second));
+        let known = values.iter().map(is_other).fold(0, |any, other| any | other) == 0;
         if known && (first, second) != (0, 1) {
             values.iter_mut().for_each(|value| *value = u32::from(*value == second));
         }

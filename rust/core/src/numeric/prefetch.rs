@@ -53,18 +53,34 @@ pub fn expect(mut spans: impl Iterator<Item = Range<usize>>) {
     });
 }
 
+/// Prefetches the start of `values`.
+pub fn now<T>(values: &[T]) {
+    let offsets = (0..size_of_val(values).min(MAX_TURN)).step_by(CACHE_LINE);
+    offsets.for_each(|offset| line(values.as_ptr().addr() + offset));
+}
+
+/// Prefetches the cache line at `address`, on x86-64.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn line(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint that cannot fault, and every x86-64 has it.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(address));
+    }
+}
+
 /// Prefetches the next few cache lines of each range.
 #[cfg(target_arch = "x86_64")]
 pub fn advance() {
-    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
     PENDING.with(|pending| {
         pending.turns.set(pending.turns.get() + 1);
         for cell in &pending.streams {
             let mut stream = cell.get();
             let stop = stream.end.min(stream.next + stream.step);
             while stream.next < stop {
-                // SAFETY: a prefetch is a hint that cannot fault, and every x86-64 has it.
-                unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(stream.next)) };
+                line(stream.next);
                 stream.next += CACHE_LINE;
             }
             cell.set(stream);

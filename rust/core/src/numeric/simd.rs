@@ -5,6 +5,8 @@
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
+use fearless_simd::Level;
+
 /// The widest instructions that kernels may use, where the processor has them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ceiling {
@@ -27,7 +29,7 @@ pub fn set_ceiling(ceiling: Ceiling) {
 pub(crate) fn run<T>(kernel: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
     {
-        use fearless_simd::{Level, Simd};
+        use fearless_simd::Simd;
         super::prefetch::advance();
         let level = Level::new();
         let ceiling = CEILING.load(Ordering::Relaxed);
@@ -53,6 +55,29 @@ macro_rules! vectorized {
 }
 pub(crate) use vectorized;
 
+/// Returns the widest instructions that may be used.
+pub(crate) fn level() -> Level {
+    let level = Level::new();
+    #[cfg(target_arch = "x86_64")]
+    match CEILING.load(Ordering::Relaxed) {
+        ceiling if ceiling == Ceiling::Baseline as u8 => return Level::baseline(),
+        ceiling if ceiling == Ceiling::Avx2 as u8 => {
+            return level.as_avx2().map_or(level, Level::Avx2);
+        }
+        _ => {}
+    }
+    level
+}
+
+/// Like `vectorized!`, for a kernel that needs shuffles and so uses the vector types of
+/// `fearless_simd`. It names the token from which they are made.
+macro_rules! with_vectors {
+    ($simd:ident => $body:expr) => {
+        fearless_simd::dispatch!($crate::numeric::simd::level(), $simd => $body)
+    };
+}
+pub(crate) use with_vectors;
+
 /// Returns whether every value passes. It has no early exit, which would stop vectorisation.
 #[inline(always)]
 pub(crate) fn all<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> bool {
@@ -63,12 +88,32 @@ pub(crate) fn all<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> bool {
     failures == 0
 }
 
+/// Like [`all`], for each value and the next.
+#[inline(always)]
+pub(crate) fn all_neighbours<T: Copy>(values: &[T], test: impl Fn(T, T) -> bool) -> bool {
+    let mut failures = 0u64;
+    for (&value, &next) in values.iter().zip(values.get(1..).unwrap_or_default()) {
+        failures |= u64::from(!test(value, next));
+    }
+    failures == 0
+}
+
 /// Sets `out[i] = f(values[i])`.
 #[inline(always)]
 pub(crate) fn map<A: Copy, T>(values: &[A], out: &mut [T], f: impl Fn(A) -> T) {
     for (out, &value) in out.iter_mut().zip(values) {
         *out = f(value);
     }
+}
+
+/// Like [`map`], for an `f` that looks values up and so does not vectorise. Taking four at a time
+/// lets their loads overlap.
+#[inline(never)]
+pub(crate) fn map_by_fours<A: Copy, T>(values: &[A], out: &mut [T], f: impl Fn(A) -> T) {
+    let (values, last_values) = values.as_chunks::<4>();
+    let (out, last_out) = out[..4 * values.len() + last_values.len()].as_chunks_mut::<4>();
+    map(values, out, |[a, b, c, d]| [f(a), f(b), f(c), f(d)]);
+    map(last_values, last_out, f);
 }
 
 /// Sets `out[i] = f(left[i], right[i])`.

@@ -139,7 +139,7 @@ fn reduce_quantiles(segment: &Segment, measure: &Measure, out: &mut Vec<f64>) {
         weights.clear();
         weights.extend((start..end).map(|at| above(at + 1) - above(at)));
         let chances = reduce(
-            (&segment.scores[start..end], &weights),
+            (&(segment.scores)()[start..end], &weights),
             0.0,
             |score, weight| score * weight,
             |a, b| a + b,

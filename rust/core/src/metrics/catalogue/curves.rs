@@ -260,6 +260,7 @@ fn best(swept: &Swept) -> f64 {
 
 /// Appends the [`Point`] of each distinct score, or of fewer scores if `resolution` is set.
 fn reduce_points(segment: &Segment, measure: &Measure, out: &mut Vec<f64>) {
+    let scores = (segment.scores)();
     if let Some(steps) = measure.number("resolution") {
         let step = |count: f64, total: f64| (count / total * steps) as u32;
         let cell = |at: usize| {
@@ -268,12 +269,11 @@ fn reduce_points(segment: &Segment, measure: &Measure, out: &mut Vec<f64>) {
         let stands_out =
             |&at: &usize| at == 1 || at == segment.len() || cell(at - 1) != cell(at + 1);
         let kept = (1..=segment.len()).filter(stands_out);
-        return out
-            .extend(kept.flat_map(|at| [segment.tp[at], segment.fp[at], segment.scores[at - 1]]));
+        return out.extend(kept.flat_map(|at| [segment.tp[at], segment.fp[at], scores[at - 1]]));
     }
     let start = out.len();
     out.resize(start + 3 * segment.len(), 0.0);
-    let entries = segment.tp[1..].iter().zip(&segment.fp[1..]).zip(segment.scores);
+    let entries = segment.tp[1..].iter().zip(&segment.fp[1..]).zip(scores);
     out[start..]
         .as_chunks_mut()
         .0
@@ -352,9 +352,9 @@ fn reduce_best(segment: &Segment, measure: &Measure, out: &mut Vec<f64>) {
     }
     let top = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
     let at = values.iter().position(|&value| value >= top - SLACK).unwrap_or(0);
-    let score =
-        |at: Option<usize>| at.and_then(|at| segment.scores.get(at)).copied().unwrap_or(f64::NAN);
-    out.extend([top, score(at.checked_sub(1)), score(Some(at)), segment.scores[0]]);
+    let scores = (segment.scores)();
+    let score = |at: Option<usize>| at.and_then(|at| scores.get(at)).copied().unwrap_or(f64::NAN);
+    out.extend([top, score(at.checked_sub(1)), score(Some(at)), scores[0]]);
 }
 
 fn best_threshold(r: &Reading) -> Result<Value> {

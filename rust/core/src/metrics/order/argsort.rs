@@ -2,11 +2,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use super::buckets::{Buckets, SortMemory};
 use super::item::{Item, Keyed, Tagged};
 use super::paged_vec::PagedVec;
-use super::partition::Partition;
-use super::sort::Sorter;
-use crate::numeric::simd::sized_slice;
 use crate::parallel;
 
 /// A value with its row number, and a mark that the caller gave the row.
@@ -83,28 +81,25 @@ pub(crate) fn for_each_marked_tie<R: Default + Send>(
     let mut results = Vec::new();
     let mut ahead = 0;
     for paged in halves.iter().filter(|paged| paged.len() > 0) {
-        let partition = Partition::of(paged);
+        let buckets = Buckets::of(paged);
         // Every item is tagged as a negative of weight 1, so the first weight is a count.
         let mut first_rank = |[count, _]: [f64; 2]| {
             let first = ahead;
             ahead += count as u32;
             first
         };
-        let firsts: Vec<u32> = partition.weights().into_iter().map(&mut first_rank).collect();
-        let job = |(sorter, items, spare): &mut (Sorter, Vec<Placed>, Vec<Placed>), bucket| {
+        let firsts: Vec<u32> = buckets.weights().into_iter().map(&mut first_rank).collect();
+        let job = |memory: &mut SortMemory<Placed>, bucket| {
             let mut result = R::default();
             let mut place = firsts[bucket];
-            partition.gather(bucket, items);
-            let spare = sized_slice(spare, items.len());
-            sorter.sort(items, spare);
-            for rows in items.chunk_by(|a, b| a.key() == b.key()) {
+            for rows in buckets.sorted(bucket, memory).chunk_by(|a, b| a.key() == b.key()) {
                 let places = [place, place + rows.len() as u32];
                 visit(Tie { rows, places }, &mut result);
                 place = places[1];
             }
             result
         };
-        results.extend(parallel::map_with(partition.len(), Default::default, job));
+        results.extend(parallel::map_with(firsts.len(), Default::default, job));
     }
     results
 }

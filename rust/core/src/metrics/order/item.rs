@@ -6,6 +6,8 @@
 
 use crate::Result;
 use crate::metrics::states::{Stored, Words};
+use crate::numeric::simd::vectorized;
+use crate::numeric::{Sum, reduce};
 
 /// Something to sort by a key below 2^63.
 pub(crate) trait Keyed: Copy + Default + Send + Sync + 'static {
@@ -40,7 +42,7 @@ pub(crate) trait Item: Keyed {
 
 /// The key, followed by one bit that is set for the positive class.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Tagged(u64);
+pub(crate) struct Tagged(pub(super) u64);
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Weighted(Tagged, f64);
@@ -57,6 +59,25 @@ impl Tagged {
 #[inline(always)]
 pub(crate) fn score(key: u64, below_zero: bool) -> f64 {
     if below_zero { -f64::from_bits(key) } else { f64::from_bits(!key << 1 >> 1) }
+}
+
+/// Returns the weight of the negatives and of the positives in all `pages`.
+pub(super) fn weigh<'a, T: Item>(pages: impl Iterator<Item = &'a [T]>) -> [f64; 2] {
+    let mut sums = [Sum::default(); 2];
+    for items in pages {
+        let weights = if T::WEIGHTED {
+            [false, true].map(|class| {
+                let weight =
+                    move |item: T, _| if item.is_positive() == class { item.weight() } else { 0.0 };
+                vectorized!(reduce((items, items), 0.0, weight, |a, b| a + b))
+            })
+        } else {
+            let positives: u64 = vectorized!(items.iter().map(|item| item.tagged().0 & 1).sum());
+            [(items.len() as u64 - positives) as f64, positives as f64]
+        };
+        (0..2).for_each(|class| sums[class].add(weights[class]));
+    }
+    sums.map(Sum::value)
 }
 
 impl Keyed for Tagged {

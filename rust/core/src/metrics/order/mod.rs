@@ -1,10 +1,15 @@
 //! Sorts scores once, for all the metrics that depend on their order.
 //!
 //! A score is stored as an integer key that carries its class (`item`), in a `paged_vec`. To read a
-//! ranking, `partition` distributes it into cache-sized buckets and `sort` sorts each bucket.
-//! `sweep` turns each sorted bucket into a *segment* of the curve of true against false positives.
-//! It passes the segment to each metric's *reducer*, which summarises it in a few numbers. The
-//! fully sorted ranking never exists in memory.
+//! ranking, `sweep` takes these steps:
+//!
+//! 1. `buckets` cuts it into buckets that fit in the cache. Unless it is short or `presorted`, that
+//!    takes a `partition` at sampled `bounds`.
+//! 2. `sort` sorts each bucket, by way of `positions` and `cells`.
+//! 3. `curve` turns the bucket into a *segment* of the curve of true against false positives.
+//! 4. Each metric's *reducer* summarises the segment in a few numbers.
+//!
+//! The fully sorted ranking never exists in memory.
 //!
 //! The other modules serve special cases:
 //!
@@ -16,11 +21,17 @@
 
 mod agreement;
 mod argsort;
+mod bounds;
+mod buckets;
+mod cells;
+mod curve;
 mod item;
 mod list;
 mod located;
 mod paged_vec;
 mod partition;
+mod positions;
+mod presorted;
 mod ranking;
 mod resampled;
 mod scores;

@@ -1,64 +1,85 @@
 //! A vector that grows page by page, so it never copies its contents or reserves more than one
 //! page.
 
+use std::ops::Range;
+
 use crate::Result;
 use crate::metrics::states::{Stored, Words};
 
-/// Just under 28 KiB of 8-byte items, a size at which the allocator wastes little.
-pub(crate) const PAGE: usize = 3576;
+/// The most items in a page.
+pub(crate) const PAGE: usize = 2048;
 
-/// Items stored in pages. Their order depends only on the sequence of calls.
+/// Items stored in pages, in the order in which they were added.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct PagedVec<T> {
-    full: Vec<Vec<T>>,
-    last: Vec<T>,
+    /// The pages that take no more items, each with the number of items up to its end.
+    closed: Vec<(usize, Box<[T]>)>,
+    open: Vec<T>,
 }
 
 impl<T: Copy> PagedVec<T> {
     pub fn len(&self) -> usize {
-        self.full.len() * PAGE + self.last.len()
+        self.start_of(self.closed.len()) + self.open.len()
     }
 
     pub fn get(&self, at: usize) -> T {
-        self.page(at / PAGE)[at % PAGE]
-    }
-
-    pub fn page_count(&self) -> usize {
-        self.full.len() + 1
-    }
-
-    pub fn page(&self, at: usize) -> &[T] {
-        self.full.get(at).unwrap_or(&self.last)
+        let page = self.page_with(at);
+        self.page(page)[at - self.start_of(page)]
     }
 
     pub fn pages(&self) -> impl Iterator<Item = &[T]> {
-        (0..self.page_count()).map(|at| self.page(at))
+        (0..=self.closed.len()).map(|page| self.page(page))
+    }
+
+    /// Returns the parts of the pages that hold the items in `range`.
+    pub fn slices(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = &[T]> {
+        (self.page_with(range.start)..=self.page_with(range.end)).map(move |page| {
+            let (items, start) = (self.page(page), self.start_of(page));
+            &items[range.start.saturating_sub(start)..items.len().min(range.end - start)]
+        })
+    }
+
+    fn page(&self, page: usize) -> &[T] {
+        self.closed.get(page).map_or(&self.open, |(_, items)| items)
+    }
+
+    fn start_of(&self, page: usize) -> usize {
+        page.checked_sub(1).map_or(0, |before| self.closed[before].0)
+    }
+
+    fn page_with(&self, at: usize) -> usize {
+        self.closed.partition_point(|&(end, _)| end <= at)
     }
 
     pub fn extend(&mut self, mut items: &[T]) {
         while !items.is_empty() {
-            let (now, later) = items.split_at(items.len().min(PAGE - self.last.len()));
-            let needed = self.last.len() + now.len();
-            // Doubling the capacity keeps many short vectors cheap.
-            self.last.reserve_exact(needed.next_power_of_two() - self.last.len());
-            self.last.extend_from_slice(now);
-            if self.last.len() == PAGE {
-                // The copy has a different size from the buffers that merges free, so freeing those
-                // leaves no holes among the full pages.
-                self.full.push(self.last.clone());
-                self.last.clear();
+            let (now, later) = items.split_at(items.len().min(PAGE - self.open.len()));
+            let needed = self.open.len() + now.len();
+            // Doubling the capacity of the first page keeps many short vectors cheap.
+            let capacity = if self.closed.is_empty() { needed.next_power_of_two() } else { PAGE };
+            self.open.reserve_exact(capacity - self.open.len());
+            self.open.extend_from_slice(now);
+            if self.open.len() == PAGE {
+                self.close_page();
             }
             items = later;
         }
     }
 
-    pub fn merge(&mut self, mut other: Self) {
-        self.full.append(&mut other.full);
-        if self.last.is_empty() {
-            self.last = other.last;
-        } else {
-            self.extend(&other.last);
+    fn close_page(&mut self) {
+        if !self.open.is_empty() {
+            self.closed.push((self.len(), std::mem::take(&mut self.open).into_boxed_slice()));
         }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        if other.closed.is_empty() && self.len() > 0 {
+            return self.extend(&other.open);
+        }
+        self.close_page();
+        let before = self.len();
+        self.closed.extend(other.closed.into_iter().map(|(end, items)| (before + end, items)));
+        self.open = other.open;
     }
 }
 

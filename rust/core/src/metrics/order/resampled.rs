@@ -205,8 +205,8 @@ impl Order {
             // point.
             if let Some(start) = (0..len).find(|&at| sums[0][at + 1] + sums[1][at + 1] > 0.0) {
                 let [fp, tp] = sums.each_ref().map(|sums| &sums[start..=len]);
-                let scores = &scores[start..];
-                let segment = Segment::of_curve([fp, tp], [negatives, positives], scores);
+                let scores = || &scores[start..];
+                let segment = Segment::of_curve([fp, tp], [negatives, positives], &scores);
                 reducers
                     .iter()
                     .zip(&mut swept)

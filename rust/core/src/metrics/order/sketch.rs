@@ -77,7 +77,7 @@ impl Bins {
     fn of(rows: &Ranking, shift: u32) -> Self {
         let bin_each_run = |segment: &Segment, out: &mut Vec<f64>| {
             let mut start = 0;
-            for run in segment.scores.chunk_by(|&a, &b| key(a) >> shift == key(b) >> shift) {
+            for run in (segment.scores)().chunk_by(|&a, &b| key(a) >> shift == key(b) >> shift) {
                 let end = start + run.len();
                 out.extend([
                     run[run.len() - 1],
@@ -174,6 +174,7 @@ impl Sketch {
             }
         }
         let [negatives, positives] = reached.map(Sum::value);
+        let scores = || &scores[..];
         let segment =
             Segment { envelope, ..Segment::of_curve([&fp, &tp], [negatives, positives], &scores) };
         let mut swept = vec![Swept { positives, negatives, values: Vec::new() }; reducers.len()];

@@ -2,14 +2,14 @@
 //! reducers.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
+use super::buckets::{Buckets, MAX_SINGLE_BUCKET, SortMemory};
+use super::curve::Curve;
 use super::item::{self, Item};
-use super::partition::{MAX_SINGLE_BUCKET, Partition};
 use super::ranking::Halves;
-use super::sort::Sorter;
 use crate::numeric::elementary::larger;
-use crate::numeric::simd::{sized_slice, vectorized};
+use crate::numeric::simd::vectorized;
 use crate::numeric::{Sum, sum_rows};
 use crate::parallel;
 
@@ -38,8 +38,8 @@ pub(crate) struct Segment<'a> {
     pub positives: f64,
     /// The weight of all negatives.
     pub negatives: f64,
-    /// The score of each entry but the first.
-    pub scores: &'a [f64],
+    /// Returns the score of each entry but the first. Few metrics need them.
+    pub scores: Scores<'a>,
     pub envelope: Envelope,
     /// Whether the rows have weights. Only set if the individual rows are known.
     pub is_weighted: bool,
@@ -47,6 +47,7 @@ pub(crate) struct Segment<'a> {
     pub members: Option<ListMembers<'a>>,
 }
 
+type Scores<'a> = &'a dyn Fn() -> &'a [f64];
 type ListMembers<'a> = &'a dyn Fn(&mut Vec<Member>);
 
 /// A row of a segment.
@@ -62,7 +63,7 @@ pub(crate) struct Member {
 impl<'a> Segment<'a> {
     /// Creates a segment from its curve alone. `totals` are the weights of all negatives and all
     /// positives.
-    pub fn of_curve([fp, tp]: [&'a [f64]; 2], totals: [f64; 2], scores: &'a [f64]) -> Self {
+    pub fn of_curve([fp, tp]: [&'a [f64]; 2], totals: [f64; 2], scores: Scores<'a>) -> Self {
         let [negatives, positives] = totals;
         let envelope = Envelope::Middle;
         Self { tp, fp, positives, negatives, scores, envelope, is_weighted: false, members: None }
@@ -70,7 +71,7 @@ impl<'a> Segment<'a> {
 
     /// Returns the number of distinct scores.
     pub fn len(&self) -> usize {
-        self.scores.len()
+        self.tp.len() - 1
     }
 
     /// Returns the largest `value(tp, fp)` over all entries, including the first.
@@ -120,12 +121,8 @@ impl Swept {
 
 #[derive(Default)]
 struct Workspace<T> {
-    items: Vec<T>,
-    spare: Vec<T>,
-    sorter: Sorter,
-    tp: Vec<f64>,
-    fp: Vec<f64>,
-    scores: Vec<f64>,
+    memory: SortMemory<T>,
+    curve: Curve,
 }
 
 /// A bucket, with the cumulative weights of the negatives and positives at its start and its end.
@@ -147,105 +144,77 @@ impl<T: Item> Workspace<T> {
         let mut workspace: Box<Self> =
             kept.and_then(|kept| kept.downcast().ok()).unwrap_or_default();
         let result = job(&mut workspace);
-        if workspace.items.capacity() <= 4 * MAX_SINGLE_BUCKET {
+        if workspace.memory.is_small() {
             KEPT.with_borrow_mut(|kept| kept[slot] = Some(workspace));
         }
         result
     }
 
-    /// Fills `tp`, `fp` and `scores` for one bucket, and returns its number of distinct scores.
-    fn trace(&mut self, partition: &Partition<T>, stop: &Stop) -> usize {
-        let only_key = partition.only_key(stop.bucket);
-        self.items.clear();
-        if only_key.is_none() {
-            partition.gather(stop.bucket, &mut self.items);
-        }
-        let items = &mut self.items[..];
-        self.sorter.sort(items, sized_slice(&mut self.spare, items.len()));
-        let len = items.len().max(1);
-        let (tp, fp) = (sized_slice(&mut self.tp, len + 1), sized_slice(&mut self.fp, len + 1));
-        let scores = sized_slice(&mut self.scores, len);
-        [fp[0], tp[0]] = stop.start;
-        let last = accumulate(items, stop, &mut tp[1..], &mut fp[1..], scores);
-        [fp[last + 1], tp[last + 1]] = stop.end;
-        scores[last] =
-            f64::from_bits(only_key.or(items.last().map(|item| item.key())).unwrap_or_default());
-        let below_zero = stop.half == 1;
-        vectorized!(
-            scores[..=last]
-                .iter_mut()
-                .for_each(|key| *key = item::score(key.to_bits(), below_zero))
-        );
-        last + 1
-    }
-
-    /// Lists the rows of the bucket that was last passed to [`Self::trace`].
-    fn list(&self, partition: &Partition<T>, stop: &Stop, out: &mut Vec<Member>) {
-        let mut tied = Vec::new();
-        if self.items.is_empty() {
-            partition.gather(stop.bucket, &mut tied);
-        }
-        let items = if tied.is_empty() { &self.items } else { &tied };
-        let mut score = 0;
-        let mut key = items[0].key();
-        out.extend(items.iter().map(|item| {
-            score += u32::from(std::mem::replace(&mut key, item.key()) != item.key());
-            let class = u8::from(item.is_positive());
-            Member { score, row: item.row(), class, weight: item.weight() }
-        }));
+    /// Sorts one bucket and calls `visit` with its segment. `totals` are the weights of all
+    /// negatives and all positives.
+    fn visit(
+        &mut self,
+        buckets: &Buckets<T>,
+        stop: &Stop,
+        totals: [f64; 2],
+        visit: impl FnOnce(&Segment),
+    ) {
+        let only_key = buckets.only_key(stop.bucket);
+        let items = match only_key {
+            Some(_) => &[],
+            None => buckets.sorted(stop.bucket, &mut self.memory),
+        };
+        let curve = self.curve.trace(items, stop.start, stop.end);
+        let known_scores = OnceCell::new();
+        let scores = || {
+            let score = |key| item::score(key, stop.half == 1);
+            &known_scores.get_or_init(|| match only_key {
+                Some(key) => vec![score(key)],
+                None => distinct_scores(items, score),
+            })[..]
+        };
+        let list = |out: &mut Vec<Member>| match only_key {
+            Some(_) => list_members(buckets.sorted(stop.bucket, &mut SortMemory::default()), out),
+            None => list_members(items, out),
+        };
+        visit(&Segment {
+            is_weighted: T::WEIGHTED,
+            members: (T::WEIGHTED || T::HAS_ROW).then_some(&list),
+            ..Segment::of_curve(curve, totals, &scores)
+        });
     }
 }
 
-/// Writes the cumulative weights for each distinct key except the last, and returns how many it
-/// wrote.
-fn accumulate<T: Item>(
-    items: &[T],
-    stop: &Stop,
-    tp: &mut [f64],
-    fp: &mut [f64],
-    keys: &mut [f64],
-) -> usize {
-    let (tp, fp) = (&mut tp[..keys.len()], &mut fp[..keys.len()]);
+/// Returns the score of each distinct key of sorted items. There must be items.
+fn distinct_scores<T: Item>(items: &[T], score: impl Fn(u64) -> f64) -> Vec<f64> {
+    let mut scores = vec![0.0; items.len()];
     let mut at = 0;
-    let mut positives = 0;
-    let mut sums = [Sum::default(); 2];
-    // `stop.end` is rounded differently from these sums, so it is used from a class's last item on.
-    let last_of = |class| items.iter().rposition(|item| item.is_positive() == class).unwrap_or(0);
-    let lasts = if T::WEIGHTED { [last_of(false), last_of(true)] } else { [0; 2] };
-    for (seen, pair) in (1i64..).zip(items.windows(2)) {
-        let item = pair[0];
-        // Each item overwrites the entry of its key, which avoids a branch on ties.
-        if T::WEIGHTED {
-            let positive = item.weight() * f64::from(u8::from(item.is_positive()));
-            sums[0].add(item.weight() - positive);
-            sums[1].add(positive);
-            let reached = |class: usize| {
-                if seen as usize > lasts[class] {
-                    stop.end[class]
-                } else {
-                    (stop.start[class] + sums[class].value()).min(stop.end[class])
-                }
-            };
-            (fp[at], tp[at]) = (reached(0), reached(1));
-        } else {
-            positives += i64::from(item.is_positive());
-            (fp[at], tp[at]) =
-                (stop.start[0] + (seen - positives) as f64, stop.start[1] + positives as f64);
-        }
-        keys[at] = f64::from_bits(item.key());
-        at += usize::from(item.key() != pair[1].key());
+    let mut key = items[0].key();
+    for item in items {
+        at += usize::from(std::mem::replace(&mut key, item.key()) != item.key());
+        scores[at] = score(key);
     }
-    at
+    scores.truncate(at + 1);
+    scores
+}
+
+/// Lists sorted items as the rows of a segment. There must be items.
+fn list_members<T: Item>(items: &[T], out: &mut Vec<Member>) {
+    let mut score = 0;
+    let mut key = items[0].key();
+    out.extend(items.iter().map(|item| {
+        score += u32::from(std::mem::replace(&mut key, item.key()) != item.key());
+        let class = u8::from(item.is_positive());
+        Member { score, row: item.row(), class, weight: item.weight() }
+    }));
 }
 
 pub(super) fn sweep<T: Item>(halves: &Halves<T>, reducers: &Reducers) -> Vec<Swept> {
-    let partitions = halves.each_ref().map(Partition::of);
+    let buckets = halves.each_ref().map(Buckets::of);
     let mut stops = Vec::new();
     let mut reached = [Sum::default(); 2];
-    for (half, partition) in
-        partitions.iter().enumerate().filter(|&(half, _)| halves[half].len() > 0)
-    {
-        for (bucket, weights) in partition.weights().into_iter().enumerate() {
+    for half in (0..2).filter(|&half| halves[half].len() > 0) {
+        for (bucket, weights) in buckets[half].weights().into_iter().enumerate() {
             let start = reached.map(Sum::value);
             (0..2).for_each(|class| reached[class].add(weights[class]));
             if weights != [0.0; 2] {
@@ -253,28 +222,14 @@ pub(super) fn sweep<T: Item>(halves: &Halves<T>, reducers: &Reducers) -> Vec<Swe
             }
         }
     }
-    let [negatives, positives] = reached.map(Sum::value);
+    let totals @ [negatives, positives] = reached.map(Sum::value);
     let visit = |stop: &Stop, swept: &mut [Swept]| {
         Workspace::with(|workspace| {
-            let len = workspace.trace(&partitions[stop.half], stop);
-            let tp = &workspace.tp[..=len];
-            let fp = &workspace.fp[..=len];
-            let scores = &workspace.scores[..len];
-            let list = |out: &mut Vec<Member>| workspace.list(&partitions[stop.half], stop, out);
-            let segment = Segment {
-                tp,
-                fp,
-                positives,
-                negatives,
-                scores,
-                envelope: Envelope::Middle,
-                is_weighted: T::WEIGHTED,
-                members: (T::WEIGHTED || T::HAS_ROW).then_some(&list),
-            };
-            reducers
-                .iter()
-                .zip(swept)
-                .for_each(|(reducer, swept)| reducer(&segment, &mut swept.values));
+            workspace.visit(&buckets[stop.half], stop, totals, |segment| {
+                for (reducer, swept) in reducers.iter().zip(swept) {
+                    reducer(segment, &mut swept.values);
+                }
+            });
         });
     };
     let blank = || vec![Swept { positives, negatives, values: Vec::new() }; reducers.len()];
